@@ -1,0 +1,4 @@
+layouts:
+  - follow:
+      products: //a[@class='card']/@href
+      next: //a[@class='next']/@href

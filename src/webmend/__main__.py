@@ -1,0 +1,3 @@
+from webmend.cli import main
+
+main()

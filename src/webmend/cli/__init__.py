@@ -1,0 +1,31 @@
+"""The `webmend` command. A command parses, calls one function and presents the result.
+
+Commands import the library inside their bodies, so that `--help` starts at once.
+"""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from webmend.errors import UsageError
+
+app = typer.Typer(
+    help="A deterministic scraper with a maintenance loop beside it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in pkgutil.iter_modules(__path__):
+    if commands := getattr(import_module(f"{__name__}.{module.name}"), "app", None):
+        app.add_typer(commands)
+
+
+def main() -> None:
+    try:
+        app(prog_name="webmend")
+    except UsageError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

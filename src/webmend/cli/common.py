@@ -1,0 +1,51 @@
+"""Options and output that all commands share."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from webmend.project import Project
+
+ProjectOption = Annotated[
+    Path | None, typer.Option("--project", metavar="DIR", help="The project's folder.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def open_project(folder: Path | None) -> "Project":
+    from webmend.project import Project
+
+    return Project.find(folder)
+
+
+def say(text: str = "", *, progress: bool = False) -> None:
+    """Results go to stdout and progress to stderr. Scraped text cannot steer the terminal."""
+    typer.echo(CONTROL.sub("\ufffd", text), err=progress)
+
+
+def print_json(data: object) -> None:
+    typer.echo(json.dumps(data, indent=2, ensure_ascii=False, default=_plain))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [header, *(["" if c is None else " ".join(str(c).split()) for c in r] for r in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        say("  ".join(cell.ljust(w) for cell, w in zip(line, widths, strict=True)).rstrip())
+
+
+def finish(*, healthy: bool) -> None:
+    """Exit 1 if the thing examined is unhealthy or failed its checks."""
+    if not healthy:
+        raise typer.Exit(1)
+
+
+def _plain(value: object) -> str:
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

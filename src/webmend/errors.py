@@ -1,0 +1,18 @@
+"""The one error that users are meant to see."""
+
+from pathlib import Path
+
+
+class UsageError(Exception):
+    """Wrong usage or configuration. Commands print it without a traceback and exit 2."""
+
+    def __init__(
+        self, problem: str, fix: str = "", file: Path | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(problem, fix, file, line)
+        self.problem, self.fix, self.file, self.line = problem, fix, file, line
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        message = f"{place}: {self.problem}" if place else self.problem
+        return f"{message}\n  Fix: {self.fix}" if self.fix else message

@@ -1,0 +1,1 @@
+"""What happened: the ledger, kept pages, cases and routing policies."""

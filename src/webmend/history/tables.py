@@ -1,0 +1,185 @@
+"""The ledger's tables. A row's class is its table's definition; columns may only be added."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal
+
+Json = Any  # stored as JSON text
+Outcome = Literal[
+    "valid",
+    "blocked",
+    "empty_shell",
+    "not_found",
+    "rate_limited",
+    "server_error",
+    "login_wall",
+    "consent_wall",
+    "timeout",
+    "network_error",
+    "truncated",
+    "unknown",
+]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    table: ClassVar[str]
+    latest_by: ClassVar[str | None] = None  # a later row with this column's value replaces a former
+
+    time: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Row):
+    """Written when a crawl starts, and again when it ends."""
+
+    table = "runs"
+    latest_by = "run"
+
+    run: str
+    site: str
+    started: datetime
+    # running, or why it ended: complete, limit, interrupted, unreachable or failed
+    state: str = "running"
+    reason: str = ""
+    mode: str = "crawl"
+    pages: int = 0  # retrieved and valid
+    failed: int = 0  # given up on; pages that are gone do not count
+    records: int = 0
+    quarantined: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt(Row):
+    """One request by one engine."""
+
+    table = "attempts"
+
+    attempt: str
+    run: str
+    site: str
+    family: str
+    url: str
+    engine: str
+    engine_version: str  # a digest of the engine's settings
+    strategy: int = 0
+    outcome: Outcome
+    reason: str
+    final: bool = True  # false if the URL was tried again
+    status: int | None = None
+    seconds: float = 0.0
+    size: int = 0
+    cost: float = 1.0
+    headers: Json = None  # for failures, redacted
+    body: str | None = None  # for failures, trimmed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit(Row):
+    """One valid page, read with one selector version. `time` is its fetch time."""
+
+    table = "visits"
+
+    attempt: str
+    run: str
+    site: str
+    family: str
+    url: str
+    content_type: str
+    version: int
+    layout: int | None = None
+    records: int = 0
+    quarantined: int = 0
+    links: Json = None  # {name: how many}
+    problems: Json = None  # all of the page's and its records' [{field, check, reason}]
+    page: str | None = None  # its id among the kept pages
+    # On a canary's slice both versions read the page:
+    canary: int | None = None
+    canary_passed: bool | None = None
+    stable_passed: bool | None = None
+    differs: Json = None  # the targets on which they disagree
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item(Row):
+    """One record, and where it came from. `time` is its page's fetch time."""
+
+    table = "items"
+
+    attempt: str
+    run: str
+    site: str
+    family: str
+    url: str
+    version: int
+    position: int = 0  # among its page's rows
+    state: Literal["delivered", "quarantined", "recovered"]
+    record: Json
+    problems: Json = None
+    warnings: Json = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health(Row):
+    """What the checks over a whole run made of it. Records under an alarm are suspect."""
+
+    table = "health"
+    latest_by = "run"
+
+    run: str
+    site: str
+    healthy: bool
+    baseline: bool  # healthy and complete, so later runs are compared with it
+    alarms: Json = None  # [{kind, family, target, rule, detail, urls}]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(Row):
+    """A decision and its named reason."""
+
+    table = "events"
+
+    kind: str
+    reason: str
+    site: str | None = None
+    family: str | None = None
+    run: str | None = None
+    case_id: str | None = None
+    actor: str | None = None
+    detail: Json = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelCall(Row):
+    table = "model_calls"
+
+    case_id: str | None
+    provider: str
+    model: str
+    outcome: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float = 0.0  # in US dollars
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApiCall(Row):
+    """One request to `webmend serve`."""
+
+    table = "api_calls"
+
+    key: str  # its name
+    url: str
+    outcome: str
+    attempts: int = 0
+    cost: float = 0.0
+
+
+TABLES: tuple[type[Row], ...] = (Run, Attempt, Visit, Item, Health, Event, ModelCall, ApiCall)

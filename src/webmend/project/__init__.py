@@ -1,0 +1,5 @@
+"""A project's files, as validated models."""
+
+from webmend.project.layout import Family, Project
+
+__all__ = ["Family", "Project"]

@@ -1,0 +1,74 @@
+"""What every file's model shares."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+import regex
+from pydantic import AfterValidator, BaseModel, ConfigDict, field_validator, model_validator
+from pydantic_core import PydanticCustomError
+
+FORMAT = 1
+NAME = re.compile(r"\w[\w.-]*")
+
+
+def invalid(problem: str, fix: str, *at: str | int) -> PydanticCustomError:
+    """A validation error that carries its fix. `at` leads from the model to the guilty key."""
+    return PydanticCustomError("webmend", "{problem}", {"problem": problem, "fix": fix, "at": at})
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The fix for a name that is not among the choices."""
+    known = sorted(choices)
+    if close := get_close_matches(word, known, n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"use one of: {', '.join(known)}" if known else "there is none to choose from yet"
+
+
+def _name(value: str) -> str:
+    if not NAME.fullmatch(value) or ".." in value:
+        raise invalid(f"'{value}' cannot be a name", "use letters, digits, '.', '_' and '-'")
+    return value
+
+
+def _pattern(value: str) -> str:
+    try:
+        regex.compile(value)
+    except regex.error as error:
+        fix = "correct it; put it in single quotes, and a backslash before a literal ( [ ? or *"
+        raise invalid(f"invalid regex {value!r}: {error}", fix) from None
+    return value
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Pattern = Annotated[str, AfterValidator(_pattern)]
+
+
+class Model(BaseModel):
+    """Immutable, and strict about keys, since a misspelt key would silently do nothing."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            keys = {field.alias or name for name, field in cls.model_fields.items()}
+            for key in data:
+                if key not in keys and key not in cls.model_fields:
+                    raise invalid(f"unknown key '{key}'", suggest(str(key), keys), key)
+        return data
+
+
+class Stored(Model):
+    """A whole file. Its format is stated, so that a later release can migrate it."""
+
+    format: int = FORMAT
+
+    @field_validator("format")
+    @classmethod
+    def _readable(cls, value: int) -> int:
+        if value != FORMAT:
+            raise invalid(f"format {value} is not one that this release reads", "upgrade webmend")
+        return value

@@ -1,0 +1,173 @@
+"""Where a project keeps its files, and the way to each one's model."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from webmend.errors import UsageError
+from webmend.project import yamlfile
+from webmend.project.base import NAME, suggest
+from webmend.project.checks import ProjectCheck, RecordCheck, load_check
+from webmend.project.fixtures import RETIRED, VALUES, Fixture
+from webmend.project.policy import Policy
+from webmend.project.rollout import Rollout
+from webmend.project.schema import Schema
+from webmend.project.selectors import Selectors
+from webmend.project.site import Site
+from webmend.project.strategy import Strategy
+
+VERSION_FILE = re.compile(r"v([1-9]\d*)\.yaml")
+Version = TypeVar("Version", Selectors, Strategy)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A project's folder. Nothing but its checks is cached, so every call sees today's files."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Project":
+        """The project that holds `start`, or the current folder."""
+        start = (start or Path.cwd()).resolve()
+        if not start.is_dir():
+            raise UsageError(f"there is no folder {start}", "check --project")
+        for folder in (start, *start.parents):
+            marks = (folder / name for name in ("scrapy.cfg", ".webmend", "selectors"))
+            if any(mark.exists() for mark in marks) or any(folder.glob("spiders/*.yaml")):
+                return cls(folder)
+        fix = "run this in a project, pass --project DIR, or make one with `webmend init DIR`"
+        raise UsageError(f"{start} is not a webmend project", fix)
+
+    @property
+    def state(self) -> Path:
+        """The ledger, kept pages and cases. Several machines can share one through the variable."""
+        shared = os.environ.get("WEBMEND_STATE")
+        return Path(shared).resolve() if shared else self.root / ".webmend"
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def site_path(self, name: str) -> Path:
+        return self.root / "spiders" / f"{name}.yaml"
+
+    def site_names(self) -> list[str]:
+        files = self.root.glob("spiders/*.yaml")
+        return sorted(path.stem for path in files if NAME.fullmatch(path.stem))
+
+    def site(self, name: str) -> Site:
+        if name not in (known := self.site_names()):
+            fix = (
+                suggest(name, known) if known else "create that file, with start_urls and families"
+            )
+            raise UsageError(f"there is no site '{name}'", fix, self.site_path(name))
+        return yamlfile.load(self.site_path(name), Site)
+
+    def families(self, site: str | None = None) -> list["Family"]:
+        """The families that have selectors, of one site or of all."""
+        folders = sorted(path for path in self.root.glob("selectors/*/*") if path.is_dir())
+        found = [Family(self, folder.parent.name, folder.name) for folder in folders]
+        if site and site not in (known := {*self.site_names(), *(f.site for f in found)}):
+            raise UsageError(f"there is no site '{site}'", suggest(site, known))
+        return [family for family in found if site in (None, family.site)]
+
+    def family(self, reference: str) -> "Family":
+        """The family that a user names as SITE/FAMILY."""
+        known = {str(family): family for family in self.families()}
+        if reference not in known:
+            raise UsageError(f"there is no family '{reference}'", suggest(reference, known))
+        return known[reference]
+
+    def policy(self) -> Policy:
+        path = self.root / "repair" / "policy.yaml"
+        return yamlfile.load(path, Policy) if path.exists() else Policy()
+
+    @cached_property
+    def check(self) -> ProjectCheck | None:
+        return load_check(self.root / "repair" / "checks.py")
+
+
+@dataclass(frozen=True)
+class Track(Generic[Version]):
+    """A folder of immutable versions and their rollout: a family's selectors, or its strategies."""
+
+    kind: Literal["selectors", "strategy"]
+    folder: Path
+    model: type[Version]
+
+    @property
+    def rollout_path(self) -> Path:
+        return self.folder / "rollout.yaml"
+
+    def path(self, version: int) -> Path:
+        return self.folder / f"v{version}.yaml"
+
+    def versions(self) -> list[int]:
+        names = (VERSION_FILE.fullmatch(path.name) for path in self.folder.glob("v*.yaml"))
+        return sorted(int(name[1]) for name in names if name)
+
+    def load(self, version: int, **context: Any) -> Version:
+        return yamlfile.load(self.path(version), self.model, context)
+
+    def rollout(self) -> Rollout:
+        versions = self.versions()
+        if self.rollout_path.exists():
+            return yamlfile.load(self.rollout_path, Rollout, {"versions": versions})
+        return Rollout(stable=max(versions, default=0), previous=versions[:-1])
+
+
+@dataclass(frozen=True)
+class Family:
+    """One kind of page on one site. Its files need not exist yet."""
+
+    project: Project
+    site: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.site}/{self.name}"
+
+    def _folder(self, top: str) -> Path:
+        return self.project.root / top / self.site / self.name
+
+    @property
+    def selectors(self) -> Track[Selectors]:
+        return Track("selectors", self._folder("selectors"), Selectors)
+
+    @property
+    def strategies(self) -> Track[Strategy]:
+        return Track("strategy", self._folder("spiders"), Strategy)
+
+    @property
+    def schema_path(self) -> Path:
+        return self.selectors.folder / "schema.yaml"
+
+    @property
+    def fixture_folder(self) -> Path:
+        return self._folder("fixtures")
+
+    def schema(self) -> Schema:
+        """Empty for a family that only yields links."""
+        return yamlfile.load(self.schema_path, Schema) if self.schema_path.exists() else Schema()
+
+    def locale(self) -> str | None:
+        """The site's. A spider that is written in Python has no site file, and so none."""
+        has_file = self.project.site_path(self.site).exists()
+        return self.project.site(self.site).locale if has_file else None
+
+    def check(self) -> RecordCheck | None:
+        check = self.project.check
+        return partial(check, self.site, self.name) if check else None
+
+    def fixtures(self) -> list[Fixture]:
+        """Those that are not retired."""
+        folders = sorted(path.parent for path in self.fixture_folder.glob(f"*/{VALUES}"))
+        return [Fixture.read(folder) for folder in folders if not (folder / RETIRED).exists()]
+
+    def fixture_files(self, fixture: Fixture) -> dict[str, bytes]:
+        """A fixture's files, by their paths in the project."""
+        folder = self.project.relative(self.fixture_folder)
+        return {f"{folder}/{name}": content for name, content in fixture.files().items()}

@@ -1,0 +1,69 @@
+"""`schema.yaml`: what a family's fields mean. Only people edit it."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self, get_args
+
+from pydantic import field_validator, model_validator
+
+from webmend.project.base import Model, Stored, invalid, suggest
+
+FieldType = Literal[
+    "text", "integer", "decimal", "price", "currency", "availability", "url", "datetime"
+]
+Availability = Literal["in_stock", "out_of_stock", "preorder", "backorder"]
+
+
+class Unless(Model):
+    """Required, except in a record whose other fields hold these values."""
+
+    unless: dict[str, list[str]]
+
+    @field_validator("unless", mode="before")
+    @classmethod
+    def _one_or_many(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {name: value if isinstance(value, list) else [value] for name, value in data.items()}
+
+
+class Field(Model):
+    type: FieldType
+    description: str = ""
+    many: bool = False
+    required: bool | Unless = True
+
+    def required_in(self, record: Mapping[str, object]) -> bool:
+        if isinstance(self.required, bool):
+            return self.required
+        excuses = self.required.unless.items()
+        return not all(str(record.get(name)) in values for name, values in excuses)
+
+
+class Schema(Stored):
+    key: list[str] = []
+    fields: dict[str, Field] = {}
+
+    @model_validator(mode="after")
+    def _references_exist(self) -> Self:
+        if "_meta" in self.fields:
+            raise invalid("'_meta' is taken by every record", "rename it", "fields", "_meta")
+        for index, name in enumerate(self.key):
+            self._check_reference(name, "key", index)
+        for name, field in self.fields.items():
+            if isinstance(field.required, Unless):
+                self._check_excuses(field.required, "fields", name, "required", "unless")
+        return self
+
+    def _check_reference(self, name: str, *at: str | int) -> None:
+        if name not in self.fields:
+            raise invalid(f"there is no field '{name}'", suggest(name, self.fields), *at)
+
+    def _check_excuses(self, required: Unless, *at: str) -> None:
+        states = get_args(Availability)
+        for name, values in required.unless.items():
+            self._check_reference(name, *at, name)
+            for value in values:
+                if self.fields[name].type == "availability" and value not in states:
+                    raise invalid(
+                        f"no availability is '{value}'", suggest(value, states), *at, name
+                    )

@@ -1,0 +1,56 @@
+"""Taking secrets out of whatever is stored or sent: URLs, headers and pages."""
+
+import re
+from collections.abc import Mapping
+
+MASK = "REDACTED"
+_NAME = (
+    r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|signature|session[_-]?id"
+    r"|sessid|csrf|xsrf|nonce|authorization|credential)"
+)
+_USERINFO = re.compile(r"(?<=://)[^/\s@\"'<>]+@")
+_PARAMETER = re.compile(
+    rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|sid|auth|pass|pwd|session)=)[^&#\s\"'<>]+", re.I
+)
+_SECRET_HEADER = re.compile(rf"cookie|auth|key|session|{_NAME}", re.I)
+_ASSIGNMENT = re.compile(
+    rf"({_NAME}[\w-]{{0,20}}\\?[\"']?\s*[:=]\s*\\?[\"'])[^\"'\\\s]{{6,}}", re.I
+)
+_SECRET_TAG = re.compile(rf"<(?:input|meta)\b[^<>]*{_NAME}[^<>]*>", re.I)
+_TAG_NAME = re.compile(rf"\b(?:name|id|type)=[\"']?[\w.-]*{_NAME}", re.I)
+_TAG_VALUE = re.compile(r"\b((?:value|content)=)(?:\"[^\"]*\"|'[^']*'|[^\s>]+)", re.I)
+_KNOWN_SHAPE = re.compile(
+    r"\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|gh[pousr]_\w{30,}"
+    r"|sk-ant-[\w-]{10,}|sk_live_\w{16,}|xox[abp]-[\w-]{10,})"
+)
+
+_known: set[str] = set()
+
+
+def remember(secret: str) -> None:
+    """Have this very value masked wherever it turns up, for the rest of the process."""
+    if len(secret) >= 6:  # a shorter one would mask ordinary words
+        _known.add(secret)
+
+
+def scrub_url(url: str) -> str:
+    for secret in _known:
+        url = url.replace(secret, MASK)
+    return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("", url))
+
+
+def scrub_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: MASK if _SECRET_HEADER.search(name) else scrub_url(value)
+        for name, value in headers.items()
+    }
+
+
+def scrub_text(text: str) -> str:
+    """A page or a message with its tokens masked. No element is added or removed."""
+    text = _SECRET_TAG.sub(_mask_tag, scrub_url(text))
+    return _KNOWN_SHAPE.sub(MASK, _ASSIGNMENT.sub(rf"\1{MASK}", text))
+
+
+def _mask_tag(tag: re.Match[str]) -> str:
+    return _TAG_VALUE.sub(rf'\1"{MASK}"', tag[0]) if _TAG_NAME.search(tag[0]) else tag[0]

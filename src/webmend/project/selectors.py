@@ -1,0 +1,140 @@
+"""`v<N>.yaml` under `selectors/`: where a family's values and links stand on its pages."""
+
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+import jmespath
+from cssselect import SelectorError
+from lxml import etree
+from parsel import css2xpath
+from pydantic import (
+    AfterValidator,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
+from pydantic import Field as Setting
+
+from webmend.project.base import Model, Pattern, Stored, invalid, suggest
+
+MAX_LENGTH = 1000
+NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
+# libxml2 notices an unknown function only on a page that reaches the call.
+FUNCTIONS = frozenset(
+    re.findall(
+        r"\S+",
+        """last position count id local-name namespace-uri name string concat starts-with contains
+        substring-before substring-after substring string-length normalize-space translate boolean
+        not true false lang number sum floor ceiling round text node comment and or div mod
+        has-class re:test re:match re:replace""",
+    )
+)
+LITERAL = re.compile(r"'[^']*'|\"[^\"]*\"")
+CALL = re.compile(r"([A-Za-z][\w-]*(?::[\w-]+)?)\s*\(")
+
+
+def _xpath(value: str) -> str:
+    for name in CALL.findall(LITERAL.sub("''", value)):
+        if name not in FUNCTIONS:
+            raise invalid(f"XPath 1.0 has no function {name}()", suggest(name, FUNCTIONS))
+    try:
+        etree.XPath(value, namespaces=NAMESPACES)(etree.Element("html"))
+    except (etree.XPathError, ValueError) as error:
+        fix = "check its brackets and quotes; a CSS selector is written {css: ...}"
+        raise invalid(f"invalid XPath {value!r}: {error}", fix) from None
+    return value
+
+
+def _css(value: str) -> str:
+    try:
+        css2xpath(value)
+    except SelectorError as error:
+        fix = "correct it, and quote it if it holds '#'"
+        raise invalid(f"invalid CSS selector {value!r}: {error}", fix) from None
+    return value
+
+
+def _jmespath(value: str) -> str:
+    try:
+        jmespath.compile(value)
+    except ValueError:
+        fix = 'write a path such as product.offers[0].price, with "double quotes" on odd keys'
+        raise invalid(f"invalid JMESPath {value!r}", fix) from None
+    return value
+
+
+Short = Annotated[str, Setting(max_length=MAX_LENGTH)]
+XPath = Annotated[Short, AfterValidator(_xpath)]
+
+
+class Selector(Model):
+    """Where one thing stands. In a file, a bare string is an XPath."""
+
+    xpath: XPath | None = None
+    css: Annotated[Short, AfterValidator(_css)] | None = None
+    in_: XPath | None = Setting(None, alias="in", description="The node that holds the JSON")
+    json_: Annotated[Short, AfterValidator(_jmespath)] | None = Setting(None, alias="json")
+    regex: Pattern | None = Setting(None, description="Keeps the first group, or the whole match")
+    scale: Decimal | None = Setting(None, gt=0, description="0.01 for an amount given in cents")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_xpath(cls, data: Any) -> Any:
+        return {"xpath": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        sources = [source for source in (self.xpath, self.css, self.json_) if source]
+        if len(sources) > 1 or not (sources or self.regex):
+            raise invalid("a selector needs one source", "give one of xpath, css and json")
+        if self.in_ and not self.json_:
+            raise invalid("'in' only says where JSON is", "add json: with a JMESPath", "in")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _shortest(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        data = {key: value for key, value in serialize(self).items() if value is not None}
+        return self.xpath if data.keys() == {"xpath"} else data
+
+    def __str__(self) -> str:
+        data: Any = self.model_dump(mode="json", by_alias=True)
+        if isinstance(data, str):
+            return data
+        return "{" + ", ".join(f"{key}: {value}" for key, value in data.items()) + "}"
+
+
+class Layout(Model):
+    """One way in which a family's pages are built."""
+
+    when: Selector | None = None
+    since: datetime | None = Setting(None, description="Only for pages fetched from then on")
+    scope: Selector | None = Setting(None, description="The main block, for the provenance check")
+    rows: Selector | None = Setting(None, description="One record for each match")
+    fields: dict[str, Selector] = {}
+    follow: dict[str, Selector] = {}
+
+    @field_validator("since")
+    @classmethod
+    def _utc_by_default(cls, value: datetime | None) -> datetime | None:
+        return value.replace(tzinfo=UTC) if value and not value.tzinfo else value
+
+
+class Selectors(Stored):
+    """One immutable version. A page uses the first layout whose guards hold, and no other."""
+
+    layouts: list[Layout] = Setting(min_length=1)
+
+    @model_validator(mode="after")
+    def _fields_are_in_the_schema(self, info: ValidationInfo) -> Self:
+        known = (info.context or {}).get("fields")
+        for index, layout in enumerate(self.layouts):
+            for name in layout.fields:
+                if known is not None and name not in known:
+                    fix = f"add it to schema.yaml, or: {suggest(name, known)}"
+                    at = ("layouts", index, "fields", name)
+                    raise invalid(f"the schema has no field '{name}'", fix, *at)
+        return self

@@ -1,0 +1,162 @@
+"""YAML files to models and back, with errors that name the file, the line and the fix.
+
+Scalars are read as text and the model gives them their types, so YAML never turns `no` into
+false or `0123` into 83.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from webmend.errors import UsageError
+from webmend.project.base import Stored
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 30
+MAX_NODES = 100_000  # with aliases expanded
+
+T = TypeVar("T")
+Keys = tuple[str | int, ...]
+NULLS = ("", "~", "null", "Null", "NULL")
+SYNTAX_FIX = "indent with spaces, and quote a value that holds ': ' or ' #', or any of [ ] { } , @"
+
+
+def load(path: Path, model: type[T], context: dict[str, Any] | None = None) -> T:
+    """Read a file as `model`. `context` reaches the model's validators."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"cannot be read: {error.strerror}", "check the path", path) from None
+    return parse(content, model, path, context)
+
+
+def parse(content: bytes, model: type[T], path: Path, context: dict[str, Any] | None = None) -> T:
+    """Read bytes as `model`; `path` is what errors call them."""
+    if len(content) > MAX_BYTES:
+        raise UsageError(f"larger than {MAX_BYTES:,} bytes", "split or shorten it", path)
+    document = _Document(content, path)
+    try:
+        return TypeAdapter(model).validate_python(document.data, context=context)
+    except ValidationError as error:
+        raise document.explain(error) from None
+
+
+def dump(model: BaseModel) -> bytes:
+    """The file for a model, without what is default."""
+    data = model.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    if isinstance(model, Stored):
+        data = {"format": model.format} | data
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=1000).encode()
+
+
+class _Document:
+    """Plain data built from parser events, with the line of every key."""
+
+    def __init__(self, content: bytes, path: Path) -> None:
+        self.path = path
+        self.lines: dict[Keys, int] = {(): 1}
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.nodes = 0
+        try:
+            events = self._content(yaml.parse(content, Loader=yaml.CBaseLoader))
+            first = next(events, None)
+            data = self._build(first, events, ()) if first else None
+            if extra := next(events, None):
+                raise self._error("a second document", "keep one document in a file", extra)
+        except yaml.MarkedYAMLError as error:
+            mark = error.context_mark or error.problem_mark
+            line = mark.line + 1 if mark else None
+            raise UsageError(f"invalid YAML: {error.problem}", SYNTAX_FIX, path, line) from None
+        except yaml.reader.ReaderError as error:
+            line = content[: error.position].count(b"\n") + 1
+            raise UsageError("not UTF-8 text", "save the file as UTF-8", path, line) from None
+        self.data = {} if data is None else data
+
+    @staticmethod
+    def _content(events: Iterator[Any]) -> Iterator[Any]:
+        return (e for e in events if isinstance(e, yaml.NodeEvent | yaml.CollectionEndEvent))
+
+    def _error(self, problem: str, fix: str, event: Any) -> UsageError:
+        return UsageError(problem, fix, self.path, event.start_mark.line + 1)
+
+    def _build(self, event: Any, events: Iterator[Any], keys: Keys) -> Any:
+        self.lines.setdefault(keys, event.start_mark.line + 1)
+        if len(keys) > MAX_DEPTH:
+            raise self._error(f"nested deeper than {MAX_DEPTH} levels", "flatten it", event)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                fix = "define it first with &, or quote a value that starts with *"
+                raise self._error(f"unknown alias *{event.anchor}", fix, event)
+            value, size = self.anchors[event.anchor]
+            self._count(size, event)
+            return value
+        before = self.nodes
+        self._count(1, event)
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value in NULLS else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            items = enumerate(self._children(events))
+            value = [self._build(item, events, (*keys, index)) for index, item in items]
+        else:
+            value = self._mapping(events, keys)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.nodes - before
+        return value
+
+    def _count(self, nodes: int, event: Any) -> None:
+        self.nodes += nodes
+        if self.nodes > MAX_NODES:
+            problem = f"more than {MAX_NODES:,} values with its aliases expanded"
+            raise self._error(problem, "use fewer aliases", event)
+
+    @staticmethod
+    def _children(events: Iterator[Any]) -> Iterator[Any]:
+        while not isinstance(event := next(events), yaml.CollectionEndEvent):
+            yield event
+
+    def _mapping(self, events: Iterator[Any], keys: Keys) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for event in self._children(events):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error("a key must be plain text", SYNTAX_FIX, event)
+            here = (*keys, event.value)
+            if event.value in mapping:
+                problem = f"duplicate key '{event.value}', first used on line {self.lines[here]}"
+                raise self._error(problem, "remove or rename one of the two", event)
+            self.lines[here] = event.start_mark.line + 1  # type: ignore[union-attr]
+            mapping[event.value] = self._build(next(events), events, here)
+        if isinstance(mapping.get("<<"), dict):
+            return {**mapping.pop("<<"), **mapping}
+        return mapping
+
+    def explain(self, error: ValidationError) -> UsageError:
+        """The most specific of pydantic's complaints: a union gives one for each member."""
+        located = [
+            (self._written((*detail["loc"], *detail.get("ctx", {}).get("at", ()))), detail)
+            for detail in error.errors()
+        ]
+        keys, detail = max(located, key=lambda pair: (pair[1]["type"] == "webmend", len(pair[0])))
+        if detail["type"] == "webmend":
+            problem, fix = detail["ctx"]["problem"], detail["ctx"]["fix"]
+        elif detail["type"] == "missing":
+            problem, fix = f"'{detail['loc'][-1]}' is missing", f"add '{detail['loc'][-1]}: ...'"
+        else:
+            given = "an empty value" if detail["input"] is None else f"{detail['input']!r:.80}"
+            problem = f"{given} will not do"
+            fix = detail["msg"].replace("Input", "it").split(" or instance of")[0]
+        where = ".".join(map(str, keys))
+        return UsageError(
+            f"{where}: {problem}" if where else problem, fix, self.path, self.lines[keys]
+        )
+
+    def _written(self, loc: Keys) -> Keys:
+        """The part of an error's location that stands in the file."""
+        keys: Keys = ()
+        for part in loc:
+            if (*keys, part) in self.lines:
+                keys = (*keys, part)
+        return keys

@@ -1,0 +1,1 @@
+"""The slow loop: detect a break, open a case, propose, and replay."""

@@ -1,0 +1,65 @@
+"""What goes into one selector repair, and what comes out."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from webmend.extract import Extractor, Page
+from webmend.project.selectors import Selector, Selectors
+from webmend.repair.proposers.interface import Example, Refusal
+
+
+@dataclass(frozen=True)
+class Evidence:
+    current: Extractor
+    targets: list[str]  # what detection found broken
+    known_good: list[Example]
+    changed: list[Page]
+    refusals: list[Refusal] = field(default_factory=list)  # by reviewers: never offered again
+
+
+@dataclass(frozen=True)
+class Check:
+    target: str
+    name: str  # schema, semantics, provenance or regression
+    passed: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: list[Check]
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+
+@dataclass(frozen=True)
+class Fix:
+    """One target's new selector, which the gate has passed."""
+
+    proposer: str
+    old: Selector | None
+    new: Selector
+    note: str
+
+
+@dataclass(frozen=True)
+class Mending:
+    candidate: Selectors | None  # with every fix; None if there is none
+    fixes: dict[str, Fix]
+    unrepaired: dict[str, str]  # by target: why
+    verdict: Verdict  # of the candidate on every page
+    refusals: list[Refusal]  # what was tried and turned down
+    held_back: int = 0  # changed pages that no proposer saw
+    postponed: str = ""  # why a proposer that might have helped could not be asked
+    values: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # new records, by URL
+
+    @property
+    def complete(self) -> bool:
+        return self.candidate is not None and not self.unrepaired and self.verdict.passed

@@ -1,0 +1,1 @@
+"""What tests share: loopback sites, projects on disk, and the command."""
