@@ -23,6 +23,7 @@ class Recorded(Stored):
     fetched_at: AwareDatetime
     content_type: str
     origin: Origin
+    version: int = 0  # of the selectors that read it; earlier ones need not fit this page
     records: list[dict[str, Any]] = []
     links: dict[str, list[str]] = {}
 

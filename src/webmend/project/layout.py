@@ -118,6 +118,11 @@ class Track(Generic[Version]):
             return yamlfile.load(self.rollout_path, Rollout, {"versions": versions})
         return Rollout(stable=max(versions, default=0), previous=versions[:-1])
 
+    def live_versions(self) -> list[int]:
+        """The stable version, the canary, and any later one that is still to be rolled out."""
+        rollout = self.rollout()
+        return [v for v in self.versions() if v >= rollout.stable and v not in rollout.rolled_back]
+
 
 @dataclass(frozen=True)
 class Family:
@@ -148,6 +153,9 @@ class Family:
     @property
     def fixture_folder(self) -> Path:
         return self._folder("fixtures")
+
+    def track(self, kind: str) -> Track[Selectors] | Track[Strategy]:
+        return self.strategies if kind == "strategy" else self.selectors
 
     def schema(self) -> Schema:
         """Empty for a family that only yields links."""

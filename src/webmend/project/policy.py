@@ -1,6 +1,6 @@
 """`repair/policy.yaml`: who proposes, when an alarm sounds, and how a change goes out."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field as Setting
 
@@ -8,24 +8,24 @@ from webmend.project.base import Model, Stored
 from webmend.project.models import ModelPolicy
 from webmend.project.routing import RoutingRules
 
+Share = Annotated[float, Setting(ge=0, le=1)]
+
 
 class Thresholds(Model):
-    failing_share: float = Setting(
-        0.05, ge=0, le=1, description="Share of a family's records that may fail without a case"
-    )
-    fill_drop: float = Setting(
-        0.3, gt=0, le=1, description="Share of its former pages that a field or link may lose"
-    )
-    changed_share: float = Setting(
-        0.6, gt=0, le=1, description="Share of known records whose value may change in one crawl"
-    )
-    min_records: int = Setting(5, ge=1, description="Fewer records than this show no shift")
+    failing_share: Share = Setting(0.02, description="Of a family's records, may fail quietly")
+    failing_count: int = Setting(20, ge=1, description="This many failures are never quiet")
+    lost_share: Share = Setting(0.3, description="Of a field's values, links or rows, may vanish")
+    changed_share: Share = Setting(0.3, description="Of known records, may change their text")
+    unretrieved_share: Share = Setting(0.2, description="Of a family's pages, may be given up on")
+    min_records: int = Setting(4, ge=1, description="Fewer records than this show no shift")
 
 
 class CanaryRules(Model):
-    steps: list[float] = Setting([0.25], min_length=1, description="Shares of URLs, widening")
+    steps: list[Annotated[float, Setting(gt=0, le=1)]] = Setting(
+        [0.25, 1.0], min_length=1, description="The shares of URLs that a canary takes in turn"
+    )
     min_pages: int = Setting(5, ge=1, description="Pages that a canary reads before it is judged")
-    max_failing: float = Setting(0.05, ge=0, le=1)
+    max_failing: Share = Setting(0.05, description="Of those pages, may fail")
 
 
 class Policy(Stored):

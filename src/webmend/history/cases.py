@@ -1,0 +1,151 @@
+"""Cases: one for each cause of failure, from its first alarm to its end."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field as Setting
+from pydantic import ValidationError
+
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.tables import Event, now
+from webmend.project.base import Model, Stored, suggest
+from webmend.project.files import write_atomically
+from webmend.project.selectors import Selector
+
+Kind = Literal["selectors", "strategy", "skill"]
+State = Literal["open", "in_review", "needs_person", "approved", "rejected", "resolved"]
+
+
+class Alarm(Model):
+    """One thing that is wrong with a run."""
+
+    kind: Kind = "selectors"
+    family: str
+    target: str
+    rule: str
+    detail: str
+    urls: list[str] = []  # a few pages that show it
+    version: int = 0  # of the selectors or the strategy that was stable then
+
+    def __str__(self) -> str:
+        return f"{self.family} {self.target.lstrip(':')}: {self.detail}"
+
+
+class TurnedDown(Model):
+    """A candidate that a reviewer rejected or a rollout took back. It is not offered again."""
+
+    reason: str
+    selectors: dict[str, Selector] = {}  # by target
+    versions: dict[str, str] = {}  # the text of its version files, by track
+
+
+class Case(Stored):
+    id: str
+    kind: Kind
+    site: str
+    family: str
+    state: State = "open"
+    reason: str = ""  # why it is in this state
+    opened: datetime = Setting(default_factory=now)
+    updated: datetime = Setting(default_factory=now)
+    alarms: list[Alarm] = []
+    runs: list[str] = []  # those that failed, the latest last
+    tried: str = ""  # stands for the evidence that proposers last had; they wait for other
+    branch: str | None = None
+    pull_request: str | None = None  # its web address
+    versions: dict[str, int] = {}  # what its change rolls out, by track
+    turned_down: list[TurnedDown] = []
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(alarm.target for alarm in self.alarms))
+
+    def summary(self) -> dict[str, Any]:
+        shown = {"id", "kind", "site", "family", "state", "branch", "pull_request", "reason"}
+        return self.model_dump(mode="json", include=shown) | {"targets": self.targets}
+
+
+@dataclass(frozen=True)
+class Cases:
+    state: Path
+
+    def folder(self, case_id: str) -> Path:
+        return self.state / "cases" / case_id
+
+    def all(self) -> list[Case]:
+        cases = map(_read, self.state.glob("cases/*/case.json"))
+        return sorted(cases, key=lambda case: case.opened)
+
+    def live(self) -> list[Case]:
+        return [case for case in self.all() if case.state != "resolved"]
+
+    def get(self, case_id: str) -> Case:
+        known = [path.parent.name for path in self.state.glob("cases/*/case.json")]
+        if case_id not in known:
+            raise UsageError(f"there is no case '{case_id}'", suggest(case_id, known))
+        return _read(self.folder(case_id) / "case.json")
+
+    def open(self, kind: Kind, site: str, family: str, reason: str, **facts: Any) -> Case:
+        """The family's live case of this kind, which is new only if it has none."""
+        with lock(self.state, "cases"):
+            for case in self.live():
+                if (case.kind, case.site, case.family) == (kind, site, family):
+                    return case
+            case = Case(
+                id=self._next_id(site, family), kind=kind, site=site, family=family, reason=reason
+            ).model_copy(update=facts)
+            self._log(case, "case_opened", None)
+            return self._save(case)
+
+    def update(self, case: Case, **facts: Any) -> Case:
+        """Change some facts of the case as it is stored now, which others may have changed."""
+        with lock(self.state, "cases"):
+            return self._save(self.get(case.id).model_copy(update=facts))
+
+    def move(
+        self, case: Case, state: State, reason: str, *, actor: str | None = None, **facts: Any
+    ) -> Case:
+        """Change a case's state. Only a real change is an event."""
+        with lock(self.state, "cases"):
+            stored = self.get(case.id)
+            moved = stored.model_copy(update={"state": state, "reason": reason, **facts})
+            if stored.state != state:
+                moved = moved.model_copy(update={"updated": now()})
+                self._log(moved, "case_reopened" if state == "open" else f"case_{state}", actor)
+            return self._save(moved)
+
+    def _next_id(self, site: str, family: str) -> str:
+        stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{site}-{family}").strip("-")
+        taken = {case.id for case in self.all()}
+        return next(i for n in range(1, len(taken) + 2) if (i := f"{stem}-{n}") not in taken)
+
+    def _save(self, case: Case) -> Case:
+        content = case.model_dump_json(indent=1, by_alias=True).encode()
+        write_atomically(self.folder(case.id) / "case.json", content)
+        return case
+
+    def _log(self, case: Case, kind: str, actor: str | None) -> None:
+        Ledger(self.state).add(
+            Event(
+                kind=kind,
+                reason=case.reason,
+                site=case.site,
+                family=case.family,
+                run=case.runs[-1] if case.runs else None,
+                case_id=case.id,
+                actor=actor,
+            )
+        )
+
+
+def _read(path: Path) -> Case:
+    try:
+        return Case.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        fix = "delete the case's folder; `webmend repair` opens it again if it still applies"
+        raise UsageError(error.errors()[0]["msg"], fix, path) from None

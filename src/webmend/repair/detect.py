@@ -1,0 +1,70 @@
+"""Alarms become cases: one for each family and kind, however often this runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from webmend.extract import Extractor
+from webmend.history.cases import Alarm, Case, Cases, Kind
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Run
+from webmend.project import Family, Project
+from webmend.repair.harvest import Harvest
+from webmend.repair.health import alarms_of, judge, latest_run
+
+
+def detect(project: Project, site: str) -> list[Case]:
+    """Bring a site's cases up to date with its latest crawl, and return those that it touched."""
+    run = latest_run(project, site)
+    if run is None:
+        return []
+    causes: dict[tuple[Kind, str], list[Alarm]] = defaultdict(list)
+    raised = alarms_of(judge(project, run))
+    for alarm in (*raised, *_unselected(project, run)):
+        if _still_applies(Family(project, site, alarm.family), alarm):
+            causes[alarm.kind, alarm.family].append(alarm)
+
+    cases = Cases(project.state)
+    touched = [_note(cases, run, alarms) for alarms in causes.values()]
+    troubled = {*causes, *((alarm.kind, alarm.family) for alarm in raised)}
+    for case in cases.live():
+        if case.site == site and (case.kind, case.family) not in troubled:
+            touched += _close_if_healed(project, case, run)
+    return touched
+
+
+def _unselected(project: Project, run: Run) -> Iterator[Alarm]:
+    """A field that was added to a schema needs a selector, even if it is optional."""
+    for family in project.families():
+        if family.site != run.site or not family.selectors.versions():
+            continue
+        current, harvest = Extractor.of(family), Harvest(family, run.run)
+        selected = {name for layout in current.selectors.layouts for name in layout.fields}
+        for name in current.schema.fields:
+            if name not in selected and harvest.kept:
+                urls = (visit.url for visit in harvest.kept)
+                alarm = harvest.alarm(name, "no_selector", "is new in the schema", urls)
+                yield alarm.model_copy(update={"version": family.selectors.rollout().stable})
+
+
+def _still_applies(family: Family, alarm: Alarm) -> bool:
+    """An alarm about a version that is no longer stable has been answered."""
+    return alarm.version == family.track(alarm.kind).rollout().stable
+
+
+def _note(cases: Cases, run: Run, alarms: list[Alarm]) -> Case:
+    kind, family = alarms[0].kind, alarms[0].family
+    reason = "; ".join(map(str, alarms))
+    case = cases.open(kind, run.site, family, reason, alarms=alarms, runs=[run.run])
+    runs = list(dict.fromkeys([*case.runs, run.run]))
+    # A change that is out keeps the alarms that it answers: its canary is judged by them.
+    return cases.update(case, runs=runs, alarms=case.alarms if case.state == "approved" else alarms)
+
+
+def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
+    """The site went back, or a person mended the files by hand."""
+    if not case.alarms or case.state == "approved" or run.run in case.runs:
+        return []
+    sql = "SELECT 1 FROM attempts WHERE run = ? AND family = ? AND outcome = 'valid' LIMIT 1"
+    if run.state != "complete" or not Ledger(project.state).query(sql, run.run, case.family):
+        return []
+    return [Cases(project.state).move(case, "resolved", f"run {run.run} was healthy again")]

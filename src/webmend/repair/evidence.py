@@ -1,0 +1,117 @@
+"""The pages that a selector case is decided on."""
+
+from collections.abc import Iterable
+
+from webmend.crawl.fetcher import Fetcher
+from webmend.extract import Extractor, Page
+from webmend.history.cases import Case
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Run, Visit
+from webmend.project import Family, Project
+from webmend.repair.harvest import Harvest
+from webmend.repair.health import baseline_before
+from webmend.repair.health.failures import FAILED_CHECKS
+from webmend.repair.known_good import known_good
+from webmend.repair.mending import Evidence
+from webmend.repair.proposers.interface import Example, Refusal
+
+FAILING_PAGES = 10
+OTHER_PAGES = 16
+REFETCHED_PAGES = 3
+
+
+def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
+    """Online, known-good URLs that the failing crawl did not reach are fetched again."""
+    family = Family(project, case.site, case.family)
+    current = Extractor.of(family, case.alarms[0].version)
+    examples = known_good(family, baseline_of(project, case))
+    known_urls = list(dict.fromkeys(example.page.url for example in examples))
+
+    harvest = Harvest(family, case.runs[-1])
+    named = {url for alarm in case.alarms for url in alarm.urls}
+    visits = sorted(harvest.kept, key=lambda visit: visit.url not in known_urls)
+    broken = [v for v in visits if v.url in named or _fails(v) or v.canary_passed is False]
+    failing = harvest.pages([*_varied(broken)[:FAILING_PAGES], *_first_failure(family, case)])
+    passing = [visit for visit in visits if visit not in broken and visit.canary is None]
+    others = harvest.pages(passing[:OTHER_PAGES])
+    if online:
+        missed = [url for url in known_urls if url not in harvest.visits]
+        others += _refetch(project, case.site, missed[:REFETCHED_PAGES])
+
+    changed, unchanged = _sort_out(others, failing, examples, current)
+    if examples and all(alarm.rule == FAILED_CHECKS for alarm in case.alarms):
+        examples += [_as_example(page, current) for page in unchanged]
+    refusals = [
+        Refusal(target, selector, past.reason)
+        for past in case.turned_down
+        for target, selector in past.selectors.items()
+    ]
+    return Evidence(current, case.targets, examples, [*failing, *changed], refusals)
+
+
+def baseline_of(project: Project, case: Case) -> Harvest | None:
+    [run] = Ledger(project.state).rows(Run, "run = ?", case.runs[-1])
+    baseline = baseline_before(project, run, inclusive=True)
+    return Harvest(Family(project, case.site, case.family), baseline.run) if baseline else None
+
+
+def _fails(visit: Visit) -> bool:
+    return bool(visit.problems) or visit.stable_passed is False
+
+
+def _varied(visits: list[Visit]) -> list[Visit]:
+    """The same visits, with the first of each way of failing in front."""
+    first: dict[object, Visit] = {}
+    for visit in visits:
+        faults = frozenset((p["field"], p["check"]) for p in visit.problems or ())
+        first.setdefault((faults, visit.canary_passed), visit)
+    return [*first.values(), *(visit for visit in visits if visit not in first.values())]
+
+
+def _first_failure(family: Family, case: Case) -> list[Visit]:
+    """From an earlier run, so that a `since` guard reaches back to every quarantined page."""
+    earliest = Harvest(family, case.runs[0]).kept if len(case.runs) > 1 else []
+    return [visit for visit in earliest if visit.problems][:1]
+
+
+def _refetch(project: Project, site: str, urls: list[str]) -> list[Page]:
+    if not urls or site not in project.site_names():
+        return []
+    with Fetcher(project, site) as fetcher:
+        results = fetcher.fetch_all(urls)
+    return [r.page.scrubbed() for r in results if r.outcome == "valid" and r.page]
+
+
+def _sort_out(
+    pages: list[Page], failing: list[Page], examples: list[Example], current: Extractor
+) -> tuple[list[Page], list[Page]]:
+    """Split pages that raised no alarm into those built the new way and those built the old way.
+
+    A sold-out page of a new design may pass by luck; half of an A/B test passes by right.
+    """
+    if not failing or not examples:
+        return pages, []
+    new, old = [_marks(page) for page in failing], [_marks(e.page) for e in examples]
+    only_new = set.intersection(*new).difference(*old)
+    only_old = set.intersection(*old).difference(*new)
+
+    def is_changed(page: Page) -> bool:
+        marks = _marks(page)
+        return bool(current(page).problems) or _share(only_new, marks) > _share(only_old, marks)
+
+    changed = list(filter(is_changed, pages))
+    return changed, [page for page in pages if page not in changed]
+
+
+def _marks(page: Page) -> set[str]:
+    names: Iterable[str] = page.root.xpath("//body//@class | //body//@id")
+    return {token for name in names for token in name.split()}
+
+
+def _share(wanted: set[str], marks: set[str]) -> float:
+    return len(wanted & marks) / len(wanted) if wanted else 0
+
+
+def _as_example(page: Page, current: Extractor) -> Example:
+    extraction = current(page)
+    return Example(page, [record.plain() for record in extraction.records], extraction.links)

@@ -1,0 +1,136 @@
+"""Silent breaks in values: they pass every check, but not a comparison with the baseline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+from webmend.extract import Node
+from webmend.extract.values.text import text_of
+from webmend.history.cases import Alarm
+from webmend.project.policy import Thresholds
+from webmend.project.schema import Field
+from webmend.repair.harvest import Harvest
+
+# No sale and no inflation moves a whole catalogue this far; a change of unit or of node does.
+SCALE_JUMP = 8
+WITNESS_PAGES = 5
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One record, in the baseline and now."""
+
+    url: str
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+def value_shifts(now: Harvest, baseline: Harvest, limits: Thresholds) -> Iterator[Alarm]:
+    pairs = _pairs(baseline, now)
+    for name, field in now.schema.fields.items():
+        filled = [p for p in pairs if p.before.get(name) is not None and not _excused(field, p)]
+        if len(filled) >= limits.min_records:
+            yield from _lost(now, name, filled, limits)
+        # A reviewed version may read other values on purpose.
+        if now.version == baseline.version:
+            both = [pair for pair in filled if pair.after.get(name) is not None]
+            if len(both) >= limits.min_records:
+                yield from _moved(now, name, field, both, limits)
+        yield from _one_value(now, baseline, name, field, limits)
+
+
+def _pairs(baseline: Harvest, now: Harvest) -> list[Pair]:
+    """A page's only record is known by its URL, and a row by its key or else by its place."""
+
+    def identified(harvest: Harvest) -> dict[object, dict[str, Any]]:
+        found: dict[object, dict[str, Any]] = {}
+        places: dict[str, int] = {}
+        for item in harvest.items:
+            url, key = item["url"], now.schema.key
+            places[url] = places.get(url, -1) + 1
+            is_row = url in harvest.visits and harvest.visits[url].records > 1
+            by_key = tuple(str(item["record"].get(name)) for name in key)
+            found[by_key if is_row and key else (url, places[url])] = item
+        return found
+
+    before = identified(baseline)
+    return [
+        Pair(item["url"], before[identity]["record"], item["record"])
+        for identity, item in identified(now).items()
+        if identity in before
+    ]
+
+
+def _excused(field: Field, pair: Pair) -> bool:
+    """A product that has sold out may lose its price, and whatever else the schema allows."""
+    if not isinstance(field.required, bool):
+        return not field.required_in(pair.after)
+    return "out_of_stock" in pair.after.values() and "out_of_stock" not in pair.before.values()
+
+
+def _lost(now: Harvest, name: str, pairs: list[Pair], limits: Thresholds) -> Iterator[Alarm]:
+    def size(record: dict[str, Any]) -> int:
+        value = record.get(name)
+        return len(value) if isinstance(value, list) else int(value is not None)
+
+    poorer = [pair for pair in pairs if size(pair.after) * 2 <= size(pair.before)]
+    if len(poorer) > limits.lost_share * len(pairs):
+        detail = f"{len(poorer)} of {len(pairs)} records have lost what they had in the baseline"
+        yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in poorer))
+
+
+def _moved(
+    now: Harvest, name: str, field: Field, pairs: list[Pair], limits: Thresholds
+) -> Iterator[Alarm]:
+    changed = [pair for pair in pairs if pair.before[name] != pair.after[name]]
+    if field.many or len(changed) <= limits.changed_share * len(pairs):
+        return
+    urls = [pair.url for pair in changed]
+    share = f"{len(changed)} of {len(pairs)} records"
+    if field.type == "price" and (factor := _factor(name, changed)):
+        yield now.alarm(
+            name, "values_shifted", f"{share} changed by a factor of {factor:.3g}", urls
+        )
+    elif field.type == "text" and _former_text_still_shows(now, name, changed):
+        detail = f"{share} changed, though their former values are still on their pages"
+        yield now.alarm(name, "values_shifted", detail, urls)
+
+
+def _factor(name: str, pairs: list[Pair]) -> float | None:
+    ratios = [float(p.after[name]) / float(p.before[name]) for p in pairs if float(p.before[name])]
+    usual = median(ratios) if ratios else 1
+    return None if 1 / SCALE_JUMP < usual < SCALE_JUMP else usual
+
+
+def _former_text_still_shows(now: Harvest, name: str, pairs: list[Pair]) -> bool:
+    """Then the site has not changed the value: the selector has moved to another node."""
+    alone = [
+        p for p in pairs if (visit := now.visits.get(p.url)) and visit.records == 1 and visit.page
+    ]
+    shown = [
+        str(pair.before[name]) not in str(pair.after[name])
+        and str(pair.before[name]) in text_of(Node(page.root))
+        for pair in alone[:WITNESS_PAGES]
+        if (page := now.page(now.visits[pair.url]))
+    ]
+    return sum(shown) * 2 > len(shown)
+
+
+def _one_value(
+    now: Harvest, baseline: Harvest, name: str, field: Field, limits: Thresholds
+) -> Iterator[Alarm]:
+    if field.type in ("availability", "currency"):
+        return
+    filled = [item for item in now.items if item["record"].get(name) is not None]
+    values = {str(item["record"][name]) for item in filled}
+    if len(filled) < limits.min_records or len(values) > 1:
+        return
+    urls = {item["url"] for item in filled}
+    known = [item for item in baseline.items if item["url"] in urls] or baseline.items
+    former = {str(item["record"].get(name)) for item in known}
+    if len(former) >= limits.min_records:
+        detail = (
+            f"all {len(filled)} records give {values.pop():.60}; there were {len(former)} values"
+        )
+        yield now.alarm(name, "one_value", detail, (item["url"] for item in filled))

@@ -1,0 +1,57 @@
+"""The gate alone, offline, on a project's files as they stand: for CI and for hand edits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from webmend.extract import Extractor, Page
+from webmend.history.cases import Cases
+from webmend.project import Family, Project
+from webmend.repair.evidence import gather
+from webmend.repair.gate import replay
+from webmend.repair.known_good import fixtures_for
+from webmend.repair.mending import Verdict
+from webmend.repair.proposers.interface import Example
+
+
+@dataclass(frozen=True)
+class Replayed:
+    family: str
+    version: int
+    fixtures: int
+    changed: int
+    verdict: Verdict
+
+
+def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
+    """Every file is loaded too, so that a wrong one is found here and not by a crawl."""
+    families = project.families(site)
+    project.policy()
+    for name in project.site_names():
+        if site in (None, name):
+            for rule in project.site(name).families:
+                strategies = Family(project, name, rule).strategies
+                for version in strategies.live_versions():
+                    strategies.load(version)
+    return [result for family in families for result in _replay_family(family)]
+
+
+def _replay_family(family: Family) -> Iterator[Replayed]:
+    track = family.selectors
+    withdrawn = track.rollout().rolled_back
+    for version in track.live_versions():
+        earlier = [v for v in track.versions() if v < version and v not in withdrawn]
+        # An earlier version may name a field that the schema has since lost.
+        previous = Extractor(family.schema(), track.load(earlier[-1])) if earlier else None
+        examples = [Example.of(fixture) for fixture in fixtures_for(family, version)]
+        changed = _changed_pages(family, version)
+        verdict = replay(Extractor.of(family, version), examples, changed, previous=previous)
+        yield Replayed(str(family), version, len(examples), len(changed), verdict)
+
+
+def _changed_pages(family: Family, version: int) -> list[Page]:
+    """A version that is newer than a live case's break claims to mend it."""
+    for case in Cases(family.project.state).live():
+        is_this = (case.kind, case.site, case.family) == ("selectors", family.site, family.name)
+        if is_this and case.alarms and case.alarms[0].version < version:
+            return gather(family.project, case).changed
+    return []
