@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from webmend.history.cases import Case
     from webmend.project import Project
 
 ProjectOption = Annotated[
@@ -39,6 +40,17 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         say("  ".join(cell.ljust(w) for cell, w in zip(line, widths, strict=True)).rstrip())
+
+
+def print_cases(cases: Sequence["Case"], *, as_json: bool) -> None:
+    if as_json:
+        print_json({"cases": [case.summary() for case in cases]})
+    elif not cases:
+        say("No cases.")
+    else:
+        rows = [(c.id, c.kind, c.state, c.pull_request or c.branch, c.reason[:100]) for c in cases]
+        print_table(["case", "kind", "state", "change", "why"], rows)
+        say("For the evidence: webmend review show CASE", progress=True)
 
 
 def finish(*, healthy: bool) -> None:

@@ -60,15 +60,17 @@ class Ledger:
         """Run SQL over the tables that it names. JSON columns come back as data."""
         named = [table for table in TABLES if table.table in sql]
         with self.connect(*named) as connection:
-            rows = connection.execute(sql, parameters).fetchall()
-            columns = [(name, str(kind) == "JSON") for name, kind, *_ in connection.description]
-        return [
-            {
-                name: json.loads(value) if is_json and value else value
-                for (name, is_json), value in zip(columns, row, strict=True)
-            }
-            for row in rows
-        ]
+            columns, rows = _fetch(connection, sql, parameters)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def ask(self, sql: str) -> tuple[list[str], list[list[Any]]]:
+        """The columns and rows of a user's own query."""
+        with self.connect() as connection:
+            try:
+                return _fetch(connection, sql, ())
+            except duckdb.Error as error:
+                fix = f"the tables are {', '.join(t.table for t in TABLES)}; try DESCRIBE attempts"
+                raise UsageError(str(error), fix) from None
 
     def rows(self, table: type[R], where: str = "true", *parameters: object) -> list[R]:
         """A table's rows, oldest first. Values go in `parameters`, never in `where`."""
@@ -115,6 +117,17 @@ class Ledger:
         with replacing(views) as scratch, _connection(scratch) as connection:
             self._create_views(connection, TABLES)
         write_atomically(stamp, json.dumps(wanted).encode())
+
+
+def _fetch(
+    connection: duckdb.DuckDBPyConnection, sql: str, parameters: Sequence[object]
+) -> tuple[list[str], list[list[Any]]]:
+    rows = [list(row) for row in connection.execute(sql, parameters).fetchall()]
+    description = connection.description or []
+    for index, (_, kind, *_) in enumerate(description):
+        for row in rows if str(kind) == "JSON" else ():
+            row[index] = row[index] and json.loads(row[index])
+    return [column[0] for column in description], rows
 
 
 def _connection(path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:

@@ -28,6 +28,7 @@ class Project:
     """A project's folder. Nothing but its checks is cached, so every call sees today's files."""
 
     root: Path
+    scratch: bool = False  # a trial copy, which never shares its state
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project":
@@ -46,7 +47,7 @@ class Project:
     def state(self) -> Path:
         """The ledger, kept pages and cases. Several machines can share one through the variable."""
         shared = os.environ.get("WEBMEND_STATE")
-        return Path(shared).resolve() if shared else self.root / ".webmend"
+        return Path(shared).resolve() if shared and not self.scratch else self.root / ".webmend"
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -74,9 +75,16 @@ class Project:
             raise UsageError(f"there is no site '{site}'", suggest(site, known))
         return [family for family in found if site in (None, family.site)]
 
+    def versioned_families(self) -> list["Family"]:
+        """The families that have selectors or strategies."""
+        folders = (p for top in ("selectors", "spiders") for p in self.root.glob(f"{top}/*/*/"))
+        return [
+            Family(self, *names) for names in sorted({(p.parent.name, p.name) for p in folders})
+        ]
+
     def family(self, reference: str) -> "Family":
         """The family that a user names as SITE/FAMILY."""
-        known = {str(family): family for family in self.families()}
+        known = {str(family): family for family in self.versioned_families()}
         if reference not in known:
             raise UsageError(f"there is no family '{reference}'", suggest(reference, known))
         return known[reference]
@@ -114,9 +122,12 @@ class Track(Generic[Version]):
 
     def rollout(self) -> Rollout:
         versions = self.versions()
+        rollout = Rollout(stable=max(versions, default=0))
         if self.rollout_path.exists():
-            return yamlfile.load(self.rollout_path, Rollout, {"versions": versions})
-        return Rollout(stable=max(versions, default=0), previous=versions[:-1])
+            rollout = yamlfile.load(self.rollout_path, Rollout, {"versions": versions})
+        # Where no history is written down, the lower versions are the history.
+        earlier = [v for v in versions if v < rollout.stable and v not in rollout.rolled_back]
+        return rollout if rollout.previous else rollout.model_copy(update={"previous": earlier})
 
     def live_versions(self) -> list[int]:
         """The stable version, the canary, and any later one that is still to be rolled out."""

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field as Setting
 
 from webmend.project.base import Model, Stored
+from webmend.project.forge import ForgeSettings
 from webmend.project.models import ModelPolicy
 from webmend.project.routing import RoutingRules
 
@@ -28,10 +29,23 @@ class CanaryRules(Model):
     max_failing: Share = Setting(0.05, description="Of those pages, may fail")
 
 
+class Webhook(Model):
+    url: str = Setting(description="An address, or ${NAME} to read it from the environment")
+    style: Literal["json", "slack"] = "json"
+
+
+class Retention(Model):
+    history_days: float = Setting(90, gt=0, description="How long ledger rows are kept")
+    page_days: float = Setting(14, gt=0, description="How long pages that nothing needs are kept")
+
+
 class Policy(Stored):
     proposers: list[Literal["builtin", "model", "claude"]] = ["builtin", "model"]
     model: ModelPolicy = ModelPolicy()
     thresholds: Thresholds = Thresholds()
     canary: CanaryRules = CanaryRules()
     routing: RoutingRules = RoutingRules()
+    forge: ForgeSettings | None = Setting(None, description="Without one, changes stay local")
+    webhooks: list[Webhook] = []
+    retention: Retention = Retention()
     base_branch: str | None = Setting(None, description="By default, main or master")

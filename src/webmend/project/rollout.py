@@ -11,7 +11,7 @@ from webmend.project.base import Model, Stored, invalid
 
 class Canary(Model):
     version: int = Setting(ge=1)
-    share: float = Setting(0.25, gt=0, le=1)
+    share: float = Setting(gt=0, le=1)
     case: str | None = None
 
     def takes(self, url: str) -> bool:
@@ -37,3 +37,23 @@ class Rollout(Stored):
 
     def version_for(self, url: str) -> int:
         return self.canary.version if self.canary and self.canary.takes(url) else self.stable
+
+    def widened(self, share: float) -> Self:
+        canary = self.canary and self.canary.model_copy(update={"share": share})
+        return self.model_copy(update={"canary": canary})
+
+    def promoted(self) -> Self:
+        version = self.canary.version if self.canary else self.stable
+        previous = [*self.previous, self.stable]
+        return self.model_copy(update={"stable": version, "canary": None, "previous": previous})
+
+    def restored(self) -> Self:
+        """Without its canary or, if it has none, back on the previous stable version."""
+        if self.canary:
+            withdrawn = [*self.rolled_back, self.canary.version]
+            return self.model_copy(update={"canary": None, "rolled_back": withdrawn})
+        *earlier, stable = self.previous
+        withdrawn = [*self.rolled_back, self.stable]
+        return self.model_copy(
+            update={"stable": stable, "previous": earlier, "rolled_back": withdrawn}
+        )

@@ -34,7 +34,7 @@ def unretrieved(project: Project, run: Run, limits: Thresholds) -> Iterator[Alar
                 family=row["family"],
                 target=RETRIEVAL,
                 rule="unretrieved",
-                detail=f"{row['failures']} of {row['pages']} pages were given up on ({row['cause']})",
+                detail=f"gave up on {row['failures']} of {row['pages']} pages ({row['cause']})",
                 urls=row["urls"],
                 version=Family(project, run.site, row["family"]).strategies.rollout().stable,
             )

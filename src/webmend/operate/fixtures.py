@@ -1,0 +1,46 @@
+"""Adding and retiring known-good fixtures."""
+
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Run
+from webmend.project import Family, Project
+from webmend.project.base import suggest
+from webmend.project.files import write_atomically
+from webmend.project.fixtures import RETIRED, VALUES
+from webmend.repair.harvest import Harvest
+from webmend.repair.health import judge
+from webmend.repair.known_good import observed
+
+
+def add_fixtures(project: Project, site: str, limit: int) -> dict[str, list[str]]:
+    """Write a varied sample of the last healthy crawl. Returns the new ids, by family."""
+    families = project.families(site)
+    where = "site = ? AND mode = 'crawl' AND state != 'running'"
+    runs = reversed(Ledger(project.state).rows(Run, where, site))
+    run = next((run for run in runs if judge(project, run).healthy), None)
+    if run is None:
+        fix = f"run `webmend crawl {site}`, and mend what it reports"
+        raise UsageError(f"{site} has no healthy crawl to take fixtures from", fix)
+    return {str(family): _add(Harvest(family, run.run), limit) for family in families}
+
+
+def _add(harvest: Harvest, limit: int) -> list[str]:
+    family = harvest.family
+    known = [(f.recorded.url, f.recorded.version, f.recorded.records) for f in family.fixtures()]
+    added = []
+    for fixture in observed(harvest, limit):
+        facts = fixture.recorded
+        is_there = (family.fixture_folder / fixture.id / VALUES).exists()  # or was, and is retired
+        if not is_there and (facts.url, facts.version, facts.records) not in known:
+            for path, content in family.fixture_files(fixture).items():
+                write_atomically(family.project.root / path, content)
+            added.append(fixture.id)
+    return added
+
+
+def retire_fixture(family: Family, fixture_id: str, reason: str) -> None:
+    """A wrong fixture stays on record, with the reason, and counts for nothing."""
+    known = [folder.name for folder in family.fixture_folder.glob("*/")]
+    if fixture_id not in known:
+        raise UsageError(f"{family} has no fixture '{fixture_id}'", suggest(fixture_id, known))
+    write_atomically(family.fixture_folder / fixture_id / RETIRED, f"{reason}\n".encode())

@@ -1,0 +1,141 @@
+"""The maintenance loop: detect, propose, replay, change. Every step can be run again safely."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.project import Family, Project
+from webmend.project.base import suggest
+from webmend.repair.detect import detect
+from webmend.repair.evidence import gather
+from webmend.repair.proposers.model import packet
+from webmend.repair.proposers.registry import build_proposers
+from webmend.review.changes import open_branch, record_impasse, replay_draft
+from webmend.review.drafts import Dossier, Draft, Impasse
+from webmend.review.repository import Repository
+from webmend.review.rollouts import follow_rollout
+from webmend.review.selector_draft import brief_of, draft_selectors
+
+Drafter = Callable[[Project, Case, Path | None], Draft | Impasse]
+DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors}
+
+
+@dataclass
+class Round:
+    cases: list[Case] = field(default_factory=list)
+    errors: list[UsageError] = field(default_factory=list)  # of sites that had to be passed over
+
+
+def repair(project: Project, site: str | None = None) -> Round:
+    """Take every failure as far as it can go without a person. One bad site stops no other."""
+    result = Round()
+    for name in sites(project, site):
+        try:
+            for case in find_cases(project, name):
+                result.cases.append(work_on(project, case))
+        except UsageError as error:
+            result.errors.append(error)
+    return result
+
+
+def sites(project: Project, only: str | None = None) -> list[str]:
+    """Those with a site file, and those that only the ledger or a case knows."""
+    crawled = Ledger(project.state).query("SELECT DISTINCT site FROM runs WHERE mode = 'crawl'")
+    known = {*project.site_names(), *(row["site"] for row in crawled)}
+    known |= {case.site for case in Cases(project.state).live()}
+    if only and only not in known:
+        raise UsageError(f"there is no site '{only}'", suggest(only, known))
+    return [only] if only else sorted(known)
+
+
+def find_cases(project: Project, site: str) -> list[Case]:
+    """A site's live cases, and those that have just ended."""
+    cases = Cases(project.state)
+    with lock(project.state, f"detect-{site}"):
+        for name in {case.family for case in cases.all() if case.site == site and case.versions}:
+            follow_rollout(Family(project, site, name))
+        ended = [case for case in detect(project, site) if case.state == "resolved"]
+    for case in ended:
+        if case.branch:
+            Repository(project).drop(case.branch)
+    return [*ended, *(case for case in cases.live() if case.site == site)]
+
+
+def work_on(project: Project, case: Case, candidate: Path | None = None) -> Case:
+    with lock(project.state, f"case-{case.id}"):
+        return open_change(project, replay(project, propose(project, case, candidate)))
+
+
+def propose(project: Project, case: Case, candidate: Path | None = None) -> Case:
+    """Leave a draft, or the reason why there is none. The same evidence is not tried twice."""
+    cases, dossier = Cases(project.state), Dossier(project, case.id)
+    with lock(project.state, f"case-{case.id}"):
+        case = cases.get(case.id)
+        evidence = _evidence_mark(project, case)
+        is_due = case.state in ("open", "needs_person", "rejected") and case.tried != evidence
+        if not (case.alarms and case.kind in DRAFTERS and (candidate or is_due)):
+            return case
+        result = DRAFTERS[case.kind](project, case, candidate)
+        if isinstance(result, Draft):
+            dossier.file(result)
+            return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
+        if candidate and case.state == "in_review":
+            raise UsageError(f"it fails the gate: {result.reason}", "correct it", candidate)
+        if candidate or case.state != "rejected":  # a reviewer who said no is not called back
+            case = record_impasse(project, case, result)
+        return cases.update(case, tried="" if result.state == "open" else evidence)
+
+
+def replay(project: Project, case: Case) -> Case:
+    with lock(project.state, f"case-{case.id}"):
+        case, draft = _waiting_draft(project, case)
+        return replay_draft(project, case, draft) if draft else case
+
+
+def open_change(project: Project, case: Case) -> Case:
+    with lock(project.state, f"case-{case.id}"):
+        case, draft = _waiting_draft(project, case)
+        return open_branch(project, case, draft) if draft else case
+
+
+def take_candidate(project: Project, name: str | None, candidate: Path) -> Round:
+    """Send a person's file through the gate. `name` is a case or a site, if several wait."""
+    waiting = [c for c in Cases(project.state).live() if c.alarms and c.state != "approved"]
+    chosen = [case for case in waiting if name in (None, case.id, case.site)]
+    if len(chosen) != 1:
+        ids = ", ".join(case.id for case in waiting)
+        fix = f"pass --case with one of: {ids}" if ids else "run `webmend repair` to open one"
+        raise UsageError("which waiting case is the candidate for?", fix)
+    return Round([work_on(project, chosen[0], candidate)])
+
+
+def packet_of(project: Project, case_id: str) -> str:
+    """What a model would be asked about a case."""
+    case = Cases(project.state).get(case_id)
+    if case.kind != "selectors" or not case.alarms:
+        raise UsageError(f"case {case.id} is about no broken selector", "see `webmend review list`")
+    return packet(brief_of(gather(project, case)))
+
+
+def _waiting_draft(project: Project, case: Case) -> tuple[Case, Draft | None]:
+    """A draft that has no branch: not yet, or not any more."""
+    case = Cases(project.state).get(case.id)
+    is_waiting = case.state == "open" and case.tried != ""
+    is_lost = case.state == "in_review" and not Repository(project).tip(case.branch)
+    return case, Dossier(project, case.id).draft() if is_waiting or is_lost else None
+
+
+def _evidence_mark(project: Project, case: Case) -> str:
+    """Changes when trying again could end differently: a new run, or other files."""
+    family = Family(project, case.site, case.family)
+    files = [family.schema_path, *sorted(project.root.glob("repair/*.*"))]
+    fixtures = sorted(map(project.relative, family.fixture_folder.glob("*/*")))
+    proposers = [p.name for p in build_proposers(project.policy().proposers, project, case.id)]
+    facts = [case.runs[-1:], case.targets, fixtures, proposers]
+    contents = b"".join(path.read_bytes() for path in files if path.exists())
+    return hashlib.sha256(repr(facts).encode() + contents).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""One road for every change: evidence report, branch, review, canary, and back if need be."""

@@ -1,0 +1,59 @@
+"""A case as a reviewer reads it: where it stands, its evidence, its diff, and what to do next."""
+
+from dataclasses import dataclass
+
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.project import Project
+from webmend.review.drafts import Dossier
+from webmend.review.markdown import block, code, document, prose
+from webmend.review.repository import Repository
+
+
+@dataclass(frozen=True)
+class Briefing:
+    case: Case
+    report: str
+    diff: str
+    cost: float  # of the model calls, in US dollars
+    next_step: str
+
+    def markdown(self) -> str:
+        case = self.case
+        return document(
+            f"# {case.id}: {case.state.replace('_', ' ')}",
+            prose(case.reason),
+            self.report.strip(),
+            f"## Diff\n\n{block(self.diff, 'diff')}" if self.diff else "",
+            f"Model calls cost {self.cost:.4f} US dollars." if self.cost else "",
+            f"## Next\n\n{self.next_step}" if self.next_step else "",
+        )
+
+
+def briefing(project: Project, case_id: str) -> Briefing:
+    case, dossier = Cases(project.state).get(case_id), Dossier(project, case_id)
+    has_branch = case.branch and Repository(project).tip(case.branch)
+    diff = Repository(project).diff(case.branch) if case.branch and has_branch else ""
+    sql = "SELECT coalesce(sum(cost), 0) AS cost FROM model_calls WHERE case_id = ?"
+    [row] = Ledger(project.state).query(sql, case.id)
+    return Briefing(case, dossier.report(), diff, row["cost"], _next_step(case, dossier))
+
+
+def _next_step(case: Case, dossier: Dossier) -> str:
+    if case.state == "in_review":
+        approve, reject = (code(f"webmend review {v} {case.id}") for v in ("approve", "reject"))
+        return f"Run {approve} or {reject}."
+    if case.state == "approved":
+        return f"Crawl, then run {code('webmend rollout advance')}."
+    if case.state == "resolved" or not case.alarms:
+        return ""
+    start = dossier.partial_path
+    steps = [
+        f"- Write a version, and run {code(f'webmend repair --case {case.id} --candidate FILE')}."
+        + (f" The partial candidate is in {code(start, 400)}." if start.exists() else ""),
+        f"- To brief a coding assistant: {code(f'webmend repair --packet {case.id}')}."
+        if case.kind == "selectors"
+        else "",
+        f"- If nothing is broken: {code(f'webmend review dismiss {case.id}')}.",
+    ]
+    return "\n".join(filter(None, steps))

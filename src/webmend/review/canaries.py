@@ -1,0 +1,116 @@
+"""Judging canaries by what live crawls have shown, and acting on it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from webmend.history.cases import Cases
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Event, Run, Visit
+from webmend.project import Family, Project
+from webmend.project.rollout import Canary
+from webmend.review.rollouts import Step, follow_rollout, promote, rollback, rollouts_of, widen
+
+SLICES = """
+    WITH last AS (
+        SELECT url, strategy = ? AS canary, bool_or(outcome = 'valid') AS valid FROM attempts
+        WHERE site = ? AND family = ? AND time > ? AND final AND outcome != 'not_found'
+          AND run IN (SELECT run FROM runs WHERE mode IN ('crawl', 'refresh'))
+        GROUP BY ALL
+    )
+    SELECT canary, count(*) AS pages, count(*) FILTER (NOT valid) AS failed FROM last GROUP BY ALL
+"""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one track's canary has done since its slice last changed."""
+
+    pages: int
+    failed: int
+    allowed: float  # the share of its pages that may fail
+    cause: str = ""
+
+    @property
+    def failing(self) -> bool:
+        return self.failed > self.allowed * self.pages
+
+    def __str__(self) -> str:
+        cause = f" ({self.cause})" if self.failed and self.cause else ""
+        return f"{self.failed} of {self.pages} canary pages failed{cause}"
+
+
+def advance(project: Project) -> list[Step]:
+    """One step for each family that has a canary: it waits, widens, is promoted or goes back."""
+    families = project.versioned_families()
+    return [advance_family(family) for family in families if canaries_of(family)]
+
+
+def canaries_of(family: Family) -> dict[str, Canary]:
+    return {kind: r.canary for kind, r in rollouts_of(family).items() if r.canary}
+
+
+def advance_family(family: Family) -> Step:
+    follow_rollout(family)
+    rules, since = family.project.policy().canary, _slice_changed(family)
+    share = min(canary.share for canary in canaries_of(family).values())
+    tallies = list(tally(family).values())
+    ended = "site = ? AND mode = 'crawl' AND state IN ('complete', 'unreachable') AND started > ?"
+    # A small family's slice never reaches the minimum: then a whole crawl is all there is to see.
+    seen_all = bool(Ledger(family.project.state).rows(Run, ended, family.site, since))
+    enough = all(t.pages >= rules.min_pages for t in tallies)
+    summary = "; ".join(map(str, tallies))
+
+    if (enough or seen_all) and any(t.failing for t in tallies):
+        return rollback(family, summary)
+    wider = [step for step in rules.steps if step > share]
+    if (enough and wider) or (seen_all and not enough and share < 1):
+        return widen(family, min(wider, default=1.0), summary)
+    if enough or (seen_all and all(t.pages for t in tallies)):
+        return promote(family, summary)
+    reason = f"{summary}; it needs {rules.min_pages} pages or a whole crawl"
+    return Step(str(family), "waiting", reason, rollouts_of(family))
+
+
+def tally(family: Family) -> dict[str, Tally]:
+    judges = {"selectors": _same_responses, "strategy": _slice_against_slice}
+    since = _slice_changed(family)
+    return {kind: judges[kind](family, c, since) for kind, c in canaries_of(family).items()}
+
+
+def _slice_changed(family: Family) -> datetime:
+    where = "site = ? AND family = ? AND kind = 'widened'"
+    events = Ledger(family.project.state).rows(Event, where, family.site, family.name)
+    # A file's time stands for a merge that happened anywhere: here, on a forge or by `git pull`.
+    files = [family.track(kind).path(c.version) for kind, c in canaries_of(family).items()]
+    arrivals = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in files]
+    return max([*arrivals, *(event.time for event in events)])
+
+
+def _same_responses(family: Family, canary: Canary, since: datetime) -> Tally:
+    """It must pass the checks, and agree with a passing stable version on what it did not mend."""
+    where = "site = ? AND family = ? AND canary = ? AND time > ?"
+    state = family.project.state
+    rows = Ledger(state).rows(Visit, where, family.site, family.name, canary.version, since)
+    mended = {t for case in Cases(state).all() if case.id == canary.case for t in case.targets}
+    faults = [fault for v in {v.url: v for v in rows}.values() if (fault := _fault(v, mended))]
+    allowed = family.project.policy().canary.max_failing
+    return Tally(len({visit.url for visit in rows}), len(faults), allowed, next(iter(faults), ""))
+
+
+def _fault(visit: Visit, mended: set[str]) -> str:
+    if not visit.canary_passed:
+        return f"{visit.url} fails its checks"
+    differs = sorted(set(visit.differs or ()) - mended) if visit.stable_passed else []
+    return f"{visit.url} differs from the stable version on {', '.join(differs)}" if differs else ""
+
+
+def _slice_against_slice(family: Family, canary: Canary, since: datetime) -> Tally:
+    """It must retrieve its slice, and about as well as the stable strategy does the rest."""
+    policy, ledger = family.project.policy(), Ledger(family.project.state)
+    rows = ledger.query(SLICES, canary.version, family.site, family.name, since)
+    slices = {row["canary"]: (row["pages"], row["failed"]) for row in rows}
+    stable_pages, stable_failed = slices.get(False, (0, 0))
+    stable = stable_failed / stable_pages if stable_pages else 1
+    allowed = min(stable + policy.canary.max_failing, policy.thresholds.unretrieved_share)
+    cause = f"the stable strategy failed {stable_failed} of {stable_pages}"
+    return Tally(*slices.get(True, (0, 0)), allowed, cause)

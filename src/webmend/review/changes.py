@@ -1,0 +1,136 @@
+"""A draft becomes a branch, and a person approves or rejects it."""
+
+from typing import Any
+
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.tables import Event, Run
+from webmend.project import Family, Project
+from webmend.repair.health import accept
+from webmend.review.drafts import Dossier, Draft, Impasse
+from webmend.review.markdown import document, prose
+from webmend.review.repository import ConflictError, Repository
+from webmend.review.trial import failures_with
+
+
+class GateError(Exception):
+    """What was about to be merged fails its replay."""
+
+
+def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
+    """The last word before a branch: the files themselves, on every fixture."""
+    failures = failures_with(project, case.site, draft.files)
+    verdict = Event(
+        kind="replay_failed" if failures else "replay_passed",
+        reason="; ".join(failures) or draft.title,
+        site=case.site,
+        family=case.family,
+        case_id=case.id,
+    )
+    Ledger(project.state).add(verdict)
+    if not failures:
+        return case
+    listed = "\n".join(f"- {prose(failure)}" for failure in failures)
+    report = document("**A person is needed.** The change fails its replay:", listed, draft.report)
+    return record_impasse(project, case, Impasse(f"fails its replay: {failures[0]}", report))
+
+
+def record_impasse(project: Project, case: Case, impasse: Impasse) -> Case:
+    Dossier(project, case.id).file(impasse)
+    return Cases(project.state).move(case, impasse.state, impasse.reason)
+
+
+def open_branch(project: Project, case: Case, draft: Draft) -> Case:
+    """The user's working tree and current branch are never touched."""
+    branch = f"webmend/{case.id}"
+    report = document(f"# {prose(draft.title)}", draft.report)
+    files = draft.files | {f"repair/reports/{case.id}.md": report.encode()}
+    with lock(project.state, "git"):
+        repository = Repository(project)
+        message = f"{draft.title}\n\nThe evidence is in repair/reports/{case.id}.md."
+        repository.point(branch, repository.commit(repository.base, files, message))
+        cases = Cases(project.state)
+        return cases.move(case, "in_review", draft.title, branch=branch, versions=draft.versions)
+
+
+def offer(project: Project, case: Case, draft: Draft) -> Case:
+    """The whole road in one step, for a draft that a person has asked for."""
+    Dossier(project, case.id).file(draft)
+    case = replay_draft(project, case, draft)
+    return open_branch(project, case, draft) if Dossier(project, case.id).draft() else case
+
+
+def approve(project: Project, case_id: str, *, by: str | None = None, why: str = "") -> Case:
+    """Merge the branch, with any edits of the reviewer's, if it still passes the gate."""
+    cases = Cases(project.state)
+    with lock(project.state, "git"):
+        case, repository = cases.get(case_id), Repository(project)
+        if case.state in ("approved", "resolved") and case.branch:
+            return case
+        branch = _branch_in_review(case, repository)
+        by = by or repository.user()
+        if not repository.is_merged(branch):
+            if failures := failures_with(project, case.site, repository.changes(branch)):
+                raise GateError("\n".join(failures))
+            try:
+                merge = repository.merged(
+                    branch, f"Approve {case.id}\n\n{why}\n\nApproved-by: {by}"
+                )
+            except ConflictError as error:
+                cases.move(case, "open", error.problem, tried="")
+                raise UsageError(error.problem, "run `webmend repair` for a fresh change") from None
+            repository.advance_base(merge)
+        case = mark_approved(project, case, by, why)
+        repository.drop(branch)
+    repository.push_base()
+    return case
+
+
+def mark_approved(project: Project, case: Case, by: str | None, why: str = "") -> Case:
+    """A change with no canary is done once it is merged."""
+    cases = Cases(project.state)
+    case = cases.move(case, "approved", why or "approved", actor=by)
+    return case if case.versions else cases.move(case, "resolved", "merged", actor=by)
+
+
+def reject(project: Project, case_id: str, *, by: str | None = None, why: str = "") -> Case:
+    cases = Cases(project.state)
+    with lock(project.state, "git"):
+        case, repository = cases.get(case_id), Repository(project)
+        if case.state == "rejected":
+            return case
+        if case.state in ("approved", "resolved"):
+            fix = f"take it back with `webmend rollout rollback {case.site}/{case.family}`"
+            raise UsageError(f"case {case.id} is {case.state} already", fix)
+        reason = why or "rejected"
+        past = turned_down(project, case, reason)
+        case = cases.move(case, "rejected", reason, actor=by or repository.user(), **past)
+        repository.drop(case.branch)
+        return cases.update(case, branch=None)
+
+
+def dismiss(project: Project, case_id: str, *, by: str | None = None, why: str = "") -> Case:
+    """End a case whose alarm was false. Its last run becomes the baseline if it was complete."""
+    case = reject(project, case_id, by=by, why=why)
+    for run in Ledger(project.state).rows(Run, "run = ?", case.runs[-1] if case.runs else ""):
+        accept(project, run, case.family)
+    return Cases(project.state).move(case, "resolved", f"dismissed: {why or 'no break'}", actor=by)
+
+
+def turned_down(project: Project, case: Case, reason: str) -> dict[str, Any]:
+    """The facts of a case once its draft may not be offered again."""
+    draft = Dossier(project, case.id).draft()
+    past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
+    return {"turned_down": [*case.turned_down, *past], "versions": {}}
+
+
+def _branch_in_review(case: Case, repository: Repository) -> str:
+    if case.state != "in_review" or not case.branch:
+        fix = f"see `webmend review show {case.id}`; a candidate of your own goes through "
+        fix += "`webmend repair --candidate FILE`"
+        raise UsageError(f"case {case.id} has no change to approve: it is {case.state}", fix)
+    if not repository.tip(case.branch):
+        raise UsageError(f"branch {case.branch} is gone", "run `webmend repair` to make it again")
+    return case.branch

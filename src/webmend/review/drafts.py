@@ -1,0 +1,94 @@
+"""What an attempt at a case leaves behind: a change to offer, or why there is none."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ConfigDict
+
+from webmend.history.cases import Case, Cases, State, TurnedDown
+from webmend.project import Family, Project, yamlfile
+from webmend.project.base import Stored
+from webmend.project.files import write_atomically
+from webmend.project.rollout import Canary
+from webmend.project.selectors import Selector, Selectors
+from webmend.project.strategy import Strategy
+
+
+class Draft(Stored):
+    """A change of any kind, before it is a branch."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    title: str
+    report: str  # Markdown
+    files: dict[str, bytes]  # by their paths in the project
+    versions: dict[str, int] = {}  # what it rolls out as a canary, by track
+    selectors: dict[str, Selector] = {}  # the new ones, by target
+
+    def turned_down(self, family: Family, reason: str) -> TurnedDown:
+        texts = {
+            kind: self.files[family.project.relative(family.track(kind).path(version))].decode()
+            for kind, version in self.versions.items()
+        }
+        return TurnedDown(reason=reason, selectors=self.selectors, versions=texts)
+
+
+@dataclass(frozen=True)
+class Impasse:
+    """No change. `open` means that it is worth trying again, and `resolved` that none is needed."""
+
+    reason: str
+    report: str = ""
+    state: State = "needs_person"
+    partial: Selectors | None = None  # what a person can start from
+
+
+def next_version(family: Family, kind: str) -> int:
+    return max(family.track(kind).versions(), default=0) + 1
+
+
+def canary_files(family: Family, case: Case, content: Selectors | Strategy) -> dict[str, bytes]:
+    """A track's next version, and the rollout that names the stable one and starts its canary."""
+    kind = "strategy" if isinstance(content, Strategy) else "selectors"
+    track, version, project = family.track(kind), next_version(family, kind), family.project
+    canary = Canary(version=version, share=project.policy().canary.steps[0], case=case.id)
+    rollout = track.rollout().model_copy(update={"canary": canary})
+    return {
+        project.relative(track.path(version)): yamlfile.dump(content),
+        project.relative(track.rollout_path): yamlfile.dump(rollout),
+    }
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """The files in a case's folder."""
+
+    project: Project
+    case_id: str
+
+    def _path(self, name: str) -> Path:
+        return Cases(self.project.state).folder(self.case_id) / name
+
+    @property
+    def partial_path(self) -> Path:
+        return self._path("candidate.yaml")
+
+    def file(self, result: Draft | Impasse) -> None:
+        """Keep an attempt's result in place of the one before."""
+        self.partial_path.unlink(missing_ok=True)
+        write_atomically(self._path("report.md"), result.report.encode())
+        if isinstance(result, Draft):
+            content = result.model_dump_json(by_alias=True).encode()
+            write_atomically(self._path("draft.json"), content)
+            return
+        self._path("draft.json").unlink(missing_ok=True)
+        if result.partial:
+            write_atomically(self.partial_path, yamlfile.dump(result.partial))
+
+    def draft(self) -> Draft | None:
+        path = self._path("draft.json")
+        return Draft.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    def report(self) -> str:
+        path = self._path("report.md")
+        return path.read_text("utf-8") if path.exists() else ""

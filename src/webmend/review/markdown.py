@@ -1,0 +1,41 @@
+"""Markdown in which scraped text stays text: no link, image, mention or markup of its own."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+PLAIN_WORD = re.compile(r"""[("'£€]*[^\W_]+(?:(?:[-'’/]|[.,](?=\d))[^\W_]+)*[)"'.,:;?%]*""")
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def code(text: object, limit: int = 160) -> str:
+    """One line, shown literally."""
+    line = " ".join(UNPRINTABLE.sub("", str(text)).split())
+    line = line if len(line) <= limit else line[: limit - 1] + "…"
+    if "`" not in line:
+        return f"`{line}`" if line else ""
+    return f"{_fence(line, 1)} {line} {_fence(line, 1)}"
+
+
+def prose(text: object, limit: int = 600) -> str:
+    """A sentence that may quote a page. Whatever is not a plain word is set as code."""
+    runs = groupby(str(text)[:limit].split(), key=lambda word: bool(PLAIN_WORD.fullmatch(word)))
+    return " ".join(" ".join(words) if plain else code(" ".join(words)) for plain, words in runs)
+
+
+def block(text: str, language: str = "") -> str:
+    return f"{_fence(text, 3)}{language}\n{UNPRINTABLE.sub('', text).rstrip()}\n{_fence(text, 3)}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Cells are Markdown already. Renderers disagree on escaped bars, so a look-alike stands in."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(c.replace("|", "¦") for c in line) + " |" for line in lines)
+
+
+def document(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part) + "\n"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall(r"`+", text))])

@@ -1,0 +1,163 @@
+"""Widening, promoting and rolling back. Each is one local commit, and needs no network or model."""
+
+from dataclasses import dataclass
+
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.tables import Event
+from webmend.project import Family, Project, yamlfile
+from webmend.project.fixtures import RETIRED
+from webmend.project.rollout import Rollout
+from webmend.review.changes import mark_approved, turned_down
+from webmend.review.repository import Repository
+
+TRACKS = ("selectors", "strategy")
+VERBS = {"widened": "Widen the canary of", "promoted": "Promote", "rolled_back": "Roll back"}
+
+
+@dataclass(frozen=True)
+class Step:
+    """What was done to a family's rollout."""
+
+    family: str
+    action: str
+    reason: str
+    rollouts: dict[str, Rollout]  # as they are now, by track
+    warning: str = ""
+
+
+def rollouts_of(family: Family) -> dict[str, Rollout]:
+    """By track, for those that have a version."""
+    tracks = map(family.track, TRACKS)
+    return {track.kind: track.rollout() for track in tracks if track.versions()}
+
+
+def widen(family: Family, share: float, reason: str) -> Step:
+    with lock(family.project.state, "git"):
+        wider = {kind: rollout.widened(share) for kind, rollout in _canaries(family).items()}
+        return _commit(family, "widened", reason, wider)
+
+
+def promote(family: Family, reason: str = "promoted by hand") -> Step:
+    with lock(family.project.state, "git"):
+        promoted = {kind: rollout.promoted() for kind, rollout in _canaries(family).items()}
+        return _commit(family, "promoted", reason, promoted)
+
+
+def rollback(family: Family, reason: str = "rolled back by hand") -> Step:
+    """Drop the canary or, with none, restore the previous stable version."""
+    with lock(family.project.state, "git"):
+        restored = {kind: rollout.restored() for kind, rollout in _latest_change(family).items()}
+        # What a withdrawn version read is no longer known to be good.
+        withdrawn = restored["selectors"].rolled_back[-1] if "selectors" in restored else None
+        retired = {
+            family.project.relative(family.fixture_folder / fixture.id / RETIRED): (
+                f"v{withdrawn} was rolled back: {reason}\n".encode()
+            )
+            for fixture in family.fixtures()
+            if fixture.recorded.version == withdrawn
+        }
+        return _commit(family, "rolled_back", reason, restored, retired)
+
+
+def follow_rollout(family: Family, reason: str = "") -> None:
+    """Bring cases into line with `rollout.yaml`, the only authority, however it was changed."""
+    project, rollouts = family.project, _committed(family)
+    cases = Cases(project.state)
+    for case in _cases_of(family):
+        kind, version = next(iter(case.versions.items()))
+        if (rollout := rollouts.get(kind)) is None:
+            continue
+        is_canary = rollout.canary is not None and rollout.canary.case == case.id
+        if case.state == "in_review" and is_canary:
+            mark_approved(project, case, None, "merged outside webmend")
+        elif case.state == "approved" and rollout.stable == version:
+            cases.move(case, "resolved", f"v{version} is stable")
+        elif case.state in ("approved", "resolved") and version in rollout.rolled_back:
+            why = f"v{version} was rolled back" + (f": {reason}" if reason else "")
+            _reopen(project, case, why)
+
+
+def _reopen(project: Project, case: Case, reason: str) -> None:
+    """A later case of the family, if there is one, stands in for this one."""
+    cases, past = Cases(project.state), turned_down(project, case, reason)
+    heirs = (
+        c for c in cases.live() if (c.kind, c.site, c.family) == (case.kind, case.site, case.family)
+    )
+    if heir := next((c for c in heirs if c.id != case.id), None):
+        cases.update(heir, turned_down=[*heir.turned_down, *past["turned_down"]])
+        cases.update(case, **past)
+    else:
+        cases.move(case, "open", reason, tried="", branch=None, pull_request=None, **past)
+
+
+def _cases_of(family: Family) -> list[Case]:
+    cases = Cases(family.project.state).all()
+    return [c for c in cases if c.versions and (c.site, c.family) == (family.site, family.name)]
+
+
+def _committed(family: Family) -> dict[str, Rollout]:
+    """The working tree's rollouts or, where another branch is checked out, the base's."""
+    repository, rollouts = Repository(family.project), rollouts_of(family)
+    if not repository.base_is_here():
+        for track in map(family.track, TRACKS):
+            path = family.project.relative(track.rollout_path)
+            if content := repository.read(repository.base, path):
+                rollouts[track.kind] = yamlfile.parse(content, Rollout, track.rollout_path)
+    return rollouts
+
+
+def _canaries(family: Family) -> dict[str, Rollout]:
+    if canaries := {kind: r for kind, r in _committed(family).items() if r.canary}:
+        return canaries
+    raise UsageError(f"{family} has no canary", "approve a change first: see `webmend review list`")
+
+
+def _latest_change(family: Family) -> dict[str, Rollout]:
+    """The tracks to roll back. Versions that went out in one change go back together."""
+    rollouts = _committed(family)
+    if any(rollout.canary for rollout in rollouts.values()):
+        return _canaries(family)
+    earlier = {kind: rollout for kind, rollout in rollouts.items() if rollout.previous}
+    for case in reversed(_cases_of(family)):
+        if all(kind in earlier and earlier[kind].stable == v for kind, v in case.versions.items()):
+            return {kind: earlier[kind] for kind in case.versions}
+    if not earlier:
+        problem = f"{family} has no canary and no earlier stable version"
+        raise UsageError(problem, "see `webmend rollout status`")
+    return dict([next(iter(earlier.items()))])
+
+
+def _commit(
+    family: Family,
+    action: str,
+    reason: str,
+    rollouts: dict[str, Rollout],
+    others: dict[str, bytes] | None = None,
+) -> Step:
+    project, repository = family.project, Repository(family.project)
+    files = {
+        project.relative(family.track(kind).rollout_path): yamlfile.dump(rollout)
+        for kind, rollout in rollouts.items()
+    }
+    follow_rollout(family)
+    case = next((case for case in reversed(_cases_of(family)) if case.state != "in_review"), None)
+    message = f"{VERBS[action]} {family}\n\n{reason}"
+    repository.advance_base(repository.commit(repository.base, files | (others or {}), message))
+    event = Event(
+        kind=action,
+        reason=reason,
+        site=family.site,
+        family=family.name,
+        case_id=case.id if case else None,
+        actor=repository.user(),
+        detail={kind: rollout.model_dump() for kind, rollout in rollouts.items()},
+    )
+    Ledger(project.state).add(event)
+    follow_rollout(family, reason)
+    warnings = [f"not pushed: {problem}"] if (problem := repository.push_base()) else []
+    if not repository.base_is_here():
+        warnings.append(f"crawls here will not see this until {repository.base} is checked out")
+    return Step(str(family), action, reason, rollouts, "; ".join(warnings))

@@ -1,0 +1,158 @@
+"""The evidence report of a selector case: what a reviewer needs to judge it in two minutes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from lxml import html
+
+from webmend.extract import Extraction, Extractor, Node
+from webmend.extract.results import FOLLOW, ROWS, plain
+from webmend.history.cases import Case
+from webmend.repair.mending import Evidence, Fix, Mending
+from webmend.review.markdown import block, code, document, prose, table
+
+SHOWN_PAGES = 4
+
+
+def selector_report(case: Case, evidence: Evidence, mending: Mending) -> str:
+    return document(
+        _summary(evidence, mending),
+        what_broke(case),
+        *_fixes(evidence, mending),
+        _unrepaired(mending),
+        _checks(mending),
+        _refusals(mending),
+    )
+
+
+def what_broke(case: Case) -> str:
+    lines = [f"- {code(a.target.lstrip(':'))}: {prose(a.detail)}" for a in case.alarms]
+    since = f"First seen {case.opened:%Y-%m-%d %H:%M} UTC, in run {code(case.runs[0])}."
+    return "\n\n".join(["## What broke", "\n".join(lines), since])
+
+
+def _summary(evidence: Evidence, mending: Mending) -> str:
+    repaired = ", ".join(map(code, mending.fixes))
+    left = ", ".join(map(code, mending.unrepaired))
+    if mending.complete:
+        verdict = f"**Every check passed** with new selectors for {repaired}."
+    elif repaired:
+        verdict = f"**A person is needed.** The partial candidate repairs {repaired}"
+        verdict += f", but not {left}." if left else ", but fails the checks below."
+    else:
+        verdict = "**A person is needed.** No candidate passed."
+    held = (
+        f"{mending.held_back} of the changed pages were held back from the proposers."
+        if mending.held_back
+        else "No changed page was held back from the proposers, so none tests them blind."
+    )
+    pages = f"{len(evidence.changed)} changed and {len(evidence.known_good)} known-good pages"
+    return f"{verdict} Replayed on {pages}. {held}"
+
+
+def _fixes(evidence: Evidence, mending: Mending) -> Iterator[str]:
+    if not mending.candidate:
+        return
+    old, new = evidence.current, replace(evidence.current, selectors=mending.candidate)
+    known = [(e.page.url, old(e.page)) for e in evidence.known_good[:SHOWN_PAGES]]
+    changed = [(page.url, old(page), new(page)) for page in evidence.changed]
+    yield "## What moved"
+    yield _layout_note(old, new)
+    for target, fix in mending.fixes.items():
+        yield f"### {code(target.lstrip(':'))}"
+        yield f"{prose(fix.note)} (proposer: {fix.proposer})".lstrip()
+        yield block(_diff(fix), "diff")
+        rows = [
+            [
+                f"{_page(url)} (known-good)",
+                _value(before, target),
+                "the same",
+                _source(before, target),
+            ]
+            for url, before in known
+            if _source(before, target)
+        ][:1]
+        shown = [
+            [_page(u), _value(b, target), _value(a, target), _source(a, target)]
+            for u, b, a in changed
+        ]
+        # A page that has no value for it is worth a look too.
+        rows += [*shown[:SHOWN_PAGES], *[row for row in shown[SHOWN_PAGES:] if not row[3]][:1]]
+        yield table(["Page", "Old selector gives", "New version gives", "Source"], rows)
+
+
+def _layout_note(old: Extractor, new: Extractor) -> str:
+    if len(new.selectors.layouts) <= len(old.selectors.layouts):
+        return "The layout is mended in place: its selectors fit the old pages and the new."
+    first = new.selectors.layouts[0]
+    guards = [
+        *([f"that match {code(first.when)}"] if first.when else []),
+        *([f"fetched since {first.since:%Y-%m-%d %H:%M:%S %Z}"] if first.since else []),
+    ]
+    return f"A new layout reads the pages {' and '.join(guards)}. The old one stays for the others."
+
+
+def _diff(fix: Fix) -> str:
+    old = [f"- {fix.old}"] if fix.old else []
+    return "\n".join(" ".join(line.split()) for line in [*old, f"+ {fix.new}"])
+
+
+def _page(url: str) -> str:
+    parts = urlsplit(url)
+    return code(parts.path + (f"?{parts.query}" if parts.query else ""), 60)
+
+
+def _value(extraction: Extraction, target: str) -> str:
+    if target == ROWS:
+        return f"{len(extraction.records)} rows"
+    if target.startswith(FOLLOW):
+        links = extraction.links.get(target.removeprefix(FOLLOW), [])
+        return f"{len(links)} links, first {_page(links[0])}" if links else "no links"
+    values = [record.values[target] for record in extraction.records if target in record.values]
+    if not values:
+        return "nothing"
+    value = next((value for value in values if value.value is not None), values[0])
+    if value.value is None:
+        return f"nothing: {prose(value.reason, 100)}" if value.nodes else "nothing"
+    if isinstance(value.value, list):
+        return f"{len(value.value)} values, first {code(plain(value.value[0]), 60)}"
+    return code(plain(value.value), 80)
+
+
+def _source(extraction: Extraction, target: str) -> str:
+    values = (record.values.get(target) for record in extraction.records)
+    node = next((v.nodes[0] for v in values if v and v.value is not None and v.nodes), None)
+    return code(_markup(node), 140) if node else ""
+
+
+def _markup(node: Node) -> str:
+    if node.element is None or node.data is not None:
+        return f"JSON: {node.text}"
+    return html.tostring(node.element, encoding="unicode", with_tail=False)
+
+
+def _unrepaired(mending: Mending) -> str:
+    lines = [f"- {code(target)}: {prose(why)}" for target, why in mending.unrepaired.items()]
+    return "## Not repaired\n\n" + "\n".join(lines) if lines else ""
+
+
+def _checks(mending: Mending) -> str:
+    verdict = mending.verdict
+    shown = [c for c in verdict.checks if c.target in mending.fixes or not c.passed]
+    rows = [
+        [code(c.target), c.name, "passed" if c.passed else "**failed**", prose(c.detail)]
+        for c in shown
+    ]
+    others = sorted({c.target for c in verdict.checks} - {c.target for c in shown})
+    return document(
+        "## Checks" if verdict.checks else "",
+        table(["Target", "Check", "Result", "Detail"], rows) if rows else "",
+        f"Unchanged, and every check passed: {', '.join(map(code, others))}." if others else "",
+        "\n".join(f"- Note: {prose(warning)}" for warning in verdict.warnings),
+    ).strip()
+
+
+def _refusals(mending: Mending) -> str:
+    rows = [[code(r.target), code(r.selector), prose(r.reason)] for r in mending.refusals]
+    return "## Tried and refused\n\n" + table(["Target", "Selector", "Why"], rows) if rows else ""

@@ -1,0 +1,18 @@
+# GitHub, Gitea and Forgejo all run this file.
+name: replay
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  replay:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install webmend
+        env:
+          WEBMEND_SOURCE: ${{ vars.WEBMEND_SOURCE }}
+        run: pip install "${WEBMEND_SOURCE:?set this repository variable to the git+https URL of webmend}"
+      - run: webmend replay
