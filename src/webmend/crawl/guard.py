@@ -1,0 +1,90 @@
+"""Which URLs the fetch server may request for its callers."""
+
+import re
+import socket
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import unquote, urlsplit
+
+Address = IPv4Address | IPv6Address
+Resolver = Callable[[str], Iterable[str]]
+
+PORTS = {"http": 80, "https": 443}
+HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z_][a-z0-9_-]*")
+MISLEADING = re.compile(r"[\x00-\x1f\x7f]|^[^/]*//[^/?#]*[\\ ]")  # parsers disagree on these
+NAT64 = ip_network("64:ff9b::/96")
+
+
+def look_up(host: str) -> list[str]:
+    return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+
+
+def refusal(url: str, allowed: Sequence[str], resolve: Resolver = look_up) -> str | None:
+    """Why a URL must not be requested, or None if it may be.
+
+    `allowed` lists exceptions: host names, `host:port`, addresses and networks.
+    """
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in PORTS:
+            return "only http and https URLs are fetched"
+        host, port = _canonical(parts.hostname or ""), parts.port or PORTS[parts.scheme]
+        if MISLEADING.search(url):
+            raise ValueError(url)
+        named = {host, f"{host}:{port}", f"[{host}]:{port}"}
+        if named & {entry.lower() for entry in allowed}:
+            return None
+        addresses = _addresses(host, resolve)
+    except ValueError:
+        return "the URL has no well-formed host and port"
+    except OSError:
+        return f"{host} cannot be resolved"
+    for address in map(_unwrapped, addresses):
+        if (kind := _kind(address)) and not any(_within(address, entry) for entry in allowed):
+            return f"{host} is a {kind} address"
+    return None
+
+
+def _canonical(host: str) -> str:
+    """As a browser reads it: `%31２7。0.0.1.` is 127.0.0.1."""
+    return host if ":" in host else unquote(host).encode("idna").decode().lower().removesuffix(".")
+
+
+def _addresses(host: str, resolve: Resolver) -> list[Address]:
+    if ":" in host:
+        return [IPv6Address(host)]
+    with suppress(OSError):  # it also reads 2130706433, 0x7f.1 and 0177.0.0.1
+        return [IPv4Address(socket.inet_aton(host))]
+    if not HOST_NAME.fullmatch(host):
+        raise ValueError(host)
+    if host.rpartition(".")[2] == "localhost":
+        return [IPv4Address("127.0.0.1")]
+    return [ip_address(found) for found in resolve(host)]
+
+
+def _unwrapped(address: Address) -> Address:
+    """The IPv4 address that an IPv6 address stands for, if any."""
+    if isinstance(address, IPv4Address):
+        return address
+    if address in NAT64:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
+
+
+def _kind(address: Address) -> str | None:
+    if address.is_loopback or address.is_unspecified:
+        return "loopback"
+    if address.is_link_local:
+        return "link-local"
+    if address.is_multicast or address.is_reserved:
+        return "reserved"
+    site_local = isinstance(address, IPv6Address) and address.is_site_local
+    return "private" if site_local or not address.is_global else None
+
+
+def _within(address: Address, entry: str) -> bool:
+    try:
+        return address in ip_network(entry, strict=False)
+    except ValueError:
+        return False

@@ -1,0 +1,98 @@
+"""JSON: an API's answer, or the data that a page carries for its scripts."""
+
+import json
+import re
+from typing import Any
+
+from lxml.html import HtmlElement
+
+from webmend.crawl.pagecheck import wording
+from webmend.crawl.pagecheck.status import CERTAIN, LIKELY
+from webmend.crawl.pagecheck.verdict import PageVerdict
+from webmend.crawl.pagecheck.wording import Wording, fold
+from webmend.history.tables import Outcome
+
+ERROR_KEY = re.compile(
+    r"(?:err|error|errors|fault|exception)(?:message|msg|code|description|type)?"
+)
+ENVELOPE_KEY = re.compile(
+    r"status(?:code|text)?|code|ok|success|message|msg|detail|details|reason|title|type|instance"
+    r"|path|url|timestamp|time|(?:request|trace|correlation)id|meta|extensions|retryafter|took"
+    r"|page|pagesize|perpage|limit|offset|version|jsonrpc|documentationurl|redirect|loginurl"
+)
+CHALLENGE_KEY = re.compile(r"captcha|challenge(?:url|id|required)|blockscript", re.I)
+MESSAGES: tuple[tuple[Outcome, Wording], ...] = (
+    ("rate_limited", wording.RATE_LIMIT),
+    ("rate_limited", Wording("rate.?limit; quota; slow down; throttl")),
+    ("login_wall", wording.MUST_SIGN_IN),
+    ("blocked", wording.CHALLENGE),
+    ("blocked", Wording("captcha; forbidden; blocked; bot detect; challenge required")),
+    ("consent_wall", Wording("consent (?:is )?required")),
+    ("not_found", wording.MISSING),
+    ("not_found", Wording("no such; unknown (?:product|item|id)")),
+    ("server_error", wording.OUTAGE),
+    ("server_error", Wording("internal; unavailable; maintenance; timed? ?out; overloaded")),
+)
+
+ITEM_TYPE = re.compile(
+    r'"@type"\s*:\s*\[?\s*"(?:\w*(?:Product|Article|Posting|Event)\w*|Recipe|Book|Movie|ItemList|VideoObject)"'
+)
+_KEY = r"""[{,]\s*\\?["']?\w{0,20}(?:%s)\\?["']?\s*:\s*"""
+HAS_PRICE = re.compile(
+    _KEY % r"price\w{0,10}|amount|preis|prix|precio" + r"""\\?["']?\D{0,4}[1-9]""", re.I
+)
+HAS_NAME = re.compile(_KEY % "name|title|headline" + r"""\\?["'][^"'\\]{3}""", re.I)
+HAS_BODY = re.compile(
+    _KEY % "description|body|content|text|sku|author|ingredients|stock|availability"
+    + r"""(?:\[?\\?["'][^"'\\]{3}|\d)""",
+    re.I,
+)
+
+
+def judge_json(data: Any) -> PageVerdict:
+    """An answer is an error only if it says so and has no data beside that."""
+    if not isinstance(data, dict):
+        return PageVerdict("valid", "JSON data")
+    given = {re.sub("[_-]", "", key.lower()): value for key, value in data.items() if value}
+    errors = {key: value for key, value in given.items() if ERROR_KEY.fullmatch(key)}
+    challenged = any(map(CHALLENGE_KEY.search, given)) and len(given) < 10
+    rest = (v for k, v in given.items() if k not in errors and not ENVELOPE_KEY.fullmatch(k))
+    if not challenged and any(map(_has_data, rest)):
+        return PageVerdict("valid", "JSON data")
+    said = json.dumps(given, ensure_ascii=False)[:2000]
+    words = fold(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", said))
+    failed = bool(errors) or False in (data.get("ok"), data.get("success"))
+    failed = failed or given.get("status") in ("error", "fail", "failed")
+    if not failed and wording.NO_RESULTS.find(words):
+        return PageVerdict("valid", "a JSON answer with no results")
+    for outcome, phrases in MESSAGES:
+        if phrase := phrases.find(words):
+            return PageVerdict(outcome, f"the JSON says '{phrase}'")
+    if code := re.search(r'(?:status|code|error)": "?([45]\d\d)\b', words):
+        known = (CERTAIN | LIKELY).get(status := int(code[1]), "unknown")
+        return PageVerdict("server_error" if status >= 500 else known, f"the JSON gives {status}")
+    if failed:
+        return PageVerdict("unknown", "the JSON reports an error and holds no data")
+    return PageVerdict("valid", "JSON data")
+
+
+def _has_data(value: Any, depth: int = 3) -> bool:
+    if isinstance(value, dict) and depth:
+        return any(_has_data(inner, depth - 1) for inner in value.values())
+    return bool(value)
+
+
+def describes_an_item(root: HtmlElement) -> bool:
+    """JSON-LD for a product, an article or the like, and not just for the site."""
+    scripts = (s for s in root.iter("script") if s.get("type") == "application/ld+json")
+    return any(ITEM_TYPE.search(script.text or "") for script in scripts)
+
+
+def embeds_data(root: HtmlElement) -> bool:
+    """A script or an attribute holds records, and not just an application's settings."""
+    scripts = [s.text or "" for s in root.iter("script") if s.get("type") != "application/ld+json"]
+    attributes = root.xpath("//@*[starts-with(name(), 'data-') and contains(., '{')]")
+    return describes_an_item(root) or any(
+        HAS_PRICE.search(text) or (HAS_NAME.search(text) and HAS_BODY.search(text))
+        for text in (*scripts, *attributes)
+    )

@@ -1,0 +1,105 @@
+"""Whether redirects led to the page that was asked for, or to something in its place."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from webmend.crawl.pagecheck.verdict import PageVerdict
+from webmend.extract.page import Page
+from webmend.history.tables import Outcome
+
+LOCALE = re.compile(r"[a-z]{2}[_-][a-z]{2}|(?!dp|ip|pd|id|go)[a-z]{2}")
+FRONT = re.compile(r"index|default|home|homepage|start|startseite|accueil|inicio|main|welcome")
+ID_PARAMETER = re.compile(r"(?:product|item|article|prod|p)?[_-]?id|sku|product|item|asin")
+EXTENSION = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp)$")
+WORD = re.compile(r"[^\W_]+")
+# A whole folder of the path, or the host's first label.
+PLACES: dict[Outcome, re.Pattern[str]] = {
+    "login_wall": re.compile(
+        r"(?:wp-|service|user|customer)?(?:log|sign)[_-]?(?:in|on)|auth|oauth2?|sso|authorize"
+        r"|authwall|anmelden|anmeldung|connexion|identification|iniciar-sesi[oó]n|acceso|accedi"
+        r"|entrar|inloggen|logowanie|logga-in|prihlaseni|giris"
+    ),
+    "consent_wall": re.compile(
+        r"(?:cookie|privacy|collect)?[_-]?consent|guce|cookie[_-]?(?:wall|gate)|privacy-gate"
+        r"|zustimmung|einwilligung|consentement"
+    ),
+    "blocked": re.compile(
+        r"(?:show|re|validate)?captcha|challenge|blocked|queue|queue-it|waiting[_-]?room"
+        r"|access[_-]?denied|bot[_-]?check|are[_-]?you[_-]?human"
+    ),
+    "not_found": re.compile(r"(?:error|page|product)?[_-]?(?:404|410|not[_-]?found)"),
+    "server_error": re.compile(r"maintenance|wartung|(?:error)[_-]?50[0-4]"),
+}
+
+
+@dataclass(frozen=True)
+class Address:
+    """A URL without what never changes which page it names: locale, case, extension."""
+
+    label: str
+    folders: list[str]
+    ids: list[str]
+
+    @classmethod
+    def of(cls, url: str) -> "Address":
+        parts = urlsplit(url.lower())
+        folders = [EXTENSION.sub("", name) for name in unquote(parts.path).split("/") if name]
+        while folders and LOCALE.fullmatch(folders[0]):
+            folders.pop(0)
+        if folders and FRONT.fullmatch(folders[-1]):
+            folders.pop()
+        given = [value for name, value in parse_qsl(parts.query) if ID_PARAMETER.fullmatch(name)]
+        words = WORD.findall(" ".join(folders + given))
+        ids = [word.lstrip("0") for word in words if any(map(str.isdigit, word))]
+        return cls((parts.hostname or "").partition(".")[0], folders, ids)
+
+    @property
+    def slug(self) -> set[str]:
+        words = WORD.findall(self.folders[-1]) if self.folders else []
+        return {word for word in words if word.isalpha() and len(word) > 2}
+
+    def is_a(self, outcome: Outcome) -> bool:
+        return any(PLACES[outcome].fullmatch(name) for name in (self.label, *self.folders))
+
+
+def judge_redirect(requested_url: str, page: Page) -> PageVerdict | None:
+    if requested_url == page.url:
+        return None
+    asked, got = Address.of(requested_url), Address.of(page.url)
+    if asked == got:
+        return None
+    parts = urlsplit(page.url)
+    for outcome in PLACES:
+        if got.is_a(outcome) and not asked.is_a(outcome) and not _same_id(asked, got):
+            return PageVerdict(outcome, f"redirected to {parts.hostname}{parts.path}")
+    if got.is_a("login_wall") or got.is_a("consent_wall"):
+        return None
+    if asked.folders and not got.folders and not parts.query.count("="):
+        return PageVerdict("not_found", "redirected to the home page")
+    if _is_another_page(asked, got, page):
+        return PageVerdict("not_found", f"redirected to another page, {parts.path}")
+    return None
+
+
+def _same_id(asked: Address, got: Address) -> bool:
+    """By the longest number, since a slug may also hold a size or a year."""
+    if not asked.ids:
+        return False
+    main = max(reversed(asked.ids), key=len)
+    return any(main == other or (len(main) > 3 and main in other) for other in got.ids)
+
+
+def _is_another_page(asked: Address, got: Address, page: Page) -> bool:
+    if _same_id(asked, got) or not asked.folders or asked.folders[-2:] == ["page", "1"]:
+        return False
+    same_section = asked.folders[:1] == got.folders[:1] or asked.folders[:-1] == got.folders[:-1]
+    if asked.ids and set(got.ids) - set(asked.ids) and (same_section or asked.slug):
+        return True
+    if not got.folders:
+        return True
+    if asked.slug & set(WORD.findall(" ".join(got.folders))):
+        return False
+    if asked.ids:  # the number was dropped: the page must still know it
+        return len(main := max(asked.ids, key=len)) > 2 and main not in page.text.lower()
+    return len(asked.folders) > 1 and len(asked.slug) > 1
