@@ -1,7 +1,83 @@
 """The language models that may propose, as `repair/policy.yaml` gives them."""
 
-from webmend.project.base import Model
+import os
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field as Setting
+from pydantic import field_validator, model_validator
+
+from webmend.project.base import Model, invalid
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+Dollars = Annotated[float, Setting(ge=0, allow_inf_nan=False)]
+
+
+class Prices(Model):
+    """US dollars for a million tokens. The defaults are placeholders, not any provider's tariff."""
+
+    input: Dollars = 3.0
+    output: Dollars = 15.0
+    cache_read: Dollars | None = Setting(None, description="By default, as input")
+    cache_write: Dollars | None = Setting(None, description="By default, as input")
+
+
+class Endpoint(Model):
+    provider: Literal["anthropic", "openai"] = "anthropic"
+    model: str = Setting(DEFAULT_MODEL, min_length=1)
+    base_url: str | None = None
+    key_env: str | None = Setting(None, description="The variable that holds the key")
+    prices: Prices = Prices()
+    timeout: float = Setting(120, gt=0, description="Seconds for one request")
+    retries: int = Setting(2, ge=0, le=10)
+
+    @field_validator("base_url")
+    @classmethod
+    def _http(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("http://", "https://")):
+            raise invalid("base_url is no HTTP address", "start it with https:// or http://")
+        return url
+
+    @field_validator("key_env")
+    @classmethod
+    def _a_name(cls, name: str | None) -> str | None:
+        if name and not name.isidentifier():
+            fix = "put the key in an environment variable, and its name here"
+            raise invalid("key_env is not a variable's name", fix)
+        return name
+
+    @model_validator(mode="after")
+    def _names_its_model(self) -> Self:
+        if self.provider == "openai" and "model" not in self.model_fields_set:
+            raise invalid("an openai endpoint has no default model", "add 'model: ...'")
+        return self
+
+    @property
+    def key(self) -> str | None:
+        """None if it is missing. OpenAI's own key never goes to another server unasked."""
+        if self.provider == "openai" and self.base_url and not self.key_env:
+            return ""
+        return os.environ.get(self.key_env or f"{self.provider.upper()}_API_KEY") or None
+
+
+class Budget(Model):
+    """A call that could pass a limit is not made. Days are in UTC."""
+
+    case_dollars: Dollars = 2.0
+    day_dollars: Dollars = 10.0
+    case_tokens: int = Setting(400_000, ge=0)
+    day_tokens: int = Setting(3_000_000, ge=0)
 
 
 class ModelPolicy(Model):
     """Which endpoints to ask, in which order, and what they may cost."""
+
+    endpoints: list[Endpoint] = Setting([Endpoint()], min_length=1)
+    targets: Literal["open", "all"] = Setting("open", description="all: a second opinion as well")
+    budget: Budget = Budget()
+    page_characters: int = Setting(40_000, ge=500, description="Of one page's compact view")
+    max_output_tokens: int = Setting(4000, ge=1, le=20_000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_model(cls, data: Any) -> Any:
+        return {"endpoints": [{"model": data}]} if isinstance(data, str) else data

@@ -23,6 +23,7 @@ class Check:
     name: str  # schema, semantics, provenance or regression
     passed: bool
     detail: str
+    urls: tuple[str, ...] = ()  # the pages on which it failed
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return not self.failures
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """Why each failing target fails."""
+        return {
+            target: "; ".join(f"{c.name}: {c.detail}" for c in self.failures if c.target == target)
+            for target in dict.fromkeys(check.target for check in self.failures)
+        }
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,8 @@ class Mending:
     held_back: int = 0  # changed pages that no proposer saw
     postponed: str = ""  # why a proposer that might have helped could not be asked
     values: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # new records, by URL
+    confirmed: list[str] = field(default_factory=list)  # targets whose selector holds after all
+    placement: str = ""  # whether a layout was mended or added, and its guard
 
     @property
     def complete(self) -> bool:

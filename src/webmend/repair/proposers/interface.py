@@ -40,12 +40,14 @@ class Brief:
     known_good: list[Example]
     changed: list[Page]  # one with a known-good page's URL shows that record as it is now
     refusals: list[Refusal] = field(default_factory=list)
+    malformed: dict[str, str] = field(default_factory=dict)  # as in the proposal being revised
 
 
 @dataclass(frozen=True)
 class Proposal:
     selectors: dict[str, Selector] = field(default_factory=dict)  # by target
     notes: dict[str, str] = field(default_factory=dict)  # by target: what moved, or why no answer
+    malformed: dict[str, str] = field(default_factory=dict)  # by target: why it is no selector
 
 
 class UnavailableError(Exception):
@@ -53,6 +55,8 @@ class UnavailableError(Exception):
 
 
 class Proposer(Protocol):
+    """One that sets `second_opinion` is also asked about what an earlier one has repaired."""
+
     name: str
 
     def propose(self, brief: Brief) -> Proposal: ...

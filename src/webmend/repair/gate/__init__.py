@@ -1,0 +1,5 @@
+"""The gate: one deterministic replay for every candidate, whoever proposed it."""
+
+from webmend.repair.gate.verdict import examine, overrun, replay
+
+__all__ = ["examine", "overrun", "replay"]

@@ -1,0 +1,90 @@
+"""A selector says where a value stands. It never holds the value."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import jmespath
+
+from webmend.extract import Page
+from webmend.extract.select import select
+from webmend.extract.values.text import text_of
+from webmend.project.selectors import LITERAL, Selector
+from webmend.repair.gate.reading import Finding, Reading, selectors_of, shown
+
+BLANK = Page("http://blank.invalid/", b"<html></html>")
+SHORTEST = 3  # a shorter value turns up in selectors by chance
+PHRASE = 8
+
+
+def literals(reading: Reading, target: str, *, vouched: bool = False) -> Iterator[Finding]:
+    """A fixture can vouch for a computed value, but not for a constant."""
+    selector = selectors_of(reading.layout).get(target)
+    if selector is None:
+        return
+    if _is_constant(selector):
+        reason = "returns a literal, not something on the page"
+    elif value := _embedded(selector, reading, target):
+        reason = f"holds a record's own value, {shown(value)}"
+    elif not vouched and _is_computed(selector, reading):
+        reason = "computes a string, whose source cannot be checked; select a node, and use regex"
+    else:
+        return
+    yield reading.finding(target, "provenance", f"the selector {reason}")
+
+
+def _is_constant(selector: Selector) -> bool:
+    if selector.json_:
+        return _yields_literal(jmespath.compile(selector.json_).parsed)
+    bare = Selector.model_construct(xpath=selector.xpath)
+    return bool(selector.xpath) and any(
+        node.element is None and any(map(str.isalnum, text_of(node)))
+        for node in select(bare, BLANK)
+        if text_of(node).lower() != "nan"
+    )
+
+
+def _yields_literal(tree: Any) -> bool:
+    if not isinstance(tree, dict):
+        return False
+    if tree["type"] == "literal":
+        return any(map(str.isalnum, str(tree["value"])))
+    # A filter's third child is its condition, which only chooses.
+    children = tree["children"][:2] if tree["type"] == "filter_projection" else tree["children"]
+    return tree["type"] != "comparator" and any(map(_yields_literal, children))
+
+
+def _is_computed(selector: Selector, reading: Reading) -> bool:
+    if not selector.xpath or reading.page.json is not None:
+        return False
+    return any(node.element is None for node in select(selector, reading.page)[:1])
+
+
+def _embedded(selector: Selector, reading: Reading, target: str) -> str | None:
+    source = " ".join(filter(None, (selector.xpath, selector.css, selector.in_, selector.json_)))
+    quoted = [literal[1:-1].strip() for literal in LITERAL.findall(source)]
+    pattern = re.sub(r"\\(?=\W)|[()^$]", "", selector.regex or "")
+    for value in _values(reading, target):
+        if value in (*quoted, pattern) or (len(value) >= PHRASE and value in source):
+            return value
+    keys = (str(key) for name in reading.extractor.schema.key for key in reading.output(name))
+    for key in keys:
+        if len(key) >= SHORTEST and any(map(str.isdigit, key)) and key in _words(source, key):
+            return key
+    return None
+
+
+def _words(source: str, word: str) -> list[str]:
+    return re.findall(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", source) if word in source else []
+
+
+def _values(reading: Reading, target: str) -> Iterator[str]:
+    field = reading.extractor.schema.fields.get(target)
+    if field is None or field.type == "currency":
+        return
+    for record, plain in zip(reading.extraction.records, reading.records, strict=True):
+        if plain[target] is not None:
+            texts = [text_of(node) for node in record.values[target].nodes[:1]]
+            if field.type != "availability":
+                texts.append(str(plain[target]))
+            yield from (text for text in texts if len(text) >= SHORTEST)

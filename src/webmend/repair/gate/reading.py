@@ -1,0 +1,81 @@
+"""A page as a candidate reads it, and what the gate can find wrong with that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from webmend.extract import Extraction, Extractor, Page
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.project.selectors import Layout, Selector
+from webmend.repair.proposers.interface import Example
+
+WARNING = "warning"
+
+
+class Finding(NamedTuple):
+    target: str
+    kind: str  # a check's name, or WARNING
+    detail: str
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    extractor: Extractor
+    page: Page
+    known: Example | None = None  # what was recorded for this page, or earlier for its URL
+
+    @cached_property
+    def extraction(self) -> Extraction:
+        return self.extractor(self.page)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Empty if none fits."""
+        index = self.extraction.layout
+        return Layout() if index is None else self.extractor.selectors.layouts[index]
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        return [record.plain() for record in self.extraction.records]
+
+    @property
+    def pairs(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        """Each record that is read now, after what was recorded for the same key."""
+        recorded = self.known.records if self.known else []
+        if not self.layout.rows:
+            return list(zip(recorded, self.records, strict=False))
+        key = self.extractor.schema.key
+        by_key = {str([then.get(name) for name in key]): then for then in recorded if key}
+        found = ((by_key.get(str([now[name] for name in key])), now) for now in self.records)
+        return [(then, now) for then, now in found if then]
+
+    def output(self, target: str) -> list[Any]:
+        """All that a target yields on this page."""
+        if target.startswith(FOLLOW):
+            return self.extraction.links.get(target.removeprefix(FOLLOW), [])
+        if target == ROWS:
+            return self.records
+        return [record[target] for record in self.records if record.get(target) is not None]
+
+    def finding(self, target: str, kind: str, detail: str) -> Finding:
+        return Finding(target, kind, f"{self.page.url}: {detail}", self.page.url)
+
+
+def read_changed(
+    extractor: Extractor, pages: Sequence[Page], known_good: Sequence[Example]
+) -> list[Reading]:
+    by_url = {example.page.url: example for example in known_good}
+    return [Reading(extractor, page, by_url.get(page.url)) for page in pages]
+
+
+def selectors_of(layout: Layout) -> dict[str, Selector]:
+    """By target."""
+    links = {FOLLOW + name: selector for name, selector in layout.follow.items()}
+    return ({ROWS: layout.rows} if layout.rows else {}) | layout.fields | links
+
+
+def shown(value: object) -> str:
+    text = "nothing" if value is None or value == [] else repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -1,0 +1,75 @@
+"""What one page shows about a candidate: its records' problems, and doubts about new selectors."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from itertools import zip_longest
+
+from webmend.extract import Record
+from webmend.extract.checks import doubts
+from webmend.extract.results import Problem
+from webmend.extract.select import select
+from webmend.project.schema import Unless
+from webmend.repair.gate.reading import WARNING, Finding, Reading, shown
+
+USUAL_PAGES = 5
+# An old price that is still on a page may well have become its was-price.
+VOLATILE = ("price", "availability")
+
+
+def problems(reading: Reading) -> Iterator[Finding]:
+    """What would quarantine the page's records in a crawl."""
+    for problem in reading.extraction.page_problems:
+        yield reading.finding(problem.field, problem.check, problem.reason)
+    for record in reading.extraction.records:
+        for problem in record.problems:
+            if not _follows_from_another(problem, record, reading):
+                yield reading.finding(problem.field, problem.check, problem.reason)
+        for warning in record.warnings:
+            yield reading.finding(warning.field, WARNING, warning.reason)
+
+
+def _follows_from_another(problem: Problem, record: Record, reading: Reading) -> bool:
+    """Whether a price is required cannot be told while the availability is itself broken."""
+    field = reading.extractor.schema.fields.get(problem.field)
+    if not (field and problem.check == "schema" and isinstance(field.required, Unless)):
+        return False
+    value = record.values[problem.field]
+    return not value.nodes and any(p.field in field.required.unless for p in record.problems)
+
+
+class Doubter:
+    """The stricter checks, less those that the family's known-good values would fail too."""
+
+    def __init__(self, known_good: Sequence[Reading]) -> None:
+        self.known_good = known_good[:USUAL_PAGES]
+        self.usual = cache(self._usual)
+
+    def __call__(self, reading: Reading, targets: Collection[str]) -> Iterator[Finding]:
+        for name, field in reading.extractor.schema.fields.items():
+            if name not in targets:
+                continue
+            lasting = field.type not in VOLATILE
+            vouched = [then.get(name) for then, _ in reading.pairs if lasting]
+            for value, check, reason in _doubts(reading, name):
+                if value not in vouched and (check, reason) not in self.usual(name):
+                    yield reading.finding(name, check, f"{shown(value)} {reason}")
+
+    def _usual(self, name: str) -> set[tuple[str, str]]:
+        return {
+            (check, reason)
+            for reading in self.known_good
+            for value, check, reason in _doubts(reading, name)
+            if any(then.get(name) == value for then, _ in reading.pairs)
+        }
+
+
+def _doubts(reading: Reading, name: str) -> Iterator[tuple[object, str, str]]:
+    page, layout, extractor = reading.page, reading.layout, reading.extractor
+    rows = select(layout.rows, page) if layout.rows else []
+    scope = select(layout.scope, page) if layout.scope else []
+    field = extractor.schema.fields[name]
+    for record, row in zip_longest(reading.extraction.records, rows[: len(reading.records)]):
+        value = record.values[name]
+        if value.value is not None:
+            found = doubts(value, field, page, row=row, scope=scope, locale=extractor.locale)
+            yield from ((record.plain()[name], check, reason) for check, reason in found)

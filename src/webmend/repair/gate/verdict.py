@@ -1,0 +1,167 @@
+"""Every check on every page, summed up by target."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from webmend.extract import Extractor, Page
+from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.project.selectors import Layout, Selector
+from webmend.repair.gate import coverage
+from webmend.repair.gate.fixtures import regressions, vouched_for
+from webmend.repair.gate.literals import literals
+from webmend.repair.gate.reading import WARNING, Finding, Reading, read_changed, selectors_of
+from webmend.repair.gate.speed import TOO_SLOW, too_slow
+from webmend.repair.gate.spread import spread
+from webmend.repair.gate.values import Doubter, problems
+from webmend.repair.mending import Check, Verdict
+from webmend.repair.proposers.interface import Example
+
+PASSES = {
+    "schema": "present and well formed on {all}",
+    "semantics": "means what the schema says on {all}",
+    "provenance": "comes from the record's own part of {all}",
+    "regression": "the recorded values come out of {known}",
+}
+EXAMPLES = 3
+
+
+def replay(
+    candidate: Extractor,
+    known_good: Sequence[Example],
+    changed: Sequence[Page] = (),
+    *,
+    previous: Extractor | None = None,
+) -> Verdict:
+    """Judge a version. Selectors that differ from `previous` have more to prove."""
+    pages = [*changed, *(example.page for example in known_good)]
+    return overrun(candidate, pages, previous) or examine(candidate, known_good, changed, previous)
+
+
+def overrun(
+    candidate: Extractor, pages: Sequence[Page], trusted: Extractor | None
+) -> Verdict | None:
+    """The verdict on a version that is too slow to be examined at all."""
+    for layout in candidate.selectors.layouts:
+        if trusted is None or layout not in trusted.selectors.layouts:
+            if slow := too_slow(_guards(layout) | selectors_of(layout), pages):
+                targets = dict.fromkeys(LAYOUT if t in _guards(layout) else t for t in slow)
+                return Verdict([Check(target, "schema", False, TOO_SLOW) for target in targets])
+    return None
+
+
+def _guards(layout: Layout) -> dict[str, Selector]:
+    return {name: s for name, s in ((":when", layout.when), (":scope", layout.scope)) if s}
+
+
+def examine(
+    candidate: Extractor,
+    known_good: Sequence[Example],
+    changed: Sequence[Page] = (),
+    previous: Extractor | None = None,
+    suspects: Collection[str] = (),
+) -> Verdict:
+    """`replay` for selectors known to finish. Suspects are doubted even if they are unchanged."""
+    old = [Reading(candidate, example.page, example) for example in known_good]
+    new = read_changed(candidate, changed, known_good)
+    doubter = Doubter(old)
+    novel = [_novel_on(reading, previous) for reading in new]
+    findings = list(_on_known_good(old, known_good, previous, doubter))
+    for reading, targets in zip(new, novel, strict=True):
+        findings += problems(reading)
+        findings += doubter(reading, {*targets, *suspects, *_unguarded(reading, previous)})
+        findings += (finding for target in targets for finding in literals(reading, target))
+    targets = _targets(candidate)
+    if fitting := [reading for reading in new if reading.extraction.layout is not None]:
+        for target in targets:
+            is_new = target in suspects or any(target in names for names in novel)
+            findings += _across(target, fitting, known_good, new=is_new)
+    return _sum_up(targets, findings, len(old), len(new))
+
+
+def _on_known_good(
+    readings: list[Reading], examples: Sequence[Example], previous: Extractor | None, doubt: Doubter
+) -> Iterator[Finding]:
+    edits: dict[int | None, set[str]] = {}
+    for reading, example in zip(readings, examples, strict=True):
+        index, vouched = reading.extraction.layout, vouched_for(example)
+        if index not in edits:
+            edits[index] = _novel(reading.layout, previous.selectors.layouts) if previous else set()
+            for target in edits[index]:
+                yield from literals(reading, target, vouched=True)
+        yield from regressions(reading, example)
+        unproven = edits[index] - vouched
+        for finding in problems(reading):
+            is_owed = finding.target in vouched
+            is_wrong = finding.target in unproven and finding.kind != "schema"
+            if finding.kind != WARNING and (is_owed or is_wrong):
+                yield finding
+        if unproven:
+            yield from doubt(reading, unproven)
+
+
+def _novel(layout: Layout, earlier: Iterable[Layout]) -> set[str]:
+    known = [pair for other in earlier for pair in selectors_of(other).items()]
+    return {pair[0] for pair in selectors_of(layout).items() if pair not in known}
+
+
+def _layout_before(reading: Reading, previous: Extractor | None) -> Layout | None:
+    index = previous.layout_index(reading.page) if previous else None
+    return previous.selectors.layouts[index] if previous and index is not None else None
+
+
+def _novel_on(reading: Reading, previous: Extractor | None) -> set[str]:
+    if previous is None:
+        return set(selectors_of(reading.layout))
+    before = _layout_before(reading, previous)
+    return _novel(reading.layout, [before] if before else previous.selectors.layouts)
+
+
+def _unguarded(reading: Reading, previous: Extractor | None) -> Collection[str]:
+    """Old selectors have something to prove too, once the guard, scope or rows round them move."""
+    before, now = _layout_before(reading, previous), reading.layout
+    return () if before and (before.scope, before.rows) == (now.scope, now.rows) else now.fields
+
+
+def _across(
+    target: str, changed: list[Reading], known_good: Sequence[Example], *, new: bool
+) -> Iterable[Finding]:
+    if target in changed[0].extractor.schema.fields:
+        return spread(target, changed, known_good, new=new)
+    if target.startswith(FOLLOW):
+        return coverage.links(target, changed, known_good, new=new)
+    has_rows = any(reading.layout.rows for reading in changed)
+    return coverage.rows(changed, known_good, new=new) if target == ROWS and has_rows else ()
+
+
+def _targets(candidate: Extractor) -> list[str]:
+    layouts = candidate.selectors.layouts
+    selected = (target for layout in layouts for target in selectors_of(layout))
+    guarded = [LAYOUT] if any(layout.when or layout.since for layout in layouts) else []
+    return list(dict.fromkeys([*candidate.schema.fields, *selected, *guarded]))
+
+
+def _sum_up(targets: list[str], findings: list[Finding], known: int, changed: int) -> Verdict:
+    grouped: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in dict.fromkeys(findings):
+        grouped[finding.target, finding.kind].append(finding)
+    pages = {"all": _count(known + changed, "page"), "known": _count(known, "known-good page")}
+    checks = [
+        Check(target, kind, False, _detail(found), tuple({f.url: 0 for f in found if f.url}))
+        if (found := grouped.get((target, kind)))
+        else Check(target, kind, True, passing.format(**pages))
+        for target in dict.fromkeys([*targets, *(finding.target for finding in findings)])
+        for kind, passing in PASSES.items()
+    ]
+    warnings = [f"{t}: {_detail(found)}" for (t, kind), found in grouped.items() if kind == WARNING]
+    if not known:
+        warnings.append("there is no known-good page, so regression was not tested")
+    return Verdict(checks, warnings)
+
+
+def _detail(findings: list[Finding]) -> str:
+    more = [f"and {len(findings) - EXAMPLES} more"] if len(findings) > EXAMPLES else []
+    return "; ".join([*(finding.detail for finding in findings[:EXAMPLES]), *more])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,107 @@
+"""Guards and scopes for a new layout, made of marks that say nothing of any one record."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from lxml.html import HtmlElement
+
+from webmend.extract import Page
+from webmend.extract.select import select
+from webmend.project.selectors import Selector
+from webmend.repair.gate.reading import Reading
+from webmend.repair.marks import STATE, Mark, marks, marks_of
+
+TRIED = 25
+NAMED_FIRST = {"id": 1, "class": 2, "": 3}
+
+
+def find_guard(new: Sequence[Reading], old: Sequence[Page]) -> Selector | None:
+    """A test that every new page passes and no old one does."""
+    for guard in _guards(new, old):
+        matches_new = all(select(guard, reading.page) for reading in new)
+        if matches_new and not any(select(guard, page) for page in old):
+            return guard
+    return None
+
+
+def _guards(new: Sequence[Reading], old: Sequence[Page]) -> Iterator[Selector]:
+    depths = marks(new[0].page)
+    shared = set(depths).intersection(*(marks(reading.page) for reading in new))
+    arrived = _impersonal(shared.difference(*map(marks, old)), new)
+    fields = new[0].extractor.schema.fields
+    always = [name for name, field in fields.items() if field.required is True]
+    around = Counter(mark for name in always for mark in set(_marks_around(new[0], name)))
+    # What wraps only a price may be missing from a sold-out page that is not among these.
+    fickle = {mark for name in fields for mark in _marks_around(new[0], name)} - set(around)
+
+    def rank(mark: Mark) -> tuple[object, ...]:
+        named = NAMED_FIRST.get(mark.attribute, 0)
+        return -around[mark], mark in fickle, depths[mark], named, mark
+
+    yield from (mark.selector() for mark in sorted(arrived, key=rank)[:TRIED])
+    if old and new[0].page.json is None:
+        yield from _departures(new, old)
+
+
+def _departures(new: Sequence[Reading], old: Sequence[Page]) -> Iterator[Selector]:
+    """A redesign that only takes names away is told by a mark that every old page had."""
+    depths = marks(old[0])
+    gone = set(depths).intersection(*map(marks, old)).difference(*(marks(r.page) for r in new))
+    for mark in sorted(_impersonal(gone, new), key=lambda mark: (depths[mark], mark))[:1]:
+        if mark.tag and len(old) > 1:
+            test = f"has-class('{mark.value}')" if mark.attribute == "class" else ""
+            path = f"//{mark.tag}[{test}]" if test else mark.selector().xpath
+            yield Selector(xpath=f"/*[not({path})]")
+
+
+def find_scope(readings: Sequence[Reading]) -> Selector | None:
+    """The nearest named block that holds every visible value, on every page."""
+    names = readings[0].extractor.schema.fields
+    chains = [
+        [*element.iterancestors()]
+        for name in names
+        for element in visible_elements(readings[0], name)
+    ]
+    if len(chains) < 2:
+        return None
+    for block in (b for b in chains[0] if all(b in chain for chain in chains)):
+        if block.tag in ("body", "html"):
+            break
+        for mark in _impersonal(list(marks_of(block)), readings):
+            if all(len(select(mark.selector(), reading.page)) == 1 for reading in readings):
+                return mark.selector()
+    return None
+
+
+def visible_elements(reading: Reading, name: str) -> list[HtmlElement]:
+    nodes = (node for r in reading.extraction.records for node in r.values[name].nodes[:1])
+    elements = (node.element for node in nodes if node.element is not None)
+    return [e for e in elements if e.tag not in ("script", "meta", "link", "title")]
+
+
+def _marks_around(reading: Reading, name: str) -> Iterator[Mark]:
+    for element in visible_elements(reading, name)[:1]:
+        for holder in (element, *element.iterancestors()):
+            yield from marks_of(holder)
+
+
+def _impersonal(found: Collection[Mark], readings: Sequence[Reading]) -> list[Mark]:
+    """Without the marks that name a state, or spell a value of one of these records."""
+    values = {
+        _letters(value)
+        for reading in readings
+        for record in reading.records
+        for value in record.values()
+        if isinstance(value, str) and 3 <= len(value) <= 40
+    } - {""}
+    return [
+        mark
+        for mark in found
+        if not STATE.search(mark.value or mark.attribute)
+        and not any(value in _letters(mark.value) for value in values if len(value) >= 3)
+    ]
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text).casefold()

@@ -1,0 +1,164 @@
+"""Where new selectors go: into the layout that broke, or into a new one in front of it."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from webmend.extract import Extractor, Page
+from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.extract.select import select
+from webmend.project.selectors import Layout, Selector, Selectors
+from webmend.repair.gate import examine
+from webmend.repair.gate.reading import Reading, read_changed, selectors_of
+from webmend.repair.guards import find_guard, find_scope, visible_elements
+from webmend.repair.marks import marks
+from webmend.repair.mending import Evidence
+
+
+@dataclass(frozen=True)
+class Placement:
+    extractor: Extractor
+    note: str = ""
+    added: bool = False  # its first layout is new
+
+
+@dataclass(frozen=True)
+class Layouts:
+    evidence: Evidence
+
+    @cached_property
+    def before(self) -> list[Reading]:
+        """The changed pages, as the broken version reads them."""
+        return read_changed(self.evidence.current, self.evidence.changed, self.evidence.known_good)
+
+    @cached_property
+    def affected(self) -> list[Reading]:
+        """Without the pages that are still built the old way, as in an A/B test."""
+        failing = [reading for reading in self.before if self._fails(reading)]
+        if len(failing) in (0, len(self.before)):
+            return self.before
+        old = [example.page for example in self.evidence.known_good]
+        arrived = set(marks(failing[0].page)).intersection(*(marks(r.page) for r in failing))
+        arrived = arrived.difference(*map(marks, old))
+        broken = {reading.extraction.layout for reading in failing}
+
+        def is_like_them(reading: Reading) -> bool:
+            shares_marks = not arrived or not arrived.isdisjoint(marks(reading.page))
+            return reading.extraction.layout in broken and shares_marks
+
+        return [r for r in self.before if r in failing or is_like_them(r)]
+
+    def _fails(self, reading: Reading) -> bool:
+        empty = (not reading.output(t) for t in self.evidence.targets if t != LAYOUT)
+        return bool(reading.extraction.problems) or any(empty)
+
+    @property
+    def pages(self) -> list[Page]:
+        return [reading.page for reading in self.affected]
+
+    @cached_property
+    def base(self) -> Layout:
+        """The layout that these pages use or, if none fits them, the one that reads them best."""
+        layouts = self.evidence.current.selectors.layouts
+        used = Counter(reading.extraction.layout for reading in self.affected)
+        if (index := used.most_common(1)[0][0]) is not None:
+            return layouts[index]
+
+        def faults(layout: Layout) -> int:
+            return sum(len(reading.extraction.problems) for reading in self._read(layout))
+
+        return min(layouts, key=faults)
+
+    def place(self, selectors: Mapping[str, Selector]) -> Placement:
+        current = self.evidence.current
+        layout = _with(self.base, selectors)
+        stale = self._scope_is_stale(layout)
+        unfit = any(reading.extraction.layout is None for reading in self.affected)
+        if not (selectors or stale or unfit):
+            return Placement(current)
+        mended = self._in_place(selectors, stale)
+        if not (stale or unfit) and self._keeps_old_pages(mended, selectors):
+            return Placement(mended, "mended in place: the selectors fit old and new pages")
+        if not (guard := self._guard(layout)):
+            return Placement(mended, "mended in place: nothing tells new pages from old ones")
+        layout = layout.model_copy(update=guard | ({"scope": None} if stale else {}))
+        test = f"that match {layout.when}" if layout.when else f"fetched since {layout.since}"
+        note = f"a new layout for pages {test}" + ("; the old scope is stale" if stale else "")
+        return Placement(_using(current, [layout, *current.selectors.layouts]), note, added=True)
+
+    def polished(self, placement: Placement, dropped: Collection[str]) -> Placement:
+        """A new layout gets a scope in place of a stale one, and loses what is still broken."""
+        if not placement.added:
+            return placement
+        layout, *older = placement.extractor.selectors.layouts
+        update: dict[str, object] = {
+            "fields": {name: s for name, s in layout.fields.items() if name not in dropped}
+        }
+        if self.base.scope and not layout.scope:
+            update["scope"] = find_scope(self._read(layout.model_copy(update=update)))
+        extractor = _using(placement.extractor, [layout.model_copy(update=update), *older])
+        return replace(placement, extractor=extractor)
+
+    def _in_place(self, selectors: Mapping[str, Selector], stale: bool) -> Extractor:
+        current = self.evidence.current
+        used = {reading.extraction.layout for reading in self.affected}
+        unscoped = {"scope": None} if stale else {}
+        layouts = [
+            _with(layout, selectors).model_copy(update=unscoped) if index in used else layout
+            for index, layout in enumerate(current.selectors.layouts)
+        ]
+        return _using(current, layouts)
+
+    def _keeps_old_pages(self, mended: Extractor, targets: Collection[str]) -> bool:
+        current = self.evidence.current
+        spared = [reading for reading in self.before if reading not in self.affected]
+        if any(Reading(mended, r.page).records != r.records for r in spared):
+            return False
+        faults = examine(mended, self.evidence.known_good, (), current).faults
+        return not faults or (ROWS not in targets and faults.keys().isdisjoint(targets))
+
+    def _guard(self, layout: Layout) -> dict[str, object] | None:
+        old = [example.page for example in self.evidence.known_good]
+        old += [reading.page for reading in self.before if reading not in self.affected]
+        if when := find_guard(self._read(layout), old):
+            return {"when": when, "since": None}
+        times = [page.fetched_at for page in self.pages if page.fetched_at]
+        if len(times) < len(self.pages):
+            return None
+        since = min(times)
+        if any(page.fetched_at and page.fetched_at >= since for page in old):
+            return None
+        fitted = all(reading.extraction.layout is not None for reading in self.affected)
+        return {"when": layout.when if fitted else None, "since": since}
+
+    def _scope_is_stale(self, layout: Layout) -> bool:
+        """It is gone, or it holds none of the values: one value outside it is only a wrong one."""
+        if layout.scope is None:
+            return False
+        for reading in self._read(layout):
+            blocks = [node.element for node in select(layout.scope, reading.page)]
+            names = reading.extractor.schema.fields
+            values = [element for name in names for element in visible_elements(reading, name)]
+            inside = (holder in blocks for e in values for holder in (e, *e.iterancestors()))
+            if not blocks or (len(values) > 1 and not any(inside)):
+                return True
+        return False
+
+    def _read(self, layout: Layout) -> list[Reading]:
+        """The affected pages through one layout, whatever its guards and scope say."""
+        bare = layout.model_copy(update={"when": None, "since": None, "scope": None})
+        extractor = _using(self.evidence.current, [bare])
+        return [Reading(extractor, page) for page in self.pages]
+
+
+def _with(layout: Layout, selectors: Mapping[str, Selector]) -> Layout:
+    merged = selectors_of(layout) | dict(selectors)
+    rows = merged.pop(ROWS, None)
+    follow = {t.removeprefix(FOLLOW): s for t, s in merged.items() if t.startswith(FOLLOW)}
+    fields = {t: s for t, s in merged.items() if not t.startswith(FOLLOW)}
+    return layout.model_copy(update={"rows": rows, "fields": fields, "follow": follow})
+
+
+def _using(extractor: Extractor, layouts: list[Layout]) -> Extractor:
+    return replace(extractor, selectors=Selectors(layouts=layouts))

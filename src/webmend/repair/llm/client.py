@@ -1,0 +1,146 @@
+"""Ask the policy's endpoints in order, within the budgets, with no secret in what is sent."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.project import Project
+from webmend.project.models import Endpoint, ModelPolicy
+from webmend.project.secrets import remember, scrub_text
+from webmend.repair.llm.messages import (
+    Call,
+    Finished,
+    OutageError,
+    Reply,
+    Request,
+    Tool,
+    Turn,
+    Usage,
+)
+from webmend.repair.llm.meter import Meter
+from webmend.repair.proposers.interface import UnavailableError
+
+Shape = TypeVar("Shape", bound=BaseModel)
+EXPLAINED = {
+    "refusal": "the model declined to answer",
+    "max_tokens": "the answer was cut short; raise model.max_output_tokens",
+    "model_context_window_exceeded": "the prompt was too long; lower model.page_characters",
+    "schema_enforcement_failed": "the provider could not keep the answer to its format",
+    "malformed": "the answer was not in the format that was asked for",
+}
+
+
+class NoAnswerError(Exception):
+    """The model replied, but with nothing usable. Asking again later would not help."""
+
+
+@dataclass(frozen=True)
+class Client:
+    """Its methods raise UnavailableError on an outage or a spent budget, or NoAnswerError."""
+
+    policy: ModelPolicy
+    meter: Meter
+
+    @classmethod
+    def of(cls, project: Project | None = None, case_id: str | None = None) -> Self | None:
+        """None if no endpoint has its key. Without a project: default policy, and no ledger."""
+        policy = project.policy().model if project else ModelPolicy()
+        ledger = Ledger(project.state) if project else None
+        client = cls(policy, Meter(policy.budget, ledger, case_id))
+        for endpoint in client.endpoints:
+            remember(endpoint.key or "")
+            if endpoint.provider == "openai" and not find_spec("openai"):
+                fix = "install it beside webmend: pip install openai"
+                raise UsageError("an endpoint in repair/policy.yaml needs the openai package", fix)
+        return client if client.endpoints else None
+
+    @property
+    def endpoints(self) -> list[Endpoint]:
+        return [endpoint for endpoint in self.policy.endpoints if endpoint.key is not None]
+
+    def ask(self, system: str, parts: Sequence[str], shape: type[Shape]) -> Shape:
+        """One structured answer. All parts but the last are cached, so put what varies last."""
+        request = replace(self._request(system, parts), shape=shape)
+        return shape.model_validate_json(self._send(request).text)
+
+    def converse(
+        self, system: str, parts: Sequence[str], tools: Sequence[Tool], max_turns: int
+    ) -> Any:
+        """Let the model call tools until one returns Finished, and give that result."""
+        request = replace(self._request(system, parts), tools=tools)
+        for _ in range(max_turns):
+            reply = self._send(request)
+            if not reply.calls:
+                raise NoAnswerError(f"the model stopped without a result: {reply.text:.300}")
+            results = []
+            for call in reply.calls:
+                result = _run(call, tools)
+                if isinstance(result, Finished):
+                    return result.result
+                results.append(scrub_text(result))
+            request.turns.append(Turn(reply, results))
+        raise NoAnswerError(f"the model had no result after {max_turns} turns")
+
+    def _request(self, system: str, parts: Sequence[str]) -> Request:
+        clean = [scrub_text(part) for part in parts]
+        return Request(scrub_text(system), clean, self.policy.max_output_tokens)
+
+    def _send(self, request: Request) -> Reply:
+        outages, failures = [], []
+        for endpoint in self.endpoints:
+            try:
+                reply = self._call(endpoint, request)
+            except OutageError as error:
+                outages.append(f"{endpoint.model}: {scrub_text(str(error)):.300}")
+                continue
+            if reply.stop == "answered":
+                return reply
+            why = EXPLAINED.get(reply.stop, f"the model stopped with '{reply.stop}'")
+            failures.append(f"{endpoint.model}: {why}")
+        raise (UnavailableError if outages else NoAnswerError)("; ".join(outages + failures))
+
+    def _call(self, endpoint: Endpoint, request: Request) -> Reply:
+        if objection := self.meter.objection(endpoint, request):
+            self.meter.record(endpoint, "over_budget", Usage(), 0)
+            raise OutageError(objection)
+        send, started = _sender(endpoint), time.monotonic()
+        try:
+            reply = send(endpoint, request)
+        except OutageError:
+            self.meter.record(endpoint, "outage", Usage(), time.monotonic() - started)
+            raise
+        if request.shape and reply.stop == "answered":
+            try:
+                request.shape.model_validate_json(reply.text)
+            except ValidationError:
+                reply = replace(reply, stop="malformed")
+        self.meter.record(endpoint, reply.stop, reply.usage, time.monotonic() - started)
+        return reply
+
+
+def _sender(endpoint: Endpoint) -> Callable[[Endpoint, Request], Reply]:
+    """Each SDK takes seconds to import, so only the one in use is."""
+    if endpoint.provider == "anthropic":
+        from webmend.repair.llm import claude
+
+        return claude.send
+    from webmend.repair.llm import compatible
+
+    return compatible.send
+
+
+def _run(call: Call, tools: Sequence[Tool]) -> str | Finished:
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if tool is None:
+        return f"Error: there is no tool '{call.name}'."
+    try:
+        arguments = tool.arguments.model_validate_json(call.arguments)
+    except ValidationError as error:
+        return f"Error: {error}"
+    return tool.run(arguments)

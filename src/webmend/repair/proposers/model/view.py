@@ -1,0 +1,133 @@
+"""A compact view of a page: its structure, labels and anchors, and the start of each text."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from lxml.html import HtmlElement
+
+from webmend.extract import Page
+from webmend.repair.proposers.model.relevance import Interest
+
+NOISE = {"style", "svg", "noscript", "iframe", "link", "source", "br", "hr", "canvas", "video"}
+VOID = {"img", "meta", "input"}
+KEPT = re.compile(
+    r"id|class|itemprop|itemtype|rel|property|name|content|datetime|href|src|aria-label|hidden"
+    r"|data-(?:test\w*|test-id|qa|cy|role|component|field|src|[\w-]*(?:price|sku|stock|amount))"
+)
+TEXT, ATTRIBUTE, CLASSES, ITEMS, JSON_DEPTH = 70, 60, 3, 2, 7
+BOILERPLATE_SCORE = -2.5  # a link in a menu or a footer, with nothing to speak for it
+EMBEDDED = 3000  # characters of one script's JSON
+
+
+@dataclass(frozen=True)
+class View:
+    text: str
+    elements: frozenset[HtmlElement] = frozenset()  # those that it shows
+
+
+def view(page: Page, interest: Interest, limit: int) -> View:
+    """What does not fit in about `limit` characters is left out, least relevant first."""
+    if page.json is not None:
+        return View(_json(page.json, limit))
+    pieces: dict[HtmlElement, str] = {}
+    size = 0
+    for element, score in sorted(interest.scores(page.root), key=lambda pair: -pair[1]):
+        if score < BOILERPLATE_SCORE:
+            break
+        if element in pieces or not _says_something(element):
+            continue
+        chain = [e for e in (element, *element.iterancestors()) if e not in pieces]
+        if any(e.tag in NOISE for e in chain):
+            continue
+        more = {e: _opening(e) for e in chain}
+        cost = sum(len(text) + len(e.tag) + 3 + _tails(e) for e, text in more.items())
+        if size + cost <= limit:
+            pieces |= more
+            size += cost
+    return View("".join(_render(page.root, pieces)) if pieces else "", frozenset(pieces))
+
+
+def abridged(data: Any, depth: int = JSON_DEPTH) -> Any:
+    """JSON with its keys, the first items of its lists and the start of its strings."""
+    if isinstance(data, dict | list) and not depth:
+        return "…"
+    if isinstance(data, dict):
+        return {key: abridged(value, depth - 1) for key, value in data.items()}
+    if isinstance(data, list):
+        # A list of typed objects, as in JSON-LD, shows one of each type.
+        kinds = {str(i.get("@type")): i for i in reversed(data) if isinstance(i, dict)}
+        items = [*reversed(kinds.values())] if len(kinds) > 1 else data[:ITEMS]
+        rest = [f"… {len(data) - len(items)} more"] if len(data) > len(items) else []
+        return [*(abridged(item, depth - 1) for item in items), *rest]
+    return _cut(data, ATTRIBUTE) if isinstance(data, str) else data
+
+
+def _json(data: Any, limit: int) -> str:
+    for depth in range(JSON_DEPTH, 0, -1):
+        text = json.dumps(abridged(data, depth), ensure_ascii=False, separators=(",", ":"))
+        if len(text) <= limit:
+            break
+    return escape(text[:limit], quote=False)
+
+
+def _says_something(element: HtmlElement) -> bool:
+    if element.tag == "script":
+        return "json" in element.get("type", "")
+    if element.tag == "meta":
+        return bool(element.get("content")) and "=" not in element.get("content", "")[:20]
+    texts = (element.text, *(child.tail for child in element))
+    holds = any(element.get(name) for name in ("itemprop", "datetime", "href", "src", "data-src"))
+    return holds or any(text and not text.isspace() for text in texts)
+
+
+def _opening(element: HtmlElement) -> str:
+    if element.tag == "script":
+        name = f' id="{escape(element.get("id", "")):.60}"' if element.get("id") else ""
+        return f'<script type="{escape(element.get("type", "")):.60}"{name}>{_embedded(element)}'
+    attributes = "".join(
+        f' {name}="{escape(_attribute(name, value))}"'
+        for name, value in element.items()
+        if KEPT.fullmatch(name)
+    )
+    return f"<{element.tag}{attributes}>{_text(element.text)}"
+
+
+def _embedded(script: HtmlElement) -> str:
+    try:
+        return _json(json.loads(script.text or "", strict=False), EMBEDDED)
+    except (ValueError, RecursionError):
+        return ""
+
+
+def _attribute(name: str, value: str) -> str:
+    if name == "class":
+        names = [word for word in value.split() if not re.search(r"[:\[/]", word)]
+        return " ".join(names[:CLASSES])[: ATTRIBUTE * CLASSES]
+    return _cut(re.sub(r"^https?://[^/]+", "…", value), ATTRIBUTE)
+
+
+def _render(element: HtmlElement, pieces: dict[HtmlElement, str]) -> Iterator[str]:
+    yield pieces[element]
+    for child in element:
+        if child in pieces:
+            yield from _render(child, pieces)
+        yield _text(child.tail)
+    if element.tag not in VOID:
+        yield f"</{element.tag}>"
+
+
+def _tails(element: HtmlElement) -> int:
+    return sum(len(_text(child.tail)) for child in element)
+
+
+def _text(text: str | None) -> str:
+    return escape(_cut(text, TEXT), quote=False) if text and not text.isspace() else ""
+
+
+def _cut(text: str, limit: int) -> str:
+    text = re.sub(r"\s+", " ", text)
+    return text if len(text) <= limit else f"{text[:limit]}…"
