@@ -88,3 +88,10 @@ def _within(address: Address, entry: str) -> bool:
         return address in ip_network(entry, strict=False)
     except ValueError:
         return False
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

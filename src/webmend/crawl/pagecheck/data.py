@@ -35,7 +35,7 @@ MESSAGES: tuple[tuple[Outcome, Wording], ...] = (
 )
 
 ITEM_TYPE = re.compile(
-    r'"@type"\s*:\s*\[?\s*"(?:\w*(?:Product|Article|Posting|Event)\w*|Recipe|Book|Movie|ItemList|VideoObject)"'
+    r'"@type"\s*:\s*\[?\s*"(?:\w*(?:Product|Article|Posting|Event)\w*|Recipe|Book|Movie|VideoObject)"'
 )
 _KEY = r"""[{,]\s*\\?["']?\w{0,20}(?:%s)\\?["']?\s*:\s*"""
 HAS_PRICE = re.compile(
@@ -82,6 +82,10 @@ def _has_data(value: Any, depth: int = 3) -> bool:
     return bool(value)
 
 
+def _is_about_the_site(script: HtmlElement) -> bool:
+    return script.get("type") == "application/ld+json" and '"ItemList"' not in (script.text or "")
+
+
 def describes_an_item(root: HtmlElement) -> bool:
     """JSON-LD for a product, an article or the like, and not just for the site."""
     scripts = (s for s in root.iter("script") if s.get("type") == "application/ld+json")
@@ -90,7 +94,7 @@ def describes_an_item(root: HtmlElement) -> bool:
 
 def embeds_data(root: HtmlElement) -> bool:
     """A script or an attribute holds records, and not just an application's settings."""
-    scripts = [s.text or "" for s in root.iter("script") if s.get("type") != "application/ld+json"]
+    scripts = [s.text or "" for s in root.iter("script") if not _is_about_the_site(s)]
     attributes = root.xpath("//@*[starts-with(name(), 'data-') and contains(., '{')]")
     return describes_an_item(root) or any(
         HAS_PRICE.search(text) or (HAS_NAME.search(text) and HAS_BODY.search(text))

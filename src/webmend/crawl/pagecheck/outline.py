@@ -1,33 +1,47 @@
-"""The start of a page's own content, without the site's furniture.
+"""The start of a page's own content.
 
 Reading stops as soon as there is enough to judge, so a large page costs no more than a small one.
 """
 
 import re
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from lxml.html import HtmlElement
 
-ENOUGH = 800  # characters of text
+from webmend.crawl.pagecheck.furniture import part_of
+
+RICH = 500  # characters of running text; no notice needs as many
+ENOUGH = 800  # characters of any text
+MOST_ELEMENTS, DEEPEST = 2000, 200
 UNSEEN = frozenset({"script", "style", "noscript", "template", "svg", "select", "head", "title"})
-AROUND = frozenset({"nav", "footer", "aside"})
-ROLES_AROUND = frozenset({"navigation", "banner", "contentinfo", "search", "complementary"})
-NAMED_AROUND = re.compile(
-    r"(?:^|\s)(?:site|global|main|page|top|mega)?[_-]?(?:footer|nav|navbar|navigation|menu|breadcrumbs?)(?:\s|$)"
-)
-NAMED_OVERLAY = re.compile(r"cookie|consent|onetrust|gdpr|didomi|drawer|modal|popup|flyout")
-HIDDEN = re.compile(r"display:\s*none")
 HEADINGS = frozenset({"h1", "h2", "h3", "h4"})
-CONTROLS = frozenset({"a", "button", "label"})
-CARD = re.compile(r"card|tile|related|recommend|carousel|grid|promo|banner|strip")
 PRICE = re.compile(
-    r"(?:[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF|kr))\s?\d|\d\s?(?:[$€£円元₽₺원]|(?:USD|EUR|GBP|CHF|kr|zł|Kč|Ft|lei|руб)\b)"
+    r"(?:[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF|kr))\s?\d"
+    r"|\d\s?(?:[$€£円元₽₺원]|(?:USD|EUR|GBP|CHF|kr|zł|Kč|Ft|lei|руб)\b)"
 )
+
+
+class Within(IntEnum):
+    """Where a text stands. The greatest of its ancestors' counts."""
+
+    PAGE = 0
+    CONTENT = 1
+    CARD = 2
+    CONTROL = 3
+    CODE = 4
+
+
+WITHIN = {
+    **dict.fromkeys(("main", "article"), Within.CONTENT),
+    **dict.fromkeys(("a", "button", "label"), Within.CONTROL),
+    **dict.fromkeys(("code", "pre"), Within.CODE),
+}
 
 
 @dataclass
 class Outline:
-    title: str = ""
+    title: str
     heading: str = ""  # the first h1, or failing that the first lesser heading
     lead: list[str] = field(default_factory=list)  # what stands under the heading, before the next
     texts: list[str] = field(default_factory=list)  # all that was read, code samples aside
@@ -37,100 +51,103 @@ class Outline:
     elements: list[HtmlElement] = field(default_factory=list)
     overlays: list[HtmlElement] = field(default_factory=list)  # dialogs and banners that show
 
+    @property
+    def has_substance(self) -> bool:
+        return self.priced or self.prose >= RICH
+
     def having(self, *tags: str) -> list[HtmlElement]:
         return [element for element in self.elements if element.tag in tags]
-
-
-def names_of(element: HtmlElement) -> str:
-    return f"{element.get('id', '')} {element.get('class', '')}".lower()
 
 
 def words_of(element: HtmlElement) -> str:
     return " ".join(element.text_content()[:2000].split())
 
 
+def is_price(text: str) -> bool:
+    return len(text) < 28 and bool(PRICE.search(text))
+
+
 def outline_of(root: HtmlElement) -> Outline:
-    title = next(root.iter("title"), None)
-    reader = _Reader(Outline(words_of(title) if title is not None else ""))
-    main = next(root.iter("main"), None)
-    if main is not None:
-        reader.read(main, inner=True)
-    else:
-        reader.read(root, inner=False)
+    """Most pages show their substance right under the h1, which saves wading through menus."""
+    title = words_of(found) if (found := root.find("head/title")) is not None else ""
+    heading = next(root.iter("h1"), None)
+    if heading is not None and (glance := _Reader(title).read_from(heading)).has_substance:
+        return glance
+    reader = _Reader(title)
+    reader.read(next(root.iter("main"), root), Within.PAGE)
     return reader.outline
 
 
 class _Reader:
-    def __init__(self, outline: Outline) -> None:
-        self.outline = outline
+    def __init__(self, title: str) -> None:
+        self.outline = Outline(title)
         self.rank = "h9"  # of the heading so far
         self.leading = True
+        self.explained = self.suggesting = False
+        self.done = False
 
-    def read(self, top: HtmlElement, *, inner: bool) -> None:
-        # Each entry: an element or a text, and whether it is in content, a control, a card, code.
-        pending: list[tuple[HtmlElement | str, bool, bool, bool, bool]]
-        pending = [(top, inner, False, False, False)]
-        while pending and self.outline.size < ENOUGH * (1 if self.outline.heading else 4):
-            node, inner, control, card, code = pending.pop()
-            if isinstance(node, str):
-                self._text(node, control, card, code)
-                continue
-            if not isinstance(tag := node.tag, str) or tag in UNSEEN:
-                continue
-            names = names_of(node) if tag not in ("html", "body", "main") else ""
-            if self._is_furniture(node, names, inner):
-                continue
-            self.outline.elements.append(node)
-            if tag in HEADINGS and not control:
-                self._heading(node)
-            context = (
-                inner or tag == "article",
-                control or tag in CONTROLS,
-                card or (self.rank == "h1" and (tag == "li" or bool(CARD.search(names)))),
-                code or tag in ("code", "pre"),
-            )
-            for child in reversed(node):
-                if child.tail and not child.tail.isspace():
-                    pending.append((child.tail, *context))
-                pending.append((child, *context))
-            if node.text and not node.text.isspace():
-                pending.append((node.text, *context))
+    def read_from(self, heading: HtmlElement) -> Outline:
+        """The heading and what follows it, unless it is a logo or a dialog's."""
+        line = [heading, *heading.iterancestors()]
+        tags = [node.tag for node in line]
+        within = Within.CONTENT if "main" in tags or "article" in tags else Within.PAGE
+        line = line[: tags.index("main")] if "main" in tags else line
+        if any(part_of(node, bool(within)) in ("around", "overlay") for node in line):
+            return self.outline
+        self.read(heading, within)
+        for node in line:
+            self._text(node.tail, within)
+            for sibling in node.itersiblings():
+                if self.done:
+                    return self.outline
+                self.read(sibling, within)
+                self._text(sibling.tail, within)
+        return self.outline
 
-    def _is_furniture(self, node: HtmlElement, names: str, inner: bool) -> bool:
-        role = node.get("role")
-        if node.get("hidden") is not None or HIDDEN.search(node.get("style", "")):
-            return not _holds_content(node)
-        if node.tag == "dialog" or role in ("dialog", "alertdialog") or NAMED_OVERLAY.search(names):
-            if _holds_content(node):
-                return False
-            self.outline.overlays.append(node)
-            return True
-        around = node.tag in AROUND or role in ROLES_AROUND or NAMED_AROUND.search(names)
-        return bool(around or (node.tag == "header" and not inner)) and not _holds_content(node)
-
-    def _heading(self, node: HtmlElement) -> None:
-        outline = self.outline
-        if str(node.tag) < self.rank and (words := words_of(node)):
-            if node.tag == "h1" or not outline.heading:
-                outline.heading, outline.lead, outline.priced = words, [], False
-                self.rank, self.leading = str(node.tag), True
-                return
-        self.leading = False
-
-    def _text(self, text: str, control: bool, card: bool, code: bool) -> None:
-        outline, text = self.outline, " ".join(text[: 2 * ENOUGH].split())
-        outline.size += len(text)
-        if not code:
-            outline.texts.append(text)
-        if control:
+    def read(self, node: HtmlElement, within: Within, depth: int = 0) -> None:
+        if not isinstance(tag := node.tag, str) or tag in UNSEEN or depth > DEEPEST:
             return
-        outline.prose += len(text)
-        if self.leading and not code:
+        part = part_of(node, within > Within.PAGE)
+        if part == "overlay":
+            self.outline.overlays.append(node)
+        if part in ("around", "overlay"):
+            return
+        self.outline.elements.append(node)
+        if tag in HEADINGS:
+            self._heading(node, tag, within)
+        within = max(within, WITHIN.get(tag, within))
+        if part == "card" and self.outline.heading:
+            within = max(within, Within.CARD)
+        self._text(node.text, within)
+        for child in node:
+            if self.done or len(self.outline.elements) > MOST_ELEMENTS:
+                self.done = True
+                return
+            self.read(child, within, depth + 1)
+            self._text(child.tail, within)
+
+    def _heading(self, node: HtmlElement, tag: str, within: Within) -> None:
+        outline = self.outline
+        self.leading = tag < self.rank and (tag == "h1" or within < Within.CONTROL)
+        if self.leading and (words := words_of(node)):
+            outline.heading, outline.lead, outline.priced, self.rank = words, [], False, tag
+            self.explained = self.suggesting = False
+
+    def _text(self, raw: str | None, within: Within) -> None:
+        if not raw or self.done or not (text := " ".join(raw[: 4 * ENOUGH].split())):
+            return
+        outline = self.outline
+        outline.size += len(text)
+        if within != Within.CODE:
+            outline.texts.append(text)
+        if within == Within.CONTROL:
+            # Links after a notice suggest other pages, and the prices are those pages'.
+            self.suggesting = self.explained
+        else:
+            outline.prose += len(text) if within != Within.CARD or len(text) > 40 else 0
+        if self.leading and within < Within.CONTROL:
             outline.lead.append(text)
-            if outline.heading and not card and len(text) < 40 and PRICE.search(text):
+            self.explained = self.explained or text.endswith((".", "!", "。"))
+            if outline.heading and within < Within.CARD and not self.suggesting and is_price(text):
                 outline.priced = True
-
-
-def _holds_content(node: HtmlElement) -> bool:
-    """A wrapper that only looks like furniture, or a header whose end tag is missing."""
-    return next(node.iter("h1"), None) is not None and len(list(node.iter("p"))) > 5
+        self.done = outline.has_substance or outline.size >= ENOUGH * (1 if outline.heading else 4)

@@ -3,7 +3,8 @@
 import re
 
 from webmend.crawl.pagecheck.data import embeds_data
-from webmend.crawl.pagecheck.outline import PRICE, Outline, names_of
+from webmend.crawl.pagecheck.furniture import names_of
+from webmend.crawl.pagecheck.outline import Outline, is_price
 from webmend.crawl.pagecheck.verdict import PageVerdict
 from webmend.crawl.pagecheck.wording import LOADING, fold
 from webmend.extract.page import Page
@@ -40,34 +41,38 @@ def _sign(page: Page, outline: Outline) -> str | None:
     waiting = [text for text in outline.texts if len(text) < 150 and _is_waiting(text, outline)]
     shown = [text for text in outline.texts if text not in waiting and text != outline.heading]
     links = [link for link in outline.having("a") if link.get("href")]
-    if sum(map(len, shown)) > A_FEW_WORDS or len(links) > 3 or sum(map(_is_price, shown)):
+    if sum(map(len, shown)) > A_FEW_WORDS or len(links) > 3 or any(map(is_price, shown)):
         return None
     if waiting:
         return f"it says only '{waiting[0][:60]}'"
-    if sign := _awaits_content(outline):
+    if sign := awaits_content(outline):
         return sign
     scripted = next(page.root.iter("script"), None) is not None
-    if shown or outline.size > len(outline.heading) or (not scripted and outline.heading):
+    if shown or outline.size > len(outline.heading) or (outline.heading and not _has_gaps(outline)):
         return None
     if scripted:
         return "it has scripts and no content"
     bare = not outline.having(*MEDIA) and next(page.root.iter("a"), None) is None
-    return "it has no content" if bare or outline.having("main") else None
+    return "it has no content" if not outline.heading and (bare or outline.having("main")) else None
+
+
+def _has_gaps(outline: Outline) -> bool:
+    """Elements with a name and nothing in them, as `<p class="price"></p>`."""
+    boxes = outline.having("div", "p", "span", "section")
+    return any(names_of(box).strip() and not len(box) and not box.text for box in boxes)
 
 
 def _is_waiting(text: str, outline: Outline) -> bool:
-    """A heading such as 'Loading ramp' names a thing."""
+    """'Loading ramp' names a thing, and 'Loading product…' does not."""
     phrase = LOADING.find(fold(text))
-    return bool(phrase and (text != outline.heading or len(text) < len(phrase) + 4 or "…" in text))
+    is_a_name = text == outline.heading and len(text) > len(phrase or "") + 3
+    return bool(phrase and (not is_a_name or text.endswith(("…", "..."))))
 
 
-def _is_price(text: str) -> bool:
-    return len(text) < 16 and bool(PRICE.search(text))
-
-
-def _awaits_content(outline: Outline) -> str | None:
+def awaits_content(outline: Outline) -> str | None:
     for element in outline.elements:
-        if element.get("aria-busy") == "true" or SKELETON.search(names_of(element)):
+        is_skeleton = element.tag != "img" and SKELETON.search(names_of(element))
+        if is_skeleton or element.get("aria-busy") == "true":
             return "it shows a skeleton in place of content"
         if (element.text or "").strip() or len(element):
             continue

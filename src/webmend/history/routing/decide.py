@@ -11,8 +11,9 @@ class FamilyRoute(Model):
     evidence: list[Evidence] = []
 
     def __str__(self) -> str:
-        lead = self.engine or "the declared order"
-        return f"{lead} before {', '.join(self.demoted)}" if self.demoted else lead
+        if not self.demoted:
+            return "the declared order"
+        return f"{self.engine} before {', '.join(self.demoted)}"
 
 
 def decide(evidence: list[Evidence], patience: int) -> FamilyRoute:

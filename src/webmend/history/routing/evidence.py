@@ -20,6 +20,7 @@ WITH judged AS (
            exp((epoch_us(time) - epoch_us($1::TIMESTAMPTZ)) * ln(2) / $2) AS weight
     FROM attempts
     WHERE time >= $1::TIMESTAMPTZ - to_microseconds(($2 * {HALF_LIVES})::BIGINT)
+      AND trial IS NOT TRUE
       AND outcome IN {("valid", *ENGINE_FAULTS)} AND ($3::VARCHAR IS NULL OR site = $3)
 ), totals AS (  -- a later attempt weighs more, so weights also order attempts in time
     SELECT site, family, engine, engine_version, strategy, cost,

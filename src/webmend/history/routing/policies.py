@@ -42,7 +42,14 @@ class Policies:
     def current(self, site: str) -> RoutingPolicy:
         return self._read(site, max(self._versions(site), default=0))
 
+    def last_changed(self) -> str:
+        """The site whose policy is the newest."""
+        if not (policies := [self.current(site) for site in self.sites()]):
+            raise UsageError("there is no routing policy yet", "crawl, then run `webmend routes`")
+        return max(policies, key=lambda policy: policy.created).site
+
     def history(self, site: str) -> list[RoutingPolicy]:
+        self._existing(site)
         return [self._read(site, version) for version in self._versions(site)]
 
     def learn(self, learnt: dict[str, Routes]) -> list[RoutingPolicy]:
@@ -52,8 +59,12 @@ class Policies:
             for site, routes in sorted(learnt.items()):
                 old = self.current(site)
                 new = old.model_copy(update={"routes": _holding(old, routes)})
-                if changes := _changes(old.routes, new.routes):
-                    new = self._succeed(old, new.routes, _summary(changes), old.held)
+                changes = _changes(old.routes, new.routes)
+                if changes or (routes and not old.version):
+                    reason = (
+                        _summary(changes) or "the first evidence agrees with the declared order"
+                    )
+                    new = self._succeed(old, new.routes, reason, old.held)
                     events.append(_event("routes_updated", new, changes))
                 policies.append(new)
             Ledger(self.state).append(events)
@@ -66,7 +77,7 @@ class Policies:
             if to is None:
                 to = (old.version if old.restores is None else old.restores) - 1
             if to == old.version or to not in (0, *self._versions(site)):
-                fix = f"see `webmend routes history {site}`; version 0 is the declared order"
+                fix = "see `webmend routes history`; version 0 is the declared order"
                 raise UsageError(f"'{site}' has no such earlier routing policy", fix)
             routes = self._read(site, to).routes
             changes = _changes(old.routes, routes)

@@ -1,0 +1,89 @@
+"""API keys. Only their hashes are stored."""
+
+import hashlib
+import hmac
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import Field as Setting
+from pydantic import ValidationError
+
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.tables import Event, now
+from webmend.project.base import NAME, Model, Stored, suggest
+from webmend.project.files import write_atomically
+
+ANONYMOUS = "(no key)"
+
+
+class Key(Model):
+    name: str
+    sha256: str  # a key is 256 random bits, so a slow hash would add nothing
+    per_minute: int | None = None  # in place of the server's limit
+    created: datetime = Setting(default_factory=now)
+    revoked: datetime | None = None
+
+
+class _KeyFile(Stored):
+    keys: list[Key] = []
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Read anew on every call, so that a running server sees a key come and go."""
+
+    state: Path
+
+    @property
+    def path(self) -> Path:
+        return self.state / "api-keys.json"
+
+    def all(self) -> list[Key]:
+        if not self.path.exists():
+            return []
+        try:
+            return _KeyFile.model_validate_json(self.path.read_bytes()).keys
+        except ValidationError as error:
+            fix = "delete the file and add the keys again"
+            raise UsageError(error.errors()[0]["msg"], fix, self.path) from None
+
+    def add(self, name: str, per_minute: int | None = None) -> str:
+        """The new key itself, which cannot be had again."""
+        if not NAME.fullmatch(name):
+            raise UsageError(f"'{name}' cannot be a name", "use letters, digits, '.', '_' and '-'")
+        secret = f"wm_{secrets.token_urlsafe(32)}"
+        with lock(self.state, "api-keys"):
+            keys = self.all()
+            if any(key.name == name and not key.revoked for key in keys):
+                raise UsageError(
+                    f"there is a key '{name}' already", "revoke it, or use another name"
+                )
+            key = Key(name=name, sha256=_hash(secret), per_minute=per_minute)
+            self._save([*keys, key], "api_key_added", name)
+        return secret
+
+    def revoke(self, name: str) -> None:
+        with lock(self.state, "api-keys"):
+            keys = self.all()
+            live = {key.name: key for key in keys if not key.revoked}
+            if name not in live:
+                raise UsageError(f"there is no key '{name}'", suggest(name, live))
+            keys[keys.index(live[name])] = live[name].model_copy(update={"revoked": now()})
+            self._save(keys, "api_key_revoked", name)
+
+    def holder(self, secret: str) -> Key | None:
+        digest = _hash(secret)
+        live = (key for key in self.all() if not key.revoked)
+        return next((key for key in live if hmac.compare_digest(key.sha256, digest)), None)
+
+    def _save(self, keys: list[Key], kind: str, name: str) -> None:
+        Ledger(self.state).add(Event(kind=kind, reason=f"the key '{name}'"))
+        write_atomically(self.path, _KeyFile(keys=keys).model_dump_json(indent=1).encode())
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

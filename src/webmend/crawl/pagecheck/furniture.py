@@ -1,0 +1,66 @@
+"""What surrounds a page's own content: menus, headers, footers, banners and dialogs."""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from typing import Literal
+
+from lxml.html import HtmlElement
+
+Part = Literal["content", "card", "around", "overlay"]
+
+BY_TAG: dict[object, Part] = {
+    "nav": "around",
+    "footer": "around",
+    "aside": "around",
+    "dialog": "overlay",
+    "li": "card",
+}
+BY_ROLE: dict[object, Part] = {
+    "navigation": "around",
+    "banner": "around",
+    "contentinfo": "around",
+    "search": "around",
+    "complementary": "around",
+    "dialog": "overlay",
+    "alertdialog": "overlay",
+}
+BY_NAME: dict[Part, re.Pattern[str]] = {
+    "overlay": re.compile(r"cookie|consent|onetrust|gdpr|didomi|drawer|modal|popup|flyout"),
+    "around": re.compile(
+        r"(?:^| )(?:site|global|main|page|top|mega)?[_-]?"
+        r"(?:footer|nav|navbar|navigation|menu|breadcrumbs?)(?: |$)"
+    ),
+    "card": re.compile(r"card|tile|related|recommend|carousel|grid|promo|banner|strip"),
+}
+
+
+def part_of(node: HtmlElement, in_content: bool) -> Part:
+    """A `header` within the content is the content's own."""
+    tag, attributes = node.tag, dict(node.items())
+    if tag in ("html", "body", "main"):
+        return "content"
+    style = attributes.get("style", "").replace(" ", "")
+    if "hidden" in attributes or "display:none" in style or (tag == "header" and not in_content):
+        part: Part = "around"
+    else:
+        named = _by_name(attributes.get("id", ""), attributes.get("class", ""))
+        part = BY_ROLE.get(attributes.get("role")) or BY_TAG.get(tag) or named
+    return "content" if part in ("around", "overlay") and _wraps_the_page(node) else part
+
+
+def names_of(element: HtmlElement) -> str:
+    return f"{element.get('id', '')} {element.get('class', '')}".lower()
+
+
+@lru_cache(4096)
+def _by_name(identifier: str, classes: str) -> Part:
+    names = f"{identifier} {classes}".lower()
+    return next((part for part, pattern in BY_NAME.items() if pattern.search(names)), "content")
+
+
+def _wraps_the_page(node: HtmlElement) -> bool:
+    """It only looks like furniture, or its end tag is missing."""
+    return next(node.iter("h1"), None) is not None and any(
+        True for _ in islice(node.iter("p"), 5, 6)
+    )
