@@ -12,7 +12,11 @@ class UsageError(Exception):
         super().__init__(problem, fix, file, line)
         self.problem, self.fix, self.file, self.line = problem, fix, file, line
 
-    def __str__(self) -> str:
+    @property
+    def located(self) -> str:
+        """The problem, after its file and line."""
         place = ":".join(str(part) for part in (self.file, self.line) if part)
-        message = f"{place}: {self.problem}" if place else self.problem
-        return f"{message}\n  Fix: {self.fix}" if self.fix else message
+        return f"{place}: {self.problem}" if place else self.problem
+
+    def __str__(self) -> str:
+        return f"{self.located}\n  Fix: {self.fix}" if self.fix else self.located

@@ -26,6 +26,6 @@ for module in pkgutil.iter_modules(__path__):
 def main() -> None:
     try:
         app(prog_name="webmend")
-    except UsageError as error:
+    except (UsageError, OSError) as error:  # such as a full disk, or a file that is read-only
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from webmend.cli.common import JsonOption, ProjectOption, open_project, print_json, print_table
+from webmend.cli.common import JsonOption, ProjectOption, open_project, print_json, print_table, say
 
 app = typer.Typer()
 
@@ -23,3 +23,43 @@ def sql(
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     else:
         print_table(columns, rows)
+
+
+@app.command()
+def events(
+    subject: Annotated[str | None, typer.Argument(metavar="[RUN|CASE|SITE]")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="Only the latest so many.")] = 100,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Read the history of a run, a case or a site."""
+    from webmend.history.ledger import Ledger
+    from webmend.history.timeline import timeline
+
+    found = timeline(Ledger(open_project(project).state), subject, limit)
+    if as_json:
+        print_json({"events": found})
+        return
+    rows = [
+        (
+            f"{e['time']:%Y-%m-%d %H:%M:%S}",
+            e["kind"],
+            e["case_id"] or e["run"] or e["site"],
+            e["actor"],
+            e["reason"],
+        )
+        for e in found
+    ]
+    print_table(["time", "event", "of", "by", "why"], rows)
+
+
+@app.command()
+def tidy(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Compact the ledger, and drop what is old and needed by nothing."""
+    from webmend.history.retention import tidy
+
+    done = tidy(open_project(project))
+    if as_json:
+        print_json(vars(done))
+    else:
+        say(f"Merged {done.segments_merged} segments and dropped {done.pages_dropped} pages.")

@@ -76,6 +76,8 @@ class Attempt(Row):
     cost: float = 1.0
     headers: Json = None  # for failures, redacted
     body: str | None = None  # for failures, trimmed
+    route: str | None = None  # why this engine was used
+    trial: bool = False  # an experiment, and so no evidence for routing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +104,7 @@ class Visit(Row):
     canary_passed: bool | None = None
     stable_passed: bool | None = None
     differs: Json = None  # the targets on which they disagree
+    frontier: Json = None  # for resuming: {done: [URL digest], found: {URL digest: URL}}
 
 
 @dataclass(frozen=True, kw_only=True)

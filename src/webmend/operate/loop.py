@@ -88,6 +88,8 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
             raise UsageError(f"it fails the gate: {result.reason}", "correct it", candidate)
         if candidate or case.state != "rejected":  # a reviewer who said no is not called back
             case = record_impasse(project, case, result)
+        if candidate:  # the proposers have still to have their turn, if they had not had it
+            return case
         return cases.update(case, tried="" if result.state == "open" else evidence)
 
 
@@ -105,7 +107,8 @@ def open_change(project: Project, case: Case) -> Case:
 
 def take_candidate(project: Project, name: str | None, candidate: Path) -> Round:
     """Send a person's file through the gate. `name` is a case or a site, if several wait."""
-    waiting = [c for c in Cases(project.state).live() if c.alarms and c.state != "approved"]
+    found = (case for site in sites(project) for case in find_cases(project, site))
+    waiting = [c for c in found if c.alarms and c.state not in ("approved", "resolved")]
     chosen = [case for case in waiting if name in (None, case.id, case.site)]
     if len(chosen) != 1:
         ids = ", ".join(case.id for case in waiting)

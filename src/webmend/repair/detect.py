@@ -20,7 +20,7 @@ def detect(project: Project, site: str) -> list[Case]:
     causes: dict[tuple[Kind, str], list[Alarm]] = defaultdict(list)
     raised = alarms_of(judge(project, run))
     for alarm in (*raised, *_unselected(project, run)):
-        if _still_applies(Family(project, site, alarm.family), alarm):
+        if still_applies(Family(project, site, alarm.family), alarm):
             causes[alarm.kind, alarm.family].append(alarm)
 
     cases = Cases(project.state)
@@ -46,7 +46,7 @@ def _unselected(project: Project, run: Run) -> Iterator[Alarm]:
                 yield alarm.model_copy(update={"version": family.selectors.rollout().stable})
 
 
-def _still_applies(family: Family, alarm: Alarm) -> bool:
+def still_applies(family: Family, alarm: Alarm) -> bool:
     """An alarm about a version that is no longer stable has been answered."""
     return alarm.version == family.track(alarm.kind).rollout().stable
 

@@ -153,6 +153,15 @@ class Repository:
             return complaint(error)
         return ""
 
+    def unpushed(self, pattern: str) -> list[str]:
+        """The matching files whose commits on the base are not known to be on its remote."""
+        if not (remote := self.remote()):
+            return []
+        span = (self.base, "--not", f"--remotes={remote}")
+        return sorted(
+            set(self.run("log", "--format=", "--name-only", *span, "--", pattern).split())
+        )
+
     def user(self) -> str:
         return git.Actor.committer(self.repo.config_reader()).name or IDENTITY["name"]
 

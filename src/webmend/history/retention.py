@@ -1,0 +1,112 @@
+"""Bounding the disk: merging segments, and dropping what is old and needed by nothing."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from webmend.history.cases import Cases
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.segments import reading
+from webmend.history.tables import TABLES, Attempt, Item, Row, Visit, now
+from webmend.project import Project
+
+FULL_SEGMENT = 32 * 2**20  # bytes; one this large is not merged again
+MANY_SEGMENTS = 100
+DAY = 86_400
+EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item)  # the other tables stay small
+
+# A site's latest baseline and all that followed: comparisons and current records come from there.
+RECENT_RUNS = """
+    SELECT run FROM runs AS r WHERE started >= (
+        SELECT coalesce(max(b.started), r.started) FROM runs AS b JOIN health USING (run)
+        WHERE b.site = r.site AND health.baseline
+    )
+"""
+# An odd page that fails in every healthy crawl is needed once, in its latest state.
+AWAITING_BACKFILL = """
+    WITH failed AS (
+        SELECT *, time = max(time) OVER (PARTITION BY site, url) AS latest FROM visits
+        WHERE json_array_length(problems) > 0
+    ), recovered AS (SELECT attempt, count(*) AS n FROM items WHERE state = 'recovered' GROUP BY ALL)
+    SELECT attempt, page FROM failed LEFT JOIN recovered USING (attempt) LEFT JOIN health USING (run)
+    WHERE coalesce(n, 0) < greatest(quarantined, 1) AND (latest OR healthy IS NOT true)
+"""
+
+
+@dataclass(frozen=True)
+class Tidied:
+    segments_merged: int
+    pages_dropped: int
+
+
+def tidy(project: Project) -> Tidied:
+    ledger, days = Ledger(project.state), project.policy().retention
+    with lock(project.state, "tidy"):
+        runs = [row["run"] for row in ledger.query(RECENT_RUNS)]
+        runs += [run for case in Cases(project.state).live() for run in case.runs]
+        awaited = ledger.query(AWAITING_BACKFILL)
+        attempts = [row["attempt"] for row in awaited]
+        oldest = now() - timedelta(days.history_days)
+        for table in EXPIRING:
+            _expire(ledger, table, oldest, runs, attempts)
+        merged = sum(_compact(ledger, table) for table in TABLES)
+
+        kept = ledger.query("SELECT DISTINCT page FROM visits WHERE run IN ?::VARCHAR[]", runs)
+        dropped = _drop_pages(project, {row["page"] for row in (*awaited, *kept)}, days.page_days)
+        _drop_leftovers(project)
+        (project.state / "tidied").touch()
+    return Tidied(merged, dropped)
+
+
+def tidy_if_due(project: Project) -> None:
+    """So that a project which only ever runs crawls stays quick and small too."""
+    stamp, ledger = project.state / "tidied", Ledger(project.state)
+    if not stamp.exists():
+        stamp.touch()
+    crowded = any(len(_small(ledger, table)) > MANY_SEGMENTS for table in TABLES)
+    if crowded or stamp.stat().st_mtime < time.time() - DAY:
+        tidy(project)
+
+
+def _expire(
+    ledger: Ledger, table: type[Row], oldest: object, runs: list[str], attempts: list[str]
+) -> None:
+    keep = "time >= ? OR run IN ?::VARCHAR[] OR attempt IN ?::VARCHAR[]"
+    source = reading(ledger.segments.pattern(table))
+    sql = f"SELECT DISTINCT filename FROM {source} WHERE NOT ({keep})"
+    if paths := [Path(row["filename"]) for row in ledger.query(sql, oldest, runs, attempts)]:
+        ledger.segments.merge(table, paths, keep, oldest, runs, attempts)
+
+
+def _small(ledger: Ledger, table: type[Row]) -> list[Path]:
+    with ledger.segments.held_still():
+        return [path for path in ledger.segments.of(table) if path.stat().st_size < FULL_SEGMENT]
+
+
+def _compact(ledger: Ledger, table: type[Row]) -> int:
+    ledger.query(f"SELECT count(*) FROM {table.table}")  # sets aside a damaged segment
+    if len(paths := _small(ledger, table)) < 2:
+        return 0
+    ledger.segments.merge(table, paths)
+    return len(paths)
+
+
+def _drop_pages(project: Project, needed: set[str], days: float) -> int:
+    oldest = time.time() - days * DAY
+    paths = project.state.glob("pages/*/*.gz")
+    spare = [path for path in paths if path.stem not in needed and path.stat().st_mtime < oldest]
+    for path in spare:
+        path.unlink()
+    return len(spare)
+
+
+def _drop_leftovers(project: Project) -> None:
+    """Of processes that were killed while they wrote."""
+    for pattern in ("**/.*.tmp", "ledger/*/*.staged"):
+        for path in project.state.glob(pattern):
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - DAY:
+                    path.unlink()

@@ -1,0 +1,146 @@
+"""The ledger's files: immutable Parquet segments, a folder of them for each table."""
+
+import json
+import logging
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+import duckdb
+from filelock import ReadWriteLock
+
+from webmend.history.tables import Json, Row
+from webmend.project.files import replacing, write_atomically
+
+SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", datetime: "TIMESTAMPTZ", Json: "JSON"}
+# Has no rows and every column. An empty glob is an error, and older segments may lack columns.
+BLANK = "0-columns.parquet"
+
+log = logging.getLogger(__name__)
+
+
+def connection(path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(path, config={"autoinstall_known_extensions": False})
+
+
+_writer = cache(connection)
+
+
+def columns(table: type[Row]) -> dict[str, str]:
+    def sql_type(annotation: Any) -> str:
+        kinds = (annotation, *get_args(annotation))
+        return next((SQL_TYPES[kind] for kind in kinds if kind in SQL_TYPES), "VARCHAR")
+
+    return {field.name: sql_type(field.type) for field in fields(table)}
+
+
+def reading(*paths: Path) -> str:
+    """The SQL table of these files or globs."""
+    return f"read_parquet([{', '.join(map(_quoted, paths))}], union_by_name = true)"
+
+
+@dataclass(frozen=True)
+class Segments:
+    folder: Path
+
+    def pattern(self, table: type[Row]) -> Path:
+        return self.folder / table.table / "*.parquet"
+
+    def of(self, table: type[Row]) -> list[Path]:
+        paths = (self.folder / table.table).glob("*.parquet")
+        return sorted(path for path in paths if path.name != BLANK)
+
+    def write(self, table: type[Row], rows: Sequence[Row]) -> None:
+        kinds = columns(table)
+        definition = ", ".join(f'"{column}" {kind}' for column, kind in kinds.items())
+        values = [[_cell(getattr(row, c), kind) for c, kind in kinds.items()] for row in rows]
+        path = self._new_path(table) if rows else self.folder / table.table / BLANK
+        with _writer().cursor() as cursor, replacing(path) as scratch:
+            cursor.execute(f"CREATE TEMP TABLE batch ({definition})")
+            with cursor.appender("batch") as appender:
+                appender.append_rows(values)
+            _copy(cursor, "batch", scratch)
+
+    def merge(
+        self, table: type[Row], paths: list[Path], keep: str = "true", *values: object
+    ) -> None:
+        """Replace some segments by one that holds those of their rows for which `keep` is true.
+
+        A journal makes the swap whole: whoever finds one left by a crash finishes it.
+        """
+        merged = self._new_path(table)
+        staged = merged.with_suffix(".staged")
+        source = reading(self.folder / table.table / BLANK, *paths)
+        with connection() as merging, replacing(staged) as scratch:
+            _copy(merging, f"(SELECT * FROM {source} WHERE {keep})", scratch, *values)
+        names = [path.relative_to(self.folder).as_posix() for path in (staged, *paths)]
+        with closing(self._lock()) as lock, lock.write_lock():
+            self._finish_swap()
+            write_atomically(self._journal, json.dumps(names).encode())
+            self._finish_swap()
+
+    @contextmanager
+    def held_still(self) -> Iterator[None]:
+        """While this lasts, segments may be added but none is replaced."""
+        with closing(self._lock()) as lock:
+            while True:
+                with lock.read_lock():
+                    if not self._journal.exists():
+                        yield
+                        return
+                with lock.write_lock():
+                    self._finish_swap()
+
+    def set_aside_damaged(self, table: type[Row]) -> list[Path]:
+        """One unreadable file would fail every query, and with them every crawl."""
+        damaged = []
+        with connection() as checking:
+            for path in self.of(table):
+                try:
+                    checking.execute(
+                        f"SELECT max(hash(row)) FROM {reading(path)} AS row"
+                    ).fetchall()
+                except duckdb.Error:
+                    damaged.append(path.replace(path.with_suffix(".damaged")))
+                    log.warning("%s cannot be read, and is left out from now on", damaged[-1])
+        return damaged
+
+    @property
+    def _journal(self) -> Path:
+        return self.folder / "swap.json"
+
+    def _finish_swap(self) -> None:
+        if not self._journal.exists():
+            return
+        staged, *replaced = (self.folder / name for name in json.loads(self._journal.read_bytes()))
+        if staged.exists():
+            staged.replace(staged.with_suffix(".parquet"))
+        for path in (*replaced, self._journal):
+            path.unlink(missing_ok=True)
+
+    def _lock(self) -> ReadWriteLock:
+        return ReadWriteLock(self.folder / "swap.lock", is_singleton=False)
+
+    def _new_path(self, table: type[Row]) -> Path:
+        return self.folder / table.table / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.parquet"
+
+
+def _copy(source: duckdb.DuckDBPyConnection, rows: str, path: Path, *values: object) -> None:
+    try:
+        source.execute(f"COPY {rows} TO {_quoted(path)} (FORMAT parquet, COMPRESSION zstd)", values)
+    except duckdb.IOException as error:
+        raise OSError(f"cannot write the ledger: {error}") from None
+
+
+def _cell(value: Any, kind: str) -> Any:
+    return json.dumps(value, ensure_ascii=False) if kind == "JSON" and value is not None else value
+
+
+def _quoted(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"

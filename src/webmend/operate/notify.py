@@ -1,0 +1,90 @@
+"""Webhooks: once for each thing that happens to an incident."""
+
+import hashlib
+import html
+import os
+from datetime import timedelta
+from typing import Any
+
+import httpx2
+
+from webmend.history.cases import Cases
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.tables import Event, now
+from webmend.project import Project
+from webmend.project.policy import Webhook
+from webmend.project.secrets import scrub_text
+
+NEWS = {
+    "case_opened": "opened",
+    "case_needs_person": "needs_person",
+    "rolled_back": "rolled_back",
+    "case_resolved": "resolved",
+}
+RETRY_FOR = timedelta(days=1)  # also keeps a new webhook from hearing all of the past
+TIMEOUT = 10
+
+
+def notify(project: Project) -> list[str]:
+    """Send what is due. Returns what went wrong; that news is sent again by the next call."""
+    webhooks, ledger = project.policy().webhooks, Ledger(project.state)
+    if not webhooks:
+        return []
+    with lock(project.state, "notify"):
+        events = ledger.rows(Event, "kind IN ? AND time > ?", list(NEWS), now() - RETRY_FOR)
+        sent = {event.reason for event in ledger.rows(Event, "kind = 'notified'")}
+        faults = (_send_due(project, webhook, events, sent) for webhook in webhooks)
+        return [f"webhook {number}: {fault}" for number, fault in enumerate(faults, 1) if fault]
+
+
+def _send_due(project: Project, webhook: Webhook, events: list[Event], sent: set[str]) -> str:
+    for event in events:
+        # A case may need a person again and again; it can only be rolled back anew.
+        incident = event.time if event.kind == "rolled_back" else event.case_id
+        key = hashlib.sha256(f"{webhook.url} {event.kind} {incident}".encode()).hexdigest()[:16]
+        if key in sent:
+            continue
+        news = _news(project, event) | {"id": key}
+        if fault := _post(webhook, _for_slack(news) if webhook.style == "slack" else news):
+            return fault  # later news waits, so that it arrives in order
+        sent.add(key)
+        Ledger(project.state).add(Event(kind="notified", reason=key, case_id=event.case_id))
+    return ""
+
+
+def _post(webhook: Webhook, payload: dict[str, Any]) -> str:
+    """A webhook's address is its password, so no message repeats it."""
+    try:
+        response = httpx2.post(os.path.expandvars(webhook.url), json=payload, timeout=TIMEOUT)
+    except (httpx2.UnsupportedProtocol, httpx2.InvalidURL):
+        return "its url is no web address; is its variable set?"
+    except httpx2.HTTPError as error:
+        return type(error).__name__
+    return "" if response.is_success else f"status {response.status_code}"
+
+
+def _news(project: Project, event: Event) -> dict[str, Any]:
+    case = next((case for case in Cases(project.state).all() if case.id == event.case_id), None)
+    return {
+        "event": NEWS[event.kind],
+        "time": event.time.isoformat(),
+        "site": event.site,
+        "family": event.family,
+        "case": event.case_id,
+        "reason": scrub_text(event.reason),
+        "pull_request": case.pull_request if case else None,
+    }
+
+
+def _for_slack(news: dict[str, Any]) -> dict[str, Any]:
+    """As plain text, so that a scraped value can neither mention anyone nor become a link."""
+    what = news["event"].replace("needs_person", "needs a person").replace("_", " ")
+    headline = f"webmend: {news['site']}/{news['family']} {what} ({news['case'] or 'no case'})"
+    text = html.escape(f"{headline}\n{news['reason'][:2000]}", quote=False)
+    return {
+        "text": text,
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "blocks": [{"type": "section", "text": {"type": "plain_text", "text": text[:3000]}}],
+    }

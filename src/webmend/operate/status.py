@@ -1,0 +1,157 @@
+"""The fleet at a glance, and what in it needs attention."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+from webmend.crawl.run import is_running
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Health, Run, now
+from webmend.project import Family, Project
+from webmend.project.schedule import Schedule
+from webmend.repair.detect import still_applies
+from webmend.repair.health import alarms_of, judge
+from webmend.review.repository import Repository
+from webmend.skills import attention
+
+LATE = timedelta(hours=1)
+SILENT = timedelta(minutes=15)
+WAITING = {"open": "is open", "in_review": "waits for review", "needs_person": "needs a person"}
+LATEST = """run IN (
+    SELECT arg_max(run, started) FROM runs WHERE mode IN ('crawl', 'refresh')
+    GROUP BY site, state = 'running'
+)"""
+
+
+@dataclass(frozen=True)
+class Finding:
+    site: str | None
+    kind: str
+    message: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class SiteStatus:
+    site: str
+    health: str  # healthy, unhealthy, or unknown before the first crawl has ended
+    running: bool = False
+    last_run: str | None = None
+    last_crawled: datetime | None = None
+    pages: int = 0
+    records: int = 0
+    quarantined: int = 0
+    cases: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Status:
+    sites: list[SiteStatus]
+    findings: list[Finding]
+
+
+def status(project: Project) -> Status:
+    ledger, cases = Ledger(project.state), Cases(project.state).live()
+    runs = sorted(ledger.rows(Run, LATEST), key=lambda run: run.started)
+    verdicts = {h.run: h for h in ledger.rows(Health, "run IN ?::VARCHAR[]", [r.run for r in runs])}
+    newest = {run.site: run for run in runs}
+    ended = {run.site: run for run in runs if run.state != "running"}
+
+    result = Status([], [])
+    for site in sorted({*project.site_names(), *newest}):
+        run, health = ended.get(site), None
+        try:
+            health = run and (verdicts.get(run.run) or judge(project, run))
+            result.findings.extend(_unhealthy(project, run, health) if run and health else ())
+            result.findings.extend(_not_crawling(project, site, newest.get(site)))
+        except UsageError as error:
+            result.findings.append(Finding(site, "bad_file", error.located, error.fix))
+        result.sites.append(_row(site, run, health, newest.get(site), cases))
+    result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
+    for name, why in attention(project):
+        fix = f"webmend skills verify {name}"
+        result.findings.append(Finding(None, "stale_skill", f"skill {name}: {why}", fix))
+    return result
+
+
+def _row(
+    site: str, run: Run | None, health: Health | None, newest: Run | None, cases: list[Case]
+) -> SiteStatus:
+    row = SiteStatus(
+        site,
+        health="unknown" if health is None else "healthy" if health.healthy else "unhealthy",
+        running=newest is not None and newest.state == "running",
+        cases=[f"{case.id} ({case.state})" for case in cases if case.site == site],
+    )
+    if run is None:
+        return row
+    row = replace(row, last_run=run.run, last_crawled=run.started)
+    return replace(row, pages=run.pages, records=run.records, quarantined=run.quarantined)
+
+
+def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[Finding]:
+    alarms = alarms_of(health)
+    if not health.healthy and not alarms:
+        message = f"its last crawl ended as {run.state}, with {run.pages} pages. {run.reason}"
+        yield Finding(run.site, "unhealthy", message, f"webmend events {run.run}")
+    for alarm in alarms:
+        if still_applies(Family(project, run.site, alarm.family), alarm):
+            examples = f"; see {' '.join(alarm.urls[:3])}" if alarm.urls else ""
+            yield Finding(run.site, "unhealthy", f"{alarm}{examples}", "webmend repair")
+
+
+def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[Finding]:
+    path = project.site_path(site)
+    schedule = project.site(site).schedule if path.exists() else None
+    if newest and newest.state == "running":
+        if path.exists() and not is_running(project, site):
+            fix = f"webmend crawl {site} --resume"
+            yield Finding(site, "stalled", f"run {newest.run} died before its end", fix)
+        elif _last_sign_of_life(project, newest) < now() - SILENT:
+            message = f"run {newest.run} has made no request for {SILENT.seconds // 60} minutes"
+            yield Finding(site, "stalled", message, "stop its process, and crawl again")
+    elif schedule:
+        due = _last_due(schedule)
+        since = newest.started if newest else datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        if since < due:
+            message = f"the crawl that was due at {due:%Y-%m-%d %H:%M %Z} never ran"
+            yield Finding(site, "never_ran", message, "see that `webmend ui` is running")
+
+
+def _last_sign_of_life(project: Project, run: Run) -> datetime:
+    sql = "SELECT max(time) AS time FROM attempts WHERE time > ? AND run = ?"
+    [last] = Ledger(project.state).query(sql, now() - SILENT, run.run)
+    return last["time"] or run.started
+
+
+def _last_due(schedule: Schedule) -> datetime:
+    start = (now() - LATE).astimezone(ZoneInfo(schedule.timezone))
+    return next(CronSim(schedule.cron, start, reverse=True))
+
+
+def _waiting(cases: list[Case]) -> Iterator[Finding]:
+    for case in cases:
+        if case.state in WAITING:
+            message = f"case {case.id} {WAITING[case.state]}: {case.reason}"
+            fix = "webmend repair" if case.state == "open" else f"webmend review show {case.id}"
+            yield Finding(case.site, case.state, message, fix)
+
+
+def _unpushed(project: Project) -> list[Finding]:
+    with suppress(UsageError):  # a project that only watches needs no repository
+        if paths := Repository(project).unpushed("*/rollout.yaml"):
+            message = f"not pushed, so other machines still use the old rollout: {', '.join(paths)}"
+            return [Finding(None, "unpushed", message, "git push")]
+    return []
+
+
+def _damaged(ledger: Ledger) -> Iterator[Finding]:
+    for path in ledger.folder.glob("*/*.damaged"):
+        message = f"a damaged ledger segment was set aside: {path}"
+        yield Finding(None, "damaged", message, "restore it from a backup, or delete it")
