@@ -1,21 +1,54 @@
 """`spiders/<site>.yaml`: where a crawl starts, which pages it knows, and how gently it goes."""
 
-from typing import Annotated
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import regex
 from babel import Locale, UnknownLocaleError
-from pydantic import AfterValidator
+from pydantic import AfterValidator, field_validator
 from pydantic import Field as Setting
 
 from webmend.project.base import Model, Name, Pattern, Stored, invalid
+from webmend.project.engines import COSTS, Connection, Engine, Locator, OneOrMany
+from webmend.project.schedule import Schedule
+from webmend.project.selectors import Selector
+
+HOST = re.compile(r"(\*\.)?[\w.-]+(:\d+)?")
+
+
+def host_of(url: str) -> str | None:
+    """A web address's host, with its port unless that is the usual one. None for anything else."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            return None
+        name = (
+            parts.hostname if parts.hostname.isascii() else parts.hostname.encode("idna").decode()
+        )
+        return name if parts.port in (None, 80, 443) else f"{name}:{parts.port}"
+    except ValueError:
+        return None
+
+
+def target_of(url: str) -> str:
+    """The path and query: what patterns are searched in."""
+    parts = urlsplit(url)
+    return (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
 
 
 def _web_address(value: str) -> str:
-    parts = urlsplit(value)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise invalid(f"'{value}' is no web address", "start it with https:// or http://")
+    if not host_of(value):
+        raise invalid(f"'{value}' is no web address", "write it as https://HOST/PATH")
     return value
+
+
+def _host(value: str) -> str:
+    if not HOST.fullmatch(value):
+        raise invalid(f"'{value}' is no host", "write example.com, or '*.example.com' in quotes")
+    return value.lower()
 
 
 def _locale(value: str) -> str:
@@ -31,24 +64,87 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 class Politeness(Model):
     delay: float = Setting(1.0, ge=0, description="Seconds between two requests to a host")
-    concurrency: int = Setting(2, ge=1)
+    concurrency: int = Setting(2, ge=1, le=256)
     obey_robots: bool = True
+    retries: int = Setting(2, ge=0, le=10, description="After a transient error")
+    backoff: float = Setting(0.5, ge=0, description="Seconds before the first retry; it doubles")
+    max_wait: float = Setting(60, gt=0, description="Seconds to spend on a failing URL or site")
 
 
 class FamilyRule(Model):
     match: Pattern = Setting(description="Searched for in the URL's path and query")
+    markers: Annotated[list[Selector], OneOrMany] = Setting(
+        [], description="Any one of them vouches for a page"
+    )
 
 
-class Site(Stored):
-    start_urls: list[WebAddress] = Setting(min_length=1)
+class Login(Model):
+    url: WebAddress = Setting(description="The page with the form")
+    form: Locator | None = Setting(None, description="By default the form that has the inputs")
+    inputs: dict[str, str] = Setting(min_length=1, description="Such as password: ${SHOP_PASSWORD}")
+    renewals: int = Setting(3, ge=0, le=100, description="Further logins in one crawl")
+
+
+class Site(Connection, Stored):
+    start_urls: Annotated[list[WebAddress], OneOrMany] = Setting(min_length=1)
+    sitemaps: Annotated[list[WebAddress], OneOrMany] = []
+    hosts: Annotated[list[Annotated[str, AfterValidator(_host)]], OneOrMany] = Setting(
+        [], description="Besides those of the start URLs, the sitemaps and the login"
+    )
     locale: Annotated[str, AfterValidator(_locale)] | None = None
     politeness: Politeness = Politeness()
     families: dict[Name, FamilyRule] = Setting(min_length=1)
+    engines: dict[Name, Engine] = Setting(default_factory=lambda: default_engines(), min_length=1)
+    login: Login | None = None
+    schedule: Schedule | None = None
+
+    @field_validator("engines", mode="before")
+    @classmethod
+    def _kinds_by_name(cls, data: Any) -> Any:
+        """`engines: [http]` will do, and an engine called `browser` is one."""
+        if isinstance(data, list) and all(isinstance(name, str) for name in data):
+            for index, name in enumerate(data):
+                if name not in COSTS:
+                    fix = "use http or browser, or give each engine's settings under its name"
+                    raise invalid(f"there is no engine '{name}'", fix, index)
+            data = dict.fromkeys(data)
+        if not isinstance(data, dict):
+            return data
+        return {
+            name: {"kind": name if name in COSTS else "http"} | (given or {})
+            if isinstance(given, dict | None)
+            else given
+            for name, given in data.items()
+        }
 
     def family_of(self, url: str) -> str | None:
-        parts = urlsplit(url)
-        target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        matching = (
-            name for name, rule in self.families.items() if regex.search(rule.match, target)
+        target = target_of(url)
+        return next((name for name, rule in self._patterns if _found(rule, target)), None)
+
+    def covers(self, url: str) -> bool:
+        """Whether the URL is on one of the site's hosts."""
+        host = host_of(url)
+        return host is not None and (
+            host.removeprefix("www.") in self._own_hosts
+            or any(fnmatchcase(host, h) or fnmatchcase(host, f"{h}:*") for h in self.hosts)
         )
-        return next(matching, None)
+
+    @cached_property
+    def _patterns(self) -> list[tuple[str, regex.Pattern[str]]]:
+        return [(name, regex.compile(rule.match)) for name, rule in self.families.items()]
+
+    @cached_property
+    def _own_hosts(self) -> set[str]:
+        named = [*self.start_urls, *self.sitemaps, *([self.login.url] if self.login else [])]
+        return {host.removeprefix("www.") for url in named if (host := host_of(url))}
+
+
+def default_engines() -> dict[str, Engine]:
+    return {"http": Engine(), "browser": Engine(kind="browser")}
+
+
+def _found(pattern: regex.Pattern[str], target: str) -> bool:
+    try:
+        return bool(pattern.search(target, timeout=1))
+    except TimeoutError:
+        return False

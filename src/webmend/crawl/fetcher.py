@@ -1,0 +1,149 @@
+"""Single URLs, through the same router, page check, politeness and ledger as a crawl."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+from typing import Self
+
+from scrapy import Request, Spider
+
+from webmend.crawl import reactor
+from webmend.crawl.journal import Journal
+from webmend.crawl.reader import FamilyReader, Reading
+from webmend.crawl.retrieval.engines import find_browser
+from webmend.crawl.retrieval.middleware import RETRIEVER
+from webmend.crawl.retrieval.plan import Plan
+from webmend.crawl.retrieval.results import CapturedCall, Fetched, Wanted
+from webmend.crawl.retrieval.retriever import Retriever
+from webmend.crawl.retrieval.trip import Guard
+from webmend.crawl.router import Router
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.project import Family, Project
+from webmend.project.base import suggest
+from webmend.project.secrets import scrub_url
+from webmend.project.site import Site, host_of
+from webmend.project.strategy import Strategy
+
+__all__ = ["CapturedCall", "Fetched", "Fetcher", "Guard", "find_browser", "site_of"]
+
+
+class Fetcher:
+    """A context manager whose methods block, and may be called from any number of threads.
+
+    With a `site` it has that site's engines, strategies, login and pace, and stays on its hosts;
+    `draft` stands in for a site file that is not written yet. `guard` sees every request, redirect
+    and browser subrequest. With `trial`, no attempt counts as evidence for routing. It writes
+    attempts and no run, so nothing takes it for a crawl.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        site: str | None = None,
+        *,
+        draft: Site | None = None,
+        guard: Guard | None = None,
+        trial: bool = False,
+    ) -> None:
+        self.project, self.guard, self.trial = project, guard, trial
+        self.plan = Plan.load(project, site, draft) if site else Plan()
+        self.run = f"fetch-{uuid.uuid4().hex[:12]}"
+        self._readers: dict[str, FamilyReader] = {}
+
+    def __enter__(self) -> Self:
+        router = Router.load(self.project, self.plan.name)
+        self._journal = Journal(Ledger(self.project.state))
+        self._retriever = Retriever(
+            self.plan, router, self._journal, self.run, self.guard, budgeted=False
+        )
+        self._tasks: set[asyncio.Future[list[Fetched | None]]] = set()
+        reactor.submit(self._open()).result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            reactor.submit(self._close()).result()
+        finally:
+            self._journal.close()
+
+    def fetch(
+        self, url: str, *, engine: str | None = None, strategy: Strategy | None = None
+    ) -> Fetched:
+        """`engine` allows no other. `strategy` replaces the family's, and makes it a trial."""
+        return self.fetch_all([url], engine=engine, strategy=strategy)[0]
+
+    def fetch_all(
+        self, urls: Iterable[str], *, engine: str | None = None, strategy: Strategy | None = None
+    ) -> list[Fetched]:
+        """In the URLs' order, and as many at once as politeness allows."""
+        for name in [*([engine] if engine else []), *(strategy.engines if strategy else [])]:
+            if name not in self.plan.engines:
+                raise UsageError(f"there is no engine '{name}'", suggest(name, self.plan.engines))
+        wanted = Wanted(engine, strategy, trial=self.trial or strategy is not None)
+        results = reactor.submit(self._retrieve(list(map(_request, urls)), wanted)).result()
+        return [fetched or Fetched("unknown", "the fetcher was closed") for fetched in results]
+
+    def read(self, fetched: Fetched) -> Reading | None:
+        """What a valid page of one of the site's families holds. Nothing is stored."""
+        page, site = fetched.page, self.plan.site
+        if fetched.outcome != "valid" or not (page and site and (name := site.family_of(page.url))):
+            return None
+        if name not in self._readers:
+            self._readers[name] = FamilyReader(Family(self.project, self.plan.name, name))
+        return self._readers[name].read(page, run=self.run, attempt=fetched.attempts[-1].attempt)
+
+    def flush(self) -> None:
+        """Wait until the attempts so far are in the ledger. They get there within a second anyway."""
+        self._journal.flush()
+
+    async def _open(self) -> None:
+        self._crawler = crawler = reactor.crawler_for(_IdleSpider)
+        crawler.settings.setdict(self.plan.scrapy_settings(), "spider")
+        crawler.settings.set(RETRIEVER, self._retriever)
+        started = asyncio.get_running_loop().create_future()
+        self._running = asyncio.create_task(crawler.crawl_async(started=started))
+        await asyncio.wait([started, self._running], return_when=asyncio.FIRST_COMPLETED)
+        if self._running.done():
+            self._running.result()
+
+    async def _retrieve(self, requests: list[Request], wanted: Wanted) -> list[Fetched | None]:
+        task = asyncio.gather(*(self._retriever.retrieve(request, wanted) for request in requests))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return await task
+
+    async def _close(self) -> None:
+        self._retriever.stop()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._crawler.stop_async()
+        await self._running
+
+
+class _IdleSpider(Spider):
+    """Download handlers need a running crawler, and this keeps one running."""
+
+    name = "fetch"
+    started: asyncio.Future[None]
+
+    async def start(self) -> AsyncIterator[Request]:
+        self.started.set_result(None)
+        yield await asyncio.Future()
+
+
+def site_of(project: Project, url: str) -> str | None:
+    """The project's site that a URL belongs to: one with a family for it, else one with its host."""
+    sites = {}
+    for name in project.site_names():
+        with suppress(UsageError):  # one broken file does not stop the others
+            sites[name] = project.site(name)
+    covering = [name for name, site in sites.items() if site.covers(url)]
+    return min(covering, key=lambda name: not sites[name].family_of(url), default=None)
+
+
+def _request(url: str) -> Request:
+    with suppress(ValueError):
+        if host_of(url):
+            return Request(url)
+    raise UsageError(f"'{scrub_url(url)}' is no web address", "write it as https://HOST/PATH")

@@ -1,0 +1,97 @@
+"""Rows on their way to the ledger, written in batches by a thread of their own."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from queue import Empty, Queue
+from time import monotonic
+
+from webmend.crawl.reader import Reading
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.history.pages import PageStore
+from webmend.history.tables import Attempt, Item, Row
+
+INTERVAL = 1.0
+BACKLOG = 500  # a slow disk slows the crawl rather than fill the memory
+
+
+class Journal:
+    """`deliver` gets each batch's good records, once the ledger has them."""
+
+    def __init__(
+        self, ledger: Ledger, deliver: Callable[[Sequence[Item]], None] | None = None
+    ) -> None:
+        self.ledger, self.deliver = ledger, deliver
+        self.fault: Exception | None = None
+        self._queue: Queue[Row | Reading | threading.Event | None] = Queue(BACKLOG)
+        self._thread = threading.Thread(target=self._work, name="webmend-journal", daemon=True)
+        self._thread.start()
+
+    def add(self, entry: Row | Reading) -> None:
+        self._queue.put(entry)
+
+    def flush(self) -> None:
+        """Wait until all that was added is on disk."""
+        written = threading.Event()
+        self._queue.put(written)
+        written.wait()
+        self._raise_fault()
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join()
+        self._raise_fault()
+
+    def _raise_fault(self) -> None:
+        fault, self.fault = self.fault, None
+        if fault and not isinstance(fault, BrokenPipeError):
+            fix = "check the free space and the permissions; a crawl can then go on with --resume"
+            raise UsageError(f"cannot write: {fault}", fix) from fault
+
+    def _work(self) -> None:
+        while True:
+            rows, request = self._gather()
+            try:
+                self._write(rows)
+            except Exception as error:
+                self.fault = error
+            if request is None:
+                return
+            request.set()
+
+    def _gather(self) -> tuple[list[Row], threading.Event | None]:
+        """A batch, and what waits for it. None ends the thread."""
+        rows: list[Row] = []
+        deadline = None
+        while deadline is None or monotonic() < deadline:
+            try:
+                entry = self._queue.get(timeout=deadline and max(0, deadline - monotonic()))
+            except Empty:
+                break
+            if entry is None or isinstance(entry, threading.Event):
+                return rows, entry
+            rows += self._rows_of(entry) if isinstance(entry, Reading) else [entry]
+            deadline = deadline or monotonic() + INTERVAL
+        return rows, threading.Event()
+
+    def _rows_of(self, reading: Reading) -> list[Row]:
+        visit = reading.visit
+        if reading.keep:
+            try:
+                kept = reading.keep.scrubbed()
+                page = PageStore(self.ledger.state).keep(kept)
+            except Exception as error:
+                self.fault = error
+                return []
+            visit = replace(visit, page=page, content_type=kept.content_type)
+        return [visit, *reading.items]
+
+    def _write(self, rows: list[Row]) -> None:
+        # Attempts go first: a visit marks its page as done, so all else must be there by then.
+        attempts = [row for row in rows if isinstance(row, Attempt)]
+        for batch in (attempts, [row for row in rows if not isinstance(row, Attempt)]):
+            if batch:
+                self.ledger.append(batch)
+        if self.deliver:
+            self.deliver([r for r in rows if isinstance(r, Item) and r.state == "delivered"])

@@ -1,0 +1,50 @@
+"""Where a crawl's records go, as JSON Lines."""
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO
+
+from webmend.crawl.reader import as_record
+from webmend.errors import UsageError
+from webmend.history.tables import Item
+
+STDOUT = Path("-")
+
+
+class Output:
+    """A file keeps its former content until there is a record to write, or the crawl is complete."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._stale = path != STDOUT and path.is_file()
+        self._file = sys.stdout.buffer if path == STDOUT else self._open(path)
+
+    @staticmethod
+    def _open(path: Path) -> BinaryIO:
+        if path.suffix in (".csv", ".parquet", ".xlsx", ".xml"):
+            fix = "name a .jsonl file; `webmend export` writes other formats"
+            raise UsageError("a crawl writes JSON Lines", fix, path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return path.open("ab")
+        except OSError as error:
+            raise UsageError(f"cannot be written: {error.strerror}", "check -o", path) from None
+
+    def write(self, items: Iterable[Item]) -> None:
+        if lines := [json.dumps(as_record(item), ensure_ascii=False) + "\n" for item in items]:
+            self._clear()
+            self._file.write("".join(lines).encode(errors="replace"))
+            self._file.flush()
+
+    def close(self, *, keep_former: bool) -> None:
+        if not keep_former:
+            self._clear()
+        if self.path != STDOUT:
+            self._file.close()
+
+    def _clear(self) -> None:
+        if self._stale:
+            self._file.truncate(0)
+            self._stale = False

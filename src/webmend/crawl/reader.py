@@ -1,0 +1,160 @@
+"""A valid page to its ledger rows, its records and its links. There is no Scrapy in here."""
+
+import zlib
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from webmend.extract import Extraction, Extractor, Page, Problem
+from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.history.tables import Item, Visit, now
+from webmend.project import Family
+from webmend.project.secrets import scrub_text, scrub_url
+
+FIRST, EACH_SHAPE, MOST = 8, 2, 24  # good pages kept for a family in one run
+
+
+@dataclass(frozen=True)
+class Reading:
+    visit: Visit
+    items: list[Item] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    keep: Page | None = None  # the page, if it is to be kept; not yet scrubbed
+
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        """Those that passed, as a crawl writes them."""
+        return [as_record(item) for item in self.items if item.state == "delivered"]
+
+
+def as_record(item: Item) -> dict[str, Any]:
+    meta = {"url": item.url, "family": item.family, "version": item.version}
+    return {**item.record, "_meta": meta}
+
+
+class FamilyReader:
+    """Reads one family's pages with its stable selectors, and on their slice its canary's too."""
+
+    def __init__(self, family: Family) -> None:
+        self.family = family
+        rollout = family.selectors.rollout()
+        self.stable, self.canary = rollout.stable, rollout.canary
+        versions = {self.stable, self.canary.version if self.canary else 0} - {0}
+        self._extractors = {version: Extractor.of(family, version) for version in versions}
+        self._schema = family.schema()
+        self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}
+        self._sample = Sample()
+
+    def read(self, page: Page, *, run: str, attempt: str) -> Reading:
+        url = scrub_url(page.url)
+        version, extraction = self.stable, self._extract(self.stable, page)
+        found, comparison = [extraction], {}
+        if self.canary and self.canary.takes(url):
+            stable, canary = extraction, self._extract(self.canary.version, page)
+            found.append(canary)
+            comparison = _compare(stable, canary) | {"canary": self.canary.version}
+            if not canary.problems or not version:
+                version, extraction = self.canary.version, canary
+        origin: dict[str, Any] = {
+            "time": page.fetched_at or now(),
+            "attempt": attempt,
+            "run": run,
+            "site": self.family.site,
+            "family": self.family.name,
+            "url": url,
+            "version": version,
+        }
+        items = [
+            Item(
+                **origin,
+                position=position,
+                state="quarantined" if record.problems else "delivered",
+                record=record.plain(),
+                problems=_plain(record.problems),
+                warnings=_plain(record.warnings),
+            )
+            for position, record in enumerate(extraction.records)
+        ]
+        quarantined = sum(item.state == "quarantined" for item in items)
+        visit = Visit(
+            **origin,
+            **comparison,
+            content_type=page.content_type,
+            layout=extraction.layout,
+            records=len(items) - quarantined,
+            quarantined=quarantined,
+            links={name: len(urls) for name, urls in extraction.links.items()},
+            problems=_plain(extraction.problems),
+        )
+        wanted = (
+            any(one.problems for one in found)
+            or url in self._fixture_urls
+            or self._sample.takes(url, self._shape(extraction))
+        )
+        links = [link for one in found for urls in one.links.values() for link in urls]
+        return Reading(visit, items, links, replace(page) if wanted else None)  # without its tree
+
+    def _extract(self, version: int, page: Page) -> Extraction:
+        if not version:
+            return Extraction(None)
+        try:
+            return self._extractors[version](page)
+        except Exception as error:  # the crawl goes on, since its pages are needed for the repair
+            problem = Problem(LAYOUT, "schema", f"{type(error).__name__}: {error}")
+            return Extraction(None, page_problems=[problem])
+
+    def _shape(self, extraction: Extraction) -> tuple[object, ...]:
+        """Pages of one shape put the same demands on selectors."""
+        fields = self._schema.fields
+        traits = {
+            (
+                name,
+                value.value is not None
+                and (fields[name].type != "availability" or str(value.value)),
+            )
+            for record in extraction.records
+            for name, value in record.values.items()
+        }
+        absent = frozenset(name for name, urls in extraction.links.items() if not urls)
+        return extraction.layout, frozenset(traits), absent, len(extraction.records).bit_length()
+
+
+class Sample:
+    """Chooses good pages to keep: the first few, a few of each shape, and a spread over the rest."""
+
+    def __init__(self) -> None:
+        self._shapes: Counter[object] = Counter()
+        self._lowest = 2**32
+
+    def takes(self, url: str, shape: object) -> bool:
+        # Each new lowest hash is taken: those thin out as a crawl goes on, and come again next run.
+        rank, taken = zlib.crc32(url.encode()), self._shapes.total()
+        spreads, self._lowest = rank < self._lowest, min(rank, self._lowest)
+        is_rare = self._shapes[shape] < (EACH_SHAPE if taken < 2 * FIRST else 1)
+        if taken < FIRST or (spreads and taken < 2 * FIRST) or (is_rare and taken < MOST):
+            self._shapes[shape] += 1
+            return True
+        return False
+
+
+def _compare(stable: Extraction, canary: Extraction) -> dict[str, Any]:
+    differs = {
+        name
+        for ours, theirs in zip(stable.records, canary.records, strict=False)
+        for name, value in ours.values.items()
+        if value.value != theirs.values[name].value
+    }
+    if len(stable.records) != len(canary.records):
+        differs.add(ROWS)
+    for name in stable.links.keys() | canary.links.keys():
+        if set(stable.links.get(name, [])) != set(canary.links.get(name, [])):
+            differs.add(FOLLOW + name)
+    return {
+        "canary_passed": not canary.problems,
+        "stable_passed": not stable.problems,
+        "differs": sorted(differs),
+    }
+
+
+def _plain(problems: list[Problem]) -> list[dict[str, str]] | None:
+    return [p.plain() | {"reason": scrub_text(p.reason)} for p in problems] or None

@@ -1,0 +1,1 @@
+"""From a URL to a checked page: engines, politeness, retries and fallback."""

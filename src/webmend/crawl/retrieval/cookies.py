@@ -1,0 +1,62 @@
+"""One jar for all engines, so that a session survives a change of engine. It is never stored."""
+
+from collections.abc import Iterable, Mapping
+from http.cookiejar import Cookie
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Response
+from scrapy.http.cookies import CookieJar
+
+LOCALHOST = "localhost.local"  # how the standard library's jar spells localhost
+
+
+class Cookies:
+    def __init__(self, cookies: Iterable[Cookie] = ()) -> None:
+        self._jar = CookieJar()
+        for cookie in cookies:
+            self._jar.set_cookie(cookie)
+
+    def copy(self) -> "Cookies":
+        return Cookies(self._jar)
+
+    def attach(self, request: Request, given: Mapping[str, str]) -> None:
+        """Write the request's Cookie header. Those that are given outrank the jar's."""
+        given = _pop_header(request) | dict(given)
+        self._jar.add_cookie_header(request)
+        if cookies := _pop_header(request) | given:
+            request.headers["Cookie"] = "; ".join(map("=".join, cookies.items()))
+
+    def take(self, request: Request, response: Response) -> None:
+        if b"Set-Cookie" in response.headers:
+            self._jar.extract_cookies(response, request)
+
+    def for_browser(self, request: Request, given: Mapping[str, str]) -> list[Any]:
+        given = _pop_header(request) | dict(given)
+        own = [
+            {
+                "name": cookie.name,
+                "value": cookie.value or "",
+                "domain": cookie.domain.replace(LOCALHOST, "localhost"),
+                "path": cookie.path,
+                "secure": cookie.secure,
+            }
+            for cookie in self._jar
+            if cookie.name not in given and not cookie.is_expired()
+        ]
+        origin = "/".join(request.url.split("/")[:3]).partition("?")[0]
+        return own + [{"name": k, "value": v, "url": origin} for k, v in given.items()]
+
+    def take_from_browser(self, cookies: Iterable[Mapping[str, Any]]) -> None:
+        for cookie in cookies:
+            domain = cookie["domain"]
+            header = f"{cookie['name']}={cookie['value']}; Path={cookie['path']}"
+            header += f"; Domain={domain}" * domain.startswith(".") + "; Secure" * cookie["secure"]
+            url = f"https://{domain.lstrip('.')}/"
+            self.take(Request(url), Response(url, headers={"Set-Cookie": header}))
+
+
+def _pop_header(request: Request) -> dict[str, str]:
+    header = b";".join(request.headers.pop(b"Cookie", None) or []).decode(errors="replace")
+    pairs = (pair.strip().partition("=") for pair in header.split(";"))
+    return {name: value for name, _, value in pairs if name}

@@ -1,0 +1,92 @@
+"""The Scrapy download handler behind each engine, started when it is first needed."""
+
+import asyncio
+import os
+import shutil
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from scrapy.core.downloader.handlers import DownloadHandlerProtocol
+from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
+from scrapy.crawler import Crawler
+from scrapy.utils.misc import build_from_crawler, load_object
+
+from webmend.crawl.retrieval.trip import Guard
+from webmend.project.engines import Engine
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+BROWSER_HINT = (
+    "install Chromium (`apt install chromium`, or `playwright install chromium`), "
+    "or name it in WEBMEND_CHROMIUM or in the engine's `executable`"
+)
+
+
+def find_browser(executable: str | None = None) -> str | None:
+    """Chromium's path: as set, else on PATH, else where `playwright install` puts it."""
+    if named := executable or os.environ.get("WEBMEND_CHROMIUM"):
+        return shutil.which(named)
+    downloads = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or Path.home() / ".cache/ms-playwright"
+    downloaded = sorted(map(str, Path(downloads).glob("chromium-*/*/chrome")), reverse=True)
+    return next(filter(None, map(shutil.which, [*BROWSERS, *downloaded])), None)
+
+
+class HttpHandler(AiohttpDownloadHandler):
+    experimental = False
+
+    def __init__(self, crawler: Crawler, ca_bundle: str | None) -> None:
+        super().__init__(crawler)
+        if ca_bundle:
+            self._ssl_context.load_verify_locations(ca_bundle)
+
+
+class Engines:
+    def __init__(
+        self, crawler: Crawler, engines: Mapping[str, Engine], guard: Guard | None, budgeted: bool
+    ) -> None:
+        self.crawler, self.engines, self.guard, self.budgeted = crawler, engines, guard, budgeted
+        self.used: Counter[str] = Counter()
+        self._missing = {
+            name
+            for name, engine in engines.items()
+            if engine.kind == "browser" and not find_browser(engine.executable)
+        }
+        self._handlers: dict[str, DownloadHandlerProtocol] = {}
+        self._starting = asyncio.Lock()
+
+    def obstacle(self, name: str) -> str | None:
+        """Why an engine cannot be used now, if it cannot."""
+        if name in self._missing:
+            return f"engine '{name}' found no browser: {BROWSER_HINT}"
+        budget = self.engines[name].budget
+        if self.budgeted and budget is not None and self.used[name] >= budget:
+            return f"engine '{name}' has spent its budget of {budget}: raise its `budget`"
+        return None
+
+    async def handler(self, name: str, engine: Engine) -> DownloadHandlerProtocol:
+        if name not in self._handlers:
+            async with self._starting:
+                if name not in self._handlers:
+                    self._handlers[name] = await self._start(engine)
+        return self._handlers[name]
+
+    async def _start(self, engine: Engine) -> DownloadHandlerProtocol:
+        if engine.kind == "browser":
+            from webmend.crawl.retrieval.browser import BrowserHandler
+
+            return BrowserHandler(self.crawler, find_browser(engine.executable), self.guard)
+        if not engine.handler:
+            return HttpHandler(self.crawler, engine.ca_bundle)
+        handler: DownloadHandlerProtocol
+        handler = build_from_crawler(load_object(engine.handler), self.crawler)
+        return handler
+
+    async def start_custom(self) -> None:
+        """Other people's handlers may count on hearing the crawl start."""
+        for name, engine in self.engines.items():
+            if engine.handler:
+                await self.handler(name, engine)
+
+    async def close(self) -> None:
+        while self._handlers:
+            await self._handlers.popitem()[1].close()

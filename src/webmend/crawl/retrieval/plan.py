@@ -1,0 +1,133 @@
+"""A site's retrieval settings, read and checked before the first request."""
+
+import html
+import os
+import re
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, quote_plus, unquote
+
+from scrapy.utils.misc import load_object
+
+from webmend.crawl.router import group_of
+from webmend.errors import UsageError
+from webmend.project import Family, Project, secrets
+from webmend.project.engines import Engine
+from webmend.project.rollout import Rollout
+from webmend.project.selectors import Selector
+from webmend.project.site import Login, Politeness, Site, default_engines
+from webmend.project.strategy import Strategy
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
+# Whoever asks for single URLs sets the pace, so there is no delay unless robots.txt wants one.
+ANY_SITE = Politeness(delay=0, concurrency=4)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Without a site, the defaults for any URL. Engines and login hold their variables' values."""
+
+    name: str = ""
+    site: Site | None = None
+    politeness: Politeness = ANY_SITE
+    engines: dict[str, Engine] = field(default_factory=default_engines)
+    versions: dict[str, str] = field(
+        default_factory=lambda: {name: e.version for name, e in default_engines().items()}
+    )
+    login: Login | None = None
+    rollouts: dict[str, Rollout] = field(default_factory=dict)
+    strategies: dict[tuple[str, int], Strategy] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, project: Project, name: str, site: Site | None = None) -> "Plan":
+        """`site` stands in for a site file that is not written yet."""
+        site = site or project.site(name)
+        file = _SiteFile(project.site_path(name), project.root)
+        written = {key: engine.over(site) for key, engine in site.engines.items()}
+        rollouts, strategies = {}, {}
+        for family in site.families:
+            track = Family(project, name, family).strategies
+            rollout = rollouts[family] = track.rollout()
+            for version in {rollout.stable, rollout.canary.version if rollout.canary else 0} - {0}:
+                strategies[family, version] = track.load(version, engines=site.engines)
+        login = site.login and site.login.model_copy(
+            update={"inputs": file.expand(site.login.inputs)}
+        )
+        engines = {key: file.resolve(engine) for key, engine in written.items()}
+        versions = {key: engine.version for key, engine in written.items()}
+        return cls(name, site, site.politeness, engines, versions, login, rollouts, strategies)
+
+    def covers(self, url: str) -> bool:
+        return not self.site or self.site.covers(url)
+
+    def obeys_robots_at(self, url: str) -> bool:
+        """The login form is no page to crawl, and robots.txt often says so."""
+        is_login = self.login and url.partition("?")[0] == self.login.url.partition("?")[0]
+        return self.politeness.obey_robots and not is_login
+
+    def family_of(self, url: str) -> str:
+        return (self.site and self.site.family_of(url)) or group_of(url)
+
+    def markers(self, family: str) -> list[Selector]:
+        rule = self.site.families.get(family) if self.site else None
+        return rule.markers if rule else []
+
+    def strategy_for(self, family: str, url: str) -> tuple[int, Strategy | None]:
+        version = self.rollouts[family].version_for(url) if family in self.rollouts else 0
+        return version, self.strategies.get((family, version))
+
+    def scrapy_settings(self) -> dict[str, Any]:
+        return {key: value for e in self.engines.values() for key, value in e.settings.items()}
+
+
+@dataclass(frozen=True)
+class _SiteFile:
+    """Follows up what a site file points to: variables, certificates and handlers."""
+
+    path: Path
+    root: Path
+
+    def resolve(self, engine: Engine) -> Engine:
+        engine = engine.model_copy(update=self.expand(dict(engine)))
+        for password in PASSWORD.findall(engine.proxy or ""):
+            _remember(unquote(password))
+        if engine.handler:
+            try:
+                load_object(engine.handler)
+            except (ImportError, NameError, ValueError) as error:
+                fix = "give the import path of an installed Scrapy download handler"
+                raise self._error(f"cannot load the handler: {error}", fix, "handler") from None
+        if engine.ca_bundle:
+            bundle = str(self.root / engine.ca_bundle)
+            try:
+                ssl.create_default_context(cafile=bundle)
+            except OSError as error:
+                problem = f"cannot use {bundle}: {error.strerror}"
+                raise self._error(problem, "name a PEM file", "ca_bundle") from None
+            engine = engine.model_copy(update={"ca_bundle": bundle})
+        return engine
+
+    def expand(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: self.expand(value) for key, value in data.items()}
+        return VARIABLE.sub(self._value, data) if isinstance(data, str) else data
+
+    def _value(self, variable: re.Match[str]) -> str:
+        if not (value := os.environ.get(variable[1], "").strip("\r\n")):
+            problem = f"the environment has no {variable[1]}"
+            raise self._error(problem, f"export {variable[1]}=...", variable[0])
+        _remember(value)
+        return value
+
+    def _error(self, problem: str, fix: str, near: str) -> UsageError:
+        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
+        numbers = (number for number, line in enumerate(lines, 1) if near.encode() in line)
+        return UsageError(problem, fix, self.path, next(numbers, None))
+
+
+def _remember(secret: str) -> None:
+    for form in (secret, quote(secret, safe=""), quote_plus(secret), html.escape(secret)):
+        secrets.remember(form)

@@ -1,0 +1,71 @@
+"""What retrieval is asked for, and what it gives."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from webmend.extract import Page
+from webmend.history.tables import Attempt, Outcome
+from webmend.project.secrets import scrub_url
+from webmend.project.strategy import Strategy
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """How a caller wants a URL retrieved. By default the project's files and the router decide."""
+
+    engine: str | None = None
+    strategy: Strategy | None = None
+    family: str | None = None
+    trial: bool = False  # keeps the attempts out of the routing evidence
+    raw: bool = False  # a sitemap or the like: no page check, and no browser
+
+
+@dataclass(frozen=True)
+class CapturedCall:
+    """A request that a page made for its data while the browser showed it."""
+
+    method: str
+    url: str
+    status: int
+    content_type: str
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """The last attempt's result. `page` is there for failures too, if anything came back."""
+
+    outcome: Outcome
+    reason: str
+    attempts: list[Attempt] = field(default_factory=list)
+    page: Page | None = None
+    status: int | None = None
+    headers: dict[str, str] = field(default_factory=dict)  # names in lower case
+    api_calls: list[CapturedCall] = field(default_factory=list)
+    refused: bool = False  # by webmend itself: robots.txt, the site's hosts, a guard or a limit
+
+    def plain(self) -> dict[str, Any]:
+        shown = ("engine", "outcome", "reason", "status", "seconds", "size", "cost", "route")
+        return {
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "url": scrub_url(self.page.url) if self.page else None,
+            "status": self.status,
+            "content_type": self.page.content_type if self.page else None,
+            "attempts": [{key: getattr(row, key) for key in shown} for row in self.attempts],
+            "api_calls": [
+                {"method": call.method, "url": scrub_url(call.url), "status": call.status}
+                for call in self.api_calls
+            ],
+        }
+
+
+class Refused(Exception):
+    """webmend will not make this request, or not take its answer. Trying again cannot help."""
+
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        super().__init__(reason)
+        self.outcome: Outcome = outcome
+
+    def at_redirect(self, url: str) -> "Refused":
+        return Refused(self.outcome, f"redirects to {url}, which is refused: {self}")

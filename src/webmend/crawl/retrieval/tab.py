@@ -1,0 +1,167 @@
+"""One page in the browser: where it may go, what is done on it, and what it called."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from playwright.async_api import CDPSession, Page, Route, WebSocketRoute
+from playwright.async_api import Error as BrowserError
+from playwright.async_api import Request as BrowserRequest
+from playwright.async_api import Response as BrowserResponse
+from scrapy.http import Response
+
+from webmend.crawl.retrieval.results import CapturedCall, Refused
+from webmend.crawl.retrieval.trip import Guard, Trip
+from webmend.project.engines import language_of
+
+SETTLED, MAX_SETTLING, MAX_CLICKING = 0.5, 10.0, 3.0  # seconds
+MAX_CALLS, MAX_CALL_BYTES = 30, 2 * 2**20
+SCROLL = "() => { scrollTo(0, document.documentElement.scrollHeight); return scrollY }"
+
+
+class Tab:
+    page: Page
+
+    def __init__(
+        self, trip: Trip, admit: Callable[[str, Trip], Awaitable[None]], guard: Guard | None
+    ) -> None:
+        self.trip, self.admit, self.guard = trip, admit, guard
+        self.deadline = monotonic() + trip.timeout
+        self.refusal: Refused | None = None
+        self._document: BrowserResponse | None = None
+        self._pending: set[BrowserRequest] = set()
+        self._last_activity = monotonic()
+
+    async def watch(self, page: Page) -> None:
+        """Before the first request."""
+        self.page = page
+        page.on("request", self._began)
+        page.on("requestfinished", self._ended)
+        page.on("requestfailed", self._ended)
+        page.on("response", self._answered)
+        await page.route("**", self._drop_heavy)
+        if self.guard:
+            await page.context.route_web_socket("**", self._guard_socket)
+        session = await page.context.new_cdp_session(page)
+        top = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+
+        async def allowed(event: dict[str, Any]) -> bool:
+            return event["frameId"] != top or await self._may_go_to(event["request"]["url"])
+
+        await intercept(session, allowed, {"resourceType": "Document"})
+
+    async def read(self, loaded: Response) -> Response:
+        """Act on the page as its engine says, and take it as it then stands."""
+        if "html" in (loaded.headers.get("Content-Type") or b"html").decode("latin-1"):
+            await self._act(loaded.status)
+        if self.refusal:
+            raise self.refusal
+        self.trip.cookies.take_from_browser(await self.page.context.cookies())
+        if not self._document or self.page.url == "about:blank":  # a download
+            return loaded
+        headers = {k: v for k, v in self._document.headers.items() if not k.startswith("content-")}
+        content_type = self._document.headers.get("content-type", "text/html")
+        if "html" in content_type:
+            body, content_type = (await self.page.content()).encode(), "text/html; charset=utf-8"
+        else:
+            body = await self._document.body()
+        headers["content-type"] = content_type
+        return Response(self.page.url, status=self._document.status, headers=headers, body=body)
+
+    async def _act(self, status: int) -> None:
+        """A step that finds nothing to act on is no fault: the page check judges the result."""
+        engine, page = self.trip.engine, self.page
+        await self._settle()
+        for locator in engine.click:
+            with suppress(BrowserError):
+                target = page.locator(_prefixed(locator)).filter(visible=True).first
+                await target.click(timeout=self._milliseconds(MAX_CLICKING))
+                await self._settle()
+        if engine.wait_for and status not in (404, 410):
+            with suppress(BrowserError):
+                target = page.locator(_prefixed(engine.wait_for)).first
+                await target.wait_for(state="attached", timeout=self._milliseconds())
+        reached = None
+        for _ in range(engine.scroll):
+            before, reached = reached, await page.evaluate(SCROLL)
+            if reached == before or monotonic() > self.deadline:
+                break
+            await self._settle()
+        await asyncio.sleep(engine.wait)
+
+    def _milliseconds(self, most: float = float("inf")) -> float:
+        return 1000 * max(0.01, min(most, self.deadline - monotonic()))
+
+    async def _settle(self) -> None:
+        """Wait for the network to go quiet. Playwright's own wait works once for each load."""
+        self._last_activity = monotonic()
+        limit = min(self.deadline, monotonic() + MAX_SETTLING)
+        while monotonic() < limit and (
+            self._pending or monotonic() - self._last_activity < SETTLED
+        ):
+            await asyncio.sleep(0.05)
+
+    def _began(self, request: BrowserRequest) -> None:
+        if request.resource_type != "eventsource":
+            self._pending.add(request)
+
+    def _ended(self, request: BrowserRequest) -> None:
+        self._pending.discard(request)
+        self._last_activity = monotonic()
+
+    async def _answered(self, response: BrowserResponse) -> None:
+        request, calls = response.request, self.trip.api_calls
+        with suppress(BrowserError):  # the page may have moved on
+            if request.is_navigation_request() and request.frame is self.page.main_frame:
+                self._document = response
+            elif request.resource_type in ("xhr", "fetch") and len(calls) < MAX_CALLS:
+                body, kind = await response.body(), response.headers.get("content-type", "")
+                if len(body) <= MAX_CALL_BYTES:
+                    calls.append(
+                        CapturedCall(request.method, request.url, response.status, kind, body)
+                    )
+
+    async def _drop_heavy(self, route: Route) -> None:
+        with suppress(BrowserError):
+            heavy = route.request.resource_type in self.trip.engine.block
+            await (route.abort() if heavy else route.fallback())
+
+    async def _guard_socket(self, socket: WebSocketRoute) -> None:
+        assert self.guard
+        if await asyncio.to_thread(self.guard, socket.url.replace("ws", "http", 1)):
+            await socket.close()
+        else:
+            socket.connect_to_server()
+
+    async def _may_go_to(self, url: str) -> bool:
+        try:
+            await self.admit(url, self.trip)
+        except Refused as refusal:
+            self.refusal = refusal.at_redirect(url)
+            return False
+        return True
+
+
+async def intercept(
+    session: CDPSession,
+    allowed: Callable[[dict[str, Any]], Awaitable[bool]],
+    pattern: dict[str, str],
+) -> None:
+    """Hold each request that fits the pattern, redirects too, until it is allowed or not."""
+
+    async def decide(event: dict[str, Any]) -> None:
+        request = {"requestId": event["requestId"]}
+        with suppress(BrowserError):
+            if await allowed(event):
+                await session.send("Fetch.continueRequest", request)
+            else:
+                await session.send("Fetch.failRequest", request | {"errorReason": "AccessDenied"})
+
+    session.on("Fetch.requestPaused", decide)
+    await session.send("Fetch.enable", {"patterns": [pattern]})
+
+
+def _prefixed(locator: str) -> str:
+    return f"{language_of(locator)}={locator}"

@@ -1,0 +1,135 @@
+"""The Scrapy spider behind every site file."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any, Self
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+
+from webmend.crawl.reader import Reading
+from webmend.crawl.retrieval.middleware import FETCHED, RETRIEVER, WANTED
+from webmend.crawl.retrieval.results import Wanted
+from webmend.crawl.session import Options, Session
+from webmend.errors import UsageError
+from webmend.project import Project
+
+SITEMAP = Wanted(family=":sitemap", raw=True)
+TICK = 0.2
+PROGRESS_EVERY = 2.0
+
+
+class SiteSpider(Spider):
+    """Asks for what its session wants next, and hands it what comes back."""
+
+    name = "webmend"
+    session: Session
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        crawler.settings.setdict(spider.session.plan.scrapy_settings(), "spider")
+        crawler.settings.set(RETRIEVER, spider.session.retriever, "spider")
+        return spider
+
+    async def start(self) -> AsyncIterator[Request]:
+        """A few URLs at a time, so that limits are exact and a waiting URL is only a string."""
+        session, self._answered = self.session, asyncio.Event()
+        watching = asyncio.create_task(self._watch())
+        try:
+            while (url := session.next_url()) or session.under_way:
+                if not url:
+                    self._answered.clear()
+                    await self._answered.wait()
+                elif request := self._request(url):
+                    yield request
+        finally:
+            watching.cancel()
+
+    def parse(self, response: Response) -> Iterator[dict[str, Any]]:
+        assert response.request
+        self._take(response.request)
+        return iter(())
+
+    def _request(self, url: str) -> Request | None:
+        meta = {"url": url, WANTED: SITEMAP if url in self.session.sitemaps else None}
+        try:
+            return Request(url, self.parse, errback=self._failed, meta=meta, dont_filter=True)
+        except ValueError:  # a link that is no address after all
+            self.session.take(url, None)
+            return None
+
+    def _failed(self, failure: Any) -> None:
+        if FETCHED not in failure.request.meta:
+            self.session.stop("failed", repr(failure.value))
+        self._take(failure.request)
+
+    def _take(self, request: Request) -> Reading | None:
+        self._answered.set()
+        try:
+            return self.session.take(request.meta["url"], request.meta.pop(FETCHED, None))
+        except Exception as error:
+            self.session.stop("failed", repr(error))
+            raise
+
+    async def _watch(self) -> None:
+        show, shown = self.session.options.progress, monotonic()
+        while True:
+            await asyncio.sleep(TICK)
+            self.session.watch()
+            if show and monotonic() - shown >= PROGRESS_EVERY:
+                show(self.session.progress())
+                shown = monotonic()
+
+
+class CommandSpider(SiteSpider):
+    """For `scrapy crawl SITE`: ends its session, and yields the records to Scrapy's feeds."""
+
+    def parse(self, response: Response) -> Iterator[dict[str, Any]]:
+        assert response.request
+        reading = self._take(response.request)
+        return iter(reading.records if reading else ())
+
+    def closed(self, reason: str) -> None:
+        if reason != "finished":
+            self.session.stop(
+                "limit" if reason.startswith("closespider") else "interrupted", reason
+            )
+        run = self.session.end()
+        self.logger.info("%s; %s: %s", self.session.progress(), run.state, run.reason)
+
+
+class SiteLoader:
+    """Shows the project's sites to the `scrapy` command as spiders."""
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings) -> Self:
+        return cls()
+
+    def load(self, name: str) -> type[Spider]:
+        with _exiting_on_usage_error():
+            options = Options(progress=logging.getLogger(name).info)
+            session = Session(Project.find(), name, options)
+            session.begin()
+        return type(name, (CommandSpider,), {"name": name, "session": session})
+
+    def list(self) -> list[str]:
+        return Project.find().site_names()
+
+    def find_by_request(self, request: Request) -> Sequence[str]:
+        return []
+
+
+@contextmanager
+def _exiting_on_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
