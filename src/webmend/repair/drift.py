@@ -1,0 +1,64 @@
+"""Breaks that pages alone can show, the silent ones included."""
+
+from collections.abc import Sequence
+
+from webmend.extract import Extraction, Extractor, Page
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.project.schema import Unless
+from webmend.repair.gate.reading import selectors_of
+from webmend.repair.proposers.builtin.audit import audit
+from webmend.repair.proposers.interface import Example
+
+# One or two pages may rightly lack a link or rows: a last page, an empty search.
+LACKING_PAGES = 3
+
+
+def broken_targets(
+    current: Extractor, known_good: list[Example], pages: list[Page]
+) -> dict[str, str]:
+    """Why each broken field, link or `:rows` is thought to be broken."""
+    read = {page: current(page) for page in pages}
+    broken: dict[str, str] = {}
+    for page, extraction in read.items():
+        for problem in extraction.problems:
+            broken.setdefault(problem.field, f"{page.url}: {problem.reason}")
+    for index, layout in enumerate(current.selectors.layouts):
+        using = {page: found for page, found in read.items() if found.layout == index}
+        for target, selector in selectors_of(layout).items():
+            owing = [page for page, found in using.items() if _owes(current, target, found)]
+            if target in broken or not owing:
+                continue
+            reason = _lost(target, known_good, {page: using[page] for page in owing})
+            if reason := reason or audit(target, selector, current, known_good, owing):
+                broken[target] = reason
+    return broken
+
+
+def _owes(current: Extractor, target: str, extraction: Extraction) -> bool:
+    """False for a page whose records are all excused from a field, as when they are sold out."""
+    field = current.schema.fields.get(target)
+    if field is None:
+        return True
+    return any(
+        record.values[target].value is not None
+        or not isinstance(field.required, Unless)
+        or field.required_in(record.typed())
+        for record in extraction.records
+    )
+
+
+def _lost(target: str, known_good: Sequence[Example], read: dict[Page, Extraction]) -> str:
+    if any(_has(target, [r.plain() for r in e.records], e.links) for e in read.values()):
+        return ""
+    having = [e for e in known_good if _has(target, e.records, e.links)]
+    again = {page.url for page in read} & {example.page.url for example in having}
+    always = known_good and len(having) == len(known_good)
+    if len(again) > 1 or (always and (len(again) == len(read) or len(read) >= LACKING_PAGES)):
+        return f"{len(having)} known-good pages had it, and none of these {len(read)} does"
+    return ""
+
+
+def _has(target: str, records: list[dict[str, object]], links: dict[str, list[str]]) -> bool:
+    if target.startswith(FOLLOW):
+        return bool(links.get(target.removeprefix(FOLLOW)))
+    return any(target == ROWS or record.get(target) is not None for record in records)

@@ -1,0 +1,127 @@
+"""What a page says to machines: its JSON and meta tags, as paths that hold values."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from lxml.html import HtmlElement
+
+from webmend.extract import Node, Page
+from webmend.project.selectors import Selector
+from webmend.repair.proposers.builtin.steps import literal
+from webmend.repair.proposers.builtin.words import is_generated
+
+MAX_VALUES = 20_000
+MAX_DEPTH = 12
+PAIR_NAMES = ("name", "label", "key")
+
+
+@dataclass
+class Datum:
+    holder: str | None  # the XPath of the script or tag; None in a JSON response or row
+    path: str | None  # JMESPath; None for a tag
+    keys: tuple[str, ...]
+    nodes: list[Node] = field(default_factory=list)
+
+    def selector(self, *, first: bool = False) -> Selector:
+        if self.path is None:
+            return Selector(xpath=f"({self.holder})[1]" if first else self.holder)
+        path = f"{self.path} | [0]" if first else self.path
+        return Selector.model_validate({"in": self.holder, "json": path})
+
+
+_data: WeakKeyDictionary[Page, list[Datum]] = WeakKeyDictionary()
+
+
+def data_of(page: Page, row: Node | None = None) -> list[Datum]:
+    if row is not None:
+        return _columns([(None, row.element, row.data)]) if row.data is not None else []
+    if page not in _data:
+        if page.json is not None:
+            _data[page] = _columns([(None, None, page.json)])
+        else:
+            _data[page] = [*_columns(list(_scripts(page))), *_tags(page)]
+    return _data[page]
+
+
+def _tags(page: Page) -> list[Datum]:
+    found: dict[str, Datum] = {}
+    for tag in page.root.xpath("//meta[@content][@property or @name] | //head/link[@rel][@href]"):
+        mark = next(name for name in ("property", "name", "rel") if tag.get(name) is not None)
+        attribute = "content" if tag.tag == "meta" else "href"
+        xpath = f"//{tag.tag}[@{mark}={literal(tag.get(mark))}]/@{attribute}"
+        datum = found.setdefault(xpath, Datum(xpath, None, (tag.tag, tag.get(mark))))
+        datum.nodes.append(Node(tag, tag.get(attribute), attribute))
+    titles = [Node(title) for title in page.root.xpath("//head/title")]
+    return [*found.values(), *([Datum("//head/title", None, ("title",), titles)] if titles else [])]
+
+
+def _scripts(page: Page) -> Iterator[tuple[str, HtmlElement, Any]]:
+    for script in page.root.xpath("//script[contains(@type, 'json')]"):
+        try:
+            document = json.loads(script.text or "", strict=False)
+        except (ValueError, RecursionError):
+            continue
+        named = script.get("id") and "ld+json" not in script.get("type")
+        mark = "id" if named and not is_generated(script.get("id")) else "type"
+        yield f"//script[@{mark}={literal(script.get(mark))}]", script, document
+
+
+def _columns(documents: list[tuple[str | None, HtmlElement | None, Any]]) -> list[Datum]:
+    columns: dict[tuple[str | None, str], Datum] = {}
+    for holder, element, document in documents:
+        # Scripts of linked data share one XPath, so only its type tells one from another.
+        start = ([document], "[@]") if holder and _type_of(document) else (document, "")
+        for _, (path, keys, value) in zip(range(MAX_VALUES), _walk(*start, ()), strict=False):
+            datum = columns.setdefault((holder, path), Datum(holder, path, keys))
+            text = value if isinstance(value, str) else "" if isinstance(value, dict) else None
+            datum.nodes.append(
+                Node(element, json.dumps(value) if text is None else text, data=value)
+            )
+    return list(columns.values())
+
+
+def _walk(
+    value: Any, path: str, keys: tuple[str, ...]
+) -> Iterator[tuple[str, tuple[str, ...], Any]]:
+    if value is None or len(keys) > MAX_DEPTH:
+        return
+    if isinstance(value, list):
+        for item in value:
+            step, name = _item_step(item, outermost=not keys)
+            yield from _walk(item, _flat(path) + step, (*keys, *name))
+        return
+    if not isinstance(value, dict) or path.endswith("]"):
+        yield path or "@", keys, value
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if not is_generated(key) and (key == "@graph" or not key.startswith("@")):
+                step = key if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else json.dumps(key)
+                named = keys if key == "@graph" else (*keys, key)
+                yield from _walk(inner, f"{path}.{step}" if path else step, named)
+
+
+def _flat(path: str) -> str:
+    """A list inside a list's items is flattened, so that every path gives one plain list."""
+    return f"{path}[] | " if "[" in path.removeprefix("[@]") else path
+
+
+def _item_step(item: Any, *, outermost: bool) -> tuple[str, tuple[str, ...]]:
+    """How a list's item is picked: by its type, by its name if it is a named value, or with all."""
+    if outermost and (kind := _type_of(item)):
+        written = f"'{kind[0]}'" if isinstance(item["@type"], str) else f"`{json.dumps(kind)}`"
+        return f'[?"@type"=={written}]', (kind[0],)
+    if isinstance(item, dict) and "value" in item:
+        for key in PAIR_NAMES:
+            if isinstance(name := item.get(key), str) and re.fullmatch(r"[\w -]{1,40}", name):
+                return f"[?{key}=='{name}']", (name,)
+    return "[]", ()
+
+
+def _type_of(item: Any) -> list[str]:
+    kind = item.get("@type") if isinstance(item, dict) else None
+    kinds = kind if isinstance(kind, list) else [kind]
+    return kinds if all(isinstance(k, str) and k.isalnum() for k in kinds) else []

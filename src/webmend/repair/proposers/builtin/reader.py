@@ -1,0 +1,132 @@
+"""One target in one scene: what each spot says, and how it looks."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from webmend.extract import Node, Value
+from webmend.extract.checks import doubts
+from webmend.extract.results import ROWS
+from webmend.extract.values import read
+from webmend.project.selectors import Selector
+from webmend.repair.proposers.builtin.data import Datum
+from webmend.repair.proposers.builtin.gists import Gist, row_words, words_of
+from webmend.repair.proposers.builtin.looks import Look, look_of, look_of_data
+from webmend.repair.proposers.builtin.outline import Outline, outline_of
+from webmend.repair.proposers.builtin.spots import LONGEST_LIST, Spot, could_be
+from webmend.repair.proposers.builtin.targets import Scene, Target
+
+LOOKED_AT = 8
+
+
+class Reader:
+    def __init__(self, target: Target, scene: Scene) -> None:
+        self.target, self.scene = target, scene
+        self.row = scene.row.element if scene.row else None
+        self._one = target.field.model_copy(update={"many": False})
+        self._gists: dict[object, Gist | None] = {}
+        self._looks: dict[object, Look] = {}
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline_of(self.scene.page)
+
+    @cached_property
+    def recorded(self) -> list[Gist]:
+        """What was recorded for this scene's record, as a crawl writes it or as a page shows it."""
+        value = self.scene.recorded.get(self.target.name)
+        items = [] if value is None else value if isinstance(value, list) else [value]
+        if self.target.name == ROWS:
+            return [Gist("", words_of(record)) for record in items]
+        return [gist for item in items if (gist := self._given(item))]
+
+    def _given(self, item: Any) -> Gist | None:
+        text = str(item)
+        return self.gist(Node(None, text, data=text)) or self.gist(Node(None, text))
+
+    def spot(self, selector: Selector, nodes: Sequence[Node]) -> Spot | None:
+        """A selector's matches, less the empty ones."""
+        filled = [
+            n for n in nodes if n.data is not None or self.outline.text_of(n).strip()
+        ] or nodes
+        if not filled:
+            return None
+        first = filled[0].element
+        unseen = selector.json_ or (first is not None and first not in self.outline.spans)
+        keys = re.findall(r"[\w:]+", selector.json_ or str(selector))
+        datum = Datum(None, None, tuple(keys), list(filled)) if unseen else None
+        return Spot(tuple(filled if self.target.field.many else filled[:1]), selector.regex, datum)
+
+    def value(self, nodes: Sequence[Node], selector: Selector | None = None) -> Value:
+        """As a crawl would read it."""
+        if self.target.name == ROWS:
+            return Value([self.outline.text_of(n) or json.dumps(n.data) for n in nodes] or None)
+        scale = selector.scale if selector else None
+        return read(nodes, self.target.field, self.scene.page, self.target.locale, scale)
+
+    def doubts(self, spot: Spot) -> list[tuple[str, str]]:
+        value = self.value(spot.nodes)
+        if value.value is None or not self.target.is_field:
+            return []
+        page, row, locale = self.scene.page, self.scene.row, self.target.locale
+        found = doubts(value, self.target.field, page, row=row, scope=(), locale=locale)
+        return [(check, reason) for check, reason in found]
+
+    def gists(self, nodes: Sequence[Node]) -> list[Gist]:
+        return [gist for node in nodes if (gist := self.gist(node))]
+
+    def testimony(self, datum: Datum) -> list[Gist]:
+        """What a piece of embedded data holds, if it is of the target's type."""
+        nodes = datum.nodes[: LONGEST_LIST if self.target.field.many else 1]
+        if self.target.name == ROWS:
+            return self.gists([node for node in nodes if isinstance(node.data, dict)])
+        return self.gists([n for n in nodes if could_be(self._one.type, self.outline.text_of(n))])
+
+    def gist(self, node: Node) -> Gist | None:
+        key = (
+            node.element,
+            node.text,
+            node.attribute,
+            id(node.data) if node.text == "" else None,
+            node.data is None,
+        )
+        if key not in self._gists:
+            self._gists[key] = self._gist(node)
+        return self._gists[key]
+
+    def _gist(self, node: Node) -> Gist | None:
+        if self.target.name == ROWS:
+            return Gist("", row_words(node))
+        if self._one.type == "text":
+            gist = Gist.of_text(self.outline.text_of(node))
+            return gist if gist.key else None
+        value = read([node], self._one, self.scene.page, self.target.locale).value
+        return None if value is None or isinstance(value, list) else Gist.of(value, self._one.type)
+
+    def look(self, spot: Spot) -> Look:
+        """A list has its first item's place and label, and the form of its items on average."""
+        looks = [self.item_look(spot, node) for node in sample(spot.nodes)]
+        first = looks[0]
+        if len(looks) == 1:
+            return first
+        placed = {"label": first.label, "heading": first.heading, "distance": first.distance}
+        return replace(Look.mean(looks), **placed)  # type: ignore[arg-type]
+
+    def item_look(self, spot: Spot, node: Node) -> Look:
+        if spot.datum or node.element is None:
+            datum = spot.datum or Datum(None, None, (), [node])
+            return look_of_data(
+                replace(node, text=self.outline.text_of(node)), datum.keys, len(datum.nodes)
+            )
+        key = (node.element, node.text, node.attribute)
+        if key not in self._looks:
+            self._looks[key] = look_of(node, node.element, self.outline, self.row)
+        return self._looks[key]
+
+
+def sample(nodes: Sequence[Node]) -> Sequence[Node]:
+    """A few nodes from all over a list, the first among them."""
+    return nodes[:: -(-len(nodes) // LOOKED_AT)]

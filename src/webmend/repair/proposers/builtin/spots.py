@@ -1,0 +1,144 @@
+"""Every place in a scene where a target's value could stand."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+
+import regex
+from lxml.html import HtmlElement
+
+from webmend.extract import Node
+from webmend.extract.results import ROWS
+from webmend.project.schema import FieldType
+from webmend.repair.proposers.builtin.data import Datum
+from webmend.repair.proposers.builtin.outline import Outline, outline_of
+from webmend.repair.proposers.builtin.targets import Scene, Target
+
+SHORT = 100
+LONGEST_LIST = 500
+LIST_DEPTH = 7
+ADDRESS = re.compile(r"href|content|.*src(?:set)?|data-(?:url|href|image|original|zoom[\w-]*)")
+MACHINE_READABLE = re.compile(r"content|datetime|value|data-[\w-]+")
+# A cheap first look, since reading every element of a page as a date would take seconds.
+SIGNS: dict[FieldType, re.Pattern[str]] = {
+    "integer": re.compile(r"\d"),
+    "decimal": re.compile(r"\d"),
+    "price": re.compile(r"\d"),
+    "datetime": re.compile(r"(?<!\d)(?:19|20)\d\d[-/.年]|[-/., ](?:19|20)\d\d(?![\d/-])|^1\d{9}$"),
+    "url": re.compile(r"^(?!#|javascript:|data:|mailto:)(?:\S*[/.?]\S*|.* \d+[wx])$"),
+}
+LABELLED = re.compile(r"([^\W\d][^\d:]{1,30}:)\s*\S")
+NUMBER = r"\d+(?:[.,]\d+)*"
+WORDED_NUMBER = re.compile(rf"(?:([^\W\d]+)[:\s(]*)?(?<![\d.,/–-]){NUMBER}\s*([^\W\d]+)?")
+
+
+@dataclass(frozen=True)
+class Spot:
+    nodes: tuple[Node, ...]
+    regex: str | None = None  # what cut the nodes' texts out
+    datum: Datum | None = None  # set for what no reader sees
+
+
+def could_be(kind: FieldType, text: str) -> bool:
+    if kind == "url":
+        return bool(SIGNS[kind].search(text))
+    if kind == "text":
+        return bool(text.strip()) and not text.startswith(("http://", "https://"))
+    return 0 < len(text) <= SHORT and (kind not in SIGNS or bool(SIGNS[kind].search(text)))
+
+
+def spots_in(scene: Scene, target: Target, cuts: Sequence[str]) -> Iterator[Spot]:
+    """Those in the markup. `cuts` are regexes worth trying on any short text."""
+    if scene.page.json is not None or (scene.row and scene.row.data is not None):
+        return
+    outline, kind = outline_of(scene.page), target.field.type
+    elements = outline.within(scene.row.element if scene.row else None)
+    nodes = [node for element in elements for node in _nodes(element, kind, outline)]
+    if target.field.many:
+        whole = [node for node in nodes if target.name != ROWS or node.text is None]
+        yield from map(Spot, _lists(whole, outline))
+        return
+    for node in nodes:
+        yield Spot((node,))
+        text = outline.text_of(node)
+        if len(text) <= SHORT or node.attribute:
+            for pattern in dict.fromkeys([*cuts, *_own_cuts(node, text, kind)]):
+                if (match := regex.search(pattern, text, timeout=1)) and match[-1] != text:
+                    yield Spot((replace(node, text=match[min(1, match.re.groups)]),), pattern)
+
+
+def _nodes(element: HtmlElement, kind: FieldType, outline: Outline) -> Iterator[Node]:
+    for name, value in element.items():
+        if _may_hold(name, kind) and could_be(kind, value):
+            yield Node(element, value, name)
+    if kind == "url" or not (length := outline.length(element)):
+        return
+    if kind == "text" or (length <= SHORT and could_be(kind, outline.text(element))):
+        yield Node(element)
+    start, end = outline.span(element)
+    if 1 < end - start <= 4:
+        own = [outline.runs[i] for i in range(start, end) if outline.owners[i] is element]
+        if len(own) == 1 and could_be(kind, own[0]):
+            yield Node(element, own[0])
+
+
+def _may_hold(attribute: str, kind: FieldType) -> bool:
+    if kind == "url":
+        return bool(ADDRESS.fullmatch(attribute))
+    if kind == "availability" and attribute == "href":
+        return True
+    return bool(MACHINE_READABLE.fullmatch(attribute)) or attribute == "title"
+
+
+def _own_cuts(node: Node, text: str, kind: FieldType) -> Iterator[str]:
+    """What follows a label in the same text, and each number of several by the word beside it."""
+    if node.attribute or node.element is None or len(node.element) > 2:
+        return
+    if kind == "text" and not len(node.element) and (match := LABELLED.match(text)):
+        yield after(match[1])
+    if kind in ("integer", "decimal") and len(re.findall(NUMBER, text)) > 1:
+        for before, unit in WORDED_NUMBER.findall(text):
+            yield from ([rf"{before}[:\s(]*({NUMBER})(?!\s*[\d/–-])"] if before else [])
+            yield from ([rf"(?<![\d/–-])({NUMBER})\s*{unit}"] if unit else [])
+
+
+def after(label: str) -> str:
+    return rf"^{regex.escape(label.strip(), literal_spaces=True)}\s*(.+)"
+
+
+def _lists(nodes: Iterable[Node], outline: Outline) -> Iterator[tuple[Node, ...]]:
+    """Nodes that are built alike, or that are alike and under one ancestor."""
+    groups: dict[Hashable, list[Node]] = defaultdict(list)
+    for node in nodes:
+        if node.element is not None and (node.text is None or _listed(node)):
+            for key in _memberships(node.element, outline):
+                groups[key, node.attribute, node.text is None].append(node)
+    distinct = {tuple(map(id, group)): group for group in groups.values()}
+    for group in distinct.values():
+        if len(group) <= LONGEST_LIST and not _nested(group, outline):
+            yield tuple(group)
+
+
+def _listed(node: Node) -> bool:
+    return node.attribute is None or bool(ADDRESS.fullmatch(node.attribute))
+
+
+def _memberships(element: HtmlElement, outline: Outline) -> set[Hashable]:
+    tag, marks = element.tag, outline.marks(element)
+    keys: set[Hashable] = {outline.build(element), *marks}
+    parent = element.getparent()
+    for depth, ancestor in enumerate(islice(element.iterancestors(), LIST_DEPTH)):
+        keys.update((ancestor, mark) for mark in (tag, *marks[:2]))
+        keys.add((ancestor, depth, tag, getattr(parent, "tag", None)))
+        if depth < 4:
+            keys.update((mark, tag, depth) for mark in outline.marks(ancestor)[:2])
+    return keys
+
+
+def _nested(group: list[Node], outline: Outline) -> bool:
+    if group[0].text is not None:
+        return False
+    spans = (outline.span(node.element) for node in group if node.element is not None)
+    return any(following[0] < span[1] for span, following in pairwise(spans))

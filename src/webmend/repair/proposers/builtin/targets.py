@@ -1,0 +1,106 @@
+"""Fields, links and rows, seen alike: each is a target that is looked for in scenes."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from webmend.extract import Extractor, Node, Page
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.extract.select import select
+from webmend.project.schema import Field, Schema
+from webmend.project.selectors import Layout, Selector
+from webmend.repair.proposers.builtin.gists import Gist, row_words, words_of
+from webmend.repair.proposers.builtin.outline import outline_of
+from webmend.repair.proposers.interface import Example
+
+ROWS_PER_PAGE = 40
+SAME_ROW = 0.5
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    field: Field
+    locale: str | None
+
+    @classmethod
+    def of(cls, name: str, schema: Schema, locale: str | None) -> "Target":
+        if name == ROWS:
+            return cls(name, Field(type="text", many=True, required=False), locale)
+        if name.startswith(FOLLOW):
+            return cls(name, Field(type="url", many=True, required=False), locale)
+        return cls(name, schema.fields[name], locale)
+
+    @property
+    def is_field(self) -> bool:
+        return self.name != ROWS and not self.name.startswith(FOLLOW)
+
+    def selector_in(self, layout: Layout) -> Selector | None:
+        if self.name == ROWS:
+            return layout.rows
+        if self.is_field:
+            return layout.fields.get(self.name)
+        return layout.follow.get(self.name.removeprefix(FOLLOW))
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Where one record stands: a page, or one of its rows."""
+
+    page: Page
+    row: Node | None = None
+    recorded: Mapping[str, Any] = field(default_factory=dict)  # by target, if the record is known
+
+
+def layout_of(current: Extractor, page: Page) -> Layout:
+    """The layout that reads a page. One that fits none is compared with the newest."""
+    return current.selectors.layouts[current.layout_index(page) or 0]
+
+
+def page_scene(page: Page, examples: Sequence[Example]) -> Scene:
+    twin = next((e for e in examples if e.page is page), None) or _twin(page, examples)
+    if twin is None:
+        return Scene(page)
+    links = {f"{FOLLOW}{name}": urls for name, urls in twin.links.items()}
+    record = twin.records[0] if len(twin.records) == 1 else {}
+    return Scene(page, None, {**record, **links, ROWS: twin.records})
+
+
+def row_scenes(page: Page, rows: Selector, examples: Sequence[Example]) -> list[Scene]:
+    own = [example for example in examples if example.page is page]
+    records = [record for example in own or examples for record in example.records]
+    marks = _distinctive_words(records)
+
+    def record_in(row: Node) -> Mapping[str, Any]:
+        words = row_words(row)
+        shares = [len(mark & words) / len(mark) if mark else 0 for mark in marks]
+        best = max(shares, default=0)
+        return records[shares.index(best)] if best >= SAME_ROW else {}
+
+    return [Scene(page, row, record_in(row)) for row in select(rows, page)[:ROWS_PER_PAGE]]
+
+
+def _twin(page: Page, examples: Sequence[Example]) -> Example | None:
+    """The known-good page of the same record, which a redesign may have given a new address."""
+    for example in examples:
+        if example.page.url == page.url:
+            return example
+    named = [example for example in examples if _name(example.page) == _name(page)]
+    headline = Gist.of_text(_name(page)).key
+    if len(named) == 1 and len(named[0].records) == 1 and headline:
+        values = named[0].records[0].values()
+        return named[0] if any(Gist.of_text(str(v)).key == headline for v in values) else None
+    return None
+
+
+def _name(page: Page) -> str:
+    return outline_of(page).headline_text.casefold()
+
+
+def _distinctive_words(records: Sequence[Mapping[str, Any]]) -> list[frozenset[str]]:
+    """For each record, its words less those that many records share."""
+    words = [words_of(record) for record in records]
+    counts = Counter(word for each in set(words) for word in each)
+    usual = {word for word, count in counts.items() if count > max(1, len(set(words)) / 3)}
+    return [each - usual for each in words]
