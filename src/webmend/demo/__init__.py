@@ -1,0 +1,1 @@
+"""A small shop on loopback, and the whole loop told on it."""
