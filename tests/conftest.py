@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.models import LoopbackModel
 from tests.support.web import LoopbackSite
 
 
@@ -24,3 +25,19 @@ def serve():
     yield start
     for site in sites:
         site.close()
+
+
+@pytest.fixture
+def serve_model(monkeypatch):
+    """Starts loopback models with scripted replies. The SDK's variables lead to the first."""
+    models = []
+
+    def start(*replies):
+        models.append(LoopbackModel(*replies))
+        for name, value in models[0].environment.items():
+            monkeypatch.setenv(name, value)
+        return models[-1]
+
+    yield start
+    for model in models:
+        model.close()
