@@ -71,8 +71,8 @@ class LoopbackModel(LoopbackSite):
 
     def _messages(self, request):
         body = json.loads(request.body)
-        if not request.headers.get("x-api-key"):
-            return Down(401, "x-api-key header is required")
+        if not (request.headers.get("Authorization") or request.headers.get("x-api-key")):
+            return Down(401, "a key is required")
         return self._reply(body, _messages_fault(body), _message)
 
     def _chat_completions(self, request):

@@ -23,9 +23,10 @@ def send(endpoint: Endpoint, request: Request) -> Reply:
             message = client.messages.create(model=endpoint.model, **_arguments(request))
     except (anthropic.AnthropicError, json.JSONDecodeError) as error:
         raise OutageError(str(error)) from error
-    if not isinstance(message, anthropic.types.Message) or not message.usage:
-        raise OutageError("the reply is not a message of Anthropic's API")
-    return _reply(message)
+    try:
+        return _reply(message)
+    except (AttributeError, TypeError):  # the SDK passes on whatever a server sends
+        raise OutageError("the reply is not a message of Anthropic's API") from None
 
 
 def _arguments(request: Request) -> dict[str, Any]:

@@ -116,10 +116,7 @@ class Client:
             self.meter.record(endpoint, "outage", Usage(), time.monotonic() - started)
             raise
         if request.shape and reply.stop == "answered":
-            try:
-                request.shape.model_validate_json(reply.text)
-            except ValidationError:
-                reply = replace(reply, stop="malformed")
+            reply = _shaped(reply, request.shape)
         self.meter.record(endpoint, reply.stop, reply.usage, time.monotonic() - started)
         return reply
 
@@ -133,6 +130,16 @@ def _sender(endpoint: Endpoint) -> Callable[[Endpoint, Request], Reply]:
     from webmend.repair.llm import compatible
 
     return compatible.send
+
+
+def _shaped(reply: Reply, shape: type[BaseModel]) -> Reply:
+    """A server that does not enforce the format may put words or a code fence round the JSON."""
+    text = reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
+    try:
+        shape.model_validate_json(text)
+    except ValidationError:
+        return replace(reply, stop="malformed")
+    return replace(reply, text=text)
 
 
 def _run(call: Call, tools: Sequence[Tool]) -> str | Finished:

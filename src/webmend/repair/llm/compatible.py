@@ -33,9 +33,10 @@ def send(endpoint: Endpoint, request: Request) -> Reply:
             completion = create(model=endpoint.model, **limit, **_arguments(request))
     except (openai.OpenAIError, json.JSONDecodeError) as error:
         raise OutageError(str(error)) from error
-    if not isinstance(completion, ChatCompletion) or not completion.choices:
-        raise OutageError("the reply is not a chat completion")
-    return _reply(completion)
+    try:
+        return _reply(completion)
+    except (AttributeError, TypeError, IndexError):  # the SDK passes on whatever a server sends
+        raise OutageError("the reply is not a chat completion") from None
 
 
 def _arguments(request: Request) -> dict[str, Any]:
