@@ -44,6 +44,7 @@ def crawl(
 
     from webmend.crawl.run import crawl as run_crawl
     from webmend.errors import UsageError
+    from webmend.history.retention import tidy_if_due
     from webmend.repair.health import judge
 
     streaming = output == Path("-")
@@ -61,6 +62,7 @@ def crawl(
         progress=lambda line: say(line, progress=True),
     )
     health = judge(opened, run)
+    tidy_if_due(opened)
     if as_json:
         print_json(asdict(run) | {"healthy": health.healthy, "alarms": health.alarms or []})
     else:
