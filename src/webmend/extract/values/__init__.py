@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from urllib.parse import urljoin
 
 from webmend.extract.page import Page
 from webmend.extract.results import Node, Value
@@ -18,6 +19,8 @@ def read(
 ) -> Value:
     """The value that a selector's matches hold, or None with the reason."""
     texts = [text for node in nodes if (text := text_of(node))]
+    if field.type == "url":
+        texts = [urljoin(page.url, text) for text in texts]
     if not texts:
         return Value(None, tuple(nodes), "nothing matched")
     return Value(list(texts) if field.many else texts[0], tuple(nodes))
