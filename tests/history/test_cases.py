@@ -1,0 +1,42 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from webmend.errors import UsageError
+from webmend.history.cases import Cases
+from webmend.history.ledger import Ledger
+from webmend.history.timeline import timeline
+
+
+@pytest.fixture
+def cases(tmp_path):
+    return Cases(tmp_path)
+
+
+def test_a_family_has_one_live_case_of_a_kind(cases):
+    with ThreadPoolExecutor(4) as pool:
+        opened = pool.map(lambda _: cases.open("selectors", "shop", "product", "broke"), range(4))
+    assert {case.id for case in opened} == {"shop-product-1"}
+    assert cases.open("strategy", "shop", "product", "blocked").id == "shop-product-2"
+
+
+def test_a_break_after_a_resolved_one_is_a_new_case(cases):
+    cases.move(cases.open("selectors", "shop", "product", "broke"), "resolved", "mended")
+    assert cases.open("selectors", "shop", "product", "again").id == "shop-product-2"
+
+
+def test_only_a_change_of_state_is_an_event(cases):
+    case = cases.open("selectors", "shop", "product", "broke")
+    for reason in ("ambiguous", "still ambiguous"):
+        cases.move(case, "needs_person", reason)
+    events = timeline(Ledger(cases.state), case.id, 10)
+    assert [(e["kind"], e["reason"]) for e in events] == [
+        ("case_opened", "broke"),
+        ("case_needs_person", "ambiguous"),
+    ]
+
+
+def test_an_id_is_no_path(cases):
+    cases.open("selectors", "shop", "product", "broke")
+    with pytest.raises(UsageError, match="there is no case"):
+        cases.get("../cases/shop-product-1")
