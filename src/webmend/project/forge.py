@@ -1,7 +1,82 @@
 """Where pull requests are opened, as `repair/policy.yaml` gives it."""
 
-from webmend.project.base import Model
+import os
+import re
+from typing import Literal, Self
+
+from pydantic import Field as Setting
+from pydantic import field_validator, model_validator
+
+from webmend.project.base import Model, invalid
+from webmend.project.secrets import remember
+
+GITHUB = "https://github.com"
 
 
 class ForgeSettings(Model):
     """GitHub, or Gitea and Forgejo."""
+
+    kind: Literal["github", "gitea", "forgejo"]
+    repository: str = Setting(description="OWNER/NAME")
+    url: str = Setting(GITHUB, description="The forge's front page")
+    token_env: str | None = Setting(
+        None, description="The token's variable: by default GITHUB_TOKEN, GITEA_TOKEN and so on"
+    )
+    max_open: int = Setting(10, ge=1, description="Further changes wait for their turn")
+
+    @field_validator("repository")
+    @classmethod
+    def _owner_and_name(cls, repository: str) -> str:
+        if not re.fullmatch(r"\w[\w.-]*/\.?[\w-][\w.-]*", repository):
+            raise invalid("repository is not OWNER/NAME", "write it like acme/crawls")
+        return repository
+
+    @field_validator("url")
+    @classmethod
+    def _plain_address(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[^\s@?#/][^\s@?#]*", url):
+            fix = "write it like https://git.example.com, with no user or token in it"
+            raise invalid("url is not a forge's address", fix)
+        return url.rstrip("/")
+
+    @field_validator("token_env")
+    @classmethod
+    def _a_name(cls, name: str | None) -> str | None:
+        # Capitals only: a token pasted here would pass for a name, and be repeated in messages.
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            fix = "put the token in an environment variable, and its name here, in capitals"
+            raise invalid("token_env is not a variable's name", fix)
+        return name
+
+    @model_validator(mode="after")
+    def _names_its_host(self) -> Self:
+        if self.kind != "github" and self.url == GITHUB:
+            raise invalid(f"{self.kind} has no default address", "add 'url: https://...'")
+        return self
+
+    @property
+    def address(self) -> str:
+        return f"{self.url}/{self.repository}"
+
+    @property
+    def token_variable(self) -> str:
+        return self.token_env or f"{self.kind.upper()}_TOKEN"
+
+    def token(self) -> str:
+        """Empty if it is not set."""
+        token = os.environ.get(self.token_variable, "").strip()
+        remember(token)
+        return token
+
+    def git_environment(self) -> dict[str, str]:
+        """Has git offer the token to this forge alone, from no file and no command line."""
+        if not (token := self.token()):
+            return {}
+        first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        answer = '!f() { printf "username=webmend\\npassword=%s\\n" "$WEBMEND_GIT_TOKEN"; }; f'
+        environment = {"GIT_CONFIG_COUNT": str(first + 2), "WEBMEND_GIT_TOKEN": token}
+        # The empty value turns off the user's own helpers, which would store the token.
+        for number, helper in enumerate(["", answer], first):
+            environment[f"GIT_CONFIG_KEY_{number}"] = f"credential.{self.url}.helper"
+            environment[f"GIT_CONFIG_VALUE_{number}"] = helper
+        return environment

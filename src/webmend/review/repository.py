@@ -51,6 +51,8 @@ class Repository:
         command = ["git", *arguments]
         environment = self._identity | env | {"GIT_TERMINAL_PROMPT": "0"}
         limit = PUSH_SECONDS if arguments[0] in ("push", "fetch") else None
+        if limit and (forge := self.project.policy().forge):
+            environment |= forge.git_environment()
         return str(
             self.repo.git.execute(  # type: ignore[call-overload]
                 command, env=environment, start_new_session=True, kill_after_timeout=limit

@@ -1,0 +1,49 @@
+"""The forge's copy of the repository, as the last fetch showed it."""
+
+from contextlib import suppress
+
+import git
+
+from webmend.errors import UsageError
+from webmend.review.repository import Repository
+
+
+class Remote:
+    def __init__(self, repository: Repository) -> None:
+        if not (name := repository.remote()):
+            fix = "add the forge's with `git remote add origin URL`"
+            raise UsageError("the repository has no remote", fix)
+        self.repository, self.name = repository, name
+
+    def fetch(self) -> None:
+        branches = f"+refs/heads/*:refs/remotes/{self.name}/*"
+        self.repository.run("fetch", "--quiet", "--prune", "--no-tags", self.name, branches)
+
+    def tip(self, branch: str) -> str | None:
+        with suppress(git.GitCommandError):
+            return self.repository.run(
+                "rev-parse", "--verify", f"refs/remotes/{self.name}/{branch}"
+            )
+        return None
+
+    def push(self, commit: str, branch: str) -> None:
+        """Refused if someone has moved the branch since the fetch. No commit deletes it."""
+        lease = f"--force-with-lease=refs/heads/{branch}:{self.tip(branch) or ''}"
+        self.repository.run("push", "--quiet", lease, self.name, f"{commit}:refs/heads/{branch}")
+
+    def contains(self, revision: str | None, commit: str | None) -> bool:
+        with suppress(git.GitCommandError):
+            if revision and commit:
+                self.repository.run("merge-base", "--is-ancestor", "--", commit, revision)
+                return True
+        return False
+
+    def joined_base(self) -> str:
+        """A commit with all that the base has gained, here and on the forge. No branch moves."""
+        base = self.repository.base
+        ours, theirs = self.repository.run("rev-parse", f"refs/heads/{base}"), self.tip(base)
+        if not theirs or self.contains(ours, theirs):
+            return ours
+        if self.contains(theirs, ours):
+            return theirs
+        return self.repository.merged(theirs, f"Merge {self.name}/{base}")

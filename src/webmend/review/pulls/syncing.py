@@ -1,0 +1,215 @@
+"""One round with the forge. Each step starts from what is there now, so any can be cut short."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import git
+
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.tables import Event
+from webmend.project import Project
+from webmend.project.forge import ForgeSettings
+from webmend.project.secrets import scrub_text
+from webmend.review.changes import reject
+from webmend.review.forges import Forge, ForgeError, Pull, RateLimitError, connect
+from webmend.review.markdown import prose
+from webmend.review.pulls.branches import exchange
+from webmend.review.pulls.merges import take_base
+from webmend.review.pulls.record import Record
+from webmend.review.pulls.remote import Remote
+from webmend.review.pulls.text import describe
+from webmend.review.repository import ConflictError, Repository, complaint
+
+WARNING = "warning: "
+Trouble = (ForgeError, UsageError, git.GitCommandError)
+
+
+def sync(project: Project) -> list[str]:
+    """What was done, in words. What was not starts with `WARNING`, and is left to the next call."""
+    if not (settings := project.policy().forge):
+        return []
+    notes: list[str] = []
+    pause = project.state / "rate-limited"  # until the time that it bears
+    with lock(project.state, "pulls"):
+        try:
+            if pause.exists() and pause.stat().st_mtime > time.time():
+                return [_warning(RateLimitError(pause.stat().st_mtime))]
+            forge = connect(settings)
+            with forge.api.client:
+                for note in Round(project, settings, forge).run():
+                    notes.append(note)
+        except Trouble as error:
+            if isinstance(error, RateLimitError):
+                pause.touch()
+                os.utime(pause, (error.until, error.until))
+            notes.append(_warning(error))
+    return notes
+
+
+def check(project: Project) -> str:
+    """Why pull requests cannot be opened, or nothing if the forge and the remote both answer."""
+    try:
+        if settings := project.policy().forge:
+            forge, remote = connect(settings), Remote(Repository(project))
+            with forge.api.client:
+                forge.open_pulls()
+            remote.fetch()
+    except Trouble as error:
+        return _warning(error).removeprefix(WARNING)
+    return ""
+
+
+class Round:
+    def __init__(self, project: Project, settings: ForgeSettings, forge: Forge) -> None:
+        self.project, self.settings, self.forge = project, settings, forge
+        self.cases, self.repository = Cases(project.state), Repository(project)
+        self.remote = Remote(self.repository)
+        # The fetch comes first, so that no merge can be in it and yet be listed as open.
+        self.remote.fetch()
+        self.open = forge.open_pulls()
+
+    def run(self) -> Iterator[str]:
+        records = [record for case in self.cases.all() if (record := self._record(case)).number]
+        ended = [(record, pull) for record in records if (pull := self._end_of(record))]
+        for record, pull in ended:
+            if not pull.merged:
+                yield from _apart(self._take_rejection(record, pull))
+        yield from _apart(self._take_merges([(r, pull) for r, pull in ended if pull.merged]))
+        yield from _apart(self._push_base(is_needed=bool(records or self._in_review())))
+        for record in records:
+            yield from _apart(self._withdraw(self.cases.get(record.case)))
+        for case in self._in_review():
+            yield from _apart(self._publish(case))
+
+    def _end_of(self, record: Record) -> Pull | None:
+        if not record.number or any(pull.number == record.number for pull in self.open.values()):
+            return None
+        try:
+            pull = self.forge.get(record.number)
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+            record.save(self.project, number=None)  # deleted, which decides nothing
+            return None
+        return pull if pull.state == "closed" else None
+
+    def _take_rejection(self, record: Record, pull: Pull) -> Iterator[str]:
+        case, closer = self.cases.get(record.case), self.forge.closer(pull.number)
+        is_redrafted = self.repository.tip(record.branch) not in (None, record.agreed)
+        if _is_undecided(case) and not is_redrafted:
+            by = closer.login if closer else self.settings.kind
+            reject(self.project, case.id, by=by, why=f"closed in {pull.url}")
+            yield f"{case.id}: rejected, as {by} closed {pull.url}"
+        self._settle(record)
+
+    def _take_merges(self, merged: list[tuple[Record, Pull]]) -> Iterator[str]:
+        base = self.remote.tip(self.repository.base)
+        arrived = [(r, p) for r, p in merged if self.remote.contains(base, p.merge_commit_sha)]
+        yield from take_base(self.remote, arrived)
+        for record, pull in merged:
+            if (record, pull) in arrived:
+                self._settle(record)
+            else:
+                yield f"{WARNING}{pull.url} is merged, but not yet in {self.repository.base}"
+
+    def _push_base(self, *, is_needed: bool) -> Iterator[str]:
+        """A pull request starts from the base, and other clones must hear of a rollback."""
+        base = self.repository.base
+        ours, theirs = self.repository.tip(base), self.remote.tip(base)
+        is_ahead = ours != theirs and (not theirs or self.remote.contains(ours, theirs))
+        if is_ahead and (is_needed or self.repository.unpushed("*/rollout.yaml")):
+            self.remote.push(str(ours), base)
+            yield f"pushed {base}"
+
+    def _withdraw(self, case: Case) -> Iterator[str]:
+        record = self._record(case)
+        pull = self.open.get(record.branch)
+        if pull and pull.number == record.number and not _is_undecided(case):
+            state = case.state.replace("needs_person", "left to a person")
+            self.forge.close(pull.number)
+            del self.open[record.branch]
+            self._settle(record)
+            self._log(case, "pull_closed", pull)
+            yield f"{case.id}: closed {pull.url}, as the case is {state}"
+            self.forge.comment(pull.number, f"The case is {state} in webmend: {prose(case.reason)}")
+
+    def _publish(self, case: Case) -> Iterator[str]:
+        branch = str(case.branch)
+        pull = self.open.get(branch)
+        if not pull and self._record(case).number:  # it has ended, and that is still to be taken
+            return
+        if not pull and sum(b.startswith("webmend/") for b in self.open) >= self.settings.max_open:
+            yield f"{case.id}: waits, as no more than {self.settings.max_open} may be open"
+            return
+        yield from exchange(self.remote, case, self._record(case))
+        if self._conflicts(case):
+            yield f"{case.id}: the base has moved under it; `webmend repair` makes a fresh change"
+            return
+        title, body = describe(self.project, case)
+        record, text = self._record(case), hashlib.sha256(f"{title}\n{body}".encode()).hexdigest()
+        if not pull:
+            pull = self.open[branch] = self.forge.open(branch, self.repository.base, title, body)
+            self._log(case, "pull_opened", pull)
+            yield f"{case.id}: opened {pull.url}"
+        elif text != record.text:
+            self.forge.update(pull.number, title, body)
+            yield f"{case.id}: updated {pull.url}"
+        record.save(self.project, number=pull.number, text=text)
+        if case.pull_request != pull.url:
+            self.cases.update(case, pull_request=pull.url)
+
+    def _conflicts(self, case: Case) -> bool:
+        """A repair that can no longer be merged goes back to be drafted on today's files."""
+        with lock(self.project.state, "git"):
+            try:
+                if case.alarms and self.cases.get(case.id).state == "in_review":
+                    self.repository.merged(str(case.branch), "A trial merge")
+            except ConflictError as error:
+                self.cases.move(case, "open", error.problem, tried="")
+                return True
+        return False
+
+    def _settle(self, record: Record) -> None:
+        """The forge keeps a pull request's commits, so its branch can go."""
+        with suppress(git.GitCommandError):
+            if self.remote.tip(record.branch):
+                self.remote.push("", record.branch)
+        record.save(self.project, number=None, agreed=None)
+
+    def _in_review(self) -> list[Case]:
+        cases = (case for case in self.cases.all() if case.state == "in_review")
+        return [case for case in cases if self.repository.tip(case.branch)]
+
+    def _record(self, case: Case) -> Record:
+        return Record.load(self.project, case.id, self.settings.address)
+
+    def _log(self, case: Case, kind: str, pull: Pull) -> None:
+        Ledger(self.project.state).add(
+            Event(kind=kind, reason=pull.url, site=case.site, family=case.family, case_id=case.id)
+        )
+
+
+def _is_undecided(case: Case) -> bool:
+    """An open case that has a branch is being drafted anew, for the same pull request."""
+    return case.state in ("in_review", "open") and case.branch is not None
+
+
+def _apart(step: Iterable[str]) -> Iterator[str]:
+    """One step's trouble stops no other, unless it is the whole forge's."""
+    try:
+        yield from step
+    except Trouble as error:
+        if isinstance(error, ForgeError) and error.is_general:
+            raise
+        yield _warning(error)
+
+
+def _warning(error: Exception) -> str:
+    text = f"git: {complaint(error)}" if isinstance(error, git.GitCommandError) else str(error)
+    return WARNING + scrub_text(" ".join(text.replace("\n  Fix:", ". Fix:").split()))
