@@ -13,13 +13,13 @@ from webmend.project import Family, Project
 from webmend.project.base import suggest
 from webmend.repair.detect import detect
 from webmend.repair.evidence import gather
-from webmend.repair.proposers.model import packet
 from webmend.repair.proposers.registry import build_proposers
+from webmend.repair.takeover import packet_for
 from webmend.review.changes import open_branch, record_impasse, replay_draft
 from webmend.review.drafts import Dossier, Draft, Impasse
 from webmend.review.repository import Repository
 from webmend.review.rollouts import follow_rollout
-from webmend.review.selector_draft import brief_of, draft_selectors
+from webmend.review.selector_draft import draft_selectors
 
 Drafter = Callable[[Project, Case, Path | None], Draft | Impasse]
 DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors}
@@ -122,7 +122,7 @@ def packet_of(project: Project, case_id: str) -> str:
     case = Cases(project.state).get(case_id)
     if case.kind != "selectors" or not case.alarms:
         raise UsageError(f"case {case.id} is about no broken selector", "see `webmend review list`")
-    return packet(brief_of(gather(project, case)))
+    return packet_for(gather(project, case, online=True), project.policy())
 
 
 def _waiting_draft(project: Project, case: Case) -> tuple[Case, Draft | None]:

@@ -1,7 +1,7 @@
 """One selector repair: each proposer in turn, one revision each, and the gate's last word."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from webmend.extract import Page
@@ -16,6 +16,7 @@ from webmend.repair.proposers.interface import Brief, Proposal, Proposer, Unavai
 from webmend.repair.trials import Trials
 
 HOLD_BACK_FROM = 3
+PERSON = "person"
 
 
 def mend(evidence: Evidence, proposers: Sequence[Proposer]) -> Mending:
@@ -34,31 +35,45 @@ def mend(evidence: Evidence, proposers: Sequence[Proposer]) -> Mending:
     return trials.result(len(unseen), "; ".join(outages))
 
 
-def first_brief(evidence: Evidence) -> Brief:
-    """What a proposer is asked when none has gone before it."""
+def handover(
+    evidence: Evidence, earlier: Sequence[Proposer], *, second_opinion: bool = False
+) -> Brief:
+    """What is left to ask once these proposers have had their turn. If nothing is, everything."""
     if not evidence.changed:
         return Brief(evidence.current, evidence.targets, evidence.known_good, [], evidence.refusals)
     trials = Trials(evidence)
-    targets = [target for target in trials.open if target != LAYOUT]
-    return _brief(trials, targets, _hold_back(trials.layouts.affected))
+    unseen = _hold_back(trials.layouts.affected)
+    first = _brief(trials, _askable(trials), unseen)
+    for proposer in earlier:
+        _consult(proposer, trials, unseen)
+    left = _askable(trials, trials.fixes if second_opinion else ())
+    return _brief(trials, left, unseen) if left else first
 
 
-def judge(evidence: Evidence, answer: Proposal | Selectors, proposer: str) -> Mending:
-    """Send a person's answer, or a whole version that they wrote, through the same gate."""
+def judge(
+    evidence: Evidence, answer: Proposal | Selectors, earlier: Sequence[Proposer] = ()
+) -> Mending:
+    """Send a person's answer, or a whole version that they wrote, through the same gate.
+
+    Targets on which an answer is silent are left to the earlier proposers.
+    """
     if not evidence.changed:
         return _without_pages(evidence)
     if isinstance(answer, Selectors):
-        return _judge_version(evidence, answer, proposer)
+        return _judge_version(evidence, answer)
     trials = Trials(evidence)
-    targets = list(dict.fromkeys([*trials.open, *answer.selectors]))
-    refused = trials.offer(answer, proposer, targets)
+    for proposer in earlier:
+        _consult(proposer, trials, [], reserved={*answer.selectors, *answer.notes})
+    refused = trials.offer(answer, PERSON, list(dict.fromkeys([*trials.open, *answer.selectors])))
     mending = trials.result()
     # A wrong selector for a target that was never broken must not pass in silence either.
     asides = {target: trials.reasons[target][-1] for target in refused}
     return replace(mending, unrepaired=asides | mending.unrepaired)
 
 
-def _consult(proposer: Proposer, trials: Trials, unseen: list[Page]) -> None:
+def _consult(
+    proposer: Proposer, trials: Trials, unseen: list[Page], reserved: Collection[str] = ()
+) -> None:
     """A target is asked for once, and once more if its answer is refused."""
     asked: Counter[str] = Counter()
     again: set[str] = set()
@@ -66,17 +81,27 @@ def _consult(proposer: Proposer, trials: Trials, unseen: list[Page]) -> None:
     extra = list(trials.fixes) if getattr(proposer, "second_opinion", False) else []
     while targets := [
         target
-        for target in dict.fromkeys([*trials.open, *extra])
-        if target not in {LAYOUT, *trials.disputed} and asked[target] < 1 + (target in again)
+        for target in _askable(trials, extra)
+        if target not in reserved and asked[target] < 1 + (target in again)
     ]:
-        unseen[:] = [page for page in unseen if page.url not in trials.failed_urls]
         brief = replace(_brief(trials, targets, unseen), malformed=proposal.malformed)
         proposal = proposer.propose(brief)
         again = trials.offer(proposal, proposer.name, targets)
         if ROWS in targets and ROWS in trials.fixes:
             again.update(targets)  # fields could not be found while their rows were lost
+        # A page on which an answer failed is quoted in the feedback, so it is a secret no longer.
+        unseen[:] = [page for page in unseen if not _gives_away(trials, page)]
         asked.update(targets)
         extra = []
+
+
+def _gives_away(trials: Trials, page: Page) -> bool:
+    return any(f"{page.url}:" in refusal.reason for refusal in trials.refusals)
+
+
+def _askable(trials: Trials, extra: Collection[str] = ()) -> list[str]:
+    targets = dict.fromkeys([*trials.open, *extra])
+    return [target for target in targets if target not in {LAYOUT, *trials.disputed}]
 
 
 def _brief(trials: Trials, targets: list[str], unseen: list[Page]) -> Brief:
@@ -115,7 +140,7 @@ def _variety(reading: Reading) -> object:
     return reading.extraction.layout, traits
 
 
-def _judge_version(evidence: Evidence, version: Selectors, proposer: str) -> Mending:
+def _judge_version(evidence: Evidence, version: Selectors) -> Mending:
     current, candidate = evidence.current, replace(evidence.current, selectors=version)
     pages = [*evidence.changed, *(example.page for example in evidence.known_good)]
     if verdict := overrun(candidate, pages, current):
@@ -132,7 +157,7 @@ def _judge_version(evidence: Evidence, version: Selectors, proposer: str) -> Men
     if version == current.selectors:
         unrepaired = dict.fromkeys(evidence.targets, "this is the version that broke") | unrepaired
     fixes = {
-        target: Fix(proposer, old.get(target), selector, "written by hand")
+        target: Fix(PERSON, old.get(target), selector, "written by hand")
         for target, selector in new.items()
         if selector != old.get(target) and target not in unrepaired
     }

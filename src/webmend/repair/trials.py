@@ -24,12 +24,10 @@ class Trials:
     disputed: set[str] = field(default_factory=set)
     reasons: dict[str, list[str]] = field(default_factory=dict)
     refusals: list[Refusal] = field(default_factory=list)
-    failed_urls: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self.layouts = Layouts(self.evidence)
         self.placement, self.verdict = self._try({})
-        self.failed_urls.clear()
 
     @property
     def open(self) -> list[str]:
@@ -114,11 +112,7 @@ class Trials:
     def _try(self, selectors: Mapping[str, Selector]) -> tuple[Placement, Verdict]:
         fixed = {target: fix.new for target, fix in self.fixes.items()}
         placement = self.layouts.place(fixed | dict(selectors))
-        verdict = self._examine(placement.extractor)
-        for check in verdict.failures:
-            if check.target in selectors:
-                self.failed_urls.update(check.urls)
-        return placement, verdict
+        return placement, self._examine(placement.extractor)
 
     def _examine(self, candidate: Extractor) -> Verdict:
         facts = self.evidence

@@ -9,11 +9,10 @@ from webmend.project import Family, Project, yamlfile
 from webmend.project.selectors import Selectors
 from webmend.repair.evidence import baseline_of, gather
 from webmend.repair.known_good import observed, record_fixtures
-from webmend.repair.mend import judge, mend
+from webmend.repair.mend import mend
 from webmend.repair.mending import Evidence, Mending
-from webmend.repair.proposers.answer import read_candidate
-from webmend.repair.proposers.interface import Brief
 from webmend.repair.proposers.registry import build_proposers
+from webmend.repair.takeover import judge_file
 from webmend.review.drafts import Draft, Impasse, canary_files, next_version
 from webmend.review.markdown import document
 from webmend.review.selector_report import selector_report, what_broke
@@ -29,7 +28,7 @@ def draft_selectors(project: Project, case: Case, candidate: Path | None = None)
             "no page of the failing crawl was kept; crawl again", document(what_broke(case))
         )
     if candidate:
-        mending = judge(evidence, read_candidate(candidate, brief_of(evidence)), "person")
+        mending = judge_file(evidence, project.policy(), candidate)
     elif evidence.known_good:
         mending = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
     else:
@@ -44,11 +43,6 @@ def draft_selectors(project: Project, case: Case, candidate: Path | None = None)
         reason = f"the only candidate reads the same values as one that was turned down ({why})"
         return Impasse(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
     return _draft(project, case, evidence, extractor, mending, report)
-
-
-def brief_of(evidence: Evidence) -> Brief:
-    known_good, changed = evidence.known_good, evidence.changed
-    return Brief(evidence.current, evidence.targets, known_good, changed, evidence.refusals)
 
 
 def _impasse(mending: Mending, report: str) -> Impasse:

@@ -7,6 +7,7 @@ from typing import Any
 import jmespath
 
 from webmend.extract import Page
+from webmend.extract.results import LAYOUT
 from webmend.extract.select import select
 from webmend.extract.values.text import text_of
 from webmend.project.selectors import LITERAL, Selector
@@ -31,6 +32,15 @@ def literals(reading: Reading, target: str, *, vouched: bool = False) -> Iterato
     else:
         return
     yield reading.finding(target, "provenance", f"the selector {reason}")
+
+
+def personal_guard(reading: Reading) -> Iterator[Finding]:
+    """A guard that tests a record's value gives that record a layout to itself."""
+    guard = reading.layout.when
+    for name in reading.extractor.schema.fields:
+        if guard and (value := _embedded(guard, reading, name)):
+            detail = f"the guard tests a record's own value, {shown(value)}"
+            yield reading.finding(LAYOUT, "provenance", detail)
 
 
 def _is_constant(selector: Selector) -> bool:

@@ -1,8 +1,8 @@
 """A real time limit on selectors. libxml2 cannot be interrupted, so they run in a child process."""
 
-import faulthandler
 import pickle
 import re
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,11 +13,13 @@ from webmend.extract.results import ROWS
 from webmend.extract.select import select
 from webmend.project.selectors import LITERAL, Selector
 
-SECONDS = 2.0  # for one selector on one page
+SECONDS = 2.0  # of processor time, for one selector on one page
 TOO_SLOW = f"the selector was stopped: it must read a page within {SECONDS:g} s"
 LARGEST = 3
-# A search of the page inside a predicate, an axis that spans the page, or a regex.
-COSTLY_XPATH = re.compile(r"\[(?:.*[\s(\[=<>|,+-])?/|(?:following|preceding)::|re:|\[.*\.\.", re.S)
+# A search of the page or an axis inside a predicate, an axis that spans the page, or a regex.
+COSTLY_XPATH = re.compile(
+    r"\[(?:.*[\s(\[=<>|,+-])?/|\[[^\]]*::|\[.*\.\.|(?:following|preceding)::|re:", re.S
+)
 COSTLY_JSON = re.compile(r"[,|({]")
 COSTLY_REGEX = re.compile(r"\)[*+{]|(?:[*+].*){4}", re.S)
 
@@ -30,7 +32,7 @@ def too_slow(selectors: Mapping[str, Selector], pages: Sequence[Page]) -> list[s
     slow: list[str] = []
     while suspects:
         rows = selectors.get(ROWS) if ROWS not in (*slow, *suspects[:1]) else None
-        job = pickle.dumps(([selectors[target] for target in suspects], rows, bare))
+        job = pickle.dumps(([selectors[target] for target in suspects], rows, bare, SECONDS))
         command = [sys.executable, "-P", "-c", f"from {__name__} import _work; _work()"]
         child = subprocess.run(command, input=job, capture_output=True, check=False)
         if not child.stdout:
@@ -58,14 +60,13 @@ def _may_be_slow(selector: Selector) -> bool:
 
 def _work() -> None:
     """Print a dot at the start, and one for each selector that finishes in time."""
-    selectors, rows, pages = pickle.load(sys.stdin.buffer)
+    selectors, rows, pages, seconds = pickle.load(sys.stdin.buffer)
     for page in pages:
         _ = page.root
     print(end=".", flush=True)
     for selector in selectors:
         for page in pages:
-            faulthandler.dump_traceback_later(SECONDS, exit=True)
+            signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
             for row in select(rows, page) if rows else [None]:
                 select(selector, page, row)
         print(end=".", flush=True)
-    faulthandler.cancel_dump_traceback_later()

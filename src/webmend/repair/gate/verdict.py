@@ -8,7 +8,7 @@ from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.gate import coverage
 from webmend.repair.gate.fixtures import regressions, vouched_for
-from webmend.repair.gate.literals import literals
+from webmend.repair.gate.literals import literals, personal_guard
 from webmend.repair.gate.reading import WARNING, Finding, Reading, read_changed, selectors_of
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.gate.spread import spread
@@ -61,21 +61,33 @@ def examine(
     suspects: Collection[str] = (),
 ) -> Verdict:
     """`replay` for selectors known to finish. Suspects are doubted even if they are unchanged."""
+    witnesses = [example for example in known_good if not example.is_own]
     old = [Reading(candidate, example.page, example) for example in known_good]
-    new = read_changed(candidate, changed, known_good)
-    doubter = Doubter(old)
-    novel = [_novel_on(reading, previous) for reading in new]
+    new = read_changed(candidate, changed, witnesses)
+    own = read_changed(candidate, [e.page for e in known_good if e.is_own], witnesses)
+    doubter = Doubter([r for r, e in zip(old, known_good, strict=True) if not e.is_own])
     findings = list(_on_known_good(old, known_good, previous, doubter))
-    for reading, targets in zip(new, novel, strict=True):
-        findings += problems(reading)
-        findings += doubter(reading, {*targets, *suspects, *_unguarded(reading, previous)})
-        findings += (finding for target in targets for finding in literals(reading, target))
-    targets = _targets(candidate)
+    for reading in (*new, *own):
+        findings += _on_changed(reading, previous, doubter, suspects)
+    targets, novel = _targets(candidate), [_novel_on(reading, previous) for reading in new]
     if fitting := [reading for reading in new if reading.extraction.layout is not None]:
         for target in targets:
             is_new = target in suspects or any(target in names for names in novel)
-            findings += _across(target, fitting, known_good, new=is_new)
+            findings += _across(target, fitting, witnesses, new=is_new)
     return _sum_up(targets, findings, len(old), len(new))
+
+
+def _on_changed(
+    reading: Reading, previous: Extractor | None, doubt: Doubter, suspects: Collection[str]
+) -> Iterator[Finding]:
+    novel = _novel_on(reading, previous)
+    yield from problems(reading)
+    yield from doubt(reading, {*novel, *suspects, *_unguarded(reading, previous)})
+    for target in sorted(novel):
+        yield from literals(reading, target)
+    layouts = previous.selectors.layouts if previous else []
+    if all(layout.when != reading.layout.when for layout in layouts):
+        yield from personal_guard(reading)
 
 
 def _on_known_good(

@@ -1,6 +1,6 @@
 """The answer to a packet, from a model or from a person: selectors and notes, never values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ from pydantic import Field as Setting
 from pydantic import ValidationError
 
 from webmend.errors import UsageError
-from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.extract import Extractor
+from webmend.extract.results import FOLLOW, ROWS
 from webmend.project import yamlfile
 from webmend.project.base import Model, suggest
 from webmend.project.selectors import LITERAL, MAX_LENGTH, Selector, Selectors
@@ -82,21 +83,26 @@ def _check_size(data: Any) -> None:
             raise ValueError(f"a selector is nested more than {MAX_NESTING} deep")
 
 
-def read_candidate(path: Path, brief: Brief) -> Proposal | Selectors:
-    """A file that holds an answer in the model's format, or a whole selector version."""
+def read_candidate(
+    path: Path, current: Extractor, brief: Callable[[], Brief]
+) -> Proposal | Selectors:
+    """A file that holds an answer in the model's format, or a whole selector version.
+
+    The brief is costly, and needed only for an answer that picks from its shortlists.
+    """
     data = yamlfile.load(path, dict[str, Any])
     if "layouts" in data:
         try:
             _check_size(data)
         except ValueError as error:
             raise UsageError(str(error), "write a simpler one", path) from None
-        return yamlfile.load(path, Selectors, {"fields": brief.current.schema.fields})
+        return yamlfile.load(path, Selectors, {"fields": current.schema.fields})
     if "answers" not in data:
         fix = 'write {"answers": [...]} as the packet says, or a version with layouts:'
         raise UsageError("is neither an answer nor a selector version", fix, path)
     answer = yamlfile.load(path, Answer)
-    links = (FOLLOW + name for layout in brief.current.selectors.layouts for name in layout.follow)
-    known = {*brief.targets, *brief.current.schema.fields, *links, ROWS} - {LAYOUT}
+    links = (FOLLOW + name for layout in current.selectors.layouts for name in layout.follow)
+    known = {*current.schema.fields, *links, ROWS}
     for choice in answer.answers:
         if choice.target not in known:
             problem = f"there is no target '{choice.target}'"
@@ -104,7 +110,7 @@ def read_candidate(path: Path, brief: Brief) -> Proposal | Selectors:
                 problem, suggest(choice.target, known), path, _line(path, choice.target)
             )
     picked = (choice.target for choice in answer.answers if choice.pick is not None)
-    proposal = to_proposal(answer, {t: shortlist(brief, t, SHORTLISTED) for t in picked})
+    proposal = to_proposal(answer, {t: shortlist(brief(), t, SHORTLISTED) for t in picked})
     for target, reason in proposal.malformed.items():
         raise UsageError(f"{target}: {reason}", "correct this answer", path, _line(path, target))
     return proposal

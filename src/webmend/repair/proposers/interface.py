@@ -16,6 +16,7 @@ class Example:
     records: list[dict[str, Any]]
     links: dict[str, list[str]] = field(default_factory=dict)
     name: str = ""
+    is_own: bool = False  # its values are the output of the version that is being judged
 
     @classmethod
     def of(cls, fixture: Fixture) -> "Example":

@@ -1,6 +1,7 @@
 """Proposers by the names that a policy or a command gives them."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from webmend.errors import UsageError
 from webmend.project import Project
@@ -27,3 +28,7 @@ def build_proposers(
         elif client := Client.of(project, case_id):
             proposers.append(ModelProposer(client))
     return proposers
+
+
+def before_the_model(names: Sequence[str]) -> list[Proposer]:
+    return build_proposers(list(takewhile(lambda name: NAMES[name] != "model", names)))
