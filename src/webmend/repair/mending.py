@@ -23,7 +23,6 @@ class Check:
     name: str  # schema, semantics, provenance or regression
     passed: bool
     detail: str
-    urls: tuple[str, ...] = ()  # the pages on which it failed
 
 
 @dataclass(frozen=True)

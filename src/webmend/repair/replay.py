@@ -1,7 +1,7 @@
 """The gate alone, offline, on a project's files as they stand: for CI and for hand edits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from webmend.extract import Extractor, Page
 from webmend.history.cases import Cases
@@ -42,10 +42,21 @@ def _replay_family(family: Family) -> Iterator[Replayed]:
         earlier = [v for v in track.versions() if v < version and v not in withdrawn]
         # An earlier version may name a field that the schema has since lost.
         previous = Extractor(family.schema(), track.load(earlier[-1])) if earlier else None
-        examples = [Example.of(fixture) for fixture in fixtures_for(family, version)]
+        examples = _examples(family, version)
         changed = _changed_pages(family, version)
         verdict = replay(Extractor.of(family, version), examples, changed, previous=previous)
         yield Replayed(str(family), version, len(examples), len(changed), verdict)
+
+
+def _examples(family: Family, version: int) -> list[Example]:
+    """Until a version is stable, the fixtures that came with it are only its own output."""
+    on_trial = version != family.selectors.rollout().stable
+    return [
+        replace(Example.of(fixture), is_own=on_trial and fixture.recorded.version == version)
+        if fixture.recorded.origin == "proposed"
+        else Example.of(fixture)
+        for fixture in fixtures_for(family, version)
+    ]
 
 
 def _changed_pages(family: Family, version: int) -> list[Page]:

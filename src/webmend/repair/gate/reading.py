@@ -17,7 +17,6 @@ class Finding(NamedTuple):
     target: str
     kind: str  # a check's name, or WARNING
     detail: str
-    url: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Reading:
         return [record[target] for record in self.records if record.get(target) is not None]
 
     def finding(self, target: str, kind: str, detail: str) -> Finding:
-        return Finding(target, kind, f"{self.page.url}: {detail}", self.page.url)
+        return Finding(target, kind, f"{self.page.url}: {detail}")
 
 
 def read_changed(

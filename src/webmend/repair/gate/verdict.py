@@ -158,7 +158,7 @@ def _sum_up(targets: list[str], findings: list[Finding], known: int, changed: in
         grouped[finding.target, finding.kind].append(finding)
     pages = {"all": _count(known + changed, "page"), "known": _count(known, "known-good page")}
     checks = [
-        Check(target, kind, False, _detail(found), tuple({f.url: 0 for f in found if f.url}))
+        Check(target, kind, False, _detail(found))
         if (found := grouped.get((target, kind)))
         else Check(target, kind, True, passing.format(**pages))
         for target in dict.fromkeys([*targets, *(finding.target for finding in findings)])
