@@ -5,6 +5,7 @@ the family's markers and the content, and the first that has something to say de
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from webmend.crawl.pagecheck.data import judge_json
 from webmend.crawl.pagecheck.formats import format_of, judge_length
@@ -29,16 +30,14 @@ def check_page(
 ) -> PageVerdict:
     """`page.url` is the URL that redirects ended on."""
     headers = {name.lower(): value for name, value in headers.items()}
-    verdict = (
-        judge_status(status, headers, lambda: _judge_content(page, requested_url))
-        or judge_length(page, headers)
-        or judge_redirect(requested_url, page)
-    )
-    if verdict:
+    content = partial(_judge_content, page, requested_url)
+    if verdict := judge_status(status, headers, content) or judge_length(page, headers):
         return verdict
+    if verdict := judge_redirect(requested_url, page):
+        return shown if (shown := content()).is_a_wall else verdict
     if any(select(marker, page) for marker in markers):
         return PageVerdict("valid", "one of the family's markers is there")
-    return _judge_content(page, requested_url)
+    return content()
 
 
 def _judge_content(page: Page, requested_url: str) -> PageVerdict:

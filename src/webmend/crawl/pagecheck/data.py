@@ -19,8 +19,11 @@ ENVELOPE_KEY = re.compile(
     r"status(?:code|text)?|code|ok|success|message|msg|detail|details|reason|title|type|instance"
     r"|path|url|timestamp|time|(?:request|trace|correlation)id|meta|extensions|retryafter|took"
     r"|page|pagesize|perpage|limit|offset|version|jsonrpc|documentationurl|redirect|loginurl"
+    r"|ref|reference|blocked"
 )
-CHALLENGE_KEY = re.compile(r"captcha|challenge(?:url|id|required)|blockscript", re.I)
+CHALLENGE_KEY = re.compile(r"\w*(?:captcha|challenge)(?:url|id|required)?|blockscript")
+NAMES = frozenset({"name", "title", "sku"})
+ECHOED = frozenset({"id", "sku", "slug", "query"})  # an error may repeat what was asked for
 MESSAGES: tuple[tuple[Outcome, Wording], ...] = (
     ("rate_limited", wording.RATE_LIMIT),
     ("rate_limited", Wording("rate.?limit; quota; slow down; throttl")),
@@ -37,14 +40,23 @@ MESSAGES: tuple[tuple[Outcome, Wording], ...] = (
 ITEM_TYPE = re.compile(
     r'"@type"\s*:\s*\[?\s*"(?:\w*(?:Product|Article|Posting|Event)\w*|Recipe|Book|Movie|VideoObject)"'
 )
-_KEY = r"""[{,]\s*\\?["']?\w{0,20}(?:%s)\\?["']?\s*:\s*"""
+_KEY = r"""[{,]\s*\\?["']?(?:%s)\\?["']?\s*:\s*"""
+_TEXT = r"""\[?\\?["'][^"\\]"""
 HAS_PRICE = re.compile(
-    _KEY % r"price\w{0,10}|amount|preis|prix|precio" + r"""\\?["']?\D{0,4}[1-9]""", re.I
+    _KEY % r"\w{0,20}(?:price|preis|prix|precio)\w{0,10}|amount"
+    + r"""(?:\\?["'][^"'\d]{0,4})?[0.]*[1-9]""",
+    re.I,
 )
-HAS_NAME = re.compile(_KEY % "name|title|headline" + r"""\\?["'][^"'\\]{3}""", re.I)
-HAS_BODY = re.compile(
-    _KEY % "description|body|content|text|sku|author|ingredients|stock|availability"
-    + r"""(?:\[?\\?["'][^"'\\]{3}|\d)""",
+HAS_NAME = re.compile(
+    _KEY % r"\w{0,20}(?:name|title|headline)|titel|bezeichnung|nom|nombre|titre" + _TEXT, re.I
+)
+# A site's settings have a name and a line of description too.
+HAS_MORE = re.compile(
+    _KEY % r"(?:product|item|article)?_?id|sku|author|ingredients|(?:in_?)?stock|availability"
+    + "|"
+    + _KEY % r"\w{0,20}(?:description|body|content|text)"
+    + _TEXT
+    + "{40}",
     re.I,
 )
 
@@ -55,14 +67,21 @@ def judge_json(data: Any) -> PageVerdict:
         return PageVerdict("valid", "JSON data")
     given = {re.sub("[_-]", "", key.lower()): value for key, value in data.items() if value}
     errors = {key: value for key, value in given.items() if ERROR_KEY.fullmatch(key)}
-    challenged = any(map(CHALLENGE_KEY.search, given)) and len(given) < 10
-    rest = (v for k, v in given.items() if k not in errors and not ENVELOPE_KEY.fullmatch(k))
-    if not challenged and any(map(_has_data, rest)):
-        return PageVerdict("valid", "JSON data")
-    said = json.dumps(given, ensure_ascii=False)[:2000]
-    words = fold(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", said))
     failed = bool(errors) or False in (data.get("ok"), data.get("success"))
     failed = failed or given.get("status") in ("error", "fail", "failed")
+    rest = {k: v for k, v in given.items() if k not in errors and not ENVELOPE_KEY.fullmatch(k)}
+    if any(map(CHALLENGE_KEY.fullmatch, rest)) and len(rest) < 8 and not NAMES & given.keys():
+        return PageVerdict("blocked", "the JSON is a challenge")
+    if any(_has_data(value) for key, value in rest.items() if not (failed and key in ECHOED)):
+        return PageVerdict("valid", "JSON data")
+    if False in (data.get("authenticated"), data.get("loggedIn"), data.get("logged_in")):
+        return PageVerdict("login_wall", "the JSON says that nobody is signed in")
+    return _judge_message(given, failed)
+
+
+def _judge_message(given: dict[str, Any], failed: bool) -> PageVerdict:
+    said = json.dumps(given, ensure_ascii=False)[:2000]
+    words = fold(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", said))
     if not failed and wording.NO_RESULTS.find(words):
         return PageVerdict("valid", "a JSON answer with no results")
     for outcome, phrases in MESSAGES:
@@ -97,6 +116,6 @@ def embeds_data(root: HtmlElement) -> bool:
     scripts = [s.text or "" for s in root.iter("script") if not _is_about_the_site(s)]
     attributes = root.xpath("//@*[starts-with(name(), 'data-') and contains(., '{')]")
     return describes_an_item(root) or any(
-        HAS_PRICE.search(text) or (HAS_NAME.search(text) and HAS_BODY.search(text))
+        HAS_PRICE.search(text) or (HAS_NAME.search(text) and HAS_MORE.search(text))
         for text in (*scripts, *attributes)
     )

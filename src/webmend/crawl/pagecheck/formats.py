@@ -29,13 +29,17 @@ def format_of(page: Page) -> Format:
     start = page.text[:1000].lstrip()
     if not start:
         return "markup" if page.text.strip() else "empty"
-    if start[0] in "{[" and (page.json is not None or media.endswith("/json")):
+    if start[0] in "{[" and (page.json is not None or _starts_as_json(start, media)):
         return "json"
     if HTML.search(start):
         return "markup"
     if start.startswith("<?xml") or (start[0] == "<" and "xml" in media):
         return "xml"
     return "markup" if "html" in media or start[0] == "<" or len(page.body) < NOTICE else "other"
+
+
+def _starts_as_json(start: str, media: str) -> bool:
+    return media.endswith("/json") or (media == "text/html" and start.startswith(('{"', "[{")))
 
 
 def judge_length(page: Page, headers: Mapping[str, str]) -> PageVerdict | None:
@@ -69,6 +73,8 @@ def _cut_markup(text: str) -> str | None:
     for tag in MUST_CLOSE if text.endswith(">") else MUST_CLOSE + OFTEN_UNCLOSED:
         if max(text.rfind(f"<{tag}>"), text.rfind(f"<{tag} ")) > text.rfind(f"</{tag}"):
             return f"the body ends inside <{tag}>"
-    if text.count("<div") > text.count("</div") + 1 and "</footer>" not in text[-2000:]:
+    if text.count("<div") > text.count("</div") and "</footer>" not in text[-2000:]:
         return "the body ends inside <div>"
+    if text.endswith("</head>") or ("<body" in text and not text.endswith(">")):
+        return "the document stops before its end"
     return None

@@ -14,7 +14,6 @@ BY_TAG: dict[object, Part] = {
     "footer": "around",
     "aside": "around",
     "dialog": "overlay",
-    "li": "card",
 }
 BY_ROLE: dict[object, Part] = {
     "navigation": "around",
@@ -33,6 +32,7 @@ BY_NAME: dict[Part, re.Pattern[str]] = {
     ),
     "card": re.compile(r"card|tile|related|recommend|carousel|grid|promo|banner|strip"),
 }
+EDGES = frozenset({"header", "masthead", "top", "bottom", "sidebar"})
 
 
 def part_of(node: HtmlElement, in_content: bool) -> Part:
@@ -40,12 +40,14 @@ def part_of(node: HtmlElement, in_content: bool) -> Part:
     tag, attributes = node.tag, dict(node.items())
     if tag in ("html", "body", "main"):
         return "content"
-    style = attributes.get("style", "").replace(" ", "")
-    if "hidden" in attributes or "display:none" in style or (tag == "header" and not in_content):
-        part: Part = "around"
-    else:
-        named = _by_name(attributes.get("id", ""), attributes.get("class", ""))
-        part = BY_ROLE.get(attributes.get("role")) or BY_TAG.get(tag) or named
+    identifier, classes = attributes.get("id", ""), attributes.get("class", "")
+    part = BY_ROLE.get(attributes.get("role")) or BY_TAG.get(tag) or _by_name(identifier, classes)
+    if "hidden" in attributes or "display:none" in attributes.get("style", "").replace(" ", ""):
+        part = "around"
+    elif not in_content and not EDGES.isdisjoint((tag, identifier, classes)) and _has_link(node):
+        part = "around"
+    elif tag == "li" and part == "content" and _has_link(node):
+        part = "card"
     return "content" if part in ("around", "overlay") and _wraps_the_page(node) else part
 
 
@@ -57,6 +59,10 @@ def names_of(element: HtmlElement) -> str:
 def _by_name(identifier: str, classes: str) -> Part:
     names = f"{identifier} {classes}".lower()
     return next((part for part, pattern in BY_NAME.items() if pattern.search(names)), "content")
+
+
+def _has_link(node: HtmlElement) -> bool:
+    return next(node.iter("a"), None) is not None
 
 
 def _wraps_the_page(node: HtmlElement) -> bool:

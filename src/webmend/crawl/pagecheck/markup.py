@@ -8,13 +8,14 @@ from webmend.crawl.pagecheck.notice import Notice
 from webmend.crawl.pagecheck.outline import outline_of
 from webmend.crawl.pagecheck.shells import judge_shell, placeholder_in
 from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.crawl.pagecheck.walls import judge_wall, judge_wall_headline
+from webmend.crawl.pagecheck.walls import judge_demand, judge_wall, judge_wall_headline
 from webmend.extract.page import Page
 
 
 def judge_markup(page: Page, requested_url: str) -> PageVerdict:
     outline = outline_of(page.root)
-    if placeholder := placeholder_in(outline.heading):
+    placeholder = placeholder_in(outline.heading)
+    if placeholder and (placeholder == outline.heading or not outline.priced):
         return PageVerdict("empty_shell", f"the heading is an unrendered template: {placeholder}")
     if outline.priced:
         return PageVerdict("valid", "it has a heading and a price of its own")
@@ -25,5 +26,5 @@ def judge_markup(page: Page, requested_url: str) -> PageVerdict:
         verdict = judge_missing(notice) or judge_wall(notice)
     if verdict and not notice.is_an_item():
         return verdict
-    shell = None if outline.has_substance else judge_shell(page, outline)
-    return shell or PageVerdict("valid", "it has content of its own")
+    verdict = judge_demand(notice) or judge_shell(page, outline)
+    return verdict or PageVerdict("valid", "it has content of its own")

@@ -9,23 +9,34 @@ from webmend.crawl.pagecheck.wording import (
     AN_ITEM,
     CHALLENGE,
     MISSING,
+    MUST_SIGN_IN,
     NO_RESULTS,
     OUTAGE,
     WITHDRAWN,
+    fold,
 )
 
 STATEMENT = re.compile(r"[^.!?。]+(?:[.!。]|$)")  # "Can't find what you need?" is none
+THE_PAGE = re.compile(
+    r"(?:\w+, )?(?:the|this|that|die|diese|la|cette|esta|de|deze) \w* ?(?:pag|seite)"
+)
+CONDITION = re.compile(r"\W*(?:if|should|wenn|falls|si|se|als)\b")
 JUST_404 = re.compile(r"\W*(?:\w+\W+)?404(?:\W*|\s*[:!.,–-].*)")
 NAMED_MISSING = re.compile(r"(?:^| |error.?|page-)404\b|not[_-]?found|page[_-]missing")
 ERROR_PATH = re.compile(r"/(?:404|not-found)(?:\.html)?/?$")
-LABELS = "//body/@class | //main/@class | //meta[@name='prerender-status-code']/@content"
+LABELS = """//body/@class | //main/@class | //h1/../@class | //h1/../@id
+    | //meta[@name='prerender-status-code']/@content"""
 
 
 def judge_missing_headline(notice: Notice) -> PageVerdict | None:
     """What can be trusted even on a page with much other text."""
     for line in notice.short_headlines:
-        if line == "404" or (A_PAGE.find(line) and MISSING.find(line) and len(line.split()) < 8):
+        is_about_it = len(line.split()) < 7 and MISSING.find(line) and not NO_RESULTS.find(line)
+        if line == "404" or (is_about_it and (A_PAGE.find(line) or AN_ITEM.find(line))):
             return PageVerdict("not_found", f"the headline says '{line}'")
+    opening = fold(notice.outline.lead[0][:100]) if notice.outline.lead else ""
+    if THE_PAGE.match(opening) and (said := MISSING.find(opening)):
+        return PageVerdict("not_found", f"it says '{said}'")
     return None
 
 
@@ -34,7 +45,7 @@ def judge_missing(notice: Notice) -> PageVerdict | None:
         return None if notice.headline_saying(NO_RESULTS) else judge_missing_headline(notice)
     said = (
         notice.headline_saying(MISSING)
-        or next(filter(JUST_404.fullmatch, notice.headlines), None)
+        or next(filter(JUST_404.fullmatch, notice.headlines + notice.outline.texts[:1]), None)
         or next(filter(None, (_gone(s, notice) for s in STATEMENT.findall(notice.text))), None)
     )
     if said:
@@ -50,9 +61,12 @@ def judge_missing(notice: Notice) -> PageVerdict | None:
 def _gone(sentence: str, notice: Notice) -> str | None:
     missing = MISSING.find(sentence)
     said = missing or WITHDRAWN.find(sentence)
-    if not said or any(other.find(sentence) for other in (NO_RESULTS, CHALLENGE, OUTAGE)):
+    others = (NO_RESULTS, CHALLENGE, OUTAGE, MUST_SIGN_IN)
+    if not said or CONDITION.match(sentence) or any(other.find(sentence) for other in others):
         return None
     if A_PAGE.find(sentence) or not notice.outline.heading:
+        return said
+    if not notice.heading_may_be_a_name() and (missing or AN_ITEM.find(sentence)):
         return said
     # Under a product's own name, "no longer available" only means that it is sold out.
     is_heading = sentence.strip(" .!") == notice.headlines[0].strip(" .!")

@@ -6,9 +6,9 @@ from functools import cached_property
 from urllib.parse import parse_qsl, urlsplit
 
 from webmend.crawl.pagecheck.data import describes_an_item
-from webmend.crawl.pagecheck.outline import Outline
+from webmend.crawl.pagecheck.outline import Outline, is_price, words_of
 from webmend.crawl.pagecheck.redirects import Address
-from webmend.crawl.pagecheck.wording import NO_RESULTS, Wording, fold
+from webmend.crawl.pagecheck.wording import APOLOGY, NO_RESULTS, STOCK, Wording, fold
 from webmend.extract.page import Page
 
 TITLE_PARTS = re.compile(r" [|–—·-] ")
@@ -37,7 +37,15 @@ class Notice:
 
     @cached_property
     def text(self) -> str:
-        return ". ".join([*self.headlines, fold(" ".join(self.outline.lead))])
+        return ". ".join([*self.headlines, self.lead])
+
+    @cached_property
+    def lead(self) -> str:
+        return fold(" ".join(self.outline.lead))
+
+    @cached_property
+    def address(self) -> Address:
+        return Address.of(self.requested_url)
 
     @cached_property
     def is_search(self) -> bool:
@@ -52,17 +60,32 @@ class Notice:
         found = ((phrases.find(line), line) for line in lines)
         return next((said for said, line in found if said and len(said) >= share * len(line)), None)
 
+    def heading_may_be_a_name(self) -> bool:
+        """Of the thing that was asked for, unlike 'Sorry' or a heading that the URL knows not."""
+        heading, slug = fold(self.outline.heading), self.address.slug
+        is_foreign = len(slug) > 1 and not any(fold(word) in heading for word in slug)
+        return bool(heading) and not is_foreign and not APOLOGY.find(heading)
+
     def is_an_item(self) -> bool:
         """A product or an article, which only happens to sound like a notice."""
-        outline, slug = self.outline, Address.of(self.requested_url).slug
-        heading = fold(outline.heading)
-        is_named_by_url = len(slug) > 1 and all(fold(word) in heading for word in slug)
-        if is_named_by_url and not self._asks_for_something():
-            return True
+        outline = self.outline
         is_dated = outline.having("time") and outline.having("article")
-        holders = (node for h1 in outline.having("h1")[:1] for node in (h1, *h1.iterancestors()))
-        is_marked = any(ITEM_ATTRIBUTES.intersection(node.keys()) for node in holders)
-        return bool(is_dated or is_marked) or describes_an_item(self.page.root)
+        is_stocked = any(len(text) < 30 and STOCK.find(fold(text)) for text in outline.lead)
+        if is_dated or is_stocked or self._is_named_by_url() or self._is_marked():
+            return True
+        return describes_an_item(self.page.root)
 
-    def _asks_for_something(self) -> bool:
-        return any(field.get("type") == "password" for field in self.outline.having("input"))
+    def _is_named_by_url(self) -> bool:
+        address, heading = self.address, fold(self.outline.heading)
+        if any(field.get("type") == "password" for field in self.outline.having("input")):
+            return False
+        is_an_items = len(address.slug) > 1 and bool(address.ids or address.folders[1:])
+        return is_an_items and all(fold(word) in heading for word in address.slug)
+
+    def _is_marked(self) -> bool:
+        """By an attribute around its heading, or by a price just above it."""
+        for h1 in self.outline.having("h1")[:1]:
+            if any(ITEM_ATTRIBUTES.intersection(n.keys()) for n in (h1, *h1.iterancestors())):
+                return True
+            return any(is_price(words_of(node)) for node in h1.itersiblings("*", preceding=True))
+        return False

@@ -20,6 +20,8 @@ PRICE = re.compile(
     r"(?:[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF|kr))\s?\d"
     r"|\d\s?(?:[$€£円元₽₺원]|(?:USD|EUR|GBP|CHF|kr|zł|Kč|Ft|lei|руб)\b)"
 )
+PROMOTION = re.compile(r"\b(?:off|over|save|delivery|shipping|versand\w*|livraison)\b", re.I)
+NONZERO = re.compile("[1-9]")
 
 
 class Within(IntEnum):
@@ -49,6 +51,7 @@ class Outline:
     prose: int = 0  # the part of `size` that is in no link or button
     priced: bool = False  # the lead has a price of its own
     elements: list[HtmlElement] = field(default_factory=list)
+    top: tuple[int, int] | None = None  # the elements and texts before the first lesser heading
     overlays: list[HtmlElement] = field(default_factory=list)  # dialogs and banners that show
 
     @property
@@ -64,7 +67,8 @@ def words_of(element: HtmlElement) -> str:
 
 
 def is_price(text: str) -> bool:
-    return len(text) < 28 and bool(PRICE.search(text))
+    looks_so = len(text) < 28 and NONZERO.search(text) and PRICE.search(text)
+    return bool(looks_so) and not PROMOTION.search(text)
 
 
 def outline_of(root: HtmlElement) -> Outline:
@@ -83,7 +87,7 @@ class _Reader:
         self.outline = Outline(title)
         self.rank = "h9"  # of the heading so far
         self.leading = True
-        self.explained = self.suggesting = False
+        self.subtitled = self.suggesting = False
         self.done = False
 
     def read_from(self, heading: HtmlElement) -> Outline:
@@ -112,13 +116,15 @@ class _Reader:
             self.outline.overlays.append(node)
         if part in ("around", "overlay"):
             return
+        if tag in HEADINGS and self._is_the_heading(node, tag, within):
+            return
         self.outline.elements.append(node)
-        if tag in HEADINGS:
-            self._heading(node, tag, within)
         within = max(within, WITHIN.get(tag, within))
         if part == "card" and self.outline.heading:
             within = max(within, Within.CARD)
-        self._text(node.text, within)
+        # Links under a heading may suggest other pages, and the prices are then those pages'.
+        self.suggesting = self.suggesting or (tag == "a" and node.get("href", "#")[:1] != "#")
+        self._text(node.text, within, "price" in node.get("class", ""))
         for child in node:
             if self.done or len(self.outline.elements) > MOST_ELEMENTS:
                 self.done = True
@@ -126,28 +132,41 @@ class _Reader:
             self.read(child, within, depth + 1)
             self._text(child.tail, within)
 
-    def _heading(self, node: HtmlElement, tag: str, within: Within) -> None:
+    def _is_the_heading(self, node: HtmlElement, tag: str, within: Within) -> bool:
+        """Any other heading ends the lead, unless it is the one subtitle."""
         outline = self.outline
-        self.leading = tag < self.rank and (tag == "h1" or within < Within.CONTROL)
-        if self.leading and (words := words_of(node)):
-            outline.heading, outline.lead, outline.priced, self.rank = words, [], False, tag
-            self.explained = self.suggesting = False
+        if tag != "h1" and not outline.top:
+            outline.top = len(outline.elements), len(outline.texts)
+        if tag >= self.rank or (tag != "h1" and within >= Within.CONTROL):
+            self.leading &= not (outline.lead or self.subtitled or within >= Within.CARD)
+            self.subtitled = True
+            return False
+        if not (words := words_of(node)):
+            return False
+        outline.heading, outline.lead, self.rank = words, [], tag
+        self.leading, self.subtitled, self.suggesting = True, False, False
+        outline.elements.extend(node.iter("*"))
+        outline.texts.append(words)
+        outline.size += len(words)
+        return True
 
-    def _text(self, raw: str | None, within: Within) -> None:
+    def _text(self, raw: str | None, within: Within, named_price: bool = False) -> None:
         if not raw or self.done or not (text := " ".join(raw[: 4 * ENOUGH].split())):
             return
         outline = self.outline
         outline.size += len(text)
         if within != Within.CODE:
             outline.texts.append(text)
-        if within == Within.CONTROL:
-            # Links after a notice suggest other pages, and the prices are those pages'.
-            self.suggesting = self.explained
-        else:
-            outline.prose += len(text) if within != Within.CARD or len(text) > 40 else 0
-        if self.leading and within < Within.CONTROL:
-            outline.lead.append(text)
-            self.explained = self.explained or text.endswith((".", "!", "。"))
-            if outline.heading and within < Within.CARD and not self.suggesting and is_price(text):
-                outline.priced = True
+        if within < Within.CARD or (within != Within.CONTROL and len(text) > 40):
+            outline.prose += len(text)
+            if self.leading and within != Within.CODE:
+                outline.lead.append(text)
+                if outline.heading and not self.suggesting and len(text) < 28:
+                    outline.priced = self._ends_in_a_price(named_price)
         self.done = outline.has_substance or outline.size >= ENOUGH * (1 if outline.heading else 4)
+
+    def _ends_in_a_price(self, named_price: bool) -> bool:
+        """Its sign may stand in an element of its own, or be left to a stylesheet."""
+        *before, text = self.outline.lead[-2:]
+        sign = "$" if named_price else "".join(piece for piece in before if len(piece) < 4)
+        return is_price(text) or is_price(sign + text)

@@ -12,6 +12,8 @@ LOCALE = re.compile(r"[a-z]{2}[_-][a-z]{2}|(?!dp|ip|pd|id|go)[a-z]{2}")
 FRONT = re.compile(r"index|default|home|homepage|start|startseite|accueil|inicio|main|welcome")
 ID_PARAMETER = re.compile(r"(?:product|item|article|prod|p)?[_-]?id|sku|product|item|asin")
 EXTENSION = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp)$")
+MEASURE = re.compile(r"\d+(?:x\d+)?[a-z]{1,3}|20[0-3]\d")
+SHORTENER = re.compile(r"go|r|s|l|out|link|redirect")
 WORD = re.compile(r"[^\W_]+")
 # A whole folder of the path, or the host's first label.
 PLACES: dict[Outcome, re.Pattern[str]] = {
@@ -59,6 +61,11 @@ class Address:
         words = WORD.findall(self.folders[-1]) if self.folders else []
         return {word for word in words if word.isalpha() and len(word) > 2}
 
+    @property
+    def main_id(self) -> str:
+        """The longest that is no measure, since a slug may also hold a size or a year."""
+        return max(reversed(self.ids), key=lambda name: (not MEASURE.fullmatch(name), len(name)))
+
     def is_a(self, outcome: Outcome) -> bool:
         return any(PLACES[outcome].fullmatch(name) for name in (self.label, *self.folders))
 
@@ -75,7 +82,7 @@ def judge_redirect(requested_url: str, page: Page) -> PageVerdict | None:
             return PageVerdict(outcome, f"redirected to {parts.hostname}{parts.path}")
     if got.is_a("login_wall") or got.is_a("consent_wall"):
         return None
-    if asked.folders and not got.folders and not parts.query.count("="):
+    if asked.folders and not got.folders and not _same_id(asked, got):
         return PageVerdict("not_found", "redirected to the home page")
     if _is_another_page(asked, got, page):
         return PageVerdict("not_found", f"redirected to another page, {parts.path}")
@@ -83,23 +90,27 @@ def judge_redirect(requested_url: str, page: Page) -> PageVerdict | None:
 
 
 def _same_id(asked: Address, got: Address) -> bool:
-    """By the longest number, since a slug may also hold a size or a year."""
     if not asked.ids:
         return False
-    main = max(reversed(asked.ids), key=len)
-    return any(main == other or (len(main) > 3 and main in other) for other in got.ids)
+    main = re.compile(rf"(?<!\d){re.escape(asked.main_id)}(?!\d)")
+    return any(map(main.search, got.ids))
 
 
 def _is_another_page(asked: Address, got: Address, page: Page) -> bool:
     if _same_id(asked, got) or not asked.folders or asked.folders[-2:] == ["page", "1"]:
         return False
+    if SHORTENER.fullmatch(asked.folders[0]) and asked.folders[0] != got.folders[0]:
+        return False
     same_section = asked.folders[:1] == got.folders[:1] or asked.folders[:-1] == got.folders[:-1]
     if asked.ids and set(got.ids) - set(asked.ids) and (same_section or asked.slug):
         return True
-    if not got.folders:
-        return True
-    if asked.slug & set(WORD.findall(" ".join(got.folders))):
+    words = set(WORD.findall(" ".join(got.folders)))
+    if asked.slug and 2 * len(asked.slug & words) > len(asked.slug):
         return False
     if asked.ids:  # the number was dropped: the page must still know it
-        return len(main := max(asked.ids, key=len)) > 2 and main not in page.text.lower()
-    return len(asked.folders) > 1 and len(asked.slug) > 1
+        return len(asked.main_id) > 2 and asked.main_id not in page.text.lower()
+    return len(asked.folders) > 1 and len(asked.slug) > 1 and not _is_shortened(asked, got)
+
+
+def _is_shortened(asked: Address, got: Address) -> bool:
+    return asked.folders[:-1] == got.folders[:-1] and bool(got.slug) and got.slug < asked.slug

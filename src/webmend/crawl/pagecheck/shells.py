@@ -2,15 +2,18 @@
 
 import re
 
+from lxml.html import HtmlElement
+
 from webmend.crawl.pagecheck.data import embeds_data
 from webmend.crawl.pagecheck.furniture import names_of
-from webmend.crawl.pagecheck.outline import Outline, is_price
+from webmend.crawl.pagecheck.outline import Outline, is_price, words_of
 from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.crawl.pagecheck.wording import LOADING, fold
+from webmend.crawl.pagecheck.wording import LOADING, STOCK, fold
 from webmend.extract.page import Page
 
 PLACEHOLDER = re.compile(
     r"\{\{[^{}]{1,80}\}\}|\$\{[\w.]{1,80}\}|<%=?.{1,80}%>|\[\[ ?\w+\.[\w.]+ ?\]\]"
+    r"|%%\w+%%|__[A-Z][A-Z_]+__"
 )
 SKELETON = re.compile(r"skeleton|shimmer|spinner|placeholder|\bloading|\bloader|animate-pulse")
 MOUNT_POINT = re.compile(
@@ -18,6 +21,7 @@ MOUNT_POINT = re.compile(
 )
 BINDINGS = ("v-text", "v-html", "x-text", "ng-bind", "data-bind", "ng-view", "ui-view")
 MEDIA = ("img", "video", "audio", "iframe", "embed", "object", "frame", "input")
+SKELETON_SHOWN = "it shows a skeleton in place of content"
 A_FEW_WORDS = 120  # characters that a shell may show beside its heading
 
 
@@ -27,7 +31,7 @@ def placeholder_in(text: str) -> str | None:
 
 
 def judge_shell(page: Page, outline: Outline) -> PageVerdict | None:
-    sign = _sign(page, outline)
+    sign = _skeleton_on_top(outline) or (not outline.has_substance and _sign(page, outline))
     if not sign:
         return None
     if embeds_data(page.root):
@@ -35,20 +39,33 @@ def judge_shell(page: Page, outline: Outline) -> PageVerdict | None:
     return PageVerdict("empty_shell", sign)
 
 
+def _skeleton_on_top(outline: Outline) -> str | None:
+    """Suggestions and delivery terms may well be served under a skeleton of the page's subject."""
+    if not outline.top or (outline.has_substance and outline.having("h1")):
+        return None
+    elements, texts = outline.elements[: outline.top[0]], outline.texts[: outline.top[1]]
+    if any(text != outline.heading and not _is_waiting(text, outline) for text in texts):
+        return None
+    return SKELETON_SHOWN if outline.having("main") and any(map(_is_skeleton, elements)) else None
+
+
 def _sign(page: Page, outline: Outline) -> str | None:
     if placeholder := placeholder_in(" ".join(outline.texts)):
         return f"an unrendered template: {placeholder}"
-    waiting = [text for text in outline.texts if len(text) < 150 and _is_waiting(text, outline)]
-    shown = [text for text in outline.texts if text not in waiting and text != outline.heading]
+    waiting = [text for text in outline.texts if _is_waiting(text, outline)]
+    buttons = [words_of(button) for button in outline.having("button")]
+    shown = [text for text in outline.texts if text not in (*waiting, *buttons, outline.heading)]
     links = [link for link in outline.having("a") if link.get("href")]
     if sum(map(len, shown)) > A_FEW_WORDS or len(links) > 3 or any(map(is_price, shown)):
+        return None
+    if outline.heading and any(len(text) < 30 and STOCK.find(fold(text)) for text in shown):
         return None
     if waiting:
         return f"it says only '{waiting[0][:60]}'"
     if sign := awaits_content(outline):
         return sign
     scripted = next(page.root.iter("script"), None) is not None
-    if shown or outline.size > len(outline.heading) or (outline.heading and not _has_gaps(outline)):
+    if shown or outline.having("pre", "code") or (outline.size and not _has_gaps(outline)):
         return None
     if scripted:
         return "it has scripts and no content"
@@ -64,16 +81,20 @@ def _has_gaps(outline: Outline) -> bool:
 
 def _is_waiting(text: str, outline: Outline) -> bool:
     """'Loading ramp' names a thing, and 'Loading product…' does not."""
-    phrase = LOADING.find(fold(text))
+    phrase = LOADING.find(fold(text)) if len(text) < 150 else None
     is_a_name = text == outline.heading and len(text) > len(phrase or "") + 3
     return bool(phrase and (not is_a_name or text.endswith(("…", "..."))))
 
 
+def _is_skeleton(element: HtmlElement) -> bool:
+    is_busy = element.get("aria-busy") == "true" or element.get("role") == "progressbar"
+    return is_busy or (element.tag != "img" and bool(SKELETON.search(names_of(element))))
+
+
 def awaits_content(outline: Outline) -> str | None:
     for element in outline.elements:
-        is_skeleton = element.tag != "img" and SKELETON.search(names_of(element))
-        if is_skeleton or element.get("aria-busy") == "true":
-            return "it shows a skeleton in place of content"
+        if _is_skeleton(element):
+            return SKELETON_SHOWN
         if (element.text or "").strip() or len(element):
             continue
         if MOUNT_POINT.fullmatch(element.get("id", "")) or MOUNT_POINT.fullmatch(str(element.tag)):

@@ -22,13 +22,11 @@ LIKELY: dict[int, Outcome] = {
     511: "login_wall",
     999: "blocked",
 }
-WALLS = ("blocked", "login_wall", "consent_wall", "rate_limited")
 
 
 def judge_status(
     status: int, headers: Mapping[str, str], content: Callable[[], PageVerdict]
 ) -> PageVerdict | None:
-    """Sites put challenges and login pages under any status, so the content has a say."""
     if status in CERTAIN:
         return PageVerdict(CERTAIN[status], f"status {status}")
     if header := next((name for name in CHALLENGE_HEADERS if name in headers), None):
@@ -36,7 +34,7 @@ def judge_status(
     if 200 <= status < 300:
         return None
     asked_to_wait = status == 503 and "retry-after" in headers
-    if not asked_to_wait and (shown := content()).outcome in WALLS:
+    if not asked_to_wait and (shown := content()).is_a_wall:
         return PageVerdict(shown.outcome, f"status {status}, and {shown.reason}")
     otherwise: Outcome = "server_error" if 500 <= status < 600 else "unknown"
     return PageVerdict(LIKELY.get(status, otherwise), f"status {status}")

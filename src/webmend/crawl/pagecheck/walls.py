@@ -1,6 +1,7 @@
 """Notices that stand in a page's place: challenges, errors, and demands to sign in or consent."""
 
 import re
+from itertools import takewhile
 
 from lxml.html import HtmlElement
 
@@ -9,7 +10,6 @@ from webmend.crawl.pagecheck.data import embeds_data
 from webmend.crawl.pagecheck.furniture import names_of
 from webmend.crawl.pagecheck.notice import Notice
 from webmend.crawl.pagecheck.outline import is_price, words_of
-from webmend.crawl.pagecheck.redirects import Address
 from webmend.crawl.pagecheck.shells import awaits_content
 from webmend.crawl.pagecheck.verdict import PageVerdict
 from webmend.crawl.pagecheck.wording import Wording, fold
@@ -19,15 +19,21 @@ WIDGET = re.compile(r"captcha|turnstile|challenge-(?:form|stage|running)|_incaps
 # Not the scripts that the same vendors add to pages that they let through.
 GATE_SCRIPT = re.compile(
     r"captcha-delivery|_cf_chl_opt|awswafintegration|kpsdk|px-captcha|/orchestrate/"
+    r"|/challenge-platform/(?!scripts/|h/\w/scripts/)"
     r"|document\.cookie\s*=.{0,400}location\.reload",
     re.S,
 )
-ABOUT_PRIVACY = re.compile(r"cookie|privacy|datenschutz|consent|legal|terms|confidentialit", re.I)
+ABOUT_PRIVACY = re.compile(
+    r"(?:cookies?|privacy|legal|terms)(?:[_-]?(?:policy|notice|settings|and-\w+|of-\w+))?"
+    r"|datenschutz\w*|[\w-]*confidentialite"
+)
+ABOUT_JOINING = re.compile(r"regist\w+|sign[_-]?up|join|create[_-]?(?:account)?|inscription")
 ERRORS: dict[Outcome, Wording] = {
     "rate_limited": wording.RATE_LIMIT,
     "blocked": wording.CHALLENGE,
     "server_error": wording.OUTAGE,
 }
+DEMANDS: dict[Outcome, Wording] = {"blocked": wording.CHALLENGE, "login_wall": wording.MUST_SIGN_IN}
 A_FEW_LINES = 250  # characters
 
 
@@ -36,7 +42,24 @@ def judge_wall_headline(notice: Notice) -> PageVerdict | None:
     for outcome, phrases in ERRORS.items():
         if said := notice.headline_saying(phrases, share=0.7):
             return PageVerdict(outcome, f"the headline says '{said}'")
-    return _consent(notice, notice.outline.heading or " ".join(notice.outline.lead[:1]))
+    opening = notice.outline.lead[:1]
+    if notice.headline_saying(wording.PLEASE_WAIT, share=0.7) and opening:
+        if said := wording.CHALLENGE.find(fold(opening[0])):
+            return PageVerdict("blocked", f"it says '{said}'")
+    if notice.headline_saying(wording.SIGN_IN, share=0.3) and (wall := _password_form(notice)):
+        return wall
+    return _consent(notice, notice.outline.heading or " ".join(opening))
+
+
+def judge_demand(notice: Notice) -> PageVerdict | None:
+    """A wall may keep the name of what it hides, and put its demand alone under it."""
+    outline = notice.outline
+    if len(outline.lead) != 1 or outline.size > A_FEW_LINES or _asked_for_login(notice):
+        return None
+    for outcome, phrases in DEMANDS.items():
+        if (said := phrases.find(notice.lead)) and not notice.headline_saying(phrases):
+            return PageVerdict(outcome, f"it says only '{said}'")
+    return None
 
 
 def judge_wall(notice: Notice) -> PageVerdict | None:
@@ -63,7 +86,9 @@ def _password_form(notice: Notice) -> PageVerdict | None:
     outline = notice.outline
     if not any(map(_is_password, outline.having("input"))) or _asked_for_login(notice):
         return None
-    if outline.size < A_FEW_LINES or notice.headline_saying(wording.SIGN_IN):
+    before = takewhile(lambda element: not _is_password(element), outline.having("a", "input"))
+    comes_first = sum(element.tag == "a" for element in before) < 2
+    if (comes_first and outline.size < A_FEW_LINES) or notice.headline_saying(wording.SIGN_IN):
         return PageVerdict("login_wall", "its content is a form that asks for a password")
     return None
 
@@ -89,18 +114,25 @@ def _challenge(notice: Notice) -> PageVerdict | None:
         return PageVerdict("blocked", "it holds a challenge script and no content")
     if said := notice.headline_saying(wording.PLEASE_WAIT, share=0.7):
         return PageVerdict("blocked", f"it says '{said}'")
+    if notice.address.folders and notice.address.folders[-1].endswith(".json"):
+        return PageVerdict("blocked", "a small HTML page came where JSON was asked for")
     return None
 
 
 def _consent(notice: Notice, text: str) -> PageVerdict | None:
     outline = notice.outline
-    if not wording.CONSENT.find(fold(text)) or ABOUT_PRIVACY.search(notice.requested_url):
+    if not wording.CONSENT.find(fold(text)) or _asked_for(ABOUT_PRIVACY, notice):
         return None
     # A long request has its buttons beyond what was read.
     controls = notice.page.root.iter("button") if outline.has_substance else outline.elements
-    if any(map(is_price, outline.texts)) or not any(map(_offers_consent, controls)):
+    if not any(map(_offers_consent, controls)):
         return None
-    if outline.has_substance and not wording.CONSENT.find(fold(outline.title or text)):
+    if outline.has_substance and not (wording.OUR_COOKIES.find(fold(f"{text} {outline.title}"))):
+        return None
+    asks_at_once = wording.CONSENT.find(
+        ". ".join([*notice.headlines, fold("".join(outline.lead[:1]))])
+    )
+    if not asks_at_once and any(map(is_price, outline.texts)):
         return None
     return PageVerdict("consent_wall", "its content is a request for consent")
 
@@ -119,7 +151,11 @@ def _overlay(notice: Notice) -> PageVerdict | None:
 
 
 def _asked_for_login(notice: Notice) -> bool:
-    return Address.of(notice.requested_url).is_a("login_wall")
+    return notice.address.is_a("login_wall") or _asked_for(ABOUT_JOINING, notice)
+
+
+def _asked_for(topic: re.Pattern[str], notice: Notice) -> bool:
+    return any(map(topic.fullmatch, notice.address.folders))
 
 
 def _is_password(field: HtmlElement) -> bool:

@@ -44,7 +44,9 @@ CHALLENGE = Wording(r"""
     (?:human|bot|robot|browser|security) (?:verification|check|detect|challenge); request blocked
     (?:complete|solve|enter|type)\b~(?:captcha|challenge|puzzle|characters); press (?:and|&) hold
     pardon our interruption; attention required; request unsuccessful; requested url was rejected
-    in (?:the|a) queue; now in line; waiting room; ahead of you; ddos; ray id; incident id
+    in (?:the|a) queue; now in line; waiting room; ahead of you; ddos; incident id
+    (?:place|position) in (?:the )?(?:line|queue); (?:be|are|you're) an? (?:ro)?bot\b
+    (?:check|verif|review)\w* ~(?:connection is secure|security of your connection)
     not available in your (?:country|region); permission to access; verification required
     kein (?:roboter|bot); ein mensch; zugriff ~(?:verweigert|gesperrt|blockiert)
     warte(?:schlange|raum); sicherheits(?:über)?prüfung; sicherheitsabfrage
@@ -59,7 +61,7 @@ CHALLENGE = Wording(r"""
     (?:tráfico|actividad) (?:inusual|sospechos); (?:sei|essere|sono) un (?:robot|essere umano|umano)
     sei umano; accesso ~(?:negato|bloccato); (?:verifica|controllo) (?:di sicurezza|del browser)
     é (?:um )?(?:robô|humano); acesso ~(?:negado|bloqueado); geen robot; een mens bent; wachtrij
-    toegang ~(?:geweigerd|geblokkeerd); jesteś (?:robotem|człowiekiem|botem); odmowa dostępu
+    controleren (?:je|uw) browser; toegang ~(?:geweigerd|geblokkeerd); jesteś (?:robotem|człowiekiem|botem); odmowa dostępu
     dostęp ~(?:zablokowan|zabronion); (?:inte|ikke) (?:är |er )?en robot; är en människa
     er et menneske; åtkomst nekad; adgang nægtet; ole robotti; nejste robot
     přístup ~(?:odepřen|zamítnut); robot (?:olmad|değil); insan olduğ; erişim ~(?:engel|redded)
@@ -74,7 +76,7 @@ PLEASE_WAIT = Wording(
 RATE_LIMIT = Wording(r"""
     too many requests; rate.?limit\w* ~(?:exceed|reach); rate.?limited
     quota ~(?:exceed|used|exhaust); (?:exceeded|reached|hit) ~(?:rate.?limit|quota|request limit)
-    throttled; requests too (?:quick|fast); zu viele anfragen; trop de (?:requêtes|demandes)
+    slow down\W*$; throttled; requests too (?:quick|fast); zu viele anfragen; trop de (?:requêtes|demandes)
     demasiad[ao]s (?:solicitudes|peticiones|pedidos); troppe richieste
     muitas (?:solicitações|requisições); te veel (?:verzoeken|aanvragen)
     zbyt wiele (?:żądań|zapytań); för många förfrågningar; слишком много запросов
@@ -82,7 +84,7 @@ RATE_LIMIT = Wording(r"""
 """)
 OUTAGE = Wording(r"""
     server error; internal error; bad gateway; gateway time.?out; (?:error|http) 50[0-4]\b
-    50[0-4] error
+    50[0-4] error; (?<![^ ])50[0234]$; temporarily unavailable$
     (?:service|site|shop|store|server|page)\b~(?:temporarily|currently) (?:unavailable|down|offline|closed)
     service unavailable; (?:down for|under|undergoing|scheduled|planned) maintenance
     maintenance mode; (?:be (?:right )?back|back) (?:soon|shortly)\W*$; be right back
@@ -120,8 +122,8 @@ MISSING = Wording(r"""
 """)
 # A sold-out product's own page says these too.
 WITHDRAWN = Wording(r"""
-    no longer (?:available|here|online|listed); (?:been|was) (?:removed|deleted|moved|taken down)
-    has moved; is (?:gone|missing); gone missing; has expired; \w*n[o']t available; is unavailable
+    no longer (?:available|here|online|listed|sold|stocked|in (?:our|the)); (?:been|was) (?:removed|deleted|moved|taken down)
+    (?:has|page) moved; is (?:gone|missing); gone missing; has expired; \w*n[o']t available; is unavailable
     nicht (?:mehr )?(?:verfügbar|vorhanden); wurde (?:entfernt|gelöscht); n'est plus disponible
     été supprimé; ya no está disponible; sido eliminad; non è più disponibile
     não está mais disponível; niet meer beschikbaar; nie jest już dostępn; больше не доступ; удалена
@@ -152,7 +154,8 @@ SIGN_IN = Wording(r"""
 MUST_SIGN_IN = Wording(r"""
     (?:must|need to|have to) (?:be )?(?:sign|log)\w* ?in
     (?:sign|log).?in\b~to (?:continue|proceed|access)
-    (?:sign|log).?in\b~to (?:view|see|read) (?:this|the) (?:page|content); (?:sign|log).?in again
+    (?:sign|log).?in\b~to (?:view|see|read) (?:this|the) (?:page|content|product|item|article|listing)
+    (?:sign|log).?in again
     (?:login|sign.in|authentication) (?:is )?required; session ~(?:expired|timed out|ended)
     (?:members|subscribers) only; only ~to (?:members|registered|subscribers)
     not (?:logged|signed) in; unauthori[sz]ed; unauthenticated; not authenticated
@@ -169,10 +172,25 @@ CONSENT = Wording(r"""
     toestemming; prywatno; zgod[ayę]; samtyck; samtykke; kakor; eväste; çerez; souhlas; куки
     согласи; クッキー; 同意; 쿠키
 """)
+OUR_COOKIES = Wording(r"""
+    (?:use|about|accept) cookies; cookie (?:consent|setting|choice|preference); your privacy
+    before you continue; privacy (?:choice|preference|setting); ihre privatsphäre; einwilligung
+    zustimmung; votre vie privée; [ts]u privacidad; tua privacy; consent\b; cookies\W*$
+""")
 ACCEPT = Wording(r"""
-    accept; agree; i agree; allow; reject; consent; akzept; zustimm; einverstanden; annehmen
+    yes\b; ok\b; got it; essential; accept; agree; i agree; allow; reject; consent; akzept; zustimm; einverstanden; annehmen
     ablehnen; refuser; acept; rechaz; accett; aceit; akkoord; akcept; zgadzam; godkänn; godta
     hyväksy; souhlas; přijm; kabul; elfogad; принять; принимаю; соглас; 同意; 接受; 동의
+""")
+APOLOGY = Wording(r"""
+    wh?oops; o+u?ps\b; ups\b; oeps; sorry; uh.?oh; oh (?:no|dear|snap); hmm; awkward; lost\?; hoppla
+    huch\b; schade; leider; entschuldig; désolé; mince; vaya; lo sentimos; spiacenti; desculpe
+    helaas; hoppsan; niestety; przepraszamy; упс; извините; 申し訳; 抱歉
+""")
+STOCK = Wording(r"""
+    in stock; out of stock; sold out; currently unavailable; pre.?order; discontinued; auf lager
+    ausverkauft; lieferbar; en stock; épuisé; rupture; agotado; esaurito; esgotado; op voorraad
+    uitverkocht; i lager; slutsåld; в наличии; 在庫; 売り切れ
 """)
 LOADING = Wording(r"""
     loading; please wait; fetching; (?:enable|needs?|requires?|turn on|activ\w+) ~javascript
