@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from webmend.extract.checks import Finding, Subject, fault
 from webmend.extract.page import Page
-from webmend.extract.results import LAYOUT, Extraction, Node, Problem, Record, Value
+from webmend.extract.results import LAYOUT, Extraction, Node, Problem, Record, Value, plain
 from webmend.extract.select import select
 from webmend.extract.values import read
+from webmend.extract.values.context import quoted
 from webmend.project import Family
 from webmend.project.checks import RecordCheck
 from webmend.project.schema import Field, Schema
@@ -34,7 +36,8 @@ class Extractor:
             return Extraction(None, page_problems=[Problem(LAYOUT, "schema", "no layout fits")])
         layout = self.selectors.layouts[index]
         rows: list[Node | None] = [*select(layout.rows, page)] if layout.rows else [None]
-        records = [self._record(layout, page, row) for row in rows] if self.schema.fields else []
+        scope = select(layout.scope, page) if layout.scope else []
+        records = [self._record(layout, page, row, scope) for row in rows if self.schema.fields]
         links = {
             name: [str(url) for url in found] if isinstance(found, list) else []
             for name, selector in layout.follow.items()
@@ -50,17 +53,52 @@ class Extractor:
                 return index
         return None
 
-    def _record(self, layout: Layout, page: Page, row: Node | None) -> Record:
-        values = {
-            name: read(select(selector, page, row), field, page, self.locale, selector.scale)
-            if (selector := layout.fields.get(name))
-            else Value(None, reason="no selector")
-            for name, field in self.schema.fields.items()
-        }
-        typed = {name: value.value for name, value in values.items()}
-        problems = [
-            Problem(name, "schema", f"required, but {value.reason}")
-            for name, value in values.items()
-            if value.value is None and self.schema.fields[name].required_in(typed)
-        ]
-        return Record(values, problems)
+    def _record(self, layout: Layout, page: Page, row: Node | None, scope: list[Node]) -> Record:
+        record = Record({})
+        for name in self.schema.fields:
+            value, finding = self._value(name, layout, page, row, scope)
+            record.values[name] = value
+            if finding:
+                record.problems.append(Problem(name, finding[0], value.reason))
+        self._check_presence(record)
+        self._check_for_project(record)
+        return record
+
+    def _value(
+        self, name: str, layout: Layout, page: Page, row: Node | None, scope: list[Node]
+    ) -> tuple[Value, Finding | None]:
+        """Matches with a fault are passed over. If only those hold a value, it is refused."""
+        field, selector = self.schema.fields[name], layout.fields.get(name)
+        if not selector:
+            return Value(None, reason="the layout has no selector for it"), None
+        nodes = select(selector, page, row)
+        faults = [fault(Subject(node, field, page, row, scope, self.locale)) for node in nodes]
+        sound = [node for node, found in zip(nodes, faults, strict=True) if not found]
+        value = read(sound, field, page, self.locale, selector.scale)
+        if value.value is not None or value.ambiguous:
+            return value, None
+        for node, finding in zip(nodes, faults, strict=True):
+            if finding and (seen := read([node], field, page, self.locale, selector.scale).value):
+                reason = f"{quoted(str(plain(seen)))} {finding[1]}"
+                return Value(None, (node,), reason), finding
+        return value, None
+
+    def _check_presence(self, record: Record) -> None:
+        typed, failed = record.typed(), {problem.field for problem in record.problems}
+        for name, value in record.values.items():
+            if value.value is not None or name in failed:
+                continue
+            reason = f"ambiguous: {value.reason}" if value.ambiguous else value.reason
+            if self.schema.fields[name].required_in(typed):
+                reason = reason if value.ambiguous else f"required, but {reason}"
+                record.problems.append(Problem(name, "schema", reason))
+            elif value.ambiguous:
+                record.warnings.append(Problem(name, "schema", reason))
+
+    def _check_for_project(self, record: Record) -> None:
+        if not self.check or record.problems:
+            return
+        for name, reason in self.check(record.typed()) or ():
+            record.problems.append(Problem(name, "semantics", reason))
+            if name in record.values:
+                record.values[name] = Value(None, record.values[name].nodes, reason)

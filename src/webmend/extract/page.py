@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, cast
+from urllib.parse import urljoin
 
 import parsel
 from lxml.html import HtmlElement
@@ -33,6 +34,15 @@ class Page:
     @cached_property
     def root(self) -> HtmlElement:
         return cast(HtmlElement, parsel.Selector(text=self.text, type="html").root)
+
+    @cached_property
+    def base_url(self) -> str:
+        """What relative addresses are resolved against."""
+        bases = (base.get("href") for base in self.root.iter("base"))
+        try:
+            return urljoin(self.url, next(filter(None, bases), "").strip())
+        except ValueError:
+            return self.url
 
     @cached_property
     def json(self) -> Any:

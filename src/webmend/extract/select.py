@@ -8,6 +8,7 @@ import jmespath
 import regex
 from parsel import css2xpath
 
+from webmend.extract.embedded import data_in
 from webmend.extract.page import Page
 from webmend.extract.results import Node
 from webmend.extract.values.text import text_of
@@ -50,10 +51,7 @@ def _node(match: Any) -> Node:
 def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[Node]:
     if selector.in_:
         holders = _xpath(selector.in_, page, row)
-        documents = [
-            (n.element, _loads(n.text or (n.element.text if n.element is not None else "")))
-            for n in holders
-        ]
+        documents = [(holder.element, data_in(holder)) for holder in holders]
     else:
         documents = [(row.element, row.data) if row else (None, page.json)]
     nodes = []
@@ -65,10 +63,3 @@ def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[N
                     Node(element, item if isinstance(item, str) else json.dumps(item), data=item)
                 )
     return nodes
-
-
-def _loads(text: str | None) -> Any:
-    try:
-        return json.loads(text or "", strict=False)
-    except ValueError:
-        return None

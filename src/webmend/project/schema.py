@@ -1,6 +1,8 @@
 """`schema.yaml`: what a family's fields mean. Only people edit it."""
 
+import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, Literal, Self, get_args
 
 from pydantic import field_validator, model_validator
@@ -11,6 +13,10 @@ FieldType = Literal[
     "text", "integer", "decimal", "price", "currency", "availability", "url", "datetime"
 ]
 Availability = Literal["in_stock", "out_of_stock", "preorder", "backorder"]
+DENIAL = re.compile(
+    r"\b(?:not|never|no|with|without|(?:ex|in)cluding|except|ignoring|rather than|instead of|after"
+    r"|before(?= ship| deliv| fee))\b(?! vat| tax)[^.;]*"
+)
 
 
 class Unless(Model):
@@ -31,6 +37,12 @@ class Field(Model):
     description: str = ""
     many: bool = False
     required: bool | Unless = True
+    _name: str = ""
+
+    @property
+    def meaning(self) -> str:
+        """The field's name and description in lower case, less what the description rules out."""
+        return _meaning(self._name, self.description)
 
     def required_in(self, record: Mapping[str, object]) -> bool:
         if isinstance(self.required, bool):
@@ -42,6 +54,14 @@ class Field(Model):
 class Schema(Stored):
     key: list[str] = []
     fields: dict[str, Field] = {}
+
+    @field_validator("fields")
+    @classmethod
+    def _named(cls, fields: dict[str, Field]) -> dict[str, Field]:
+        named = {name: field.model_copy() for name, field in fields.items()}
+        for name, field in named.items():
+            field._name = name
+        return named
 
     @model_validator(mode="after")
     def _references_exist(self) -> Self:
@@ -67,3 +87,9 @@ class Schema(Stored):
                     raise invalid(
                         f"no availability is '{value}'", suggest(value, states), *at, name
                     )
+
+
+@lru_cache(maxsize=1024)
+def _meaning(name: str, description: str) -> str:
+    words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
+    return DENIAL.sub("", f"{words}; {description}".lower()).replace("-", " ")

@@ -1,10 +1,88 @@
 """A node's text, as a reader sees it."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lxml.html import HtmlElement
+
+from webmend.extract.markup import is_spoken_only, styles_of
 from webmend.extract.results import Node
+
+NOT_TEXT = frozenset({"script", "style", "template", "noscript", "svg", "iframe"})
+BLOCKS = frozenset(
+    {
+        *("address", "article", "aside", "blockquote", "br", "button", "caption", "dd", "details"),
+        *("div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2"),
+        *("h3", "h4", "h5", "h6", "header", "hr", "legend", "li", "main", "nav", "ol", "option"),
+        *("p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"),
+    }
+)
+# Where an element with no text keeps its value.
+VALUE_ATTRIBUTES = ("content", "value", "datetime")
+ZERO_WIDTH = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+
+
+class Run(NamedTuple):
+    """A stretch of text, and the element that it stands directly in."""
+
+    text: str
+    element: HtmlElement | None
 
 
 def text_of(node: Node) -> str:
-    if node.text is not None or node.element is None:
-        return " ".join((node.text or "").split())
-    texts = node.element.xpath(".//text()[not(parent::script or parent::style)]")
-    return " ".join("".join(texts).split())
+    """Blocks are kept apart, and inline words whole. What is hidden or struck out is left out."""
+    element = node.element
+    if node.text is not None or element is None:
+        return tidy(node.text or "")
+    if not len(element):
+        return tidy(element.text or "")
+    styles = styles_of(element)
+
+    def unseen(inner: HtmlElement) -> bool:
+        return styles.hides(inner) or styles.strikes(inner)
+
+    seen = _joined(runs_of(element, lambda inner: unseen(inner) or is_spoken_only(inner)))
+    return seen or _joined(runs_of(element, unseen))
+
+
+def filled(node: Node) -> Node:
+    """The node, or for an element without text, such as <meta>, the attribute with its value."""
+    element = node.element
+    if node.text is None and element is not None:
+        for name in VALUE_ATTRIBUTES:
+            if (value := element.get(name)) and not text_of(node):
+                return Node(element, value, name)
+    return node
+
+
+def runs_of(element: HtmlElement, skip: Callable[[HtmlElement], bool]) -> list[Run]:
+    """An element's text in order, with a line break around each block."""
+    runs: list[Run] = []
+    pending: list[HtmlElement | Run] = [element]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Run):
+            runs.append(item)
+            continue
+        if item.tag in BLOCKS:
+            runs.append(Run("\n", item))
+            pending.append(Run("\n", item))
+        if item.text:
+            runs.append(Run(item.text, item))
+        for child in reversed(item):
+            if child.tail:
+                pending.append(Run(child.tail, item))
+            if isinstance(child.tag, str) and child.tag not in NOT_TEXT and not skip(child):
+                pending.append(child)
+    return runs
+
+
+def tidy(text: str) -> str:
+    if not text.isascii():
+        for mark in ZERO_WIDTH:
+            text = text.replace(mark, "")
+    return " ".join(text.split())
+
+
+def _joined(runs: list[Run]) -> str:
+    return tidy("".join([run.text for run in runs]))

@@ -1,0 +1,60 @@
+"""Ask the semantic and provenance checks about true prices and decoys on real shop pages.
+
+    python benchmarks/decoys.py DIR --out FILE
+
+Each XPath is judged on its own, as the gate judges a proposed price, with no label, no kind, no
+scope and no known-good page. Only the printed summary knows which XPath is the true one.
+"""
+
+import argparse
+import gzip
+import json
+from pathlib import Path
+
+from webmend.extract import Page
+from webmend.extract.checks import doubts
+from webmend.extract.select import select
+from webmend.extract.values import read
+from webmend.project.schema import Field
+from webmend.project.selectors import Selector
+
+PRICE = Field(type="price", description="What a buyer pays now for one unit")
+
+
+def objections(xpath, page):
+    value = read(select(Selector(xpath=xpath), page)[:1], PRICE, page)
+    if value.value is None:
+        return [value.reason]
+    return [reason for _, reason in doubts(value, PRICE, page)]
+
+
+def judge(folder):
+    """A line for the true price, then one for each decoy."""
+    case = json.loads((folder / "case.json").read_bytes())
+    body = gzip.decompress((folder / "page.html.gz").read_bytes())
+    page = Page(case["url"], body, "text/html; charset=utf-8")
+    for entry in (case["price"], *case["decoys"]):
+        reasons = objections(entry["xpath"], page)
+        yield {"case": folder.name, "xpath": entry["xpath"], "accepted": not reasons, "why": reasons}
+
+
+def share(lines):
+    accepted = sum(line["accepted"] for line in lines)
+    return f"{accepted} of {len(lines)} ({accepted / max(len(lines), 1):.1%})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    options = parser.parse_args()
+    cases = [list(judge(path.parent)) for path in sorted(options.corpus.glob("*/case.json"))]
+    if not cases:
+        parser.error(f"{options.corpus} holds no case: expected <case>/case.json")
+    options.out.write_text("".join(f"{json.dumps(line)}\n" for case in cases for line in case))
+    print(f"true prices accepted: {share([case[0] for case in cases])}")
+    print(f"decoys accepted:      {share([line for case in cases for line in case[1:]])}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+"""Where a node stands: in the page's own content, or in its frame or another item's card."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, takewhile
+from urllib.parse import urljoin, urlsplit
+from weakref import WeakKeyDictionary
+
+from lxml.html import HtmlElement
+
+from webmend.extract.markup import lineage, names_of
+from webmend.extract.page import Page
+from webmend.extract.results import Node
+from webmend.extract.values.text import text_of
+
+FRAME = {
+    "header": "header",
+    "banner": "header",
+    "footer": "footer",
+    "contentinfo": "footer",
+    "nav": "navigation",
+    "navigation": "navigation",
+}
+OTHERS_NAMED = re.compile(
+    r"\b(?:related|recommend\w*|recos?|recs|similar|up ?sells?|cross ?sell\w*|also|recently"
+    r"|suggest\w*|bestsellers?|sponsored|accessories|alternatives?|bought together)\b"
+)
+OTHERS_HEADED = re.compile(
+    r"\b(?:(?:may|might) (?:also )?(?:like|need)|also (?:like|bought|viewed|love)|related|similar"
+    r"|recommend\w+|recently viewed|bought together|more from|goes well|pairs well|complete the"
+    r"|ähnliche|kauften auch|auch gefallen|aimerez|similaires|relacionados|similares|también"
+    r"|correlati|simili|gerelateerde|похожие)",
+    re.I,
+)
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+MONEY = re.compile(
+    r"[$€£¥₹₽]\s?\d|\d\s?[$€£₽]|\d[.,]\d\d\b|\d\s?(?:kr|zł|Kč|[A-Z]{3})\b|[A-Z]{3} \d"
+)
+CARD_SIZE = 150  # elements
+
+
+class Place:
+    """The blocks around a node, up to the first that also holds the page's title, or its row."""
+
+    def __init__(self, element: HtmlElement, page: Page, row: HtmlElement | None) -> None:
+        self.element, self.page = element, page
+        shared = set(lineage(row)) if row is not None else around_title(page)
+        self.blocks = list(takewhile(lambda block: block not in shared, lineage(element)))
+
+    def frame(self) -> str | None:
+        """The part of the site's frame that it is in. An article has a header of its own."""
+        for block in self.blocks:
+            part = FRAME.get(block.get("role") or str(block.tag))
+            if part and next(block.iterancestors("main", "article", "section"), None) is None:
+                return part
+        return None
+
+    def among_others(self) -> bool:
+        """Whether a block around it is named or headed as one of other items."""
+        return any(
+            OTHERS_NAMED.search(names_of(block)) or _is_headed_as_others(block)
+            for block in self.blocks[1:]
+        )
+
+    @cached_property
+    def card(self) -> HtmlElement | None:
+        """The smallest block around it that presents another page: by a picture or a title."""
+        for block in takewhile(_is_small, self.blocks):
+            links = [link for link in block.iter("a") if self._presents(link, block)]
+            if links:
+                return block if all(map(self.leads_away, links)) else None
+        return None
+
+    def in_a_row_of_cards(self) -> bool:
+        """Whether its card is one of several alike, and shows a price."""
+        if self.card is None or not MONEY.search(text_of(Node(self.card))):
+            return False
+        around = self.blocks[self.blocks.index(self.card) :][:4]
+        return any(
+            next(twin.iter("a"), None) is not None and MONEY.search(text_of(Node(twin)))
+            for block in around
+            for twin in twins_of(block)
+        )
+
+    def leads_away(self, link: HtmlElement) -> bool:
+        try:
+            there = urlsplit(urljoin(self.page.base_url, link.get("href", "").strip()))
+        except ValueError:
+            return False
+        here = urlsplit(self.page.url)
+        same_path = there.path.rstrip("/") == here.path.rstrip("/")
+        # On a site such as /item?id=7 the query names the page; elsewhere it names a variant.
+        return not same_path or bool(here.query and there.query and there.query != here.query)
+
+    def _presents(self, link: HtmlElement, block: HtmlElement) -> bool:
+        href = link.get("href", "").strip()
+        if not href or re.search(
+            r"^(?:#|javascript:|mailto:|tel:)|\.(?:jpe?g|png|webp|pdf)\b", href
+        ):
+            return False
+        if link in self.blocks or next(link.iter("img", *HEADINGS), None) is not None:
+            return True
+        if any(outer.tag in HEADINGS for outer in islice(link.iterancestors(), 2)):
+            return True
+        is_item = block.tag in ("li", "article") or any(True for _ in twins_of(block))
+        return is_item and bool(link.text_content().strip())
+
+
+_around_title: WeakKeyDictionary[Page, set[HtmlElement]] = WeakKeyDictionary()
+
+
+def around_title(page: Page) -> set[HtmlElement]:
+    """The page's main heading and its ancestors."""
+    if page not in _around_title:
+        titles = list(islice(page.root.iter("h1"), 10))
+        title = max(titles, key=lambda h1: _likeness(h1, page)) if titles[1:] else None
+        _around_title[page] = {e for h1 in ([title] if titles[1:] else titles) for e in lineage(h1)}
+    return _around_title[page]
+
+
+def twins_of(block: HtmlElement) -> Iterator[HtmlElement]:
+    """Its nearest siblings, if they are of the same make."""
+    classes = set(block.get("class", "").split())
+    for preceding in (True, False):
+        for sibling in islice(block.itersiblings(block.tag, preceding=preceding), 2):
+            theirs = set(sibling.get("class", "").split())
+            if 2 * len(classes & theirs) >= len(classes | theirs):
+                yield sibling
+
+
+def _likeness(heading: HtmlElement, page: Page) -> int:
+    """How many words it shares with the document's title."""
+    title = set(re.findall(r"\w+", page.root.findtext("head/title", "").lower()))
+    return len(title & set(re.findall(r"\w+", heading.text_content().lower())))
+
+
+def _is_small(block: HtmlElement) -> bool:
+    return next(islice(block.iter(), CARD_SIZE, None), None) is None
+
+
+def _is_headed_as_others(block: HtmlElement) -> bool:
+    opening = (inner for inner in islice(block.iterdescendants(), 4) if inner.tag in HEADINGS)
+    before = [one for one in islice(block.itersiblings(preceding=True), 1) if one.tag in HEADINGS]
+    return any(OTHERS_HEADED.search(heading.text_content()) for heading in (*opening, *before))

@@ -1,0 +1,117 @@
+"""The amounts of money in some markup, each with the words around it."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+
+from lxml.html import HtmlElement
+
+from webmend.extract.markup import names_of
+from webmend.extract.values.context import Ambiguous
+from webmend.extract.values.numbers import NUMBER, POINT
+from webmend.extract.values.signs import SIGN
+from webmend.extract.values.text import Run, tidy
+
+BREAK = "¦"  # between two numbers that only the markup keeps apart
+FIGURE = re.compile(rf"(?=[\d.]){NUMBER}")
+SIGN_BEFORE = re.compile(rf"({SIGN})\s?$")
+SIGN_AFTER = re.compile(
+    rf"(?:[.,:]\s?[-–—]{{1,2}})?\s?({SIGN}|(?<=\d)(?:p\b|¢))|[.,:][-–—]{{1,2}}(?!\d)"
+)
+SIGN_AS_POINT = re.compile(r"(?<![\d.,€])(\d+(?:[ .]\d{3})*) ?€(\d\d)(?![\d.,%]|\s%)")
+CENTS = re.compile(
+    rf"\s?(?P<sign>[€$£])?\s?(?P<point>[.,])?\s?(?P<cents>\d\d)(?P<rest>\s?{SIGN}?\W*)"
+)
+WHOLE = re.compile(
+    r"(?<![\d.,٫])(?P<whole>\d+(?:[.,'’ ]\d{3})*)\s?(?P<sign>€)?\s?(?P<point>[.,])?\s?$"
+)
+SMALL_PRINT = re.compile(r"\b(?:cents?|fraction\w*|decimals?|minor|pence|sup|superscript)\b")
+FOOTNOTE = re.compile(r"[\s\[(*]*\d{1,2}[\s\])*]*")
+NEAR = 60  # characters in which an amount's label is looked for
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    digits: str
+    sign: str | None  # of a currency, beside it
+    before: str
+    after: str
+    element: HtmlElement | None
+
+
+def amounts_in(runs: list[Run]) -> list[Amount]:
+    runs = _mended(runs)
+    text = "".join([run.text for run in runs])
+    ends = list(accumulate(len(run.text) for run in runs))
+    amounts, taken = [], 0
+    for figure in FIGURE.finditer(text):
+        start, end = figure.span()
+        leading = SIGN_BEFORE.search(text, max(taken, start - 10), start)
+        trailing = None if leading else SIGN_AFTER.match(text, end)
+        if trailing and _opens_the_next(trailing, text):
+            trailing = None
+        sign = leading[1] if leading else (trailing[1] or ",-") if trailing else None
+        start, end = leading.start() if leading else start, trailing.end() if trailing else end
+        # Words in the same run as an amount are about that amount, not its neighbour.
+        run_end = ends[bisect_right(ends, end - 1)]
+        is_labelled = any(map(str.isalpha, text[end:run_end][:NEAR]))
+        after = text[end : min(run_end, end + NEAR) if is_labelled else end + NEAR]
+        previous_run_end = ends[bisect_right(ends, taken - 1)] if taken else 0
+        since = previous_run_end if previous_run_end <= start else taken
+        before = text[max(since, start - NEAR) : start]
+        element = runs[bisect_right(ends, figure.start())].element
+        amounts.append(Amount(figure[0], sign, before, after, element))
+        taken = end if sign else taken
+    return amounts
+
+
+def _opens_the_next(sign: re.Match[str], text: str) -> bool:
+    """In "size 2 £42" the sign belongs to the second number."""
+    return sign[0].startswith(" ") and text[sign.end() : sign.end() + 1].isdigit()
+
+
+def _mended(runs: list[Run]) -> list[Run]:
+    """With single spaces, cents joined to their whole part, and footnote marks dropped."""
+    mended: list[Run] = []
+    tail = ""
+    for run in runs:
+        text = SIGN_AS_POINT.sub(rf"\1{POINT}\2€", tidy(f"|{run.text}|")[1:-1])
+        text = text.lstrip() if tail.endswith(" ") else text
+        whole, cents = WHOLE.search(tail), CENTS.fullmatch(text)
+        if whole and cents and _are_cents(whole, cents, run.element):
+            _drop(mended, len(tail) - whole.end("whole"))
+            tail = tail[: whole.end("whole")]
+            text = POINT + cents["cents"] + (whole["sign"] or cents["sign"] or "") + cents["rest"]
+        elif _is_raised(run.element) and FOOTNOTE.fullmatch(text):
+            continue
+        elif tail.rstrip()[-1:].isdigit() and text.lstrip()[:1].isdigit():
+            if whole and not whole["point"]:
+                raise Ambiguous(f"the markup splits '{whole['whole']}' from '{text.strip()[:20]}'")
+            text = BREAK + text
+        if text:
+            mended.append(Run(text, run.element))
+            tail = (tail + text)[-NEAR:]
+    return mended
+
+
+def _are_cents(whole: re.Match[str], cents: re.Match[str], element: HtmlElement | None) -> bool:
+    if element is None or element.tag == "a" or "%" in cents["rest"]:
+        return False
+    if _is_raised(element) or SMALL_PRINT.search(names_of(element)):
+        return True
+    touching = not (whole[0].endswith(" ") or cents[0].startswith(" "))
+    return not cents["sign"] and bool(whole["point"] or cents["point"] or touching)
+
+
+def _is_raised(element: HtmlElement | None) -> bool:
+    parent = None if element is None else element.getparent()
+    return any(one is not None and one.tag == "sup" for one in (element, parent))
+
+
+def _drop(runs: list[Run], characters: int) -> None:
+    while characters:
+        last = runs.pop()
+        if kept := last.text[:-characters]:
+            runs.append(Run(kept, last.element))
+        characters -= len(last.text) - len(kept)

@@ -1,0 +1,44 @@
+"""A currency's ISO 4217 code. What the page states outranks the site's locale."""
+
+import re
+
+from webmend.extract.results import Node
+from webmend.extract.structured import stated
+from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
+from webmend.extract.values.signs import SIGN, SIGNS
+from webmend.extract.values.text import text_of
+
+SIGNS_IN_TEXT = re.compile(SIGN)
+# "US $" and "CA $" are one sign.
+SPACED_DOLLAR = re.compile(r"\b(US|CA|CDN|C|AU|NZ|HK|SG|NT|MX) \$")
+
+
+def read_currency(node: Node, context: Context) -> str:
+    text = SPACED_DOLLAR.sub(r"\1$", text_of(node))
+    meanings = [set(SIGNS[sign]) for sign in SIGNS_IN_TEXT.findall(text)]
+    if not meanings:
+        return _code(text)
+    codes = set.intersection(*meanings)
+    if not codes:
+        raise Ambiguous(f"{quoted(text)} names several currencies")
+    if len(codes) > 1:
+        codes = codes & set(stated(context.page, "priceCurrency")) or codes & _local(context)
+    if len(codes) != 1:
+        raise Ambiguous(f"several currencies use the sign in {quoted(text)}, and no locale decides")
+    return codes.pop()
+
+
+def _code(text: str) -> str:
+    from babel.numbers import is_currency
+
+    if len(text) == 3 and is_currency(text.upper()):
+        return text.upper()
+    raise NoValue(f"no currency in {quoted(text)}")
+
+
+def _local(context: Context) -> set[str]:
+    from babel.core import get_global
+
+    locale = context.locale
+    history = get_global("territory_currencies").get(locale.territory or "", []) if locale else []
+    return {code for code, _, ended, is_tender in history if is_tender and not ended}

@@ -1,0 +1,164 @@
+"""The one amount that a field means, among all that its matches show."""
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from itertools import takewhile
+
+from lxml.html import HtmlElement
+
+from webmend.extract.markup import is_spoken_only, lineage, names_of, styles_of
+from webmend.extract.results import Node
+from webmend.extract.values.amounts import Amount, amounts_in
+from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
+from webmend.extract.values.numbers import MAGNITUDE, machine_number, parse
+from webmend.extract.values.roles import Role, role_of, roles_named, tax_basis
+from webmend.extract.values.text import Run, runs_of, text_of
+
+ROUNDED = re.compile(rf"{MAGNITUDE}|m\b|\+(?!\s?\S)")
+RANGE = re.compile(r"\s?(?:[-–—~]|to|bis|à|a|tot)\s?\D{0,4}\d[\d.,]*+(?! ?%)")
+PRICE_LABEL = re.compile(r"\W*(?:\w+ )?(?:price|preis|prix|precio|prezzo|prijs|now|only)?\W*", re.I)
+CURRENT = re.compile(
+    r"\b(?:now|sale|current|special|final|jetzt|maintenant|ahora|por|voor)\b", re.I
+)
+COMMA_GROUPS = ("$", "£", "¥", "₹", "US$", "USD", "GBP", "円", "₩")
+
+
+def read_price(node: Node, context: Context) -> Decimal:
+    if (number := machine_number(node)) is not None:
+        if number < 0:
+            raise NoValue(f"{number} is not a price")
+        if not context.scale:
+            _refuse_minor_units(number, node, context)
+        return number * (context.scale or 1)
+    return value_of(amount_of(node, context), context) * (context.scale or 1)
+
+
+def amount_of(node: Node, context: Context) -> Amount:
+    """As the eye reads it. Where that is unclear, a copy for screen readers may be plain."""
+    element = node.element
+    if node.text is not None or element is None:
+        return _choose(amounts_in([Run(node.text or "", element)]), node, context)
+    try:
+        return _choose(_amounts(element, _is_spoken_figure, context), node, context)
+    except NoValue:
+        if not any(map(_is_spoken_figure, element.iterdescendants("*"))):
+            raise
+    return _choose(_amounts(element, _is_unspoken, context), node, context)
+
+
+def value_of(amount: Amount, context: Context) -> Decimal:
+    number = parse(amount.digits, context, groups="," if amount.sign in COMMA_GROUPS else "")
+    return number.scaleb(-2) if amount.sign in ("p", "¢") else number
+
+
+def _amounts(
+    element: HtmlElement, skip: Callable[[HtmlElement], bool], context: Context
+) -> list[Amount]:
+    styles, wants_former = styles_of(element), Role.FORMER in roles_named(context.meaning)
+    runs = runs_of(element, lambda inner: styles.hides(inner) or skip(inner))
+    amounts = amounts_in(runs)
+    if wants_former:
+        return amounts
+    return [a for a in amounts if not any(map(styles.strikes, _path(a, element)))]
+
+
+def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
+    money = [a for a in amounts if a.sign] or [a for a in amounts if _is_bare_price(a)]
+    if not money:
+        raise NoValue(f"no price in {quoted(text_of(node))}")
+    wanted = roles_named(context.meaning)
+    if len(money) > 1:
+        money = _narrowed(money, node, context)
+    chosen = money[0]
+    if len({value_of(amount, context) for amount in money}) > 1:
+        raise Ambiguous(f"{quoted(text_of(node))} holds several prices")
+    in_range = RANGE.match(chosen.after) or re.search(r"\d\s?[-–—~]\s?$", chosen.before)
+    if ROUNDED.match(chosen.after) or (
+        Role.LOWEST not in wanted
+        and (
+            role_of(chosen) == Role.LOWEST or (in_range and sum(bool(a.sign) for a in amounts) < 2)
+        )
+    ):
+        raise Ambiguous(f"{quoted(text_of(node))} gives a range or a bound, not one price")
+    return chosen
+
+
+def _narrowed(amounts: list[Amount], node: Node, context: Context) -> Sequence[Amount]:
+    """Each step keeps the amounts that fit it, if any do."""
+    wanted, basis = roles_named(context.meaning), tax_basis(context.meaning)
+
+    def names(amount: Amount) -> str:
+        return " ".join(map(names_of, _path(amount, node.element)))
+
+    def roles(amount: Amount) -> set[Role]:
+        path = _path(amount, node.element)
+        struck = any(styles_of(element).strikes(element) for element in path)
+        role = Role.FORMER if struck else role_of(amount)
+        return {role} if role else set(roles_named(names(amount)))
+
+    steps: list[Callable[[Amount], object]] = [
+        lambda a: roles(a) & wanted,
+        lambda a: roles(a) <= {Role.LOWEST},
+        lambda a: basis and basis == (tax_basis(a.before) or tax_basis(a.after)),
+        lambda a: not wanted and CURRENT.search(f"{a.before[-16:]} {names(a)}"),
+        lambda a: any(map(is_selected, _path(a, node.element))),
+    ]
+    for fits in steps:
+        amounts = [amount for amount in amounts if fits(amount)] or amounts
+    return amounts
+
+
+def is_selected(element: HtmlElement) -> bool:
+    marks = (element.get(name) for name in ("aria-selected", "aria-checked"))
+    return "true" in marks or element.get("selected") is not None
+
+
+def _path(amount: Amount, top: HtmlElement | None) -> list[HtmlElement]:
+    """The elements around an amount, inside the match."""
+    if amount.element is None:
+        return []
+    return list(takewhile(lambda element: element is not top, lineage(amount.element)))
+
+
+def _is_bare_price(amount: Amount) -> bool:
+    """With no currency, a number counts if it stands alone, or has cents and no unit."""
+    if re.match(r"\s?%", amount.after):
+        return False
+    has_cents = re.search(r"[.,٫]\d\d$", amount.digits)
+    if has_cents and not re.match(r"\s?(?:[a-z]{1,2}|lit\w+|stars?|out of)\b", amount.after):
+        return True
+    label = re.sub(r"[\W\d]+", " ", amount.before).strip()
+    is_labelled = not label or re.search(
+        r"(?i)\b(?:price|preis|prix|precio|prezzo|prijs|now)$", label
+    )
+    return bool(is_labelled) and not any(map(str.isalpha, amount.after))
+
+
+def _is_spoken_figure(element: HtmlElement) -> bool:
+    return is_spoken_only(element) and any(map(str.isdigit, element.text_content()))
+
+
+def _is_unspoken(element: HtmlElement) -> bool:
+    return element.get("aria-hidden") == "true"
+
+
+def _refuse_minor_units(number: Decimal, node: Node, context: Context) -> None:
+    """18900 in an attribute or in JSON is not the price of what the page shows as 189.00."""
+    if node.element is None or not re.fullmatch(r"\d{3,}", (node.text or "").strip()):
+        return
+    for element in (*list(lineage(node.element))[:2], context.page.root):
+        figures = re.findall(
+            r"\d[\d.,]*\d|\d", re.sub(r"(?<=\d)[ '’](?=\d{3})", "", text_of(Node(element)))
+        )
+        shown = {re.sub(r"\D", "", re.sub(r"[.,]00$", "", figure)) for figure in figures}
+        if str(number) in shown and not any(
+            re.fullmatch(rf"[\d.,]+[.,]{str(number)[-2:]}", f)
+            and re.sub(r"\D", "", f) == str(number)
+            for f in figures
+        ):
+            return
+        if str(number) in shown or f"{number / 100:f}".removesuffix(".00") in shown:
+            raise Ambiguous(
+                f"{number} is in cents, by the page's text: give the selector scale: 0.01"
+            )
