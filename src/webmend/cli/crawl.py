@@ -36,6 +36,9 @@ def crawl(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the last crawl, if it is unfinished.")
     ] = False,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Visit only the known records' pages, if changed.")
+    ] = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -59,6 +62,7 @@ def crawl(
         max_pages=max_pages,
         max_seconds=max_seconds,
         resume=resume,
+        refresh=refresh,
         progress=lambda line: say(line, progress=True),
     )
     health = judge(opened, run)
@@ -77,7 +81,8 @@ def _summary(run: "Run", health: "Health") -> list[str]:
     if run.state != "complete":
         lines.append(f"Ended early, {run.state}: {run.reason}")
     if run.state in ("limit", "interrupted"):
-        lines.append(f"Go on with `webmend crawl {run.site} --resume`.")
+        flags = "--refresh --resume" if run.mode == "refresh" else "--resume"
+        lines.append(f"Go on with `webmend crawl {run.site} {flags}`.")
     for alarm in health.alarms or []:
         subject = " ".join(filter(None, (alarm.get("family"), alarm.get("target"))))
         lines.append(f"Alarm: {subject or run.site}: {alarm['detail']}")

@@ -12,7 +12,7 @@ from webmend.crawl import reactor
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, Reading
 from webmend.crawl.retrieval.engines import find_browser
-from webmend.crawl.retrieval.middleware import RETRIEVER
+from webmend.crawl.retrieval.middleware import install
 from webmend.crawl.retrieval.plan import Plan
 from webmend.crawl.retrieval.results import CapturedCall, Fetched, Wanted
 from webmend.crawl.retrieval.retriever import Retriever
@@ -100,8 +100,7 @@ class Fetcher:
 
     async def _open(self) -> None:
         self._crawler = crawler = reactor.crawler_for(_IdleSpider)
-        crawler.settings.setdict(self.plan.scrapy_settings(), "spider")
-        crawler.settings.set(RETRIEVER, self._retriever)
+        install(self._retriever, crawler)
         started = asyncio.get_running_loop().create_future()
         self._running = asyncio.create_task(crawler.crawl_async(started=started))
         await asyncio.wait([started, self._running], return_when=asyncio.FIRST_COMPLETED)

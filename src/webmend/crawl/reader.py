@@ -1,10 +1,13 @@
 """A valid page to its ledger rows, its records and its links. There is no Scrapy in here."""
 
+import hashlib
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+from webmend.errors import UsageError
 from webmend.extract import Extraction, Extractor, Page, Problem
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.history.tables import Item, Visit, now
@@ -41,11 +44,26 @@ class FamilyReader:
         self.stable, self.canary = rollout.stable, rollout.canary
         versions = {self.stable, self.canary.version if self.canary else 0} - {0}
         self._extractors = {version: Extractor.of(family, version) for version in versions}
-        self._schema = family.schema()
+        self.schema = family.schema()
+        if self.schema.fields and not family.selectors.versions():
+            fix = "write this file, or have `webmend scout` find the selectors"
+            raise UsageError(f"{family} has no selectors", fix, family.selectors.path(1))
         self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}
         self._sample = Sample()
 
-    def read(self, page: Page, *, run: str, attempt: str) -> Reading:
+    @cached_property
+    def digest(self) -> str:
+        """Changes with any file that could make the stable version read a page differently."""
+        family = self.family
+        checks = family.project.root / "repair" / "checks.py"
+        files = [family.schema_path, family.selectors.path(self.stable), checks]
+        contents = [path.read_bytes() for path in files if path.exists()]
+        settings = (contents, self.stable, family.locale(), family.strategies.rollout().stable)
+        return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
+
+    def read(
+        self, page: Page, *, run: str, attempt: str, validators: dict[str, str] | None = None
+    ) -> Reading:
         url = scrub_url(page.url)
         version, extraction = self.stable, self._extract(self.stable, page)
         found, comparison = [extraction], {}
@@ -85,6 +103,7 @@ class FamilyReader:
             quarantined=quarantined,
             links={name: len(urls) for name, urls in extraction.links.items()},
             problems=_plain(extraction.problems),
+            validators=validators,
         )
         wanted = (
             any(one.problems for one in found)
@@ -105,7 +124,7 @@ class FamilyReader:
 
     def _shape(self, extraction: Extraction) -> tuple[object, ...]:
         """Pages of one shape put the same demands on selectors."""
-        fields = self._schema.fields
+        fields = self.schema.fields
         traits = {
             (
                 name,

@@ -22,10 +22,12 @@ def crawl(
     max_pages: int | None = None,
     max_seconds: float | None = None,
     resume: bool = False,
+    refresh: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Run:
     """Crawl a site once. Ctrl-C ends it in good order, as an interrupted run."""
-    session = Session(project, site, Options(output, max_pages, max_seconds, resume, progress))
+    options = Options(output, max_pages, max_seconds, resume, refresh, progress)
+    session = Session(project, site, options)
     session.begin()
     try:
         crawling = reactor.submit(reactor.crawler_for(SiteSpider).crawl_async(session=session))

@@ -11,10 +11,12 @@ from time import monotonic
 from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
 from webmend.crawl.lock import lock_site
+from webmend.crawl.outlook import Outlook
 from webmend.crawl.output import STDOUT, Output
 from webmend.crawl.reader import FamilyReader, Reading
+from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.plan import Plan
-from webmend.crawl.retrieval.results import Fetched
+from webmend.crawl.retrieval.results import SITEMAP, Fetched, Wanted
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
@@ -24,7 +26,8 @@ from webmend.history.tables import Item, Run, now
 from webmend.project import Family, Project
 from webmend.project.secrets import scrub_text, scrub_url
 
-HOPELESS = 25  # failures in a row, if they also outnumber the run's valid pages
+TOTALS = """SELECT count(*) AS pages, coalesce(sum(records), 0) AS records,
+    coalesce(sum(quarantined), 0) AS quarantined FROM visits WHERE run = ?"""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Options:
     max_pages: int | None = None
     max_seconds: float | None = None
     resume: bool = False
+    refresh: bool = False
     progress: Callable[[str], None] | None = None
 
 
@@ -46,12 +50,13 @@ class Session:
         self.readers = {f: FamilyReader(Family(project, name, f)) for f in self.site.families}
         project.policy()
         self.ledger = Ledger(project.state)
+        self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
         self.frontier = Frontier(self.site)
         self.sitemaps = set(self.site.sitemaps)
         self.counts: Counter[str] = Counter()
         self.ending: tuple[str, str] | None = None
-        self.under_way = self.asked = self._streak = 0
-        self._last_failure = ""
+        self.under_way = self._asked = 0
+        self._given_up: set[str] = set()
         self._stored: set[str] = set()
 
     def begin(self) -> None:
@@ -59,16 +64,18 @@ class Session:
             stack.callback(lock_site(self.project, self.name).release)
             router = Router.load(self.project, self.name)
             output = Output(self.options.output) if self.options.output else None
+            self.run = self._new_run()
             if output:
                 stack.callback(lambda: output.close(keep_former=self.run.state != "complete"))
-            self.run = self._new_run()
-            if self.options.resume and (former := self._unfinished_run()):
-                self._resume(former, output)
-            self.frontier.start_at([*self.site.start_urls, *self.site.sitemaps])
+            if self.options.resume:
+                self._resume(output)
+            start = self.known.urls if self.known else [*self.plan.start_urls, *self.site.sitemaps]
+            self.frontier.start_at(start)
+            self.ledger.add(self.run)
             self.journal = Journal(self.ledger, output.write if output else None)
-            self.journal.add(self.run)
             self.retriever = Retriever(self.plan, router, self.journal, self.run.run)
-            self._began = self._last_success = monotonic()
+            self.outlook = Outlook([f for f, one in self.readers.items() if one.schema.fields])
+            self._began = monotonic()
             self._cleanup = stack.pop_all()
 
     def next_url(self) -> str | None:
@@ -76,14 +83,20 @@ class Session:
         limit = self.options.max_pages
         if self.ending or self.under_way >= self.plan.politeness.concurrency * 2:
             return None
-        if limit and self.asked >= limit:
+        if limit and self._asked >= limit:
             if not self.under_way and self.frontier.pop():
                 self.stop("limit", f"reached the limit of {limit} pages")
             return None
-        if url := self.frontier.pop():
+        while (url := self.frontier.pop()) and self.outlook.is_hopeless(self._family_of(url)):
+            self._given_up.add(self._family_of(url))
+        if url:
             self.under_way += 1
-            self.asked += url not in self.sitemaps
+            self._asked += url not in self.sitemaps
         return url
+
+    def wanted(self, url: str) -> Wanted:
+        conditions = self.known.conditions(url) if self.known else {}
+        return Wanted(family=self._family_of(url), raw=url in self.sitemaps, conditions=conditions)
 
     def take(self, url: str, fetched: Fetched | None) -> Reading | None:
         """Account for a URL that was asked for."""
@@ -93,25 +106,27 @@ class Session:
         if fetched.outcome != "valid" or not fetched.page:
             self._count_failure(url, fetched)
             return None
-        self._streak, self._last_success = 0, monotonic()
+        self.outlook.note_answer(self._family_of(url), valid=True)
         if url in self.sitemaps:
             self._read_sitemap(url, fetched.page)
             return None
-        return self._read(url, fetched.page, fetched.attempts[-1].attempt)
+        reading = self._read(url, fetched.page, fetched)
+        return reading and self._store(url, fetched.page, reading)
 
     def watch(self) -> None:
         """Called often, to end the crawl when it is time."""
-        rules, seconds = self.plan.politeness, self.options.max_seconds
+        seconds = self.options.max_seconds
         slowest = max((pace.delay for pace in self.retriever.transport.paces.values()), default=0)
-        too_long = monotonic() - self._last_success > rules.max_wait + 5 * slowest
         if isinstance(self.journal.fault, BrokenPipeError):
             self.stop("interrupted", "the output was closed")
         elif self.journal.fault:
             self.stop("failed", f"cannot write: {self.journal.fault}")
         elif seconds and monotonic() - self._began >= seconds:
             self.stop("limit", f"reached the limit of {seconds:g} seconds")
-        elif self._streak >= max(HOPELESS, self.counts["pages"]) or (self._streak and too_long):
-            self.stop("unreachable", f"{self._streak} failed in a row; {self._last_failure}")
+        elif self.outlook.has_only_failed_for(self.plan.politeness.patience + 2 * slowest):
+            self.stop("unreachable", f"nothing but failures; {self.outlook.last_failure}")
+        elif self._given_up and not self.outlook.promises_records():
+            self.stop(*self._natural_ending())
 
     def stop(self, state: str, reason: str) -> None:
         self.ending = self.ending or (state, scrub_text(reason))
@@ -124,23 +139,39 @@ class Session:
 
     def end(self) -> Run:
         """Write the run's last row. Blocks until everything is on disk."""
-        state, reason = self.ending or ("complete", "every link was followed")
-        if state == "complete" and not self.counts["pages"]:
-            state, reason = "unreachable", f"no page was retrieved; {self._last_failure}"
+        state, reason = self.ending or self._natural_ending()
         with self._cleanup:
             self.journal.close()
             self.run = replace(self.run, time=now(), state=state, reason=reason, **self.counts)
             self.ledger.add(self.run)
         return self.run
 
-    def _read(self, url: str, page: Page, attempt: str) -> Reading | None:
-        done = self.frontier.claim(url, page.url)
-        family = self.site.family_of(page.url) or self.site.family_of(url)
-        if not family:
-            self._last_failure = f"{scrub_url(page.url)} matches no family"
+    def _natural_ending(self) -> tuple[str, str]:
+        last = self.outlook.last_failure
+        if self._given_up:
+            return "unreachable", f"gave up on {', '.join(sorted(self._given_up))}; {last}"
+        if not self.counts["pages"]:
+            return "unreachable", f"no page was retrieved; {last}"
+        return "complete", f"every {'known page' if self.known else 'link'} was visited"
+
+    def _family_of(self, url: str) -> str:
+        return SITEMAP if url in self.sitemaps else self.plan.family_of(url)
+
+    def _read(self, url: str, page: Page, fetched: Fetched) -> Reading | None:
+        last = fetched.attempts[-1]
+        if self.known and fetched.status == 304:
+            return self.known.unchanged(url, run=last.run, attempt=last.attempt)
+        if not (family := self.site.family_of(page.url) or self.site.family_of(url)):
+            self.outlook.last_failure = f"{scrub_url(page.url)} matches no family"
             return None
-        reading = self.readers[family].read(page, run=self.run.run, attempt=attempt)
-        found = self.frontier.follow(reading.links)
+        reader, is_plain = self.readers[family], self.plan.engines[last.engine].kind == "http"
+        validators = validators_of(fetched.headers, reader) if is_plain else None
+        return reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
+
+    def _store(self, url: str, page: Page, reading: Reading) -> Reading | None:
+        """None if another address has already led to this page."""
+        done = self.frontier.claim(url, page.url)
+        found = {} if self.known else self.frontier.follow(reading.links)
         if done is None:
             return None
         visit = replace(reading.visit, frontier={"done": done, "found": found})
@@ -160,29 +191,31 @@ class Session:
         self.frontier.follow(pages)
 
     def _count_failure(self, url: str, fetched: Fetched) -> None:
-        self._last_failure = f"{scrub_url(url)}: {fetched.outcome} ({fetched.reason})"
-        if fetched.outcome == "blocked" and not fetched.attempts:  # by robots.txt
-            self.asked -= 1
-        elif fetched.outcome != "not_found":
+        failure = f"{scrub_url(url)}: {fetched.outcome} ({fetched.reason})"
+        is_forbidden = fetched.outcome == "blocked" and not fetched.attempts  # by robots.txt
+        self._asked -= is_forbidden
+        if is_forbidden or fetched.outcome == "not_found":
+            self.outlook.note_answer(self._family_of(url), valid=False)
+            self.outlook.last_failure = self.outlook.last_failure or failure
+        else:
             self.counts["failed"] += 1
-            self._streak += 1
+            self.outlook.note_failure(self._family_of(url), failure)
 
     def _new_run(self) -> Run:
         started = now()
         run = f"{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}"
-        return Run(run=run, site=self.name, started=started)
+        mode = "refresh" if self.known else "crawl"
+        return Run(run=run, site=self.name, started=started, mode=mode)
 
-    def _unfinished_run(self) -> Run | None:
-        runs = self.ledger.rows(Run, "site = ? AND mode = 'crawl'", self.name)
-        return runs[-1] if runs and runs[-1].state != "complete" else None
-
-    def _resume(self, former: Run, output: Output | None) -> None:
-        run = former.run
-        self.run = replace(self.run, run=run, started=former.started)
+    def _resume(self, output: Output | None) -> None:
+        """Go on with the last run, if it is unfinished."""
+        runs = self.ledger.rows(Run, "site = ? AND mode = ?", self.name, self.run.mode)
+        if not runs or runs[-1].state == "complete":
+            return
+        run = runs[-1].run
+        self.run = replace(self.run, run=run, started=runs[-1].started)
         self.frontier.restore(self.ledger, run)
-        totals = """SELECT count(*) AS pages, coalesce(sum(records), 0) AS records,
-            coalesce(sum(quarantined), 0) AS quarantined FROM visits WHERE run = ?"""
-        self.counts.update(self.ledger.query(totals, run)[0])
+        self.counts.update(self.ledger.query(TOTALS, run)[0])
         # A kill can fall between a page's items and its visit.
         orphans = "run = ? AND url NOT IN (SELECT url FROM visits WHERE run = ?)"
         self._stored = {item.url for item in self.ledger.rows(Item, orphans, run, run)}

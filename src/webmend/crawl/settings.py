@@ -14,17 +14,7 @@ TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 METAREFRESH_MAXDELAY = 10
 DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
-
-# The retrieval middleware paces, retries and downloads, and the frontier knows what is new, so
-# few of Scrapy's components have anything left to do.
-DOWNLOADER_MIDDLEWARES_BASE = {"webmend.crawl.retrieval.middleware.RetrievalMiddleware": 950}
-DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
-SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 EXTENSIONS_BASE = {
     "scrapy.extensions.closespider.CloseSpider": 0,
     "scrapy.extensions.feedexport.FeedExporter": 0,
 }
-CONCURRENT_REQUESTS = CONCURRENT_REQUESTS_PER_DOMAIN = 512
-SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"
-SCHEDULER_MEMORY_QUEUE = "scrapy.squeues.FifoMemoryQueue"
-WARN_ON_GENERATOR_RETURN_VALUE = False

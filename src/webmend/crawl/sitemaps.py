@@ -3,7 +3,7 @@
 from urllib.parse import urljoin
 
 from scrapy.utils.gz import gunzip
-from scrapy.utils.sitemap import Sitemap
+from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
 
 from webmend.extract import Page
 
@@ -12,6 +12,8 @@ MAX_BYTES = 50 * 2**20  # the protocol's own limit
 
 def listed_in(page: Page) -> tuple[list[str], list[str]]:
     """Further sitemaps, and pages. Raises ValueError if it is no sitemap."""
+    if page.url.endswith("/robots.txt"):
+        return list(sitemap_urls_from_robots(page.body, page.url)), []
     try:
         is_packed = page.body.startswith(b"\x1f\x8b")
         sitemap = Sitemap(gunzip(page.body, max_size=MAX_BYTES) if is_packed else page.body)

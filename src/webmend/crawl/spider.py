@@ -14,13 +14,11 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from webmend.crawl.reader import Reading
-from webmend.crawl.retrieval.middleware import FETCHED, RETRIEVER, WANTED
-from webmend.crawl.retrieval.results import Wanted
+from webmend.crawl.retrieval.middleware import FETCHED, WANTED, install
 from webmend.crawl.session import Options, Session
 from webmend.errors import UsageError
 from webmend.project import Project
 
-SITEMAP = Wanted(family=":sitemap", raw=True)
 TICK = 0.2
 PROGRESS_EVERY = 2.0
 
@@ -34,8 +32,7 @@ class SiteSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        crawler.settings.setdict(spider.session.plan.scrapy_settings(), "spider")
-        crawler.settings.set(RETRIEVER, spider.session.retriever, "spider")
+        install(spider.session.retriever, crawler)
         return spider
 
     async def start(self) -> AsyncIterator[Request]:
@@ -58,7 +55,7 @@ class SiteSpider(Spider):
         return iter(())
 
     def _request(self, url: str) -> Request | None:
-        meta = {"url": url, WANTED: SITEMAP if url in self.session.sitemaps else None}
+        meta = {"url": url, WANTED: self.session.wanted(url)}
         try:
             return Request(url, self.parse, errback=self._failed, meta=meta, dont_filter=True)
         except ValueError:  # a link that is no address after all
@@ -91,6 +88,12 @@ class SiteSpider(Spider):
 class CommandSpider(SiteSpider):
     """For `scrapy crawl SITE`: ends its session, and yields the records to Scrapy's feeds."""
 
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        with _exiting_on_usage_error():
+            cls.session.begin()
+        return super().from_crawler(crawler, *args, **kwargs)
+
     def parse(self, response: Response) -> Iterator[dict[str, Any]]:
         assert response.request
         reading = self._take(response.request)
@@ -116,7 +119,6 @@ class SiteLoader:
         with _exiting_on_usage_error():
             options = Options(progress=logging.getLogger(name).info)
             session = Session(Project.find(), name, options)
-            session.begin()
         return type(name, (CommandSpider,), {"name": name, "session": session})
 
     def list(self) -> list[str]:

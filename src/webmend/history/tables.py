@@ -69,7 +69,7 @@ class Attempt(Row):
     strategy: int = 0
     outcome: Outcome
     reason: str
-    final: bool = True  # false if the URL was tried again
+    final: bool = True  # false if this strategy tried the URL again
     status: int | None = None
     seconds: float = 0.0
     size: int = 0
@@ -105,6 +105,7 @@ class Visit(Row):
     stable_passed: bool | None = None
     differs: Json = None  # the targets on which they disagree
     frontier: Json = None  # for resuming: {done: [URL digest], found: {URL digest: URL}}
+    validators: Json = None  # for refreshing: {etag, last-modified, reader: a digest of its files}
 
 
 @dataclass(frozen=True, kw_only=True)

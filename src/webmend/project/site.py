@@ -70,6 +70,11 @@ class Politeness(Model):
     backoff: float = Setting(0.5, ge=0, description="Seconds before the first retry; it doubles")
     max_wait: float = Setting(60, gt=0, description="Seconds to spend on a failing URL or site")
 
+    @property
+    def patience(self) -> float:
+        """Room for one pause of `max_wait`, and for the requests on either side of it."""
+        return self.max_wait * 1.1
+
 
 class FamilyRule(Model):
     match: Pattern = Setting(description="Searched for in the URL's path and query")

@@ -36,7 +36,7 @@ def action_for(fetched: Fetched, retried: int, spent: float, rules: Politeness) 
     allowed = min(rules.retries, 1) if outcome == "timeout" else rules.retries
     if outcome == "rate_limited" or fetched.status == 503:
         pause = min(max(retry_after(fetched.headers), delay), rules.max_wait)
-        patient = retried < allowed and (not retried or spent + pause <= rules.max_wait)
+        patient = retried < allowed and spent + pause <= rules.patience
         return Action("retry" if patient else "stop", pause=pause)
     patient = retried < allowed and spent + delay <= rules.max_wait
     return Action("retry", wait=delay) if patient else Action("stop")

@@ -8,6 +8,8 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
+from webmend.crawl.retrieval.credentials import cookies_in, remember_pairs
+
 LOCALHOST = "localhost.local"  # how the standard library's jar spells localhost
 
 
@@ -30,6 +32,9 @@ class Cookies:
     def take(self, request: Request, response: Response) -> None:
         if b"Set-Cookie" in response.headers:
             self._jar.extract_cookies(response, request)
+
+    def remember_secrets(self) -> None:
+        remember_pairs({cookie.name: cookie.value or "" for cookie in self._jar})
 
     def for_browser(self, request: Request, given: Mapping[str, str]) -> list[Any]:
         given = _pop_header(request) | dict(given)
@@ -58,5 +63,4 @@ class Cookies:
 
 def _pop_header(request: Request) -> dict[str, str]:
     header = b";".join(request.headers.pop(b"Cookie", None) or []).decode(errors="replace")
-    pairs = (pair.strip().partition("=") for pair in header.split(";"))
-    return {name: value for name, _, value in pairs if name}
+    return cookies_in(header)

@@ -15,6 +15,22 @@ RETRIEVER = "WEBMEND_RETRIEVER"  # the setting that holds the Retriever
 WANTED, FETCHED = "webmend_wanted", "webmend_fetched"  # keys of Request.meta
 
 
+def install(retriever: Retriever, crawler: Crawler) -> None:
+    """The retriever paces, retries and downloads, which leaves little for Scrapy's components."""
+    settings = {
+        RETRIEVER: retriever,
+        "DOWNLOADER_MIDDLEWARES_BASE": {RetrievalMiddleware: 950},
+        "DOWNLOAD_HANDLERS_BASE": {},
+        "SPIDER_MIDDLEWARES_BASE": {},
+        "CONCURRENT_REQUESTS": 512,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 512,
+        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+        "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    }
+    crawler.settings.setdict(settings | retriever.plan.scrapy_settings(), "spider")
+
+
 class RetrievalMiddleware:
     """Stands last and answers in the downloader's place, so other middlewares see one response.
 

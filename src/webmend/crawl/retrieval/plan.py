@@ -1,27 +1,27 @@
 """A site's retrieval settings, read and checked before the first request."""
 
-import html
 import os
 import re
 import ssl
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, quote_plus, unquote
 
 from scrapy.utils.misc import load_object
 
+from webmend.crawl.retrieval.credentials import remember, remember_credentials, remember_pairs
 from webmend.crawl.router import group_of
 from webmend.errors import UsageError
-from webmend.project import Family, Project, secrets
+from webmend.project import Family, Project
 from webmend.project.engines import Engine
 from webmend.project.rollout import Rollout
+from webmend.project.secrets import scrub_url
 from webmend.project.selectors import Selector
 from webmend.project.site import Login, Politeness, Site, default_engines
 from webmend.project.strategy import Strategy
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
-PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
 # Whoever asks for single URLs sets the pace, so there is no delay unless robots.txt wants one.
 ANY_SITE = Politeness(delay=0, concurrency=4)
 
@@ -38,6 +38,7 @@ class Plan:
         default_factory=lambda: {name: e.version for name, e in default_engines().items()}
     )
     login: Login | None = None
+    start_urls: list[str] = field(default_factory=list)
     rollouts: dict[str, Rollout] = field(default_factory=dict)
     strategies: dict[tuple[str, int], Strategy] = field(default_factory=dict)
 
@@ -58,15 +59,21 @@ class Plan:
         )
         engines = {key: file.resolve(engine) for key, engine in written.items()}
         versions = {key: engine.version for key, engine in written.items()}
-        return cls(name, site, site.politeness, engines, versions, login, rollouts, strategies)
+        start = [file.expand(url) for url in site.start_urls]
+        return cls(
+            name, site, site.politeness, engines, versions, login, start, rollouts, strategies
+        )
 
     def covers(self, url: str) -> bool:
         return not self.site or self.site.covers(url)
 
+    def is_login_page(self, url: str) -> bool:
+        """A query may only add to the login's own, as `?next=...` does."""
+        return bool(self.login and re.match(rf"{re.escape(self.login.url)}($|[?&#])", url))
+
     def obeys_robots_at(self, url: str) -> bool:
         """The login form is no page to crawl, and robots.txt often says so."""
-        is_login = self.login and url.partition("?")[0] == self.login.url.partition("?")[0]
-        return self.politeness.obey_robots and not is_login
+        return self.politeness.obey_robots and not self.is_login_page(url)
 
     def family_of(self, url: str) -> str:
         return (self.site and self.site.family_of(url)) or group_of(url)
@@ -75,9 +82,13 @@ class Plan:
         rule = self.site.families.get(family) if self.site else None
         return rule.markers if rule else []
 
-    def strategy_for(self, family: str, url: str) -> tuple[int, Strategy | None]:
-        version = self.rollouts[family].version_for(url) if family in self.rollouts else 0
-        return version, self.strategies.get((family, version))
+    def versions_for(self, family: str, url: str) -> tuple[int, int]:
+        """The strategy version that a URL gets first, and the stable one."""
+        if not (rollout := self.rollouts.get(family)):
+            return 0, 0
+        # Sliced by the same spelling as selectors are, since one change may bring both.
+        version = rollout.version_for(scrub_url(url)) if rollout.canary else rollout.stable
+        return version, rollout.stable
 
     def scrapy_settings(self) -> dict[str, Any]:
         return {key: value for e in self.engines.values() for key, value in e.settings.items()}
@@ -92,9 +103,10 @@ class _SiteFile:
 
     def resolve(self, engine: Engine) -> Engine:
         engine = engine.model_copy(update=self.expand(dict(engine)))
-        for password in PASSWORD.findall(engine.proxy or ""):
-            _remember(unquote(password))
+        remember_credentials(engine.proxy or "")
+        remember_pairs(engine.headers | engine.cookies)
         if engine.handler:
+            sys.path.append(str(self.root))  # as `scrapy` does, for a handler in the project
             try:
                 load_object(engine.handler)
             except (ImportError, NameError, ValueError) as error:
@@ -119,15 +131,10 @@ class _SiteFile:
         if not (value := os.environ.get(variable[1], "").strip("\r\n")):
             problem = f"the environment has no {variable[1]}"
             raise self._error(problem, f"export {variable[1]}=...", variable[0])
-        _remember(value)
+        remember(value)
         return value
 
     def _error(self, problem: str, fix: str, near: str) -> UsageError:
         lines = self.path.read_bytes().splitlines() if self.path.exists() else []
         numbers = (number for number, line in enumerate(lines, 1) if near.encode() in line)
         return UsageError(problem, fix, self.path, next(numbers, None))
-
-
-def _remember(secret: str) -> None:
-    for form in (secret, quote(secret, safe=""), quote_plus(secret), html.escape(secret)):
-        secrets.remember(form)

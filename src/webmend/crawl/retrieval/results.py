@@ -8,6 +8,8 @@ from webmend.history.tables import Attempt, Outcome
 from webmend.project.secrets import scrub_url
 from webmend.project.strategy import Strategy
 
+SITEMAP = ":sitemap"  # the family of sitemaps
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -18,6 +20,7 @@ class Wanted:
     family: str | None = None
     trial: bool = False  # keeps the attempts out of the routing evidence
     raw: bool = False  # a sitemap or the like: no page check, and no browser
+    conditions: dict[str, str] = field(default_factory=dict)  # headers that allow a 304
 
 
 @dataclass(frozen=True)

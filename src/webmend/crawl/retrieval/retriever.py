@@ -1,9 +1,7 @@
 """One URL, from the router's first engine to its last attempt."""
 
 import asyncio
-import uuid
-from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -11,37 +9,17 @@ from scrapy.crawler import Crawler
 from webmend.crawl.journal import Journal
 from webmend.crawl.retrieval import verdicts
 from webmend.crawl.retrieval.actions import Action, action_for
-from webmend.crawl.retrieval.cookies import Cookies
 from webmend.crawl.retrieval.engines import Engines
-from webmend.crawl.retrieval.login import LoginSession
+from webmend.crawl.retrieval.login import Account
 from webmend.crawl.retrieval.plan import Plan
+from webmend.crawl.retrieval.quest import Quest
 from webmend.crawl.retrieval.results import Fetched, Wanted
 from webmend.crawl.retrieval.transport import Transport
 from webmend.crawl.retrieval.trip import Guard, Trip
 from webmend.crawl.router import Router
-from webmend.history.tables import Attempt, Event
-from webmend.project.secrets import scrub_headers, scrub_text, scrub_url
+from webmend.history.tables import Event
+from webmend.project.secrets import scrub_text, scrub_url
 from webmend.project.site import host_of
-from webmend.project.strategy import Strategy
-
-BODY_KEPT = 4000
-
-
-@dataclass
-class Quest:
-    """Where the retrieval of one URL stands."""
-
-    request: Request
-    wanted: Wanted
-    family: str
-    version: int
-    strategy: Strategy | None
-    engines: deque[str] = field(default_factory=deque)  # the present one first
-    route: str = ""
-    obstacles: list[str] = field(default_factory=list)
-    attempts: list[Attempt] = field(default_factory=list)
-    retried: int = 0
-    spent: float = 0.0
 
 
 @dataclass
@@ -56,15 +34,13 @@ class Retriever:
     budgeted: bool = True
 
     def __post_init__(self) -> None:
-        self.cookies = Cookies()
         self._running: set[asyncio.Timeout] = set()
         self._stopped = False
 
     async def open(self, crawler: Crawler) -> None:
         self.engines = Engines(crawler, self.plan.engines, self.guard, self.budgeted)
         self.transport = Transport(crawler, self.plan, self.engines, self.guard)
-        login = self.plan.login
-        self.session = LoginSession(login, self.transport, self._tell) if login else None
+        self.account = Account(self.plan.login, self.transport, self._tell)
         await self.engines.start_custom()
 
     async def close(self) -> None:
@@ -84,57 +60,45 @@ class Retriever:
         try:
             async with asyncio.timeout(None) as timeout:
                 self._running.add(timeout)
-                return await self._pursue(self._quest(request, wanted))
+                return await self._by_its_strategy(request, wanted)
         except TimeoutError:
             return None
         finally:
             self._running.discard(timeout)
 
-    def _quest(self, request: Request, wanted: Wanted) -> Quest:
+    async def _by_its_strategy(self, request: Request, wanted: Wanted) -> Fetched:
+        """Where a canary fails, the stable strategy gets its turn: a bad canary loses no page."""
         family = wanted.family or self.plan.family_of(request.url)
-        version, strategy = self.plan.strategy_for(family, request.url)
-        if wanted.strategy:
-            version, strategy = 0, wanted.strategy
-        quest = Quest(request, wanted, family, version, strategy)
-        engines = self.plan.engines
-        if strategy and strategy.needs_browser:
-            engines = {name: e for name, e in engines.items() if e.kind == "browser"} or engines
-        if wanted.engine:
-            names, quest.route = [wanted.engine], "asked for"
-        elif strategy and strategy.engines:
-            names, quest.route = strategy.engines, "named by the strategy"
-        elif wanted.raw:
-            names, quest.route = [min(engines, key=lambda name: engines[name].cost)], "cheapest"
-        else:
-            route = self.router.order(family, request.url, {n: e.cost for n, e in engines.items()})
-            names, quest.route = route.engines, route.reason
-        quest.engines.extend(names)
-        return quest
+        version, stable = (0, 0) if wanted.strategy else self.plan.versions_for(family, request.url)
+        quest = Quest(self.plan, request, wanted, family, version)
+        fetched = await self._pursue(quest)
+        is_gone = fetched.outcome == "not_found" and quest.address == request.url
+        if version == stable or is_gone or fetched.outcome in ("valid", "rate_limited"):
+            return fetched
+        return await self._pursue(replace(quest, version=stable, obstacles=[], retried=0))
 
     async def _pursue(self, quest: Quest) -> Fetched:
+        quest.choose_engines(self.router)
         if not self._find_engine(quest):
             return self._refusal(quest, Fetched("unknown", "; ".join(quest.obstacles)))
-        if self.session:
-            await self.session.renew(0, self._trip(quest, self.cookies))
+        if self.plan.login and not await self._log_in(quest, seen=0):
+            return self._refusal(quest, Fetched("login_wall", self.account.obstacle))
+        pace = self.transport.paces[host_of(quest.address)]
         while True:
-            logins = self.session.count if self.session else 0
-            trip = self._trip(quest)
+            logins, trip = self.account.logins, quest.trip(self.account.cookies)
+            quest.spent += pace.least_wait
             fetched = await self._attempt(quest, trip)
             if fetched.refused and not trip.requests:
                 return self._refusal(quest, fetched)
             quest.spent += trip.seconds
             action = action_for(fetched, quest.retried, quest.spent, self.plan.politeness)
-            if action.pause:
-                self.transport.paces[host_of(self._address(quest))].pause(action.pause)
-            route = quest.route
-            again = await self._go_on(quest, action, logins)
-            if not again and fetched.outcome != "valid":
+            pace.pause(action.pause, then_slower=fetched.outcome == "rate_limited")
+            if not await self._go_on(quest, action, logins):
                 fetched = self._explained(quest, fetched)
-            quest.attempts.append(self._record(quest, trip, fetched, route, final=not again))
-            if not again:
+                self._record(quest, trip, fetched, final=True)
                 return replace(fetched, attempts=quest.attempts, api_calls=trip.api_calls)
-            quest.route = f"after {fetched.outcome} from {trip.name}"
-            quest.spent += action.wait + action.pause
+            self._record(quest, trip, fetched, final=False)
+            quest.spent += action.wait
             await asyncio.sleep(action.wait)
 
     def _find_engine(self, quest: Quest) -> bool:
@@ -147,82 +111,45 @@ class Retriever:
         return bool(quest.engines)
 
     async def _go_on(self, quest: Quest, action: Action, logins: int) -> bool:
-        if action.step == "stop":
-            return False
-        if action.step == "escalate":
-            quest.engines.popleft()
-            quest.retried = 0
-        elif action.step == "retry":
-            quest.retried += 1
-        elif not self.session or not await self.session.renew(
-            logins, self._trip(quest, self.cookies)
-        ):
-            return False
+        match action.step:
+            case "escalate":
+                quest.engines.popleft()
+                quest.retried = 0
+            case "retry":
+                quest.retried += 1
+            case "log_in" if await self._log_in(quest, seen=logins):
+                pass
+            case _:
+                return False
         return self._find_engine(quest)
 
-    def _trip(self, quest: Quest, cookies: Cookies | None = None) -> Trip:
-        name, strategy = quest.engines[0], quest.strategy
-        engine = self.plan.engines[name].under(strategy) if strategy else self.plan.engines[name]
-        # What an experiment or a click leaves in the jar must not flatter other attempts.
-        isolated = quest.wanted.trial or engine.click
-        cookies = cookies or (self.cookies.copy() if isolated else self.cookies)
-        trip = Trip(name, engine, cookies, strategy.delay if strategy else 0.0)
-        return trip.errand() if quest.wanted.raw else trip
-
-    def _address(self, quest: Quest) -> str:
-        api, url = quest.strategy and quest.strategy.api, quest.request.url
-        return (api and api.address_for(url)) or url
+    async def _log_in(self, quest: Quest, *, seen: int) -> bool:
+        return await self.account.renew(seen, quest.trip(self.account.cookies))
 
     async def _attempt(self, quest: Quest, trip: Trip) -> Fetched:
-        request, url = quest.request, quest.request.url
+        request, url, address = quest.request, quest.request.url, quest.address
         try:
-            if (address := self._address(quest)) != url:
+            if address != url:
                 request = request.replace(url=address)
                 request.headers.update({"Accept": "application/json, */*", "Referer": url})
             response = await self.transport.download(request, trip)
         except Exception as error:  # a handler may raise anything
             return verdicts.of_error(error, trip.timeout)
-        markers = self.plan.markers(quest.family)
-        fetched = verdicts.of_response(response, address, markers, quest.wanted.raw)
+        fetched = verdicts.of_response(response, quest, trip)
         if address != url and fetched.page:
             return replace(fetched, page=replace(fetched.page, url=url))
         return fetched
 
     def _explained(self, quest: Quest, fetched: Fetched) -> Fetched:
-        notes = list(quest.obstacles)
-        if fetched.outcome == "login_wall" and self.session:
-            notes.append(self.session.fault or "the login's renewals are used up")
-        return replace(fetched, reason="; ".join([fetched.reason, *map(scrub_text, notes)]))
+        if fetched.outcome == "valid":
+            return fetched
+        walled = [self.account.obstacle] if fetched.outcome == "login_wall" else []
+        return replace(fetched, reason="; ".join([fetched.reason, *quest.obstacles, *walled]))
 
-    def _record(
-        self, quest: Quest, trip: Trip, fetched: Fetched, route: str, *, final: bool
-    ) -> Attempt:
-        page, failed = fetched.page, fetched.outcome != "valid"
-        attempt = Attempt(
-            attempt=uuid.uuid4().hex,
-            run=self.run,
-            site=self.plan.name,
-            family=quest.family,
-            url=scrub_url(quest.request.url),
-            engine=trip.name,
-            engine_version=self.plan.versions.get(trip.name, ""),
-            strategy=quest.version,
-            outcome=fetched.outcome,
-            reason=fetched.reason,
-            final=final,
-            status=fetched.status,
-            seconds=round(trip.seconds, 4),
-            size=len(page.body) if page else 0,
-            cost=trip.engine.cost,
-            headers=scrub_headers(fetched.headers) if failed and page else None,
-            body=scrub_text(page.text[: BODY_KEPT * 2])[:BODY_KEPT] if failed and page else None,
-            route=route,
-            trial=quest.wanted.trial or (fetched.refused and fetched.outcome == "blocked"),
-        )
-        self.journal.add(attempt)
+    def _record(self, quest: Quest, trip: Trip, fetched: Fetched, *, final: bool) -> None:
+        self.journal.add(attempt := quest.record(self.run, trip, fetched, final=final))
         if not attempt.trial:
             self.router.observe(quest.family, trip.name, fetched.outcome)
-        return attempt
 
     def _refusal(self, quest: Quest, fetched: Fetched) -> Fetched:
         """No request was made, so there is no attempt to record."""

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextlib import nullcontext
 from time import monotonic
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -13,8 +13,8 @@ from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
 from scrapy.downloadermiddlewares.redirect import MetaRefreshMiddleware, RedirectMiddleware
 from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, ResponseDataLossError
 from scrapy.http import Response
-from w3lib.http import basic_auth_header
 
+from webmend.crawl.retrieval.credentials import remember_credentials
 from webmend.crawl.retrieval.engines import Engines
 from webmend.crawl.retrieval.pace import Pace
 from webmend.crawl.retrieval.plan import Plan
@@ -35,6 +35,7 @@ class Transport:
         self._defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS") | {
             "User-Agent": crawler.settings["USER_AGENT"]
         }
+        self._authorizations = {host_of(url): remember_credentials(url) for url in plan.start_urls}
         self._robots = Robots(self.download, self.paces, self._defaults["User-Agent"])
         self._proxies = HttpProxyMiddleware()
         self._compression = HttpCompressionMiddleware(crawler=crawler)
@@ -71,12 +72,15 @@ class Transport:
             raise Refused("not_found" if trip.requests else "blocked", "robots.txt disallows it")
 
     def _dressed(self, request: Request, trip: Trip) -> Request:
-        engine, parts = trip.engine, urlsplit(request.url)
-        host = parts.netloc.rpartition("@")[2]
-        request = request.replace(url=request.url.replace(parts.netloc, host, 1))
-        if parts.username:
-            credentials = unquote(parts.username), unquote(parts.password or "")
-            request.headers["Authorization"] = basic_auth_header(*credentials, encoding="utf-8")
+        engine, host = trip.engine, host_of(request.url)
+        authorization = self._authorizations.get(host)
+        if "@" in (netloc := urlsplit(request.url).netloc):
+            authorization = remember_credentials(request.url)
+            request = request.replace(url=request.url.replace(netloc, netloc.rpartition("@")[2], 1))
+        else:
+            request = request.copy()
+        if authorization:
+            request.headers["Authorization"] = authorization
         request.headers.update(engine.headers)
         for name, value in self._defaults.items():
             request.headers.setdefault(name, value)
@@ -90,6 +94,8 @@ class Transport:
         pace = self.paces[host_of(request.url)]
         async with nullcontext() if trip.for_robots else pace.turn(trip.delay):
             sent = request.copy()
+            if not trip.requests:
+                sent.headers.update(trip.conditions)
             if trip.engine.kind == "browser":
                 sent.meta[TRIP], sent.meta[ADMIT] = trip, self.admit
             else:

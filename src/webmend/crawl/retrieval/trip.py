@@ -19,6 +19,7 @@ class Trip:
     cookies: Cookies
     delay: float = 0.0
     for_robots: bool = False
+    conditions: dict[str, str] = field(default_factory=dict)  # hold for the first address only
     requests: int = 0
     seconds: float = 0.0  # without the time spent waiting for its turn
     api_calls: list[CapturedCall] = field(default_factory=list)

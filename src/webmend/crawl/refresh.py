@@ -1,0 +1,62 @@
+"""What a refresh starts from: the pages of a site's known records, as they were last read."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from webmend.crawl.reader import FamilyReader, Reading
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Item, Visit, now
+from webmend.project.secrets import MASK
+
+CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+# Whatever a healthy, complete crawl no longer found is gone.
+LAST_VISITS = """
+    SELECT * REPLACE (NULL AS frontier) FROM visits WHERE site = $1 AND url IN (
+        SELECT url FROM items WHERE site = $1 AND state != 'quarantined' AND time >= (
+            SELECT coalesce(max(started), '-infinity') FROM runs JOIN health USING (run, site)
+            WHERE site = $1 AND baseline))
+    QUALIFY row_number() OVER (PARTITION BY url ORDER BY time DESC) = 1 ORDER BY time
+"""
+
+
+class KnownPages:
+    def __init__(self, ledger: Ledger, site: str, readers: Mapping[str, FamilyReader]) -> None:
+        visits = [Visit(**row) for row in ledger.query(LAST_VISITS, site)]
+        self.urls = [visit.url for visit in visits if MASK not in visit.url]
+        if not self.urls:
+            fix = f"run `webmend crawl {site}` without --refresh"
+            raise UsageError(f"no record of '{site}' has a page to visit again", fix)
+        self._visits = {v.url: v for v in visits if _still_holds(v, readers.get(v.family))}
+        self._items: dict[str, list[Item]] = defaultdict(list)
+        attempts = [visit.attempt for visit in self._visits.values()]
+        wanted = "state = 'delivered' AND attempt IN (SELECT unnest(?::VARCHAR[]))"
+        for item in ledger.rows(Item, wanted, attempts):
+            self._items[item.url].append(item)
+
+    def conditions(self, url: str) -> dict[str, str]:
+        """The headers that let the server answer 304."""
+        validators = self._visits[url].validators if url in self._visits else {}
+        return {header: validators[key] for key, header in CONDITIONS.items() if key in validators}
+
+    def unchanged(self, url: str, *, run: str, attempt: str) -> Reading:
+        """The page's last reading, as one of this run's."""
+        origin: dict[str, Any] = {"time": now(), "run": run, "attempt": attempt}
+        items = sorted(self._items.pop(url, []), key=lambda item: item.position)
+        return Reading(replace(self._visits[url], **origin), [replace(i, **origin) for i in items])
+
+
+def validators_of(headers: Mapping[str, str], reader: FamilyReader) -> dict[str, str] | None:
+    found = {key: headers[key] for key in CONDITIONS if key in headers}
+    return found | {"reader": reader.digest} if found else None
+
+
+def _still_holds(visit: Visit, reader: FamilyReader | None) -> bool:
+    """Whether reading the same bytes again would give the same records."""
+    if not reader or not visit.validators or visit.problems or visit.canary:
+        return False
+    is_tested = reader.canary and reader.canary.takes(visit.url)
+    return visit.validators["reader"] == reader.digest and not is_tested

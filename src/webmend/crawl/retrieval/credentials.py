@@ -1,0 +1,45 @@
+"""The secrets that retrieval handles. They are masked even where a site echoes them."""
+
+import html
+import re
+from collections.abc import Mapping
+from urllib.parse import quote, quote_plus, unquote, urlsplit
+
+from w3lib.http import basic_auth_header
+
+from webmend.project import secrets
+
+# Masking an ordinary value, such as a region's name, would spoil the pages and URLs that hold it.
+SECRET_NAME = re.compile(r"auth|token|key|secret|pass|sess|sid\b|jwt|login", re.I)
+OPAQUE = re.compile(r"(?=[^\s;]*\d|[^\s;]{16})[^\s;]{8,}")
+
+
+def remember(secret: str) -> None:
+    for form in (secret, quote(secret, safe=""), quote_plus(secret), html.escape(secret)):
+        secrets.remember(form)
+
+
+def remember_pairs(pairs: Mapping[str, str]) -> None:
+    """Those values of headers or cookies that are named and shaped like secrets."""
+    for name, value in pairs.items():
+        if name.lower() == "cookie":
+            remember_pairs(cookies_in(value))
+        elif SECRET_NAME.search(name) and (found := OPAQUE.findall(value)):
+            remember(found[-1])
+
+
+def remember_credentials(url: str) -> str | None:
+    """The Authorization header for a URL's user and password, if it has them."""
+    parts = urlsplit(url)
+    if not parts.username:
+        return None
+    user, password = unquote(parts.username), unquote(parts.password or "")
+    header = basic_auth_header(user, password, encoding="utf-8").decode()
+    remember(password)
+    remember(header.removeprefix("Basic "))
+    return header
+
+
+def cookies_in(header: str) -> dict[str, str]:
+    pairs = (pair.strip().partition("=") for pair in header.split(";"))
+    return {name: value for name, _, value in pairs if name}

@@ -1,0 +1,98 @@
+"""Where the retrieval of one URL, under one strategy, stands."""
+
+import uuid
+from collections import deque
+from dataclasses import dataclass, field
+
+from scrapy import Request
+
+from webmend.crawl.retrieval.cookies import Cookies
+from webmend.crawl.retrieval.plan import Plan
+from webmend.crawl.retrieval.results import Fetched, Wanted
+from webmend.crawl.retrieval.trip import Trip
+from webmend.crawl.router import Route, Router
+from webmend.history.tables import Attempt
+from webmend.project.secrets import scrub_headers, scrub_text, scrub_url
+from webmend.project.strategy import Strategy
+
+BODY_KEPT = 4000
+
+
+@dataclass
+class Quest:
+    plan: Plan
+    request: Request
+    wanted: Wanted
+    family: str
+    version: int
+    engines: deque[str] = field(default_factory=deque)  # the present one first
+    route: str = ""
+    obstacles: list[str] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    retried: int = 0
+    spent: float = 0.0
+
+    @property
+    def strategy(self) -> Strategy | None:
+        return self.wanted.strategy or self.plan.strategies.get((self.family, self.version))
+
+    @property
+    def address(self) -> str:
+        """What is requested: the page, or the API that stands in for it."""
+        api, url = self.strategy and self.strategy.api, self.request.url
+        return (api and api.address_for(url)) or url
+
+    def choose_engines(self, router: Router) -> None:
+        route = self._route(router)
+        self.engines, self.route = deque(route.engines), route.reason
+
+    def trip(self, cookies: Cookies) -> Trip:
+        name, strategy = self.engines[0], self.strategy
+        engine = self.plan.engines[name].under(strategy) if strategy else self.plan.engines[name]
+        # What an experiment or a click leaves in the jar must not flatter other attempts.
+        cookies = cookies.copy() if self.wanted.trial or engine.click else cookies
+        trip = Trip(name, engine, cookies, strategy.delay if strategy else 0.0)
+        if engine.kind == "http":  # a shell that has not changed says nothing of what it shows
+            trip.conditions = self.wanted.conditions
+        return trip.errand() if self.wanted.raw else trip
+
+    def record(self, run: str, trip: Trip, fetched: Fetched, *, final: bool) -> Attempt:
+        page = fetched.page
+        failed = page if fetched.outcome != "valid" else None
+        attempt = Attempt(
+            attempt=uuid.uuid4().hex,
+            run=run,
+            site=self.plan.name,
+            family=self.family,
+            url=scrub_url(self.request.url),
+            engine=trip.name,
+            engine_version=self.plan.versions.get(trip.name, ""),
+            strategy=self.version,
+            outcome=fetched.outcome,
+            reason=fetched.reason,
+            final=final,
+            status=fetched.status,
+            seconds=round(trip.seconds, 4),
+            size=len(page.body) if page else 0,
+            cost=trip.engine.cost,
+            headers=scrub_headers(fetched.headers) if failed else None,
+            body=scrub_text(failed.text[: BODY_KEPT * 2])[:BODY_KEPT] if failed else None,
+            route=self.route,
+            trial=self.wanted.trial or (fetched.refused and fetched.outcome == "blocked"),
+        )
+        self.attempts.append(attempt)
+        self.route = f"after {fetched.outcome} from {trip.name}"
+        return attempt
+
+    def _route(self, router: Router) -> Route:
+        strategy, engines = self.strategy, self.plan.engines
+        if self.wanted.engine:
+            return Route([self.wanted.engine], "asked for")
+        if strategy and strategy.engines:
+            return Route(strategy.engines, "named by the strategy")
+        if strategy and strategy.needs_browser:
+            engines = {name: e for name, e in engines.items() if e.kind == "browser"} or engines
+        costs = {name: engine.cost for name, engine in engines.items()}
+        if self.wanted.raw:
+            return Route([min(costs, key=costs.__getitem__)], "the cheapest")
+        return router.order(self.family, self.request.url, costs)
