@@ -1,0 +1,1 @@
+"""What can be read off one saved page, with no request."""

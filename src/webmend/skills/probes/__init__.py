@@ -1,0 +1,26 @@
+"""The fixed list of probes. The scout, a skill, a model and a person all use the same ones."""
+
+from collections.abc import Callable
+
+from webmend.skills.playbook import ProbeName
+from webmend.skills.probes import access, calls, navigation, sources
+from webmend.skills.probes.finding import Finding
+from webmend.skills.visitor import Visitor
+
+__all__ = ["PROBES", "Finding"]
+
+PROBES: dict[ProbeName, Callable[[Visitor, str], Finding]] = {
+    "fetch": access.fetch,
+    "consent": access.consent,
+    "login": access.login,
+    "json_ld": sources.json_ld,
+    "app_state": sources.app_state,
+    "html": sources.html,
+    "api": calls.api,
+    "render": sources.render,
+    "links": navigation.links,
+    "rows": navigation.rows,
+    "paging": navigation.paging,
+    "scroll": navigation.scroll,
+    "sitemap": navigation.sitemap,
+}

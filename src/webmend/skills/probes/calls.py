@@ -1,0 +1,96 @@
+"""The probe for a page's own API."""
+
+import re
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from webmend.crawl.retrieval.results import Fetched
+from webmend.extract import Page
+from webmend.project.secrets import scrub_url
+from webmend.project.site import host_of, target_of
+from webmend.project.strategy import Api, Strategy
+from webmend.skills.features.documents import Document, leaves
+from webmend.skills.features.values import shown_text
+from webmend.skills.probes.finding import Finding
+from webmend.skills.probes.sources import outline
+from webmend.skills.visitor import Visitor
+
+PART = "[^/?&]"
+
+
+def api(visitor: Visitor, url: str) -> Finding:
+    """The call that gives a page what it shows, if plain HTTP can repeat it."""
+    rendered = visitor.get(url, visitor.in_browser())
+    if not rendered.page or rendered.outcome != "valid":
+        return Finding.barred(rendered)
+    calls = data_calls(rendered)
+    details: dict[str, object] = {"calls": rendered.plain()["api_calls"]}
+    if not calls:
+        return Finding(False, "no GET call of the page returns what it shows", details=details)
+    # A call that names the page is about it; any other may be a menu or an advertisement.
+    mappings = [mapping(url, call.url) for call in calls]
+    strategy = Strategy(api=max(mappings, key=lambda one: "{1}" in one.url))
+    assert strategy.api
+    repeated = visitor.get(url, strategy)
+    if not repeated.page or repeated.outcome != "valid" or repeated.page.json is None:
+        summary = f"{strategy.api.url} answers only the page itself ({repeated.outcome})"
+        return replace(Finding.barred(repeated), summary=summary, details=details, outcome=None)
+    document = Document(None, repeated.page.json)
+    details["documents"] = [outline(document)]
+    return Finding(True, f"its own call to {strategy.api.url}", strategy, details, document.text)
+
+
+def data_calls(rendered: Fetched) -> list[Page]:
+    """The answers whose values the page shows, the most telling first. None that needs a token."""
+    shown = shown_text(rendered.page) if rendered.page else ""
+
+    def echoed(answer: Page) -> int:
+        return sum(
+            len(text) for _, v in leaves(answer.json) if (text := str(v))[2:] and text in shown
+        )
+
+    answers = [
+        Page(call.url, call.body, call.content_type)
+        for call in rendered.api_calls
+        if (call.method, call.status) == ("GET", 200) and scrub_url(call.url) == call.url
+    ]
+    return sorted(filter(echoed, answers), key=echoed, reverse=True)
+
+
+def mapping(page_url: str, call_url: str) -> Api:
+    """From any page like this one to its call, by the parts that the two addresses share."""
+    call, origin = target_of(call_url), urlsplit(call_url)
+    prefix = "" if host_of(call_url) == host_of(page_url) else f"{origin.scheme}://{origin.netloc}"
+    target = target_of(page_url)
+    pieces, groups = re.split(r"([/?&]|(?<=[?&])[^=&]*=)", target), 0
+    for index, piece in enumerate(pieces):
+        is_section = index == 2 and pieces[3:4] in (["/"], ["?"]) and any(pieces[4:])
+        if index % 2 or not piece:
+            pieces[index] = re.escape(piece)
+        elif not is_section and (shared := _shared(piece, call)):
+            groups += 1
+            pieces[index], place = shared
+            call = f"{call[: place.start()]}{{{groups}}}{call[place.end() :]}"
+        else:
+            pieces[index] = f"{PART}+"
+    return Api(
+        match=f"^{''.join(pieces) if groups else re.escape(target) + '$'}", url=prefix + call
+    )
+
+
+def _shared(piece: str, call: str) -> tuple[str, re.Match[str]] | None:
+    """The pattern that captures what the call takes from one piece, and where the call has it."""
+    patterns = (
+        f"({PART}+)",
+        rf"({PART}+)\.\w+",
+        rf"{PART}*?(\d+)(?:\.\w+)?(?={'[/?&]'}|$)",
+        rf"(\d+){PART}*",
+        rf"{PART}*-([^/?&.-]+)(?:\.\w+)?",
+    )
+    for pattern in patterns:
+        if found := re.fullmatch(pattern, piece):
+            token = rf"(?<=[/=]){re.escape(found[1])}(?=$|[/?&]|\.json)"
+            if places := list(re.finditer(token, call)):
+                in_path = [place for place in places if "?" not in call[: place.start()]]
+                return pattern, in_path[-1] if in_path else places[0]
+    return None

@@ -1,0 +1,105 @@
+"""Probes for getting from page to page."""
+
+import re
+from collections import defaultdict, deque
+from contextlib import suppress
+from urllib.parse import urljoin
+
+from webmend.extract import Page
+from webmend.extract.select import select
+from webmend.extract.values.text import text_of
+from webmend.skills.features.links import absolute, links_of, more_button, next_selector
+from webmend.skills.features.rows import repeated
+from webmend.skills.features.values import shown_text
+from webmend.skills.probes.finding import Finding
+from webmend.skills.visitor import Visitor
+
+SHOWN = 5
+MAX_SITEMAPS = 6
+MAX_CLICKS, MAX_SCROLLS = 10, 100
+
+
+def links(visitor: Visitor, url: str) -> Finding:
+    """A page's links, in groups that stand in the same place."""
+    if not (page := _readable(visitor, url)):
+        return Finding.barred(visitor.get(url))
+    places: dict[str, dict[str, str]] = defaultdict(dict)
+    for link in links_of(page):
+        places[link.place].setdefault(link.url, link.text)
+    groups = [{"count": len(p), "first": dict(list(p.items())[:SHOWN])} for p in places.values()]
+    return Finding(bool(groups), f"{len(groups)} groups of links", details={"groups": groups[:40]})
+
+
+def rows(visitor: Visitor, url: str) -> Finding:
+    """The parts of a page that repeat."""
+    if not (page := _readable(visitor, url)):
+        return Finding.barred(visitor.get(url))
+    found = [
+        {
+            "rows": one.selector.model_dump(by_alias=True),
+            "count": len(one.nodes),
+            "first": text_of(one.nodes[0])[:200],
+        }
+        for one in repeated(page)[:SHOWN]
+    ]
+    return Finding(bool(found), f"{len(found)} sets of rows", details={"sets": found})
+
+
+def paging(visitor: Visitor, url: str) -> Finding:
+    """The link to a listing's next page, if that page has something new."""
+    if not (page := _readable(visitor, url)):
+        return Finding.barred(visitor.get(url))
+    selector = next_selector(page)
+    address = selector and absolute(page.url, text_of(select(selector, page)[0]))
+    following = _readable(visitor, address) if address else None
+    if not following or shown_text(following) == shown_text(page):
+        return Finding(False, "no link leads to a next page")
+    details = {"next": str(selector), "next_url": address}
+    return Finding(True, f"{selector} leads on", details=details, text=shown_text(following))
+
+
+def scroll(visitor: Visitor, url: str) -> Finding:
+    """Whether scrolling, or a button that loads more, adds to a listing."""
+    before = visitor.get(url, visitor.in_browser())
+    if not before.page or before.outcome != "valid":
+        return Finding.barred(before)
+    button = more_button(before.page)
+    strategy = visitor.in_browser(scroll=MAX_SCROLLS, click=[button] * MAX_CLICKS if button else [])
+    after = visitor.get(url, strategy).page
+    added = len(after.root.xpath("//*")) - len(before.page.root.xpath("//*")) if after else 0
+    if not after or added < 2:
+        return Finding(False, "scrolling adds nothing")
+    return Finding(True, f"scrolling adds {added} elements", strategy, text=shown_text(after))
+
+
+def sitemap(visitor: Visitor, url: str) -> Finding:
+    """The sitemaps that robots.txt names, or /sitemap.xml, and the pages in them."""
+    sitemaps, pages = sitemaps_of(visitor, url)
+    details = {"sitemaps": sitemaps, "count": len(pages), "first": pages[:SHOWN]}
+    summary = f"{len(pages)} pages in {', '.join(sitemaps)}" if pages else "there is no sitemap"
+    return Finding(bool(pages), summary, details=details)
+
+
+def sitemaps_of(visitor: Visitor, url: str) -> tuple[list[str], list[str]]:
+    """The outermost sitemaps, and the pages in the first few that they lead to."""
+    from webmend.crawl.sitemaps import listed_in  # brings Scrapy, which `status` can do without
+
+    robots = visitor.get_file(urljoin(url, "/robots.txt"))
+    named = re.findall(r"(?im)^\s*sitemap:\s*(\S+)", robots.text) if robots else []
+    roots = [found for name in named or ["/sitemap.xml"] if (found := absolute(url, name))]
+    waiting, read, pages = deque(roots), [], []
+    for _ in range(MAX_SITEMAPS):
+        if waiting and (file := visitor.get_file(address := waiting.popleft())):
+            with suppress(ValueError):
+                inner, listed = listed_in(file)
+                waiting.extend(sorted(inner, key=lambda one: "product" not in one))
+                read.append(address)
+                pages += filter(None, (absolute(url, one) for one in listed))
+    return [root for root in roots if root in read or root in waiting], pages
+
+
+def _readable(visitor: Visitor, url: str) -> Page | None:
+    fetched = visitor.get(url)
+    if fetched.outcome == "empty_shell":
+        fetched = visitor.get(url, visitor.in_browser())
+    return fetched.page if fetched.outcome == "valid" else None

@@ -1,0 +1,60 @@
+"""Probes for where a page's data is."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from webmend.extract import Page
+from webmend.project.strategy import Strategy
+from webmend.skills.features import documents
+from webmend.skills.features.documents import Document, jmespath_of, leaves
+from webmend.skills.features.values import shown_text
+from webmend.skills.probes.finding import Finding
+from webmend.skills.visitor import PLAIN, Visitor
+
+SHOWN_VALUES, SHOWN_CHARACTERS = 60, 1500
+
+
+def json_ld(visitor: Visitor, url: str) -> Finding:
+    """The linked data in the server's HTML."""
+    return _embedded(visitor, url, documents.linked_data, "JSON-LD")
+
+
+def app_state(visitor: Visitor, url: str) -> Finding:
+    """The JSON that the server's HTML carries for the page's scripts."""
+    return _embedded(visitor, url, documents.app_state, "embedded JSON")
+
+
+def html(visitor: Visitor, url: str) -> Finding:
+    """The text of the server's HTML."""
+    return _shown(visitor, url, PLAIN, "the server's HTML")
+
+
+def render(visitor: Visitor, url: str) -> Finding:
+    """The text of the page once a browser has run its scripts."""
+    return _shown(visitor, url, visitor.in_browser(), "the rendered page")
+
+
+def outline(document: Document) -> dict[str, object]:
+    values = islice(leaves(document.data), SHOWN_VALUES)
+    return {"in": document.holder, "values": {jmespath_of(p): f"{v!s:.100}" for p, v in values}}
+
+
+def _embedded(
+    visitor: Visitor, url: str, find: Callable[[Page], list[Document]], name: str
+) -> Finding:
+    fetched = visitor.get(url)
+    if not fetched.page or fetched.outcome not in ("valid", "empty_shell"):
+        return Finding.barred(fetched)
+    if not (found := find(fetched.page)):
+        return Finding(False, f"there is no {name}")
+    details, text = {"documents": list(map(outline, found))}, " ".join(d.text for d in found)
+    return Finding(True, f"{name} in {found[0].holder}", details=details, text=text)
+
+
+def _shown(visitor: Visitor, url: str, strategy: Strategy, name: str) -> Finding:
+    fetched = visitor.get(url, strategy)
+    if not fetched.page or fetched.outcome != "valid":
+        return Finding.barred(fetched)
+    page = fetched.page
+    text = shown_text(page) if page.json is None else Document(None, page.json).text
+    return Finding(True, name, strategy, {"text": " ".join(text.split())[:SHOWN_CHARACTERS]}, text)
