@@ -27,7 +27,7 @@ FORMS = {
     "ends a sentence": re.compile(r"[.!?。][\"”»')]?$"),
     "is unfinished": re.compile(r"(?::|\.\.\.|…)$"),
     "is one word": re.compile(r"^\S+$"),
-    "is capitalised": re.compile(r"^(?:[A-ZÀ-Þ]\S*\s*)+$"),
+    "is capitalised": re.compile(r"^[A-ZÀ-Þ]\S*(?: [A-ZÀ-Þ]\S*)*$"),
 }
 SAMPLE = 300
 
