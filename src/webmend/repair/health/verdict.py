@@ -23,7 +23,7 @@ ENDED = "site = ? AND mode = 'crawl' AND state != 'running'"
 def judge(project: Project, run: Run) -> Health:
     """A run is judged once, so its verdict does not change with the files."""
     ledger = Ledger(project.state)
-    if judged := ledger.rows(Health, "run = ?", run.run):
+    if judged := ledger.rows(Health, "run = ? AND time >= ?", run.run, run.time):
         return judged[0]
     first: dict[tuple[str, str], Alarm] = {}
     for alarm in _alarms(project, run):
