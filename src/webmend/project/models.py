@@ -74,7 +74,7 @@ class ModelPolicy(Model):
     endpoints: list[Endpoint] = Setting([Endpoint()], min_length=1)
     targets: Literal["open", "all"] = Setting("open", description="all: a second opinion as well")
     budget: Budget = Budget()
-    page_characters: int = Setting(40_000, ge=500, description="Of one page's compact view")
+    page_characters: int = Setting(20_000, ge=500, description="Of one page's compact view")
     max_output_tokens: int = Setting(4000, ge=1, le=20_000)
 
     @model_validator(mode="before")

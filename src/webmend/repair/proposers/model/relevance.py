@@ -1,13 +1,18 @@
 """Which parts of a large page are likeliest to hold a family's values."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
+from math import log2
 from typing import Self
 
 from lxml.html import HtmlElement
 
-from webmend.project.schema import Schema
+from webmend.extract import Extractor, Page
+from webmend.extract.select import select
+from webmend.project.selectors import Selector
 from webmend.repair.proposers.interface import Example
 
 BOILERPLATE_TAGS = ("nav", "footer", "aside", "select", "dialog")
@@ -16,31 +21,48 @@ BOILERPLATE = re.compile(
     r"|related|recommended|comments?|advert|ads?)(?![a-z])",
     re.I,
 )
+JSON_VALUE = re.compile(r'[:\[,]\s*"([^"\\]{3,})')
 STEM = 5
-OPENING = 30  # characters by which a recorded value is known again
+OPENING = 30  # characters by which a value is known again
 FADE = 0.85  # of a block's relevance reaches its children
+MATCHES = 8  # of one old selector
+REPEAT = 2  # is lost each time that the count of one kind doubles
 
 
 @dataclass(frozen=True)
 class Interest:
-    """The stems of the words that name the fields, and the openings of their recorded values."""
-
-    stems: frozenset[str]
-    values: frozenset[str]
+    stems: frozenset[str]  # of the words that name the fields
+    values: frozenset[str]  # the openings of their recorded values
+    selectors: Sequence[Selector]  # the old ones: what they find now is always worth seeing
 
     @classmethod
-    def of(cls, schema: Schema, known_good: Sequence[Example]) -> Self:
-        names = " ".join(f"{name} {field.description}" for name, field in schema.fields.items())
+    def of(cls, current: Extractor, known_good: Sequence[Example]) -> Self:
+        fields, layouts = current.schema.fields, current.selectors.layouts
+        names = [f"{name} {field.description}" for name, field in fields.items()]
+        names += (name for layout in layouts for name in layout.follow)
         values = (
             _opening(str(item))
             for example in known_good
-            for record in example.records
+            for record in (*example.records, example.links)
             for value in record.values()
             for item in (value if isinstance(value, list) else [value])
         )
-        return cls(frozenset(_stems(names)), frozenset(values))
+        selectors = [s for x in layouts for s in (*x.fields.values(), *x.follow.values())]
+        return cls(frozenset(_stems(" ".join(names))), frozenset(values), selectors)
 
-    def scores(
+    def scores(self, page: Page) -> dict[HtmlElement, float]:
+        """A page's embedded data tells which of its texts belong to its record."""
+        embedded = page.root.xpath("//script[@type='application/ld+json']/text()")
+        told = {_opening(value) for script in embedded for value in JSON_VALUE.findall(script)}
+        scores = dict(replace(self, values=self.values | told)._walk(page.root))
+        for selector in self.selectors:
+            for node in select(selector, page)[:MATCHES]:
+                for part in islice(node.element.iter(), MATCHES) if node.element in scores else ():
+                    if part in scores:
+                        scores[part] += 6
+        return dict(_with_repeats_lowered(scores))
+
+    def _walk(
         self, element: HtmlElement, inherited: float = 0, penalty: float = 0
     ) -> Iterator[tuple[HtmlElement, float]]:
         """Names count for all that they enclose, and so does being boilerplate."""
@@ -55,15 +77,29 @@ class Interest:
         yield element, inherited - penalty + self._own(element)
         for child in element:
             if isinstance(child.tag, str):
-                yield from self.scores(child, inherited, penalty)
+                yield from self._walk(child, inherited, penalty)
 
     def _own(self, element: HtmlElement) -> float:
         text = element.text or ""
-        score = 4.0 * (element.tag in ("h1", "script", "meta", "title"))
+        score = 4.0 * (
+            element.tag in ("h1", "meta", "title") or "ld+json" in element.get("type", "")
+        )
+        score += 2 * (element.tag == "img")
         score += 4 * (len(text) > 2 and _opening(text) in self.values)
         score += 2 * bool(element.get("itemprop") or element.tag == "time")
         score += len(text) < OPENING and not self.stems.isdisjoint(_stems(text))
         return score - (element.tag == "a") + 0.5 * (element.tag in ("p", "h2", "h3"))
+
+
+def _with_repeats_lowered(scores: dict[HtmlElement, float]) -> Iterator[tuple[HtmlElement, float]]:
+    """One of each kind of element tells more of a page than all of one kind."""
+    seen: Counter[object] = Counter()
+    for element, score in sorted(scores.items(), key=lambda pair: -pair[1]):
+        lineage = (element, *islice(element.iterancestors(), 2))
+        names = " ".join(f"{e.tag} {e.get('class')}" for e in lineage)
+        kind = re.sub(r"\d+", "", names), element.get("property") or element.get("name")
+        seen[kind] += 1
+        yield element, score - REPEAT * log2(seen[kind])
 
 
 def _stems(text: str) -> set[str]:

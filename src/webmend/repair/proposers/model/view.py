@@ -12,15 +12,14 @@ from lxml.html import HtmlElement
 from webmend.extract import Page
 from webmend.repair.proposers.model.relevance import Interest
 
-NOISE = {"style", "svg", "noscript", "iframe", "link", "source", "br", "hr", "canvas", "video"}
+NOISE = {"style", "svg", "noscript", "iframe", "link", "br", "hr", "canvas", "video"}
 VOID = {"img", "meta", "input"}
 KEPT = re.compile(
     r"id|class|itemprop|itemtype|rel|property|name|content|datetime|href|src|aria-label|hidden"
-    r"|data-(?:test\w*|test-id|qa|cy|role|component|field|src|[\w-]*(?:price|sku|stock|amount))"
+    r"|data-(?:test\w*|test-id|qa|cy|role|component|field|(?:lazy-)?src|[\w-]*(?:price|sku|stock|amount))"
 )
-TEXT, ATTRIBUTE, CLASSES, ITEMS, JSON_DEPTH = 70, 60, 3, 2, 7
-BOILERPLATE_SCORE = -2.5  # a link in a menu or a footer, with nothing to speak for it
-EMBEDDED = 3000  # characters of one script's JSON
+TEXT, ATTRIBUTE, CLASSES, ITEMS, JSON_DEPTH = 50, 40, 2, 2, 7
+EMBEDDED = 2400  # characters of one script's JSON
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,7 @@ def view(page: Page, interest: Interest, limit: int) -> View:
         return View(_json(page.json, limit))
     pieces: dict[HtmlElement, str] = {}
     size = 0
-    for element, score in sorted(interest.scores(page.root), key=lambda pair: -pair[1]):
-        if score < BOILERPLATE_SCORE:
-            break
+    for element, score in sorted(interest.scores(page).items(), key=lambda pair: -pair[1]):
         if element in pieces or not _says_something(element):
             continue
         chain = [e for e in (element, *element.iterancestors()) if e not in pieces]
@@ -80,7 +77,7 @@ def _says_something(element: HtmlElement) -> bool:
     if element.tag == "meta":
         return bool(element.get("content")) and "=" not in element.get("content", "")[:20]
     texts = (element.text, *(child.tail for child in element))
-    holds = any(element.get(name) for name in ("itemprop", "datetime", "href", "src", "data-src"))
+    holds = element.tag == "img" or any(map(element.get, ("itemprop", "datetime", "href")))
     return holds or any(text and not text.isspace() for text in texts)
 
 
@@ -89,9 +86,9 @@ def _opening(element: HtmlElement) -> str:
         name = f' id="{escape(element.get("id", "")):.60}"' if element.get("id") else ""
         return f'<script type="{escape(element.get("type", "")):.60}"{name}>{_embedded(element)}'
     attributes = "".join(
-        f' {name}="{escape(_attribute(name, value))}"'
+        f" {name}={_quoted(_attribute(name, value))}"
         for name, value in element.items()
-        if KEPT.fullmatch(name)
+        if KEPT.fullmatch(name) and not value.startswith("data:")
     )
     return f"<{element.tag}{attributes}>{_text(element.text)}"
 
@@ -108,6 +105,10 @@ def _attribute(name: str, value: str) -> str:
         names = [word for word in value.split() if not re.search(r"[:\[/]", word)]
         return " ".join(names[:CLASSES])[: ATTRIBUTE * CLASSES]
     return _cut(re.sub(r"^https?://[^/]+", "…", value), ATTRIBUTE)
+
+
+def _quoted(value: str) -> str:
+    return value if re.fullmatch(r"[\w:.-]+", value) else f'"{escape(value)}"'
 
 
 def _render(element: HtmlElement, pieces: dict[HtmlElement, str]) -> Iterator[str]:
