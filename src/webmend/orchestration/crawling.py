@@ -1,0 +1,71 @@
+"""A crawl as a step: in a process of its own, one at a time for a site, and safe to repeat."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+import dagster as dg
+
+from webmend.crawl.run import is_running
+from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
+from webmend.history.tables import Run
+from webmend.project import Project
+
+Log = Callable[[str], None]
+UNFINISHED = ("running", "interrupted")
+
+
+def crawl_since(project: Project, site: str, asked: datetime, log: Log) -> Run:
+    """A crawl that ended after it was asked for, so a step that comes twice still crawls once."""
+    project.site(site)
+    with lock(project.state, f"step-crawl-{site}"):
+        _wait_for_other_crawl(project, site, log)
+        last = _last_run(project, site)
+        is_recent = last is not None and last.time >= asked
+        if last and is_recent and last.state not in UNFINISHED:
+            log(f"Run {last.run} has just crawled {site}.")
+            return last
+        # With the lock free, "running" means that its process died.
+        resume = is_recent or (last is not None and last.state == "running")
+        last_words = _spawn(project, site, ["--resume"] if resume else [], log)
+        run = _last_run(project, site)
+    if run is None or run.time < asked or run.state in UNFINISHED:
+        raise dg.Failure(f"The crawl of {site} did not reach its end:\n{last_words}")
+    return run
+
+
+def _last_run(project: Project, site: str) -> Run | None:
+    runs = Ledger(project.state).rows(Run, "site = ? AND mode = 'crawl'", site)
+    return runs[-1] if runs else None
+
+
+def _wait_for_other_crawl(project: Project, site: str, log: Log) -> None:
+    if is_running(project, site):
+        log(f"{site} is being crawled already. Waiting for that crawl.")
+    while is_running(project, site):
+        time.sleep(1)
+
+
+def _spawn(project: Project, site: str, options: list[str], log: Log) -> str:
+    """Log each line as it comes, and return the last few."""
+    with subprocess.Popen(
+        [sys.executable, "-u", "-m", "webmend", "crawl", site, *options],
+        cwd=project.root,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as process:
+        lines: list[str] = []
+        try:
+            for line in process.stdout or ():
+                log(line.rstrip())
+                lines = [*lines[-2:], line]
+        except BaseException:  # the run was cancelled: the crawl ends in good order
+            process.terminate()
+            process.communicate()
+            raise
+    return "".join(lines)

@@ -1,0 +1,133 @@
+"""A changed page with the chosen nodes outlined. The page is untrusted: no script, no network."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from logging import Logger
+from pathlib import Path
+
+from lxml import etree, html
+from lxml.html import HtmlElement
+
+from webmend.crawl.retrieval.engines import find_browser
+from webmend.extract import Extractor, Page
+from webmend.history.cases import Case, Cases
+from webmend.project import Family, Project, yamlfile
+from webmend.project.files import write_atomically
+from webmend.project.selectors import Selectors
+from webmend.repair.evidence import gather
+from webmend.review.drafts import Dossier
+
+WIDTH, HEIGHT, MARGIN, TALLEST = 760, 420, 120, 1200
+TIMEOUT_MS = 15_000
+ACTIVE = ("script", "noscript", "link", "meta", "base", "iframe", "frame", "object", "embed")
+NO_NETWORK = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
+HEAD = """<!doctype html>
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<style>
+  img, svg { max-width: 120px !important; max-height: 90px !important }
+  [data-webmend] { outline: 3px solid var(--webmend) !important; outline-offset: 1px }
+  [data-webmend]::after {
+    content: attr(data-webmend) !important; background: var(--webmend); color: white;
+    font: bold 13px sans-serif; padding: 1px 5px; margin-left: 6px; white-space: nowrap
+  }
+  [data-webmend^=old] { --webmend: #d64545; outline-style: dashed !important }
+  [data-webmend^=new] { --webmend: #1f8a58 }
+</style>"""
+
+
+def picture_path(project: Project, case: Case) -> Path:
+    """Named by the report, so that no candidate is shown with the picture of another."""
+    digest = hashlib.sha256(Dossier(project, case.id).report().encode()).hexdigest()[:12]
+    return Cases(project.state).folder(case.id) / f"picture-{digest}.jpg"
+
+
+def take_picture(project: Project, case: Case, log: Logger) -> None:
+    """Keep one in the case's folder, if there is a page and a browser."""
+    from playwright.sync_api import Error
+
+    path, browser = picture_path(project, case), find_browser()
+    is_waiting = case.state in ("in_review", "needs_person")
+    if path.exists() or not (browser and is_waiting and (markup := _outlined(project, case))):
+        return
+    try:
+        content = render(markup, browser)
+    except Error as error:
+        log.warning(f"No picture of the page: {error.message}")
+        return
+    for former in path.parent.glob("picture-*.jpg"):
+        former.unlink(missing_ok=True)
+    write_atomically(path, content)
+
+
+def render(markup: str, executable: str) -> bytes:
+    """A JPEG of the part of the page that holds the outlined nodes."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable, args=NO_NETWORK)
+        tab = browser.new_page(
+            java_script_enabled=False, offline=True, viewport={"width": WIDTH, "height": HEIGHT}
+        )
+        tab.set_default_timeout(TIMEOUT_MS)
+        tab.route("**/*", lambda route: route.abort())
+        tab.set_content(HEAD + markup)
+        marked = (tab.locator(f"[data-webmend^={age}]").all()[:20] for age in ("new", "old"))
+        nodes = [node for group in marked for node in group]
+        tops = [box["y"] for node in nodes if (box := node.bounding_box())] or [0]
+        near = [top for top in tops if abs(top - tops[0]) < TALLEST / 2]
+        y = max(0, min(near) - MARGIN)
+        height = max(HEIGHT, max(near) + MARGIN - y)
+        return tab.screenshot(
+            type="jpeg", full_page=True, clip={"x": 0, "y": y, "width": WIDTH, "height": height}
+        )
+
+
+def outline(page: Page, extractors: dict[str, Extractor], targets: list[str]) -> str:
+    """The page's markup, without its active parts, and with what each extractor reads labelled."""
+    page = replace(page)  # parsed afresh, since its tree is about to be changed
+    labels = [
+        (element, f"{age} {target}")
+        for age, extractor in extractors.items()
+        for element, target in _chosen(extractor, page, targets)
+    ]
+    etree.strip_attributes(page.root, "data-webmend")
+    for element, label in labels:
+        element.set("data-webmend", label)
+    etree.strip_elements(page.root, *ACTIVE, with_tail=False)
+    return html.tostring(page.root, encoding="unicode")
+
+
+def _outlined(project: Project, case: Case) -> str:
+    family = Family(project, case.site, case.family)
+    if not (case.alarms and family.selectors.versions()):
+        return ""
+    evidence = gather(project, case)
+    extractors = {"old": evidence.current}
+    if candidate := _candidate(family, case):
+        extractors["new"] = replace(evidence.current, selectors=candidate)
+    newest, targets = [*extractors.values()][-1], case.targets
+    pages = [page for page in evidence.changed if "html" in page.media_type]
+    best = max(pages, key=lambda p: len({t for _, t in _chosen(newest, p, targets)}), default=None)
+    return outline(best, extractors, targets) if best else ""
+
+
+def _candidate(family: Family, case: Case) -> Selectors | None:
+    dossier = Dossier(family.project, case.id)
+    if (draft := dossier.draft()) and "selectors" in draft.versions:
+        path = family.selectors.path(draft.versions["selectors"])
+        return yamlfile.parse(draft.files[family.project.relative(path)], Selectors, path)
+    partial = dossier.partial_path
+    return yamlfile.load(partial, Selectors) if partial.exists() else None
+
+
+def _chosen(
+    extractor: Extractor, page: Page, targets: list[str]
+) -> Iterator[tuple[HtmlElement, str]]:
+    """Where only links or rows broke, every field is shown."""
+    fields = [name for name in extractor.schema.fields if name in targets]
+    for record in extractor(page).records:
+        for name in fields or record.values:
+            nodes = record.values[name].nodes
+            yield from ((node.element, name) for node in nodes if node.element is not None)

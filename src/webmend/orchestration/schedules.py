@@ -1,0 +1,57 @@
+"""One schedule for each site whose file gives one."""
+
+import hashlib
+import re
+from contextlib import suppress
+
+import dagster as dg
+
+from webmend.crawl.run import is_running
+from webmend.errors import UsageError
+from webmend.orchestration.jobs import crawl_site
+from webmend.orchestration.partitions import SITES, ProjectResource, register
+from webmend.project import Project
+
+
+def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:
+    """A broken site file stops no other. The overview names it."""
+    schedules = []
+    for site in project.site_names():
+        with suppress(UsageError, dg.DagsterInvalidDefinitionError):
+            if schedule := project.site(site).schedule:
+                schedules.append(_schedule(site, schedule.cron, schedule.timezone))
+    return schedules
+
+
+def _schedule(site: str, cron: str, timezone: str) -> dg.ScheduleDefinition:
+    def request(
+        context: dg.ScheduleEvaluationContext, project: ProjectResource
+    ) -> dg.RunRequest | dg.SkipReason:
+        if is_queued(context.instance, site) or is_running(project, site):
+            return dg.SkipReason(f"A crawl of {site} is under way already.")
+        register(context.instance, SITES, [site])
+        return dg.RunRequest(partition_key=site)
+
+    return dg.ScheduleDefinition(
+        name=f"crawl_{_identifier(site)}",
+        description=f"From spiders/{site}.yaml.",
+        job=crawl_site,
+        cron_schedule=cron,
+        execution_timezone=timezone,
+        execution_fn=request,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+
+
+def is_queued(instance: dg.DagsterInstance, site: str) -> bool:
+    waiting = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
+    runs = dg.RunsFilter(
+        job_name=crawl_site.name, statuses=waiting, tags={"dagster/partition": site}
+    )
+    return instance.get_runs_count(runs) > 0
+
+
+def _identifier(site: str) -> str:
+    """Dagster allows fewer characters in a name than a site may have."""
+    plain = re.sub(r"[^A-Za-z0-9_]", "_", site)
+    return site if plain == site else f"{plain}_{hashlib.sha256(site.encode()).hexdigest()[:4]}"

@@ -1,0 +1,105 @@
+"""What takes a failure to an open pull request with nobody involved.
+
+Sensors read the ledger and the cases, not Dagster's own events, so work that was done from the
+command line is carried on too.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+
+import dagster as dg
+
+from webmend.crawl.run import is_running
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.history.tables import now
+from webmend.operate.status import status
+from webmend.orchestration.case_page import page_event, tip_of
+from webmend.orchestration.jobs import crawl_site, inspect_site, refresh_overview, repair_case
+from webmend.orchestration.outside import sync
+from webmend.orchestration.partitions import CASES, SITES, ProjectResource, register
+from webmend.orchestration.schedules import is_queued
+
+ON = dg.DefaultSensorStatus.RUNNING
+OFTEN = 10  # seconds
+STUCK = timedelta(minutes=5)
+LATE = ("never_ran", "stalled")
+LAST_CRAWLS = """
+    SELECT site, arg_max(run || ' ' || time, time) AS mark FROM runs
+    WHERE mode = 'crawl' AND state != 'running' GROUP BY site
+"""
+
+
+@dg.sensor(job=inspect_site, default_status=ON, minimum_interval_seconds=OFTEN)
+def finished_crawls(
+    context: dg.SensorEvaluationContext, project: ProjectResource
+) -> list[dg.RunRequest]:
+    """Gives each new site its partition, and inspects each crawl that has ended."""
+    marks = {row["site"]: row["mark"] for row in Ledger(project.state).query(LAST_CRAWLS)}
+    register(context.instance, SITES, [*project.site_names(), *marks])
+    return [dg.RunRequest(partition_key=site) for site in _changed(context, marks)]
+
+
+@dg.sensor(job=repair_case, default_status=ON, minimum_interval_seconds=OFTEN)
+def live_cases(
+    context: dg.SensorEvaluationContext, project: ProjectResource
+) -> list[dg.RunRequest]:
+    """Works on each case that is new, has new evidence, or had its candidate turned down."""
+    marks = {case.id: _evidence(case) for case in Cases(project.state).live()}
+    register(context.instance, CASES, list(marks))
+    return [dg.RunRequest(partition_key=case_id) for case_id in _changed(context, marks)]
+
+
+@dg.sensor(default_status=ON, minimum_interval_seconds=OFTEN)
+def case_pages(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
+    """Keeps each case's page true, wherever the case was decided."""
+    marks = {
+        case.id: (case.updated, case.reason, case.pull_request, tip_of(project, case))
+        for case in Cases(project.state).all()
+    }
+    register(context.instance, CASES, list(marks))
+    pages = [page_event(project, case_id) for case_id in _changed(context, marks)]
+    return dg.SensorResult(asset_events=pages)
+
+
+@dg.sensor(jobs=[crawl_site, refresh_overview], default_status=ON, minimum_interval_seconds=30)
+def watchdog(context: dg.SensorEvaluationContext, project: ProjectResource) -> list[dg.RunRequest]:
+    """Starts a crawl that never ran, resumes one that died, and keeps the overview true."""
+    fleet = status(project)
+    late = {f.site: f.message for f in fleet.findings if f.site and f.kind in LATE}
+    register(context.instance, SITES, list(late))
+    requests = [
+        dg.RunRequest(f"{site}: {message}", job_name=crawl_site.name, partition_key=site)
+        for site, message in late.items()
+        if not (is_running(project, site) or is_queued(context.instance, site))
+    ]
+    shown = (fleet.findings, [(site.site, site.health, site.cases) for site in fleet.sites])
+    if _changed(context, {"overview": shown}):
+        requests.append(dg.RunRequest(job_name=refresh_overview.name))
+    return requests
+
+
+@dg.sensor(job=sync, default_status=ON, minimum_interval_seconds=60)
+def forge_and_webhooks(project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
+    """Picks up merges and closes, and sends the news: hourly, unless a case is on the move."""
+    policy, lately = project.policy(), now() - timedelta(hours=1)
+    if not (policy.forge or policy.webhooks):
+        return dg.SkipReason("repair/policy.yaml names no forge and no webhook.")
+    is_busy = any(c.state == "in_review" or c.updated > lately for c in Cases(project.state).all())
+    return dg.RunRequest(run_key=None if is_busy else f"{now():%F %H}")
+
+
+def _evidence(case: Case) -> object:
+    """A case that stays open, because a model was down or a step died, is tried every hour."""
+    is_stuck = case.state == "open" and case.updated < now() - STUCK
+    return case.runs[-1:], len(case.turned_down), is_stuck and f"{now():%F %H}"
+
+
+def _changed(context: dg.SensorEvaluationContext, marks: Mapping[str, object]) -> list[str]:
+    """The keys whose mark is not what it was at the last tick."""
+    before = json.loads(context.cursor or "{}")
+    after = {key: hashlib.sha256(repr(m).encode()).hexdigest()[:8] for key, m in marks.items()}
+    context.update_cursor(json.dumps(after))
+    return [key for key, digest in after.items() if before.get(key) != digest]

@@ -1,0 +1,140 @@
+"""The assets that have one partition for each site."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+import dagster as dg
+
+from webmend.history.cases import Alarm
+from webmend.history.ledger import Ledger
+from webmend.history.routing import update_routes
+from webmend.history.tables import Run, now
+from webmend.operate.backfill import backfill as recover
+from webmend.operate.loop import find_cases
+from webmend.orchestration.crawling import crawl_since
+from webmend.orchestration.links import case_table
+from webmend.orchestration.partitions import CASES, SITES, ProjectResource, register
+from webmend.repair.health import alarms_of, judge, latest_run
+from webmend.review.canaries import advance_family, canaries_of
+from webmend.review.markdown import code, prose, table
+
+Result = dg.MaterializeResult[None]
+
+ATTEMPTS = """
+    SELECT family, engine, outcome, count(*) AS attempts, round(median(seconds), 2) AS seconds
+    FROM attempts WHERE run = ? GROUP BY ALL ORDER BY ALL
+"""
+PROMOTED_SINCE_BACKFILL = """
+    SELECT arg_max(kind, time) = 'promoted' AS due FROM events
+    WHERE site = ? AND kind IN ('promoted', 'backfilled')
+"""
+HEALTH = {
+    "pages_retrieved": "The engines got the site's pages.",
+    "records_valid": "Records fit the schema, and look like those of the last healthy crawl.",
+}
+
+
+@dg.asset(partitions_def=SITES, group_name="fast_path", kinds={"scrapy"})
+def crawl(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """Fetch, extract, validate and store. The records go to the ledger."""
+    record = context.instance.get_run_record_by_id(context.run.run_id)
+    asked = (
+        datetime.fromtimestamp(record.start_time, UTC) if record and record.start_time else now()
+    )
+    run = crawl_since(project, context.partition_key, asked, context.log.info)
+    shown = ("run", "state", "reason", "pages", "failed", "records", "quarantined")
+    return dg.MaterializeResult(metadata={name: getattr(run, name) for name in shown})
+
+
+@dg.asset(
+    partitions_def=SITES,
+    group_name="fast_path",
+    kinds={"duckdb"},
+    deps=[crawl],
+    check_specs=[
+        dg.AssetCheckSpec(name, asset="attempt_history", description=text, partitions_def=SITES)
+        for name, text in HEALTH.items()
+    ],
+)
+def attempt_history(
+    context: dg.AssetExecutionContext, project: ProjectResource
+) -> Iterator[Result]:
+    """Every request of the site's last crawl, and that crawl's health."""
+    run = latest_run(project, context.partition_key)
+    if run is None:
+        raise dg.Failure(f"{context.partition_key} has no finished crawl. Materialize crawl first.")
+    alarms = alarms_of(judge(project, run))
+    rows = [
+        list(map(prose, row.values())) for row in Ledger(project.state).query(ATTEMPTS, run.run)
+    ]
+    attempts = table(["Family", "Engine", "Outcome", "Attempts", "Median seconds"], rows)
+    unreached = [run.reason] if not run.pages or run.state in ("unreachable", "failed") else []
+    yield dg.MaterializeResult(
+        metadata={"run": run.run, "attempts": dg.MetadataValue.md(attempts)},
+        check_results=[
+            _check("pages_retrieved", run, [*unreached, *(a for a in alarms if _of_retrieval(a))]),
+            _check("records_valid", run, [a for a in alarms if not _of_retrieval(a)]),
+        ],
+    )
+
+
+@dg.asset(partitions_def=SITES, group_name="fast_path", deps=[attempt_history])
+def routing_policy(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """Which engine each family tries first, learnt from the attempts."""
+    [policy] = update_routes(project, context.partition_key)
+    rows = [
+        [code(name), prose(route), prose(route.reason)] for name, route in policy.routes.items()
+    ]
+    routes = dg.MetadataValue.md(table(["Family", "Route", "Why"], rows))
+    return dg.MaterializeResult(metadata={"version": policy.version, "routes": routes})
+
+
+@dg.asset(partitions_def=SITES, group_name="slow_loop", deps=[attempt_history])
+def cases(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """One case for each cause of failure."""
+    found = find_cases(project, context.partition_key)
+    register(context.instance, CASES, [case.id for case in found])
+    listed = dg.MetadataValue.md(case_table(found) if found else "No cases.")
+    return dg.MaterializeResult(metadata={"count": len(found), "cases": listed})
+
+
+@dg.asset(
+    partitions_def=SITES,
+    group_name="slow_loop",
+    deps=[cases, dg.AssetDep("changes", partition_mapping=dg.AllPartitionMapping())],
+)
+def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """Each canary waits, widens, is promoted or goes back, by what live pages have shown."""
+    families = (f for f in project.versioned_families() if f.site == context.partition_key)
+    steps = [advance_family(family) for family in families if canaries_of(family)]
+    rows = [
+        [code(step.family), step.action.replace("_", " "), prose(f"{step.reason} {step.warning}")]
+        for step in steps
+    ]
+    shown = table(["Family", "Step", "Why"], rows) if rows else "No canary is out."
+    return dg.MaterializeResult(metadata={"canaries": dg.MetadataValue.md(shown)})
+
+
+@dg.asset(partitions_def=SITES, group_name="slow_loop", deps=[rollouts])
+def backfill(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """After a promotion, quarantined records are recovered from their kept pages."""
+    [row] = Ledger(project.state).query(PROMOTED_SINCE_BACKFILL, context.partition_key)
+    records = recover(project, context.partition_key) if row["due"] else []
+    return dg.MaterializeResult(metadata={"recovered": len(records)})
+
+
+def _of_retrieval(alarm: Alarm) -> bool:
+    return alarm.kind == "strategy"
+
+
+def _check(name: str, run: Run, faults: Iterable[object]) -> dg.AssetCheckResult:
+    listed = "\n".join(f"- {prose(fault)}" for fault in faults)
+    return dg.AssetCheckResult(
+        check_name=name,
+        passed=not listed,
+        metadata={
+            "site": run.site,
+            "run": run.run,
+            "alarms": dg.MetadataValue.md(listed or "None."),
+        },
+    )
