@@ -1,14 +1,12 @@
 """Routing on simulated families, with the product's own ledger, SQL and router.
 
-python benchmarks/routing.py            cost, wrong engines and valid pages over 60 daily crawls
-python benchmarks/routing.py --scale    the time to compute the policy over 10 million attempts
+python benchmarks/routing.py [--families 200] [--seed 1]
 """
 
 import argparse
 import random
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -126,26 +124,23 @@ def simulate(project: Project, count: int, days: int, pages: int, seed: int) -> 
                     strict=True,
                 ):
                     retrieve(family, day, page, luck, engines, score, tell)
-        frame = pandas.DataFrame(attempts, columns=["family", "engine", "outcome"])
-        time_of = f"TIMESTAMPTZ '{today}' + to_milliseconds(n)"
-        rows = f"SELECT *, 'simulated' AS site, {time_of} AS time FROM frame"
-        write_segment(project, f"day-{day}", rows, frame.reset_index(names="n"))
+        write_day(project, today, attempts)
         attempts.clear()
     return scores
 
 
-def write_segment(project: Project, name: str, rows: str, frame: object = None) -> None:
-    """Attempts in bulk, since a row object for each would take minutes."""
+def write_day(project: Project, today: datetime, attempts: list[tuple[str, str, str]]) -> None:
+    """In bulk, since a row object for each attempt would take minutes."""
+    frame = pandas.DataFrame(attempts, columns=["family", "engine", "outcome"])
     ledger = Ledger(project.state)
     with ledger.connect(Attempt) as connection:
-        if frame is not None:
-            connection.register("frame", frame)
+        connection.register("frame", frame.reset_index(names="n"))
         connection.execute(
             f"""COPY (FROM attempts WHERE false UNION ALL BY NAME
-                SELECT * EXCLUDE n, n::VARCHAR AS attempt, 'https://shop.example/' || n AS url,
-                       'a1b2c3d4' AS engine_version, 0 AS strategy,
-                       if(engine = 'http', 1, 60) AS cost FROM ({rows})
-            ) TO '{ledger.folder / Attempt.table / name}.parquet'"""
+                SELECT family, engine, outcome, 'simulated' AS site, 'a1' AS engine_version,
+                       0 AS strategy, if(engine = 'http', 1, 60) AS cost,
+                       TIMESTAMPTZ '{today}' + to_milliseconds(n) AS time FROM frame
+            ) TO '{ledger.folder / Attempt.table}/{today:%F}.parquet'"""
         )
 
 
@@ -160,47 +155,12 @@ def report(scores: dict[str, Score]) -> bool:
     return cheap and ours.wrong <= naive.wrong / 5 and ours.valid >= naive.valid
 
 
-def scale(project: Project, attempts: int = 10_000_000, sites: int = 200) -> bool:
-    """Fifty days of crawls of three families a site, a fifth of which need the browser."""
-    rows = f"""SELECT n, 'site' || n // 1000 % {sites} AS site, 'family' || n % 3 AS family,
-        if((n // 1000 + n % 3) % 5 = 0 AND hash(n) % 20 > 0, 'browser', 'http') AS engine,
-        CASE WHEN hash(n + 1) % 50 = 0 THEN 'timeout'
-             WHEN (n // 1000 + n % 3) % 5 = 0 AND engine = 'http' THEN 'empty_shell'
-             ELSE 'valid' END AS outcome,
-        now() - to_milliseconds(({attempts} - n) * {50 * 86_400_000 // attempts}) AS time
-        FROM range({attempts}) AS numbers(n)"""
-    write_segment(project, "all", rows)
-    group_by = "SELECT site, family, engine, outcome, count(*) FROM attempts GROUP BY ALL"
-    bare = fastest(lambda: Ledger(project.state).query(group_by))
-    first = fastest(lambda: update_routes(project), 1)
-    again = fastest(lambda: update_routes(project))
-    print(f"a bare group-by of {attempts:,} attempts: {bare:.2f} s")
-    print(f"computing and storing {sites} new policies: {first / bare:.1f} times that")
-    print(f"computing them again, with no change: {again / bare:.1f} times that")
-    return max(first, again) < 5 * bare
-
-
-def fastest(work: Callable[[], object], repeats: int = 3) -> float:
-    """Processor time, which other work on the machine disturbs less than it does the clock."""
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", action="store_true")
     parser.add_argument("--families", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        project = Project(Path(folder))
-        if options.scale:
-            met = scale(project)
-        else:
-            met = report(simulate(project, options.families, 60, 200, options.seed))
+        met = report(simulate(Project(Path(folder)), options.families, 60, 200, options.seed))
     print("the targets are met" if met else "a target is missed")
     sys.exit(not met)

@@ -15,7 +15,7 @@ PROSE = (
     "<p>Each one is pressed from a single sheet, and every part can be replaced at home.</p>" * 8
 )
 BANNER = """<div id="cmp" role="dialog"><h2>Your privacy choices</h2>
-<p>We and our partners use cookies.</p><button>Accept all</button><button>Reject all</button></div>"""
+<p>We and our partners use cookies.</p><button>Accept all</button><button>Reject</button></div>"""
 PASSWORD = """<form method="post"><input type="email" name="user">
 <input type="password" name="pass"><button>Go</button></form>"""
 

@@ -104,7 +104,8 @@ GOOD = {
     ),
     "state in other words": bare(
         APP + '<script type="application/json">{"artikel":{"nummer":"4417","bezeichnung":'
-        '"Kessel","lieferbar":true,"text":"Ein Kessel aus Stahl mit einem Griff aus Buche."}}</script>'
+        '"Kessel","lieferbar":true,"text":"Ein Kessel aus Stahl mit einem Griff aus Buche."}}'
+        "</script>"
     ),
     "a listing's state": bare(
         APP + '<script type="application/json">{"items":[{"id":1,"name":"Teapot","url":"/p/1"},'

@@ -28,6 +28,7 @@ MESSAGES: tuple[tuple[Outcome, Wording], ...] = (
     ("rate_limited", wording.RATE_LIMIT),
     ("rate_limited", Wording("rate.?limit; quota; slow down; throttl")),
     ("login_wall", wording.MUST_SIGN_IN),
+    ("login_wall", Wording("(?:log|sign).?in\\b; auth (?:required|failed)")),
     ("blocked", wording.CHALLENGE),
     ("blocked", Wording("captcha; forbidden; blocked; bot detect; challenge required")),
     ("consent_wall", Wording("consent (?:is )?required")),
@@ -43,8 +44,8 @@ ITEM_TYPE = re.compile(
 _KEY = r"""[{,]\s*\\?["']?(?:%s)\\?["']?\s*:\s*"""
 _TEXT = r"""\[?\\?["'][^"\\]"""
 HAS_PRICE = re.compile(
-    _KEY % r"\w{0,20}(?:price|preis|prix|precio)\w{0,10}|amount"
-    + r"""(?:\\?["'][^"'\d]{0,4})?[0.]*[1-9]""",
+    _KEY % r"\w{0,20}(?:price|preis|prix|precio)\w{0,10}|amount|cost"
+    + r"""(?:\{[^:]{1,20}:\s*)?(?:\\?["'][^"'\d]{0,4})?[0.]*[1-9]""",
     re.I,
 )
 HAS_NAME = re.compile(
@@ -53,6 +54,7 @@ HAS_NAME = re.compile(
 # A site's settings have a name and a line of description too.
 HAS_MORE = re.compile(
     _KEY % r"(?:product|item|article)?_?id|sku|author|ingredients|(?:in_?)?stock|availability"
+    + r"(?!\s|null|undefined)"
     + "|"
     + _KEY % r"\w{0,20}(?:description|body|content|text)"
     + _TEXT
@@ -74,6 +76,8 @@ def judge_json(data: Any) -> PageVerdict:
         return PageVerdict("blocked", "the JSON is a challenge")
     if any(_has_data(value) for key, value in rest.items() if not (failed and key in ECHOED)):
         return PageVerdict("valid", "JSON data")
+    if not failed and (True in (data.get("ok"), data.get("success")) or _is_a_record(given)):
+        return PageVerdict("valid", "JSON data")
     if False in (data.get("authenticated"), data.get("loggedIn"), data.get("logged_in")):
         return PageVerdict("login_wall", "the JSON says that nobody is signed in")
     return _judge_message(given, failed)
@@ -93,6 +97,11 @@ def _judge_message(given: dict[str, Any], failed: bool) -> PageVerdict:
     if failed:
         return PageVerdict("unknown", "the JSON reports an error and holds no data")
     return PageVerdict("valid", "JSON data")
+
+
+def _is_a_record(given: dict[str, Any]) -> bool:
+    """An error report with a title has a status or a detail too."""
+    return "title" in given and given.keys() <= {"title", "type", "url"}
 
 
 def _has_data(value: Any, depth: int = 3) -> bool:

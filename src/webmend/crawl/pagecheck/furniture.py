@@ -42,9 +42,8 @@ def part_of(node: HtmlElement, in_content: bool) -> Part:
         return "content"
     identifier, classes = attributes.get("id", ""), attributes.get("class", "")
     part = BY_ROLE.get(attributes.get("role")) or BY_TAG.get(tag) or _by_name(identifier, classes)
-    if "hidden" in attributes or "display:none" in attributes.get("style", "").replace(" ", ""):
-        part = "around"
-    elif not in_content and not EDGES.isdisjoint((tag, identifier, classes)) and _has_link(node):
+    is_edge = not in_content and not EDGES.isdisjoint((tag, identifier, classes))
+    if _is_hidden(attributes) or (is_edge and _has_link(node)):
         part = "around"
     elif tag == "li" and part == "content" and _has_link(node):
         part = "card"
@@ -59,6 +58,10 @@ def names_of(element: HtmlElement) -> str:
 def _by_name(identifier: str, classes: str) -> Part:
     names = f"{identifier} {classes}".lower()
     return next((part for part, pattern in BY_NAME.items() if pattern.search(names)), "content")
+
+
+def _is_hidden(attributes: dict[str, str]) -> bool:
+    return "hidden" in attributes or "display:none" in attributes.get("style", "").replace(" ", "")
 
 
 def _has_link(node: HtmlElement) -> bool:

@@ -3,6 +3,7 @@
 A page with substance of its own may say anything. Only a page without it is judged by its words.
 """
 
+from webmend.crawl.pagecheck.cues import judge_cues
 from webmend.crawl.pagecheck.missing import judge_missing, judge_missing_headline
 from webmend.crawl.pagecheck.notice import Notice
 from webmend.crawl.pagecheck.outline import outline_of
@@ -27,4 +28,6 @@ def judge_markup(page: Page, requested_url: str) -> PageVerdict:
     if verdict and not notice.is_an_item():
         return verdict
     verdict = judge_demand(notice) or judge_shell(page, outline)
+    if not verdict and not outline.has_substance and not notice.is_an_item():
+        verdict = judge_cues(notice)
     return verdict or PageVerdict("valid", "it has content of its own")

@@ -13,15 +13,13 @@ from webmend.crawl.pagecheck.wording import (
     NO_RESULTS,
     OUTAGE,
     WITHDRAWN,
-    fold,
 )
 
 STATEMENT = re.compile(r"[^.!?。]+(?:[.!。]|$)")  # "Can't find what you need?" is none
 THE_PAGE = re.compile(
     r"(?:\w+, )?(?:the|this|that|die|diese|la|cette|esta|de|deze) \w* ?(?:pag|seite)"
 )
-CONDITION = re.compile(r"\W*(?:if|should|wenn|falls|si|se|als)\b")
-JUST_404 = re.compile(r"\W*(?:\w+\W+)?404(?:\W*|\s*[:!.,–-].*)")
+JUST_404 = re.compile(r"\W*(?:(?:err|fe|fo|o+u?ps|code|status)\w*\W+)?404(?:\W*|\s*[:!.,–-].*)")
 NAMED_MISSING = re.compile(r"(?:^| |error.?|page-)404\b|not[_-]?found|page[_-]missing")
 ERROR_PATH = re.compile(r"/(?:404|not-found)(?:\.html)?/?$")
 LABELS = """//body/@class | //main/@class | //h1/../@class | //h1/../@id
@@ -34,8 +32,7 @@ def judge_missing_headline(notice: Notice) -> PageVerdict | None:
         is_about_it = len(line.split()) < 7 and MISSING.find(line) and not NO_RESULTS.find(line)
         if line == "404" or (is_about_it and (A_PAGE.find(line) or AN_ITEM.find(line))):
             return PageVerdict("not_found", f"the headline says '{line}'")
-    opening = fold(notice.outline.lead[0][:100]) if notice.outline.lead else ""
-    if THE_PAGE.match(opening) and (said := MISSING.find(opening)):
+    if THE_PAGE.match(notice.opening) and (said := MISSING.find(notice.opening[:100])):
         return PageVerdict("not_found", f"it says '{said}'")
     return None
 
@@ -62,7 +59,7 @@ def _gone(sentence: str, notice: Notice) -> str | None:
     missing = MISSING.find(sentence)
     said = missing or WITHDRAWN.find(sentence)
     others = (NO_RESULTS, CHALLENGE, OUTAGE, MUST_SIGN_IN)
-    if not said or CONDITION.match(sentence) or any(other.find(sentence) for other in others):
+    if not said or any(other.find(sentence) for other in others):
         return None
     if A_PAGE.find(sentence) or not notice.outline.heading:
         return said

@@ -13,6 +13,7 @@ from webmend.extract.page import Page
 
 TITLE_PARTS = re.compile(r" [|–—·-] ")
 SEARCH = re.compile(r"q|s|k|query|search\w*|term|keywords?|text")
+CONDITIONAL = re.compile(r"(?:^|(?<=[.!?] ))(?:if|should|wenn|falls|si|als) [^.!?]*")
 ITEM_ATTRIBUTES = frozenset({"itemprop", "data-sku", "data-product-id"})
 LONGEST_HEADLINE = 50  # of a notice that stands among much other text
 
@@ -41,7 +42,13 @@ class Notice:
 
     @cached_property
     def lead(self) -> str:
-        return fold(" ".join(self.outline.lead))
+        """What the page states under its heading. "If you see a captcha" states nothing."""
+        return CONDITIONAL.sub("", fold(" ".join(self.outline.lead)))
+
+    @cached_property
+    def opening(self) -> str:
+        """The first text under the heading."""
+        return fold(self.outline.lead[0]) if self.outline.lead else ""
 
     @cached_property
     def address(self) -> Address:
@@ -63,7 +70,7 @@ class Notice:
     def heading_may_be_a_name(self) -> bool:
         """Of the thing that was asked for, unlike 'Sorry' or a heading that the URL knows not."""
         heading, slug = fold(self.outline.heading), self.address.slug
-        is_foreign = len(slug) > 1 and not any(fold(word) in heading for word in slug)
+        is_foreign = self._url_has_a_name() and not any(fold(word) in heading for word in slug)
         return bool(heading) and not is_foreign and not APOLOGY.find(heading)
 
     def is_an_item(self) -> bool:
@@ -79,8 +86,11 @@ class Notice:
         address, heading = self.address, fold(self.outline.heading)
         if any(field.get("type") == "password" for field in self.outline.having("input")):
             return False
-        is_an_items = len(address.slug) > 1 and bool(address.ids or address.folders[1:])
-        return is_an_items and all(fold(word) in heading for word in address.slug)
+        return self._url_has_a_name() and all(fold(word) in heading for word in address.slug)
+
+    def _url_has_a_name(self) -> bool:
+        """As `/p/alder-kettle` has, and `/access-denied` has not."""
+        return len(self.address.slug) > 1 and bool(self.address.ids or self.address.folders[1:])
 
     def _is_marked(self) -> bool:
         """By an attribute around its heading, or by a price just above it."""

@@ -74,11 +74,11 @@ def is_price(text: str) -> bool:
 def outline_of(root: HtmlElement) -> Outline:
     """Most pages show their substance right under the h1, which saves wading through menus."""
     title = words_of(found) if (found := root.find("head/title")) is not None else ""
-    heading = next(root.iter("h1"), None)
-    if heading is not None and (glance := _Reader(title).read_from(heading)).has_substance:
-        return glance
+    for heading in root.xpath("descendant::h1[1]"):  # `iter` would search on for a second one
+        if (glance := _Reader(title).read_from(heading)).has_substance or glance.size >= ENOUGH:
+            return glance
     reader = _Reader(title)
-    reader.read(next(root.iter("main"), root), Within.PAGE)
+    reader.read(next(iter(root.xpath("descendant::main[1]")), root), Within.PAGE)
     return reader.outline
 
 

@@ -13,7 +13,7 @@ from webmend.extract.page import Page
 
 PLACEHOLDER = re.compile(
     r"\{\{[^{}]{1,80}\}\}|\$\{[\w.]{1,80}\}|<%=?.{1,80}%>|\[\[ ?\w+\.[\w.]+ ?\]\]"
-    r"|%%\w+%%|__[A-Z][A-Z_]+__"
+    r"|%%\w+%%|__[A-Z][A-Z_]+__|\{\w+\.[\w.]+\}|^undefined$|[$€£]NaN"
 )
 SKELETON = re.compile(r"skeleton|shimmer|spinner|placeholder|\bloading|\bloader|animate-pulse")
 MOUNT_POINT = re.compile(
@@ -56,6 +56,8 @@ def _sign(page: Page, outline: Outline) -> str | None:
     buttons = [words_of(button) for button in outline.having("button")]
     shown = [text for text in outline.texts if text not in (*waiting, *buttons, outline.heading)]
     links = [link for link in outline.having("a") if link.get("href")]
+    if "javascript" in fold(outline.heading) and outline.heading in waiting:
+        return f"it says '{outline.heading[:60]}'"
     if sum(map(len, shown)) > A_FEW_WORDS or len(links) > 3 or any(map(is_price, shown)):
         return None
     if outline.heading and any(len(text) < 30 and STOCK.find(fold(text)) for text in shown):
@@ -76,7 +78,7 @@ def _sign(page: Page, outline: Outline) -> str | None:
 def _has_gaps(outline: Outline) -> bool:
     """Elements with a name and nothing in them, as `<p class="price"></p>`."""
     boxes = outline.having("div", "p", "span", "section")
-    return any(names_of(box).strip() and not len(box) and not box.text for box in boxes)
+    return any(box.attrib and not len(box) and not box.text for box in boxes)
 
 
 def _is_waiting(text: str, outline: Outline) -> bool:

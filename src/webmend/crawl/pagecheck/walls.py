@@ -42,13 +42,12 @@ def judge_wall_headline(notice: Notice) -> PageVerdict | None:
     for outcome, phrases in ERRORS.items():
         if said := notice.headline_saying(phrases, share=0.7):
             return PageVerdict(outcome, f"the headline says '{said}'")
-    opening = notice.outline.lead[:1]
-    if notice.headline_saying(wording.PLEASE_WAIT, share=0.7) and opening:
-        if said := wording.CHALLENGE.find(fold(opening[0])):
-            return PageVerdict("blocked", f"it says '{said}'")
+    is_holding = notice.headline_saying(wording.PLEASE_WAIT, share=0.7)
+    if is_holding and (said := wording.CHALLENGE.find(notice.opening)):
+        return PageVerdict("blocked", f"it says '{said}'")
     if notice.headline_saying(wording.SIGN_IN, share=0.3) and (wall := _password_form(notice)):
         return wall
-    return _consent(notice, notice.outline.heading or " ".join(opening))
+    return _consent(notice, notice.outline.heading or notice.opening)
 
 
 def judge_demand(notice: Notice) -> PageVerdict | None:
@@ -129,9 +128,7 @@ def _consent(notice: Notice, text: str) -> PageVerdict | None:
         return None
     if outline.has_substance and not (wording.OUR_COOKIES.find(fold(f"{text} {outline.title}"))):
         return None
-    asks_at_once = wording.CONSENT.find(
-        ". ".join([*notice.headlines, fold("".join(outline.lead[:1]))])
-    )
+    asks_at_once = wording.CONSENT.find(". ".join([*notice.headlines, notice.opening]))
     if not asks_at_once and any(map(is_price, outline.texts)):
         return None
     return PageVerdict("consent_wall", "its content is a request for consent")

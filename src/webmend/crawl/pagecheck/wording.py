@@ -30,6 +30,9 @@ class Wording:
         match = self._pattern.search(folded)
         return match[0] if match else None
 
+    def find_all(self, folded: str) -> list[str]:
+        return list(dict.fromkeys(self._pattern.findall(folded)))
+
 
 CHALLENGE = Wording(r"""
     (?:you are|you're|are you|i am|i'm)(?: really| not)* (?:an? )?(?:human|person|robot|bot)\b
@@ -47,7 +50,8 @@ CHALLENGE = Wording(r"""
     in (?:the|a) queue; now in line; waiting room; ahead of you; ddos; incident id
     (?:place|position) in (?:the )?(?:line|queue); (?:be|are|you're) an? (?:ro)?bot\b
     (?:check|verif|review)\w* ~(?:connection is secure|security of your connection)
-    not available in your (?:country|region); permission to access; verification required
+    (?:site|shop|page|content|service) is not available in your; permission to access
+    verification required
     kein (?:roboter|bot); ein mensch; zugriff ~(?:verweigert|gesperrt|blockiert)
     warte(?:schlange|raum); sicherheits(?:über)?prüfung; sicherheitsabfrage
     browser ~(?:über|ge)prüf; automatisierte\w* (?:anfr|zugr)
@@ -61,14 +65,15 @@ CHALLENGE = Wording(r"""
     (?:tráfico|actividad) (?:inusual|sospechos); (?:sei|essere|sono) un (?:robot|essere umano|umano)
     sei umano; accesso ~(?:negato|bloccato); (?:verifica|controllo) (?:di sicurezza|del browser)
     é (?:um )?(?:robô|humano); acesso ~(?:negado|bloqueado); geen robot; een mens bent; wachtrij
-    controleren (?:je|uw) browser; toegang ~(?:geweigerd|geblokkeerd); jesteś (?:robotem|człowiekiem|botem); odmowa dostępu
-    dostęp ~(?:zablokowan|zabronion); (?:inte|ikke) (?:är |er )?en robot; är en människa
-    er et menneske; åtkomst nekad; adgang nægtet; ole robotti; nejste robot
-    přístup ~(?:odepřen|zamítnut); robot (?:olmad|değil); insan olduğ; erişim ~(?:engel|redded)
-    nem robot; nu (?:ești|sunteți) (?:un )?robot; не робот; вы (?:робот|человек)
-    доступ ~(?:запрещ|ограничен|заблок|заборон); провер\w* ~браузер; ロボットでは; 人間であること
-    アクセスが拒否; アクセス~制限; 人机验证; 安全验证; 不是机器人; 访问被拒绝; 完成验证; 異常流量
-    异常流量; 로봇이 아; 접근이 (?:차단|거부); لست (?:روبوت|برنامج); أنك إنسان
+    controleren (?:je|uw) browser; toegang ~(?:geweigerd|geblokkeerd)
+    jesteś (?:robotem|człowiekiem|botem); odmowa dostępu; dostęp ~(?:zablokowan|zabronion)
+    (?:inte|ikke) (?:är |er )?en robot; är en människa; er et menneske; åtkomst nekad; adgang nægtet
+    ole robotti; nejste robot; přístup ~(?:odepřen|zamítnut); robot (?:olmad|değil); insan olduğ
+    erişim ~(?:engel|redded); nem robot; nu (?:ești|sunteți) (?:un )?robot; не робот
+    вы (?:робот|человек); доступ ~(?:запрещ|ограничен|заблок|заборон); провер\w* ~браузер
+    ロボットでは; 人間であること; アクセスが拒否; アクセス~制限; 人机验证; 安全验证; 不是机器人
+    访问被拒绝; 完成验证; 異常流量; 异常流量; 로봇이 아; 접근이 (?:차단|거부); لست (?:روبوت|برنامج)
+    أنك إنسان
 """)
 PLEASE_WAIT = Wording(
     "just a moment; one moment, please; one more step; un instant; nur einen moment"
@@ -76,16 +81,16 @@ PLEASE_WAIT = Wording(
 RATE_LIMIT = Wording(r"""
     too many requests; rate.?limit\w* ~(?:exceed|reach); rate.?limited
     quota ~(?:exceed|used|exhaust); (?:exceeded|reached|hit) ~(?:rate.?limit|quota|request limit)
-    slow down\W*$; throttled; requests too (?:quick|fast); zu viele anfragen; trop de (?:requêtes|demandes)
-    demasiad[ao]s (?:solicitudes|peticiones|pedidos); troppe richieste
-    muitas (?:solicitações|requisições); te veel (?:verzoeken|aanvragen)
+    slow down\W*$; throttled; requests too (?:quick|fast); zu viele anfragen
+    trop de (?:requêtes|demandes); demasiad[ao]s (?:solicitudes|peticiones|pedidos)
+    troppe richieste; muitas (?:solicitações|requisições); te veel (?:verzoeken|aanvragen)
     zbyt wiele (?:żądań|zapytań); för många förfrågningar; слишком много запросов
     リクエストが多すぎ; 请求过于频繁; 访问过于频繁
 """)
 OUTAGE = Wording(r"""
     server error; internal error; bad gateway; gateway time.?out; (?:error|http) 50[0-4]\b
     50[0-4] error; (?<![^ ])50[0234]$; temporarily unavailable$
-    (?:service|site|shop|store|server|page)\b~(?:temporarily|currently) (?:unavailable|down|offline|closed)
+    (?:service|site|shop|store|server|page)\b~(?:temporarily|currently) (?:unavail|down|offl|closed)
     service unavailable; (?:down for|under|undergoing|scheduled|planned) maintenance
     maintenance mode; (?:be (?:right )?back|back) (?:soon|shortly)\W*$; be right back
     something (?:has )?(?:went|gone) wrong; error (?:has )?occurred; unexpected error
@@ -108,7 +113,7 @@ OUTAGE = Wording(r"""
 MISSING = Wording(r"""
     not (?:be )?found; (?:n't|not|unable to) (?:seem to )?(?:be )?(?:find|found|locate); n't exist
     \w+n't (?:seem to )?(?:be )?(?:find|found|exist|locate|here); cannot (?:be )?(?:find|found)
-    (?:not|no longer) exist; nothing (?:to see )?here(?! yet)
+    (?:not|no longer) exist; no such (?:page|product|item); nothing (?:to see )?here(?! yet)
     (?:error|http|fehler|erreur|errore|erro) 404\b; 404 (?:error|page)
     nicht (?:mehr )?(?:gefunden|finden); (?:existiert|gibt es) (?:\w+ )?nicht; introuvable
     non trouvé; n'existe (?:pas|plus); pas (?:été |pu )?trouv; ne trouvons pas
@@ -122,8 +127,9 @@ MISSING = Wording(r"""
 """)
 # A sold-out product's own page says these too.
 WITHDRAWN = Wording(r"""
-    no longer (?:available|here|online|listed|sold|stocked|in (?:our|the)); (?:been|was) (?:removed|deleted|moved|taken down)
-    (?:has|page) moved; is (?:gone|missing); gone missing; has expired; \w*n[o']t available; is unavailable
+    no longer (?:available|here|online|listed|sold|stocked|in (?:our|the))
+    (?:been|was) (?:removed|deleted|moved|taken down); (?:has|page) moved; is (?:gone|missing)
+    gone missing; has expired; \w*n[o']t available; is unavailable
     nicht (?:mehr )?(?:verfügbar|vorhanden); wurde (?:entfernt|gelöscht); n'est plus disponible
     été supprimé; ya no está disponible; sido eliminad; non è più disponibile
     não está mais disponível; niet meer beschikbaar; nie jest już dostępn; больше не доступ; удалена
@@ -154,17 +160,17 @@ SIGN_IN = Wording(r"""
 MUST_SIGN_IN = Wording(r"""
     (?:must|need to|have to) (?:be )?(?:sign|log)\w* ?in
     (?:sign|log).?in\b~to (?:continue|proceed|access)
-    (?:sign|log).?in\b~to (?:view|see|read) (?:this|the) (?:page|content|product|item|article|listing)
-    (?:sign|log).?in again
-    (?:login|sign.in|authentication) (?:is )?required; session ~(?:expired|timed out|ended)
-    (?:members|subscribers) only; only ~to (?:members|registered|subscribers)
-    not (?:logged|signed) in; unauthori[sz]ed; unauthenticated; not authenticated
-    (?:invalid|expired|missing) ~(?:token|api.?key|credential); token ~(?:expired|invalid|missing)
-    melden sie sich ~an\b; anmeldung erforderlich; sitzung ~abgelaufen; angemeldet sein
-    connectez-vous pour; (?:devez|veuillez) (?:vous connecter|être connecté); session ~expiré
-    inici\w* sesión para; sesión ~(?:caducado|expirad); accedi per; sessione ~scaduta; sessão ~expir
-    faça login para; log in om; sessie ~verlopen; zaloguj się, aby; войдите~чтобы
-    ログインしてください; 请先?登录
+
+        (?:sign|log).?in\b~to (?:view|see|read) (?:this|the) (?:page|content|product|item|article|listing)
+    (?:sign|log).?in again; (?:login|sign.in|authentication) (?:is )?required
+    session ~(?:expired|timed out|ended); (?:members|subscribers) only
+    only ~to (?:members|registered|subscribers); not (?:logged|signed) in; unauthori[sz]ed
+    unauthenticated; not authenticated; (?:invalid|expired|missing) ~(?:token|api.?key|credential)
+    token ~(?:expired|invalid|missing); melden sie sich ~an\b; anmeldung erforderlich
+    sitzung ~abgelaufen; angemeldet sein; connectez-vous pour
+    (?:devez|veuillez) (?:vous connecter|être connecté); session ~expiré; inici\w* sesión para
+    sesión ~(?:caducado|expirad); accedi per; sessione ~scaduta; sessão ~expir; faça login para
+    log in om; sessie ~verlopen; zaloguj się, aby; войдите~чтобы; ログインしてください; 请先?登录
 """)
 CONSENT = Wording(r"""
     cookie; consent; privacy (?:choice|preference|setting); your privacy; before you continue
@@ -178,9 +184,11 @@ OUR_COOKIES = Wording(r"""
     zustimmung; votre vie privée; [ts]u privacidad; tua privacy; consent\b; cookies\W*$
 """)
 ACCEPT = Wording(r"""
-    yes\b; ok\b; got it; essential; accept; agree; i agree; allow; reject; consent; akzept; zustimm; einverstanden; annehmen
-    ablehnen; refuser; acept; rechaz; accett; aceit; akkoord; akcept; zgadzam; godkänn; godta
-    hyväksy; souhlas; přijm; kabul; elfogad; принять; принимаю; соглас; 同意; 接受; 동의
+    yes\b; ok\W*$; got it; essential
+    accept; agree; i agree; allow; reject; consent; akzept; zustimm
+    einverstanden; annehmen; ablehnen; refuser; acept; rechaz; accett; aceit; akkoord; akcept
+    zgadzam; godkänn; godta; hyväksy; souhlas; přijm; kabul; elfogad; принять; принимаю; соглас
+    同意; 接受; 동의
 """)
 APOLOGY = Wording(r"""
     wh?oops; o+u?ps\b; ups\b; oeps; sorry; uh.?oh; oh (?:no|dear|snap); hmm; awkward; lost\?; hoppla
@@ -189,11 +197,13 @@ APOLOGY = Wording(r"""
 """)
 STOCK = Wording(r"""
     in stock; out of stock; sold out; currently unavailable; pre.?order; discontinued; auf lager
+    price on request; preis auf anfrage
     ausverkauft; lieferbar; en stock; épuisé; rupture; agotado; esaurito; esgotado; op voorraad
     uitverkocht; i lager; slutsåld; в наличии; 在庫; 売り切れ
 """)
 LOADING = Wording(r"""
-    loading; please wait; fetching; (?:enable|needs?|requires?|turn on|activ\w+) ~javascript
+    ^\W*(?:\w+\W+){0,2}loading; one moment\W*$
+    please wait; fetching; (?:enable|needs?|requires?|turn on|activ\w+) ~javascript
     javascript ~(?:required|disabled|enabled|aktivier|activ); wird geladen; werden geladen; lädt
     laden\W*$; bitte warten; chargement; veuillez patienter; cargando; caricamento; carregando
     a carregar; ładowanie; wczytywanie; laddar; indlæser; laster; ladataan; načítá; yükleniyor

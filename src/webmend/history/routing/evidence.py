@@ -8,7 +8,7 @@ from webmend.project.base import Model
 from webmend.project.routing import RoutingRules
 
 # Another engine may get past these. Any other failure says nothing about the engine.
-ENGINE_FAULTS = ("blocked", "empty_shell", "consent_wall")
+ENGINE_FAULTS = ("blocked", "empty_shell", "consent_wall", "unknown")
 HALF_LIVES = 8  # older attempts are not read
 LONGEST_STREAK = 20  # this many failures in a row are a change, whatever came before
 CHANCE = 0.002  # and so is a shorter streak that is less likely than this
