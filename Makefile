@@ -7,8 +7,9 @@ READY := .venv/ready
 demo: $(READY)
 	$(BIN)/webmend demo
 
+# SUITE=all adds the slow tests.
 test: $(READY)
-	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(if $(filter all,$(SUITE)),,-m "not slow") $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

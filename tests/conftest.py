@@ -3,6 +3,8 @@ import pytest
 from tests.support.models import LoopbackModel
 from tests.support.web import LoopbackSite
 
+pytest_plugins = ["tests.support.stages"]
+
 
 @pytest.fixture(autouse=True)
 def no_outside_settings(monkeypatch):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -48,9 +49,19 @@ def print_cases(cases: Sequence["Case"], *, as_json: bool) -> None:
     elif not cases:
         say("No cases.")
     else:
-        rows = [(c.id, c.kind, c.state, c.pull_request or c.branch, c.reason[:100]) for c in cases]
-        print_table(["case", "kind", "state", "change", "why"], rows)
+        for case in cases:
+            change = case.pull_request or case.branch
+            say(f"{case.id} ({case.kind}): {case.state}" + (f", {change}" if change else ""))
+            say(fill(case.reason, 100, initial_indent="  ", subsequent_indent="  ", max_lines=4))
         say("For the evidence: webmend review show CASE", progress=True)
+
+
+def keep_in_step(project: "Project") -> None:
+    """Exchange news with the forge and the webhooks, if the project has any."""
+    from webmend.operate.outside import exchange
+
+    for line in exchange(project):
+        say(line, progress=True)
 
 
 def finish(*, healthy: bool) -> None:

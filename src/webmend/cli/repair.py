@@ -10,6 +10,7 @@ from webmend.cli.common import (
     JsonOption,
     ProjectOption,
     finish,
+    keep_in_step,
     open_project,
     print_cases,
     print_json,
@@ -36,17 +37,20 @@ def repair(
     as_json: JsonOption = False,
 ) -> None:
     """Detect breaks, propose, replay, and open changes for review."""
+    from webmend.history.cases import Cases
     from webmend.operate import loop
 
     opened = open_project(project)
     if packet and not candidate:
         say(loop.packet_of(opened, packet))
         return
+    keep_in_step(opened)
     if candidate:
         result = loop.take_candidate(opened, case or packet or site, candidate)
     else:
         result = loop.repair(opened, site)
-    print_cases(result.cases, as_json=as_json)
+    keep_in_step(opened)
+    print_cases([Cases(opened.state).get(found.id) for found in result.cases], as_json=as_json)
     for error in result.errors:
         say(f"error: {error}", progress=True)
     if result.errors:

@@ -7,6 +7,7 @@ import typer
 from webmend.cli.common import (
     JsonOption,
     ProjectOption,
+    keep_in_step,
     open_project,
     print_cases,
     print_json,
@@ -31,7 +32,8 @@ def list_cases(
     """List the cases."""
     from webmend.history.cases import Cases
 
-    cases = Cases(open_project(project).state)
+    keep_in_step(opened := open_project(project))
+    cases = Cases(opened.state)
     print_cases(cases.all() if resolved else cases.live(), as_json=as_json)
 
 
@@ -65,6 +67,7 @@ def approve(
     except GateError as error:
         say(f"Not merged: the branch fails its replay.\n{error}", progress=True)
         raise typer.Exit(1) from None
+    keep_in_step(opened)
     repository = Repository(opened)
     if as_json:
         print_json({"cases": [case.summary()]})
@@ -87,7 +90,9 @@ def reject(
     """Turn a change down. Its candidate is not offered again."""
     from webmend.review.changes import reject
 
-    print_cases([reject(open_project(project), case_id, by=by, why=why)], as_json=as_json)
+    opened = open_project(project)
+    print_cases([reject(opened, case_id, by=by, why=why)], as_json=as_json)
+    keep_in_step(opened)
 
 
 @review.command()
@@ -101,4 +106,6 @@ def dismiss(
     """End a case whose alarm was false, and take its last crawl as the baseline."""
     from webmend.review.changes import dismiss
 
-    print_cases([dismiss(open_project(project), case_id, by=by, why=why)], as_json=as_json)
+    opened = open_project(project)
+    print_cases([dismiss(opened, case_id, by=by, why=why)], as_json=as_json)
+    keep_in_step(opened)

@@ -8,6 +8,7 @@ from webmend.cli.common import (
     JsonOption,
     ProjectOption,
     finish,
+    keep_in_step,
     open_project,
     print_json,
     print_table,
@@ -53,8 +54,10 @@ def advance(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Judge every canary by its live pages: wait, widen, promote or roll back."""
     from webmend.review.canaries import advance
 
-    steps = advance(open_project(project))
+    keep_in_step(opened := open_project(project))
+    steps = advance(opened)
     _present(steps, as_json=as_json)
+    keep_in_step(opened)
     finish(healthy=all(step.action != "rolled_back" for step in steps))
 
 
@@ -68,7 +71,9 @@ def promote(
     """Make the canary stable, at once."""
     from webmend.review.rollouts import promote
 
-    _present([promote(open_project(project).family(family), reason)], as_json=as_json)
+    keep_in_step(opened := open_project(project))
+    _present([promote(opened.family(family), reason)], as_json=as_json)
+    keep_in_step(opened)
 
 
 @rollout.command()
@@ -81,7 +86,9 @@ def rollback(
     """Drop the canary or, with none, restore the previous stable version, at once."""
     from webmend.review.rollouts import rollback
 
-    _present([rollback(open_project(project).family(family), reason)], as_json=as_json)
+    opened = open_project(project)
+    _present([rollback(opened.family(family), reason)], as_json=as_json)
+    keep_in_step(opened)
 
 
 def _describe(found: "Rollout") -> str:

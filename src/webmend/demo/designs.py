@@ -46,15 +46,15 @@ def classic_product(product: Product, related: Sequence[Product]) -> str:
 
 
 def new_product(product: Product, related: Sequence[Product]) -> str:
-    """The class `price` now marks the former price and the carousel's, and no longer the real one."""
+    """The class `price` now marks the former price and the carousel's, but not the real one."""
     was = f'<del><p class="price">£{product.was}</p></del>' if product.was else ""
-    offer = f"""<div class="buy-box">{was}<strong data-role="amount">£{product.price}</strong>
-<small>Delivery <span class="fee">£3.95</span></small></div>"""
+    offer = f"""{was}<strong data-role="amount">£{product.price}</strong>
+<small>Delivery <span class="fee">£3.95</span></small>"""
+    box = f'<div class="buy-box">{offer if product.in_stock else "Ask us when it is back."}</div>'
     cards = "".join(
         f'<li><a href="{p.path}">{p.name}</a><p class="price">£{p.price}</p></li>' for p in related
     )
-    content = _article(product, offer if product.in_stock else "") + _carousel(cards)
-    return frame(product.name, content)
+    return frame(product.name, _article(product, box) + _carousel(cards))
 
 
 def shell(page: str) -> str:

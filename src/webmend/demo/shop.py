@@ -24,7 +24,8 @@ class Shop:
         except OSError as error:
             raise UsageError(f"port {port}: {error.strerror}", "choose another") from None
         self._server.shop = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.port = self._server.server_port
+        self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()

@@ -30,8 +30,11 @@ AWAITING_BACKFILL = """
     WITH failed AS (
         SELECT *, time = max(time) OVER (PARTITION BY site, url) AS latest FROM visits
         WHERE json_array_length(problems) > 0
-    ), recovered AS (SELECT attempt, count(*) AS n FROM items WHERE state = 'recovered' GROUP BY ALL)
-    SELECT attempt, page FROM failed LEFT JOIN recovered USING (attempt) LEFT JOIN health USING (run)
+    ), recovered AS (
+        SELECT attempt, count(*) AS n FROM items WHERE state = 'recovered' GROUP BY ALL
+    )
+    SELECT attempt, page FROM failed
+    LEFT JOIN recovered USING (attempt) LEFT JOIN health USING (run)
     WHERE coalesce(n, 0) < greatest(quarantined, 1) AND (latest OR healthy IS NOT true)
 """
 

@@ -1,0 +1,144 @@
+"""The demo: real commands, run on the shop while it changes."""
+
+import json
+import shlex
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from webmend.crawl.retrieval.engines import find_browser
+from webmend.demo.catalogue import catalogue
+from webmend.demo.shop import PORT, Shop
+from webmend.errors import UsageError
+from webmend.history.cases import Cases
+from webmend.operate.scaffold import commit_files, init
+from webmend.project import Project
+from webmend.review.briefing import briefing
+
+TEMPTING = "(//p[@class='price'])[last()]"
+
+
+class DemoError(Exception):
+    """A command did not end as the story says."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where the story is told."""
+
+    chapter: Callable[[str, str], None]  # a title, and what is about to happen
+    say: Callable[[str], None]
+    command: Callable[[list[str]], int]  # shows and runs `webmend ...`; returns its exit status
+
+    def run(self, line: str, *, status: int = 0) -> None:
+        if (actual := self.command(shlex.split(line))) != status:
+            raise DemoError(f"`webmend {line}` ended with status {actual}, not {status}")
+
+
+def tell(stage: Stage, folder: Path | None = None) -> None:
+    project = init(folder or _unused("webmend-demo"), "spiders", "selectors")
+    with _shop_for(project) as shop, chdir(project.root):
+        _healthy(stage, project, shop)
+        _broken(stage, shop)
+        _refused(stage, project)
+        _repaired(stage, project)
+        _rolled_out(stage)
+        _empty_shell(stage, shop)
+    stage.chapter("Your turn", f"The project is in {project.root}. In that folder, try:")
+    stage.say(
+        "  git log --oneline      every change is a commit, with its report in repair/reports/\n"
+        "  webmend events shop    every decision, and its reason\n"
+        "  webmend ui             the same loop in Dagster\n"
+        f"  webmend shop --port {shop.port} --design new    the shop, to crawl it again"
+    )
+
+
+def _healthy(stage: Stage, project: Project, shop: Shop) -> None:
+    stage.chapter("A healthy crawl", f"A shop runs at {shop.url}. Its selectors are plain YAML.")
+    stage.run("crawl shop -o .webmend/before.jsonl")
+    _show_first(stage, "before")
+    stage.run("fixtures add shop")
+    commit_files(project, "Keep known-good pages of the shop", "fixtures")
+
+
+def _broken(stage: Stage, shop: Shop) -> None:
+    shop.design = "new"
+    stage.chapter(
+        "The shop is redesigned",
+        "The old price selector still matches, but now it hits former prices and other products'.\n"
+        "Those records are quarantined with their pages, and never reach the output.",
+    )
+    stage.run("crawl shop -o .webmend/broken.jsonl", status=1)
+
+
+def _refused(stage: Stage, project: Project) -> None:
+    stage.chapter(
+        "A tempting fix is refused",
+        f"{TEMPTING} finds one well-formed price on every page.\n"
+        "A hand edit passes through the same gate as any proposer's.",
+    )
+    answer = {"answers": [{"target": "price", "xpath": TEMPTING}]}
+    (project.state / "tempting.json").write_text(json.dumps(answer))
+    stage.run("repair --candidate .webmend/tempting.json", status=1)
+
+
+def _repaired(stage: Stage, project: Project) -> None:
+    stage.chapter(
+        "The right fix passes",
+        "The built-in proposer looks for the known-good values on the new pages. The gate replays\n"
+        "its answer on old pages and new, and the change waits on a branch for a person.",
+    )
+    stage.run("repair")
+    [case] = Cases(project.state).live()
+    stage.say(f"\n{briefing(project, case.id).diff}")
+    stage.run(f"review approve {case.id} --reason 'the values match the pages'")
+
+
+def _rolled_out(stage: Stage) -> None:
+    stage.chapter(
+        "A canary, then every page",
+        "The new version takes a slice of the URLs. The others still fail, and are kept.",
+    )
+    stage.run("crawl shop -o .webmend/canary.jsonl", status=1)
+    stage.run("rollout status")
+    stage.run("rollout promote shop/product")
+    stage.run("backfill shop -o .webmend/recovered.jsonl")
+    stage.run("crawl shop -o .webmend/after.jsonl")
+    _show_first(stage, "after")
+
+
+def _empty_shell(stage: Stage, shop: Shop) -> None:
+    title = "The shop moves into JavaScript"
+    if not find_browser():
+        stage.chapter(title, "Skipped: this part needs a browser. Install Chromium to see it.")
+        return
+    shop.design = "app"
+    stage.chapter(
+        title,
+        "Product pages now come as empty shells with status 200. That is no selector's fault:\n"
+        "the page check sends them to the browser, and routing learns to go there first.",
+    )
+    stage.run(f"fetch {shop.url}{catalogue()[0].path} -o .webmend/rendered.html")
+    stage.run("crawl shop --max-pages 10 -o .webmend/rendered.jsonl")
+    stage.run("routes")
+
+
+def _show_first(stage: Stage, name: str) -> None:
+    stage.say(min(Path(f".webmend/{name}.jsonl").read_text("utf-8").splitlines()))
+
+
+def _shop_for(project: Project) -> Shop:
+    try:
+        return Shop(PORT)
+    except UsageError:
+        shop, site = Shop(), project.site_path("shop")
+        site.write_text(site.read_text("utf-8").replace(f":{PORT}/", f":{shop.port}/"), "utf-8")
+        commit_files(project, "Point the spider at a free port", project.relative(site))
+        return shop
+
+
+def _unused(name: str) -> Path:
+    names = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(path for path in names if not path.exists())

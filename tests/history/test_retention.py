@@ -1,0 +1,27 @@
+from webmend.history.ledger import Ledger
+from webmend.history.retention import tidy
+from webmend.history.tables import TABLES, Attempt
+from webmend.operate.backfill import backfill
+from webmend.review.rollouts import promote
+
+FORGETFUL = "retention: {history_days: 1e-9, page_days: 1e-9}\n"
+
+
+def test_compaction_keeps_every_row(staged):
+    shop = staged("in_review")
+    ledger = Ledger(shop.project.state)
+    before = [sorted(map(repr, ledger.rows(table))) for table in TABLES]
+    assert tidy(shop.project).segments_merged > 0
+    assert [sorted(map(repr, ledger.rows(table))) for table in TABLES] == before
+    assert max(len(ledger.segments.of(table)) for table in TABLES) == 1
+
+
+def test_retention_keeps_what_a_backfill_needs_and_then_lets_it_go(staged):
+    shop = staged("approved")
+    shop.commit("repair/policy.yaml", FORGETFUL)
+    promote(shop.family)
+    latest = shop.crawl()
+    tidy(shop.project)
+    assert len(backfill(shop.project, "shop")) >= 31
+    assert tidy(shop.project).pages_dropped > 0
+    assert {attempt.run for attempt in Ledger(shop.project.state).rows(Attempt)} == {latest.run}

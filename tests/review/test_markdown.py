@@ -1,0 +1,29 @@
+import pytest
+from markdown_it import MarkdownIt
+
+from webmend.review.markdown import block, code, prose, table
+
+HOSTILE = [
+    "![x](http://127.0.0.1/x.png)",
+    "[click](http://127.0.0.1/)",
+    "<img src=x onerror=alert(1)>",
+    "` **bold** ``` _x_",
+    "a\n\n# heading\n```\n<b>",
+    "a | b \\| <i>",
+]
+
+
+def tags(markdown):
+    tokens = MarkdownIt("commonmark").enable("table").parse(markdown)
+    return {t.type for token in tokens for t in (token, *(token.children or ()))}
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+@pytest.mark.parametrize("write", [code, prose, block, lambda t: table(["a"], [[prose(t)]])])
+def test_scraped_text_makes_no_markup(write, text):
+    assert tags(write(text)) <= tags(write("plain `words`")) | {"text"}
+
+
+@pytest.mark.parametrize("word", ["@everyone", "#12", "www.shop.test", "http://shop.test"])
+def test_what_a_forge_would_link_is_set_as_code(word):
+    assert prose(f"see {word} now") == f"see `{word}` now"

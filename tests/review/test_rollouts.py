@@ -1,0 +1,97 @@
+import git
+import pytest
+
+from tests.support.projects import read_jsonl
+from webmend.demo import designs
+from webmend.demo.catalogue import catalogue
+from webmend.errors import UsageError
+from webmend.operate.backfill import backfill
+from webmend.operate.loop import repair
+from webmend.operate.status import status
+from webmend.project import Project
+from webmend.repair.replay import replay_project
+from webmend.review.canaries import advance
+from webmend.review.rollouts import promote, rollback
+
+TRUE_PRICES = {p.sku: str(p.price) if p.in_stock else None for p in catalogue(later=True)}
+
+
+def actions(shop):
+    return [step.action for step in advance(shop.project)]
+
+
+def test_a_canary_reads_only_its_slice_and_the_rest_opens_no_new_case(staged, tmp_path):
+    shop = staged("approved")
+    shop.crawl(output=tmp_path / "out.jsonl")
+    canary = shop.family.selectors.rollout().canary
+    metas = [record["_meta"] for record in read_jsonl(tmp_path / "out.jsonl")]
+    assert {meta["version"] for meta in metas if canary.takes(meta["url"])} == {2}
+    assert 2 not in {meta["version"] for meta in metas if not canary.takes(meta["url"])}
+    assert [case.state for case in repair(shop.project).cases] == ["approved"]
+
+
+def test_a_good_canary_waits_for_evidence_then_widens_and_is_promoted(staged, tmp_path):
+    shop = staged("approved")
+    assert actions(shop) == ["waiting"]
+    shop.crawl()
+    assert actions(shop) == ["widened"]
+    assert actions(shop) == ["waiting"]
+    assert shop.crawl(output=tmp_path / "out.jsonl").healthy
+    assert actions(shop) == ["promoted"]
+    assert {r["sku"]: r["price"] for r in read_jsonl(tmp_path / "out.jsonl")} == TRUE_PRICES
+    assert shop.case.state == "resolved"
+    assert status(shop.project).findings == []
+
+
+def test_a_canary_that_fails_on_live_pages_is_rolled_back_by_itself(staged, monkeypatch):
+    shop, draw = staged("approved"), designs.new_product
+    assert all(result.verdict.passed for result in replay_project(shop.project))
+
+    def redrawn(*products):
+        return (
+            draw(*products).replace('<strong data-role="amount">', "<b>").replace("/strong", "/b")
+        )
+
+    monkeypatch.setattr(designs, "new_product", redrawn)
+    shop.crawl()
+    assert actions(shop) == ["rolled_back"]
+    assert (shop.family.selectors.rollout().canary, shop.case.state) == (None, "open")
+    [case] = repair(shop.project).cases
+    assert (case.state, case.versions) == ("in_review", {"selectors": 3})
+
+
+def test_a_fresh_clone_never_revives_a_rolled_back_version(staged, tmp_path):
+    shop = staged("approved")
+    promote(shop.family)
+    rollback(shop.family)
+    git.Repo.clone_from(shop.root, tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    assert clone.family("shop/product").selectors.rollout().stable == 1
+    assert all(result.verdict.passed for result in replay_project(clone))
+    assert shop.case.state == "open"
+    with pytest.raises(UsageError, match="no earlier stable version"):
+        rollback(shop.family)
+
+
+def test_a_rollback_needs_no_remote_and_status_complains_until_it_is_pushed(staged, tmp_path):
+    shop, remote = staged("approved"), tmp_path / "remote.git"
+    git.Repo.init(remote, bare=True)
+    shop.git.remote("add", "origin", remote)
+    shop.git.push("-u", "origin", "main")
+    remote.rename(tmp_path / "away")
+    assert "not pushed" in rollback(shop.family).warning
+    assert "unpushed" in [finding.kind for finding in status(shop.project).findings]
+    (tmp_path / "away").rename(remote)
+    shop.git.push()
+    assert "unpushed" not in [finding.kind for finding in status(shop.project).findings]
+
+
+def test_backfill_leaves_no_hole_and_recovers_each_record_once(staged, monkeypatch):
+    shop = staged("approved")
+    assert backfill(shop.project, "shop") == []
+    promote(shop.family)
+    monkeypatch.setattr(shop.shop, "answer", lambda _: pytest.fail("a backfill is offline"))
+    recovered = {record["sku"]: record["price"] for record in backfill(shop.project, "shop")}
+    assert recovered.items() <= TRUE_PRICES.items()
+    assert {sku for sku, price in TRUE_PRICES.items() if price} <= recovered.keys()
+    assert backfill(shop.project, "shop") == []
