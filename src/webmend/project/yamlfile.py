@@ -4,9 +4,10 @@ Scalars are read as text and the model gives them their types, so YAML never tur
 false or `0123` into 83.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import yaml
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -22,6 +23,7 @@ T = TypeVar("T")
 Keys = tuple[str | int, ...]
 NULLS = ("", "~", "null", "Null", "NULL")
 SYNTAX_FIX = "indent with spaces, and quote a value that holds ': ' or ' #', or any of [ ] { } , @"
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # building one is slow
 
 
 def load(path: Path, model: type[T], context: dict[str, Any] | None = None) -> T:
@@ -40,7 +42,7 @@ def parse(content: bytes, model: type[T], path: Path, context: dict[str, Any] | 
         raise UsageError(f"larger than {MAX_BYTES:,} bytes", "split or shorten it", path)
     document = _Document(content, path)
     try:
-        return TypeAdapter(model).validate_python(document.data, context=context)
+        return cast(T, _adapter(model).validate_python(document.data, context=context))
     except ValidationError as error:
         raise document.explain(error) from None
 
