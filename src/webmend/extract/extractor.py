@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from webmend.extract.checks import Finding, Subject, fault
+from webmend.extract.checks.witness import disagreement
+from webmend.extract.limits import MAX_ROWS, Unreadable
 from webmend.extract.page import Page
 from webmend.extract.results import LAYOUT, Extraction, Node, Problem, Record, Value, plain
 from webmend.extract.select import select
@@ -11,7 +13,7 @@ from webmend.extract.values.context import quoted
 from webmend.project import Family
 from webmend.project.checks import RecordCheck
 from webmend.project.schema import Field, Schema
-from webmend.project.selectors import Layout, Selectors
+from webmend.project.selectors import Layout, Selector, Selectors
 
 LINKS = Field(type="url", many=True, required=False)
 
@@ -31,19 +33,10 @@ class Extractor:
         return cls(schema, selectors, family.locale(), family.check())
 
     def __call__(self, page: Page) -> Extraction:
-        index = self.layout_index(page)
-        if index is None:
-            return Extraction(None, page_problems=[Problem(LAYOUT, "schema", "no layout fits")])
-        layout = self.selectors.layouts[index]
-        rows: list[Node | None] = [*select(layout.rows, page)] if layout.rows else [None]
-        scope = select(layout.scope, page) if layout.scope else []
-        records = [self._record(layout, page, row, scope) for row in rows if self.schema.fields]
-        links = {
-            name: [str(url) for url in found] if isinstance(found, list) else []
-            for name, selector in layout.follow.items()
-            for found in [read(select(selector, page), LINKS, page).value]
-        }
-        return Extraction(index, records, links)
+        try:
+            return self._extract(page)
+        except Unreadable as error:
+            return Extraction(None, page_problems=[Problem(LAYOUT, "schema", str(error))])
 
     def layout_index(self, page: Page) -> int | None:
         for index, layout in enumerate(self.selectors.layouts):
@@ -53,13 +46,30 @@ class Extractor:
                 return index
         return None
 
+    def _extract(self, page: Page) -> Extraction:
+        if page.defect:
+            raise Unreadable(page.defect)
+        if (index := self.layout_index(page)) is None:
+            raise Unreadable("no layout fits")
+        layout = self.selectors.layouts[index]
+        rows: list[Node | None] = [*select(layout.rows, page)] if layout.rows else [None]
+        if len(rows) > MAX_ROWS:
+            raise Unreadable(f"the page has more than {MAX_ROWS:,} rows")
+        # A scope that matches nothing has nothing inside it.
+        scope = (select(layout.scope, page) or [Node(None)]) if layout.scope else []
+        records = [self._record(layout, page, row, scope) for row in rows if self.schema.fields]
+        links = {name: _links(selector, page) for name, selector in layout.follow.items()}
+        return Extraction(index, records, links)
+
     def _record(self, layout: Layout, page: Page, row: Node | None, scope: list[Node]) -> Record:
         record = Record({})
-        for name in self.schema.fields:
+        for name, field in self.schema.fields.items():
             value, finding = self._value(name, layout, page, row, scope)
             record.values[name] = value
             if finding:
                 record.problems.append(Problem(name, finding[0], value.reason))
+            elif not row and (warning := disagreement(value, field, page)):
+                record.warnings.append(Problem(name, "semantics", warning))
         self._check_presence(record)
         self._check_for_project(record)
         return record
@@ -102,3 +112,8 @@ class Extractor:
             record.problems.append(Problem(name, "semantics", reason))
             if name in record.values:
                 record.values[name] = Value(None, record.values[name].nodes, reason)
+
+
+def _links(selector: Selector, page: Page) -> list[str]:
+    found = read(select(selector, page), LINKS, page).value
+    return [str(url) for url in found] if isinstance(found, list) else []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 from lxml.html import HtmlElement
@@ -61,6 +62,10 @@ def lineage(element: HtmlElement) -> Iterator[HtmlElement]:
     while current is not None and current.tag not in ("body", "html"):
         yield current
         current = current.getparent()
+
+
+def has_at_most(element: HtmlElement, elements: int) -> bool:
+    return next(islice(element.iter(), elements, None), None) is None
 
 
 def names_of(element: HtmlElement) -> str:

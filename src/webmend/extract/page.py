@@ -11,6 +11,8 @@ import parsel
 from lxml.html import HtmlElement
 from w3lib.encoding import html_to_unicode
 
+from webmend.extract.limits import MAX_DEPTH, MAX_PAGE_BYTES, Unreadable
+from webmend.extract.pdf import pdf_as_html
 from webmend.project.secrets import scrub_text, scrub_url
 
 
@@ -27,13 +29,40 @@ class Page:
     def media_type(self) -> str:
         return self.content_type.partition(";")[0].strip().lower()
 
+    @property
+    def is_pdf(self) -> bool:
+        return self.body.startswith(b"%PDF-")
+
     @cached_property
     def text(self) -> str:
-        return html_to_unicode(self.content_type, self.body)[1]
+        """Decoded as a browser would: by its byte-order mark, its header, or its own markup."""
+        if self.is_pdf:
+            return self._pdf[0]
+        return html_to_unicode(self.content_type, self.body, auto_detect_fun=_likely_encoding)[1]
 
     @cached_property
     def root(self) -> HtmlElement:
-        return cast(HtmlElement, parsel.Selector(text=self.text, type="html").root)
+        text = self.text if len(self.body) <= MAX_PAGE_BYTES else ""
+        return cast(HtmlElement, parsel.Selector(text=text, type="html").root)
+
+    @cached_property
+    def defect(self) -> str | None:
+        """Why `root` does not hold the whole page, if it does not."""
+        if len(self.body) > MAX_PAGE_BYTES:
+            return f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
+        if self.is_pdf:
+            return self._pdf[1]
+        errors = self.root.getroottree().parser.error_log
+        if any("Excessive depth" in error.message for error in errors.filter_from_fatals()):
+            return f"the page nests elements more than {MAX_DEPTH} deep"
+        return None
+
+    @cached_property
+    def _pdf(self) -> tuple[str, str | None]:
+        try:
+            return pdf_as_html(self.body), None
+        except Unreadable as error:
+            return "", str(error)
 
     @cached_property
     def base_url(self) -> str:
@@ -54,9 +83,20 @@ class Page:
 
     def scrubbed(self) -> "Page":
         """The page as it may be stored or sent: in UTF-8, with its secrets masked."""
+        media_type = "text/html" if self.is_pdf else self.media_type
         return replace(
             self,
             url=scrub_url(self.url),
             body=scrub_text(self.text).encode(),
-            content_type=f"{self.media_type}; charset=utf-8",
+            content_type=f"{media_type}; charset=utf-8",
         )
+
+
+def _likely_encoding(body: bytes) -> str:
+    """For a page that declares none. A few stray bytes do not make UTF-8 something else."""
+    text = body.decode(errors="replace")
+    stray = text.count("\ufffd")
+    if not stray:
+        return "utf-8"
+    accented = len(text) - len(text.encode("ascii", "ignore")) - stray
+    return "utf-8" if accented > stray else "cp1252"

@@ -2,16 +2,21 @@
 
 import json
 from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import jmespath
 import regex
+from jmespath.exceptions import JMESPathError
+from lxml import etree
 from parsel import css2xpath
 
 from webmend.extract.embedded import data_in
+from webmend.extract.limits import MAX_MATCHES, REGEX_SECONDS, Unreadable
 from webmend.extract.page import Page
 from webmend.extract.results import Node
-from webmend.extract.values.text import text_of
+from webmend.extract.values.text import lines_of, text_of
 from webmend.project.selectors import NAMESPACES, Selector
 
 
@@ -19,29 +24,39 @@ def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node
     """What a selector matches on a page, or within one of its rows."""
     if selector.json_:
         nodes = _json(selector, selector.json_, page, row)
+    elif path := (css2xpath(selector.css) if selector.css else selector.xpath):
+        nodes = _xpath(path, page, row)
     else:
-        nodes = _xpath(
-            css2xpath(selector.css) if selector.css else selector.xpath or ".", page, row
-        )
+        lines = lines_of(row or Node(page.root))
+        return [Node(None, text) for text in _search(selector.regex or "", lines, MAX_MATCHES)]
     if not selector.regex:
         return nodes
-    found = ((node, regex.search(selector.regex, text_of(node), timeout=1)) for node in nodes)
-    return [replace(node, text=match[min(1, match.re.groups)]) for node, match in found if match]
+    found = ((node, _search(selector.regex, text_of(node), limit=1)) for node in nodes)
+    return [replace(node, text=texts[0]) for node, texts in found if texts]
 
 
 def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:
     context = row.element if row and row.element is not None else page.root
-    result: Any = context.xpath(xpath, namespaces=NAMESPACES)
-    return [
-        _node(match)
-        for match in (result if isinstance(result, list) else [result])
-        if match not in ("", False)
-    ]
+    try:
+        result = _compiled(xpath)(context)
+    except etree.XPathError as error:
+        raise Unreadable(f"the XPath {xpath} fails on this page: {error}") from None
+    matches = result if isinstance(result, list) else [result]
+    if len(matches) > MAX_MATCHES:
+        raise Unreadable(f"the XPath {xpath} has more than {MAX_MATCHES:,} matches")
+    return [_node(match) for match in matches if match is not False and match != ""]
+
+
+@lru_cache(maxsize=1024)
+def _compiled(xpath: str) -> etree.XPath:
+    return etree.XPath(xpath, namespaces=NAMESPACES)
 
 
 def _node(match: Any) -> Node:
     if hasattr(match, "tag"):
-        return Node(match)
+        return Node(match) if isinstance(match.tag, str) else Node(match.getparent(), match.text)
+    if isinstance(match, bool | float):
+        return Node(None, json.dumps(match).removesuffix(".0"), data=match)
     parent = match.getparent() if hasattr(match, "getparent") else None
     if parent is not None and match.is_tail:
         parent = parent.getparent()
@@ -50,16 +65,32 @@ def _node(match: Any) -> Node:
 
 def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[Node]:
     if selector.in_:
-        holders = _xpath(selector.in_, page, row)
-        documents = [(holder.element, data_in(holder)) for holder in holders]
+        documents = [(held.element, data_in(held)) for held in _xpath(selector.in_, page, row)]
     else:
         documents = [(row.element, row.data) if row else (None, page.json)]
-    nodes = []
-    for element, document in documents:
-        result = jmespath.search(path, document)
-        for item in result if isinstance(result, list) else [result]:
-            if item is not None:
-                nodes.append(
-                    Node(element, item if isinstance(item, str) else json.dumps(item), data=item)
-                )
-    return nodes
+    return [
+        Node(element, item if isinstance(item, str) else json.dumps(item), data=item)
+        for element, document in documents
+        for item in _items(path, document)
+        if item is not None
+    ]
+
+
+def _items(path: str, document: Any) -> list[Any]:
+    try:
+        result = None if document is None else jmespath.search(path, document)
+    except (JMESPathError, TypeError):  # the data has another shape than the path expects
+        return []
+    return result if isinstance(result, list) else [result]
+
+
+def _search(pattern: str, text: str, limit: int) -> list[str]:
+    """Of each match, the first group that took part, or else the whole."""
+    matches = regex.finditer(pattern, text, regex.MULTILINE, timeout=REGEX_SECONDS)
+    try:
+        return [
+            next(filter(None, m.groups()), "" if m.groups() else m[0])
+            for m in islice(matches, limit)
+        ]
+    except TimeoutError:
+        raise Unreadable(f"the regex {pattern} ran for more than {REGEX_SECONDS:g} s") from None

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from lxml.html import HtmlElement
 
-from webmend.extract.markup import lineage, names_of
+from webmend.extract.markup import has_at_most, lineage, names_of
 from webmend.extract.page import Page
 from webmend.extract.results import Node
 from webmend.extract.values.text import text_of
@@ -24,7 +24,7 @@ FRAME = {
 }
 OTHERS_NAMED = re.compile(
     r"\b(?:related|recommend\w*|recos?|recs|similar|up ?sells?|cross ?sell\w*|also|recently"
-    r"|suggest\w*|bestsellers?|sponsored|accessories|alternatives?|bought together)\b"
+    r"|suggest\w*|bestsellers?|sponsored|bought together)\b"
 )
 OTHERS_HEADED = re.compile(
     r"\b(?:(?:may|might) (?:also )?(?:like|need)|also (?:like|bought|viewed|love)|related|similar"
@@ -37,6 +37,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 MONEY = re.compile(
     r"[$€£¥₹₽]\s?\d|\d\s?[$€£₽]|\d[.,]\d\d\b|\d\s?(?:kr|zł|Kč|[A-Z]{3})\b|[A-Z]{3} \d"
 )
+NOT_A_PAGE = re.compile(r"^(?:$|#|javascript:|mailto:|tel:)|\.(?:jpe?g|png|webp|pdf)\b")
 CARD_SIZE = 150  # elements
 
 
@@ -56,17 +57,16 @@ class Place:
                 return part
         return None
 
-    def among_others(self) -> bool:
-        """Whether a block around it is named or headed as one of other items."""
-        return any(
-            OTHERS_NAMED.search(names_of(block)) or _is_headed_as_others(block)
-            for block in self.blocks[1:]
-        )
+    def is_named_as_others(self) -> bool:
+        return any(OTHERS_NAMED.search(names_of(block)) for block in self.blocks[1:])
+
+    def is_headed_as_others(self) -> bool:
+        return any(map(_is_headed_as_others, self.blocks[1:]))
 
     @cached_property
     def card(self) -> HtmlElement | None:
         """The smallest block around it that presents another page: by a picture or a title."""
-        for block in takewhile(_is_small, self.blocks):
+        for block in takewhile(lambda block: has_at_most(block, CARD_SIZE), self.blocks):
             links = [link for link in block.iter("a") if self._presents(link, block)]
             if links:
                 return block if all(map(self.leads_away, links)) else None
@@ -94,17 +94,16 @@ class Place:
         return not same_path or bool(here.query and there.query and there.query != here.query)
 
     def _presents(self, link: HtmlElement, block: HtmlElement) -> bool:
-        href = link.get("href", "").strip()
-        if not href or re.search(
-            r"^(?:#|javascript:|mailto:|tel:)|\.(?:jpe?g|png|webp|pdf)\b", href
-        ):
+        if NOT_A_PAGE.search(link.get("href", "").strip()):
             return False
         if link in self.blocks or next(link.iter("img", *HEADINGS), None) is not None:
             return True
         if any(outer.tag in HEADINGS for outer in islice(link.iterancestors(), 2)):
             return True
+        # A plain link is a title if it opens an item of a list.
+        title = link.text_content().strip()
         is_item = block.tag in ("li", "article") or any(True for _ in twins_of(block))
-        return is_item and bool(link.text_content().strip())
+        return is_item and bool(title) and block.text_content().lstrip().startswith(title)
 
 
 _around_title: WeakKeyDictionary[Page, set[HtmlElement]] = WeakKeyDictionary()
@@ -113,9 +112,8 @@ _around_title: WeakKeyDictionary[Page, set[HtmlElement]] = WeakKeyDictionary()
 def around_title(page: Page) -> set[HtmlElement]:
     """The page's main heading and its ancestors."""
     if page not in _around_title:
-        titles = list(islice(page.root.iter("h1"), 10))
-        title = max(titles, key=lambda h1: _likeness(h1, page)) if titles[1:] else None
-        _around_title[page] = {e for h1 in ([title] if titles[1:] else titles) for e in lineage(h1)}
+        title = _title(page)
+        _around_title[page] = set() if title is None else set(lineage(title))
     return _around_title[page]
 
 
@@ -129,14 +127,27 @@ def twins_of(block: HtmlElement) -> Iterator[HtmlElement]:
                 yield sibling
 
 
+def _title(page: Page) -> HtmlElement | None:
+    """Some sites give the <h1> to their logo, and some have several."""
+    for tag in ("h1", "h2"):
+        headings = [h for h in islice(page.root.iter(tag), 10) if not _is_logo(h)]
+        if len(headings) == 1 and tag == "h1":
+            return headings[0]
+        best = max(headings, key=lambda heading: _likeness(heading, page), default=None)
+        if best is not None and (tag == "h1" or _likeness(best, page)):
+            return best
+    return None
+
+
+def _is_logo(heading: HtmlElement) -> bool:
+    links = (*heading.iter("a"), *heading.iterancestors("a"))
+    return any(re.fullmatch(r"(?:https?://[^/]+)?/", link.get("href", "")) for link in links)
+
+
 def _likeness(heading: HtmlElement, page: Page) -> int:
     """How many words it shares with the document's title."""
     title = set(re.findall(r"\w+", page.root.findtext("head/title", "").lower()))
     return len(title & set(re.findall(r"\w+", heading.text_content().lower())))
-
-
-def _is_small(block: HtmlElement) -> bool:
-    return next(islice(block.iter(), CARD_SIZE, None), None) is None
 
 
 def _is_headed_as_others(block: HtmlElement) -> bool:

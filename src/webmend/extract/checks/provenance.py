@@ -23,9 +23,10 @@ def doubts(subject: Subject) -> Iterator[str]:
         yield HIDDEN
     if part := place.frame():
         yield f"is in the page's {part}"
-    if place.among_others() and not _means_others(subject):
+    if (place.is_named_as_others() or place.is_headed_as_others()) and not _means_others(subject):
         yield "is in a block of other items"
-    if subject.field.type in OFFER and not subject.row and place.card is not None:
+    may_be_anothers = subject.field.type in OFFER and not (subject.row or subject.is_vouched_for)
+    if may_be_anothers and place.card is not None:
         yield CARD
 
 
@@ -45,8 +46,12 @@ def _faults(subject: Subject, place: Place) -> Iterator[str]:
         yield f"is in the page's {part}"
     if subject.field.many or _means_others(subject):
         return
-    if place.in_a_row_of_cards() or (is_offer and place.among_others()):
+    if place.in_a_row_of_cards() or (is_offer and _is_among_others(place)):
         yield CARD
+
+
+def _is_among_others(place: Place) -> bool:
+    return place.is_headed_as_others() or (place.is_named_as_others() and place.card is not None)
 
 
 def _is_hidden(subject: Subject, place: Place) -> bool:

@@ -3,9 +3,17 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from webmend.extract.checks.neighbours import Neighbours
+from webmend.extract.checks.rivals import better_claim
 from webmend.extract.checks.subject import Subject
 from webmend.extract.markup import lineage, names_of, styles_of
 from webmend.extract.values.roles import Role, role_of, roles_named
+
+# Their labels cannot be mistaken for a button or a heading that happens to stand before a price.
+SURE = (Role.FORMER, Role.UNIT, Role.INSTALMENT)
+# For cloth by the metre or a subscription, such an amount is the price.
+RATES = (Role.UNIT, Role.INSTALMENT)
+NAMED_LEVELS = 4
 
 
 def fault(subject: Subject) -> str | None:
@@ -14,21 +22,34 @@ def fault(subject: Subject) -> str | None:
 
 def doubts(subject: Subject) -> Iterator[str]:
     yield from _faults(subject)
-    element = subject.node.element
-    if subject.field.type != "price" or element is None or not subject.is_text:
+    element, wanted = subject.node.element, subject.wanted
+    if not subject.amount or element is None or not subject.is_text:
         return
-    wanted = roles_named(subject.field.meaning)
-    for block in islice(lineage(element), 3):
-        for role in roles_named(names_of(block)) - wanted:
+    for block in islice(lineage(element), NAMED_LEVELS):
+        for role in roles_named(names_of(block)) - wanted - {Role.LOWEST}:
             yield f"is marked up as {role.value}"
+    neighbours = Neighbours(subject)
+    if (label := neighbours.label) and label != Role.LOWEST and not _may_be(label, subject):
+        yield f"is {label.value}"
+    if not wanted and neighbours.undercut():
+        yield "stands beside a lower price, and may be a former price"
+    if not wanted and (claim := better_claim(subject)):
+        yield claim
 
 
 def _faults(subject: Subject) -> Iterator[str]:
-    element, wanted = subject.node.element, roles_named(subject.field.meaning)
-    if element is not None and Role.FORMER not in wanted:
-        if any(map(styles_of(element).strikes, lineage(element))):
-            yield "is struck out"
-    if subject.field.type == "price" and subject.amount:
-        role = role_of(subject.amount)
-        if role and role not in wanted:
-            yield f"is {role.value}"
+    element, wanted = subject.node.element, subject.wanted
+    around = [] if element is None or Role.FORMER in wanted else list(lineage(element))
+    if around and any(map(styles_of(around[0]).strikes, around)):
+        yield "is struck out"
+    if not subject.amount:
+        return
+    if (role := role_of(subject.amount)) and not _may_be(role, subject):
+        yield f"is {role.value}"
+    neighbours = Neighbours(subject)
+    if (label := neighbours.label) in SURE and label not in wanted and neighbours.plain:
+        yield f"is {label.value}"
+
+
+def _may_be(role: Role, subject: Subject) -> bool:
+    return role in subject.wanted or (role in RATES and subject.is_vouched_for)

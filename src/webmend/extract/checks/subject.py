@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 from webmend.extract.checks.places import Place
+from webmend.extract.checks.witness import testimony
 from webmend.extract.page import Page
-from webmend.extract.results import Node
+from webmend.extract.results import Node, Typed
 from webmend.extract.values.amounts import Amount
 from webmend.extract.values.context import Context, NoValue
-from webmend.extract.values.price import amount_of
+from webmend.extract.values.price import amount_of, value_of
+from webmend.extract.values.roles import Role, roles_named
 from webmend.project.schema import Field
 
 
@@ -40,12 +43,35 @@ class Subject:
         return is_markup and not self.node.attribute
 
     @property
+    def wanted(self) -> frozenset[Role]:
+        """What the field asks for, if that is not the price to pay."""
+        return roles_named(self.field.meaning)
+
+    @property
     def context(self) -> Context:
         return Context(self.page, self.locale, None, self.field.meaning)
 
     @cached_property
     def amount(self) -> Amount | None:
+        if self.field.type != "price":
+            return None
         try:
             return amount_of(self.node, self.context)
         except NoValue:
             return None
+
+    @cached_property
+    def value(self) -> Decimal | None:
+        try:
+            return value_of(self.amount, self.context) if self.amount else None
+        except NoValue:
+            return None
+
+    @cached_property
+    def testimony(self) -> list[Typed]:
+        return testimony(self.field, self.page)
+
+    @property
+    def is_vouched_for(self) -> bool:
+        """Whether the page's structured data states this very price."""
+        return self.value is not None and self.value in self.testimony

@@ -1,5 +1,6 @@
 """Nodes to typed values. A reader gives one value, or raises `NoValue` with the reason."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
@@ -35,7 +36,8 @@ READERS: dict[FieldType, Callable[[Node, Context], Typed]] = {
     "url": read_url,
     "datetime": read_datetime,
 }
-FIRST_WINS = ("text", "url")  # for the other types, matches that differ are a guess
+# A page often shows several of these, for variants or other products, so the first is a guess.
+MUST_AGREE = ("price", "currency", "availability")
 
 
 def read(
@@ -49,6 +51,7 @@ def read(
     reader, context = READERS[field.type], Context(page, locale, scale, field.meaning)
     if not field.many and len(nodes) > 1:
         nodes = [node for node in nodes if _is_chosen(node)] or nodes
+    takes_first = not field.many and not _are_rivals(nodes, field)
     found: list[tuple[Typed, Node]] = []
     reasons = []
     for node in nodes:
@@ -58,7 +61,7 @@ def read(
             return Value(None, tuple(nodes), str(doubt), ambiguous=True)
         except NoValue as lack:
             reasons.append(str(lack))
-        if found and not field.many and field.type in FIRST_WINS:
+        if found and takes_first:
             break
     if not found:
         return Value(None, tuple(nodes), reasons[0] if reasons else "nothing matched")
@@ -85,6 +88,14 @@ def same(a: object, b: object, kind: FieldType) -> bool:
     except (InvalidOperation, ValueError):
         return False
     return str(a) == str(b)
+
+
+def _are_rivals(nodes: Sequence[Node], field: Field) -> bool:
+    """Other types take their first match, unless all are worded alike, as a list of options is."""
+    if field.type in ("text", "url") or len(nodes) < 2:
+        return False
+    wordings = {re.sub(r"[\d.,]+", "0", text_of(node)) for node in nodes}
+    return field.type in MUST_AGREE or len(wordings) == 1
 
 
 def _is_chosen(node: Node) -> bool:

@@ -8,12 +8,13 @@ from itertools import accumulate
 from lxml.html import HtmlElement
 
 from webmend.extract.markup import names_of
-from webmend.extract.values.context import Ambiguous
 from webmend.extract.values.numbers import NUMBER, POINT
 from webmend.extract.values.signs import SIGN
 from webmend.extract.values.text import Run, tidy
 
 BREAK = "¦"  # between two numbers that only the markup keeps apart
+SPLIT = "⁞"  # likewise, but they may be the parts of one number
+COULD_GO_ON = re.compile(r"\s?(?:\d\d(?![.,]?\d)|\d{3}(?!\d))")
 FIGURE = re.compile(rf"(?=[\d.]){NUMBER}")
 SIGN_BEFORE = re.compile(rf"({SIGN})\s?$")
 SIGN_AFTER = re.compile(
@@ -38,6 +39,10 @@ class Amount:
     before: str
     after: str
     element: HtmlElement | None
+
+    @property
+    def may_be_a_part(self) -> bool:
+        return self.before.endswith(SPLIT) or self.after.lstrip().startswith(SPLIT)
 
 
 def amounts_in(runs: list[Run]) -> list[Amount]:
@@ -86,9 +91,7 @@ def _mended(runs: list[Run]) -> list[Run]:
         elif _is_raised(run.element) and FOOTNOTE.fullmatch(text):
             continue
         elif tail.rstrip()[-1:].isdigit() and text.lstrip()[:1].isdigit():
-            if whole and not whole["point"]:
-                raise Ambiguous(f"the markup splits '{whole['whole']}' from '{text.strip()[:20]}'")
-            text = BREAK + text
+            text = (SPLIT if whole and COULD_GO_ON.match(text) else BREAK) + text.lstrip()
         if text:
             mended.append(Run(text, run.element))
             tail = (tail + text)[-NEAR:]

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from lxml.html import HtmlElement
 
@@ -17,7 +18,7 @@ from webmend.extract.values.text import Run, runs_of, text_of
 
 ROUNDED = re.compile(rf"{MAGNITUDE}|m\b|\+(?!\s?\S)")
 RANGE = re.compile(r"\s?(?:[-–—~]|to|bis|à|a|tot)\s?\D{0,4}\d[\d.,]*+(?! ?%)")
-PRICE_LABEL = re.compile(r"\W*(?:\w+ )?(?:price|preis|prix|precio|prezzo|prijs|now|only)?\W*", re.I)
+LABEL = re.compile(r"^\W*$|\b(?:price|preis|prix|precio|prezzo|prijs|now)\W*$", re.I)
 CURRENT = re.compile(
     r"\b(?:now|sale|current|special|final|jetzt|maintenant|ahora|por|voor)\b", re.I
 )
@@ -73,15 +74,17 @@ def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
     chosen = money[0]
     if len({value_of(amount, context) for amount in money}) > 1:
         raise Ambiguous(f"{quoted(text_of(node))} holds several prices")
-    in_range = RANGE.match(chosen.after) or re.search(r"\d\s?[-–—~]\s?$", chosen.before)
-    if ROUNDED.match(chosen.after) or (
-        Role.LOWEST not in wanted
-        and (
-            role_of(chosen) == Role.LOWEST or (in_range and sum(bool(a.sign) for a in amounts) < 2)
-        )
-    ):
+    if chosen.may_be_a_part:
+        raise Ambiguous(f"the markup splits the figures of {quoted(text_of(node))} unclearly")
+    if ROUNDED.match(chosen.after) or (Role.LOWEST not in wanted and _is_a_bound(chosen, amounts)):
         raise Ambiguous(f"{quoted(text_of(node))} gives a range or a bound, not one price")
     return chosen
+
+
+def _is_a_bound(amount: Amount, among: list[Amount]) -> bool:
+    """As in "from £29", and in "£29-64", whose other end has no sign."""
+    dashed = RANGE.match(amount.after) or re.search(r"\d\s?[-–—~]\s?$", amount.before)
+    return role_of(amount) == Role.LOWEST or bool(dashed and not all(a.sign for a in among))
 
 
 def _narrowed(amounts: list[Amount], node: Node, context: Context) -> Sequence[Amount]:
@@ -128,10 +131,7 @@ def _is_bare_price(amount: Amount) -> bool:
     has_cents = re.search(r"[.,٫]\d\d$", amount.digits)
     if has_cents and not re.match(r"\s?(?:[a-z]{1,2}|lit\w+|stars?|out of)\b", amount.after):
         return True
-    label = re.sub(r"[\W\d]+", " ", amount.before).strip()
-    is_labelled = not label or re.search(
-        r"(?i)\b(?:price|preis|prix|precio|prezzo|prijs|now)$", label
-    )
+    is_labelled = LABEL.search(re.sub(r"\d", "", amount.before))
     return bool(is_labelled) and not any(map(str.isalpha, amount.after))
 
 
@@ -147,18 +147,12 @@ def _refuse_minor_units(number: Decimal, node: Node, context: Context) -> None:
     """18900 in an attribute or in JSON is not the price of what the page shows as 189.00."""
     if node.element is None or not re.fullmatch(r"\d{3,}", (node.text or "").strip()):
         return
-    for element in (*list(lineage(node.element))[:2], context.page.root):
-        figures = re.findall(
-            r"\d[\d.,]*\d|\d", re.sub(r"(?<=\d)[ '’](?=\d{3})", "", text_of(Node(element)))
-        )
-        shown = {re.sub(r"\D", "", re.sub(r"[.,]00$", "", figure)) for figure in figures}
-        if str(number) in shown and not any(
-            re.fullmatch(rf"[\d.,]+[.,]{str(number)[-2:]}", f)
-            and re.sub(r"\D", "", f) == str(number)
-            for f in figures
-        ):
+    for element in (*islice(lineage(node.element), 2), context.page.root):
+        shown: set[Decimal | int] = set()
+        for amount in amounts_in(runs_of(element, styles_of(element).hides)):
+            with suppress(NoValue):
+                shown.add(value_of(amount, context) if amount.sign or _is_bare_price(amount) else 0)
+        if number in shown:
             return
-        if str(number) in shown or f"{number / 100:f}".removesuffix(".00") in shown:
-            raise Ambiguous(
-                f"{number} is in cents, by the page's text: give the selector scale: 0.01"
-            )
+        if number / 100 in shown:
+            raise Ambiguous(f"{number} is in cents, going by the page: add scale: 0.01")

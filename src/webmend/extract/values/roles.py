@@ -14,6 +14,7 @@ class Role(Enum):
     UNIT = "a price by weight or measure"
     FEE = "a fee or a threshold"
     OFFER = "a conditional offer"
+    ESTIMATE = "an estimate or a total"
     LOWEST = "the lowest of several prices"
 
 
@@ -30,7 +31,7 @@ MEASURE = (
     r"(?:kg|kilo\w*|g|gr|gram\w*|l|ltr?|lit(?:re|er|ro)s?|[mc]l|m[²³23]?|qm|met(?:re|er|ro)s?|lbs?"
     r"|oz|ounce|fl\.? ?oz|sq\.? ?\w+|ft|count|wash|sheets?|min|кг|л)(?!\w)"
 )
-PERIOD = r"(?:mo|mth|month|wk|week|monat|mois|mes|mês|mese|maand|mnd|mån|mies\w*|kk|мес\w*)\b"
+PERIOD = r"(?:mo|mth|month|wk|week|monat|mois|mes|mês|mese|maand|mnd|mån|mies\w*|kk|мес\w*)s?\b"
 DELIVERY = (
     r"(?:shipping|delivery|postage|p&p|handling|versand\w*|lieferung|livraison|frais de port"
     r"|env[ií]o|spedizione|verzend\w*|portes|frete|dostawa|frakt|доставка|deposit|pfand|fee"
@@ -42,7 +43,7 @@ BEFORE = {
         r"\b(?:was|were|previously|formerly|originally|rrp|msrp|srp|uvp|pvpr|statt|vorher|bisher"
         r"|avant|au lieu de|antes|prima|anziché|invece di|voorheen|adviesprijs|tidigare|før|было"
         r"|(?:reduced|down) from|instead of|compare at|reg\.|orig\.|ursprünglich|listenpreis"
-        r"|(?:old|list|original|previous|former|retail|usual|was|compare.at) price|list|streichpreis"
+        r"|(?:old|list|original|previous|former|retail|usual|was|compare.at) price|list:|streichpreis"
         r"|(?:alter|ehemaliger) preis|ancien prix|prix (?:initial|barré|conseillé|d.origine)"
         r"|pre[cç]i?o (?:anterior|original)|prezzo (?:di listino|precedente)|stara cena)"
     ),
@@ -52,20 +53,22 @@ BEFORE = {
         r"|(?:^|[(:]|\w )[-−](?!\s)"
     ),
     Role.INSTALMENT: _ending(
-        r"\b\d+ ?[x×](?: de| sans frais(?: de)?)?|\b(?:payments?|instal+ments?|raten|fois|cuotas"
+        r"\b(?:[2-9]|\d\d) ?[x×](?: de| sans frais(?: de)?)?|\b(?:payments?|instal+ments?|raten|fois|cuotas"
         r"|mensualités|rate|parcelas)(?: [\w-]+){0,2} (?:of|à|zu|von|de|da)|\bmonthly|\bmonatlich"
     ),
     Role.UNIT: _ending(
         rf"\b(?:unit price|grundpreis|(?:price|preis|prix|precio) {PER}{MEASURE})|\d ?{MEASURE} ?="
     ),
     Role.FEE: _ending(
-        rf"\b{DELIVERY}(?: (?:from|ab|dès|is|of|only))?|\+|\b(?:plus|zzgl|dont|spend|over|above"
+        rf"(?<!free )(?<!gratis )(?<!kostenloser )(?<!kostenlose )\b{DELIVERY}"
+        r"(?: (?:from|ab|dès|is|of|only))?|\+|\b(?:plus|zzgl|dont|spend|over|above"
         r"|subtotal|basket|cart|warenkorb|panier)|\b(?:vat|tax|mwst)\.?:"
     ),
     Role.OFFER: _ending(r"\b(?:[2-9]|\d\d) (?:for|für|pour|por|voor)|\bmembers?(?: price| pay)?"),
+    Role.ESTIMATE: _ending(r"\b(?:approx\w*|about|ca|circa|environ|ungefähr|aprox\w*)|[≈]"),
     Role.LOWEST: _ending(
         r"\b(?:from|starting at|starts at|as low as|up to|ab|dès|à partir de|desde|a partir de"
-        r"|a partire da|da|vanaf|od|från|fra|от)"
+        r"|a partire da|da|vanaf|od|från|fra|alkaen|от)"
     ),
 }
 AFTER = {
@@ -74,11 +77,12 @@ AFTER = {
         r"|korting|voucher|coupon|gutschein)\b(?!:| ?\W?\d)"
     ),
     Role.INSTALMENT: _starting(
-        rf"(?:\w{{3}} ?)??{PER}{PERIOD}|(?:monthly|monatlich|mtl|pcm|p/m)\b|[x×] ?\d+\b"
+        rf"(?:\w{{3}} ?)??{PER}{PERIOD}|(?:monthly|monatlich|mtl|pcm|p/m)\b(?! [a-z]{4})|[x×] ?\d+ ?{PERIOD}"
     ),
     Role.UNIT: _starting(rf"(?:\w{{3}} ?)??{PER}(?:\d+ ?)?{MEASURE}"),
     Role.FEE: _starting(rf"(?:for |de )?{DELIVERY}\s*(?:$|[,.;)])"),
     Role.FORMER: _starting(r"\(?(?:rrp|msrp|uvp)\)?\s*$"),
+    Role.ESTIMATE: _starting(r"in total\b"),
     Role.OFFER: _starting(r"(?:with (?:code|coupon|voucher)|for members|when you)\b"),
 }
 # Words in a class or an id, and in a field's name or description.
@@ -88,7 +92,7 @@ NAMED = {
     Role.SAVING: r"savings?|saved?|discount amount",
     Role.INSTALMENT: r"instal+ments?|monthly|month|weekly|financ\w+|subscription|rent",
     Role.UNIT: rf"unit price|price unit|base price|(?:per|by) (?:{MEASURE}|weight|measure)",
-    Role.FEE: r"shipping|delivery|postage|fees?|deposit|surcharge",
+    Role.FEE: rf"(?<!free ){DELIVERY}|fees",
     Role.OFFER: r"members?|multi ?buy|coupon|voucher",
     Role.LOWEST: r"from price|price from|lowest|starting|cheapest|minimum",
 }

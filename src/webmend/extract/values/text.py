@@ -19,6 +19,7 @@ BLOCKS = frozenset(
 )
 # Where an element with no text keeps its value.
 VALUE_ATTRIBUTES = ("content", "value", "datetime")
+NEW_LINE = "\u2028"  # white space that the source's own line breaks are not taken for
 ZERO_WIDTH = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 
 
@@ -45,6 +46,16 @@ def text_of(node: Node) -> str:
     return seen or _joined(runs_of(element, unseen))
 
 
+def lines_of(node: Node) -> str:
+    """Its text with a line for each block."""
+    if node.text is not None or node.element is None:
+        return node.text or ""
+    styles = styles_of(node.element)
+    runs = runs_of(node.element, lambda inner: styles.hides(inner) or styles.strikes(inner))
+    text = "".join([run.text for run in runs])
+    return "\n".join(filter(None, map(tidy, text.split(NEW_LINE))))
+
+
 def filled(node: Node) -> Node:
     """The node, or for an element without text, such as <meta>, the attribute with its value."""
     element = node.element
@@ -65,8 +76,8 @@ def runs_of(element: HtmlElement, skip: Callable[[HtmlElement], bool]) -> list[R
             runs.append(item)
             continue
         if item.tag in BLOCKS:
-            runs.append(Run("\n", item))
-            pending.append(Run("\n", item))
+            runs.append(Run(NEW_LINE, item))
+            pending.append(Run(NEW_LINE, item))
         if item.text:
             runs.append(Run(item.text, item))
         for child in reversed(item):

@@ -1,0 +1,12 @@
+"""How much extraction will take on. Each limit is far above real use."""
+
+MAX_PAGE_BYTES = 32 * 2**20
+MAX_DEPTH = 2048  # libxml2 stops there
+MAX_PDF_PAGES = 500
+MAX_ROWS = 10_000
+MAX_MATCHES = 100_000
+REGEX_SECONDS = 1.0
+
+
+class Unreadable(Exception):
+    """A page is damaged, or it or a selector on it goes past a limit. The message says which."""
