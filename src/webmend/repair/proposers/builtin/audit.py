@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from webmend.extract import Extractor, Page
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
+from webmend.repair.proposers.builtin.judge import Judge
 from webmend.repair.proposers.builtin.profile import Profile
 from webmend.repair.proposers.builtin.proposer import scenes_of
 from webmend.repair.proposers.builtin.ranking import Hit, Ranking
-from webmend.repair.proposers.builtin.signals import Judge
 from webmend.repair.proposers.builtin.targets import layout_of
 from webmend.repair.proposers.interface import Example
 

@@ -3,19 +3,23 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from lxml.html import HtmlElement
 
 from webmend.extract import Node, Page
+from webmend.extract.embedded import data_in
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin.steps import literal
 from webmend.repair.proposers.builtin.words import is_generated
 
 MAX_VALUES = 20_000
 MAX_DEPTH = 12
+CENT = Decimal("0.01")
+ASSIGNED = re.compile(r"([A-Za-z_$][\w$]{2,})\s*=\s*(?:[{\[]|JSON\.parse)")
 PAIR_NAMES = ("name", "label", "key")
 
 
@@ -25,12 +29,13 @@ class Datum:
     path: str | None  # JMESPath; None for a tag
     keys: tuple[str, ...]
     nodes: list[Node] = field(default_factory=list)
+    scale: Decimal | None = None  # its nodes already hold the scaled amounts
 
     def selector(self, *, first: bool = False) -> Selector:
         if self.path is None:
             return Selector(xpath=f"({self.holder})[1]" if first else self.holder)
         path = f"{self.path} | [0]" if first else self.path
-        return Selector.model_validate({"in": self.holder, "json": path})
+        return Selector.model_validate({"in": self.holder, "json": path, "scale": self.scale})
 
 
 _data: WeakKeyDictionary[Page, list[Datum]] = WeakKeyDictionary()
@@ -47,6 +52,19 @@ def data_of(page: Page, row: Node | None = None) -> list[Datum]:
     return _data[page]
 
 
+def in_cents(data: list[Datum]) -> Iterator[Datum]:
+    """The whole numbers among them, read as amounts of a currency's minor unit."""
+    for datum in data:
+        if all(type(node.data) is int and node.data >= 100 for node in datum.nodes):
+            yield replace(datum, nodes=[scaled(node, CENT) for node in datum.nodes], scale=CENT)
+
+
+def scaled(node: Node, scale: Decimal | None) -> Node:
+    if scale is None or not (node.text or "").isdecimal():
+        return node
+    return replace(node, text=(amount := str(Decimal(node.text or 0) * scale)), data=amount)
+
+
 def _tags(page: Page) -> list[Datum]:
     found: dict[str, Datum] = {}
     for tag in page.root.xpath("//meta[@content][@property or @name] | //head/link[@rel][@href]"):
@@ -60,14 +78,24 @@ def _tags(page: Page) -> list[Datum]:
 
 
 def _scripts(page: Page) -> Iterator[tuple[str, HtmlElement, Any]]:
-    for script in page.root.xpath("//script[contains(@type, 'json')]"):
-        try:
-            document = json.loads(script.text or "", strict=False)
-        except (ValueError, RecursionError):
-            continue
-        named = script.get("id") and "ld+json" not in script.get("type")
-        mark = "id" if named and not is_generated(script.get("id")) else "type"
-        yield f"//script[@{mark}={literal(script.get(mark))}]", script, document
+    for script in page.root.iter("script"):
+        if (holder := _holder(script)) and (document := data_in(Node(script))):
+            yield holder, script, document
+    for element in page.root.xpath("//body//*[@*[starts-with(., '{\"') and string-length() > 40]]"):
+        for name, value in element.items():
+            if re.fullmatch(r"data-[a-z-]+", name) and value.startswith('{"'):
+                yield f"//*/@{name}", element, data_in(Node(element, value, name))
+
+
+def _holder(script: HtmlElement) -> str | None:
+    """An XPath for a script that holds data: by its id, its type, or the variable that it sets."""
+    kind, name = script.get("type", ""), script.get("id", "")
+    if "json" not in kind:
+        assigned = ASSIGNED.search((script.text or "")[:500])
+        return assigned and f"//script[contains(., {literal(assigned[1])})]"
+    if name and "ld+json" not in kind and not is_generated(name):
+        return f"//script[@id={literal(name)}]"
+    return f"//script[@type={literal(kind)}]"
 
 
 def _columns(documents: list[tuple[str | None, HtmlElement | None, Any]]) -> list[Datum]:

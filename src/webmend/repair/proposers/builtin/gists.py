@@ -17,6 +17,7 @@ from webmend.repair.proposers.builtin.words import dice, tokens
 TAGS = re.compile(r"</?[a-z][^<>]*>")
 # The scheme, and what an image server adds to ask for another size or format.
 RENDITION = re.compile(r"^\w+://|(?:-\d+x\d+|-scaled)?\.(?:jpe?g|png|webp|gif|avif)(?:\?.*)?$")
+STRANGER = 0.15
 
 
 class Gist(NamedTuple):
@@ -48,14 +49,20 @@ class Gist(NamedTuple):
 
 def likeness(found: Sequence[Gist], expected: Sequence[Gist]) -> float:
     """1 for the same items, at most 0.5 for items that only share words, 0 for strangers."""
+    if len(found) == len(expected) == 1:
+        return score if (score := _alike(found[0], expected[0])) > STRANGER else 0
     left = list(expected)
     total = 0.0
     for gist in found[: 3 * len(expected)]:
-        scores = [1 if gist.key == e.key else dice(gist.words, e.words) / 2 for e in left]
-        if (best := max(scores, default=0)) > 0.15:
+        scores = [_alike(gist, other) for other in left]
+        if (best := max(scores, default=0)) > STRANGER:
             total += best
             del left[scores.index(best)]
     return 2 * total / (len(found) + len(expected)) if total else 0.0
+
+
+def _alike(a: Gist, b: Gist) -> float:
+    return 1 if a.key == b.key else dice(a.words, b.words) / 2
 
 
 def holding(rows: Sequence[frozenset[str]], records: Sequence[frozenset[str]]) -> float:

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
@@ -30,36 +30,40 @@ FORMS = {
     "is capitalised": re.compile(r"^[A-ZÀ-Þ]\S*(?: [A-ZÀ-Þ]\S*)*$"),
 }
 SAMPLE = 300
+ADDRESS = re.compile(r"https?://|/|\?")
+PICTURES = ("img", "source")
+WIDTH = re.compile(r"(?:[-_/](?=\d+x\d\d)|\b(?:w|width|resize|fit)[=_])(\d{2,4})")
+LARGE = 600
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(NamedTuple):
     names: Bag  # what the markup calls it
     label: Bag  # the words beside it
     heading: Bag  # the heading that it stands under
     form: Bag  # the kind of text that it is
     tag: Bag
     landmarks: Bag
-    size: float  # this and the next two are logarithms
+    echo: float  # how far it repeats the headline
+    size: float  # this and the rest are logarithms
     repeats: float  # of the nodes on the page that are built like it
-    distance: float  # from the headline, or from the start of its row
+    rank: float = 0  # among those
+    pieces: float = 0  # of text in it
+    distance: float = 0  # from the headline, or from the start of its row
+    kinship: float = 0
+    setting: float = 0
 
     @classmethod
     def mean(cls, looks: Sequence["Look"]) -> "Look":
-        def bag(name: str) -> Bag:
-            return mean_bag(getattr(look, name) for look in looks)
-
-        bags = map(bag, ("names", "label", "heading", "form", "tag", "landmarks"))
-        numbers = (fmean(getattr(k, n) for k in looks) for n in ("size", "repeats", "distance"))
-        return cls(*bags, *numbers)  # type: ignore[arg-type]
+        columns = zip(*looks, strict=True)
+        means: list[Any] = [mean_bag(c) if isinstance(c[0], Mapping) else fmean(c) for c in columns]
+        return cls(*means)
 
 
-def look_of_data(node: Node, keys: Sequence[str], repeats: int) -> Look:
-    text = node.text or ""
-    names = {
-        word: 0.5**age for age, key in [*enumerate(reversed(keys))][::-1] for word in stems(key)
-    }
-    return Look(names, {}, {}, _form(text), {"data": 1}, {}, _size(text), math.log(repeats), 0)
+def look_of_data(text: str, keys: Sequence[str], repeats: int, outline: Outline) -> Look:
+    aged = [*enumerate(reversed(keys))][::-1]
+    names = {word: 0.5**age for age, key in aged for word in stems(key)}
+    form, echo = _form(text), _echo(text, outline)
+    return Look(names, {}, {}, form, {"data": 1}, {}, echo, _size(text), math.log(repeats))
 
 
 def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement | None) -> Look:
@@ -72,24 +76,40 @@ def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement
         start, end = outline.span(row)
         kin = [other for other in kin if start <= outline.span(other)[0] < end]
     return Look(
-        names | dict.fromkeys(stems((node.attribute or "").removeprefix("data-")), 0.5),
-        _label(node, element, outline),
-        dict.fromkeys(above, 1),
-        _form(text),
-        _tag(node, element),
-        dict.fromkeys(outline.landmarks(element), 1),
-        _size(text),
-        math.log(len(kin) or 1),
-        outline.distance(element, row),
+        names=names | dict.fromkeys(stems((node.attribute or "").removeprefix("data-")), 0.5),
+        label=_label(node, element, outline),
+        heading=dict.fromkeys(above, 1),
+        form=_form(text),
+        tag=_tag(node, element),
+        landmarks=dict.fromkeys(outline.landmarks(element), 1),
+        echo=_echo(text, outline),
+        size=_width(element, text) if element.tag in PICTURES else _size(text),
+        repeats=math.log(len(kin) or 1),
+        rank=math.log1p(kin.index(element)) if element in kin else 0,
+        pieces=math.log(len(outline.runs_in(element)) or 1) if node.text is None else 0,
+        distance=outline.distance(element, row),
+        kinship=outline.kinship(element) if row is None else 0,
+        setting=outline.setting(element),
     )
 
 
+def _echo(text: str, outline: Outline) -> float:
+    words = text.rpartition("/")[2] if ADDRESS.match(text) else text
+    return dice(frozenset(tokens(words[:SAMPLE])), outline.headline_words)
+
+
+def _width(picture: HtmlElement, address: str) -> float:
+    """As its address or its markup states it. Beyond some width, all pictures are simply large."""
+    stated = WIDTH.search(address) or re.fullmatch(r"(\d{1,4})(?:px)?", picture.get("width", ""))
+    return math.log(min(max(int(stated[1]), 20), LARGE) if stated else 0.8 * LARGE)
+
+
 def _size(text: str) -> float:
-    return math.log(len(text) + 2)
+    return math.log(0.8 * LARGE if ADDRESS.match(text) and " " not in text else len(text) + 2)
 
 
 def _form(text: str) -> Bag:
-    if re.match(r"https?://|/|\?", text):
+    if ADDRESS.match(text):
         return _address_form(text)
     text = text if len(text) <= SAMPLE else text[: SAMPLE // 2] + text[-SAMPLE // 2 :]
     return {name: 1 for name, pattern in FORMS.items() if pattern.search(text)}
@@ -110,7 +130,7 @@ def _label(node: Node, element: HtmlElement, outline: Outline) -> Bag:
     label |= dict.fromkeys(outline.label_words(outline.run(start - 1)), 0.7)
     if node.attribute:
         told = element.get("aria-label") or element.get("alt") or text
-        echo = dice(frozenset(tokens(told)), frozenset(tokens(outline.headline_text)))
+        echo = dice(frozenset(tokens(told)), outline.headline_words)
         return label | dict.fromkeys([HEADLINE] if echo > 0.5 else outline.label_words(told), 1)
     if node.text is not None and node.text in text:
         before, _, rest = text.partition(node.text)
@@ -125,7 +145,10 @@ def _tag(node: Node, element: HtmlElement) -> Bag:
     while len(tags[-1]) == 1 and not (tags[-1].text or "").strip() and len(tags) < 3:
         tags.append(tags[-1][0])
     found = {str(inner.tag): 0.6 for inner in (element.getparent(), *tags[1:]) if inner is not None}
+    if next(element.iterancestors("a"), None) is not None:
+        found["a"] = 0.6
     found[str(element.tag)] = 1
-    found |= {"heading": weight for tag, weight in found.items() if tag in HEADINGS}
+    if headings := [found[tag] for tag in HEADINGS & found.keys()]:
+        found["heading"] = max(headings)
     found |= {tag: found[tag] / 2 for tag in ("div", "span") if tag in found}
     return found | ({"attribute": 1} if node.attribute else {})

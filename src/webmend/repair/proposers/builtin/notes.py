@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from webmend.extract import Value
 from webmend.extract.results import plain
 from webmend.repair.proposers.builtin.gists import likeness
+from webmend.repair.proposers.builtin.judge import Judge
 from webmend.repair.proposers.builtin.ranking import Candidate, Hit, Ranking
-from webmend.repair.proposers.builtin.signals import Judge
 from webmend.repair.proposers.builtin.spots import Spot
 
 REASONS = {

@@ -4,6 +4,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import accumulate
 from weakref import WeakKeyDictionary
@@ -22,6 +23,7 @@ NAMING = frozenset(["class", "id", "itemprop", "property", "name", "rel", "role"
 HEADLINE = "<headline>"
 LABEL_LENGTH = 40
 FADING = 0.65
+SETTING = 3  # pieces of text on each side
 
 _outlines: WeakKeyDictionary[Page, "Outline"] = WeakKeyDictionary()
 
@@ -44,7 +46,9 @@ class Outline:
         self.own_names = cache(self._own_names)
         self.names = cache(self._names)
         self.landmarks = cache(self._landmarks)
+        self.label_words = cache(self._label_words)
         self.build = cache(self._build)
+        self.brood = cache(self._brood)
         self.marks = cache(_marks)
         self.matches = cache(_matches)
 
@@ -76,6 +80,39 @@ class Outline:
         start, end = self.span(element)
         return self.offsets[end] - self.offsets[start]
 
+    def length_of(self, node: Node) -> int:
+        is_whole = node.text is None and node.element is not None
+        return self.length(node.element) if is_whole else len(node.text or "")  # type: ignore[arg-type]
+
+    def runs_in(self, element: HtmlElement) -> list[str]:
+        return self.runs[slice(*self.span(element))]
+
+    def density(self, elements: Sequence[HtmlElement]) -> float:
+        """The logarithm of the elements' share of all the text from their first to their last."""
+        stretch = self.offsets[self.span(elements[-1])[1]] - self.offsets[self.span(elements[0])[0]]
+        return math.log((sum(map(self.length, elements)) + 20) / (abs(stretch) + 20))
+
+    def setting(self, element: HtmlElement) -> float:
+        """The logarithm of the length of the pieces of text around it: long in prose."""
+        start, end = self.span(element)
+        before, after = max(0, start - SETTING), min(len(self.runs), end + SETTING)
+        around = self.offsets[after] - self.offsets[before] - self.length(element)
+        return math.log(4 + around / (2 * SETTING))
+
+    def kinship(self, element: HtmlElement) -> float:
+        """The logarithm of the length of the smallest block that holds it and the headline."""
+        block = next((e for e in element.iterancestors() if e in self._around_headline), self.root)
+        return math.log(100 + self.length(block))
+
+    @cached_property
+    def _around_headline(self) -> set[HtmlElement]:
+        return set() if self.headline is None else set(self.headline.iterancestors())
+
+    def _brood(self, parent: HtmlElement | None, tag: str) -> int:
+        """How many children with this tag and some text an element has."""
+        children = () if parent is None else (child for child in parent if child.tag == tag)
+        return sum(self.length(child) > 0 for child in children)
+
     def within(self, element: HtmlElement | None) -> list[HtmlElement]:
         """The elements that a reader could meet inside one, or on the whole page."""
         if element is None:
@@ -83,8 +120,7 @@ class Outline:
         return [inner for inner in element.iter() if inner in self.spans]
 
     def _text(self, element: HtmlElement) -> str:
-        start, end = self.span(element)
-        return " ".join(self.runs[start:end])
+        return " ".join(self.runs_in(element))
 
     def text_of(self, node: Node) -> str:
         if node.text is not None or node.element is None:
@@ -112,6 +148,10 @@ class Outline:
         return self.title if self.headline is None else self.text(self.headline)
 
     @cached_property
+    def headline_words(self) -> frozenset[str]:
+        return frozenset(tokens(self.headline_text))
+
+    @cached_property
     def _headings(self) -> list[HtmlElement]:
         return [e for e in self.spans if e.tag in HEADINGS and self.length(e)]
 
@@ -123,7 +163,7 @@ class Outline:
         index = bisect_right(self._heading_ends, self.span(element)[0])
         return self._headings[index - 1] if index else None
 
-    def label_words(self, text: str) -> frozenset[str]:
+    def _label_words(self, text: str) -> frozenset[str]:
         if text == self.headline_text:
             return frozenset([HEADLINE])
         return stems(text) if len(text) <= LABEL_LENGTH else frozenset()

@@ -3,40 +3,35 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
-from webmend.extract import Extractor, Node, Value
-from webmend.extract.checks import doubts
+from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
-from webmend.repair.proposers.builtin.data import Datum, data_of
-from webmend.repair.proposers.builtin.gists import Gist, likeness
+from webmend.repair.proposers.builtin.gists import Gist
 from webmend.repair.proposers.builtin.looks import Look
 from webmend.repair.proposers.builtin.outline import outline_of
+from webmend.repair.proposers.builtin.paths import Paths
 from webmend.repair.proposers.builtin.reader import Reader
 from webmend.repair.proposers.builtin.spots import Spot
 from webmend.repair.proposers.builtin.targets import (
-    Scene,
     Target,
     layout_of,
     page_scene,
     row_scenes,
 )
-from webmend.repair.proposers.builtin.words import Bag, cosine, stems
+from webmend.repair.proposers.builtin.words import Bag, stems
 from webmend.repair.proposers.interface import Example
 
 PAGES = 5
 ROWS_PER_PAGE = 4
 FILLERS = stems("the and for with its that this how many when was what which one per each whether")
 DENIAL = re.compile(r"\b(?:not|without|excluding|except|never)\b", re.IGNORECASE)
-# Keys that only unwrap a value: an author is the same field as an author's name.
-WRAPPERS = frozenset(["name", "text", "url", "value", "itemListElement", "contentUrl", "src"])
 
 
 @dataclass(frozen=True)
@@ -88,6 +83,26 @@ class Profile:
         return fmean([math.log(len(spot.nodes)) for _, spot in self.spots] or [0])
 
     @cached_property
+    def size_scale(self) -> float:
+        """How far sizes may differ: a price ranges more widely than a text's length."""
+        sizes = [reader.look(spot).size for reader, spot in self.spots]
+        return max(1, max(sizes) - min(sizes), 2 * (self.target.field.type == "price"))
+
+    @cached_property
+    def density(self) -> float | None:
+        lists = [(r, spot.elements) for r, spot in self.spots if not spot.datum]
+        found = [reader.outline.density(elements) for reader, elements in lists if elements[1:]]
+        return fmean(found) if found else None
+
+    @cached_property
+    def attributes(self) -> set[str | None]:
+        return {spot.nodes[0].attribute for _, spot in self.spots}
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return {gist.key for seen in self.sightings for gist in seen.reader.recorded}
+
+    @cached_property
     def was_data(self) -> bool:
         return any(spot.datum for _, spot in self.spots)
 
@@ -107,24 +122,21 @@ class Profile:
         pages = {seen.reader.scene.page for seen in self.sightings if seen.spot}
         runs = {run for page in pages for run in outline_of(page).runs}
         for reader, spot in self.spots:
-            for element in (node.element for node in spot.nodes if node.element is not None):
-                runs.difference_update(reader.outline.runs[slice(*reader.outline.span(element))])
-        own = {gist.key for seen in self.sightings for gist in seen.reader.recorded}
-        return frozenset(run for run in runs if len(run) > 3 and Gist.of_text(run).key not in own)
+            for element in spot.elements:
+                runs.difference_update(reader.outline.runs_in(element))
+        return frozenset(r for r in runs if len(r) > 3 and Gist.of_text(r).key not in self.keys)
 
     @cached_property
     def builds(self) -> set[tuple[str, ...]]:
         """How the target's own elements were built."""
-        pairs = ((reader, node.element) for reader, spot in self.spots for node in spot.nodes)
-        return {reader.outline.build(element) for reader, element in pairs if element is not None}
+        return {reader.outline.build(e) for reader, spot in self.spots for e in spot.elements}
 
     @cached_property
     def other_builds(self) -> set[tuple[str, ...]]:
         """How the other elements were built, leaving out those around and inside the target."""
         found = set()
         for reader, spot in self.spots:
-            own = [node.element for node in spot.nodes if node.element is not None]
-            near = {other for e in own for other in (*e.iterancestors(), *e.iter("*"))}
+            near = {other for e in spot.elements for other in (*e.iterancestors(), *e.iter("*"))}
             found |= {
                 reader.outline.build(e) for e in reader.outline.within(reader.row) if e not in near
             }
@@ -137,7 +149,7 @@ class Profile:
         uses = Counter(word for f in fields for word in stems(DENIAL.split(f.description)[0]))
         described = stems(DENIAL.split(self.target.field.description)[0]) - FILLERS
         name = "" if self.target.name == ROWS else self.target.name.removeprefix(FOLLOW)
-        return {word: 0.6 / uses[word] for word in described} | dict.fromkeys(stems(name), 1)
+        return {word: 0.6 / (uses[word] or 1) for word in described} | dict.fromkeys(stems(name), 1)
 
     @cached_property
     def unwanted(self) -> frozenset[str]:
@@ -151,61 +163,19 @@ class Profile:
         return {doubt for reader, spot in self.spots for doubt in reader.doubts(spot)}
 
     @cached_property
-    def _paths(self) -> dict[tuple[str, ...], float]:
-        """The embedded paths that held the recorded values, and how faithfully."""
-        agreement: dict[tuple[str, ...], list[float]] = {}
-        for reader in [seen.reader for seen in self.sightings if seen.reader.recorded][:3]:
-            best: dict[tuple[str, ...], float] = {}
-            for datum in data_of(reader.scene.page, reader.scene.row):
-                if gists := reader.testimony(datum):
-                    path = _unwrapped(datum.keys)
-                    best[path] = max(best.get(path, 0), likeness(gists, reader.recorded))
-            for path, alike in best.items():
-                agreement.setdefault(path, []).append(alike)
-        return {path: min(1, 2 * fmean(alike) ** 1.3) for path, alike in agreement.items()}
+    def paths(self) -> Paths:
+        known = [seen.reader for seen in self.sightings if seen.reader.recorded][:3]
+        props = {e.get("itemprop", "") for _, spot in self.spots for e in spot.elements[:1]}
+        return Paths(known, self.wanted, self.unwanted, props)
 
     @cached_property
-    def _held(self) -> dict[tuple[str, ...], float]:
-        """A small number is met by chance, so its path must bear a fitting name as well."""
-        chance = all(len(g.key) < 6 for seen in self.sightings for g in seen.reader.recorded)
-        return {
-            path: alike * (min(1, 0.5 + self._fitting(path)) if chance else 1)
-            for path, alike in self._paths.items()
-            if alike > 0.3
-        }
-
-    @cached_property
-    def _itemprops(self) -> set[str | None]:
-        nodes = (spot.nodes[0] for _, spot in self.spots)
-        return {node.element.get("itemprop") for node in nodes if node.element is not None}
-
-    def trust(self, datum: Datum) -> float:
-        """How far a piece of embedded data can be taken for this target."""
-        path = _unwrapped(datum.keys)
-        if path in self._paths:
-            return self._held.get(path, 0.5 * self._fitting(path))
-        kindred = (
-            alike
-            for old, alike in self._held.items()
-            if old[-1:] == path[-1:]
-            and (old[-2:] == path[-2:] or len(old) == len(path) == 2 and self._fitting(path))
-        )
-        return max(0.85 * max(kindred, default=0), self._fitting(path))
-
-    def _fitting(self, path: tuple[str, ...]) -> float:
-        if not path or stems(path[-1]) & self.unwanted:
-            return 0
-        words = stems(path[-1])
-        weights = [self.wanted.get(word, 0) for word in words] or [0]
-        named = 1 if path[-1] in self._itemprops else (max(weights) + fmean(weights)) / 2
-        context = any(stems(key) & self.wanted.keys() for key in path[:-1])
-        return min(0.8, named * (1 + 0.4 * context)) * 0.85 ** max(0, len(path) - 2)
-
-
-def _unwrapped(keys: tuple[str, ...]) -> tuple[str, ...]:
-    while len(keys) > 2 and keys[-1] in WRAPPERS:
-        keys = keys[:-1]
-    return keys
+    def aliases(self) -> Bag:
+        """What the old pages called it, wherever they did: in markup, a label or embedded data."""
+        keys = (path[-1] for path, trust in self.paths.held.items() if path and trust > 0.7)
+        found = {word: 0.7 for key in keys for word in stems(key)}
+        if self.look:
+            found |= {w: n for bag in (self.look.names, self.look.label) for w, n in bag.items()}
+        return {word: w for word, w in found.items() if w > 0.5 and word not in self.wanted}
 
 
 def _records(example: Example, target: str) -> bool:

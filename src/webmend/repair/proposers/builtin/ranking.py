@@ -11,8 +11,8 @@ from webmend.extract.results import plain
 from webmend.extract.select import select
 from webmend.project.selectors import MAX_LENGTH, Selector
 from webmend.repair.proposers.builtin.gists import Gist, words_of
+from webmend.repair.proposers.builtin.judge import Judge
 from webmend.repair.proposers.builtin.profile import Profile
-from webmend.repair.proposers.builtin.signals import Judge
 from webmend.repair.proposers.builtin.spots import Spot
 from webmend.repair.proposers.builtin.steps import Namer
 from webmend.repair.proposers.builtin.targets import Scene
@@ -124,7 +124,7 @@ class Ranking:
         if value.value is None or spot is None:
             return Hit(fault=value.reason if value.ambiguous else "")
         if spot.datum and origin and origin.datum:
-            spot = replace(spot, datum=replace(origin.datum, nodes=nodes))
+            spot = replace(spot, datum=replace(origin.datum, nodes=spot.datum.nodes))
         items = value.value if isinstance(value.value, list) else [value.value]
         key = tuple(sorted(Gist.of(item, judge.target.field.type).key for item in items))
         return Hit(spot, value, key, judge.score(spot), self._fault(judge, spot, value))
@@ -150,7 +150,7 @@ class Ranking:
             yield 2 + 0.3 * len(spot.datum.keys), spot.datum.selector(first=several)
             return
         first = spot.nodes[0]
-        elements = [node.element for node in spot.nodes if node.element is not None]
+        elements = spot.elements
         ending = f"/@{first.attribute}" if first.attribute else ""
         if not ending and _is_own_text(spot, judge):
             ending = "/text()"

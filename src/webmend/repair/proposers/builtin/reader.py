@@ -1,9 +1,9 @@
 """One target in one scene: what each spot says, and how it looks."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from webmend.extract.checks import doubts
 from webmend.extract.results import ROWS
 from webmend.extract.values import read
 from webmend.project.selectors import Selector
-from webmend.repair.proposers.builtin.data import Datum
+from webmend.repair.proposers.builtin.data import Datum, data_of, in_cents, scaled
 from webmend.repair.proposers.builtin.gists import Gist, row_words, words_of
 from webmend.repair.proposers.builtin.looks import Look, look_of, look_of_data
 from webmend.repair.proposers.builtin.outline import Outline, outline_of
@@ -20,6 +20,7 @@ from webmend.repair.proposers.builtin.spots import LONGEST_LIST, Spot, could_be
 from webmend.repair.proposers.builtin.targets import Scene, Target
 
 LOOKED_AT = 8
+NUMERIC = ("integer", "decimal", "price")
 
 
 class Reader:
@@ -33,6 +34,11 @@ class Reader:
     @cached_property
     def outline(self) -> Outline:
         return outline_of(self.scene.page)
+
+    @cached_property
+    def data(self) -> list[Datum]:
+        data = data_of(self.scene.page, self.scene.row)
+        return [*data, *in_cents(data)] if self._one.type == "price" else data
 
     @cached_property
     def recorded(self) -> list[Gist]:
@@ -54,6 +60,7 @@ class Reader:
         ] or nodes
         if not filled:
             return None
+        filled = [scaled(node, selector.scale) for node in filled]
         first = filled[0].element
         unseen = selector.json_ or (first is not None and first not in self.outline.spans)
         keys = re.findall(r"[\w:]+", selector.json_ or str(selector))
@@ -112,19 +119,25 @@ class Reader:
         first = looks[0]
         if len(looks) == 1:
             return first
-        placed = {"label": first.label, "heading": first.heading, "distance": first.distance}
-        return replace(Look.mean(looks), **placed)  # type: ignore[arg-type]
+        return Look.mean(looks)._replace(
+            label=first.label, heading=first.heading, distance=first.distance, kinship=first.kinship
+        )
 
     def item_look(self, spot: Spot, node: Node) -> Look:
         if spot.datum or node.element is None:
             datum = spot.datum or Datum(None, None, (), [node])
-            return look_of_data(
-                replace(node, text=self.outline.text_of(node)), datum.keys, len(datum.nodes)
-            )
+            text = self.outline.text_of(node)
+            return self._sized(look_of_data(text, datum.keys, len(datum.nodes), self.outline), node)
         key = (node.element, node.text, node.attribute)
         if key not in self._looks:
-            self._looks[key] = look_of(node, node.element, self.outline, self.row)
+            look = look_of(node, node.element, self.outline, self.row)
+            self._looks[key] = self._sized(look, node)
         return self._looks[key]
+
+    def _sized(self, look: Look, node: Node) -> Look:
+        """A number's size is its amount."""
+        gist = self.gist(node) if self._one.type in NUMERIC else None
+        return look._replace(size=math.log1p(abs(float(gist.key)))) if gist else look
 
 
 def sample(nodes: Sequence[Node]) -> Sequence[Node]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, pairwise
 
 import regex
@@ -40,6 +41,10 @@ class Spot:
     regex: str | None = None  # what cut the nodes' texts out
     datum: Datum | None = None  # set for what no reader sees
 
+    @cached_property
+    def elements(self) -> list[HtmlElement]:
+        return [node.element for node in self.nodes if node.element is not None]
+
 
 def could_be(kind: FieldType, text: str) -> bool:
     if kind == "url":
@@ -58,15 +63,47 @@ def spots_in(scene: Scene, target: Target, cuts: Sequence[str]) -> Iterator[Spot
     nodes = [node for element in elements for node in _nodes(element, kind, outline)]
     if target.field.many:
         whole = [node for node in nodes if target.name != ROWS or node.text is None]
-        yield from map(Spot, _lists(whole, outline))
+        for group in _lists(whole, outline):
+            yield Spot(group)
+            yield from _cut(group, cuts, outline)
         return
     for node in nodes:
         yield Spot((node,))
         text = outline.text_of(node)
         if len(text) <= SHORT or node.attribute:
-            for pattern in dict.fromkeys([*cuts, *_own_cuts(node, text, kind)]):
-                if (match := regex.search(pattern, text, timeout=1)) and match[-1] != text:
-                    yield Spot((replace(node, text=match[min(1, match.re.groups)]),), pattern)
+            yield from _cut((node,), dict.fromkeys([*cuts, *_own_cuts(node, text, kind)]), outline)
+
+
+def labels_before(texts: Iterable[str], outline: Outline) -> list[str]:
+    """Regexes that drop the few words, such as "By", that the page puts before these texts."""
+    starts = {
+        run.removesuffix(text)
+        for text in texts
+        if text
+        for run in outline.runs
+        if run.endswith(text)
+    }
+    return [_after(start) for start in sorted(starts) if _is_label(start, outline)]
+
+
+def _is_label(words: str, outline: Outline) -> bool:
+    """The start of the headline is no label: it belongs to this one record."""
+    fits = 0 < len(words.split()) <= 3 and not words[-1].isalnum()
+    is_own = outline.title.startswith(words) and not words.rstrip().endswith(":")
+    return fits and not any(map(str.isdigit, words)) and not is_own
+
+
+def _cut(nodes: Sequence[Node], patterns: Iterable[str], outline: Outline) -> Iterator[Spot]:
+    for pattern in patterns:
+        found = []
+        for node in nodes:
+            text = outline.text_of(node)
+            match = regex.search(pattern, text, timeout=1)
+            if not match or (part := match[min(1, match.re.groups)]) == text:
+                break
+            found.append(replace(node, text=part))
+        else:
+            yield Spot(tuple(found), pattern)
 
 
 def _nodes(element: HtmlElement, kind: FieldType, outline: Outline) -> Iterator[Node]:
@@ -97,14 +134,14 @@ def _own_cuts(node: Node, text: str, kind: FieldType) -> Iterator[str]:
     if node.attribute or node.element is None or len(node.element) > 2:
         return
     if kind == "text" and not len(node.element) and (match := LABELLED.match(text)):
-        yield after(match[1])
+        yield _after(match[1])
     if kind in ("integer", "decimal") and len(re.findall(NUMBER, text)) > 1:
         for before, unit in WORDED_NUMBER.findall(text):
             yield from ([rf"{before}[:\s(]*({NUMBER})(?!\s*[\d/–-])"] if before else [])
             yield from ([rf"(?<![\d/–-])({NUMBER})\s*{unit}"] if unit else [])
 
 
-def after(label: str) -> str:
+def _after(label: str) -> str:
     return rf"^{regex.escape(label.strip(), literal_spaces=True)}\s*(.+)"
 
 

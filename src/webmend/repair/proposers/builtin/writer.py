@@ -1,6 +1,5 @@
 """XPaths for given elements, the one that a careful engineer would write first."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -72,8 +71,8 @@ class Writer:
         text = self.outline.text(self.first)
         if self.attribute == "href":
             paths = [urlsplit(element.get("href", "")).path for element in self.elements]
-            folder = re.match(r"/[^\W\d]+/", os.path.commonprefix(paths))
-            if folder and len(paths) > 1:
+            folder = re.match(r"/[^\W\d]+/", paths[0])
+            if folder and paths[1:] and all(path.startswith(folder[0]) for path in paths):
                 yield 1.6, f"contains(@href, {literal(folder[0])})"
         if len(self.elements) > 1:
             if self.first.get("class") is None:
