@@ -15,18 +15,23 @@ from webmend.repair.proposers.builtin.writer import TOO_FRAGILE
 from webmend.repair.proposers.interface import Example, Proposal
 
 
-def learn(schema: Schema, examples: list[Example], locale: str | None = None) -> Proposal:
-    """A field for which no example has a value is looked for by its name and description."""
-    listing = any(len(example.records) > 1 for example in examples)
+def learn(
+    schema: Schema, examples: list[Example], locale: str | None = None, rows: Selector | None = None
+) -> Proposal:
+    """A field for which no example has a value is looked for by its name and description.
+
+    Rows are looked for when a page has several records, unless the caller knows them.
+    """
+    listing = rows is None and any(len(example.records) > 1 for example in examples)
     links = dict.fromkeys(FOLLOW + name for example in examples for name in example.links)
     proposal = Proposal()
     for name in (*([ROWS] if listing else []), *schema.fields, *links):
         target = Target.of(name, schema, locale)
-        rows = proposal.selectors.get(ROWS) if target.is_field else None
-        if listing and target.is_field and rows is None:
+        within = proposal.selectors.get(ROWS, rows) if target.is_field else None
+        if listing and target.is_field and within is None:
             choice = Choice(None, "its rows were not found")
         else:
-            choice = _explain(target, schema, examples, rows)
+            choice = _explain(target, schema, examples, within)
         proposal.notes[name] = choice.note
         if choice.winner:
             proposal.selectors[name] = choice.winner.selector
