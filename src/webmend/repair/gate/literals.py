@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 import jmespath
@@ -27,6 +28,10 @@ def literals(reading: Reading, target: str, *, vouched: bool = False) -> Iterato
         reason = "returns a literal, not something on the page"
     elif value := _embedded(selector, reading, target):
         reason = f"holds a record's own value, {shown(value)}"
+    elif (
+        not vouched and selector.scale and not _counts_small_units(selector.scale, reading, target)
+    ):
+        reason = "scales an amount that is not a whole number of cents"
     elif not vouched and _is_computed(selector, reading):
         reason = "computes a string, whose source cannot be checked; select a node, and use regex"
     else:
@@ -62,6 +67,13 @@ def _yields_literal(tree: Any) -> bool:
     # A filter's third child is its condition, which only chooses.
     children = tree["children"][:2] if tree["type"] == "filter_projection" else tree["children"]
     return tree["type"] != "comparator" and any(map(_yields_literal, children))
+
+
+def _counts_small_units(scale: Decimal, reading: Reading, target: str) -> bool:
+    values = (record.values.get(target) for record in reading.extraction.records)
+    texts = (text_of(node) for value in values if value for node in value.nodes[:1])
+    is_power_of_ten = scale.normalize().as_tuple().digits == (1,)
+    return is_power_of_ten and not any(re.search(r"\d[.,]\d\d(?!\d)", text) for text in texts)
 
 
 def _is_computed(selector: Selector, reading: Reading) -> bool:

@@ -1,5 +1,6 @@
 """What only several pages show about a field."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,6 +11,8 @@ from webmend.repair.gate.reading import WARNING, Finding, Reading, shown
 from webmend.repair.proposers.interface import Example
 
 BY_CHANCE = 0.25  # one value on every page is believed if it is likelier than this
+LEAP = 3  # no sale or rise moves every price by this factor
+VISIBLE_TEXT = "//body//text()[not(parent::script or parent::style)]"
 OFTEN_ALIKE = ("availability", "currency")
 
 
@@ -74,12 +77,20 @@ def _same_record(name: str, changed: Sequence[Reading], *, new: bool) -> Iterato
         detail = f"recorded {shown(then)} for this URL, read {shown(now)}"
         if name in schema.key:
             yield reading.finding(name, "regression", f"{detail}: a key must not change")
-        elif new and kind == "text" and len(differing) == len(seen) and _stands(then, reading.page):
+        elif new and len(differing) == len(seen) and _is_overlooked(then, now, kind, reading.page):
             yield reading.finding(name, "regression", f"{detail}, though the page still shows it")
         else:
             yield reading.finding(name, WARNING, detail)
 
 
-def _stands(value: object, page: Page) -> bool:
-    query = "//body//text()[not(parent::script)][normalize-space() = $value]"
-    return isinstance(value, str) and bool(page.root.xpath(query, value=value))
+def _is_overlooked(then: object, now: object, kind: str, page: Page) -> bool:
+    """An old price may rightly stay as the was-price, but not beside one of quite another size."""
+    if not isinstance(then, str) or kind not in ("text", "price"):
+        return False
+    texts = (" ".join(text.split()) for text in page.root.xpath(VISIBLE_TEXT))
+    if kind == "text":
+        return then in texts
+    if not isinstance(now, str) or 1 / LEAP <= float(now) / (float(then) or 1) <= LEAP:
+        return False
+    digits = r"\W?".join(filter(str.isdigit, then.removesuffix(".00")))
+    return bool(re.search(rf"(?<!\d){digits}(?!\d)", " ".join(texts)))

@@ -13,6 +13,7 @@ from webmend.extract import Page
 from webmend.repair.proposers.model.relevance import Interest
 
 NOISE = {"style", "svg", "noscript", "iframe", "link", "br", "hr", "canvas", "video"}
+FRAMES = {"page", "recorded", "target", "schema", "old_selectors"}  # the prompt's own tags
 VOID = {"img", "meta", "input"}
 KEPT = re.compile(
     r"id|class|itemprop|itemtype|rel|property|name|content|datetime|href|src|aria-label|hidden"
@@ -90,7 +91,11 @@ def _opening(element: HtmlElement) -> str:
         for name, value in element.items()
         if KEPT.fullmatch(name) and not value.startswith("data:")
     )
-    return f"<{element.tag}{attributes}>{_text(element.text)}"
+    return f"<{_tag(element)}{attributes}>{_text(element.text)}"
+
+
+def _tag(element: HtmlElement) -> str:
+    return f"x-{element.tag}" if element.tag in FRAMES else element.tag
 
 
 def _embedded(script: HtmlElement) -> str:
@@ -118,7 +123,7 @@ def _render(element: HtmlElement, pieces: dict[HtmlElement, str]) -> Iterator[st
             yield from _render(child, pieces)
         yield _text(child.tail)
     if element.tag not in VOID:
-        yield f"</{element.tag}>"
+        yield f"</{_tag(element)}>"
 
 
 def _tails(element: HtmlElement) -> int:

@@ -1,0 +1,77 @@
+"""What the gate says of a listing's rows and links."""
+
+import pytest
+
+from tests.support.stools import NOW, THEN, WOODS, Scripted, extractor
+from webmend.extract import Page
+from webmend.repair.gate import replay
+from webmend.repair.mend import mend
+from webmend.repair.mending import Evidence
+from webmend.repair.proposers.interface import Example
+
+SCHEMA = "{key: [name], fields: {name: {type: text}, price: {type: price}}}"
+OLD = {
+    "rows": "//li[@class='item']",
+    "fields": {"name": ".//a", "price": ".//b"},
+    "follow": {"products": "//li[@class='item']/a/@href", "next": "//a[@class='next']/@href"},
+}
+NEW = {
+    ":rows": "//li[@class='tile']",
+    "follow:products": "//li[@class='tile']/a/@href",
+    "follow:next": "//a[@class='onward']/@href",
+}
+
+
+def listing(number, item="item", onward="next", fetched_at=THEN):
+    rows = "".join(
+        f'<li class="{item}"><a href="/p/{number}{n}">{wood} stool {number}</a><b>£2{n}.50</b></li>'
+        for n, wood in enumerate(WOODS[:5])
+    )
+    link = f'<a class="{onward}" href="/list?page={number + 1}">Next</a>' if number < 3 else ""
+    body = f"""<html><body><nav><a href="/about">About</a><a href="/help">Help</a></nav>
+    <main><h1>Stools</h1><ul>{rows}</ul>{link}</main></body></html>"""
+    url = f"http://shop.test/list?page={number}"
+    return Page(url, body.encode(), "text/html; charset=utf-8", fetched_at)
+
+
+def broken():
+    current = extractor(OLD, schema=SCHEMA)
+    read = {page: current(page) for page in map(listing, (1, 2, 3))}
+    examples = [Example(p, [r.plain() for r in e.records], e.links) for p, e in read.items()]
+    changed = [listing(number, "tile", "onward", NOW) for number in (1, 2, 3)]
+    return Evidence(current, list(NEW), examples, changed)
+
+
+def test_rows_and_links_are_repaired_like_fields():
+    mending = mend(broken(), [Scripted([NEW])])
+    assert mending.complete
+    assert mending.fixes.keys() == NEW.keys()
+    assert [len(records) for records in mending.values.values()] == [5, 5, 5]
+
+
+@pytest.mark.parametrize(
+    ("target", "selector", "why"),
+    [
+        (":rows", "//li[@class='tile'][1]", "3 rows on the known-good URLs that had 15"),
+        (":rows", "//table/tr", "no row"),
+        (":rows", "//nav/a | //li", ""),
+        ("follow:products", "//li[1]/a/@href", "4 recorded links are on the page"),
+        ("follow:products", "//nav/a/@href", "not followed"),
+        ("follow:products", "//a/@href", "unlike the recorded"),
+        ("follow:next", "//main//a/@href", "known-good pages have at most 1"),
+        ("follow:next", "//a[@rel='next']/@href", "no link"),
+    ],
+)
+def test_part_of_a_list_or_another_list_is_refused(target, selector, why):
+    mending = mend(broken(), [Scripted([NEW | {target: selector}])])
+    assert not mending.complete
+    assert why in "".join(mending.unrepaired.values())
+
+
+def test_a_fixtures_links_are_compared():
+    evidence = broken()
+    edited = extractor(
+        OLD | {"follow": OLD["follow"] | {"next": "//nav/a[1]/@href"}}, schema=SCHEMA
+    )
+    assert replay(evidence.current, evidence.known_good).passed
+    assert replay(edited, evidence.known_good).faults.keys() == {"follow:next"}
