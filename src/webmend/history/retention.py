@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from webmend.errors import UsageError
 from webmend.history.cases import Cases
+from webmend.history.datasets import needed_by_datasets
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.segments import reading
@@ -18,13 +20,14 @@ MANY_SEGMENTS = 100
 DAY = 86_400
 EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item)  # the other tables stay small
 
-# A site's latest baseline and all that followed: comparisons and current records come from there.
+# A site's latest baseline and all that followed: comparisons come from there.
 RECENT_RUNS = """
     SELECT run FROM runs AS r WHERE started >= (
         SELECT coalesce(max(b.started), r.started) FROM runs AS b JOIN health USING (run)
         WHERE b.site = r.site AND health.baseline
     )
 """
+ANY_OLDER = " UNION ALL ".join(f"SELECT 1 FROM {t.table} WHERE time < $1" for t in EXPIRING)
 # An odd page that fails in every healthy crawl is needed once, in its latest state.
 AWAITING_BACKFILL = """
     WITH failed AS (
@@ -53,8 +56,12 @@ def tidy(project: Project) -> Tidied:
         awaited = ledger.query(AWAITING_BACKFILL)
         attempts = [row["attempt"] for row in awaited]
         oldest = now() - timedelta(days.history_days)
-        for table in EXPIRING:
-            _expire(ledger, table, oldest, runs, attempts)
+        # While a broken file hides which records are current, nothing expires.
+        with suppress(UsageError):
+            if ledger.query(f"{ANY_OLDER} LIMIT 1", oldest):
+                censuses, current = needed_by_datasets(project)
+                for table in EXPIRING:
+                    _expire(ledger, table, oldest, runs + censuses, attempts + current)
         merged = sum(_compact(ledger, table) for table in TABLES)
 
         kept = ledger.query("SELECT DISTINCT page FROM visits WHERE run IN ?::VARCHAR[]", runs)

@@ -125,6 +125,7 @@ class Item(Row):
     record: Json
     problems: Json = None
     warnings: Json = None
+    recovered: datetime | None = None  # when a backfill read it
 
 
 @dataclass(frozen=True, kw_only=True)

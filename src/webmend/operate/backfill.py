@@ -10,7 +10,7 @@ from webmend.extract import Extractor
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.pages import PageStore
-from webmend.history.tables import Event, Item, Visit
+from webmend.history.tables import Event, Item, Visit, now
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
 
@@ -53,6 +53,7 @@ def _recoverable(family: Family) -> Iterator[Item]:
                 version=version,
                 position=position,
                 state="recovered",
+                recovered=now(),
                 record=record.plain(),
             )
             key = extractor.schema.key

@@ -1,0 +1,113 @@
+"""A family's records at some moment: the last good values of each one that is not gone."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from webmend.history.datasets.entries import Entries, Entry, Origin
+from webmend.history.datasets.keys import Key, is_blank
+from webmend.history.datasets.runs import Runs
+
+Trust = Literal["good", "suspect", "quarantined"]
+
+# Only the latest sighting of each kind leaves the database, however many runs there have been.
+SIGHTINGS = """
+    WITH latest AS (
+        SELECT run, attempt, url, position, version, time, record, CASE
+            WHEN state = 'quarantined' THEN 'quarantined'
+            WHEN version IN $withdrawn::BIGINT[] THEN 'suspect'
+            WHEN state = 'delivered' AND run || ' ' || version IN (
+                SELECT unnest($doubted::VARCHAR[])) THEN 'suspect'
+            ELSE 'good' END AS trust,
+            json_extract_string(record, $key::VARCHAR[]) AS parts
+        FROM items
+        WHERE site = $site AND family = $family AND time <= $moment AND CASE
+            WHEN state = 'recovered' THEN coalesce(recovered, time) <= $moment
+            ELSE run IN (SELECT unnest($ended::VARCHAR[])) END
+        QUALIFY row_number() OVER (
+            PARTITION BY url, trust, parts, if(list_count(parts) < len(parts), position, 0)
+            ORDER BY time DESC, state DESC, position
+        ) = 1
+    )
+    SELECT latest.* EXCLUDE (parts), coalesce(asked.url, latest.url) AS asked
+    FROM latest LEFT JOIN (SELECT attempt, url FROM attempts WHERE site = $site) AS asked
+    USING (attempt) ORDER BY latest.url, position
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    run: str
+    attempt: str
+    url: str
+    asked: str  # the URL before any redirect
+    position: int
+    version: int
+    time: datetime
+    record: dict[str, Any]
+    trust: Trust
+
+
+def current(runs: Runs, family: str, key: Key, withdrawn: Collection[int]) -> Entries:
+    """A record with no key is known by its place: its page, and its row there."""
+    records: dict[Hashable, list[Sighting]] = defaultdict(list)
+    for seen in _sightings(runs, family, key, withdrawn):
+        records[key.of(seen.record) or (None, runs.site, family, seen.url, seen.position)].append(
+            seen
+        )
+    entries = {identity: _entry(runs, family, seen) for identity, seen in records.items()}
+    return {identity: entry for identity, entry in entries.items() if entry}
+
+
+def _sightings(runs: Runs, family: str, key: Key, withdrawn: Collection[int]) -> list[Sighting]:
+    names = key.names or ["_meta"]  # which no record holds, so that every key is incomplete
+    values = {
+        "withdrawn": list(withdrawn),
+        "doubted": runs.doubted(family),
+        "key": ["/" + name.replace("~", "~0").replace("/", "~1") for name in names],
+        "site": runs.site,
+        "family": family,
+        "moment": runs.moment,
+        "ended": list(runs.ended),
+    }
+    sql = SIGHTINGS
+    for number, name in enumerate(values, 1):
+        sql = sql.replace(f"${name}", f"${number}")
+    return [Sighting(**row) for row in runs.ledger.query(sql, *values.values())]
+
+
+def _entry(runs: Runs, family: str, sightings: list[Sighting]) -> Entry | None:
+    def when(seen: Sighting) -> datetime:
+        return runs.started.get(seen.run, seen.time)
+
+    def merit(seen: Sighting) -> tuple[bool, datetime, int]:
+        return seen.trust == "good", when(seen), sum(not is_blank(v) for v in seen.record.values())
+
+    last = max(sightings, key=when)
+    best = max((s for s in sightings if s.trust != "quarantined"), key=merit, default=None)
+    if not best or _is_gone(runs, last, when(last)):
+        return None
+    looked = [when(last), *(runs.tried.get(url) for url in (best.url, best.asked))]
+    looked.append(runs.last_crawl.started if runs.last_crawl else None)
+    origin = Origin(
+        url=best.url,
+        family=family,
+        version=best.version,
+        site=runs.site,
+        run=best.run,
+        attempt=best.attempt,
+        fetched_at=best.time,
+        stale=any(time > when(best) for time in looked if time),
+        suspect=best.trust != "good",
+    )
+    return Entry(best.record, origin)
+
+
+def _is_gone(runs: Runs, last: Sighting, when: datetime) -> bool:
+    urls, census = {last.url, last.asked}, runs.census
+    if census and census.started > when:
+        outcomes = {runs.troubles[census.run].get(url, "not_found") for url in urls}
+        return outcomes == {"not_found"}  # or not linked; any other trouble excuses its absence
+    return any(runs.removed.get(url, when) > when for url in urls)

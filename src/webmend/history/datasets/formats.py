@@ -1,0 +1,117 @@
+"""Records as JSON Lines, CSV or Parquet."""
+
+import csv
+import io
+import json
+import re
+import shutil
+import tempfile
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from webmend.history.datasets.keys import NUMBERS
+from webmend.history.segments import connection
+from webmend.project.schema import Field
+
+NUMBER = re.compile(r"-?[0-9]{1,18}(?:\.([0-9]{1,18}))?")
+META_TYPES = {"version": "BIGINT", "fetched_at": "TIMESTAMPTZ"}
+META_TYPES |= {"stale": "BOOLEAN", "suspect": "BOOLEAN"}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    records: Sequence[Mapping[str, Any]]
+    fields: Mapping[str, Field]
+    meta: Sequence[str]  # what of `_meta` has a column, in the formats that have columns
+
+    def columns(self) -> list["Column"]:
+        names = {**self.fields, **{name: None for record in self.records for name in record}}
+        own = [
+            _typed(name, [record.get(name) for record in self.records], self.fields.get(name))
+            for name in names
+            if name != "_meta"
+        ]
+        return own + [
+            Column(f"_{name}", [r["_meta"].get(name) for r in self.records], META_TYPES.get(name))
+            for name in self.meta
+        ]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: list[Any]
+    sql_type: str | None = None  # None is text
+
+    def cells(self) -> list[str | None]:
+        return [
+            value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
+            for value in self.values
+        ]
+
+
+def _typed(name: str, values: list[Any], field: Field | None) -> Column:
+    """The schema's type, unless a value was stored when the field had another."""
+    given = [value for value in values if value is not None]
+    if not field or any(isinstance(value, list) != field.many for value in given):
+        return Column(name, values)
+    suffix, items = ("[]", [i for value in given for i in value]) if field.many else ("", given)
+    numbers = [NUMBER.fullmatch(str(item)) for item in items] if field.type in NUMBERS else [None]
+    if not all(numbers):
+        return Column(name, values, "VARCHAR[]" if field.many else None)
+    scale = max((len(number[1] or "") for number in numbers if number), default=0)
+    is_whole = field.type == "integer" and not scale
+    return Column(
+        name, values, ("BIGINT" if is_whole else f"DECIMAL(38, {max(scale, 4)})") + suffix
+    )
+
+
+def write_jsonl(sheet: Sheet, file: BinaryIO) -> None:
+    for record in sheet.records:
+        file.write(json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n")
+
+
+def write_csv(sheet: Sheet, file: BinaryIO) -> None:
+    columns = sheet.columns()
+    cells = [c.cells() if c.sql_type else map(_inert, c.cells()) for c in columns]
+    text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(_inert(column.name) for column in columns)
+    writer.writerows(zip(*cells, strict=True))
+    text.detach()
+
+
+def _inert(text: str | None) -> str | None:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    visible = (c for c in text or "" if unicodedata.category(c)[0] not in "CZ")
+    first = unicodedata.normalize("NFKC", next(visible, ""))
+    return f"'{text}" if first in ("=", "+", "-", "@") else text
+
+
+def write_parquet(sheet: Sheet, file: BinaryIO) -> None:
+    columns = sheet.columns()
+    definition = ", ".join(f"c{number} VARCHAR" for number in range(len(columns)))
+    select = ", ".join(_cast(f"c{number}", column) for number, column in enumerate(columns))
+    with connection() as database, tempfile.TemporaryDirectory() as folder:
+        database.execute(f"CREATE TABLE sheet ({definition})")
+        with database.appender("sheet") as appender:
+            appender.append_rows(list(zip(*(column.cells() for column in columns), strict=True)))
+        path = Path(folder) / "sheet.parquet"
+        database.execute(f"COPY (SELECT {select} FROM sheet) TO ? (FORMAT parquet)", [str(path)])
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, file)
+
+
+def _cast(source: str, column: Column) -> str:
+    kind, name = column.sql_type or "VARCHAR", column.name.replace('"', '""')
+    return f'{source}{"::JSON::VARCHAR[]" if kind.endswith("[]") else ""}::{kind} AS "{name}"'
+
+
+WRITERS: dict[str, Callable[[Sheet, BinaryIO], None]] = {
+    "jsonl": write_jsonl,
+    "csv": write_csv,
+    "parquet": write_parquet,
+}

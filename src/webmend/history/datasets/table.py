@@ -1,0 +1,124 @@
+"""What can be exported: a dataset, a site or a family."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Self
+
+from webmend.errors import UsageError
+from webmend.history.datasets.current import current
+from webmend.history.datasets.entries import Entries, Entry
+from webmend.history.datasets.keys import Key
+from webmend.history.datasets.runs import Runs
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Event, now
+from webmend.project import Family, Project
+from webmend.project.base import suggest
+from webmend.project.datasets import Dataset, dataset_paths, load_dataset
+from webmend.project.schema import Field
+
+
+@dataclass(frozen=True)
+class Table:
+    """Without a dataset's stated priority, families are kept apart."""
+
+    project: Project
+    families: list[Family]
+    dataset: Dataset | None = None
+
+    @classmethod
+    def named(cls, project: Project, name: str | None) -> Self:
+        """No name is every family of every site."""
+        families, datasets = _families(project), dataset_paths(project)
+        sites = {*project.site_names(), *(family.site for family in families)}
+        if name in datasets:
+            if name in sites:
+                raise UsageError(f"a site is called '{name}' too", "rename it", datasets[name])
+            dataset = load_dataset(project, name)
+            return cls(project, list(map(project.family, dataset.sources)), dataset)
+        if name and name not in (known := {*datasets, *sites, *map(str, families)}):
+            problem = f"there is no dataset, site or family with records called '{name}'"
+            raise UsageError(problem, suggest(name, known))
+        return cls(project, [f for f in families if name in (None, f.site, str(f))])
+
+    @cached_property
+    def sites(self) -> list[str]:
+        return list(dict.fromkeys(family.site for family in self.families))
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        """One that families give different types is text."""
+        fields: dict[str, Field] = {}
+        for own in self._schemas.values():
+            for name, field in own.items():
+                first = fields.setdefault(name, field)
+                if (first.type, first.many) != (field.type, field.many):
+                    fields[name] = Field(type="text")
+        return fields
+
+    def fields_of(self, entry: Entry) -> dict[str, Field]:
+        return (
+            self.fields if self.dataset else self._schemas[entry.origin.site, entry.origin.family]
+        )
+
+    def record(self, entry: Entry, **meta: Any) -> dict[str, Any]:
+        """As a crawl writes one, with today's fields and more in `_meta`."""
+        values = {name: entry.values.get(name) for name in self.fields_of(entry)} or entry.values
+        return values | {"_meta": entry.provenance() | meta}
+
+    def entries(self, moment: datetime | None = None) -> Entries:
+        """Now, or as they were known at a moment. The suspect ones are among them."""
+        ledger = Ledger(self.project.state)
+        runs = {site: Runs(ledger, site, moment or now()) for site in self.sites}
+        found = [
+            (identity if self.dataset else (str(family), identity), entry)
+            for family in self.families
+            for identity, entry in current(
+                runs[family.site], family.name, self._key(family), _withdrawn(family, moment)
+            ).items()
+        ]
+        merged: Entries = {}
+        for identity, entry in sorted(found, key=lambda pair: pair[1].origin.suspect):
+            winner = merged.get(identity)
+            merged[identity] = winner.filled_from(entry, self.fields) if winner else entry
+        return merged
+
+    @cached_property
+    def _schemas(self) -> dict[tuple[str, str], dict[str, Field]]:
+        return {(family.site, family.name): family.schema().fields for family in self.families}
+
+    def _key(self, family: Family) -> Key:
+        if not self.dataset:
+            return Key(family.schema().key, family.schema().fields)
+        names = self.dataset.key or self.project.family(self.dataset.sources[0]).schema().key
+        return Key(names, self.fields, self.dataset.match_case)
+
+
+def needed_by_datasets(project: Project) -> tuple[list[str], list[str]]:
+    """The runs that show which records are gone, and the attempts that current ones come from."""
+    ledger, everything = Ledger(project.state), Table.named(project, None)
+    censuses = (Runs(ledger, site, now()).census for site in everything.sites)
+    # Each family alone, as a record that loses to another source today may be needed tomorrow.
+    tables = [Table(project, [family]) for family in everything.families]
+    for name in dataset_paths(project):
+        joined = Table.named(project, name)
+        tables += [Table(project, [family], joined.dataset) for family in joined.families]
+    attempts = {entry.origin.attempt for table in tables for entry in table.entries().values()}
+    return [run.run for run in censuses if run], list(attempts)
+
+
+def _families(project: Project) -> list[Family]:
+    """Those that have a schema, or records: a spider written in Python needs none."""
+    stored = Ledger(project.state).query("SELECT DISTINCT site, family FROM items")
+    names = {(row["site"], row["family"]) for row in stored}
+    names |= {(f.site, f.name) for f in project.families() if f.schema_path.exists()}
+    return [Family(project, *name) for name in sorted(names)]
+
+
+def _withdrawn(family: Family, moment: datetime | None) -> set[int]:
+    """The selector versions that have been rolled back."""
+    if not moment:
+        return set(family.selectors.rollout().rolled_back)
+    where = "kind = 'rolled_back' AND site = ? AND family = ? AND time <= ?"
+    events = Ledger(family.project.state).rows(Event, where, family.site, family.name, moment)
+    return {v for e in events for v in (e.detail or {}).get("selectors", {}).get("rolled_back", ())}

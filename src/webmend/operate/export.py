@@ -1,0 +1,99 @@
+"""The current records, or what has changed since a run."""
+
+import sys
+from dataclasses import dataclass, fields
+from datetime import datetime
+from pathlib import Path
+
+from webmend.errors import UsageError
+from webmend.history.datasets import Table, changes
+from webmend.history.datasets.entries import Entries, Origin
+from webmend.history.datasets.formats import WRITERS, Sheet
+from webmend.history.datasets.runs import every_row
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Run
+from webmend.project import Project
+from webmend.project.files import replacing
+from webmend.repair.health import judge
+
+UNJUDGED = """site IN ? AND mode IN ('crawl', 'refresh') AND state != 'running'
+    AND run NOT IN (SELECT run FROM health)"""
+SUFFIXES = {".ndjson": "jsonl"} | {f".{name}": name for name in WRITERS}
+
+
+@dataclass(frozen=True)
+class Export:
+    sheet: Sheet
+    withheld: int  # suspect records
+    run: str | None  # the one that ended last, for the next export's `since`
+
+
+def export(
+    project: Project, name: str | None, *, since: str | None = None, suspect: bool = False
+) -> Export:
+    table, ledger = Table.named(project, name), Ledger(project.state)
+    ended = [r for r in ledger.rows(Run, "state != 'running'") if r.site in table.sites]
+    moment = _end_of(ledger, since, ended) if since else None
+    for run in ledger.rows(Run, UNJUDGED, table.sites or [""]):
+        judge(project, run)
+    entries = table.entries()
+    shown = entries if suspect else _trusted(entries)
+    meta = [field.name for field in fields(Origin)] + (["filled"] if table.dataset else [])
+    if moment:
+        before = table.entries(moment)
+        before = before if suspect else _trusted(before)
+        # A record that has come under suspicion is not gone.
+        before = {key: e for key, e in before.items() if key in shown or key not in entries}
+        records, meta = list(changes(table, before, shown)), ["change", "changes", *meta]
+    else:
+        records = list(map(table.record, shown.values()))
+    sheet = Sheet(records, table.fields, meta)
+    return Export(sheet, len(entries) - len(shown), ended[-1].run if ended else None)
+
+
+def format_for(output: Path | None, chosen: str | None) -> str:
+    name = chosen or (SUFFIXES.get(output.suffix.lower()) if output else "jsonl")
+    if name not in WRITERS:
+        problem = f"there is no format '{chosen}'" if chosen else "its suffix names no format"
+        fix = f"use one of {', '.join(WRITERS)}, as the suffix or with --format"
+        raise UsageError(problem, fix, None if chosen else output)
+    if name == "parquet" and not output and sys.stdout.isatty():
+        raise UsageError("Parquet is not for a terminal", "add -o FILE.parquet")
+    return name
+
+
+def write(sheet: Sheet, output: Path | None, format_name: str) -> None:
+    """A file has its former content or all of the new. No output is stdout."""
+    writer = WRITERS[format_name]
+    if not output:
+        writer(sheet, sys.stdout.buffer)
+    elif output.exists() and not output.is_file():  # a pipe or a device must not be replaced
+        with output.open("wb") as file:
+            writer(sheet, file)
+    else:
+        with replacing(output.resolve()) as scratch, scratch.open("wb") as file:
+            writer(sheet, file)
+
+
+def _trusted(entries: Entries) -> Entries:
+    """Suspect records are shown only for a family that has no others."""
+    proven = {(e.origin.site, e.origin.family) for e in entries.values() if not e.origin.suspect}
+    return {
+        key: entry
+        for key, entry in entries.items()
+        if not (entry.origin.suspect and (entry.origin.site, entry.origin.family) in proven)
+    }
+
+
+def _end_of(ledger: Ledger, run: str, ended: list[Run]) -> datetime:
+    """Its first end: what a resumed run added later is a change since then."""
+    ends = [row for row in every_row(ledger, Run, "run", run) if row.state != "running"]
+    if not ends:
+        latest = ", ".join(row.run for row in ended[:-4:-1])
+        fix = f"the latest are {latest}" if latest else "crawl first"
+        raise UsageError(f"no run '{run}' has ended", fix)
+    [kept] = ledger.query("SELECT count(*) AS n FROM items WHERE run = ?", run)
+    if kept["n"] < ends[0].records:
+        fix = "export everything, or keep more with retention.history_days in repair/policy.yaml"
+        raise UsageError(f"the records of run {run} have expired", fix)
+    return ends[0].time
