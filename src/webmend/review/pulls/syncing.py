@@ -56,10 +56,9 @@ def check(project: Project) -> str:
     """Why pull requests cannot be opened, or nothing if the forge and the remote both answer."""
     try:
         if settings := project.policy().forge:
-            forge, remote = connect(settings), Remote(Repository(project))
+            forge = connect(settings)
             with forge.api.client:
-                forge.open_pulls()
-            remote.fetch()
+                Round(project, settings, forge)
     except Trouble as error:
         return _warning(error).removeprefix(WARNING)
     return ""
@@ -72,7 +71,8 @@ class Round:
         self.remote = Remote(self.repository)
         # The fetch comes first, so that no merge can be in it and yet be listed as open.
         self.remote.fetch()
-        self.open = forge.open_pulls()
+        # Gitea has no list for a repository that is still empty.
+        self.open = forge.open_pulls() if self.remote.tip(self.repository.base) else {}
 
     def run(self) -> Iterator[str]:
         records = [record for case in self.cases.all() if (record := self._record(case)).number]
