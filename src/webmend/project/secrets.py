@@ -34,7 +34,7 @@ def remember(secret: str) -> None:
 
 
 def scrub_url(url: str) -> str:
-    for secret in _known:
+    for secret in sorted(_known, key=len, reverse=True):  # a copy: another thread may add one
         url = url.replace(secret, MASK)
     return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("", url))
 
