@@ -1,11 +1,15 @@
 """A small shop and a project for it, for the tests of crawling and fetching."""
 
+import gzip
 from pathlib import Path
 
 from tests.support.projects import write
+from webmend.crawl.fetcher import Fetcher, site_of
 from webmend.history.ledger import Ledger
+from webmend.history.tables import TABLES
 
 ABOUT = "<p>Made by hand from oak, oiled twice, and sent within three working days.</p>" * 3
+SCHEMA = "fields: {name: {type: text}, price: {type: price}}"
 SHELL = '<html><body><div id="root"></div><script src="/app.js"></script></body></html>'
 CHALLENGE = "<html><title>Just a moment...</title><body>Verify you are human</body></html>"
 
@@ -41,7 +45,7 @@ families:
             "scrapy.cfg": "[settings]\ndefault = webmend.crawl.settings\n",
             "spiders/shop.yaml": site_file,
             "selectors/shop/listing/v1.yaml": "layouts: [{follow: {all: //a/@href}}]",
-            "selectors/shop/product/schema.yaml": "fields: {name: {type: text}, price: {type: price}}",
+            "selectors/shop/product/schema.yaml": SCHEMA,
             "selectors/shop/product/v1.yaml": selectors("price"),
         },
     )
@@ -49,6 +53,15 @@ families:
 
 def selectors(price_class):
     return f"""layouts: [{{fields: {{name: //h1, price: "//p[@class='{price_class}']"}}}}]"""
+
+
+def fetch(project, url, **how):
+    with Fetcher(project, site_of(project, url)) as fetcher:
+        return fetcher.fetch(url, **how)
+
+
+def course(fetched):
+    return [(attempt.engine, attempt.outcome) for attempt in fetched.attempts]
 
 
 def rows(project, table, where="true"):
@@ -63,9 +76,5 @@ def in_turn(*replies):
 
 def everything_stored(project):
     """The text of every ledger row and kept page."""
-    import gzip
-
-    from webmend.history.tables import TABLES
-
     pages = [gzip.decompress(path.read_bytes()) for path in project.state.glob("pages/*/*.gz")]
     return repr([rows(project, table) for table in TABLES]) + repr(pages)

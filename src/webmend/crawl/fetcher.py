@@ -95,7 +95,7 @@ class Fetcher:
         return self._readers[name].read(page, run=self.run, attempt=fetched.attempts[-1].attempt)
 
     def flush(self) -> None:
-        """Wait until the attempts so far are in the ledger. They get there within a second anyway."""
+        """Wait until the attempts so far are in the ledger, which takes a second at most."""
         self._journal.flush()
 
     async def _open(self) -> None:
@@ -132,7 +132,7 @@ class _IdleSpider(Spider):
 
 
 def site_of(project: Project, url: str) -> str | None:
-    """The project's site that a URL belongs to: one with a family for it, else one with its host."""
+    """The site that a URL belongs to: one with a family for it, else one with its host."""
     sites = {}
     for name in project.site_names():
         with suppress(UsageError):  # one broken file does not stop the others

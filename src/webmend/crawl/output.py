@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +15,7 @@ STDOUT = Path("-")
 
 
 class Output:
-    """A file keeps its former content until there is a record to write, or the crawl is complete."""
+    """A file keeps its former content until there is a record, or the crawl is complete."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,7 +43,8 @@ class Output:
         if not keep_former:
             self._clear()
         if self.path != STDOUT:
-            self._file.close()
+            with suppress(OSError):  # what is left to flush has failed before
+                self._file.close()
 
     def _clear(self) -> None:
         if self._stale:

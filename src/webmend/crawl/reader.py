@@ -139,7 +139,7 @@ class FamilyReader:
 
 
 class Sample:
-    """Chooses good pages to keep: the first few, a few of each shape, and a spread over the rest."""
+    """The good pages to keep: the first few, a few of each shape, and a spread over the rest."""
 
     def __init__(self) -> None:
         self._shapes: Counter[object] = Counter()

@@ -3,7 +3,7 @@
 import uuid
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
@@ -20,6 +20,7 @@ from webmend.crawl.retrieval.results import SITEMAP, Fetched, Wanted
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
+from webmend.errors import UsageError
 from webmend.extract import Page
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Item, Run, now
@@ -139,12 +140,19 @@ class Session:
 
     def end(self) -> Run:
         """Write the run's last row. Blocks until everything is on disk."""
-        state, reason = self.ending or self._natural_ending()
         with self._cleanup:
-            self.journal.close()
-            self.run = replace(self.run, time=now(), state=state, reason=reason, **self.counts)
-            self.ledger.add(self.run)
+            try:
+                self.journal.close()
+            except UsageError as error:
+                with suppress(OSError):  # the ledger may be what is full
+                    self._conclude("failed", error.problem)
+                raise
+            self._conclude(*self.ending or self._natural_ending())
         return self.run
+
+    def _conclude(self, state: str, reason: str) -> None:
+        self.run = replace(self.run, time=now(), state=state, reason=reason, **self.counts)
+        self.ledger.add(self.run)
 
     def _natural_ending(self) -> tuple[str, str]:
         last = self.outlook.last_failure

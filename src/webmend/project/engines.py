@@ -11,6 +11,7 @@ from webmend.project.base import Model, invalid
 from webmend.project.selectors import Selector
 
 TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
+PROXY = re.compile(r"https?://(\S*@)?([^\s:/@]+|\[[\w:]+\])(:\d+)?/?|.*\$\{.*")
 COSTS = {"http": 1.0, "browser": 60.0}
 TIMEOUTS = {"http": 20.0, "browser": 30.0}
 BROWSER_BUDGET = 200
@@ -44,7 +45,7 @@ def _listed(value: Any) -> Any:
 
 
 def _proxy(value: str) -> str:
-    if not re.match(r"https?://\S|\$\{", value):
+    if not PROXY.fullmatch(value):
         raise invalid("that is no proxy address", "write http://HOST:PORT, or ${VARIABLE}")
     return value
 

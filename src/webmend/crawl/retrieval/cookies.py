@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
-from webmend.crawl.retrieval.credentials import cookies_in, remember_pairs
+from webmend.crawl.retrieval.credentials import cookies_in, remember_issued
 
 LOCALHOST = "localhost.local"  # how the standard library's jar spells localhost
 
@@ -32,9 +32,10 @@ class Cookies:
     def take(self, request: Request, response: Response) -> None:
         if b"Set-Cookie" in response.headers:
             self._jar.extract_cookies(response, request)
+            remember_issued(self.values())
 
-    def remember_secrets(self) -> None:
-        remember_pairs({cookie.name: cookie.value or "" for cookie in self._jar})
+    def values(self) -> dict[str, str]:
+        return {cookie.name: cookie.value or "" for cookie in self._jar}
 
     def for_browser(self, request: Request, given: Mapping[str, str]) -> list[Any]:
         given = _pop_header(request) | dict(given)

@@ -12,6 +12,9 @@ from webmend.project import secrets
 # Masking an ordinary value, such as a region's name, would spoil the pages and URLs that hold it.
 SECRET_NAME = re.compile(r"auth|token|key|secret|pass|sess|sid\b|jwt|login", re.I)
 OPAQUE = re.compile(r"(?=[^\s;]*\d|[^\s;]{16})[^\s;]{8,}")
+MAX_ISSUED, ISSUED_LENGTH = 100, 16
+
+_issued: set[str] = set()
 
 
 def remember(secret: str) -> None:
@@ -26,6 +29,14 @@ def remember_pairs(pairs: Mapping[str, str]) -> None:
             remember_pairs(cookies_in(value))
         elif SECRET_NAME.search(name) and (found := OPAQUE.findall(value)):
             remember(found[-1])
+
+
+def remember_issued(cookies: Mapping[str, str]) -> None:
+    """A site's session cookies, up to a bound: some sites hand out a new one with every page."""
+    for name, value in cookies.items():
+        if len(_issued) < MAX_ISSUED and len(value) >= ISSUED_LENGTH and SECRET_NAME.search(name):
+            _issued.add(value)
+            remember(value)
 
 
 def remember_credentials(url: str) -> str | None:

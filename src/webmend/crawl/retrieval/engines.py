@@ -1,15 +1,20 @@
 """The Scrapy download handler behind each engine, started when it is first needed."""
 
 import asyncio
+import inspect
 import os
 import shutil
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from scrapy import Request
 from scrapy.core.downloader.handlers import DownloadHandlerProtocol
 from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from webmend.crawl.retrieval.trip import Guard
@@ -38,6 +43,27 @@ class HttpHandler(AiohttpDownloadHandler):
         super().__init__(crawler)
         if ca_bundle:
             self._ssl_context.load_verify_locations(ca_bundle)
+
+
+class OtherHandler:
+    """Any Scrapy download handler, whether it is a coroutine or, as of old, returns a Deferred."""
+
+    lazy = False
+
+    def __init__(self, crawler: Crawler, path: str) -> None:
+        self._handler = build_from_crawler(load_object(path), crawler)
+        is_old = not inspect.iscoroutinefunction(self._handler.download_request)
+        self._arguments = [crawler.spider] if is_old else []
+
+    async def download_request(self, request: Request) -> Response:
+        async with asyncio.timeout(request.meta["download_timeout"] + 1):  # it may know no limit
+            downloading = self._handler.download_request(request, *self._arguments)
+            response: Response = await ensure_awaitable(downloading)
+        return response
+
+    async def close(self) -> None:
+        if hasattr(self._handler, "close"):
+            await ensure_awaitable(self._handler.close())
 
 
 class Engines:
@@ -77,15 +103,14 @@ class Engines:
             return BrowserHandler(self.crawler, find_browser(engine.executable), self.guard)
         if not engine.handler:
             return HttpHandler(self.crawler, engine.ca_bundle)
-        handler: DownloadHandlerProtocol
-        handler = build_from_crawler(load_object(engine.handler), self.crawler)
-        return handler
+        return OtherHandler(self.crawler, engine.handler)
 
     async def start_custom(self) -> None:
         """Other people's handlers may count on hearing the crawl start."""
         for name, engine in self.engines.items():
             if engine.handler:
-                await self.handler(name, engine)
+                with suppress(Exception):  # its first attempt meets the fault again, and reports it
+                    await self.handler(name, engine)
 
     async def close(self) -> None:
         while self._handlers:

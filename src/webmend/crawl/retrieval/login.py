@@ -11,6 +11,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from webmend.crawl.retrieval.cookies import Cookies
+from webmend.crawl.retrieval.credentials import remember_pairs
 from webmend.crawl.retrieval.transport import Transport
 from webmend.crawl.retrieval.trip import Trip
 from webmend.extract import Page
@@ -56,7 +57,7 @@ class Account:
             self.tell("login_failed", self.obstacle)
         else:
             self.tell("login", "the login had expired" if self.logins else "before the first page")
-            trip.cookies.remember_secrets()
+            remember_pairs(trip.cookies.values())
             self.cookies, self.logins = trip.cookies, self.logins + 1
             self.obstacle = "the login's `renewals` are used up"
 

@@ -3,21 +3,26 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from time import monotonic
 from typing import Any
 
-from playwright.async_api import CDPSession, Page, Route, WebSocketRoute
 from playwright.async_api import Error as BrowserError
+from playwright.async_api import Page, Route, WebSocketRoute
 from playwright.async_api import Request as BrowserRequest
 from playwright.async_api import Response as BrowserResponse
+from scrapy import Request
 from scrapy.http import Response
 
+from webmend.crawl.retrieval.interception import intercept
 from webmend.crawl.retrieval.results import CapturedCall, Refused
 from webmend.crawl.retrieval.trip import Guard, Trip
 from webmend.project.engines import language_of
+from webmend.project.site import host_of
 
 SETTLED, MAX_SETTLING, MAX_CLICKING = 0.5, 10.0, 3.0  # seconds
 MAX_CALLS, MAX_CALL_BYTES = 30, 2 * 2**20
+FOR_THE_PAGE_ONLY = ("accept", "referer")
 SCROLL = "() => { scrollTo(0, document.documentElement.scrollHeight); return scrollY }"
 
 
@@ -25,11 +30,18 @@ class Tab:
     page: Page
 
     def __init__(
-        self, trip: Trip, admit: Callable[[str, Trip], Awaitable[None]], guard: Guard | None
+        self,
+        request: Request,
+        trip: Trip,
+        admit: Callable[[str, Trip], Awaitable[None]],
+        guard: Guard | None,
     ) -> None:
         self.trip, self.admit, self.guard = trip, admit, guard
         self.deadline = monotonic() + trip.timeout
         self.refusal: Refused | None = None
+        self._host = host_of(request.url)
+        self._headers = {k.lower(): v for k, v in request.headers.to_unicode_dict().items()}
+        self._headers.pop("proxy-authorization", None)
         self._document: BrowserResponse | None = None
         self._pending: set[BrowserRequest] = set()
         self._last_activity = monotonic()
@@ -46,11 +58,7 @@ class Tab:
             await page.context.route_web_socket("**", self._guard_socket)
         session = await page.context.new_cdp_session(page)
         top = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
-
-        async def allowed(event: dict[str, Any]) -> bool:
-            return event["frameId"] != top or await self._may_go_to(event["request"]["url"])
-
-        await intercept(session, allowed, {"resourceType": "Document"})
+        await intercept(session, partial(self._decide, top), {"urlPattern": "*"})
 
     async def read(self, loaded: Response) -> Response:
         """Act on the page as its engine says, and take it as it then stands."""
@@ -135,32 +143,20 @@ class Tab:
         else:
             socket.connect_to_server()
 
-    async def _may_go_to(self, url: str) -> bool:
+    async def _decide(self, top: str, event: dict[str, Any]) -> dict[str, Any] | None:
+        url, headers = event["request"]["url"], event["request"]["headers"]
+        is_page = event["frameId"] == top and event["resourceType"] == "Document"
         try:
-            await self.admit(url, self.trip)
+            if is_page:
+                await self.admit(url, self.trip)
         except Refused as refusal:
             self.refusal = refusal.at_redirect(url)
-            return False
-        return True
-
-
-async def intercept(
-    session: CDPSession,
-    allowed: Callable[[dict[str, Any]], Awaitable[bool]],
-    pattern: dict[str, str],
-) -> None:
-    """Hold each request that fits the pattern, redirects too, until it is allowed or not."""
-
-    async def decide(event: dict[str, Any]) -> None:
-        request = {"requestId": event["requestId"]}
-        with suppress(BrowserError):
-            if await allowed(event):
-                await session.send("Fetch.continueRequest", request)
-            else:
-                await session.send("Fetch.failRequest", request | {"errorReason": "AccessDenied"})
-
-    session.on("Fetch.requestPaused", decide)
-    await session.send("Fetch.enable", {"patterns": [pattern]})
+            return None
+        if host_of(url) != self._host:  # the site's headers go to no third party
+            return {}
+        given = {k: v for k, v in self._headers.items() if is_page or k not in FOR_THE_PAGE_ONLY}
+        merged = {name.lower(): value for name, value in headers.items()} | given
+        return {"headers": [{"name": name, "value": value} for name, value in merged.items()]}
 
 
 def _prefixed(locator: str) -> str:

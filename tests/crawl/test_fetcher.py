@@ -1,0 +1,127 @@
+import gzip
+import json
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from ipaddress import ip_address
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.crawling import SHELL, course, fetch, product, project_for, rows, shop
+from tests.support.projects import webmend, write
+from tests.support.web import Reply
+from webmend.crawl.fetcher import Fetcher
+from webmend.crawl.run import crawl
+from webmend.errors import UsageError
+from webmend.history.tables import Attempt, Run, now
+from webmend.project import Project
+
+OLD_HANDLER = """
+    from scrapy.http import Response
+    from twisted.internet.defer import succeed
+
+    class Handler:
+        def download_request(self, request, spider):
+            return succeed(Response(request.url, body=request.meta["page"].encode()))
+"""
+
+
+def test_the_command_fetches_any_url_with_or_without_a_project(tmp_path, serve):
+    site = serve(shop(1))
+    result = json.loads(webmend(tmp_path, "fetch", f"{site.url}/p/0", "--json").stdout)
+    assert result["outcome"] == "valid" and "Stool 0" in result["content"]
+    assert [(a["engine"], a["outcome"]) for a in result["attempts"]] == [("http", "valid")]
+    assert list(tmp_path.iterdir()) == []
+
+    project = project_for(tmp_path, site)
+    assert "not_found" in webmend(project, "fetch", f"{site.url}/p/9", expect=1).stderr
+    result = json.loads(webmend(project, "fetch", f"{site.url}/p/0", "--record").stdout)
+    assert result["records"][0]["price"] == "12.50"
+    assert [row.family for row in rows(project, Attempt)] == ["product"] * 2
+    assert rows(project, Run) == []
+
+
+def test_a_wrong_address_or_engine_is_refused_by_name(tmp_path, serve):
+    with Fetcher(Project(tmp_path)) as fetcher:
+        for address in ("file:///etc/passwd", "example", "http://", "http://a:port/"):
+            with pytest.raises(UsageError, match="no web address"):
+                fetcher.fetch(address)
+        with pytest.raises(UsageError, match="did you mean 'browser'"):
+            fetcher.fetch(serve().url, engine="brower")
+
+
+def test_one_fetcher_serves_many_threads(tmp_path, serve):
+    site = serve(shop(8))
+    with Fetcher(Project(tmp_path)) as fetcher, ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(fetcher.fetch, (f"{site.url}/p/{n}" for n in range(8))))
+    assert all(f"Stool {n}" in fetched.page.text for n, fetched in enumerate(results))
+    assert site.paths.count("/robots.txt") == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (lambda _: Reply("x", headers={"Content-Length": 2**30}), "larger than 32 MB"),
+        (
+            lambda _: Reply(gzip.compress(bytes(2**26), 1), headers={"Content-Encoding": "gzip"}),
+            "once it is decompressed",
+        ),
+        (lambda _: Reply("", 302, {"Location": "/p/1"}), "redirect loop"),
+    ],
+)
+def test_what_is_past_a_limit_is_refused_at_the_first_attempt(tmp_path, serve, reply, reason):
+    site = serve({"/p/1": reply})
+    fetched = fetch(Project(tmp_path), f"{site.url}/p/1")
+    assert course(fetched) == [("http", "unknown")]
+    assert reason in fetched.reason
+
+
+def test_a_strategy_calls_the_api_in_the_pages_place(tmp_path, serve):
+    data = Reply('{"name": "Stool", "price": 12.5}', headers={"Content-Type": "application/json"})
+    site = serve(shop(1) | {"/p/0": SHELL, "/api/0": data})
+    project = project_for(tmp_path, site)
+    files = {
+        "spiders/shop/product/v1.yaml": r"api: {match: '^/p/(\d+)', url: '/api/{1}'}",
+        "selectors/shop/product/v1.yaml": "layouts: [{fields: {name: {json: name}, price: {json: price}}}]",  # noqa: E501
+    }
+    write(tmp_path, files)
+    assert crawl(project, "shop").records == 1
+    [attempt] = rows(project, Attempt, "family = 'product'")
+    assert (attempt.url, attempt.strategy) == (f"{site.url}/p/0", 1)
+    assert "/p/0" not in site.paths
+
+
+def test_any_scrapy_download_handler_can_be_an_engine(tmp_path, serve):
+    site = serve({"/p/1": product(1)})
+    engines = f"""engines:
+      twisted: {{handler: scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler}}
+      own: {{handler: canned.Handler, meta: {{page: "{product(2)}"}}}}"""
+    write(tmp_path, {"canned.py": OLD_HANDLER})
+    with Fetcher(project_for(tmp_path, site, engines), "shop") as fetcher:
+        assert "Stool 1" in fetcher.fetch(f"{site.url}/p/1", engine="twisted").page.text
+        assert "Stool 2" in fetcher.fetch(f"{site.url}/p/1", engine="own").page.text
+
+
+def self_signed(path):
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=loopback")
+    span = now() - timedelta(1), now() + timedelta(1)
+    address = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *span)
+    certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    private = key.private_bytes(pem, form, serialization.NoEncryption())
+    path.write_bytes(certificate.public_bytes(pem) + private)
+    return path
+
+
+def test_certificates_are_verified_and_a_bundle_adds_an_authority(tmp_path, serve):
+    site, context = serve(shop(1)), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(self_signed(tmp_path / "ca.pem"))
+    site.server.socket = context.wrap_socket(site.server.socket, server_side=True)
+    site.url = site.url.replace("http", "https")
+    assert "certificate" in fetch(project_for(tmp_path, site), site.url).reason
+    assert fetch(project_for(tmp_path, site, "ca_bundle: ca.pem"), site.url).outcome == "valid"
