@@ -160,8 +160,7 @@ SIGN_IN = Wording(r"""
 MUST_SIGN_IN = Wording(r"""
     (?:must|need to|have to) (?:be )?(?:sign|log)\w* ?in
     (?:sign|log).?in\b~to (?:continue|proceed|access)
-
-        (?:sign|log).?in\b~to (?:view|see|read) (?:this|the) (?:page|content|product|item|article|listing)
+    (?:sign|log).?in\b~to (?:view|see|read) (?:this|the) (?:page|content|product|item|article)
     (?:sign|log).?in again; (?:login|sign.in|authentication) (?:is )?required
     session ~(?:expired|timed out|ended); (?:members|subscribers) only
     only ~to (?:members|registered|subscribers); not (?:logged|signed) in; unauthori[sz]ed
