@@ -60,7 +60,8 @@ class Project:
         return sorted(path.stem for path in files if NAME.fullmatch(path.stem))
 
     def site(self, name: str) -> Site:
-        if name not in (known := self.site_names()):
+        if not (NAME.fullmatch(name) and self.site_path(name).exists()):
+            known = self.site_names()
             fix = (
                 suggest(name, known) if known else "create that file, with start_urls and families"
             )
