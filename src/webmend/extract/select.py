@@ -19,6 +19,8 @@ from webmend.extract.results import Node
 from webmend.extract.values.text import lines_of, text_of
 from webmend.project.selectors import NAMESPACES, Selector
 
+TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
+
 
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
     """What a selector matches on a page, or within one of its rows."""
@@ -36,6 +38,8 @@ def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node
 
 
 def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:
+    if tidied := TIDIED.fullmatch(xpath):
+        return _xpath(tidied[2], page, row)[:1]  # the same text, with the node that the checks need
     context = row.element if row and row.element is not None else page.root
     try:
         result = _compiled(xpath)(context)

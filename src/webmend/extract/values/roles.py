@@ -35,7 +35,7 @@ PERIOD = r"(?:mo|mth|month|wk|week|monat|mois|mes|mês|mese|maand|mnd|mån|mies\
 DELIVERY = (
     r"(?:shipping|delivery|postage|p&p|handling|versand\w*|lieferung|livraison|frais de port"
     r"|env[ií]o|spedizione|verzend\w*|portes|frete|dostawa|frakt|доставка|deposit|pfand|fee"
-    r"|surcharge|eco-?part\w*|éco-?part\w*)"
+    r"|surcharge|gift ?wrap\w*|eco-?part\w*|éco-?part\w*)"
     r"(?: (?:fee|costs?|charges?|price))?"
 )
 BEFORE = {
