@@ -73,6 +73,11 @@ def test_a_failed_page_is_an_answer_without_content(client_for, site):
     assert (answer["outcome"], answer["content"], answer["records"]) == ("blocked", None, None)
 
 
+def test_a_url_is_sent_as_it_was_given(client_for, site):
+    fetch(client_for(), f"{site.url}/p/1?next=%2Fp%2F2&q=é#top")
+    assert site.paths[-1] == "/p/1?next=%2Fp%2F2&q=%C3%A9"
+
+
 def test_a_binary_body_comes_as_base64(client_for, site):
     site.pages["/a.png"] = Reply(b"\x89PNG\xff", headers={"Content-Type": "image/png"})
     answer = fetch(client_for(), f"{site.url}/a.png").json()

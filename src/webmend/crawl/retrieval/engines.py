@@ -44,6 +44,10 @@ class HttpHandler(AiohttpDownloadHandler):
         if ca_bundle:
             self._ssl_context.load_verify_locations(ca_bundle)
 
+    async def download_request(self, request: Request) -> Response:
+        request.meta["verbatim_url"] = True  # or aiohttp would send `?next=%2Fp` as `?next=/p`
+        return await super().download_request(request)
+
 
 class OtherHandler:
     """Any Scrapy download handler, whether it is a coroutine or, as of old, returns a Deferred."""
