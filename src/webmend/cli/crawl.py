@@ -1,5 +1,6 @@
 """`webmend crawl` and `webmend fetch`."""
 
+import gc
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -54,6 +55,7 @@ def crawl(
     if streaming and as_json:
         raise UsageError("-o - and --json both want standard output", "give -o a file")
     opened = open_project(project)
+    gc.freeze()  # what the imports made is here to stay, so the collector need not walk it
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run = run_crawl(
         opened,

@@ -22,6 +22,7 @@ def install(retriever: Retriever, crawler: Crawler) -> None:
         "DOWNLOADER_MIDDLEWARES_BASE": {RetrievalMiddleware: 950},
         "DOWNLOAD_HANDLERS_BASE": {},
         "SPIDER_MIDDLEWARES_BASE": {},
+        "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response
         "CONCURRENT_REQUESTS": 512,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 512,
         "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",

@@ -1,0 +1,140 @@
+"""A crawl against a bare Scrapy spider with the same XPaths, as whole processes on loopback.
+
+python benchmarks/crawling.py [--pages 2000] [--rounds 3] [--scale-to 20000]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from crawling_site import FIELDS, LINKS, SCHEMA
+
+CONCURRENCY = 16
+BARE = """
+import scrapy
+
+class Bare(scrapy.Spider):
+    name = "bare"
+    start_urls = [{url!r}]
+    custom_settings = {{
+        "CONCURRENT_REQUESTS": {concurrency},
+        "CONCURRENT_REQUESTS_PER_DOMAIN": {concurrency},
+        "DOWNLOAD_DELAY": 0,
+        "LOG_LEVEL": "ERROR",
+        "REMOTE_CONTROL_ENABLED": False,
+        "TELNETCONSOLE_ENABLED": False,
+    }}
+
+    def parse(self, response):
+        yield from response.follow_all(xpath={links[products]!r}, callback=self.product)
+        yield from response.follow_all(xpath={links[next]!r})
+
+    def product(self, response):
+        fields = {fields!r}
+        yield {{name: response.xpath(f"string({{path}})").get() for name, path in fields.items()}}
+"""
+COMMANDS = {
+    "bare": ["scrapy", "runspider", "bare.py", "-O", "out.jsonl"],
+    "webmend": ["webmend", "crawl", "shop", "-o", "out.jsonl"],
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+@contextmanager
+def serving(products: int) -> Iterator[str]:
+    command = [sys.executable, Path(__file__).with_name("crawling_site.py"), str(products)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+def write_project(root: Path, url: str) -> None:
+    """JSON is YAML too."""
+    files = {
+        "spiders/shop.yaml": {
+            "start_urls": [url],
+            "locale": "en-GB",
+            "politeness": {"delay": 0, "concurrency": CONCURRENCY},
+            "families": {"product": {"match": "^/p/"}, "listing": {"match": "^/"}},
+        },
+        "selectors/shop/listing/v1.yaml": {"layouts": [{"follow": LINKS}]},
+        "selectors/shop/product/v1.yaml": {"layouts": [{"fields": FIELDS}]},
+        "selectors/shop/product/schema.yaml": SCHEMA,
+    }
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(json.dumps(content))
+    spider = BARE.format(url=url, concurrency=CONCURRENCY, links=LINKS, fields=FIELDS)
+    (root / "bare.py").write_text(spider)
+
+
+def measure(crawler: str, url: str, products: int) -> Cost:
+    with TemporaryDirectory() as folder:
+        write_project(root := Path(folder), url)
+        began = time.perf_counter()
+        with (root / "log").open("w") as log:
+            command = [sys.executable, "-m", *COMMANDS[crawler]]
+            process = subprocess.Popen(command, cwd=root, stdout=log, stderr=log)
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        if status or (root / "out.jsonl").read_text().count("\n") != products:
+            sys.exit(f"{crawler} did not get every record:\n{(root / 'log').read_text()}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def middle(costs: list[Cost]) -> Cost:
+    return Cost(*map(median, zip(*(vars(cost).values() for cost in costs), strict=True)))
+
+
+def show(crawler: str, products: int, cost: Cost) -> None:
+    figures = f"{cost.seconds:.1f} | {cost.cpu_seconds:.1f} | {products / cost.seconds:.0f}"
+    print(f"| {crawler} | {products} | {figures} | {cost.megabytes:.0f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=2000, help="product pages")
+    parser.add_argument("--rounds", type=int, default=3, help="the two crawlers take turns")
+    parser.add_argument("--scale-to", type=int, default=20_000, help="0 leaves this out")
+    given = parser.parse_args()
+
+    with serving(given.pages) as url:
+        rounds = [[measure(c, url, given.pages) for c in COMMANDS] for _ in range(given.rounds)]
+    bare, ours = (middle(list(costs)) for costs in zip(*rounds, strict=True))
+    print("| Crawler | Pages | Seconds | CPU seconds | Pages a second | Peak MB |")
+    print("|---|---|---|---|---|---|")
+    show("bare Scrapy", given.pages, bare)
+    show("webmend", given.pages, ours)
+    findings = [
+        f"Speed against bare Scrapy: {bare.seconds / ours.seconds:.2f} "
+        f"({bare.cpu_seconds / ours.cpu_seconds:.2f} by CPU time)"
+    ]
+    if given.scale_to:
+        with serving(given.scale_to) as url:
+            show("webmend", given.scale_to, large := measure("webmend", url, given.scale_to))
+        findings.append(
+            f"{given.scale_to / given.pages:g} times the pages: {large.seconds / ours.seconds:.1f} "
+            f"times the time, {large.megabytes / ours.megabytes:.2f} times the memory"
+        )
+    print("", *findings, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
