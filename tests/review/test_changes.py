@@ -108,7 +108,7 @@ def test_a_case_ends_by_itself_when_the_site_goes_back(staged):
 def test_a_project_may_be_a_folder_inside_a_repository(staged, tmp_path):
     shop = staged("broken")
     (shop.root / ".git").rename(tmp_path / ".git")
-    commit_files(shop.project, "Move the project into a folder", "..")
+    commit_files(shop.project, "Move the project into a folder", ".")
     repair(shop.project)
     approve(shop.project, CASE)
     assert shop.family.selectors.versions() == [1, 2]

@@ -24,7 +24,7 @@ def webmend(folder, *arguments, expect=0, env=None):
     """Run the command in its own process, and insist on its exit status."""
     result = subprocess.run(
         [sys.executable, "-m", "webmend", *map(str, arguments)],
-        cwd=folder.root if isinstance(folder, Project) else folder,
+        cwd=folder if isinstance(folder, Path | str) else folder.root,
         env=os.environ | (env or {}),
         capture_output=True,
         text=True,

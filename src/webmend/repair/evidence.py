@@ -1,6 +1,7 @@
 """The pages that a selector case is decided on."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.extract import Extractor, Page
@@ -18,6 +19,11 @@ from webmend.repair.proposers.interface import Example, Refusal
 FAILING_PAGES = 10
 OTHER_PAGES = 16
 REFETCHED_PAGES = 3
+FIRST_FAILURE = """
+    SELECT min(time) AS time FROM visits
+    WHERE site = $1 AND family = $2 AND time > $3 AND json_array_length(problems) > 0
+      AND time > (SELECT coalesce(max(time), $3) FROM health WHERE site = $1 AND baseline)
+"""
 
 
 def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
@@ -31,7 +37,7 @@ def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
     named = {url for alarm in case.alarms for url in alarm.urls}
     visits = sorted(harvest.kept, key=lambda visit: visit.url not in known_urls)
     broken = [v for v in visits if v.url in named or _fails(v) or v.canary_passed is False]
-    failing = harvest.pages([*_varied(broken)[:FAILING_PAGES], *_first_failure(family, case)])
+    failing = harvest.pages(_varied(broken)[:FAILING_PAGES])
     passing = [visit for visit in visits if visit not in broken and visit.canary is None]
     others = harvest.pages(passing[:OTHER_PAGES])
     if online:
@@ -46,7 +52,8 @@ def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
         for past in case.turned_down
         for target, selector in past.selectors.items()
     ]
-    return Evidence(current, case.targets, examples, [*failing, *changed], refusals)
+    broke_at = _first_failure(family, examples)
+    return Evidence(current, case.targets, examples, [*failing, *changed], refusals, broke_at)
 
 
 def baseline_of(project: Project, case: Case) -> Harvest | None:
@@ -68,10 +75,14 @@ def _varied(visits: list[Visit]) -> list[Visit]:
     return [*first.values(), *(visit for visit in visits if visit not in first.values())]
 
 
-def _first_failure(family: Family, case: Case) -> list[Visit]:
-    """From an earlier run, so that a `since` guard reaches back to every quarantined page."""
-    earliest = Harvest(family, case.runs[0]).kept if len(case.runs) > 1 else []
-    return [visit for visit in earliest if visit.problems][:1]
+def _first_failure(family: Family, examples: list[Example]) -> datetime | None:
+    """When the first page failed in the unhealthy runs that followed all that is known good."""
+    last_good = max(filter(None, (example.page.fetched_at for example in examples)), default=None)
+    ledger = Ledger(family.project.state)
+    first: datetime | None = ledger.query(FIRST_FAILURE, family.site, family.name, last_good)[0][
+        "time"
+    ]
+    return first
 
 
 def _refetch(project: Project, site: str, urls: list[str]) -> list[Page]:

@@ -7,10 +7,9 @@ from functools import cached_property
 
 from webmend.extract import Extractor, Page
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
-from webmend.extract.select import select
 from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.repair.gate import examine
-from webmend.repair.gate.reading import Reading, read_changed, selectors_of
+from webmend.repair.gate.reading import Reading, matches, read_changed, selectors_of
 from webmend.repair.guards import find_guard, find_scope, visible_elements
 from webmend.repair.marks import marks
 from webmend.repair.mending import Evidence
@@ -126,7 +125,7 @@ class Layouts:
         times = [page.fetched_at for page in self.pages if page.fetched_at]
         if len(times) < len(self.pages):
             return None
-        since = min(times)
+        since = min(filter(None, [*times, self.evidence.broke_at]))
         if any(page.fetched_at and page.fetched_at >= since for page in old):
             return None
         fitted = all(reading.extraction.layout is not None for reading in self.affected)
@@ -137,7 +136,7 @@ class Layouts:
         if layout.scope is None:
             return False
         for reading in self._read(layout):
-            blocks = [node.element for node in select(layout.scope, reading.page)]
+            blocks = [node.element for node in matches(layout.scope, reading.page)]
             names = reading.extractor.schema.fields
             values = [element for name in names for element in visible_elements(reading, name)]
             inside = (holder in blocks for e in values for holder in (e, *e.iterancestors()))

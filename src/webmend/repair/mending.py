@@ -1,6 +1,7 @@
 """What goes into one selector repair, and what comes out."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from webmend.extract import Extractor, Page
@@ -15,6 +16,7 @@ class Evidence:
     known_good: list[Example]
     changed: list[Page]
     refusals: list[Refusal] = field(default_factory=list)  # by reviewers: never offered again
+    broke_at: datetime | None = None  # a `since` guard reaches back to here, for the backfill
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Widening, promoting and rolling back. Each is one local commit, and needs no network or model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from webmend.errors import UsageError
@@ -42,6 +43,8 @@ def widen(family: Family, share: float, reason: str) -> Step:
 
 def promote(family: Family, reason: str = "promoted by hand") -> Step:
     with lock(family.project.state, "git"):
+        if step := _finish_interrupted(family, "promoted", reason):
+            return step
         promoted = {kind: rollout.promoted() for kind, rollout in _canaries(family).items()}
         return _commit(family, "promoted", reason, promoted)
 
@@ -49,6 +52,8 @@ def promote(family: Family, reason: str = "promoted by hand") -> Step:
 def rollback(family: Family, reason: str = "rolled back by hand") -> Step:
     """Drop the canary or, with none, restore the previous stable version."""
     with lock(family.project.state, "git"):
+        if step := _finish_interrupted(family, "rolled_back", reason):
+            return step
         restored = {kind: rollout.restored() for kind, rollout in _latest_change(family).items()}
         # What a withdrawn version read is no longer known to be good.
         withdrawn = restored["selectors"].rolled_back[-1] if "selectors" in restored else None
@@ -64,20 +69,38 @@ def rollback(family: Family, reason: str = "rolled back by hand") -> Step:
 
 def follow_rollout(family: Family, reason: str = "") -> None:
     """Bring cases into line with `rollout.yaml`, the only authority, however it was changed."""
-    project, rollouts = family.project, _committed(family)
-    cases = Cases(project.state)
+    project = family.project
+    for case, action, version in _behind(family):
+        if action == "approved":
+            mark_approved(project, case, None, "merged outside webmend")
+        elif action == "promoted":
+            Cases(project.state).move(case, "resolved", f"v{version} is stable")
+        else:
+            _reopen(project, case, f"v{version} was rolled back: {reason}".removesuffix(": "))
+
+
+def _behind(family: Family) -> Iterator[tuple[Case, str, int]]:
+    """Each case that has yet to learn what was done to its version."""
+    rollouts = _committed(family)
     for case in _cases_of(family):
         kind, version = next(iter(case.versions.items()))
         if (rollout := rollouts.get(kind)) is None:
             continue
-        is_canary = rollout.canary is not None and rollout.canary.case == case.id
-        if case.state == "in_review" and is_canary:
-            mark_approved(project, case, None, "merged outside webmend")
+        if case.state == "in_review" and rollout.canary and rollout.canary.case == case.id:
+            yield case, "approved", version
         elif case.state == "approved" and rollout.stable == version:
-            cases.move(case, "resolved", f"v{version} is stable")
+            yield case, "promoted", version
         elif case.state in ("approved", "resolved") and version in rollout.rolled_back:
-            why = f"v{version} was rolled back" + (f": {reason}" if reason else "")
-            _reopen(project, case, why)
+            yield case, "rolled_back", version
+
+
+def _finish_interrupted(family: Family, action: str, reason: str) -> Step | None:
+    """A step that was killed after its commit is finished, and not taken a second time."""
+    for case, done, _ in _behind(family):
+        if done == action:
+            rollouts = _committed(family)
+            return _announce(family, action, reason, {k: rollouts[k] for k in case.versions})
+    return None
 
 
 def _reopen(project: Project, case: Case, reason: str) -> None:
@@ -143,9 +166,15 @@ def _commit(
         for kind, rollout in rollouts.items()
     }
     follow_rollout(family)
-    case = next((case for case in reversed(_cases_of(family)) if case.state != "in_review"), None)
     message = f"{VERBS[action]} {family}\n\n{reason}"
     repository.advance_base(repository.commit(repository.base, files | (others or {}), message))
+    return _announce(family, action, reason, rollouts)
+
+
+def _announce(family: Family, action: str, reason: str, rollouts: dict[str, Rollout]) -> Step:
+    """Tell the ledger, the cases and the remote of a step that has been committed."""
+    ledger, repository = Ledger(family.project.state), Repository(family.project)
+    case = next((case for case in reversed(_cases_of(family)) if case.state != "in_review"), None)
     event = Event(
         kind=action,
         reason=reason,
@@ -155,7 +184,11 @@ def _commit(
         actor=repository.user(),
         detail={kind: rollout.model_dump() for kind, rollout in rollouts.items()},
     )
-    Ledger(project.state).add(event)
+    told = ledger.rows(
+        Event, "kind = ? AND site = ? AND family = ?", action, family.site, family.name
+    )
+    if event.detail not in (earlier.detail for earlier in told):
+        ledger.add(event)
     follow_rollout(family, reason)
     warnings = [f"not pushed: {problem}"] if (problem := repository.push_base()) else []
     if not repository.base_is_here():

@@ -45,7 +45,8 @@ def product(number, **parts):
         "stock": "<p class='stock'>In stock</p>",
         "maker": f"<p>Made by <b class='maker'>Workshop {number}</b></p>",
     } | parts
-    return f"<title>Bowls</title><main><article>{''.join(parts.values())}{ABOUT * 3}</article>"
+    content = "".join(parts.values()) + ABOUT * 3
+    return f"<title>Bowls</title><main><article>{content}</article></main>"
 
 
 def listing(page, row=lambda number: "item", link="rel='next'", count=COUNT):
