@@ -7,9 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from lxml.html import HtmlElement
 
 from webmend.extract import Page
-from webmend.extract.select import select
 from webmend.project.selectors import Selector
-from webmend.repair.gate.reading import Reading
+from webmend.repair.gate.reading import Reading, matches
 from webmend.repair.marks import STATE, Mark, marks, marks_of
 
 TRIED = 25
@@ -19,8 +18,8 @@ NAMED_FIRST = {"id": 1, "class": 2, "": 3}
 def find_guard(new: Sequence[Reading], old: Sequence[Page]) -> Selector | None:
     """A test that every new page passes and no old one does."""
     for guard in _guards(new, old):
-        matches_new = all(select(guard, reading.page) for reading in new)
-        if matches_new and not any(select(guard, page) for page in old):
+        matches_new = all(matches(guard, reading.page) for reading in new)
+        if matches_new and not any(matches(guard, page) for page in old):
             return guard
     return None
 
@@ -69,7 +68,7 @@ def find_scope(readings: Sequence[Reading]) -> Selector | None:
         if block.tag in ("body", "html"):
             break
         for mark in _impersonal(list(marks_of(block)), readings):
-            if all(len(select(mark.selector(), reading.page)) == 1 for reading in readings):
+            if all(len(matches(mark.selector(), reading.page)) == 1 for reading in readings):
                 return mark.selector()
     return None
 

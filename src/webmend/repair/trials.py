@@ -4,7 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from webmend.extract import Extractor
+from webmend.extract.limits import Unreadable
 from webmend.extract.results import LAYOUT, ROWS
+from webmend.extract.select import select
 from webmend.project.selectors import Selector, Selectors
 from webmend.repair.gate import examine
 from webmend.repair.gate.reading import Reading, selectors_of
@@ -77,7 +79,14 @@ class Trials:
         rows = self.fixes[ROWS].new if ROWS in self.fixes else self.layouts.base.rows
         pages = [*self.evidence.changed, *(e.page for e in self.evidence.known_good)]
         slow = too_slow(({ROWS: rows} if rows else {}) | offered, pages) if offered else []
-        return rejected | {target: TOO_SLOW for target in slow if target in offered}
+        barred = rejected | {target: TOO_SLOW for target in slow if target in offered}
+        for target in offered.keys() - barred.keys():
+            try:
+                for page in self.evidence.changed:
+                    select(offered[target], page)
+            except Unreadable as error:
+                barred[target] = str(error)
+        return barred
 
     def _blame(self, offered: dict[str, Selector], verdict: Verdict) -> dict[str, str]:
         faults = verdict.faults

@@ -155,6 +155,29 @@ def test_a_scale_only_turns_cents_into_the_price(scale, passes):
     assert verdict_on(pages, price={"xpath": "//@data-price", "scale": scale}).passed is passes
 
 
+@pytest.mark.parametrize(("stated", "passes"), [("price", True), ("was", False)])
+def test_embedded_data_gives_way_to_the_visible_price(stated, passes):
+    data = f'<script id="state" type="application/json">{{{{"p": "{{{stated}}}"}}}}</script>'
+    pages = redesigned(offer='<b class="amount">£{price}</b>' + data)
+    assert verdict_on(pages, price={"in": "//script", "json": "p"}).passed is passes
+
+
+def test_another_amount_may_not_stand_in_on_a_sold_out_page():
+    pages = redesigned(
+        offer='<div><b class="amount">£{price}</b></div>',
+        after='<div>Your initials carved on it: <b class="amount">£15.00</b></div>',
+    )
+    assert "initials" in verdict_on(pages, price=f"({AMOUNT})[1]").faults["price"]
+    assert verdict_on(pages, price=f"{GUARD}{AMOUNT}").passed
+
+
+@pytest.mark.parametrize("source", [{}, {"xpath": GUARD}])
+def test_a_regex_does_not_hide_where_its_match_stands(source):
+    pages = redesigned(offer="<p>Was <i>£{was}</i></p><p><b>£{price}</b></p>")
+    assert "price" in verdict_on(pages, price=source | {"regex": r"£\d+\.50"}).faults
+    assert verdict_on(sku={"xpath": GUARD, "regex": r"Article (\S+)"}).passed
+
+
 def test_sold_out_pages_alone_cannot_test_a_price_and_the_verdict_says_so():
     verdict = verdict_on(redesigned([stools.SOLD_OUT]))
     assert verdict.passed

@@ -95,6 +95,7 @@ def test_the_revision_carries_the_failed_checks_after_the_same_cached_pages(serv
         ({"xpath": "//*" + "[//*" * 40 + "]" * 40}, "nested"),
         ({"xpath": "//*[count(//*[count(//*[count(//*) > 1]) > 1]) > 1]"}, "was stopped"),
         ({"xpath": "//b["}, "invalid XPath"),
+        ({"xpath": "//b[count('b')]"}, "fails on this page"),
         ({"css": "b", "xpath": "//b"}, "one source"),
         ({"xpath": "//b", "regex": "("}, "invalid regex"),
         ({"xpath": AMOUNT, "scale": -1}, "greater than 0"),

@@ -50,7 +50,7 @@ BEFORE = {
     Role.SAVING: _ending(
         r"\b(?:save|saves?d|savings?|discount|spar(?:en|e|st)(?: sie)?|ersparnis|rabatt|économi\w+"
         r"|remise|ahorr\w+|risparmi\w*|sconto|bespaar\w*|korting|poup\w+)(?: up to| of| de)?"
-        r"|(?:^|[(:]|\w )[-−](?!\s)"
+        r"|(?:^|[(:]|[^\W\d] )[-−](?!\s)"
     ),
     Role.INSTALMENT: _ending(
         r"\b(?:[2-9]|\d\d) ?[x×](?: de| sans frais(?: de)?)?|\b(?:payments?|instal+ments?|raten|fois|cuotas"
@@ -61,8 +61,8 @@ BEFORE = {
     ),
     Role.FEE: _ending(
         rf"(?<!free )(?<!gratis )(?<!kostenloser )(?<!kostenlose )\b{DELIVERY}"
-        r"(?: (?:from|ab|dès|is|of|only))?|\+|\b(?:plus|zzgl|dont|spend|over|above"
-        r"|subtotal|basket|cart|warenkorb|panier)|\b(?:vat|tax|mwst)\.?:"
+        r"(?: (?:from|ab|dès|is|of|for|only))?|\+|\b(?:plus|zzgl|dont|spend|over|above"
+        r"|subtotal|basket|cart|warenkorb|panier)|(?:^|[,(]) ?(?:vat|tax|mwst)\.?:"
     ),
     Role.OFFER: _ending(r"\b(?:[2-9]|\d\d) (?:for|für|pour|por|voor)|\bmembers?(?: price| pay)?"),
     Role.ESTIMATE: _ending(r"\b(?:approx\w*|about|ca|circa|environ|ungefähr|aprox\w*)|[≈]"),
@@ -109,14 +109,14 @@ GROSS = re.compile(
 
 
 def role_of(amount: Amount) -> Role | None:
-    for patterns, words, find in (
-        (AFTER, amount.after, "match"),
-        (BEFORE, amount.before, "search"),
-    ):
-        for role, pattern in patterns.items() if words.strip() else ():
-            if getattr(pattern, find)(words):
-                return role
-    return None
+    return _role(amount.before.lstrip(), amount.after.rstrip())
+
+
+@lru_cache(maxsize=4096)
+def _role(before: str, after: str) -> Role | None:
+    following = (role for role, words in AFTER.items() if after and words.match(after))
+    leading = (role for role, words in BEFORE.items() if before and words.search(before))
+    return next(following, None) or next(leading, None)
 
 
 @lru_cache(maxsize=4096)

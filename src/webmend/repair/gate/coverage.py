@@ -6,10 +6,9 @@ from urllib.parse import parse_qs, urlsplit
 from webmend.extract import Page
 from webmend.extract.extractor import LINKS
 from webmend.extract.results import FOLLOW, ROWS
-from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.project.selectors import Selector
-from webmend.repair.gate.reading import Finding, Reading, shown
+from webmend.repair.gate.reading import Finding, Reading, matches, shown
 from webmend.repair.proposers.interface import Example
 
 KEPT_SHARE = 0.7  # of a list's items; lists do change
@@ -80,15 +79,18 @@ def _other_links(target: str, reading: Reading, recorded: list[list[str]]) -> It
     if most <= 2 and len(found) >= GROWTH * most:
         detail = f"finds {len(found)} links, where known-good pages have at most {most}"
         yield reading.finding(target, "semantics", detail)
-    elif len(odd) > (1 - KEPT_SHARE) * len(found):
-        # If the page has none of the old kind left, the site's URLs changed with its design.
-        if any(_shape(url) in shapes for url in _every_link(reading.page)):
-            detail = f"{len(odd)} of {len(found)} links are unlike the recorded ones, as {odd[0]}"
-            yield reading.finding(target, "semantics", detail)
+    # If the page has none of the old kind left, the site's URLs changed with its design.
+    elif len(odd) > (1 - KEPT_SHARE) * len(found) and shapes & _shapes_on(reading.page):
+        detail = f"{len(odd)} of {len(found)} links are unlike the recorded ones, as {odd[0]}"
+        yield reading.finding(target, "semantics", detail)
+
+
+def _shapes_on(page: Page) -> set[tuple[int, frozenset[str]]]:
+    return set(map(_shape, _every_link(page)))
 
 
 def _every_link(page: Page) -> set[str]:
-    found = read(select(Selector(xpath="//a/@href"), page), LINKS, page).value
+    found = read(matches(Selector(xpath="//a/@href"), page), LINKS, page).value
     return set(map(str, found)) if isinstance(found, list) else set()
 
 

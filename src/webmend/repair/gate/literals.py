@@ -9,10 +9,9 @@ import jmespath
 
 from webmend.extract import Page
 from webmend.extract.results import LAYOUT
-from webmend.extract.select import select
 from webmend.extract.values.text import text_of
 from webmend.project.selectors import LITERAL, Selector
-from webmend.repair.gate.reading import Finding, Reading, selectors_of, shown
+from webmend.repair.gate.reading import Finding, Reading, matches, selectors_of, shown
 
 BLANK = Page("http://blank.invalid/", b"<html></html>")
 SHORTEST = 3  # a shorter value turns up in selectors by chance
@@ -33,7 +32,7 @@ def literals(reading: Reading, target: str, *, vouched: bool = False) -> Iterato
     ):
         reason = "scales an amount that is not a whole number of cents"
     elif not vouched and _is_computed(selector, reading):
-        reason = "computes a string, whose source cannot be checked; select a node, and use regex"
+        reason = "gives text whose source cannot be checked; select a node, and narrow it by regex"
     else:
         return
     yield reading.finding(target, "provenance", f"the selector {reason}")
@@ -54,7 +53,7 @@ def _is_constant(selector: Selector) -> bool:
     bare = Selector.model_construct(xpath=selector.xpath)
     return bool(selector.xpath) and any(
         node.element is None and any(map(str.isalnum, text_of(node)))
-        for node in select(bare, BLANK)
+        for node in matches(bare, BLANK)
         if text_of(node).lower() != "nan"
     )
 
@@ -77,9 +76,9 @@ def _counts_small_units(scale: Decimal, reading: Reading, target: str) -> bool:
 
 
 def _is_computed(selector: Selector, reading: Reading) -> bool:
-    if not selector.xpath or reading.page.json is not None:
+    if selector.json_ or "html" not in reading.page.media_type:
         return False
-    return any(node.element is None for node in select(selector, reading.page)[:1])
+    return any(node.element is None for node in matches(selector, reading.page)[:1])
 
 
 def _embedded(selector: Selector, reading: Reading, target: str) -> str | None:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from webmend.extract import Extraction, Extractor, Page
+from webmend.extract import Extraction, Extractor, Node, Page
+from webmend.extract.limits import Unreadable
 from webmend.extract.results import FOLLOW, ROWS
+from webmend.extract.select import select
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.proposers.interface import Example
 
@@ -67,6 +69,14 @@ def read_changed(
 ) -> list[Reading]:
     by_url = {example.page.url: example for example in known_good}
     return [Reading(extractor, page, by_url.get(page.url)) for page in pages]
+
+
+def matches(selector: Selector | None, page: Page, row: Node | None = None) -> list[Node]:
+    """A selector that cannot be run matches nothing. The page's extraction says why."""
+    try:
+        return select(selector, page, row) if selector else []
+    except Unreadable:
+        return []
 
 
 def selectors_of(layout: Layout) -> dict[str, Selector]:

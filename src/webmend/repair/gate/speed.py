@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from webmend.extract import Page
 from webmend.extract.results import ROWS
-from webmend.extract.select import select
 from webmend.project.selectors import LITERAL, Selector
+from webmend.repair.gate.reading import matches
 
 SECONDS = 2.0  # of processor time, for one selector on one page
 TOO_SLOW = f"the selector was stopped: it must read a page within {SECONDS:g} s"
@@ -67,6 +67,6 @@ def _work() -> None:
     for selector in selectors:
         for page in pages:
             signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
-            for row in select(rows, page) if rows else [None]:
-                select(selector, page, row)
+            for row in matches(rows, page) if rows else [None]:
+                matches(selector, page, row)
         print(end=".", flush=True)

@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 from webmend.extract import Page
 from webmend.extract.values import same
+from webmend.repair.gate.prices import is_near
 from webmend.repair.gate.reading import WARNING, Finding, Reading, shown
 from webmend.repair.proposers.interface import Example
 
 BY_CHANCE = 0.25  # one value on every page is believed if it is likelier than this
-LEAP = 3  # no sale or rise moves every price by this factor
 VISIBLE_TEXT = "//body//text()[not(parent::script or parent::style)]"
 OFTEN_ALIKE = ("availability", "currency")
 
@@ -90,7 +91,7 @@ def _is_overlooked(then: object, now: object, kind: str, page: Page) -> bool:
     texts = (" ".join(text.split()) for text in page.root.xpath(VISIBLE_TEXT))
     if kind == "text":
         return then in texts
-    if not isinstance(now, str) or 1 / LEAP <= float(now) / (float(then) or 1) <= LEAP:
+    if not isinstance(now, str) or is_near(Decimal(then), Decimal(now)):
         return False
     digits = r"\W?".join(filter(str.isdigit, then.removesuffix(".00")))
     return bool(re.search(rf"(?<!\d){digits}(?!\d)", " ".join(texts)))

@@ -1,15 +1,16 @@
 """What one page shows about a candidate: its records' problems, and doubts about new selectors."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
 
-from webmend.extract import Record
+from webmend.extract import Node, Record
 from webmend.extract.checks import doubts
 from webmend.extract.results import Problem
-from webmend.extract.select import select
+from webmend.extract.values.text import text_of
 from webmend.project.schema import Unless
-from webmend.repair.gate.reading import WARNING, Finding, Reading, shown
+from webmend.repair.gate.reading import WARNING, Finding, Reading, matches, shown
 
 USUAL_PAGES = 5
 # An old price that is still on a page may well have become its was-price.
@@ -65,11 +66,23 @@ class Doubter:
 
 def _doubts(reading: Reading, name: str) -> Iterator[tuple[object, str, str]]:
     page, layout, extractor = reading.page, reading.layout, reading.extractor
-    rows = select(layout.rows, page) if layout.rows else []
-    scope = select(layout.scope, page) if layout.scope else []
+    rows, scope = matches(layout.rows, page), matches(layout.scope, page)
     field = extractor.schema.fields[name]
     for record, row in zip_longest(reading.extraction.records, rows[: len(reading.records)]):
         value = record.values[name]
         if value.value is not None:
+            value = replace(value, nodes=tuple(map(_innermost, value.nodes)))
             found = doubts(value, field, page, row=row, scope=scope, locale=extractor.locale)
             yield from ((record.plain()[name], check, reason) for check, reason in found)
+
+
+def _innermost(node: Node) -> Node:
+    """A regex over a large block must not hide the element that its match stands in."""
+    if node.element is None or not node.text or node.attribute or node.data is not None:
+        return node
+    children = (Node(child) for child in node.element if isinstance(child.tag, str))
+    holders = [child for child in children if node.text in text_of(child)]
+    if len(holders) != 1:
+        return node
+    inner = _innermost(replace(holders[0], text=node.text))
+    return Node(inner.element)

@@ -9,6 +9,7 @@ from webmend.project.selectors import Layout, Selector
 from webmend.repair.gate import coverage
 from webmend.repair.gate.fixtures import regressions, vouched_for
 from webmend.repair.gate.literals import literals, personal_guard
+from webmend.repair.gate.prices import prices
 from webmend.repair.gate.reading import WARNING, Finding, Reading, read_changed, selectors_of
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.gate.spread import spread
@@ -41,11 +42,11 @@ def overrun(
     candidate: Extractor, pages: Sequence[Page], trusted: Extractor | None
 ) -> Verdict | None:
     """The verdict on a version that is too slow to be examined at all."""
-    for layout in candidate.selectors.layouts:
-        if trusted is None or layout not in trusted.selectors.layouts:
-            if slow := too_slow(_guards(layout) | selectors_of(layout), pages):
-                targets = dict.fromkeys(LAYOUT if t in _guards(layout) else t for t in slow)
-                return Verdict([Check(target, "schema", False, TOO_SLOW) for target in targets])
+    known = trusted.selectors.layouts if trusted else []
+    for layout in (layout for layout in candidate.selectors.layouts if layout not in known):
+        if slow := too_slow(_guards(layout) | selectors_of(layout), pages):
+            targets = dict.fromkeys(LAYOUT if t in _guards(layout) else t for t in slow)
+            return Verdict([Check(target, "schema", False, TOO_SLOW) for target in targets])
     return None
 
 
@@ -61,6 +62,7 @@ def examine(
     suspects: Collection[str] = (),
 ) -> Verdict:
     """`replay` for selectors known to finish. Suspects are doubted even if they are unchanged."""
+    fields = candidate.schema.fields
     witnesses = [example for example in known_good if not example.is_own]
     old = [Reading(candidate, example.page, example) for example in known_good]
     new = read_changed(candidate, changed, witnesses)
@@ -74,6 +76,8 @@ def examine(
         for target in targets:
             is_new = target in suspects or any(target in names for names in novel)
             findings += _across(target, fitting, witnesses, new=is_new)
+            if is_new and target in fields and fields[target].type == "price":
+                findings += prices(target, fitting, doubter.known_good)
     return _sum_up(targets, findings, len(old), len(new))
 
 

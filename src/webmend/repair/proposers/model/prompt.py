@@ -8,12 +8,12 @@ from html import escape
 
 from webmend.extract import Page
 from webmend.extract.results import FOLLOW, ROWS
-from webmend.extract.select import select
 from webmend.extract.values.text import text_of
 from webmend.project import yamlfile
 from webmend.project.models import ModelPolicy
 from webmend.project.secrets import scrub_text
 from webmend.project.selectors import Selector
+from webmend.repair.gate.reading import matches
 from webmend.repair.proposers.answer import SHORTLISTED
 from webmend.repair.proposers.builtin import shortlist
 from webmend.repair.proposers.interface import Brief, Example
@@ -127,8 +127,8 @@ class Prompt:
         if ROWS in self.shortlists:
             rows = next(iter(self.shortlists[ROWS]), None)
         in_rows = rows and target != ROWS and not target.startswith(FOLLOW)
-        contexts = select(rows, page) if rows and in_rows else [None]
-        nodes = [node for row in contexts for node in select(selector, page, row)]
+        contexts = matches(rows, page) if rows and in_rows else [None]
+        nodes = [node for row in contexts for node in matches(selector, page, row)]
         texts = [text_of(node)[:80] for node in nodes[:SAMPLES]]
         return f"{len(nodes)} found {json.dumps(texts, ensure_ascii=False)}"
 

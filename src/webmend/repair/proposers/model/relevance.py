@@ -11,8 +11,8 @@ from typing import Self
 from lxml.html import HtmlElement
 
 from webmend.extract import Extractor, Page
-from webmend.extract.select import select
 from webmend.project.selectors import Selector
+from webmend.repair.gate.reading import matches
 from webmend.repair.proposers.interface import Example
 
 BOILERPLATE_TAGS = ("nav", "footer", "aside", "select", "dialog")
@@ -56,7 +56,7 @@ class Interest:
         told = {_opening(value) for script in embedded for value in JSON_VALUE.findall(script)}
         scores = dict(replace(self, values=self.values | told)._walk(page.root))
         for selector in self.selectors:
-            for node in select(selector, page)[:MATCHES]:
+            for node in matches(selector, page)[:MATCHES]:
                 for part in islice(node.element.iter(), MATCHES) if node.element in scores else ():
                     if part in scores:
                         scores[part] += 6

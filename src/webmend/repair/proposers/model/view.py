@@ -35,7 +35,8 @@ def view(page: Page, interest: Interest, limit: int) -> View:
         return View(_json(page.json, limit))
     pieces: dict[HtmlElement, str] = {}
     size = 0
-    for element, score in sorted(interest.scores(page).items(), key=lambda pair: -pair[1]):
+    scores = interest.scores(page)
+    for element in sorted(scores, key=lambda element: -scores[element]):
         if element in pieces or not _says_something(element):
             continue
         chain = [e for e in (element, *element.iterancestors()) if e not in pieces]
