@@ -35,10 +35,10 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        """Decoded as a browser would: by its byte-order mark, its header, or its own markup."""
+        """Decoded as a browser would: by its byte-order mark, its header, its markup, or a guess."""
         if self.is_pdf:
             return self._pdf[0]
-        return html_to_unicode(self.content_type, self.body, auto_detect_fun=_likely_encoding)[1]
+        return html_to_unicode(self.content_type, self.body, url=self.url)[1]
 
     @cached_property
     def root(self) -> HtmlElement:
@@ -90,13 +90,3 @@ class Page:
             body=scrub_text(self.text).encode(),
             content_type=f"{media_type}; charset=utf-8",
         )
-
-
-def _likely_encoding(body: bytes) -> str:
-    """For a page that declares none. A few stray bytes do not make UTF-8 something else."""
-    text = body.decode(errors="replace")
-    stray = text.count("\ufffd")
-    if not stray:
-        return "utf-8"
-    accented = len(text) - len(text.encode("ascii", "ignore")) - stray
-    return "utf-8" if accented > stray else "cp1252"

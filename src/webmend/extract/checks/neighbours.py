@@ -56,7 +56,12 @@ class Neighbours:
         # Past the block that holds the title or the row stand other things.
         reach = islice(lineage(place.element), min(LEVELS, len(place.blocks) + 1))
         blocks = list(takewhile(lambda block: has_at_most(block, SIZE), reach))
-        return amounts_in(runs_of(blocks[-1], styles_of(place.element).hides)) if blocks else []
+        hides = styles_of(place.element).hides
+
+        def is_no_label(element: HtmlElement) -> bool:
+            return hides(element) or (element.tag in ("a", "button") and element not in blocks)
+
+        return amounts_in(runs_of(blocks[-1], is_no_label)) if blocks else []
 
 
 def _is_same(one: Amount, other: Amount) -> bool:

@@ -33,6 +33,7 @@ OTHERS_HEADED = re.compile(
     r"|correlati|simili|gerelateerde|похожие)",
     re.I,
 )
+REEL = re.compile(r"\b(?:carousel|slider|swiper|rail)\b")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 MONEY = re.compile(
     r"[$€£¥₹₽]\s?\d|\d\s?[$€£₽]|\d[.,]\d\d\b|\d\s?(?:kr|zł|Kč|[A-Z]{3})\b|[A-Z]{3} \d"
@@ -73,15 +74,19 @@ class Place:
         return None
 
     def in_a_row_of_cards(self) -> bool:
-        """Whether its card is one of several alike, and shows a price."""
-        if self.card is None or not MONEY.search(text_of(Node(self.card))):
+        """Whether its card shows a price, and is one of several alike."""
+        if self.card is None or not _is_an_offer(self.card):
             return False
         around = self.blocks[self.blocks.index(self.card) :][:4]
-        return any(
-            next(twin.iter("a"), None) is not None and MONEY.search(text_of(Node(twin)))
-            for block in around
-            for twin in twins_of(block)
-        )
+        return any(_is_an_offer(twin) for block in around for twin in twins_of(block))
+
+    def in_a_lone_card(self) -> bool:
+        """Whether it is in a card among other items, or in one set aside with no way to buy."""
+        if self.card is None:
+            return False
+        is_aside = any(block.tag == "aside" or _is_a_reel(block) for block in self.blocks)
+        can_buy = next(self.card.iter("button", "form", "select", "input"), None) is not None
+        return self.is_named_as_others() or (is_aside and not can_buy)
 
     def leads_away(self, link: HtmlElement) -> bool:
         try:
@@ -100,10 +105,27 @@ class Place:
             return True
         if any(outer.tag in HEADINGS for outer in islice(link.iterancestors(), 2)):
             return True
-        # A plain link is a title if it opens an item of a list.
         title = link.text_content().strip()
-        is_item = block.tag in ("li", "article") or any(True for _ in twins_of(block))
-        return is_item and bool(title) and block.text_content().lstrip().startswith(title)
+        return bool(title) and _could_be_titled(block, title, self.blocks)
+
+
+def _could_be_titled(block: HtmlElement, title: str, around: list[HtmlElement]) -> bool:
+    """A plain link is a title if it opens an item, or is all the words of one of several offers."""
+    text, twins = block.text_content().strip(), list(twins_of(block))
+    if text.startswith(title):
+        return bool(twins) or block.tag in ("li", "article") or any(map(_is_a_reel, around))
+    has_no_other_words = sum(map(str.isalpha, text)) <= 2 * sum(map(str.isalpha, title))
+    is_item = block.tag == "li" or bool(block.get("class"))
+    return has_no_other_words and is_item and any(map(_is_an_offer, twins))
+
+
+def _is_a_reel(block: HtmlElement) -> bool:
+    return bool(REEL.search(names_of(block)) or OTHERS_NAMED.search(names_of(block)))
+
+
+def _is_an_offer(block: HtmlElement) -> bool:
+    has_link = has_at_most(block, CARD_SIZE) and next(block.iter("a"), None) is not None
+    return has_link and bool(MONEY.search(text_of(Node(block))))
 
 
 _around_title: WeakKeyDictionary[Page, set[HtmlElement]] = WeakKeyDictionary()

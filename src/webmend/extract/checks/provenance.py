@@ -46,12 +46,9 @@ def _faults(subject: Subject, place: Place) -> Iterator[str]:
         yield f"is in the page's {part}"
     if subject.field.many or _means_others(subject):
         return
-    if place.in_a_row_of_cards() or (is_offer and _is_among_others(place)):
+    is_set_apart = is_offer and (place.is_headed_as_others() or place.in_a_lone_card())
+    if place.in_a_row_of_cards() or (is_set_apart and not subject.is_vouched_for):
         yield CARD
-
-
-def _is_among_others(place: Place) -> bool:
-    return place.is_headed_as_others() or (place.is_named_as_others() and place.card is not None)
 
 
 def _is_hidden(subject: Subject, place: Place) -> bool:

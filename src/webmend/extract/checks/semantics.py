@@ -1,19 +1,21 @@
 """Whether a value is what its field means: the price to pay, say, and not a was-price or a fee."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import takewhile
+
+from lxml.html import HtmlElement
 
 from webmend.extract.checks.neighbours import Neighbours
 from webmend.extract.checks.rivals import better_claim
 from webmend.extract.checks.subject import Subject
-from webmend.extract.markup import lineage, names_of, styles_of
+from webmend.extract.markup import has_at_most, lineage, names_of, styles_of
 from webmend.extract.values.roles import Role, role_of, roles_named
 
 # Their labels cannot be mistaken for a button or a heading that happens to stand before a price.
 SURE = (Role.FORMER, Role.UNIT, Role.INSTALMENT)
-# For cloth by the metre or a subscription, such an amount is the price.
-RATES = (Role.UNIT, Role.INSTALMENT)
-NAMED_LEVELS = 4
+# For cloth by the metre, a subscription or a thing in many sizes, such an amount is the price.
+RATES = (Role.UNIT, Role.INSTALMENT, Role.LOWEST)
+NAMED_LEVELS, NAMED_SIZE = 6, 80
 
 
 def fault(subject: Subject) -> str | None:
@@ -25,7 +27,7 @@ def doubts(subject: Subject) -> Iterator[str]:
     element, wanted = subject.node.element, subject.wanted
     if not subject.amount or element is None or not subject.is_text:
         return
-    for block in islice(lineage(element), NAMED_LEVELS):
+    for block in _naming(element):
         for role in roles_named(names_of(block)) - wanted - {Role.LOWEST}:
             yield f"is marked up as {role.value}"
     neighbours = Neighbours(subject)
@@ -49,6 +51,16 @@ def _faults(subject: Subject) -> Iterator[str]:
     neighbours = Neighbours(subject)
     if (label := neighbours.label) in SURE and label not in wanted and neighbours.plain:
         yield f"is {label.value}"
+
+
+def _naming(element: HtmlElement) -> Iterator[HtmlElement]:
+    """The small blocks around an amount. Beyond one that is called a price, only two more."""
+    spare = NAMED_LEVELS
+    for block in takewhile(lambda block: has_at_most(block, NAMED_SIZE), lineage(element)):
+        yield block
+        spare = min(spare, 3) - 1 if "price" in names_of(block) else spare - 1
+        if not spare:
+            return
 
 
 def _may_be(role: Role, subject: Subject) -> bool:

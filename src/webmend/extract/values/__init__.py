@@ -21,6 +21,8 @@ from webmend.project.schema import Field, FieldType
 
 
 def _read_text(node: Node, context: Context) -> str:
+    if isinstance(node.data, dict | list):
+        raise NoValue("the match is a JSON structure, not text")
     if text := text_of(node):
         return text
     raise NoValue("the match has no text")

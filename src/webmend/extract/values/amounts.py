@@ -15,6 +15,7 @@ from webmend.extract.values.text import Run, tidy
 BREAK = "¦"  # between two numbers that only the markup keeps apart
 SPLIT = "⁞"  # likewise, but they may be the parts of one number
 COULD_GO_ON = re.compile(r"\s?(?:\d\d(?![.,]?\d)|\d{3}(?!\d))")
+DASH = re.compile(r"[-–—~] ?| [-–—~] ")
 FIGURE = re.compile(rf"(?=[\d.]){NUMBER}")
 SIGN_BEFORE = re.compile(rf"({SIGN})\s?$")
 SIGN_AFTER = re.compile(
@@ -46,34 +47,54 @@ class Amount:
 
 
 def amounts_in(runs: list[Run]) -> list[Amount]:
-    runs = _mended(runs)
-    text = "".join([run.text for run in runs])
-    ends = list(accumulate(len(run.text) for run in runs))
-    amounts, taken = [], 0
-    for figure in FIGURE.finditer(text):
-        start, end = figure.span()
-        leading = SIGN_BEFORE.search(text, max(taken, start - 10), start)
-        trailing = None if leading else SIGN_AFTER.match(text, end)
-        if trailing and _opens_the_next(trailing, text):
-            trailing = None
-        sign = leading[1] if leading else (trailing[1] or ",-") if trailing else None
-        start, end = leading.start() if leading else start, trailing.end() if trailing else end
-        # Words in the same run as an amount are about that amount, not its neighbour.
-        run_end = ends[bisect_right(ends, end - 1)]
-        is_labelled = any(map(str.isalpha, text[end:run_end][:NEAR]))
-        after = text[end : min(run_end, end + NEAR) if is_labelled else end + NEAR]
-        previous_run_end = ends[bisect_right(ends, taken - 1)] if taken else 0
-        since = previous_run_end if previous_run_end <= start else taken
-        before = text[max(since, start - NEAR) : start]
-        element = runs[bisect_right(ends, figure.start())].element
-        amounts.append(Amount(figure[0], sign, before, after, element))
+    line, amounts, taken = _Line(_mended(runs)), [], 0
+    for figure in FIGURE.finditer(line.text):
+        sign, start, end = line.signed(*figure.span(), taken)
+        before, after = line.before(start, taken), line.after(end)
+        amounts.append(Amount(figure[0], sign, before, after, line.element_at(figure.start())))
         taken = end if sign else taken
     return amounts
 
 
-def _opens_the_next(sign: re.Match[str], text: str) -> bool:
-    """In "size 2 £42" the sign belongs to the second number."""
-    return sign[0].startswith(" ") and text[sign.end() : sign.end() + 1].isdigit()
+class _Line:
+    """Runs as one text. Words in the same run as an amount are about it, not about its neighbour.
+
+    `taken` is where the last amount with a sign ended.
+    """
+
+    def __init__(self, runs: list[Run]) -> None:
+        self.runs, self.text = runs, "".join([run.text for run in runs])
+        self.ends = list(accumulate(len(run.text) for run in runs))
+
+    def signed(self, start: int, end: int, taken: int) -> tuple[str | None, int, int]:
+        """The sign of a figure, and the span of both."""
+        if leading := SIGN_BEFORE.search(self.text, max(taken, start - 10), start):
+            return leading[1], leading.start(), end
+        trailing = SIGN_AFTER.match(self.text, end)
+        if not trailing or self._opens_the_next(trailing):
+            return None, start, end
+        return trailing[1] or ",-", start, trailing.end()
+
+    def before(self, start: int, taken: int) -> str:
+        if taken and DASH.fullmatch(self.text, taken, start):
+            return "0" + self.text[taken:start]  # the upper end of a range, not a minus sign
+        since = self._run_end(taken) if taken and self._run_end(taken) <= start else taken
+        return self.text[max(since, start - NEAR) : start]
+
+    def after(self, end: int) -> str:
+        own = self.text[end : min(self._run_end(end), end + NEAR)]
+        return own if any(map(str.isalpha, own)) else self.text[end : end + NEAR]
+
+    def element_at(self, position: int) -> HtmlElement | None:
+        return self.runs[bisect_right(self.ends, position)].element
+
+    def _run_end(self, end: int) -> int:
+        return self.ends[bisect_right(self.ends, end - 1)]
+
+    def _opens_the_next(self, sign: re.Match[str]) -> bool:
+        """In "size 2 £42" the sign belongs to the second number."""
+        touches = self.text[sign.end() : sign.end() + 1].isdigit()
+        return touches and sign[0].startswith(" ") and sign.end() != self._run_end(sign.start())
 
 
 def _mended(runs: list[Run]) -> list[Run]:
@@ -90,6 +111,8 @@ def _mended(runs: list[Run]) -> list[Run]:
             text = POINT + cents["cents"] + (whole["sign"] or cents["sign"] or "") + cents["rest"]
         elif _is_raised(run.element) and FOOTNOTE.fullmatch(text):
             continue
+        elif tail[-1:].isalpha() and text[:1].isalpha():
+            text = " " + text
         elif tail.rstrip()[-1:].isdigit() and text.lstrip()[:1].isdigit():
             text = (SPLIT if whole and COULD_GO_ON.match(text) else BREAK) + text.lstrip()
         if text:

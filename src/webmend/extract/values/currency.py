@@ -9,12 +9,10 @@ from webmend.extract.values.signs import SIGN, SIGNS
 from webmend.extract.values.text import text_of
 
 SIGNS_IN_TEXT = re.compile(SIGN)
-# "US $" and "CA $" are one sign.
-SPACED_DOLLAR = re.compile(r"\b(US|CA|CDN|C|AU|NZ|HK|SG|NT|MX) \$")
 
 
 def read_currency(node: Node, context: Context) -> str:
-    text = SPACED_DOLLAR.sub(r"\1$", text_of(node))
+    text = text_of(node)
     meanings = [set(SIGNS[sign]) for sign in SIGNS_IN_TEXT.findall(text)]
     if not meanings:
         return _code(text)

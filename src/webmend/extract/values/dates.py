@@ -14,6 +14,10 @@ ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:Z|[+-]\d\d:?(?:\d\d)?)?)?"
 )
 NUMERIC = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
+DAY_RANGE = re.compile(
+    r"(?<![\d:./-])\d\d?(?:\.|st|nd|rd|th)? ?(?:[-–]|to|bis|au) ?\d\d?(?![\d:/-]|\.\d)"
+)
+TIME_ALONE = re.compile(r"[\d:. ]+(?:[ap]\.?m\.?|Uhr)?", re.I)
 CLOCK = re.compile(r"\d:\d\d|\d ?[ap]\.?m\b|\dh\d\d|\d Uhr", re.I)
 EPOCH = re.compile(r"1\d{9}(\d{3})?")
 LABEL = re.compile(r"^[^\W\d]+:? ")
@@ -31,7 +35,7 @@ def read_datetime(node: Node, context: Context) -> date:
         return datetime.fromtimestamp(int(text[:10]), UTC)
     if not text or len(text) > LONGEST or text.isdigit():
         raise NoValue(f"no date in {quoted(text)}")
-    if len({match[0] for match in NUMERIC.finditer(text)}) > 1:
+    if len({match[0] for match in NUMERIC.finditer(text)}) > 1 or DAY_RANGE.search(text):
         raise Ambiguous(f"{quoted(text)} holds several dates")
     plain = NUMERIC.sub(lambda match: _in_order(match, context), text)
     locale = context.locale
@@ -105,7 +109,8 @@ def _relative(
     }
     shift = one.replace(tzinfo=None) - PROBES[0]
     is_offset = other is not None and other.replace(tzinfo=None) - PROBES[1] == shift
-    if not (is_offset or len(days) == 1) or abs(shift) > timedelta(days=27):
+    names_a_day = (is_offset or len(days) == 1) and not TIME_ALONE.fullmatch(text)
+    if not names_a_day or abs(shift) > timedelta(days=27):
         raise Ambiguous(f"{quoted(text)} does not name one day")
     if not fetched:
         raise Ambiguous(f"{quoted(text)} counts from the time of the fetch, which is not known")

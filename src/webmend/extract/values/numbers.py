@@ -3,9 +3,10 @@
 import re
 from decimal import Decimal
 
+from webmend.extract.markup import is_spoken_only, styles_of
 from webmend.extract.results import Node
 from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
-from webmend.extract.values.text import text_of
+from webmend.extract.values.text import runs_of, text_of, tidy
 
 POINT = "٫"  # a separator that can only be the decimal one
 NUMBER = (
@@ -87,7 +88,7 @@ def _ends_in_a_fraction(digits: str, marks: list[str], context: Context, groups:
 def _number(node: Node, context: Context, *, whole: bool) -> Decimal:
     if (number := machine_number(node)) is not None:
         return number
-    text = text_of(node)
+    text = _figures(node)
     found = list(NUMBERS.finditer(text))
     if not found:
         raise NoValue(f"no number in {quoted(text)}")
@@ -99,3 +100,20 @@ def _number(node: Node, context: Context, *, whole: bool) -> Decimal:
         raise Ambiguous(f"{quoted(text)} holds several numbers: pick one with a regex")
     number = parse(first["digits"], context, groups=".," if whole else "")
     return -number if first["minus"] else number
+
+
+def _figures(node: Node) -> str:
+    """The text without footnote marks, and with figures in different elements kept apart."""
+    if node.text is not None or node.element is None or not len(node.element):
+        return text_of(node)
+    styles = styles_of(node.element)
+    runs = runs_of(
+        node.element,
+        lambda e: e.tag == "sup" or styles.hides(e) or styles.strikes(e) or is_spoken_only(e),
+    )
+    text = tidy(
+        re.sub(r"(?<=\d)\s*\0[\s\0]*(?=\d)", "; ", "\0".join(run.text for run in runs)).replace(
+            "\0", ""
+        )
+    )
+    return text if re.search(r"\d", text) else text_of(node)

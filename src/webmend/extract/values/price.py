@@ -10,14 +10,16 @@ from lxml.html import HtmlElement
 
 from webmend.extract.markup import is_spoken_only, lineage, names_of, styles_of
 from webmend.extract.results import Node
+from webmend.extract.structured import stated
 from webmend.extract.values.amounts import Amount, amounts_in
 from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
-from webmend.extract.values.numbers import MAGNITUDE, machine_number, parse
+from webmend.extract.values.numbers import MAGNITUDE, NUMBER, machine_number, parse
 from webmend.extract.values.roles import Role, role_of, roles_named, tax_basis
+from webmend.extract.values.signs import SIGN
 from webmend.extract.values.text import Run, runs_of, text_of
 
 ROUNDED = re.compile(rf"{MAGNITUDE}|m\b|\+(?!\s?\S)")
-RANGE = re.compile(r"\s?(?:[-–—~]|to|bis|à|a|tot)\s?\D{0,4}\d[\d.,]*+(?! ?%)")
+UP_TO = re.compile(rf"\s?(?:[-–—~]|to|bis|à|a|tot)\s?(?:{SIGN}\s?)?((?=\d)(?>{NUMBER}))(?! ?%)")
 LABEL = re.compile(r"^\W*$|\b(?:price|preis|prix|precio|prezzo|prijs|now)\W*$", re.I)
 CURRENT = re.compile(
     r"\b(?:now|sale|current|special|final|jetzt|maintenant|ahora|por|voor)\b", re.I
@@ -49,7 +51,12 @@ def amount_of(node: Node, context: Context) -> Amount:
 
 
 def value_of(amount: Amount, context: Context) -> Decimal:
-    number = parse(amount.digits, context, groups="," if amount.sign in COMMA_GROUPS else "")
+    try:
+        number = parse(amount.digits, context, groups="," if amount.sign in COMMA_GROUPS else "")
+    except Ambiguous:
+        number = Decimal(re.sub(r"\D", "", amount.digits))
+        if not _is_stated(number, context):
+            raise
     return number.scaleb(-2) if amount.sign in ("p", "¢") else number
 
 
@@ -68,7 +75,6 @@ def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
     money = [a for a in amounts if a.sign] or [a for a in amounts if _is_bare_price(a)]
     if not money:
         raise NoValue(f"no price in {quoted(text_of(node))}")
-    wanted = roles_named(context.meaning)
     if len(money) > 1:
         money = _narrowed(money, node, context)
     chosen = money[0]
@@ -76,20 +82,32 @@ def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
         raise Ambiguous(f"{quoted(text_of(node))} holds several prices")
     if chosen.may_be_a_part:
         raise Ambiguous(f"the markup splits the figures of {quoted(text_of(node))} unclearly")
-    if ROUNDED.match(chosen.after) or (Role.LOWEST not in wanted and _is_a_bound(chosen, amounts)):
+    if ROUNDED.match(chosen.after) or _is_a_bound(chosen, context):
         raise Ambiguous(f"{quoted(text_of(node))} gives a range or a bound, not one price")
     return chosen
 
 
-def _is_a_bound(amount: Amount, among: list[Amount]) -> bool:
-    """As in "from £29", and in "£29-64", whose other end has no sign."""
-    dashed = RANGE.match(amount.after) or re.search(r"\d\s?[-–—~]\s?$", amount.before)
-    return role_of(amount) == Role.LOWEST or bool(dashed and not all(a.sign for a in among))
+def _is_a_bound(amount: Amount, context: Context) -> bool:
+    """As in "from £29", or at either end of "£29-64"."""
+    if Role.LOWEST in roles_named(context.meaning):
+        return False
+    if role_of(amount) == Role.LOWEST:
+        return not _is_stated(value_of(amount, context), context)
+    rises = False
+    if upper := UP_TO.match(amount.after):
+        rises = parse(upper[1], context, groups=".,") >= value_of(amount, context)
+    return bool(rises or re.search(r"\d\s?[-–—~]\s?$", amount.before))
+
+
+def _is_stated(number: Decimal, context: Context) -> bool:
+    """Whether the page's structured data gives it as the price."""
+    return number in [machine_number(Node(None, t, data=t)) for t in stated(context.page, "price")]
 
 
 def _narrowed(amounts: list[Amount], node: Node, context: Context) -> Sequence[Amount]:
     """Each step keeps the amounts that fit it, if any do."""
     wanted, basis = roles_named(context.meaning), tax_basis(context.meaning)
+    labels_lead = basis and tax_basis(amounts[0].before)
 
     def names(amount: Amount) -> str:
         return " ".join(map(names_of, _path(amount, node.element)))
@@ -103,7 +121,7 @@ def _narrowed(amounts: list[Amount], node: Node, context: Context) -> Sequence[A
     steps: list[Callable[[Amount], object]] = [
         lambda a: roles(a) & wanted,
         lambda a: roles(a) <= {Role.LOWEST},
-        lambda a: basis and basis == (tax_basis(a.before) or tax_basis(a.after)),
+        lambda a: basis and basis == tax_basis(a.before if labels_lead else a.after),
         lambda a: not wanted and CURRENT.search(f"{a.before[-16:]} {names(a)}"),
         lambda a: any(map(is_selected, _path(a, node.element))),
     ]
@@ -114,7 +132,7 @@ def _narrowed(amounts: list[Amount], node: Node, context: Context) -> Sequence[A
 
 def is_selected(element: HtmlElement) -> bool:
     marks = (element.get(name) for name in ("aria-selected", "aria-checked"))
-    return "true" in marks or element.get("selected") is not None
+    return "true" in marks or "selected" in element.attrib or "checked" in element.attrib
 
 
 def _path(amount: Amount, top: HtmlElement | None) -> list[HtmlElement]:

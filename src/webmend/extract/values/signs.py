@@ -53,6 +53,11 @@ CODES = {code for codes in SIGNS.values() for code in codes} | set(
     re.findall(r"\w+", "ZAR EGP KWD BHD OMR QAR JOD TND MAD KES GHS PEN BDT KZT RSD GEL BAM MKD")
 )
 SIGNS |= {code: (code,) for code in CODES}
+SIGNS |= {
+    f"{sign[:-1]} $": codes
+    for sign, codes in SIGNS.items()
+    if re.fullmatch(r"\w+\$", sign) and sign not in ("A$", "S$")
+}
 _ANY = "|".join(re.escape(sign) for sign in sorted(SIGNS, key=len, reverse=True) if sign[0] != "$")
 # Letters make a sign only where they are not part of a word.
 SIGN = rf"(?:(?<![A-Za-zÀ-я])(?:{_ANY})(?![A-Za-zÀ-я])|\$(?:US|CA)\b|[$€£¥₹₽₪])"

@@ -59,10 +59,12 @@ def lines_of(node: Node) -> str:
 def filled(node: Node) -> Node:
     """The node, or for an element without text, such as <meta>, the attribute with its value."""
     element = node.element
-    if node.text is None and element is not None:
-        for name in VALUE_ATTRIBUTES:
-            if (value := element.get(name)) and not text_of(node):
-                return Node(element, value, name)
+    if node.text is not None or element is None:
+        return node
+    holder = element[0] if len(element) == 1 and element[0].tag in ("meta", "input") else element
+    for name in VALUE_ATTRIBUTES:
+        if (value := holder.get(name)) and not text_of(node):
+            return Node(holder, value, name)
     return node
 
 

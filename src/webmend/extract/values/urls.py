@@ -19,9 +19,9 @@ LAZY = (
 )
 SOURCES = ("href", *LAZY, "src", "srcset", "content", "poster", "data-href", "data-url")
 PLACEHOLDER = re.compile(
-    r"^\s*(?:data:|about:|$)|\b(?:placeholder|blank|spacer|pixel|loading|lazy|1x1)[\w-]*\.\w+$",
-    re.I,
+    r"^\s*(?:data:|about:|$)|(?:^|/)(?:placeholder|blank|spacer|pixel|loading|1x1)\.(?:gif|png|svg|jpg)$"
 )
+STAND_IN = re.compile(r"placeholder|blank|lazy|load|blur|\.(?:gif|svg)$", re.I)
 # An address may hold commas, so only a comma at its end or after its descriptor ends a candidate.
 CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?:\s|$)|\s+([\d.]+)[wx]\s*(?:,|$)|\s*$)")
 STYLE_URL = re.compile(r"url\(\s*['\"]?([^'\")]+)")
@@ -46,20 +46,24 @@ def _address(node: Node) -> str:
     if element is not None and node.text is None:
         return _held_by(element) or _written(text_of(node))
     text = node.text or ""
-    if element is not None and node.attribute == "src" and PLACEHOLDER.search(text):
-        return _held_by(element) or text
+    if element is not None and node.attribute == "src" and _is_a_stand_in(text, element):
+        return _held_by(element)
     if node.attribute:
         return _in_attribute(node.attribute, text)
     return _written(text)
+
+
+def _is_a_stand_in(source: str, image: HtmlElement) -> bool:
+    """What an image shows until a script loads the real one."""
+    is_lazy = any(image.get(name) for name in LAZY)
+    return bool(PLACEHOLDER.search(source) or (is_lazy and STAND_IN.search(source)))
 
 
 def _held_by(element: HtmlElement) -> str:
     """An element's own address, or that of the one link or image that it wraps."""
     for name in (*SOURCES, "style"):
         address = _in_attribute(name, element.get(name, ""))
-        if address and not (
-            name == "src" and PLACEHOLDER.search(address) and element.get("srcset")
-        ):
+        if address and not PLACEHOLDER.search(address):
             return address
     for tag in ("a", "img"):
         if len(inner := element.findall(f".//{tag}")) == 1:

@@ -1,0 +1,35 @@
+"""Whole pages of an invented shop, with model-labelled answers."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from webmend.extract import Page
+from webmend.extract.values import same
+
+LINES = Path(__file__).with_name("values.jsonl").read_bytes().splitlines()
+CASES = {case["id"]: case for case in map(json.loads, LINES)}
+
+
+def record_of(case, extract):
+    page, field = Page(case["url"], case["html"].encode()), {"type": case["type"]}
+    return extract(page, {"v": field | {"at": case["xpath"]}}, locale=case["locale"]).records[0]
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_the_value_is_right_or_absent_with_a_reason(case, extract):
+    record = record_of(case, extract)
+    if case["expect"] in (None, "ambiguous"):
+        [problem] = record.problems
+        assert record.plain()["v"] is None
+        assert problem.reason.startswith("ambiguous") == (case["expect"] == "ambiguous")
+    else:
+        assert same(record.plain()["v"], case["expect"], case["type"]), case["why"]
+        assert not record.problems
+
+
+@pytest.mark.parametrize("name", ["price-stale-jsonld", "stock-stale-jsonld"])
+def test_stale_structured_data_is_a_warning(name, extract):
+    [warning] = record_of(CASES[name], extract).warnings
+    assert "structured data says" in warning.reason
