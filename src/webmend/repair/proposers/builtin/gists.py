@@ -23,6 +23,7 @@ STRANGER = 0.15
 class Gist(NamedTuple):
     key: str  # equal for equal values
     words: frozenset[str]  # shared by close ones
+    amount: float | None = None  # of a price, which may have moved a little
 
     @classmethod
     def of_text(cls, text: str) -> "Gist":
@@ -40,7 +41,7 @@ class Gist(NamedTuple):
             return cls(f"{value:%F}", frozenset([f"{value:%F}"]))
         if isinstance(value, int | Decimal):
             rounded = f"{value:.2f}" if kind == "price" else f"{value:.1f}"
-            return cls(rounded, frozenset([rounded]))
+            return cls(rounded, frozenset([rounded]), float(value) if kind == "price" else None)
         if kind == "url":
             address = RENDITION.sub("", unquote(value))
             return cls(address, frozenset(tokens(address.partition("/")[2])))
@@ -62,7 +63,11 @@ def likeness(found: Sequence[Gist], expected: Sequence[Gist]) -> float:
 
 
 def _alike(a: Gist, b: Gist) -> float:
-    return 1 if a.key == b.key else dice(a.words, b.words) / 2
+    if a.key == b.key:
+        return 1
+    if a.amount and b.amount:
+        return min(a.amount / b.amount, b.amount / a.amount) / 2
+    return dice(a.words, b.words) / 2
 
 
 def holding(rows: Sequence[frozenset[str]], records: Sequence[frozenset[str]]) -> float:

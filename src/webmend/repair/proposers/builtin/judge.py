@@ -7,8 +7,11 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
+import regex
+
 from webmend.extract import Node
 from webmend.extract.results import ROWS
+from webmend.extract.values.roles import roles_named
 from webmend.repair.proposers.builtin import signals
 from webmend.repair.proposers.builtin.data import Datum
 from webmend.repair.proposers.builtin.gists import Gist, holding, likeness
@@ -16,13 +19,14 @@ from webmend.repair.proposers.builtin.looks import Look
 from webmend.repair.proposers.builtin.profile import Profile
 from webmend.repair.proposers.builtin.reader import Reader, sample
 from webmend.repair.proposers.builtin.signals import Signals, near
-from webmend.repair.proposers.builtin.spots import Spot, labels_before, spots_in
+from webmend.repair.proposers.builtin.spots import LABELLED, Spot, label_cuts, spots_in
 from webmend.repair.proposers.builtin.targets import Scene
 from webmend.repair.proposers.builtin.weights import tempered, weigh
+from webmend.repair.proposers.builtin.words import spaced, stems
 
 # These change between crawls and embedded copies lag, so an equal value proves less.
-VOLATILE = ("price", "availability")
-VOLATILE_TRUST = 0.4
+VOLATILE = {"price": 0.7, "availability": 0.6}
+CLOSED = ("availability", "currency")  # so few texts are of these types that being one says much
 WITNESSES = 4
 LEAST_TRUST = 0.3
 LENGTH_RATIO = 8  # a text this much longer or shorter than any that is known is not weighed
@@ -40,8 +44,7 @@ class Judge(Reader):
         super().__init__(profile.target, scene)
         self.profile = profile
         self._items: dict[int, tuple[Look, Signals]] = {}
-        is_volatile = self.target.field.type in VOLATILE and not certain
-        self._constancy = VOLATILE_TRUST if is_volatile else 1
+        self._constancy = 1 if certain else VOLATILE.get(self.target.field.type, 1)
 
     @cached_property
     def witnesses(self) -> list[Witness]:
@@ -52,22 +55,37 @@ class Judge(Reader):
         return [each for each in spoken[:WITNESSES] if each.trust >= 0.7 * spoken[0].trust]
 
     def spots(self) -> Iterator[Spot]:
-        yield from filter(self._is_plausible, spots_in(self.scene, self.target, self._cuts()))
-        is_json = self.scene.page.json is not None or self.profile.was_data
-        for datum in self.data:
-            says = self.testimony(datum) if is_json or self.recorded else []
-            is_apt = says and (is_json or self._agrees(says, self.recorded) > 0.5)
-            if is_apt or any(datum is witness.datum for witness in self.witnesses):
-                yield Spot(tuple(datum.nodes[: None if self.target.field.many else 1]), None, datum)
+        yield from filter(self._is_plausible, spots_in(self.scene, self.target, self._cuts))
+        for datum in filter(self._is_apt, self.data):
+            yield Spot(tuple(datum.nodes[: None if self.target.field.many else 1]), None, datum)
 
+    def _is_apt(self, datum: Datum) -> bool:
+        """Embedded data is vast, so a piece needs something in its favour to be weighed at all."""
+        profile = self.profile
+        if any(datum is witness.datum for witness in self.witnesses):
+            return True
+        if self.scene.page.json is not None or profile.was_data or self.target.field.type in CLOSED:
+            return bool(self.testimony(datum))
+        if profile.shape and profile.shape.fullmatch(datum.nodes[0].text or ""):
+            return True
+        return bool(self.recorded) and self._agrees(self.testimony(datum), self.recorded) > 0.5
+
+    @cached_property
     def _cuts(self) -> list[str]:
-        """The old regex, and those that drop a few words from before an expected text."""
+        """The old regex, and those that drop a label from before an expected text."""
+        profile, outline = self.profile, self.outline
         if self.target.field.type != "text" or self.target.name == ROWS:
-            return self.profile.cuts
+            return profile.cuts
         recorded = self.scene.recorded.get(self.target.name) or []
-        told = [self.outline.text_of(witness.datum.nodes[0]) for witness in self.witnesses]
-        expected = [*map(str, recorded[:1] if isinstance(recorded, list) else [recorded]), *told]
-        return [*self.profile.cuts, *labels_before(expected, self.outline)]
+        expected = [*map(str, recorded[:1] if isinstance(recorded, list) else [recorded])]
+        expected += [outline.text_of(witness.datum.nodes[0]) for witness in self.witnesses]
+        if profile.shape:
+            expected += [code for run in outline.runs for code in profile.shape.findall(run)][:20]
+        inline = (match[1] for run in outline.runs if (match := LABELLED.match(run)))
+        naming = {
+            label for label in inline if stems(label) and stems(label) <= profile.wanted.keys()
+        }
+        return [*profile.cuts, *label_cuts(expected, profile.labels | naming, outline)]
 
     def _is_plausible(self, spot: Spot) -> bool:
         if self.target.field.type != "text":
@@ -124,7 +142,7 @@ class Judge(Reader):
                 "witness": max(say * alike for say, alike in votes),
                 "sworn": sum(say for say, alike in votes if alike == 1) / sum(v[0] for v in votes),
             }
-            found |= tempered(heard, best * self._constancy)
+            found |= tempered(heard, best * self._constancy**2)
         return found
 
     def _agrees(self, gists: Sequence[Gist], expected: Sequence[Gist]) -> float:
@@ -134,19 +152,32 @@ class Judge(Reader):
 
     def _of_source(self, spot: Spot) -> Signals:
         profile, node = self.profile, spot.nodes[0]
+        found: Signals = {"typed": self.target.field.type in CLOSED, "new": profile.look is None}
+        if self.target.field.type == "price":
+            found["miscast"] = bool(roles_named(self._called(spot)) - profile.roles)
         if spot.datum:
-            return {
+            return found | {
                 "unseen": not profile.was_data,
                 "unfaithful": profile.paths.is_unfaithful(spot.datum),
-                "cut": bool(spot.datum.scale),
+                "cut": bool(spot.datum.scale) and profile.look is None,
             }
         is_part = spot.regex or (node.text is not None and not node.attribute)
         is_private = (node.attribute or "").startswith("data-") and self.target.field.type != "url"
-        return {
+        text = self.outline.text_of(node)
+        return found | {
             "neighbour": self.is_old_neighbour(spot),
             "attribute": is_private and node.attribute not in profile.attributes,
-            "cut": bool(is_part) and not profile.cuts,
+            "cut": bool(is_part) and not profile.cuts and spot.regex not in self._cuts,
+            "uncut": not is_part and any(regex.match(c, text, timeout=1) for c in self._cuts),
         }
+
+    def _called(self, spot: Spot) -> str:
+        """The words of its keys, or of its attribute, its class and the label before it."""
+        node = spot.nodes[0]
+        if spot.datum or node.element is None:
+            return spaced(" ".join(spot.datum.keys[-3:] if spot.datum else ()))
+        before, weight = self.outline.beside(node.element)[0]
+        return spaced(node.attribute or f"{node.element.get('class', '')} {before * (weight == 1)}")
 
     def _of_list(self, spot: Spot) -> Signals:
         if not self.target.field.many:
@@ -173,6 +204,8 @@ class Judge(Reader):
             "vocabulary": len(gist.words & profile.vocabulary) / (len(gist.words) + 1),
             "familiar": float(gist.key in profile.keys and not self.recorded),
         }
+        if profile.shape:
+            found["shape"] = bool(profile.shape.fullmatch(self.outline.text_of(node)))
         if spot.datum or node.attribute or node.element is None or self.target.name == ROWS:
             return found
         runs = [node.text] if node.text else self.outline.runs_in(node.element)

@@ -68,7 +68,6 @@ def look_of_data(text: str, keys: Sequence[str], repeats: int, outline: Outline)
 
 def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement | None) -> Look:
     text = outline.text_of(node)
-    names = {word: weight * outline.rarity(word) for word, weight in outline.names(element).items()}
     heading = outline.heading_above(element) if row is None else None
     above = () if heading is None else outline.label_words(outline.text(heading))
     kin = outline.kin(element)
@@ -76,7 +75,7 @@ def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement
         start, end = outline.span(row)
         kin = [other for other in kin if start <= outline.span(other)[0] < end]
     return Look(
-        names=names | dict.fromkeys(stems((node.attribute or "").removeprefix("data-")), 0.5),
+        names=_names(node, element, outline),
         label=_label(node, element, outline),
         heading=dict.fromkeys(above, 1),
         form=_form(text),
@@ -91,6 +90,17 @@ def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement
         kinship=outline.kinship(element) if row is None else 0,
         setting=outline.setting(element),
     )
+
+
+def _names(node: Node, element: HtmlElement, outline: Outline) -> Bag:
+    """A data attribute goes by its own name more than by its element's."""
+    own = stems((node.attribute or "").removeprefix("data-"))
+    is_data = (node.attribute or "").startswith("data-") and element.tag not in PICTURES
+    outer = outline.names(element).items()
+    names = {
+        word: weight * outline.rarity(word) * (0.3 if is_data else 1) for word, weight in outer
+    }
+    return names | dict.fromkeys(own, 1 if is_data else 0.5)
 
 
 def _echo(text: str, outline: Outline) -> float:
@@ -124,17 +134,16 @@ def _address_form(address: str) -> Bag:
 
 
 def _label(node: Node, element: HtmlElement, outline: Outline) -> Bag:
-    start, end = outline.span(element)
     text = outline.text(element)
-    label = dict.fromkeys(outline.label_words(outline.run(end)), 0.3)
-    label |= dict.fromkeys(outline.label_words(outline.run(start - 1)), 0.7)
+    sides = sorted(outline.beside(element), key=lambda side: side[1])
+    label = {word: weight for side, weight in sides if weight for word in outline.label_words(side)}
     if node.attribute:
         told = element.get("aria-label") or element.get("alt") or text
         echo = dice(frozenset(tokens(told)), outline.headline_words)
         return label | dict.fromkeys([HEADLINE] if echo > 0.5 else outline.label_words(told), 1)
     if node.text is not None and node.text in text:
         before, _, rest = text.partition(node.text)
-        text = " ".join([*before.split()[-2:], *rest.split()[:1], "0"])
+        return label | dict.fromkeys(stems(" ".join([*before.split()[-2:], *rest.split()[:1]])), 1)
     # The words around a number are its label; a text's own words are its value.
     return label | dict.fromkeys(outline.label_words(text) if re.search(r"\d", text) else (), 1)
 

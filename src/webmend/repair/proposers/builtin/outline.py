@@ -22,6 +22,7 @@ NAMING = frozenset(["class", "id", "itemprop", "property", "name", "rel", "role"
 # Stands for the page's own headline, so that "just after the headline" is a label like any other.
 HEADLINE = "<headline>"
 LABEL_LENGTH = 40
+CLOSE = 40  # characters
 FADING = 0.65
 SETTING = 3  # pieces of text on each side
 
@@ -170,6 +171,29 @@ class Outline:
 
     def run(self, index: int) -> str:
         return self.runs[index] if 0 <= index < len(self.runs) else ""
+
+    def beside(self, element: HtmlElement) -> tuple[tuple[str, float], tuple[str, float]]:
+        """The texts before and after an element, each with how likely it is to be its label."""
+        start, end = self.span(element)
+        before, after = self.run(start - 1), self.run(end)
+        left, right = self._apart(element, start - 1), self._apart(element, end)
+        is_closest = left <= min(right, CLOSE)
+        return (
+            (before, 1 if is_closest or self._introduces(start - 1) else 0.4),
+            (after, 0 if self._introduces(end) else 0.8 if right < min(left, CLOSE) else 0.2),
+        )
+
+    def _apart(self, element: HtmlElement, run: int) -> float:
+        """How much other text the smallest block holds that holds an element and a nearby run."""
+        for block in element.iterancestors():
+            start, end = self.span(block)
+            if start <= run < end:
+                return self.length(block) - self.length(element)
+        return math.inf
+
+    def _introduces(self, run: int) -> bool:
+        text = self.run(run)
+        return bool(text) and (text.endswith(":") or self.owners[run].tag in ("dt", "th", "label"))
 
     def distance(self, element: HtmlElement, origin: HtmlElement | None) -> float:
         """How far after the origin an element stands, on a signed logarithmic scale."""

@@ -74,7 +74,9 @@ def _fidelity(known: Sequence[Reader]) -> dict[Path, float]:
         for datum in reader.data:
             if says := reader.testimony(datum):
                 path = _path(datum)
-                best[path] = max(best.get(path, 0), likeness(says, reader.recorded))
+                alike = likeness(says, reader.recorded)
+                is_chance = alike < 1 and says[0].amount is not None
+                best[path] = max(best.get(path, 0), 0 if is_chance else alike)
         for path, alike in best.items():
             agreement.setdefault(path, []).append(alike)
     return {path: fmean(alike) for path, alike in agreement.items()}

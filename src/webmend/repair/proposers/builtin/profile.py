@@ -11,13 +11,14 @@ from statistics import fmean
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
+from webmend.extract.values.roles import Role, roles_named
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin.gists import Gist
 from webmend.repair.proposers.builtin.looks import Look
 from webmend.repair.proposers.builtin.outline import outline_of
 from webmend.repair.proposers.builtin.paths import Paths
-from webmend.repair.proposers.builtin.reader import Reader
+from webmend.repair.proposers.builtin.reader import NUMERIC, Reader
 from webmend.repair.proposers.builtin.spots import Spot
 from webmend.repair.proposers.builtin.targets import (
     Target,
@@ -25,12 +26,17 @@ from webmend.repair.proposers.builtin.targets import (
     page_scene,
     row_scenes,
 )
-from webmend.repair.proposers.builtin.words import Bag, stems
+from webmend.repair.proposers.builtin.words import Bag, shape_of, spaced, stems
 from webmend.repair.proposers.interface import Example
 
 PAGES = 5
 ROWS_PER_PAGE = 4
 FILLERS = stems("the and for with its that this how many when was what which one per each whether")
+TYPE_WORDS = {
+    "price": "price amount cost",
+    "availability": "availability stock",
+    "currency": "currency",
+}
 DENIAL = re.compile(r"\b(?:not|without|excluding|except|never)\b", re.IGNORECASE)
 
 
@@ -86,7 +92,7 @@ class Profile:
     def size_scale(self) -> float:
         """How far sizes may differ: a price ranges more widely than a text's length."""
         sizes = [reader.look(spot).size for reader, spot in self.spots]
-        return max(1, max(sizes) - min(sizes), 2 * (self.target.field.type == "price"))
+        return max(max(sizes) - min(sizes), 1.5 if self.target.field.type in NUMERIC else 1)
 
     @cached_property
     def density(self) -> float | None:
@@ -97,6 +103,30 @@ class Profile:
     @cached_property
     def attributes(self) -> set[str | None]:
         return {spot.nodes[0].attribute for _, spot in self.spots}
+
+    @cached_property
+    def shape(self) -> re.Pattern[str] | None:
+        texts = [reader.outline.text_of(spot.nodes[0]) for reader, spot in self.spots]
+        return shape_of(texts) if self.target.field.type == "text" else None
+
+    @cached_property
+    def labels(self) -> set[str]:
+        """What stood close before it."""
+        sides = (r.outline.beside(e) for r, spot in self.spots for e in spot.elements[:1])
+        return {text for (text, weight), _ in sides if weight == 1}
+
+    @cached_property
+    def roles(self) -> frozenset[Role]:
+        """The kinds of amount, other than the price to pay, that it means or was called."""
+        classes = (e.get("class", "") for _, spot in self.spots for e in spot.elements[:1])
+        words = " ".join([self.target.name, *classes, *self.labels])
+        return roles_named(self.target.field.meaning) | roles_named(spaced(words))
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether each known-good record had a value of its own."""
+        values = {seen.reader.recorded[0].key for seen in self.sightings if seen.spot}
+        return self.target.is_field and len(values) >= max(3, 0.8 * len(self.spots))
 
     @cached_property
     def keys(self) -> set[str]:
@@ -149,7 +179,9 @@ class Profile:
         uses = Counter(word for f in fields for word in stems(DENIAL.split(f.description)[0]))
         described = stems(DENIAL.split(self.target.field.description)[0]) - FILLERS
         name = "" if self.target.name == ROWS else self.target.name.removeprefix(FOLLOW)
-        return {word: 0.6 / (uses[word] or 1) for word in described} | dict.fromkeys(stems(name), 1)
+        typed = dict.fromkeys(stems(TYPE_WORDS.get(self.target.field.type, "")), 0.5)
+        weighed = {word: 0.6 / (uses[word] or 1) ** 2 for word in described}
+        return weighed | typed | dict.fromkeys(stems(name), 1)
 
     @cached_property
     def unwanted(self) -> frozenset[str]:

@@ -7,13 +7,14 @@ from webmend.extract import Page
 from webmend.extract.results import ROWS
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
+from webmend.repair.proposers.builtin.judge import VOLATILE
 from webmend.repair.proposers.builtin.profile import Profile
 from webmend.repair.proposers.builtin.ranking import FINALISTS, Candidate, Ranking
 from webmend.repair.proposers.builtin.targets import Scene, layout_of, page_scene, row_scenes
 from webmend.repair.proposers.builtin.writer import TOO_FRAGILE
 from webmend.repair.proposers.interface import Brief, Example, Proposal
 
-MARGIN = 0.5
+MARGIN = 1.0
 PAGES = 12
 ROW_SCENES = 60
 
@@ -57,17 +58,31 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
         return Choice(None, "its rows were not found")
     found = [candidate for candidate in candidates if any(candidate.answer)]
     sound = [candidate for candidate in found if not candidate.fault]
+    if ranking.profile.target.field.type in VOLATILE:
+        sound = _visible_first(sound)
     if not sound or sound[0].score <= 0:
         return Choice(None, notes.nothing(found))
     best = sound[0]
     for rival in sound:
-        if rival.answer != best.answer and best.lead_over(rival) < MARGIN:
+        if rival.answer != best.answer and best.lead_over(rival) < _margin(best, rival):
             return Choice(None, notes.ambiguous(best, rival))
     if ranking.profile.target.field.required is True and not all(best.answer):
         return Choice(None, notes.partial(best))
     if best.cost > TOO_FRAGILE:
         return Choice(None, notes.fragile(best))
     return Choice(best, notes.moved(ranking, best))
+
+
+def _visible_first(candidates: list[Candidate]) -> list[Candidate]:
+    """Embedded prices and stock lag behind, so they serve only where the page shows none."""
+    shown = [candidate for candidate in candidates if not candidate.is_data]
+    return shown if shown and shown[0].score > MARGIN else candidates
+
+
+def _margin(best: Candidate, rival: Candidate) -> float:
+    """Embedded data agrees with itself, so it must lead further when the page shows otherwise."""
+    is_contradicted = best.is_data and not rival.is_data and rival.score > 1
+    return MARGIN * (3 if is_contradicted else 1)
 
 
 def scenes_of(

@@ -1,10 +1,13 @@
 """Selectors for the likeliest spots, each tried in every scene, the best first."""
 
 import heapq
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
 from statistics import fmean
+from typing import NamedTuple
+
+from lxml.html import HtmlElement
 
 from webmend.extract import Value
 from webmend.extract.results import plain
@@ -12,6 +15,7 @@ from webmend.extract.select import select
 from webmend.project.selectors import MAX_LENGTH, Selector
 from webmend.repair.proposers.builtin.gists import Gist, words_of
 from webmend.repair.proposers.builtin.judge import Judge
+from webmend.repair.proposers.builtin.outline import Outline
 from webmend.repair.proposers.builtin.profile import Profile
 from webmend.repair.proposers.builtin.spots import Spot
 from webmend.repair.proposers.builtin.steps import Namer
@@ -23,11 +27,12 @@ SEARCHES = 6
 WORDINGS = 6
 OUT_OF_REACH = 6.0  # a spot this far behind the best can neither win nor cast doubt
 COST = 0.15  # of a point of a selector's fragility, in points of evidence
-FITS_OLD_PAGES = 0.8
+FITS_OLD_PAGES = 0.4
+WRAPPER = 0.3  # more than the value may come to stand in it
+ALIKE_RECORDS = 4
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     """What a selector gives in one scene."""
 
     spot: Spot | None = None
@@ -35,6 +40,7 @@ class Hit:
     key: tuple[str, ...] = ()  # empty when there is no value
     score: float = 0
     fault: str = ""
+    place: Hashable = None  # equal for an element and what wraps it tightly
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,10 @@ class Candidate:
     @property
     def fault(self) -> str:
         return next((hit.fault for hit in self.hits if hit.fault), "")
+
+    @property
+    def is_data(self) -> bool:
+        return any(hit.spot and hit.spot.datum for hit in self.hits)
 
     @property
     def answer(self) -> tuple[tuple[str, ...], ...]:
@@ -80,6 +90,7 @@ class Ranking:
         self.profile, self.finalists = profile, finalists
         self.judges = [Judge(profile, scene, certain=certain) for scene in scenes]
         self._found: dict[str, Candidate] = {}
+        self._best: dict[Hashable, float] = {}
 
     def candidates(self, refused: Collection[Selector] = ()) -> list[Candidate]:
         """Scenes are searched until the best selector does well in all of them."""
@@ -96,8 +107,13 @@ class Ranking:
         return self._ranked(refused)
 
     def _ranked(self, refused: Collection[Selector]) -> list[Candidate]:
-        allowed = (c for c in self._found.values() if c.selector not in refused)
+        allowed = (self._pooled(c) for c in self._found.values() if c.selector not in refused)
         return sorted(allowed, key=lambda candidate: -candidate.merit)
+
+    def _pooled(self, candidate: Candidate) -> Candidate:
+        """An element and its wrappers share their evidence, so the best wording wins among them."""
+        hits = [hit._replace(score=self._best.get(hit.place, hit.score)) for hit in candidate.hits]
+        return replace(candidate, hits=hits)
 
     def _search(self, judge: Judge) -> None:
         scored = ((judge.score(spot), spot) for spot in judge.spots())
@@ -114,6 +130,8 @@ class Ranking:
     def consider(self, selector: Selector, cost: float, origin: Spot | None = None) -> Candidate:
         if str(selector) not in self._found:
             hits = [self._hit(judge, selector, origin) for judge in self.judges]
+            if self._is_constant(hits):
+                hits[0] = hits[0]._replace(fault="it gives every record the same value")
             cost -= FITS_OLD_PAGES * self._fits_old_pages(selector)
             self._found[str(selector)] = Candidate(selector, cost, hits)
         return self._found[str(selector)]
@@ -127,7 +145,18 @@ class Ranking:
             spot = replace(spot, datum=replace(origin.datum, nodes=spot.datum.nodes))
         items = value.value if isinstance(value.value, list) else [value.value]
         key = tuple(sorted(Gist.of(item, judge.target.field.type).key for item in items))
-        return Hit(spot, value, key, judge.score(spot), self._fault(judge, spot, value))
+        score, place = judge.score(spot), None
+        if not spot.datum and not spot.nodes[0].attribute:
+            place = (judge, key, *map(judge.outline.span, spot.elements))
+            self._best[place] = max(score, self._best.get(place, score))
+        return Hit(spot, value, key, score, self._fault(judge, spot, value), place)
+
+    def _is_constant(self, hits: Sequence[Hit]) -> bool:
+        """Whether it gives one value to all records, where each known-good one had its own."""
+        keys = [hit.key for hit in hits if hit.key]
+        records = {(j.scene.page.url, j.row) for j in self.judges}
+        is_many = min(len(keys), len(records)) >= ALIKE_RECORDS
+        return is_many and len(set(keys)) == 1 and self.profile.varies
 
     def _fault(self, judge: Judge, spot: Spot, value: Value) -> str:
         if value.value is None:
@@ -157,10 +186,11 @@ class Ranking:
         writer = Writer(
             elements, judge.outline, self._namer(judge, spot), judge.row, first.attribute
         )
+        is_wrapper = not ending and _is_wrapper(elements[0], judge.outline)
         for cost, xpath in writer.xpaths():
             if len(xpath) < MAX_LENGTH / 2:
                 yield (
-                    cost,
+                    cost + WRAPPER * is_wrapper,
                     Selector(
                         xpath=(xpath + ending).replace("./@", "@", xpath == "."), regex=spot.regex
                     ),
@@ -198,6 +228,10 @@ class Ranking:
                 self.consider(
                     Selector(xpath=xpath, regex=a.selector.regex), max(a.cost, b.cost) + 2
                 )
+
+
+def _is_wrapper(element: HtmlElement, outline: Outline) -> bool:
+    return any(outline.span(child) == outline.span(element) for child in element.iterchildren("*"))
 
 
 def _is_own_text(spot: Spot, judge: Judge) -> bool:

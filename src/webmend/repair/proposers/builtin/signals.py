@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from lxml.html import HtmlElement
 
 from webmend.repair.proposers.builtin.looks import Look
-from webmend.repair.proposers.builtin.outline import Outline
+from webmend.repair.proposers.builtin.outline import HEADLINE, Outline
 from webmend.repair.proposers.builtin.profile import Profile
+from webmend.repair.proposers.builtin.weights import tempered
 from webmend.repair.proposers.builtin.words import Bag, cosine
 
 Signals = dict[str, float]
@@ -26,7 +27,7 @@ def of_item(look: Look, profile: Profile, *, unseen: bool) -> Signals:
         "framed": float(any(landmark not in usual for landmark in look.landmarks)),
     }
     if old is None:
-        return found
+        return found | {"pieces": near(look.pieces, 0, 0.8)}
     found["form"] = cosine(look.form, old.form)
     found["echo"] = near(look.echo, old.echo, 0.4)
     if unseen == profile.was_data:
@@ -49,6 +50,10 @@ def of_place(first: Look, profile: Profile, *, unseen: bool) -> Signals:
         found["count"] = near(first.repeats, old.repeats if old else 0, 1.5)
     if unseen:
         return found
+    is_known = found["labelled"] or (old and first.label.keys() & old.label.keys())
+    found["foreign"] = not is_known and any(
+        w == 1 and k != HEADLINE for k, w in first.label.items()
+    )
     if not many:
         found["first"] = 1 / (1 + first.rank)
     if old is None or profile.was_data:
@@ -56,7 +61,7 @@ def of_place(first: Look, profile: Profile, *, unseen: bool) -> Signals:
     found["place"] = near(first.distance, old.distance, 2.5)
     found["kinship"] = near(first.kinship, old.kinship, 1.5)
     if old.label:
-        found["label"] = cosine(first.label, old.label)
+        found |= tempered({"label": cosine(first.label, old.label)}, max(old.label.values()))
     if old.heading:
         found["heading"] = cosine(first.heading, old.heading)
     return found

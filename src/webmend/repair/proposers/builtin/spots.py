@@ -16,6 +16,7 @@ from webmend.project.schema import FieldType
 from webmend.repair.proposers.builtin.data import Datum
 from webmend.repair.proposers.builtin.outline import Outline, outline_of
 from webmend.repair.proposers.builtin.targets import Scene, Target
+from webmend.repair.proposers.builtin.words import tokens
 
 SHORT = 100
 LONGEST_LIST = 500
@@ -31,6 +32,7 @@ SIGNS: dict[FieldType, re.Pattern[str]] = {
     "url": re.compile(r"^(?!#|javascript:|data:|mailto:)(?:\S*[/.?]\S*|.* \d+[wx])$"),
 }
 LABELLED = re.compile(r"([^\W\d][^\d:]{1,30}:)\s*\S")
+SPLIT_PRICE = re.compile(r"\D{0,4}\d[\d.,]* (?:[.,] ?)?\d\d\D{0,4}")
 NUMBER = r"\d+(?:[.,]\d+)*"
 WORDED_NUMBER = re.compile(rf"(?:([^\W\d]+)[:\s(]*)?(?<![\d.,/–-]){NUMBER}\s*([^\W\d]+)?")
 
@@ -74,22 +76,19 @@ def spots_in(scene: Scene, target: Target, cuts: Sequence[str]) -> Iterator[Spot
             yield from _cut((node,), dict.fromkeys([*cuts, *_own_cuts(node, text, kind)]), outline)
 
 
-def labels_before(texts: Iterable[str], outline: Outline) -> list[str]:
-    """Regexes that drop the few words, such as "By", that the page puts before these texts."""
-    starts = {
-        run.removesuffix(text)
-        for text in texts
-        if text
-        for run in outline.runs
-        if run.endswith(text)
-    }
-    return [_after(start) for start in sorted(starts) if _is_label(start, outline)]
+def label_cuts(texts: Iterable[str], known: Iterable[str], outline: Outline) -> list[str]:
+    """Regexes that drop a label such as "By": a known one, or one seen before these texts."""
+    ends = tuple(text for text in texts if text)
+    runs = [run for run in outline.runs if run.endswith(ends)]
+    starts = {run.removesuffix(end) for run in runs for end in ends if run.endswith(end)}
+    labels = {*(f"{label} " for label in known), *starts}
+    return [_after(label) for label in sorted(labels) if _is_label(label, outline)]
 
 
 def _is_label(words: str, outline: Outline) -> bool:
-    """The start of the headline is no label: it belongs to this one record."""
+    """A word of the headline is no label: it belongs to this one record."""
     fits = 0 < len(words.split()) <= 3 and not words[-1].isalnum()
-    is_own = outline.title.startswith(words) and not words.rstrip().endswith(":")
+    is_own = outline.headline_words.issuperset(tokens(words)) and ":" not in words
     return fits and not any(map(str.isdigit, words)) and not is_own
 
 
@@ -112,6 +111,8 @@ def _nodes(element: HtmlElement, kind: FieldType, outline: Outline) -> Iterator[
             yield Node(element, value, name)
     if kind == "url" or not (length := outline.length(element)):
         return
+    if kind == "price" and _is_fragment(element, outline):
+        return
     if kind == "text" or (length <= SHORT and could_be(kind, outline.text(element))):
         yield Node(element)
     start, end = outline.span(element)
@@ -119,6 +120,13 @@ def _nodes(element: HtmlElement, kind: FieldType, outline: Outline) -> Iterator[
         own = [outline.runs[i] for i in range(start, end) if outline.owners[i] is element]
         if len(own) == 1 and could_be(kind, own[0]):
             yield Node(element, own[0])
+
+
+def _is_fragment(element: HtmlElement, outline: Outline) -> bool:
+    """Whether it holds only the units or only the cents of a price that is set in parts."""
+    parent = element.getparent()
+    whole = outline.text(parent) if parent is not None and outline.length(parent) < 20 else ""
+    return bool(SPLIT_PRICE.fullmatch(whole)) and not SPLIT_PRICE.fullmatch(outline.text(element))
 
 
 def _may_hold(attribute: str, kind: FieldType) -> bool:
@@ -142,7 +150,8 @@ def _own_cuts(node: Node, text: str, kind: FieldType) -> Iterator[str]:
 
 
 def _after(label: str) -> str:
-    return rf"^{regex.escape(label.strip(), literal_spaces=True)}\s*(.+)"
+    gap = r"\s+" if label.strip()[-1].isalnum() else r"\s*"
+    return rf"^{regex.escape(label.strip(), literal_spaces=True)}{gap}(.+)"
 
 
 def _lists(nodes: Iterable[Node], outline: Outline) -> Iterator[tuple[Node, ...]]:
@@ -166,6 +175,8 @@ def _memberships(element: HtmlElement, outline: Outline) -> set[Hashable]:
     tag, marks = element.tag, outline.marks(element)
     keys: set[Hashable] = {outline.build(element), *marks}
     parent = element.getparent()
+    if len(element) > 1:
+        keys.add((parent, tag, element[0].tag))  # a table's rows without its header
     for depth, ancestor in enumerate(islice(element.iterancestors(), LIST_DEPTH)):
         keys.update((ancestor, mark) for mark in (tag, *marks[:2]))
         keys.add((ancestor, depth, tag, getattr(parent, "tag", None)))

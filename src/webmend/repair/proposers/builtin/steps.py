@@ -17,7 +17,7 @@ TELLING_TAGS = frozenset(["h1", "main", "article", "time", "title", "header", "a
 PRESENTATION = re.compile(
     r"[:\[/!]|\d|-(?:xs|sm|md|lg|x+l|auto|full|none|center|left|right|bold)\b|^.{1,2}(?:-|$)"
     r"|^(?:flex|grid|col|row|text|font|bg|border|items|justify|block|inline|relative|absolute"
-    r"|clearfix|container|active|selected|current|first|last|odd|even|lazy\w*|is|has)(?:-|$)"
+    r"|btn|button|clearfix|container|active|selected|current|first|last|odd|even|lazy\w*|is|has)(?:-|$)"
 )
 
 
@@ -32,6 +32,12 @@ def literal(text: str) -> str:
 def tag_of(element: HtmlElement) -> str:
     tag = str(element.tag)
     return tag if re.fullmatch(r"[a-z][a-z0-9-]*", tag) else "*"
+
+
+def is_nameless(step: str) -> bool:
+    return step not in TELLING_TAGS and not re.search(
+        r"\[(?:@|contains\((?:@|concat)|normal)", step
+    )
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ WEIGHTS = {
     "familiar": (1.0, 0.0),  # another record had it
     "vocabulary": (1.0, 0.2),  # it is in the words of the recorded values
     "form": (3.0, 0.7),  # the same kind of text
+    "shape": (3.0, 0.4),  # a code of the same pattern
+    "typed": (2.0, 0.0),  # of a type that few texts are
     "size": (3.0, 0.6),  # of about the same length, amount or width
     "echo": (1.0, 0.7),  # it repeats the headline as much as it did
     "retold": (0.5, 0.0),  # the page gives it more than once
@@ -21,6 +23,8 @@ WEIGHTS = {
     "named": (3.0, 0.0),  # its markup bears the field's name or description
     "labelled": (2.0, 0.0),  # so do the words beside it, or its heading
     "misnamed": (-1.5, 0.0),  # they name another field, or what the description rules out
+    "miscast": (-5.0, 0.0),  # or another kind of amount: a fee, a former price
+    "foreign": (-1.0, 0.0),  # it has a label of its own, and a strange one
     "alias": (1.0, 0.0),  # they hold a word that the old pages had for it
     "names": (3.0, 0.3),  # the markup calls it what it called the old node
     "label": (2.0, 0.3),  # the same words stand beside it
@@ -40,6 +44,8 @@ WEIGHTS = {
     "unfaithful": (-2.0, 0.0),  # which used to hold something other than the value
     "attribute": (-1.5, 0.0),  # it is a data attribute, unlike before
     "cut": (-1.5, 0.0),  # it is only part of an element's text
+    "uncut": (-2.0, 0.0),  # it includes its label
+    "new": (-1.0, 0.0),  # no known-good page has the field, so there is little to go by
     # A list
     "whole": (2.0, 1.0),  # it takes all the nodes that are built like its items, and no others
     "unbroken": (1.0, 1.0),  # it leaves out none of its items' siblings

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 Bag = Mapping[str, float]
@@ -19,6 +19,21 @@ ABBREVIATIONS = frozenset(["html", "https", "http"])
 
 def tokens(text: str) -> list[str]:
     return TOKEN.findall(text.casefold())
+
+
+def spaced(name: str) -> str:
+    """`list price` of `listPrice`."""
+    return " ".join(NAME_PART.findall(name)).casefold()
+
+
+def shape_of(codes: Sequence[str]) -> re.Pattern[str] | None:
+    """The pattern that codes such as AB-1234 and CD-987 share, if they are codes and share one."""
+    shapes = {
+        re.sub(r"\d+", r"\\d+", re.sub(r"[A-Z]+", "[A-Z]+", re.escape(code))) for code in codes
+    }
+    if len(shapes) != 1 or not all(re.fullmatch(r"(?=.*\d)[^\sa-z]{4,30}", code) for code in codes):
+        return None
+    return re.compile(rf"(?<![\w.,-]){shapes.pop()}(?![\w-]|[.,]\d)")
 
 
 @lru_cache(maxsize=50_000)

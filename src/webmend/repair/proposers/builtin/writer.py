@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 from lxml.html import HtmlElement
 
 from webmend.repair.proposers.builtin.outline import LABEL_LENGTH, Outline
-from webmend.repair.proposers.builtin.steps import Namer, Way, literal, tag_of
+from webmend.repair.proposers.builtin.steps import Namer, Way, is_nameless, literal, tag_of
 
 POSITION = 1.4
+UNANCHORED = 1.8  # a bare tag, or a test of the text, on a whole page
 FIRST_OF_SEVERAL = 1.6
 TOO_FRAGILE = 8.5
 ANCESTORS = 10
@@ -84,12 +85,16 @@ class Writer:
         elif len(text) <= 2 * LABEL_LENGTH:
             for words in re.findall(r"^[^\d:]{3,}(?=[\d:])|(?<=\d)\D{3,}$|[$€£¥₹]", text):
                 mark = max(words.split(), key=len, default="")
-                if mark and not self.namer.is_private(mark):
+                is_word = not mark.endswith(("-", "_")) and not re.search(
+                    rf"{re.escape(mark)}\d", text
+                )
+                if mark and (is_word or len(mark) == 1) and not self.namer.is_private(mark):
                     yield 1.7, f"contains(., {literal(mark)})"
 
     def _anchored(self) -> Iterator[Way]:
         for cost, step in self.steps:
-            yield cost, f"{self.start}{step}"
+            is_vague = self.row is None and is_nameless(step)
+            yield cost + UNANCHORED * is_vague, f"{self.start}{step}"
         nearer: list[Way] = []
         for depth, ancestor in enumerate(islice(self.first.iterancestors(), ANCESTORS)):
             descents = list(self._descents(ancestor))
@@ -99,6 +104,7 @@ class Writer:
             anchors = [way for way in self.namer.steps(ancestor) if way[1] not in ("div", "span")]
             for cost, anchor in anchors[:3]:
                 for more, path in (*descents, *nearer[:3]):
+                    more += UNANCHORED / 3 * is_nameless(anchor)
                     yield cost + more + 0.08 * depth, f"{self.start}{anchor}{path}"
             if anchors and descents:
                 cheapest = min(descents)
