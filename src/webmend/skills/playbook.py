@@ -1,4 +1,4 @@
-"""`playbook.yaml`: the part of a skill that plain code reads. It names probes, and holds no code."""
+"""`playbook.yaml`: the part of a skill that plain code reads. It only names probes."""
 
 from collections.abc import Set
 from datetime import date
@@ -26,7 +26,8 @@ ProbeName = Literal[
     "sitemap",
 ]
 FEATURES = ("json_ld", "app_state", "scripts", "rows", "paging", "consent_button", "login_form")
-SIGNALS = (*get_args(Outcome), *FEATURES)
+IN_A_BROWSER = ("calls", "no_calls")  # whether the page asks an API for what it shows
+SIGNALS = (*get_args(Outcome), *FEATURES, *IN_A_BROWSER)
 GENERATOR = "generator:"  # followed by the platform that a page names
 
 

@@ -73,6 +73,10 @@ class Visitor:
     def in_browser(self, **settings: object) -> Strategy:
         return Strategy.model_validate({"engines": self._named("browser"), **settings})
 
+    def is_slow(self, strategy: Strategy) -> bool:
+        """Whether it takes a browser."""
+        return bool(strategy.engines or self.entry.engines) and not strategy.api
+
     def complete(self, strategy: Strategy) -> Strategy:
         """As a crawl needs it: with the way in. An API is reached without a click."""
         entry = Strategy(cookies=self.entry.cookies) if strategy.api else self.entry

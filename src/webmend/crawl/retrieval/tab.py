@@ -1,6 +1,7 @@
 """One page in the browser: where it may go, what is done on it, and what it called."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -15,8 +16,9 @@ from scrapy import Request
 from scrapy.http import Response
 
 from webmend.crawl.retrieval.interception import intercept
-from webmend.crawl.retrieval.results import CapturedCall, Refused
+from webmend.crawl.retrieval.results import TOO_LARGE, CapturedCall, Refused
 from webmend.crawl.retrieval.trip import Guard, Trip
+from webmend.extract.limits import MAX_PAGE_BYTES
 from webmend.project.engines import language_of
 from webmend.project.site import host_of
 
@@ -44,6 +46,7 @@ class Tab:
         self._headers.pop("proxy-authorization", None)
         self._document: BrowserResponse | None = None
         self._pending: set[BrowserRequest] = set()
+        self._sizes: Counter[str] = Counter()
         self._last_activity = monotonic()
 
     async def watch(self, page: Page) -> None:
@@ -59,6 +62,8 @@ class Tab:
         session = await page.context.new_cdp_session(page)
         top = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
         await intercept(session, partial(self._decide, top), {"urlPattern": "*"})
+        session.on("Network.dataReceived", self._received)
+        await session.send("Network.enable", {"maxTotalBufferSize": 0})
 
     async def read(self, loaded: Response) -> Response:
         """Act on the page as its engine says, and take it as it then stands."""
@@ -78,6 +83,13 @@ class Tab:
         headers["content-type"] = content_type
         return Response(self.page.url, status=self._document.status, headers=headers, body=body)
 
+    def without_content(self) -> Response | None:
+        """To Chromium an error status with no body is a failure, but to us it is an answer."""
+        answer = self._document
+        if self.refusal or not answer or answer.status < 400:
+            return None
+        return Response(answer.url, status=answer.status, headers=answer.headers)
+
     async def _act(self, status: int) -> None:
         """A step that finds nothing to act on is no fault: the page check judges the result."""
         engine, page = self.trip.engine, self.page
@@ -93,6 +105,11 @@ class Tab:
                 await target.wait_for(state="attached", timeout=self._milliseconds())
         reached = None
         for _ in range(engine.scroll):
+            for locator in engine.click:  # a button that loads more is still there after its click
+                with suppress(BrowserError):
+                    if await (target := page.locator(_prefixed(locator)).first).is_visible():
+                        await target.click(timeout=self._milliseconds(MAX_CLICKING))
+                        await self._settle()
             before, reached = reached, await page.evaluate(SCROLL)
             if reached == before or monotonic() > self.deadline:
                 break
@@ -130,6 +147,14 @@ class Tab:
                     calls.append(
                         CapturedCall(request.method, request.url, response.status, kind, body)
                     )
+
+    async def _received(self, event: dict[str, Any]) -> None:
+        self._sizes[event["requestId"]] += event["dataLength"]
+        if self._sizes[event["requestId"]] > MAX_PAGE_BYTES and not self.refusal:
+            self.refusal = Refused("unknown", TOO_LARGE)
+            self._pending.clear()
+            with suppress(BrowserError):
+                await self.page.close()
 
     async def _drop_heavy(self, route: Route) -> None:
         with suppress(BrowserError):

@@ -55,4 +55,5 @@ def locator_of(element: HtmlElement) -> str:
     if PLAIN_NAME.fullmatch(name := element.get("id", "")):
         return f"//{element.tag}[@id='{name}']"
     words = max(label_of(element).split("'"), key=len)
-    return f"//{element.tag}[contains({'@value' if element.tag == 'input' else 'normalize-space()'}, '{words}')]"
+    label = "@value" if element.tag == "input" else "normalize-space()"
+    return f"//{element.tag}[contains({label}, '{words}')]"

@@ -16,7 +16,7 @@ from webmend.skills.visitor import Visitor
 
 SHOWN = 5
 MAX_SITEMAPS = 6
-MAX_CLICKS, MAX_SCROLLS = 10, 100
+MAX_SCROLLS = 100
 
 
 def links(visitor: Visitor, url: str) -> Finding:
@@ -64,7 +64,7 @@ def scroll(visitor: Visitor, url: str) -> Finding:
     if not before.page or before.outcome != "valid":
         return Finding.barred(before)
     button = more_button(before.page)
-    strategy = visitor.in_browser(scroll=MAX_SCROLLS, click=[button] * MAX_CLICKS if button else [])
+    strategy = visitor.in_browser(scroll=MAX_SCROLLS, click=[button] if button else [])
     after = visitor.get(url, strategy).page
     added = len(after.root.xpath("//*")) - len(before.page.root.xpath("//*")) if after else 0
     if not after or added < 2:

@@ -1,0 +1,1 @@
+"""The scout: from a URL and what is wanted to a reviewed change that crawls the site."""

@@ -1,0 +1,51 @@
+"""One source, taken all the way: a route to its pages, the gate, and a trial crawl."""
+
+from dataclasses import dataclass, replace
+
+from webmend.repair.mending import Verdict
+from webmend.review.trial import failures_with
+from webmend.scout.blueprint import Blueprint
+from webmend.scout.fields.settling import settle
+from webmend.scout.investigation import DeadEndError, Investigation
+from webmend.scout.paths.chart import Chart
+from webmend.scout.paths.explorer import Explorer
+from webmend.scout.paths.route import find_route
+from webmend.scout.source import Source
+from webmend.scout.trial import Trial, try_out
+
+ATTEMPTS = 2  # one revision, as for any proposal
+
+
+@dataclass(frozen=True)
+class Approach:
+    """It has passed."""
+
+    source: Source
+    chart: Chart
+    blueprint: Blueprint
+    verdict: Verdict
+    trial: Trial
+
+
+def pursue(inquiry: Investigation, explorer: Explorer, source: Source) -> Approach:
+    chart, note = find_route(inquiry, explorer, source), inquiry.notebook.note
+    if not chart.found:
+        raise DeadEndError(f"no link and no sitemap leads from {chart.start_urls[0]} to a record")
+    note("survey", f"{len(chart.survey.stops)} pages lead to {len(chart.found)} records")
+    for _ in range(ATTEMPTS):
+        source, verdict = settle(inquiry, source, chart.records.pages)
+        blueprint = Blueprint.of(inquiry, source, chart, explorer.sitemaps[0])
+        if failures := failures_with(inquiry.project, inquiry.assignment.site, blueprint.files()):
+            raise DeadEndError(f"its files fail their replay: {failures[0]}")
+        trial = try_out(inquiry, source, chart, blueprint)
+        outcome = (
+            "; ".join(trial.faults) or f"{trial.run.records} records from {trial.run.pages} pages"
+        )
+        note("trial crawl", outcome, passed=not trial.faults)
+        if not trial.faults:
+            return Approach(source, chart, blueprint, verdict, trial)
+        if not trial.failing:
+            break
+        records = replace(chart.records, pages=[*trial.failing, *chart.records.pages])
+        chart = replace(chart, records=records)
+    raise DeadEndError(f"it fails its trial crawl: {trial.faults[0]}")

@@ -1,0 +1,88 @@
+"""Getting in: past a consent wall, through a login, or with the browser."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from babel import Locale, UnknownLocaleError
+
+from webmend.extract import Page
+from webmend.project.site import Login
+from webmend.scout.investigation import Investigation, StopError
+from webmend.skills import signals_of
+from webmend.skills.playbook import ProbeName
+
+OPEN = ("valid", "empty_shell")
+WAYS_IN: dict[str, ProbeName] = {
+    "consent_wall": "consent",
+    "blocked": "render",
+    "unknown": "render",
+}
+NEEDS = {
+    "blocked": "the site's permission, or an engine or proxy in its site file that it lets in",
+    "login_wall": "a login that the site accepts",
+    "rate_limited": "a longer --delay",
+    "not_found": "the address of a page that exists",
+}
+
+
+class LoginError(Exception):
+    """The investigation has to start again, logged in."""
+
+    def __init__(self, login: Login) -> None:
+        self.login = login
+
+
+def enter(inquiry: Investigation, urls: Sequence[str]) -> None:
+    """Open the way to these pages, of which the first has to be had."""
+    inquiry.probe("fetch", urls[0])
+    for url in urls:
+        _pass_wall(inquiry, url)
+        _log_in(inquiry, url)
+    fetched = inquiry.visitor.get(urls[0])
+    if fetched.outcome not in OPEN:
+        needs = NEEDS.get(fetched.outcome, "a start URL that answers with a page")
+        raise StopError(f"{urls[0]} gives {fetched.outcome}: {fetched.reason}", needs)
+
+
+def locale_of(page: Page | None) -> str | None:
+    stated = page.root.xpath("string(/html/@lang)").strip() if page else ""
+    with suppress(ValueError, UnknownLocaleError):
+        return str(Locale.parse(stated.replace("-", "_"))).replace("_", "-") if stated else None
+    return None
+
+
+def _pass_wall(inquiry: Investigation, url: str) -> None:
+    fetched = inquiry.visitor.get(url)
+    probe, signals = WAYS_IN.get(fetched.outcome), signals_of(fetched)
+    if not probe or fetched.refused:
+        return
+    for skill in inquiry.library.retrieve(signals, fetched.reason):
+        if probe in skill.playbook.checks and not skill.playbook.stops_at(signals):
+            inquiry.notebook.followed.setdefault(probe, skill)
+    if (finding := inquiry.probe(probe, url)).found:
+        inquiry.visitor.entry = inquiry.visitor.complete(finding.strategy)
+
+
+def _log_in(inquiry: Investigation, url: str) -> None:
+    fetched, assignment = inquiry.visitor.get(url), inquiry.assignment
+    is_walled = fetched.outcome == "login_wall"
+    if inquiry.site.login or not (is_walled or assignment.inputs):
+        return
+    finding = inquiry.probe("login", url)
+    if not finding.found:
+        raise StopError(finding.summary, "the form's address, under login: in the site file")
+    for skill in inquiry.library.retrieve(signals_of(fetched)):
+        if "login" in skill.playbook.checks:
+            inquiry.notebook.followed.setdefault("login", skill)
+    usual = {
+        name: re.sub(r"\W", "_", f"{assignment.site}_{name}").upper()
+        for name in finding.details["inputs"]
+    }
+    variables = assignment.inputs or usual
+    if unset := [variable for variable in variables.values() if not os.environ.get(variable)]:
+        needs = f"the login's values in the environment, as {' and '.join(unset)}"
+        raise StopError(f"the site is behind {finding.summary}", needs)
+    inputs = {name: f"${{{variable}}}" for name, variable in variables.items()}
+    raise LoginError(Login(url=finding.details["form"], inputs=inputs))

@@ -1,0 +1,1 @@
+"""From example pages to field selectors."""

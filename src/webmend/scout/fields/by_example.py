@@ -1,0 +1,63 @@
+"""Selectors into markup, from the built-in proposer. The scout decides whether there are rows."""
+
+from collections.abc import Iterator, Sequence
+
+from webmend.extract import Extractor, Node
+from webmend.extract.results import ROWS
+from webmend.extract.select import select
+from webmend.project.schema import Schema
+from webmend.project.selectors import Layout, Selector, Selectors
+from webmend.repair.proposers.builtin import learn
+from webmend.repair.proposers.interface import Example
+from webmend.skills.features.rows import repeated
+from webmend.skills.features.values import missing
+
+ROW_SETS = 3
+READABLE = 0.5  # of the rows; the rest may be sold out, and are left to a revision
+
+
+def learn_layout(schema: Schema, examples: Sequence[Example], locale: str | None) -> Layout:
+    """A set of rows is believed if the selectors for the known ones read the others too."""
+    for rows in _row_sets(examples):
+        layout = _layout(schema, examples, locale, rows)
+        extractor = Extractor(schema, Selectors(layouts=[layout]), locale)
+        records = [record for e in examples for record in extractor(e.page).records]
+        distinct = {str(record.plain()) for record in records if not record.problems}
+        if len(distinct) >= max(2, READABLE * len(records)):
+            return layout
+    return _layout(schema, examples, locale, None)
+
+
+def _layout(
+    schema: Schema, examples: Sequence[Example], locale: str | None, rows: Selector | None
+) -> Layout:
+    found = learn(schema, list(examples), locale, rows).selectors
+    fields = {name: found[name] for name in schema.fields if name in found}
+    return Layout(rows=rows or found.get(ROWS), fields=fields)
+
+
+def _row_sets(examples: Sequence[Example]) -> Iterator[Selector]:
+    """Those in which each known record has a row of its own, the smallest rows first."""
+    if all(map(_is_about_its_record, examples)):
+        return
+    sets = {rows.selector: rows for e in examples[:3] for rows in repeated(e.page)}
+    fitting = (rows for rows in sets.values() if all(_holds(rows.selector, e) for e in examples))
+    by_size = sorted(fitting, key=lambda rows: (-len(rows.nodes), len(_text(rows.nodes[0]))))
+    yield from (rows.selector for rows in by_size[:ROW_SETS])
+
+
+def _is_about_its_record(example: Example) -> bool:
+    headlines = [" ".join(h1.text_content().split()) for h1 in example.page.root.iter("h1")]
+    values = example.records[0].values()
+    return len(example.records) == 1 and len(headlines) == 1 and headlines[0] in values
+
+
+def _holds(rows: Selector, example: Example) -> bool:
+    texts = [_text(node) for node in select(rows, example.page)[:500]]
+    return all(any(not missing(r.values(), text) for text in texts) for r in example.records)
+
+
+def _text(node: Node) -> str:
+    if node.data is not None or node.element is None:
+        return str(node.data)
+    return " ".join(node.element.xpath(".//text() | .//@*"))

@@ -1,0 +1,86 @@
+"""All that one investigation is given."""
+
+import ipaddress
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from webmend.errors import UsageError
+from webmend.history.cases import Case
+from webmend.project import Project
+from webmend.project.base import NAME
+from webmend.project.schema import Schema
+from webmend.project.secrets import scrub_url
+from webmend.project.site import FamilyRule, Politeness, Site, host_of
+from webmend.scout.inputs.examples import Known
+
+MAX_HOPS = 5
+ON_THIS_MACHINE = Politeness(delay=0, concurrency=4)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    site: str
+    url: str
+    schema: Schema | None = None  # a model drafts one from the description
+    examples: list[Known] = field(default_factory=list)
+    description: str = ""
+    inputs: dict[str, str] = field(default_factory=dict)  # a login's, to their variables' names
+    hops: int = MAX_HOPS
+    max_pages: int = 300
+    max_seconds: float = 300
+    delay: float | None = None
+    handed_over: Case | None = None
+    family_name: str | None = None  # of the records, if the site has them already
+
+    def __post_init__(self) -> None:
+        if not NAME.fullmatch(self.site) or ".." in self.site:
+            raise UsageError(f"'{self.site}' cannot be a name", "use letters, digits, '_' and '-'")
+        if not host_of(self.url):
+            fix = "write it as https://HOST/PATH"
+            raise UsageError(f"'{scrub_url(self.url)}' is no web address", fix)
+        if scrub_url(self.url) != self.url:
+            fix = "leave it out; a login's inputs come from the environment, with --input"
+            raise UsageError("the URL holds a secret, which would be written to a file", fix)
+
+    @property
+    def family(self) -> str:
+        types = [field.type for field in self.schema.fields.values()] if self.schema else ["price"]
+        return self.family_name or ("product" if "price" in types else "record")
+
+    def first_draft(self, project: Project) -> Site:
+        """A site of one family. An existing site file's login, engines and pace are kept."""
+        found = {
+            "start_urls": [self.url],
+            "sitemaps": [],
+            "families": {"page": FamilyRule(match="^/")},
+        }
+        if project.site_path(self.site).exists():
+            given = dict(project.site(self.site))
+        else:
+            given = {"politeness": ON_THIS_MACHINE if _is_local(self.url) else Politeness()}
+        if self.delay is not None:
+            given["politeness"] = given["politeness"].model_copy(update={"delay": self.delay})
+        site = Site.model_validate(given | found)
+        for example in self.examples:
+            if not site.covers(example.url):
+                problem = f"the example {scrub_url(example.url)} is on another host than {self.url}"
+                raise UsageError(problem, "give examples from the site itself")
+        return site
+
+
+def _is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def read_inputs(pairs: list[str]) -> dict[str, str]:
+    """A mistaken pair is not repeated in the error, since it may hold the value itself."""
+    inputs = {name: variable for pair in pairs for name, _, variable in [pair.partition("=")]}
+    if not all(name and os.environ.get(variable) for name, variable in inputs.items()):
+        fix = "export the value as a variable, and write --input password=SHOP_PASSWORD"
+        raise UsageError("an --input names no variable that is set", fix)
+    return inputs

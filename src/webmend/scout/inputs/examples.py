@@ -1,0 +1,96 @@
+"""`--examples`: pages with their values, as a crawl writes them or as the page shows them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationInfo, field_validator
+
+from webmend.errors import UsageError
+from webmend.extract import Node, Page
+from webmend.extract.results import plain
+from webmend.extract.values import read
+from webmend.project import yamlfile
+from webmend.project.base import Model, invalid, suggest
+from webmend.project.schema import Availability, Field, Schema
+from webmend.skills.features.links import absolute
+
+MAX_EXAMPLES = 50
+AS_WRITTEN = {
+    "integer": r"-?\d+",
+    "decimal": r"-?\d+(\.\d+)?",
+    "price": r"\d+(\.\d\d?)?",
+    "availability": "|".join(get_args(Availability)),
+}
+
+
+@dataclass(frozen=True)
+class Known:
+    """One record that is known to be right, and where it is shown."""
+
+    url: str
+    values: dict[str, Any]
+
+    def typed(self, schema: Schema, locale: str | None) -> "Known":
+        """With its values as a crawl would write them."""
+        values = {name: self._typed(name, schema.fields[name], locale) for name in self.values}
+        return Known(self.url, values)
+
+    def _typed(self, name: str, field: Field, locale: str | None) -> Any:
+        given = self.values[name]
+        texts = [
+            str(one) for one in (given if isinstance(given, list) else [given]) if one is not None
+        ]
+        found = [self._one(name, text, field, locale) for text in texts if text]
+        return (found if field.many else found[0]) if found else None
+
+    def _one(self, name: str, text: str, field: Field, locale: str | None) -> Any:
+        if field.type in AS_WRITTEN and re.fullmatch(AS_WRITTEN[field.type], text):
+            return int(text) if field.type == "integer" else text
+        value = read([Node(None, text)], Field(type=field.type), Page(self.url, b"<p>"), locale)
+        if value.value is None:
+            problem = f"the example's {name} is no {field.type}: {value.reason}"
+            raise UsageError(problem, "write it as a crawl would, such as 1299.00 or in_stock")
+        return plain(value.value)
+
+
+class _Entry(Model):
+    url: str
+    values: list[dict[str, Any]]  # several, for the rows of a listing
+
+    @field_validator("values", mode="before")
+    @classmethod
+    def _flat_and_known(cls, data: Any, info: ValidationInfo) -> Any:
+        fields = (info.context or {})["fields"]
+        records = data if isinstance(data, list) else [data]
+        if not records or not all(record and isinstance(record, dict) for record in records):
+            raise invalid("there are no values by name", "write values: {name: ..., price: ...}")
+        flat = [dict(_flattened(record)) for record in records]
+        for name in (name for record in flat for name in record):
+            if fields is not None and name not in fields:
+                raise invalid(f"the schema has no field '{name}'", suggest(name, fields), name)
+        return flat
+
+
+def read_examples(path: Path, base_url: str, schema: Schema | None) -> list[Known]:
+    entries = yamlfile.load(path, list[_Entry], {"fields": schema and schema.fields})
+    known = []
+    for entry in entries:
+        if not (url := absolute(base_url, entry.url)):
+            raise UsageError(f"'{entry.url}' is no web address", "write https://HOST/PATH", path)
+        known += [Known(url, values) for values in entry.values]
+    if len(known) > MAX_EXAMPLES:
+        raise UsageError(f"has more than {MAX_EXAMPLES} records", "a few are enough", path)
+    return known
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if value and isinstance(value, list) and all(isinstance(one, dict) for one in value):
+            value = {key: [one.get(key) for one in value] for key in value[0]}
+        if not isinstance(value, dict):
+            yield prefix + name, value
+        elif name != "_meta":
+            yield from _flattened(value, f"{prefix}{name}.")

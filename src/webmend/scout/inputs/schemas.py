@@ -1,0 +1,118 @@
+"""`--schema`: a schema.yaml, or a JSON Schema whose nested objects become dotted names."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from webmend.errors import UsageError
+from webmend.project import yamlfile
+from webmend.project.schema import Field, FieldType, Schema
+
+MAX_FIELDS, MAX_DEPTH = 200, 8
+BY_FORMAT: dict[str, FieldType] = {
+    **dict.fromkeys(("uri", "url", "iri", "uri-reference"), "url"),
+    **dict.fromkeys(("date", "date-time"), "datetime"),
+}
+BY_NAME: dict[FieldType, str] = {
+    "currency": r"currency(_?code)?$",
+    "availability": r"availability$|in_?stock$|stock_?status$|available$",
+    "price": r"(price|cost)s?([._]?(amount|value|current|now))?$",
+    "url": r"(url|link|image|photo)s?$",
+}
+NUMERIC: dict[str, FieldType] = {"integer": "integer", "number": "decimal"}
+
+
+def read_schema(path: Path) -> Schema:
+    data = _data(path)
+    is_json_schema = not data.keys().isdisjoint({"$schema", "properties", "items", "$ref"})
+    schema = _JsonSchema(data, path).schema() if is_json_schema else yamlfile.load(path, Schema)
+    if not 0 < len(schema.fields) <= MAX_FIELDS:
+        raise UsageError("has no fields, or too many", f"give from 1 to {MAX_FIELDS}", path)
+    return schema
+
+
+def _data(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, RecursionError):  # JSON may be indented with tabs
+        if path.stat().st_size <= yamlfile.MAX_BYTES:
+            return dict(data) if isinstance(data := json.loads(path.read_bytes()), dict) else {}
+    return yamlfile.load(path, dict[str, Any])
+
+
+@dataclass(frozen=True)
+class _JsonSchema:
+    root: dict[str, Any]
+    path: Path
+
+    def schema(self) -> Schema:
+        record = self._resolved(self.root)
+        record = self._resolved(record["items"]) if "items" in record else record
+        fields = self._fields(record, (), required=True, many=False)
+        return Schema(fields=dict(islice(fields, MAX_FIELDS + 1)))
+
+    def _fields(
+        self, node: dict[str, Any], names: tuple[str, ...], *, required: bool, many: bool
+    ) -> Iterator[tuple[str, Field]]:
+        properties, needed = node.get("properties", {}), node.get("required", [])
+        if len(names) > MAX_DEPTH or not isinstance(properties, dict):
+            raise self._error(f"'{'.'.join(names)}' nests too deep, or has no properties by name")
+        for name, given in properties.items():
+            inner = self._resolved(given)
+            is_list = "items" in inner or "array" in _kinds(inner)
+            item = self._resolved(inner.get("items", {})) if is_list else inner
+            is_needed = isinstance(needed, list) and name in needed and "null" not in _kinds(inner)
+            facts = {"required": required and is_needed, "many": many or is_list}
+            if "properties" in item:
+                yield from self._fields(item, (*names, name), **facts)
+            else:
+                dotted, meaning = ".".join((*names, name)), str(inner.get("description", ""))
+                yield dotted, Field(type=_type_of(dotted, item), description=meaning, **facts)
+
+    def _resolved(self, node: Any, depth: int = 0) -> dict[str, Any]:
+        """With its reference followed, and of its alternatives the first that is not null."""
+        if not isinstance(node, dict) or depth > MAX_DEPTH:
+            raise self._error(f"{node!r:.60} describes no value, or refers to itself")
+        own = {k: v for k, v in node.items() if k not in ("$ref", "anyOf", "oneOf", "allOf")}
+        if "$ref" in node:
+            return self._resolved(self._target(str(node["$ref"])), depth + 1) | own
+        given = node.get("anyOf") or node.get("oneOf") or node.get("allOf")
+        options = (
+            [self._resolved(one, depth + 1) for one in given[:4]] if isinstance(given, list) else []
+        )
+        chosen = next((one for one in options if _kinds(one) != ["null"]), {})
+        kinds = [kind for one in (own, *options) for kind in _kinds(one)]
+        return chosen | own | {"type": kinds}
+
+    def _target(self, reference: str) -> Any:
+        start, *steps = reference.split("/")
+        node: Any = self.root if start == "#" else None
+        for step in steps:
+            node = node.get(step) if isinstance(node, dict) else None
+        if node is None:
+            raise self._error(f"the reference '{reference}' leads nowhere in this file")
+        return node
+
+    def _error(self, problem: str) -> UsageError:
+        return UsageError(
+            problem, "describe one record, with its fields under properties", self.path
+        )
+
+
+def _kinds(node: dict[str, Any]) -> list[str]:
+    kind = node.get("type", [])
+    return [str(one or "null") for one in (kind if isinstance(kind, list) else [kind])]
+
+
+def _type_of(name: str, node: dict[str, Any]) -> FieldType:
+    """JSON Schema knows no prices, so a field's name has a say."""
+    numeric = next((NUMERIC[kind] for kind in _kinds(node) if kind in NUMERIC), None)
+    named = next((kind for kind, words in BY_NAME.items() if re.search(words, name, re.I)), None)
+    if "in_stock" in str(node.get("enum")):
+        return "availability"
+    if numeric:
+        return "price" if named == "price" else numeric
+    return BY_FORMAT.get(str(node.get("format"))) or named or "text"

@@ -1,0 +1,77 @@
+"""One investigation's means, and its record of what it has tried."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from webmend.project import Family, Project
+from webmend.project.schema import Schema
+from webmend.project.secrets import scrub_text
+from webmend.project.site import Site
+from webmend.scout.inputs.assignment import Assignment
+from webmend.scout.inputs.examples import Known
+from webmend.skills import Finding, Library, Skill, Visitor
+from webmend.skills.playbook import ProbeName
+from webmend.skills.probes import PROBES
+
+
+class DeadEndError(Exception):
+    """This approach leads nowhere. Another may."""
+
+
+class StopError(Exception):
+    """No approach can work until a person supplies what is needed."""
+
+    def __init__(self, reason: str, needs: str) -> None:
+        super().__init__(reason)
+        self.needs = needs
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str  # a probe's, or a stage's
+    passed: bool
+    summary: str
+
+
+@dataclass
+class Notebook:
+    progress: Callable[[str], None] = lambda _: None
+    steps: list[Step] = field(default_factory=list)
+    followed: dict[str, Skill] = field(default_factory=dict)  # by the probe that each led to
+
+    def note(self, name: str, summary: str, *, passed: bool = True) -> None:
+        step = Step(name, passed, scrub_text(summary))
+        if step not in self.steps:
+            self.steps.append(step)
+            self.progress(f"{name}: {step.summary}")
+
+    @property
+    def probes(self) -> list[str]:
+        """Those that were run."""
+        return list(dict.fromkeys(step.name for step in self.steps if step.name in PROBES))
+
+
+@dataclass
+class Investigation:
+    project: Project
+    assignment: Assignment
+    case_id: str
+    site: Site  # as far as it is known
+    visitor: Visitor
+    notebook: Notebook
+    schema: Schema = field(default_factory=Schema)
+    examples: list[Known] = field(default_factory=list)
+
+    @property
+    def family(self) -> Family:
+        """The one that is to hold the records."""
+        return Family(self.project, self.assignment.site, self.assignment.family)
+
+    @property
+    def library(self) -> Library:
+        return Library(self.project)
+
+    def probe(self, name: ProbeName, url: str) -> Finding:
+        finding = PROBES[name](self.visitor, url)
+        self.notebook.note(name, finding.summary, passed=finding.found)
+        return finding

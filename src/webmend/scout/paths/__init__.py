@@ -1,0 +1,1 @@
+"""From a start URL to page families and the links between them."""

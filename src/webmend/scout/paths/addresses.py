@@ -1,0 +1,139 @@
+"""What an address says about its page, and patterns that tell one set of addresses from another."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from urllib.parse import urlsplit
+
+from webmend.project.site import target_of
+
+PAGE_KEYS = r"page|p|pg|paged|page_?n\w*|seite|pagina|offset|start|skip|cursor|after"
+PAGING = re.compile(
+    rf"[?&](?:{PAGE_KEYS})=[^&]*$|/(?:page|seite|pagina)[/-]?\d+(?:\.\w+|/)?$", re.I
+)
+PAGE_KEY = re.compile(PAGE_KEYS, re.I)
+VIEW_KEY = re.compile(
+    r"sort\w*|order\w*|dir\w*|view|mode|display|limit|per_?page|filter.*|(min_?|max_?)?price\w*"
+    r"|utm_\w+|ref\w*|lang\w*|currency|print|share|replytocom",
+    re.I,
+)
+# Following one of these does something, or leads to no page.
+SHUNNED = re.compile(
+    r"[/=?&](log|sign)[-_]?(out|off|in|up)\b|add[-_]?to[-_]?(cart|basket|wish\w*)"
+    r"|/(cart|basket|checkout|wishlist|compare|delete|remove|unsubscribe|register)(/|\?|\.|$)"
+    r"|\.(jpe?g|png|gif|webp|svg|ico|pdf|zip|gz|css|js|mp[34]|xml|rss|csv)(\?|$)",
+    re.I,
+)
+SEGMENT = "[^/?]+"
+
+
+def keys_of(url: str) -> tuple[str, ...]:
+    return tuple(pair.partition("=")[0] for pair in urlsplit(url).query.split("&") if pair)
+
+
+def unpaged(url: str) -> str:
+    return PAGING.sub("", url)
+
+
+def narrows(url: str, other: str) -> bool:
+    """Whether it is the other's page with a further condition, such as a colour."""
+    is_same_page = urlsplit(unpaged(url)).path == urlsplit(unpaged(other)).path
+    added = set(keys_of(url)) - set(keys_of(other))
+    return is_same_page and not all(map(PAGE_KEY.fullmatch, added))
+
+
+def is_first_page(url: str) -> bool:
+    return bool(
+        re.search(
+            r"(offset|start|skip)=0$|(?<!offset=)(?<!start=)(?<!skip=)\b1\b\D*$",
+            url[len(unpaged(url)) :],
+        )
+    )
+
+
+def shape_of(url: str) -> tuple[object, ...]:
+    """The same for addresses that are built alike: by section, depth and query."""
+    segments = urlsplit(url).path.strip("/").split("/")
+    section = segments[0] if len(segments) > 1 else bool(segments[0])
+    return section, len(segments), keys_of(url)
+
+
+def pattern_for(urls: Iterable[str], others: Iterable[str] = (), *, paged: bool = False) -> str:
+    """As wide as the addresses suggest, and no wider than keeps the others out."""
+    targets = sorted(set(map(target_of, urls)))
+    excluded = sorted(set(map(target_of, others)).difference(targets))
+    tails = {_tail(found[0]) for target in targets if paged and (found := PAGING.search(target))}
+    ending = f"(?:{'|'.join(sorted(tails))})?$" if tails else "$"
+    bases = sorted({unpaged(target) or "/" for target in targets} if paged else targets)
+    parts = [
+        part
+        for alike in _grouped(
+            bases, lambda t: (urlsplit(t).path.count("/"), t[-1] == "/", keys_of(t))
+        )
+        for part in _parts(alike, excluded, ending, keep_name=paged)
+    ]
+    pattern = (parts[0] if len(parts) == 1 else f"(?:{'|'.join(parts)})") + ending
+    caught = [other for other in excluded if re.match(pattern, other)]
+    exceptions = sorted({_exception(other, targets) for other in caught})
+    return f"^(?!(?:{'|'.join(exceptions)})$){pattern}" if exceptions else f"^{pattern}"
+
+
+def _parts(
+    alike: list[str], excluded: Collection[str], ending: str, *, keep_name: bool
+) -> list[str]:
+    sections = _grouped(alike, lambda target: shape_of(target)[0])
+    widest = [_general(alike, SEGMENT, keep_name)]
+    by_section = [_general(section, SEGMENT, keep_name) for section in sections]
+    numbered = [_general(section, r"[^/?]*\d[^/?]*", keep_name) for section in sections]
+    for parts in (widest, by_section, numbered):
+        fits = re.compile(f"(?:{'|'.join(parts)}){ending}").match
+        if all(map(fits, alike)) and not any(
+            fits(one) for one in excluded if unpaged(one) not in alike
+        ):
+            return parts
+    return by_section
+
+
+def _general(alike: Sequence[str], last: str, keep_name: bool) -> str:
+    """What differs is a variable. So is a record's own name, even if only one record is known."""
+    columns = list(zip(*(urlsplit(target).path.split("/") for target in alike), strict=True))
+    steps = [_literal(column[0]) if len(set(column)) == 1 else SEGMENT for column in columns]
+    variable = [index for index, step in enumerate(steps) if step == SEGMENT]
+    named = [index for index, step in enumerate(steps) if step]
+    if variable or (named[1:] and not keep_name and not keys_of(alike[0])):
+        steps[(variable or named)[-1]] = last
+    queries = zip(*(filter(None, urlsplit(t).query.split("&")) for t in alike), strict=True)
+    query = "&".join(_parameter(pairs) for pairs in queries)
+    path = "/".join(steps)
+    return (
+        f"{path}\\?{query}" if query else f"{path}?" if keep_name and path.endswith("/") else path
+    )
+
+
+def _parameter(pairs: Sequence[str]) -> str:
+    key, is_assigned, _ = pairs[0].partition("=")
+    is_constant = not is_assigned or (len(pairs) > 1 and len(set(pairs)) == 1)
+    return _literal(pairs[0]) if is_constant else f"{re.escape(key)}=[^&]*"
+
+
+def _tail(paging: str) -> str:
+    key, is_query, _ = paging[1:].partition("=")
+    return f"[?&]{re.escape(key)}=[^&]*" if is_query else _literal(paging)
+
+
+def _exception(other: str, targets: Collection[str]) -> str:
+    """With its like, unless that would take in an address that is wanted."""
+    wide = [f".*{re.escape(other[len(unpaged(other)) :])}"] if is_first_page(other) else []
+    options = [*wide, _literal(other), re.escape(other)]
+    return next(o for o in options if not any(re.fullmatch(o, target) for target in targets))
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"\d+", r"\\d+", re.escape(text).replace(r"\-", "-"))
+
+
+def _grouped(targets: Iterable[str], key: Callable[[str], object]) -> list[list[str]]:
+    groups: dict[object, list[str]] = defaultdict(list)
+    for target in targets:
+        groups[key(target)].append(target)
+    return list(groups.values())

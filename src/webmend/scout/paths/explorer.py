@@ -1,0 +1,76 @@
+"""The ways of walking a site: with plain HTTP, with a browser, or by the feeds that a browser saw."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from webmend.extract import Page
+from webmend.project.strategy import Strategy
+from webmend.scout.fields.names import words
+from webmend.scout.investigation import Investigation
+from webmend.scout.paths.addresses import shape_of, unpaged
+from webmend.scout.paths.survey import SITEMAP, Kind, Survey
+from webmend.skills.probes.calls import data_calls
+from webmend.skills.probes.navigation import sitemaps_of
+from webmend.skills.visitor import PLAIN
+
+ACTIVE = re.compile(
+    r"fetch\(|XMLHttpRequest|innerHTML|createElement|insertAdjacent|document\.write"
+)
+MAX_LISTED = 2000
+
+
+@dataclass
+class Explorer:
+    inquiry: Investigation
+
+    @cached_property
+    def sitemaps(self) -> tuple[list[str], list[str]]:
+        """Sitemaps, and the pages in them."""
+        assignment = self.inquiry.assignment
+        if not assignment.hops:
+            return [], []
+        self.inquiry.probe("sitemap", assignment.url)
+        sitemaps, pages = sitemaps_of(self.inquiry.visitor, assignment.url)
+        return sitemaps, pages[:: 1 + len(pages) // MAX_LISTED]
+
+    @cached_property
+    def plain(self) -> Survey:
+        return self._survey(PLAIN).walk()
+
+    def in_browser(
+        self, strategy: Strategy | None = None, skipped: Collection[Kind] = ()
+    ) -> Survey:
+        return self._survey(strategy or self.inquiry.visitor.in_browser(), skipped=skipped).walk()
+
+    def by_feeds(self, browsed: Survey, records: Collection[str] = ()) -> Survey:
+        """Plain HTTP again, starting also from the first call of each listing."""
+        listings = (stop for url, stop in browsed.stops.items() if url not in records)
+        calls = [call.url for stop in listings for call in data_calls(stop.fetched)]
+        survey = self._survey(
+            PLAIN,
+            records,
+            {shape_of(url) for url in browsed.leads if url in records} & set(browsed.skipped),
+        )
+        survey.add({unpaged(url): url for url in reversed(calls)}.values(), "call")
+        return survey.walk()
+
+    def _survey(
+        self, strategy: Strategy, samples: Collection[str] = (), skipped: Collection[Kind] = ()
+    ) -> Survey:
+        inquiry = self.inquiry
+        described = (f"{name} {field.description}" for name, field in inquiry.schema.fields.items())
+        topic = frozenset(word for word in words(" ".join(described)) if len(word) > 3)
+        samples = [*(example.url for example in inquiry.examples), *samples]
+        hops = inquiry.assignment.hops
+        survey = Survey(inquiry.visitor, inquiry.site, strategy, hops, topic, samples, skipped)
+        survey.add([inquiry.assignment.url], "start")
+        survey.add(self.sitemaps[1], SITEMAP, hops=1)
+        return survey
+
+
+def has_active_scripts(page: Page) -> bool:
+    """Whether a browser could find more on it than the server sent."""
+    scripts = page.root.xpath("//script[not(contains(@type, 'json'))]")
+    return any(script.get("src") or ACTIVE.search(script.text or "") for script in scripts)

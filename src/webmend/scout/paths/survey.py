@@ -1,0 +1,176 @@
+"""A walk over a site that samples each kind of link, the most promising first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from webmend.crawl.fetcher import Fetched
+from webmend.extract import Page
+from webmend.extract.select import select
+from webmend.project.secrets import scrub_url
+from webmend.project.selectors import Selector
+from webmend.project.site import Site
+from webmend.project.strategy import Strategy
+from webmend.scout.fields.names import words
+from webmend.scout.paths.addresses import (
+    PAGE_KEY,
+    SHUNNED,
+    VIEW_KEY,
+    keys_of,
+    narrows,
+    shape_of,
+    unpaged,
+)
+from webmend.scout.paths.data_links import link_selectors
+from webmend.skills import Visitor
+from webmend.skills.features.links import Link, absolute, links_of
+
+BARE = r"^[^?#]+"
+SITEMAP = "sitemap"  # as the place of a link
+PATIENCE, MOST = 3, 30  # pages of one kind: in a row with nothing new, and in all
+BUDGET_SHARE = 0.5
+PROMISING = frozenset(words("products catalogue catalog shop category collections all items next"))
+UNPROMISING = frozenset(words("about contact terms privacy imprint help faq account careers blog"))
+
+Kind = tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """An address, as it was first found."""
+
+    url: str
+    kind: Kind
+    hops: int = 0
+    parent: str | None = None
+    promise: int = 0
+
+
+@dataclass(frozen=True)
+class Stop:
+    fetched: Fetched
+    page: Page
+    links: list[Link]
+
+
+@dataclass
+class Survey:
+    visitor: Visitor
+    site: Site
+    strategy: Strategy
+    hops: int
+    topic: frozenset[str]  # the words of the fields
+    samples: Collection[str]  # addresses known to exist
+    skipped: Collection[Kind] = ()  # shapes of address that are known to be records
+    leads: dict[str, Lead] = field(default_factory=dict)
+    stops: dict[str, Stop] = field(default_factory=dict)
+    barred: dict[str, Fetched] = field(default_factory=dict)
+    shunned: set[str] = field(default_factory=set)
+    cut_short: bool = False  # it left a kind of page that still led to new ones
+
+    def __post_init__(self) -> None:
+        self._waiting: dict[Kind, list[Lead]] = defaultdict(list)
+        self._visited: Counter[Kind] = Counter()
+        self._barren: Counter[Kind] = Counter()
+        self._shapes = set(map(shape_of, self.samples))
+        self._in_data: dict[Selector, None] = {}
+
+    def add(self, urls: Iterable[str], place: str, hops: int = 0) -> None:
+        for url in filter(self.site.covers, urls):
+            self._add(Lead(url, (place, shape_of(url)), hops))
+
+    def walk(self) -> "Survey":
+        """Until no kind of link brings anything new."""
+        return self.exhaust(lambda lead: self._barren[lead.kind] < PATIENCE - self.is_slow)
+
+    def exhaust(self, is_wanted: Callable[[Lead], bool]) -> "Survey":
+        while True:
+            firsts = (leads[0] for leads in self._waiting.values() if leads)
+            due = [lead for lead in firsts if is_wanted(lead) and self._may_visit(lead)]
+            if not due:
+                return self
+            kind = min(due, key=self._turn).kind
+            self._visit(self._waiting[kind][-(self._visited[kind] % 2)])  # from both ends
+
+    @property
+    def is_slow(self) -> bool:
+        return self.visitor.is_slow(self.strategy)
+
+    def unvisited(self) -> list[Lead]:
+        return [lead for leads in self._waiting.values() for lead in leads]
+
+    def varied(self) -> list[str]:
+        """The first page of each kind, the largest kinds first: those tend to be the records."""
+        sizes = Counter(lead.kind for lead in self.leads.values())
+        firsts = {self.leads[url].kind: url for url in reversed(self.stops)}
+        return [firsts[kind] for kind, _ in sizes.most_common() if kind in firsts]
+
+    def _add(self, lead: Lead) -> None:
+        if lead.url not in self.leads:
+            self.leads[lead.url] = lead
+            self._waiting[lead.kind].append(lead)
+
+    def _may_visit(self, lead: Lead) -> bool:
+        """To a browser, two further pages of a listing show well enough how it goes on."""
+        visited = self._visited[lead.kind]
+        is_further = unpaged(lead.url) != lead.url
+        if not lead.hops:
+            return True
+        if shape_of(lead.url) in self.skipped or (self.is_slow and is_further and visited > 1):
+            return False
+        is_left = self.visitor.budget.share_used > BUDGET_SHARE or visited >= MOST
+        self.cut_short |= is_left
+        return not is_left
+
+    def _visit(self, lead: Lead) -> None:
+        url, fetched = lead.url, self.visitor.get(lead.url, self.strategy)
+        self._waiting[lead.kind].remove(lead)
+        self._visited[lead.kind] += 1
+        self._barren[lead.kind] += 1
+        if not fetched.page or fetched.outcome not in ("valid", "empty_shell"):
+            self.barred[url] = fetched
+            return
+        links = list(self._links(fetched.page)) if lead.hops < self.hops else []
+        self.stops[url] = Stop(fetched, fetched.page, links)
+        for link in (link for link in links if link.url not in self.leads):
+            promise = self._promise(link, url)
+            kind = link.place, shape_of(link.url), promise
+            self._add(Lead(link.url, kind, lead.hops + 1, url, promise))
+            if promise >= 0:
+                self._barren[lead.kind] = 0
+
+    def _turn(self, lead: Lead) -> tuple[int, int]:
+        return self._visited[lead.kind] - 2 * lead.promise, lead.hops
+
+    def _promise(self, link: Link, parent: str) -> int:
+        if narrows(link.url, parent):
+            return -1
+        said = set(words(f"{link.text} {link.url.split('/', 3)[-1]}"))
+        is_like_a_sample = shape_of(link.url) in self._shapes
+        return is_like_a_sample + bool(said & (self.topic | PROMISING)) - bool(said & UNPROMISING)
+
+    def _links(self, page: Page) -> Iterator[Link]:
+        for link in (*(links_of(page) if page.json is None else ()), *self._data_links(page)):
+            if SHUNNED.search(link.url):
+                self.shunned.add(link.url)
+            elif self.site.covers(link.url) and scrub_url(link.url) == link.url:
+                yield from _without_views(link)
+
+    def _data_links(self, page: Page) -> Iterator[Link]:
+        """What one page has shown about links in JSON is tried on every later one."""
+        self._in_data |= dict.fromkeys(link_selectors(page, self.samples))
+        for selector in self._in_data:
+            for node in select(selector, page):
+                if isinstance(node.data, str) and (url := absolute(page.url, node.data)):
+                    yield Link(url, "", str(selector), selector)
+
+
+def _without_views(link: Link) -> Iterator[Link]:
+    """A sorted or filtered view shows nothing new, and there may be no end of them."""
+    keys = keys_of(link.url)
+    views = list(filter(VIEW_KEY.fullmatch, keys))
+    if not views or any(map(PAGE_KEY.fullmatch, keys)):
+        yield link
+    elif len(views) == len(keys):
+        bare = link.selector.model_copy(update={"regex": BARE})
+        yield replace(link, url=link.url.partition("?")[0], selector=bare)

@@ -1,0 +1,108 @@
+"""What a reviewer reads: what was found and how it was tested, or what was tried and is needed."""
+
+from webmend.project import yamlfile
+from webmend.project.secrets import scrub_text
+from webmend.review.markdown import block, code, document, prose, table
+from webmend.scout.approach import Approach
+from webmend.scout.fields.settling import unselected
+from webmend.scout.investigation import Investigation, Notebook
+from webmend.scout.source import CHEAPEST_FIRST
+from webmend.skills import Skill
+
+SHOWN_RECORDS = 5
+
+
+def findings(inquiry: Investigation, approach: Approach, skill: Skill | None) -> str:
+    source, trial, budget = approach.source, approach.trial, inquiry.visitor.budget
+    extent = "the whole site" if trial.run.state == "complete" else "a part of the site"
+    summary = (
+        f"The records come from {CHEAPEST_FIRST[source.probe]}. A trial crawl of {extent} gave "
+        f"{trial.run.records} records from {trial.run.pages} pages, and quarantined "
+        f"{trial.run.quarantined}. Nothing was learnt from {trial.unseen} of the pages with records. "
+        f"The scout ran {len(inquiry.notebook.probes)} probes and asked for {budget.used} pages."
+    )
+    drafted = block(yamlfile.dump(inquiry.schema).decode(), "yaml")
+    return document(
+        summary,
+        "\n".join(f"- **Note:** {caveat}" for caveat in _caveats(inquiry, approach)),
+        "" if inquiry.assignment.schema else f"## The schema, as a model drafted it\n\n{drafted}",
+        f"## Records\n\n{_records(approach)}",
+        f"## Families\n\n{_families(approach)}",
+        f"## Selectors\n\n{_selectors(approach)}",
+        f"## Skill\n\nThe change records the approach in {code(f'skills/{skill.name}')}."
+        if skill
+        else "",
+        _steps(inquiry.notebook),
+    )
+
+
+def account(reason: str, needs: str, notebook: Notebook) -> str:
+    opening = f"**No change is offered:** {prose(scrub_text(reason))}."
+    return document(opening, f"**The scout needs** {prose(needs)}.", _steps(notebook))
+
+
+def _caveats(inquiry: Investigation, approach: Approach) -> list[str]:
+    source, chart, records = approach.source, approach.chart, approach.trial.records
+    repeated = len(records) - len({str(record) for record in records})
+    caveats = {
+        "no example was given, so only the site's own names say what the values mean.": not source.known_good,
+        f"no selector was found for {prose(', '.join(unselected(source)))}.": unselected(source),
+        f"{repeated} records came twice, since listings overlap.": repeated,
+        "the site has more pages than were surveyed, so a kind of listing may have been missed.": chart.survey.cut_short,
+        "each listing's feed is a start URL, so a new category has to be added by hand.": len(
+            chart.start_urls
+        )
+        > 1,
+    }
+    return [
+        *(text for text, holds in caveats.items() if holds),
+        *map(prose, approach.verdict.warnings),
+    ]
+
+
+def _records(approach: Approach) -> str:
+    records, names = approach.trial.records, list(approach.source.extractor.schema.fields)
+    shown = records[:: max(1, len(records) // SHOWN_RECORDS)][:SHOWN_RECORDS]
+    rows = ([code("" if one[name] is None else one[name], 60) for name in names] for one in shown)
+    return table([code(name) for name in names], rows)
+
+
+def _families(approach: Approach) -> str:
+    rows = (
+        [
+            part.family.name,
+            code(part.region.match),
+            code(part.strategy.model_dump(exclude_defaults=True) or "") or "plain HTTP",
+            ", ".join(part.region.follow),
+        ]
+        for part in approach.blueprint.parts
+    )
+    return table(["Family", "Addresses", "Retrieval", "Follows"], rows)
+
+
+def _selectors(approach: Approach) -> str:
+    layout, checks = approach.source.layout, approach.verdict.checks
+    selectors = ({"rows": layout.rows} if layout.rows else {}) | layout.fields
+    rows = (
+        [
+            code(name),
+            code(selector),
+            ", ".join(c.name for c in checks if c.target.lstrip(":") == name),
+        ]
+        for name, selector in selectors.items()
+    )
+    return table(["Field", "Selector", "Passed"], rows)
+
+
+def _steps(notebook: Notebook) -> str:
+    rows = (
+        [
+            code(step.name),
+            "yes" if step.passed else "no",
+            prose(step.summary),
+            code(skill.name) if skill else "",
+        ]
+        for step in notebook.steps
+        for skill in [notebook.followed.get(step.name)]
+    )
+    return f"## What was tried\n\n{table(['Step', 'Led on', 'Result', 'Skill'], rows)}"
