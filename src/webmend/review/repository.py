@@ -102,9 +102,9 @@ class Repository:
                 "commit-tree", self.run("write-tree", **index), "-p", parent, "-m", message
             )
 
-    def merged(self, revision: str, message: str) -> str:
+    def merged(self, revision: str, message: str, fork: str | None = None) -> str:
         """A commit that merges `revision` into the base. No branch moves."""
-        fork = self.run("merge-base", self.base, revision)
+        fork = fork or self.run("merge-base", self.base, revision)
         with self._index() as index:
             self.run("read-tree", "-i", "-m", "--aggressive", fork, self.base, revision, **index)
             if both := self.run("ls-files", "--unmerged", "--format=%(path)", **index):

@@ -45,7 +45,7 @@ def test_without_a_forge_there_is_nothing_to_do(tmp_path):
     assert not (tmp_path / ".webmend").exists()
 
 
-def test_a_case_has_one_pull_request_which_follows_its_drafts(opened):
+def test_a_case_has_one_pull_request_that_follows_its_drafts_and_no_token_is_kept(opened, tmp_path):
     pull = opened.pull()
     assert (pull["title"], pull["head"]["ref"]) == ("Repair shop/product", BRANCH)
     assert "The name has moved." in pull["body"]
@@ -62,8 +62,6 @@ def test_a_case_has_one_pull_request_which_follows_its_drafts(opened):
     assert opened.pull_count() == 1
     assert opened.branches() == ["main", BRANCH]
 
-
-def test_the_token_is_written_nowhere(opened, tmp_path):
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert not [path for path in files if opened.gitea.token.encode() in path.read_bytes()]
     assert opened.gitea.token not in repr(Ledger(opened.project.state).rows(Event))
@@ -84,7 +82,8 @@ def test_a_merge_approves_with_the_reviewers_edits(opened, style):
     assert sync(opened.project) == []
 
 
-@pytest.mark.parametrize("edit", [BAD_EDIT, pytest.param("layouts: [", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("edit", [BAD_EDIT, "layouts: ["])
 def test_a_merged_canary_that_fails_the_gate_is_rolled_back(opened, edit):
     opened.edit(BRANCH, V2, edit)
     opened.merge(style="squash")
@@ -131,7 +130,8 @@ def test_closing_rejects_and_the_next_draft_has_a_pull_request_of_its_own(opened
     assert opened.case().pull_request == opened.pull(2)["html_url"]
 
 
-@pytest.mark.parametrize("decide", [approve, pytest.param(reject, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("decide", [approve, reject])
 def test_a_local_decision_closes_the_pull_request(opened, decide):
     case = decide(opened.project, "shop-product-1", why="ask @reviewer")
     calm_sync(opened)
@@ -179,6 +179,7 @@ def test_a_reviewers_edits_reach_the_local_branch_and_outlive_a_new_draft(opened
     assert "//body/h2" in opened.read(BRANCH, V2)
 
 
+@pytest.mark.slow
 def test_a_base_that_moved_on_both_sides_keeps_both(opened):
     opened.edit("main", "theirs.md", "theirs")
     opened.commit({"ours.md": "ours"})
@@ -235,6 +236,7 @@ def test_rejected_pushes_are_made_again_later(opened):
     assert "stable: 2" in opened.read("main", "selectors/shop/product/rollout.yaml")
 
 
+@pytest.mark.slow
 def test_a_forge_out_of_reach_is_a_warning_and_loses_nothing(team, serve, monkeypatch):
     case = team.propose()
     team.repo.remote().set_url(str(git_folder := team.project.root.parent / "bare"))
@@ -258,3 +260,16 @@ def test_a_forge_out_of_reach_is_a_warning_and_loses_nothing(team, serve, monkey
     assert check(team.project) == ""
     calm_sync(team)
     assert team.pull()["state"] == "open"
+
+
+@pytest.mark.slow
+def test_a_squash_that_holds_a_rollout_which_could_not_be_pushed_is_no_conflict(team):
+    team.propose("offer")
+    calm_sync(team)
+    team.call("POST", "/branch_protections", rule_name="main")
+    team.commit({"selectors/shop/product/rollout.yaml": "stable: 1\n"})
+    team.propose()
+    assert "protected branch" in warnings(team)
+    team.merge(2, "squash")
+    sync(team.project)
+    assert (team.case().state, team.rollout().canary.version) == ("approved", 2)

@@ -17,22 +17,22 @@ SIGHTINGS = """
     WITH latest AS (
         SELECT run, attempt, url, position, version, time, record, CASE
             WHEN state = 'quarantined' THEN 'quarantined'
-            WHEN version IN $withdrawn::BIGINT[] THEN 'suspect'
-            WHEN state = 'delivered' AND run || ' ' || version IN (
-                SELECT unnest($doubted::VARCHAR[])) THEN 'suspect'
+            WHEN version IN $1::BIGINT[] THEN 'suspect'
+            WHEN state = 'delivered' AND run || ' ' || version IN (SELECT unnest($2::VARCHAR[]))
+                THEN 'suspect'
             ELSE 'good' END AS trust,
-            json_extract_string(record, $key::VARCHAR[]) AS parts
+            json_extract_string(record, $3::VARCHAR[]) AS parts
         FROM items
-        WHERE site = $site AND family = $family AND time <= $moment AND CASE
-            WHEN state = 'recovered' THEN coalesce(recovered, time) <= $moment
-            ELSE run IN (SELECT unnest($ended::VARCHAR[])) END
+        WHERE site = $4 AND family = $5 AND time <= $6 AND CASE
+            WHEN state = 'recovered' THEN coalesce(recovered, time) <= $6
+            ELSE run IN (SELECT unnest($7::VARCHAR[])) END
         QUALIFY row_number() OVER (
             PARTITION BY url, trust, parts, if(list_count(parts) < len(parts), position, 0)
             ORDER BY time DESC, state DESC, position
         ) = 1
     )
     SELECT latest.* EXCLUDE (parts), coalesce(asked.url, latest.url) AS asked
-    FROM latest LEFT JOIN (SELECT attempt, url FROM attempts WHERE site = $site) AS asked
+    FROM latest LEFT JOIN (SELECT attempt, url FROM attempts WHERE site = $4) AS asked
     USING (attempt) ORDER BY latest.url, position
 """
 
@@ -63,19 +63,9 @@ def current(runs: Runs, family: str, key: Key, withdrawn: Collection[int]) -> En
 
 def _sightings(runs: Runs, family: str, key: Key, withdrawn: Collection[int]) -> list[Sighting]:
     names = key.names or ["_meta"]  # which no record holds, so that every key is incomplete
-    values = {
-        "withdrawn": list(withdrawn),
-        "doubted": runs.doubted(family),
-        "key": ["/" + name.replace("~", "~0").replace("/", "~1") for name in names],
-        "site": runs.site,
-        "family": family,
-        "moment": runs.moment,
-        "ended": list(runs.ended),
-    }
-    sql = SIGHTINGS
-    for number, name in enumerate(values, 1):
-        sql = sql.replace(f"${name}", f"${number}")
-    return [Sighting(**row) for row in runs.ledger.query(sql, *values.values())]
+    pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
+    facts = (list(withdrawn), runs.doubted(family), pointers, runs.site, family, runs.moment)
+    return [Sighting(**row) for row in runs.ledger.query(SIGHTINGS, *facts, list(runs.ended))]
 
 
 def _entry(runs: Runs, family: str, sightings: list[Sighting]) -> Entry | None:

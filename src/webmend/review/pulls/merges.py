@@ -24,7 +24,7 @@ def take_base(remote: Remote, merged: Sequence[tuple[Record, Pull]]) -> Iterator
     """Raises `UsageError`, with nothing changed, if the base cannot be taken as it is."""
     repository = remote.repository
     with lock(repository.project.state, "git"):
-        joined = _join(remote)
+        joined = _join(remote, [record.agreed for record, _ in merged if record.agreed])
         merges = [Merge(repository, joined, record, pull) for record, pull in merged]
         for merge in merges:
             merge.insist_on_safety()
@@ -35,9 +35,9 @@ def take_base(remote: Remote, merged: Sequence[tuple[Record, Pull]]) -> Iterator
             yield merge.accept()
 
 
-def _join(remote: Remote) -> str:
+def _join(remote: Remote, merged_heads: Sequence[str]) -> str:
     try:
-        return remote.joined_base()
+        return remote.joined_base(merged_heads)
     except ConflictError as error:
         problem = f"{remote.name}'s commits were not taken: {error.problem}"
         raise UsageError(problem, "run `git pull`, and settle the conflict") from None

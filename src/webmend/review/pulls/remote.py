@@ -1,11 +1,12 @@
 """The forge's copy of the repository, as the last fetch showed it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import git
 
 from webmend.errors import UsageError
-from webmend.review.repository import Repository
+from webmend.review.repository import ConflictError, Repository
 
 
 class Remote:
@@ -38,7 +39,7 @@ class Remote:
                 return True
         return False
 
-    def joined_base(self) -> str:
+    def joined_base(self, merged_heads: Sequence[str]) -> str:
         """A commit with all that the base has gained, here and on the forge. No branch moves."""
         base = self.repository.base
         ours, theirs = self.repository.run("rev-parse", f"refs/heads/{base}"), self.tip(base)
@@ -46,4 +47,12 @@ class Remote:
             return ours
         if self.contains(theirs, ours):
             return theirs
-        return self.repository.merged(theirs, f"Merge {self.name}/{base}")
+        message = f"Merge {self.name}/{base}"
+        try:
+            return self.repository.merged(theirs, message)
+        except ConflictError:
+            if not merged_heads:
+                raise
+        # A squash hides that the forge has those of our commits that its pull request began with.
+        fork = self.repository.run("merge-base", ours, *merged_heads)
+        return self.repository.merged(theirs, message, fork)

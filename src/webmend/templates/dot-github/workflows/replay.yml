@@ -1,4 +1,4 @@
-# GitHub, Gitea and Forgejo all run this file.
+# Replays every selector version on its fixtures, with no network and no model.
 name: replay
 on: pull_request
 permissions:
@@ -6,8 +6,11 @@ permissions:
 jobs:
   replay:
     runs-on: ubuntu-latest
+    timeout-minutes: 15
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
