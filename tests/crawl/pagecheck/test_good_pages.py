@@ -116,6 +116,7 @@ GOOD = {
     ),
     "older markup": in_divs(KETTLE),
     "older markup, a listing": in_divs(f"<h2>Kitchen</h2>{CARDS}"),
+    "too deep to parse": bare("<div>" * 3000 + KETTLE + "</div>" * 3000),
     "an empty list": [],
     "an empty object": {},
     "no errors": {"data": {"products": []}, "errors": []},

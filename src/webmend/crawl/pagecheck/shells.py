@@ -34,6 +34,8 @@ def judge_shell(page: Page, outline: Outline) -> PageVerdict | None:
     sign = _skeleton_on_top(outline) or (not outline.has_substance and _sign(page, outline))
     if not sign:
         return None
+    if page.defect:  # no engine can help, and extraction will report it
+        return PageVerdict("valid", f"not judged, since {page.defect}")
     if embeds_data(page.root):
         return PageVerdict("valid", "its data is embedded as JSON")
     return PageVerdict("empty_shell", sign)
