@@ -9,7 +9,13 @@ from pydantic import field_validator, model_validator
 
 from webmend.project.base import Model, invalid, suggest
 
-SHORTHANDS = ("@hourly", "@daily", "@weekly", "@monthly", "@yearly")
+SHORTHANDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
 CRON_FIX = 'write minute, hour, day, month and weekday in quotes, such as "0 6 * * *"'
 
 
@@ -25,8 +31,7 @@ class Schedule(Model):
     @field_validator("cron")
     @classmethod
     def _five_fields(cls, value: str) -> str:
-        if value in SHORTHANDS:
-            return value
+        value = SHORTHANDS.get(value, value)
         try:
             if len(value.split()) != 5:
                 raise CronSimError("it needs five fields")
