@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from webmend.extract import Extractor, Page
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
+from webmend.repair.proposers.builtin.candidates import Hit
 from webmend.repair.proposers.builtin.judge import Judge
 from webmend.repair.proposers.builtin.profile import Profile
 from webmend.repair.proposers.builtin.proposer import scenes_of
-from webmend.repair.proposers.builtin.ranking import Hit, Ranking
+from webmend.repair.proposers.builtin.ranking import CONSTANT, Ranking
 from webmend.repair.proposers.builtin.targets import layout_of
 from webmend.repair.proposers.interface import Example
 
 SUSPECTS = 3
-OUTDONE = 3.0  # the lead that another node needs before a working selector is called broken
-UNLIKE = -3.0
+OUTDONE = 2.5  # the lead that another node needs before a working selector is called broken
+DOUBTED = 4.0  # what a doubt of the gate's takes from it
+UNLIKE = -4.0
+# A match is worth a second look when one of these signals falls below its bound.
+USUAL = {"label": 0.3, "form": 0.3, "size": 0.4, "recorded": 0.4, "shape": 1, "whole": 0.9}
 
 
 def audit(
@@ -26,18 +30,19 @@ def audit(
 ) -> str:
     """The reason to think it broken, or nothing. Only unfamiliar matches cost a search."""
     profile = Profile.of(target, current, known_good)
-    if not profile.spots:
-        return ""
     rows = [layout_of(current, page).rows if profile.target.is_field else None for page in pages]
     everywhere = Ranking(profile, scenes_of(pages, rows, known_good))
-    if not everywhere.judges:
+    if not (profile.spots and everywhere.judges):
         return ""
-    pairs = zip(everywhere.judges, everywhere.consider(selector, 0).hits, strict=True)
+    working = everywhere.consider(selector, 0)
+    if working.fault == CONSTANT:
+        return f"{CONSTANT}, where each known-good one had its own"
+    pairs = zip(everywhere.judges, working.hits, strict=True)
     odd = sorted((pair for pair in pairs if _is_odd(*pair)), key=lambda pair: pair[1].score)
     for judge, hit in odd[:SUSPECTS]:
         if reason := _outdone(judge, hit):
             return f"{judge.scene.page.url}: {reason}"
-    wrong = [(judge, hit) for judge, hit in odd if hit.fault or hit.score < UNLIKE]
+    wrong = [(j, hit) for j, hit in odd if _has_moved(j, hit) and (hit.fault or hit.score < UNLIKE)]
     if 2 * len(wrong) > len(everywhere.judges):
         return f"{wrong[0][0].scene.page.url}: {notes.unlike(wrong[0][1])}"
     return ""
@@ -49,10 +54,15 @@ def _is_odd(judge: Judge, hit: Hit) -> bool:
     if hit.spot.datum:
         return False
     signals = judge.signals(hit.spot)
-    element = hit.spot.nodes[0].element
-    moved = element is not None and judge.outline.build(element) not in judge.profile.builds
-    faint = any(signals.get(name, 1) < 0.3 for name in ("label", "form", "size", "recorded"))
-    return moved or faint or signals.get("whole", 1) < 0.9 or bool(notes.disagreement(judge, hit))
+    is_faint = any(signals.get(name, 1) < bound for name, bound in USUAL.items())
+    is_disputed = signals.get("uncut") or notes.disagreement(judge, hit)
+    return is_faint or bool(is_disputed) or _has_moved(judge, hit)
+
+
+def _has_moved(judge: Judge, hit: Hit) -> bool:
+    """Whether it matches elements that are built as none of its old matches were."""
+    elements = hit.spot.elements if hit.spot and not hit.spot.datum else []
+    return any(judge.outline.build(element) not in judge.profile.builds for element in elements)
 
 
 def _outdone(judge: Judge, hit: Hit) -> str:
@@ -63,7 +73,7 @@ def _outdone(judge: Judge, hit: Hit) -> str:
             continue
         if better.spot.datum and hit.spot:
             continue
-        lead = better.score - (0 if hit.fault else hit.score)
+        lead = better.score - hit.score + DOUBTED * bool(hit.fault)
         if better.key != hit.key and better.score > 0 and lead >= OUTDONE:
             return notes.outdone(hit, rival)
         break

@@ -6,9 +6,10 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
+from webmend.repair.proposers.builtin.candidates import Candidate
 from webmend.repair.proposers.builtin.profile import Profile, Sighting
 from webmend.repair.proposers.builtin.proposer import Choice, choose, scenes_of
-from webmend.repair.proposers.builtin.ranking import Candidate, Ranking
+from webmend.repair.proposers.builtin.ranking import Ranking
 from webmend.repair.proposers.builtin.reader import Reader
 from webmend.repair.proposers.builtin.targets import Target
 from webmend.repair.proposers.builtin.writer import TOO_FRAGILE

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from webmend.extract import Value
 from webmend.extract.results import plain
+from webmend.repair.proposers.builtin.candidates import Candidate, Hit
 from webmend.repair.proposers.builtin.gists import likeness
 from webmend.repair.proposers.builtin.judge import Judge
-from webmend.repair.proposers.builtin.ranking import Candidate, Hit, Ranking
+from webmend.repair.proposers.builtin.ranking import Ranking
 from webmend.repair.proposers.builtin.spots import Spot
 
 REASONS = {

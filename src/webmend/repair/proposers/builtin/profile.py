@@ -10,7 +10,6 @@ from statistics import fmean
 
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
-from webmend.extract.select import select
 from webmend.extract.values.roles import Role, roles_named
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
@@ -49,10 +48,9 @@ class Sighting:
 
     @cached_property
     def spot(self) -> Spot | None:
-        scene = self.reader.scene
         if not (self.selector and self.reader.recorded):
             return None
-        return self.reader.spot(self.selector, select(self.selector, scene.page, scene.row))
+        return self.reader.spot(self.selector, self.reader.matches(self.selector))
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from webmend.extract import Page
 from webmend.extract.results import ROWS
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
+from webmend.repair.proposers.builtin.candidates import Candidate
 from webmend.repair.proposers.builtin.judge import VOLATILE
 from webmend.repair.proposers.builtin.profile import Profile
-from webmend.repair.proposers.builtin.ranking import FINALISTS, Candidate, Ranking
+from webmend.repair.proposers.builtin.ranking import FINALISTS, Ranking
 from webmend.repair.proposers.builtin.targets import Scene, layout_of, page_scene, row_scenes
 from webmend.repair.proposers.builtin.writer import TOO_FRAGILE
 from webmend.repair.proposers.interface import Brief, Example, Proposal
@@ -68,9 +69,10 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
             return Choice(None, notes.ambiguous(best, rival))
     if ranking.profile.target.field.required is True and not all(best.answer):
         return Choice(None, notes.partial(best))
-    if best.cost > TOO_FRAGILE:
-        return Choice(None, notes.fragile(best))
-    return Choice(best, notes.moved(ranking, best))
+    lasting = (c for c in sound if c.answer == best.answer and c.cost <= TOO_FRAGILE)
+    if winner := next(lasting, None):
+        return Choice(winner, notes.moved(ranking, winner))
+    return Choice(None, notes.fragile(best))
 
 
 def _visible_first(candidates: list[Candidate]) -> list[Candidate]:

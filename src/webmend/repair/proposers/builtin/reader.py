@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from webmend.extract import Node, Value
-from webmend.extract.checks import doubts
+from webmend.extract.checks import Subject, doubts, fault
 from webmend.extract.results import ROWS
+from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin.data import Datum, data_of, in_cents, scaled
@@ -52,6 +53,15 @@ class Reader:
     def _given(self, item: Any) -> Gist | None:
         text = str(item)
         return self.gist(Node(None, text, data=text)) or self.gist(Node(None, text))
+
+    def matches(self, selector: Selector) -> list[Node]:
+        """Of several matches for one value, a crawl passes over those with a fault."""
+        page, row, field = self.scene.page, self.scene.row, self.target.field
+        nodes = select(selector, page, row)
+        if field.many or len(nodes) < 2:
+            return nodes
+        subjects = (Subject(node, field, page, row, (), self.target.locale) for node in nodes)
+        return [subject.node for subject in subjects if not fault(subject)] or nodes
 
     def spot(self, selector: Selector, nodes: Sequence[Node]) -> Spot | None:
         """A selector's matches, less the empty ones."""

@@ -72,13 +72,16 @@ def row_scenes(page: Page, rows: Selector, examples: Sequence[Example]) -> list[
     records = [record for example in own or examples for record in example.records]
     marks = _distinctive_words(records)
 
-    def record_in(row: Node) -> Mapping[str, Any]:
-        words = row_words(row)
-        shares = [len(mark & words) / len(mark) if mark else 0 for mark in marks]
-        best = max(shares, default=0)
-        return records[shares.index(best)] if best >= SAME_ROW else {}
+    nodes = select(rows, page)[:ROWS_PER_PAGE]
+    table = [[len(m & words) / (len(m) or 1) for m in marks] for words in map(row_words, nodes)]
 
-    return [Scene(page, row, record_in(row)) for row in select(rows, page)[:ROWS_PER_PAGE]]
+    def record_in(shares: list[float]) -> Mapping[str, Any]:
+        """A record is in the row that has the most of it, however much its neighbours share."""
+        own = [i for i, share in enumerate(shares) if share == max(other[i] for other in table)]
+        best = max(own, key=shares.__getitem__, default=None)
+        return records[best] if best is not None and shares[best] >= SAME_ROW else {}
+
+    return [Scene(page, row, record_in(shares)) for row, shares in zip(nodes, table, strict=True)]
 
 
 def _twin(page: Page, examples: Sequence[Example]) -> Example | None:
