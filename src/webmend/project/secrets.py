@@ -8,20 +8,23 @@ _NAME = (
     r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|signature|session[_-]?id"
     r"|sessid|csrf|xsrf|nonce|authorization|credential)"
 )
-_USERINFO = re.compile(r"(?<=://)[^/\s@\"'<>]+@")
+# A quick look at one letter spares most places in a page the whole list of names.
+_INITIAL = f"(?=[{''.join(sorted({name[0] for name in _NAME[3:-1].split('|')}))}])"
+_USERINFO = re.compile(r"://[^/\s@\"'<>]+@")
 _PARAMETER = re.compile(
     rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|sid|auth|pass|pwd|session)=)[^&#\s\"'<>]+", re.I
 )
 _SECRET_HEADER = re.compile(rf"cookie|auth|key|session|{_NAME}", re.I)
 _ASSIGNMENT = re.compile(
-    rf"({_NAME}[\w-]{{0,20}}\\?[\"']?\s*[:=]\s*\\?[\"'])[^\"'\\\s]{{6,}}", re.I
+    rf"{_INITIAL}({_NAME}[\w-]{{0,20}}\\?[\"']?\s*[:=]\s*\\?[\"'])[^\"'\\\s]{{6,}}", re.I | re.A
 )
 _SECRET_TAG = re.compile(rf"<(?:input|meta)\b[^<>]*{_NAME}[^<>]*>", re.I)
 _TAG_NAME = re.compile(rf"\b(?:name|id|type)=[\"']?[\w.-]*{_NAME}", re.I)
 _TAG_VALUE = re.compile(r"\b((?:value|content)=)(?:\"[^\"]*\"|'[^']*'|[^\s>]+)", re.I)
 _KNOWN_SHAPE = re.compile(
     r"\b(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|gh[pousr]_\w{30,}"
-    r"|sk-ant-[\w-]{10,}|sk_live_\w{16,}|xox[abp]-[\w-]{10,})"
+    r"|sk-ant-[\w-]{10,}|sk_live_\w{16,}|xox[abp]-[\w-]{10,})",
+    re.A,
 )
 
 _known: set[str] = set()
@@ -36,7 +39,7 @@ def remember(secret: str) -> None:
 def scrub_url(url: str) -> str:
     for secret in sorted(_known, key=len, reverse=True):  # a copy: another thread may add one
         url = url.replace(secret, MASK)
-    return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("", url))
+    return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("://", url))
 
 
 def scrub_headers(headers: Mapping[str, str]) -> dict[str, str]:
