@@ -1,4 +1,5 @@
 import base64
+import gzip
 import os
 import signal
 from pathlib import Path
@@ -135,6 +136,26 @@ def test_a_canary_strategy_that_fails_gives_way_to_the_stable_one(tmp_path, serv
     assert crawl(project, "shop").records == 1
     tried = [(a.strategy, a.engine, a.final) for a in rows(project, Attempt, "family = 'product'")]
     assert tried == [(2, "http", True), (1, "browser", True)]
+
+
+def test_the_browser_reports_what_is_no_web_page_as_plain_http_would(tmp_path, serve):
+    bomb = gzip.compress(b"<!--" + b"a" * 2**27, 1)
+    replies = {
+        "/gone": (Reply("", 404), "not_found"),
+        "/busy": (Reply("", 429, {"Retry-After": 0}), "rate_limited"),
+        "/data": (DATA, "valid"),
+        "/file": (Reply("a,b", headers={"Content-Type": "text/csv"}), "valid"),
+        "/loop": (Reply("", 302, {"Location": "/loop"}), "unknown"),
+        "/bomb": (Reply(bomb, headers={"Content-Encoding": "gzip"}), "unknown"),
+    }
+    site = serve({path: reply for path, (reply, _) in replies.items()})
+    project = project_for(tmp_path, site, "engines: [browser]", "delay: 0, retries: 0")
+    with Fetcher(project, "shop") as fetcher:
+        found = {path: fetcher.fetch(site.url + path) for path in replies}
+    assert [one.outcome for one in found.values()] == [outcome for _, outcome in replies.values()]
+    assert found["/data"].page.body == DATA.body.encode()
+    assert found["/file"].page.body == b"a,b"
+    assert "32 MB" in found["/bomb"].reason
 
 
 def victim(name, before):

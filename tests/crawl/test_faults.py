@@ -1,7 +1,9 @@
 import base64
+import random
 import resource
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from shutil import copy, copytree
@@ -13,7 +15,8 @@ from tests.support.projects import read_jsonl, require, webmend
 from tests.support.web import Reply
 from webmend.crawl.run import crawl
 from webmend.errors import UsageError
-from webmend.history.tables import Attempt, Item, Run
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Attempt, Item, Run, Visit
 
 COMMAND = [sys.executable, "-m", "webmend", "crawl", "shop"]
 
@@ -28,6 +31,33 @@ def test_four_crawls_at_once_share_one_new_ledger(tmp_path, serve):
         list(pool.map(lambda name: webmend(project, "crawl", name), names))
     assert [(run.state, run.records) for run in rows(project, Run)] == [("complete", 40)] * 4
     assert (len(rows(project, Attempt)), len(rows(project, Item))) == (164, 160)
+
+
+@pytest.mark.slow
+def test_kill_9_at_random_points_loses_no_delivered_record_and_repeats_none(tmp_path, serve):
+    site, chance = serve(shop(300)), random.Random(7)
+    project, output = project_for(tmp_path, site, politeness="delay: 0.02"), tmp_path / "out.jsonl"
+    for _ in range(4):
+        before = len(site.requests)
+        with subprocess.Popen([*COMMAND, "--resume", "-o", output], cwd=tmp_path) as process:
+            while len(site.requests) == before and process.poll() is None:
+                time.sleep(0.05)
+            time.sleep(chance.uniform(0.9, 1.3))  # about when a batch is written
+            process.kill()
+        assert output.read_text().count("\n") <= len(rows(project, Item))
+    crawl(project, "shop", output=output, resume=True)
+    assert len({record["name"] for record in read_jsonl(output)}) == 300
+    assert len(read_jsonl(output)) == len(rows(project, Item)) == 300
+
+
+def test_a_kill_between_a_pages_records_and_its_visit_repeats_no_record(tmp_path, serve):
+    project = project_for(tmp_path, serve(shop(4)))
+    crawl(project, "shop", max_pages=3)
+    for segment in Ledger(project.state).segments.of(Visit):
+        segment.unlink()
+    assert crawl(project, "shop", resume=True).records == 4
+    read = sorted(visit.attempt for visit in rows(project, Visit, "records = 1"))
+    assert sorted(item.attempt for item in rows(project, Item)) == read
 
 
 def test_a_full_output_ends_the_crawl_and_its_records_wait_in_the_ledger(tmp_path, serve):

@@ -83,9 +83,10 @@ def test_a_strategy_calls_the_api_in_the_pages_place(tmp_path, serve):
     data = Reply('{"name": "Stool", "price": 12.5}', headers={"Content-Type": "application/json"})
     site = serve(shop(1) | {"/p/0": SHELL, "/api/0": data})
     project = project_for(tmp_path, site)
+    fields = "{name: {json: name}, price: {json: price}}"
     files = {
         "spiders/shop/product/v1.yaml": r"api: {match: '^/p/(\d+)', url: '/api/{1}'}",
-        "selectors/shop/product/v1.yaml": "layouts: [{fields: {name: {json: name}, price: {json: price}}}]",  # noqa: E501
+        "selectors/shop/product/v1.yaml": f"layouts: [{{fields: {fields}}}]",
     }
     write(tmp_path, files)
     assert crawl(project, "shop").records == 1

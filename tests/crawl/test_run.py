@@ -90,6 +90,12 @@ def test_sitemaps_and_their_indexes_lead_to_pages_that_nothing_links_to(tmp_path
     assert crawl(project, "shop").records == 2
 
 
+def test_robots_txt_can_name_the_sitemaps(tmp_path, serve):
+    site = serve(shop(1) | {"/": listing(), "/robots.txt": "Sitemap: /map.xml"})
+    site.pages["/map.xml"] = f"<urlset><url><loc>{site.url}/p/0</loc></url></urlset>"
+    assert crawl(project_for(tmp_path, site, f"sitemaps: {site.url}/robots.txt"), "shop").records
+
+
 def test_limits_end_a_crawl_and_resuming_finishes_it_without_duplicates(tmp_path, serve):
     site = serve(shop(8))
     site.pages["/"] = listing(*(f"/p/{n}" for n in range(7)), "/p/7?token=hunter2hunter2")
@@ -166,6 +172,16 @@ def test_a_broken_file_is_found_before_any_request_and_before_the_output_is_touc
         crawl(project, "shop", output=output)
     assert site.requests == []
     assert output.read_text() == "former\n"
+
+
+def test_selectors_that_are_missing_or_under_another_name_are_a_mistake(tmp_path, serve):
+    project, folder = project_for(tmp_path, serve()), tmp_path / "selectors/shop"
+    (folder / "listing").rename(folder / "listings")
+    with pytest.raises(UsageError, match=r"(?s)shop.yaml:5: .*did you mean 'listings'"):
+        crawl(project, "shop")
+    (folder / "product/v1.yaml").unlink()
+    with pytest.raises(UsageError, match=r"v1.yaml: shop/product has no selectors"):
+        crawl(project, "shop")
 
 
 def test_a_crawl_survives_ctrl_c_and_kill_9_with_every_record_once(tmp_path, serve):

@@ -53,4 +53,4 @@ def _run(started: Future[asyncio.AbstractEventLoop]) -> None:
     from twisted.internet import reactor
 
     loop.call_soon(started.set_result, loop)
-    reactor.run(installSignalHandlers=False)  # type: ignore[attr-defined]
+    reactor.run(installSignalHandlers=False)  # type: ignore[misc, call-arg]

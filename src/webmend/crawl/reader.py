@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,9 @@ from webmend.errors import UsageError
 from webmend.extract import Extraction, Extractor, Page, Problem
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.history.tables import Item, Visit, now
-from webmend.project import Family
+from webmend.project import Family, Project
 from webmend.project.secrets import scrub_text, scrub_url
+from webmend.project.site import Site, line_with
 
 FIRST, EACH_SHAPE, MOST = 8, 2, 24  # good pages kept for a family in one run
 
@@ -66,7 +68,8 @@ class FamilyReader:
     ) -> Reading:
         url = scrub_url(page.url)
         version, extraction = self.stable, self._extract(self.stable, page)
-        found, comparison = [extraction], {}
+        found = [extraction]
+        comparison: dict[str, Any] = {}
         if self.canary and self.canary.takes(url):
             stable, canary = extraction, self._extract(self.canary.version, page)
             found.append(canary)
@@ -136,6 +139,19 @@ class FamilyReader:
         }
         absent = frozenset(name for name, urls in extraction.links.items() if not urls)
         return extraction.layout, frozenset(traits), absent, len(extraction.records).bit_length()
+
+
+def readers_for(project: Project, name: str, site: Site) -> dict[str, FamilyReader]:
+    """A family may do without selectors, but not because its folder is spelt differently."""
+    readers = {family: FamilyReader(Family(project, name, family)) for family in site.families}
+    bare = [family for family, one in readers.items() if not one.family.selectors.versions()]
+    strays = [one.name for one in project.families(name) if one.name not in readers] if bare else []
+    for family in bare:
+        for stray in get_close_matches(family, strays, n=1):
+            path = project.site_path(name)
+            problem = f"the family '{family}' has no selectors"
+            raise UsageError(problem, f"did you mean '{stray}'?", path, line_with(family, path))
+    return readers
 
 
 class Sample:

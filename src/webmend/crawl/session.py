@@ -7,13 +7,14 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
 from webmend.crawl.lock import lock_site
 from webmend.crawl.outlook import Outlook
 from webmend.crawl.output import STDOUT, Output
-from webmend.crawl.reader import FamilyReader, Reading
+from webmend.crawl.reader import Reading, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.plan import Plan
 from webmend.crawl.retrieval.results import SITEMAP, Fetched, Wanted
@@ -24,7 +25,7 @@ from webmend.errors import UsageError
 from webmend.extract import Page
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Item, Run, now
-from webmend.project import Family, Project
+from webmend.project import Project
 from webmend.project.secrets import scrub_text, scrub_url
 
 TOTALS = """SELECT count(*) AS pages, coalesce(sum(records), 0) AS records,
@@ -48,7 +49,7 @@ class Session:
         self.project, self.name, self.options = project, name, options
         self.site = project.site(name)
         self.plan = Plan.load(project, name, self.site)
-        self.readers = {f: FamilyReader(Family(project, name, f)) for f in self.site.families}
+        self.readers = readers_for(project, name, self.site)
         project.policy()
         self.ledger = Ledger(project.state)
         self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
@@ -58,7 +59,7 @@ class Session:
         self.ending: tuple[str, str] | None = None
         self.under_way = self._asked = 0
         self._given_up: set[str] = set()
-        self._stored: set[str] = set()
+        self._orphans: dict[str, str] = {}  # URL to attempt
 
     def begin(self) -> None:
         with ExitStack() as stack:
@@ -151,7 +152,8 @@ class Session:
         return self.run
 
     def _conclude(self, state: str, reason: str) -> None:
-        self.run = replace(self.run, time=now(), state=state, reason=reason, **self.counts)
+        counts: dict[str, Any] = dict(self.counts)
+        self.run = replace(self.run, time=now(), state=state, reason=reason, **counts)
         self.ledger.add(self.run)
 
     def _natural_ending(self) -> tuple[str, str]:
@@ -183,7 +185,9 @@ class Session:
         if done is None:
             return None
         visit = replace(reading.visit, frontier={"done": done, "found": found})
-        items = [] if visit.url in self._stored else reading.items
+        items = reading.items
+        if attempt := self._orphans.get(visit.url):
+            visit, items = replace(visit, attempt=attempt, validators=None), []
         self.counts.update(pages=1, records=visit.records, quarantined=visit.quarantined)
         self.journal.add(reading := replace(reading, visit=visit, items=items))
         return reading
@@ -226,6 +230,6 @@ class Session:
         self.counts.update(self.ledger.query(TOTALS, run)[0])
         # A kill can fall between a page's items and its visit.
         orphans = "run = ? AND url NOT IN (SELECT url FROM visits WHERE run = ?)"
-        self._stored = {item.url for item in self.ledger.rows(Item, orphans, run, run)}
+        self._orphans = {one.url: one.attempt for one in self.ledger.rows(Item, orphans, run, run)}
         if output and output.path != STDOUT:
             output.write(self.ledger.rows(Item, "run = ? AND state = 'delivered'", run))

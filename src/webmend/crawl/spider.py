@@ -104,8 +104,12 @@ class CommandSpider(SiteSpider):
             self.session.stop(
                 "limit" if reason.startswith("closespider") else "interrupted", reason
             )
-        run = self.session.end()
-        self.logger.info("%s; %s: %s", self.session.progress(), run.state, run.reason)
+        try:
+            run = self.session.end()
+        except UsageError as error:
+            self.logger.error("%s", error)
+        else:
+            self.logger.info("%s; %s: %s", self.session.progress(), run.state, run.reason)
 
 
 class SiteLoader:

@@ -3,6 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -37,6 +38,12 @@ def target_of(url: str) -> str:
     """The path and query: what patterns are searched in."""
     parts = urlsplit(url)
     return (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+
+
+def line_with(text: str, site_file: Path) -> int | None:
+    """For a fault that only shows once the file has been read."""
+    lines = site_file.read_bytes().splitlines() if site_file.exists() else []
+    return next((number for number, line in enumerate(lines, 1) if text.encode() in line), None)
 
 
 def _web_address(value: str) -> str:

@@ -75,6 +75,8 @@ class BrowserHandler:
                 return await tab.read(await chromium.download_request(request))
         except (BrowserError, TimeoutError) as error:
             await chromium.check()
+            if response := tab.without_content():
+                return response
             raise tab.refusal or _translated(error) from None
 
 

@@ -18,7 +18,7 @@ from webmend.project.engines import Engine
 from webmend.project.rollout import Rollout
 from webmend.project.secrets import scrub_url
 from webmend.project.selectors import Selector
-from webmend.project.site import Login, Politeness, Site, default_engines
+from webmend.project.site import Login, Politeness, Site, default_engines, line_with
 from webmend.project.strategy import Strategy
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -135,6 +135,4 @@ class _SiteFile:
         return value
 
     def _error(self, problem: str, fix: str, near: str) -> UsageError:
-        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
-        numbers = (number for number, line in enumerate(lines, 1) if near.encode() in line)
-        return UsageError(problem, fix, self.path, next(numbers, None))
+        return UsageError(problem, fix, self.path, line_with(near, self.path))

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from webmend.extract import Page
+from webmend.extract.limits import MAX_PAGE_BYTES
 from webmend.history.tables import Attempt, Outcome
 from webmend.project.secrets import scrub_url
 from webmend.project.strategy import Strategy
 
 SITEMAP = ":sitemap"  # the family of sitemaps
+TOO_LARGE = f"the body is larger than {MAX_PAGE_BYTES >> 20} MB"
 
 
 @dataclass(frozen=True)

@@ -160,5 +160,7 @@ class Retriever:
     def _tell(
         self, kind: str, reason: str, family: str | None = None, detail: object = None
     ) -> None:
-        where = {"site": self.plan.name, "run": self.run, "family": family}
-        self.journal.add(Event(kind=kind, reason=scrub_text(reason), detail=detail, **where))
+        site, reason = self.plan.name, scrub_text(reason)
+        self.journal.add(
+            Event(kind=kind, reason=reason, site=site, family=family, run=self.run, detail=detail)
+        )

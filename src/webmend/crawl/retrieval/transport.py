@@ -18,14 +18,13 @@ from webmend.crawl.retrieval.credentials import remember_credentials
 from webmend.crawl.retrieval.engines import Engines
 from webmend.crawl.retrieval.pace import Pace
 from webmend.crawl.retrieval.plan import Plan
-from webmend.crawl.retrieval.results import Refused
+from webmend.crawl.retrieval.results import TOO_LARGE, Refused
 from webmend.crawl.retrieval.robots import Robots
 from webmend.crawl.retrieval.trip import ADMIT, TRIP, Guard, Trip
+from webmend.extract.limits import MAX_PAGE_BYTES
 from webmend.project.site import host_of
 
-MAX_BYTES = 32 * 2**20
 MAX_REDIRECTS = 10
-TOO_LARGE = f"the body is larger than {MAX_BYTES >> 20} MB"
 
 
 class Transport:
@@ -84,7 +83,9 @@ class Transport:
         request.headers.update(engine.headers)
         for name, value in self._defaults.items():
             request.headers.setdefault(name, value)
-        request.meta.update(engine.meta, download_timeout=trip.timeout, download_maxsize=MAX_BYTES)
+        request.meta.update(
+            engine.meta, download_timeout=trip.timeout, download_maxsize=MAX_PAGE_BYTES
+        )
         if engine.proxy:
             request.meta["proxy"] = engine.proxy
         return request
@@ -121,7 +122,7 @@ class Transport:
         except Exception as error:  # each codec has its own
             raise ResponseDataLossError(f"it cannot be decompressed: {error}") from None
         assert isinstance(decoded, Response)
-        if len(decoded.body) > MAX_BYTES:
+        if len(decoded.body) > MAX_PAGE_BYTES:
             raise Refused("unknown", TOO_LARGE)
         return decoded
 
