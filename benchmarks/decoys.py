@@ -35,7 +35,12 @@ def judge(folder):
     page = Page(case["url"], body, "text/html; charset=utf-8")
     for entry in (case["price"], *case["decoys"]):
         reasons = objections(entry["xpath"], page)
-        yield {"case": folder.name, "xpath": entry["xpath"], "accepted": not reasons, "why": reasons}
+        yield {
+            "case": folder.name,
+            "xpath": entry["xpath"],
+            "accepted": not reasons,
+            "why": reasons,
+        }
 
 
 def share(lines):

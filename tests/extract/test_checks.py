@@ -33,7 +33,7 @@ def doubts_about(html):
     [
         (shop(f"<del><i>{IT}</i></del>"), "semantics", "struck"),
         (shop(f"<p>Was: {IT}</p>{OWN}"), "semantics", "former price"),
-        (shop(f"{OWN}<p>{IT} / kg</p>"), "semantics", "weight"),
+        (shop(f"{OWN}<p>{IT} / kg</p>"), "semantics", "unit price"),
         (shop(f"<div>{OWN}<p>or 3 x {IT}</p></div>"), "semantics", "instalment"),
         (shop(f"<div hidden>{IT}</div>"), "provenance", "hidden"),
         (shop(before=f"<header>{IT}</header>"), "provenance", "header"),

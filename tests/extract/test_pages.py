@@ -140,6 +140,12 @@ def test_what_cannot_be_read_is_refused_with_the_reason(extract, make, layout, r
     assert reason in found.problems[0].reason
 
 
+@pytest.mark.parametrize("kind", ["price", "integer", "currency", "availability"])
+def test_prose_is_not_searched_for_a_value(extract, kind):
+    found = extract("<p>" + "word " * 500 + "£4 in stock", {"v": {"type": kind, "at": "//p"}})
+    assert "more than 2,000 characters" in found.problems[0].reason
+
+
 def test_nesting_within_the_limit_is_read(extract):
     html = "<h1>" + "<span>" * 2000 + "Kettle"
     assert extract(html, NAME).records[0].plain() == {"name": "Kettle"}

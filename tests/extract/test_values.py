@@ -18,11 +18,13 @@ STOCK = {
     "|Sin stock|Non disponibile|Esaurito|Niet op voorraad|Uitverkocht|Não disponível|Esgotado"
     "|Niedostępny|Ej i lager|Slut i lager|Ikke på lager|Není skladem|Нет в наличии|OutOfStock"
     "|Sold out - notify me when available|Out of stock, back in stock soon|In stock: 0"
+    "|Auf Lager: Nein|Produit non-disponible|Not-in-stock|Hors stock"
     "|Availability: out of stock|Email me when back in stock. Sold out",
     "preorder": "Pre-order now|Available for pre-order|Vorbestellbar|Précommande|Preventa",
     "backorder": "On backorder|Available on back-order|https://schema.org/BackOrder",
     A: "Ask us|Available soon|Available from 3 May|Notify me when available|Almost sold out"
     "|Bald verfügbar|Bientôt disponible|In stock online, sold out in Leeds|Not sold out"
+    "|Back in stock next week|Was in stock"
     "|Not available for pre-order|Check if available|Available in store only|Ships in 3 weeks",
 }
 
@@ -112,6 +114,9 @@ def test_options_worded_alike_are_a_guess_but_other_matches_follow_the_first(val
         ("vor 3 Tagen", "de-DE", A),
         ("01/02/2026 - 05/02/2026", "en-GB", A),
         ("3-5 April 2026", "en-GB", A),
+        ("03 04 2026", None, A),
+        ("3 Apr 2026 14:30 CST", None, A),
+        ("Before 3 April 2026", None, None),
         ("Coming soon", None, None),
         ("4417", None, None),
     ],

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from webmend.extract.checks import Finding, Subject, fault
+from webmend.extract.checks import Finding, fault
+from webmend.extract.checks.subject import Subject
 from webmend.extract.checks.witness import disagreement
 from webmend.extract.limits import MAX_ROWS, Unreadable
 from webmend.extract.page import Page

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from functools import cache, lru_cache
 from weakref import WeakKeyDictionary
 
+from lxml import etree
 from lxml.html import HtmlElement
 
 UNSEEN = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
@@ -15,7 +15,8 @@ HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden",
 RESPONSIVE = re.compile(r"\w:(?:block|flex|inline|grid|table)|\bd-\w\w-(?!none)")
 STRIKING = re.compile(r"strike|line-?through|crossed|barr[eé]\b|durchgestrichen|tachado", re.I)
 SPOKEN = re.compile(r"sr-only|visually-?_?hidden|screen-?_?reader|off-?screen|show-for-sr", re.I)
-CSS_NOISE = re.compile(r"/\*.*?\*/", re.S)
+NAMING = frozenset({"class", "id", "itemprop", "data-testid", "data-test", "data-role"})
+CSS_NOISE = re.compile(r"/\*.*?(?:\*/|\Z)", re.S)
 CLASS_RULE = re.compile(r"\w*\.([\w-]+)")
 
 
@@ -38,7 +39,7 @@ class Styles:
         if element.tag in ("del", "s", "strike") or "line-through" in element.get("style", ""):
             return True
         classes = element.get("class", "")
-        return any(name in self.striking or _says_struck(name) for name in classes.split())
+        return _says_struck(classes) or not self.striking.isdisjoint(classes.split())
 
 
 _styles: WeakKeyDictionary[HtmlElement, Styles] = WeakKeyDictionary()
@@ -65,13 +66,17 @@ def lineage(element: HtmlElement) -> Iterator[HtmlElement]:
 
 
 def has_at_most(element: HtmlElement, elements: int) -> bool:
-    return next(islice(element.iter(), elements, None), None) is None
+    return not _nth_descendant(elements)(element)
 
 
 def names_of(element: HtmlElement) -> str:
     """What the site's authors call an element, as lower-case words."""
-    keys = ("class", "id", "itemprop", "data-testid", "data-test", "data-role")
-    return _words(" ".join([element.get(key, "") for key in keys]))
+    return _words(" ".join([value for key, value in element.items() if key in NAMING]))
+
+
+@cache
+def _nth_descendant(n: int) -> etree.XPath:
+    return etree.XPath(f"descendant::*[{n}]", regexp=False)
 
 
 @lru_cache(maxsize=4096)
@@ -80,13 +85,16 @@ def _words(names: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _says_struck(name: str) -> bool:
-    return bool(STRIKING.search(name)) and not re.search(r"\b(?:no|not|has|with)\b|:", _words(name))
+def _says_struck(classes: str) -> bool:
+    names = (name for name in classes.split() if STRIKING.search(name) and ":" not in name)
+    return any(not re.search(r"\b(?:no|not|has|with)\b", _words(name)) for name in names)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _parse(css: str) -> Styles:
-    hiding, shown, striking = set(), set(), set()
+    hiding: set[str] = set()
+    shown: set[str] = set()
+    striking: set[str] = set()
     for selectors, declarations, conditional in _rules(css):
         if "display" not in declarations and "line-through" not in declarations:
             continue

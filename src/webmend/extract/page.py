@@ -35,7 +35,7 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        """Decoded as a browser would: by its byte-order mark, its header, its markup, or a guess."""
+        """Decoded as a browser would: by byte-order mark, header, markup, or else a guess."""
         if self.is_pdf:
             return self._pdf[0]
         return html_to_unicode(self.content_type, self.body, url=self.url)[1]
@@ -52,8 +52,9 @@ class Page:
             return f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
         if self.is_pdf:
             return self._pdf[1]
-        errors = self.root.getroottree().parser.error_log
-        if any("Excessive depth" in error.message for error in errors.filter_from_fatals()):
+        parser = self.root.getroottree().parser
+        errors = parser.error_log.filter_from_fatals() if parser else ()
+        if any("Excessive depth" in error.message for error in errors):
             return f"the page nests elements more than {MAX_DEPTH} deep"
         return None
 

@@ -11,8 +11,6 @@ from lxml.html import HtmlElement
 
 from webmend.extract.markup import has_at_most, lineage, names_of
 from webmend.extract.page import Page
-from webmend.extract.results import Node
-from webmend.extract.values.text import text_of
 
 FRAME = {
     "header": "header",
@@ -36,7 +34,7 @@ OTHERS_HEADED = re.compile(
 REEL = re.compile(r"\b(?:carousel|slider|swiper|rail)\b")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 MONEY = re.compile(
-    r"[$€£¥₹₽]\s?\d|\d\s?[$€£₽]|\d[.,]\d\d\b|\d\s?(?:kr|zł|Kč|[A-Z]{3})\b|[A-Z]{3} \d"
+    r"[$€£¥₹₽]\s*\d|\d\s*[$€£₽]|\d[.,]\d\d\b|\d\s?(?:kr|zł|Kč|[A-Z]{3})\b|[A-Z]{3} \d"
 )
 NOT_A_PAGE = re.compile(r"^(?:$|#|javascript:|mailto:|tel:)|\.(?:jpe?g|png|webp|pdf)\b")
 CARD_SIZE = 150  # elements
@@ -67,7 +65,9 @@ class Place:
     @cached_property
     def card(self) -> HtmlElement | None:
         """The smallest block around it that presents another page: by a picture or a title."""
-        for block in takewhile(lambda block: has_at_most(block, CARD_SIZE), self.blocks):
+        for block in self.blocks:
+            if not has_at_most(block, CARD_SIZE):
+                break
             links = [link for link in block.iter("a") if self._presents(link, block)]
             if links:
                 return block if all(map(self.leads_away, links)) else None
@@ -125,7 +125,7 @@ def _is_a_reel(block: HtmlElement) -> bool:
 
 def _is_an_offer(block: HtmlElement) -> bool:
     has_link = has_at_most(block, CARD_SIZE) and next(block.iter("a"), None) is not None
-    return has_link and bool(MONEY.search(text_of(Node(block))))
+    return has_link and bool(MONEY.search(block.text_content()))
 
 
 _around_title: WeakKeyDictionary[Page, set[HtmlElement]] = WeakKeyDictionary()
@@ -143,7 +143,7 @@ def twins_of(block: HtmlElement) -> Iterator[HtmlElement]:
     """Its nearest siblings, if they are of the same make."""
     classes = set(block.get("class", "").split())
     for preceding in (True, False):
-        for sibling in islice(block.itersiblings(block.tag, preceding=preceding), 2):
+        for sibling in islice(block.itersiblings(str(block.tag), preceding=preceding), 2):
             theirs = set(sibling.get("class", "").split())
             if 2 * len(classes & theirs) >= len(classes | theirs):
                 yield sibling

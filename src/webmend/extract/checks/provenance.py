@@ -12,7 +12,10 @@ CARD = "is in another product's card"
 
 
 def fault(subject: Subject) -> str | None:
-    return next(_faults(subject, subject.place), None) if subject.place else None
+    is_free = subject.field.many and subject.field.type not in OFFER
+    if (is_free and not (subject.scope or subject.row)) or not subject.place:
+        return None
+    return next(_faults(subject, subject.place), None)
 
 
 def doubts(subject: Subject) -> Iterator[str]:

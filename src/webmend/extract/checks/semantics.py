@@ -41,8 +41,12 @@ def doubts(subject: Subject) -> Iterator[str]:
 
 def _faults(subject: Subject) -> Iterator[str]:
     element, wanted = subject.node.element, subject.wanted
-    around = [] if element is None or Role.FORMER in wanted else list(lineage(element))
-    if around and any(map(styles_of(around[0]).strikes, around)):
+    may_be_struck = Role.FORMER in wanted or subject.field.type == "url"
+    if (
+        element is not None
+        and not may_be_struck
+        and any(map(styles_of(element).strikes, lineage(element)))
+    ):
         yield "is struck out"
     if not subject.amount:
         return

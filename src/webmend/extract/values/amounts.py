@@ -14,14 +14,15 @@ from webmend.extract.values.text import Run, tidy
 
 BREAK = "¦"  # between two numbers that only the markup keeps apart
 SPLIT = "⁞"  # likewise, but they may be the parts of one number
-COULD_GO_ON = re.compile(r"\s?(?:\d\d(?![.,]?\d)|\d{3}(?!\d))")
+COULD_GO_ON = re.compile(rf"\s?(?:\d\d(?![.,]?\d| ?%)|\d{{3}}(?!\d))(?: ?{SIGN}|(?! ?[^\W\d]))")
+GOES_ON = re.compile(rf" ?{SPLIT}| (?:and )?\d\d (?:cents?|pence)\b")
 DASH = re.compile(r"[-–—~] ?| [-–—~] ")
 FIGURE = re.compile(rf"(?=[\d.]){NUMBER}")
 SIGN_BEFORE = re.compile(rf"({SIGN})\s?$")
 SIGN_AFTER = re.compile(
     rf"(?:[.,:]\s?[-–—]{{1,2}})?\s?({SIGN}|(?<=\d)(?:p\b|¢))|[.,:][-–—]{{1,2}}(?!\d)"
 )
-SIGN_AS_POINT = re.compile(r"(?<![\d.,€])(\d+(?:[ .]\d{3})*) ?€(\d\d)(?![\d.,%]|\s%)")
+SIGN_AS_POINT = re.compile(r"(?<![\d.,€])(\d{1,9}(?:[ .]\d{3}){0,3}) ?€(\d\d)(?![\d.,%]|\s%)")
 CENTS = re.compile(
     rf"\s?(?P<sign>[€$£])?\s?(?P<point>[.,])?\s?(?P<cents>\d\d)(?P<rest>\s?{SIGN}?\W*)"
 )
@@ -43,7 +44,7 @@ class Amount:
 
     @property
     def may_be_a_part(self) -> bool:
-        return self.before.endswith(SPLIT) or self.after.lstrip().startswith(SPLIT)
+        return self.before.endswith(SPLIT) or bool(GOES_ON.match(self.after))
 
 
 def amounts_in(runs: list[Run]) -> list[Amount]:
@@ -101,10 +102,12 @@ def _mended(runs: list[Run]) -> list[Run]:
     """With single spaces, cents joined to their whole part, and footnote marks dropped."""
     mended: list[Run] = []
     tail = ""
-    for run in runs:
+    for run, following in zip(runs, [*runs[1:], Run("", None)], strict=False):
         text = SIGN_AS_POINT.sub(rf"\1{POINT}\2€", tidy(f"|{run.text}|")[1:-1])
         text = text.lstrip() if tail.endswith(" ") else text
         whole, cents = WHOLE.search(tail), CENTS.fullmatch(text)
+        if following.text.lstrip().startswith("%"):
+            whole = None
         if whole and cents and _are_cents(whole, cents, run.element):
             _drop(mended, len(tail) - whole.end("whole"))
             tail = tail[: whole.end("whole")]
@@ -124,7 +127,7 @@ def _mended(runs: list[Run]) -> list[Run]:
 def _are_cents(whole: re.Match[str], cents: re.Match[str], element: HtmlElement | None) -> bool:
     if element is None or element.tag == "a" or "%" in cents["rest"]:
         return False
-    if _is_raised(element) or SMALL_PRINT.search(names_of(element)):
+    if _is_raised(element) or element.tag == "small" or SMALL_PRINT.search(names_of(element)):
         return True
     touching = not (whole[0].endswith(" ") or cents[0].startswith(" "))
     return not cents["sign"] and bool(whole["point"] or cents["point"] or touching)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from webmend.extract.results import Node
-from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
+from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted, short
 from webmend.extract.values.text import text_of
 from webmend.project.schema import Availability
 
@@ -28,7 +28,8 @@ NOT = (
 )
 SOLD_OUT = (
     r"out[ -]of[ -]stock|sold[ -]?out|unavailable|discontinued|no stock"
-    r"|(?:0|none) (?:\w+ )?(?:left|in stock|available)|(?:in stock|available|stock): (?:0|no)"
+    r"|(?:0|none) (?:\w+ )?(?:left|in stock|available)|hors stock"
+    rf"|(?:{AVAILABLE}|stock) ?: (?:0|no|nein|non|nee|nao|nie|nej)(?! \w)"
     r"|ausverkauft|vergriffen|epuisee?s?|rupture|indisponi\w+|agotad[oa]s?|fuera de stock"
     r"|sin (?:stock|existencias)|esaurit[oa]|esgotad[oa]|(?:sem|fora de) (?:stock|estoque)"
     r"|uitverkocht|slutsald|slut i lager|udsolgt|utsolgt|loppu\w*|niedostepn[ya]|wyprzedan[ye]"
@@ -40,19 +41,19 @@ WORDING: dict[Availability, str] = {
     r"|pre-?ordin\w+|pre-?encomenda|przedsprzedaz\w*|forhandsbok\w+|предзаказ",
     "backorder": r"back-?\s?order\w*|nachbestellt|lieferruckstand|en reapprovisionnement"
     r"|sur commande|bajo pedido|su ordinazione|nabestelling|под заказ",
-    "out_of_stock": rf"(?:{NOT})(?: [\w']+){{0,3}}? (?:{AVAILABLE})|{SOLD_OUT}",
+    "out_of_stock": rf"(?:{NOT})(?: [\w']+){{0,3}}?[ -](?:{AVAILABLE})|{SOLD_OUT}",
     "in_stock": rf"{AVAILABLE}|(?:only )?[1-9]\d* (?:\w+ )?(?:left|remaining)|(?:low|limited) stock"
-    r"|few left|last (?:one|few)|ready to ship|nur noch [1-9]\d*|versandfertig|ultimas unidades"
+    r"|stock: [1-9]\d*|few left|last (?:one|few)|ready to ship|nur noch [1-9]\d*|versandfertig|ultimas unidades"
     r"|add to (?:cart|basket|bag)|in den warenkorb|ajouter au panier",
 }
 PATTERNS = {state: re.compile(rf"\b(?:{words})\b") for state, words in WORDING.items()}
 # "Available soon" and "tell me when it is in stock" do not say that it is.
 HEDGED = re.compile(
-    rf"\b(?:when|once|if|will be|soon|expected|due|check|bald|demnachst|voraussichtlich|sobald|wenn"
+    rf"\b(?:was|when|once|if|will be|soon|expected|due|check|bald|demnachst|voraussichtlich|sobald|wenn"
     rf"|ab \d\S*|bientot|des que|proximamente|pronto|cuando|presto|binnenkort|wkrotce)"
     rf"(?: [\w']+){{0,3}}? (?:{AVAILABLE})\b"
-    rf"|\b(?:{AVAILABLE})(?:\?| (?:soon|from|on(?= \d| \w+day)|in \d+|again (?:on|in|soon)|in.stores? only"
-    r"|ab(?! lager)|a partir|dal|em breve|vanaf|wkrotce)\b)"
+    rf"|\b(?:{AVAILABLE})(?:\?| (?:soon|next|by|from|on(?= \d| \w+day)|in \d+"
+    r"|again (?:on|in|soon)|in.stores? only|ab(?! lager)|a partir|dal|em breve|vanaf|wkrotce)\b)"
     rf"|\b(?:{NOT}|almost|nearly|fast|presque|casi|quasi|bijna|bientot|bald) (?:{SOLD_OUT})\b"
 )
 DENIED = re.compile(rf"\b(?:{NOT})(?: \w+){{0,3}} (?:{WORDING['preorder']}|{WORDING['backorder']})")
@@ -60,7 +61,7 @@ ONLY_MORE = re.compile(r"\bplus que \d+")  # French for "only 3 left", with no n
 
 
 def read_availability(node: Node, context: Context) -> Availability:
-    text = _wording(node)
+    text = short(_wording(node))
     if not text:
         raise NoValue("the match has no text")
     if term := TERMS.get(re.sub(r"^\S*schema\.org/|[\s_-]", "", text.lower())):

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from babel import Locale
 
 
+LONGEST = 2_000
+
+
 class NoValue(Exception):
     """Nothing of the wanted type stands there."""
 
@@ -34,6 +37,13 @@ class Context:
         declared = self.page.root.get("lang", "").strip()
         # Templates ship with en-US, so it says nothing of the country.
         return _parse("en" if declared.lower() == "en-us" else declared) if declared else None
+
+
+def short(text: str) -> str:
+    """The text of a number, an amount or a state. What is longer is prose, and is not searched."""
+    if len(text) > LONGEST:
+        raise NoValue(f"the match holds more than {LONGEST:,} characters")
+    return text
 
 
 def quoted(text: str) -> str:

@@ -4,23 +4,28 @@ import re
 
 from webmend.extract.results import Node
 from webmend.extract.structured import stated
-from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
+from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted, short
 from webmend.extract.values.signs import SIGN, SIGNS
 from webmend.extract.values.text import text_of
 
+PREFIXED_DOLLAR = re.compile(r"\b[A-Z]{1,3}\$")
 SIGNS_IN_TEXT = re.compile(SIGN)
 
 
 def read_currency(node: Node, context: Context) -> str:
-    text = text_of(node)
+    text = short(text_of(node))
     meanings = [set(SIGNS[sign]) for sign in SIGNS_IN_TEXT.findall(text)]
     if not meanings:
         return _code(text)
+    if any(not SIGNS.keys() & {sign, sign[:-1]} for sign in PREFIXED_DOLLAR.findall(text)):
+        raise Ambiguous(f"the dollar in {quoted(text)} is not a known one")
     codes = set.intersection(*meanings)
     if not codes:
         raise Ambiguous(f"{quoted(text)} names several currencies")
     if len(codes) > 1:
-        codes = codes & set(stated(context.page, "priceCurrency")) or codes & _local(context)
+        codes = codes & set(stated(context.page, "priceCurrency")) or codes & local_currencies(
+            context
+        )
     if len(codes) != 1:
         raise Ambiguous(f"several currencies use the sign in {quoted(text)}, and no locale decides")
     return codes.pop()
@@ -29,12 +34,13 @@ def read_currency(node: Node, context: Context) -> str:
 def _code(text: str) -> str:
     from babel.numbers import is_currency
 
-    if len(text) == 3 and is_currency(text.upper()):
-        return text.upper()
+    code = re.sub(r"[\d\s.,]", "", text)
+    if len(code) == 3 and (code == text or code.isupper()) and is_currency(code.upper()):
+        return code.upper()
     raise NoValue(f"no currency in {quoted(text)}")
 
 
-def _local(context: Context) -> set[str]:
+def local_currencies(context: Context) -> set[str]:
     from babel.core import get_global
 
     locale = context.locale

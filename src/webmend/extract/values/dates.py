@@ -13,14 +13,15 @@ from webmend.extract.values.text import text_of
 ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:Z|[+-]\d\d:?(?:\d\d)?)?)?"
 )
-NUMERIC = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
+NUMERIC = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([./ -]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
 DAY_RANGE = re.compile(
     r"(?<![\d:./-])\d\d?(?:\.|st|nd|rd|th)? ?(?:[-–]|to|bis|au) ?\d\d?(?![\d:/-]|\.\d)"
 )
 TIME_ALONE = re.compile(r"[\d:. ]+(?:[ap]\.?m\.?|Uhr)?", re.I)
 CLOCK = re.compile(r"\d:\d\d|\d ?[ap]\.?m\b|\dh\d\d|\d Uhr", re.I)
 EPOCH = re.compile(r"1\d{9}(\d{3})?")
-LABEL = re.compile(r"^[^\W\d]+:? ")
+LABEL = re.compile(r"^(?!(?:before|after|around|vor|nach|avant|après)\b)[^\W\d]+:? ", re.I)
+SHARED_ZONE = re.compile(r"\b(?:CST|IST|AST)\b")  # each is the name of several zones
 LONGEST = 100
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")  # tried after the locale's own
 # A date that differs between these two moments depends on when it was read.
@@ -37,6 +38,8 @@ def read_datetime(node: Node, context: Context) -> date:
         raise NoValue(f"no date in {quoted(text)}")
     if len({match[0] for match in NUMERIC.finditer(text)}) > 1 or DAY_RANGE.search(text):
         raise Ambiguous(f"{quoted(text)} holds several dates")
+    if SHARED_ZONE.search(text):
+        raise Ambiguous(f"the time zone in {quoted(text)} could be one of several")
     plain = NUMERIC.sub(lambda match: _in_order(match, context), text)
     locale = context.locale
     languages = (locale.language,) if locale else ()

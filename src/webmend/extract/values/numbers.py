@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from webmend.extract.markup import is_spoken_only, styles_of
 from webmend.extract.results import Node
-from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
+from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted, short
 from webmend.extract.values.text import runs_of, text_of, tidy
 
 POINT = "٫"  # a separator that can only be the decimal one
@@ -30,7 +30,7 @@ BOUND = re.compile(
 )
 # The second number of "4.6 out of 5" is the scale.
 SCALE = re.compile(
-    r"\s?(?:/|(?:[^\W\d]+ )?(?:out of|of|von|sur|de|su|van|av|af|z|na|из|em))\s?(?:5|10|100)"
+    r"\s?\(?(?:/|(?:[^\W\d]+ )?(?:out of|of|von|sur|de|su|van|av|af|z|na|из|em))\s?(?:5|10|100)"
     r"(?:[.,]0+)?(?![\d.,]\d|\d)",
     re.I,
 )
@@ -88,7 +88,7 @@ def _ends_in_a_fraction(digits: str, marks: list[str], context: Context, groups:
 def _number(node: Node, context: Context, *, whole: bool) -> Decimal:
     if (number := machine_number(node)) is not None:
         return number
-    text = _figures(node)
+    text = short(_figures(node))
     found = list(NUMBERS.finditer(text))
     if not found:
         raise NoValue(f"no number in {quoted(text)}")

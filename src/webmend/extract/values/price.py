@@ -1,7 +1,7 @@
 """The one amount that a field means, among all that its matches show."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from itertools import islice, takewhile
@@ -12,11 +12,12 @@ from webmend.extract.markup import is_spoken_only, lineage, names_of, styles_of
 from webmend.extract.results import Node
 from webmend.extract.structured import stated
 from webmend.extract.values.amounts import Amount, amounts_in
-from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
+from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted, short
+from webmend.extract.values.currency import local_currencies
 from webmend.extract.values.numbers import MAGNITUDE, NUMBER, machine_number, parse
 from webmend.extract.values.roles import Role, role_of, roles_named, tax_basis
-from webmend.extract.values.signs import SIGN
-from webmend.extract.values.text import Run, runs_of, text_of
+from webmend.extract.values.signs import SIGN, SIGNS
+from webmend.extract.values.text import Run, runs_of, text_of, tidy
 
 ROUNDED = re.compile(rf"{MAGNITUDE}|m\b|\+(?!\s?\S)")
 UP_TO = re.compile(rf"\s?(?:[-–—~]|to|bis|à|a|tot)\s?(?:{SIGN}\s?)?((?=\d)(?>{NUMBER}))(?! ?%)")
@@ -24,6 +25,7 @@ LABEL = re.compile(r"^\W*$|\b(?:price|preis|prix|precio|prezzo|prijs|now)\W*$", 
 CURRENT = re.compile(
     r"\b(?:now|sale|current|special|final|jetzt|maintenant|ahora|por|voor)\b", re.I
 )
+IN_THOUSANDTHS = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
 COMMA_GROUPS = ("$", "£", "¥", "₹", "US$", "USD", "GBP", "円", "₩")
 
 
@@ -41,7 +43,7 @@ def amount_of(node: Node, context: Context) -> Amount:
     """As the eye reads it. Where that is unclear, a copy for screen readers may be plain."""
     element = node.element
     if node.text is not None or element is None:
-        return _choose(amounts_in([Run(node.text or "", element)]), node, context)
+        return _choose(amounts_in([Run(short(text_of(node)), element)]), node, context)
     try:
         return _choose(_amounts(element, _is_spoken_figure, context), node, context)
     except NoValue:
@@ -57,7 +59,16 @@ def value_of(amount: Amount, context: Context) -> Decimal:
         number = Decimal(re.sub(r"\D", "", amount.digits))
         if not _is_stated(number, context):
             raise
+    if number >= 1 and number.as_tuple().exponent == -3 and _is_foreign(amount, context):
+        raise Ambiguous(f"{amount.digits!r} may hold thousands, in a currency from elsewhere")
     return number.scaleb(-2) if amount.sign in ("p", "¢") else number
+
+
+def _is_foreign(amount: Amount, context: Context) -> bool:
+    """Then the locale may not be the one that the figure was written in."""
+    codes = set(SIGNS.get(amount.sign or "", ()))
+    is_plain = len(re.findall(r"\D", amount.digits)) > 1 or codes & IN_THOUSANDTHS
+    return bool(codes) and not is_plain and codes.isdisjoint(local_currencies(context))
 
 
 def _amounts(
@@ -65,6 +76,7 @@ def _amounts(
 ) -> list[Amount]:
     styles, wants_former = styles_of(element), Role.FORMER in roles_named(context.meaning)
     runs = runs_of(element, lambda inner: styles.hides(inner) or skip(inner))
+    short(tidy("".join(run.text for run in runs)))
     amounts = amounts_in(runs)
     if wants_former:
         return amounts
@@ -104,9 +116,10 @@ def _is_stated(number: Decimal, context: Context) -> bool:
     return number in [machine_number(Node(None, t, data=t)) for t in stated(context.page, "price")]
 
 
-def _narrowed(amounts: list[Amount], node: Node, context: Context) -> Sequence[Amount]:
+def _narrowed(amounts: list[Amount], node: Node, context: Context) -> list[Amount]:
     """Each step keeps the amounts that fit it, if any do."""
     wanted, basis = roles_named(context.meaning), tax_basis(context.meaning)
+    differ_by_tax = any("net" in (tax_basis(a.before), tax_basis(a.after)) for a in amounts)
     labels_lead = basis and tax_basis(amounts[0].before)
 
     def names(amount: Amount) -> str:
@@ -122,7 +135,7 @@ def _narrowed(amounts: list[Amount], node: Node, context: Context) -> Sequence[A
         lambda a: roles(a) & wanted,
         lambda a: roles(a) <= {Role.LOWEST},
         lambda a: basis and basis == tax_basis(a.before if labels_lead else a.after),
-        lambda a: not wanted and CURRENT.search(f"{a.before[-16:]} {names(a)}"),
+        lambda a: not (wanted or differ_by_tax) and CURRENT.search(f"{a.before[-16:]} {names(a)}"),
         lambda a: any(map(is_selected, _path(a, node.element))),
     ]
     for fits in steps:

@@ -11,7 +11,7 @@ class Role(Enum):
     FORMER = "a former price"
     SAVING = "a saving"
     INSTALMENT = "an instalment"
-    UNIT = "a price by weight or measure"
+    UNIT = "a unit price"
     FEE = "a fee or a threshold"
     OFFER = "a conditional offer"
     ESTIMATE = "an estimate or a total"
@@ -31,7 +31,7 @@ MEASURE = (
     r"(?:kg|kilo\w*|g|gr|gram\w*|l|ltr?|lit(?:re|er|ro)s?|[mc]l|m[²³23]?|qm|met(?:re|er|ro)s?|lbs?"
     r"|oz|ounce|fl\.? ?oz|sq\.? ?\w+|ft|count|wash|sheets?|min|кг|л)(?!\w)"
 )
-PERIOD = r"(?:mo|mth|month|wk|week|monat|mois|mes|mês|mese|maand|mnd|mån|mies\w*|kk|мес\w*)s?\b"
+PERIOD = r"(?:mo|mth|month|wk|week|monat|mois|m[eê]se?|maand|mnd|mån|mies\w*|kk|мес\w*)s?\b"
 DELIVERY = (
     r"(?:shipping|delivery|postage|p&p|handling|versand\w*|lieferung|livraison|frais de port"
     r"|env[ií]o|spedizione|verzend\w*|portes|frete|dostawa|frakt|доставка|deposit|pfand|fee"
@@ -43,8 +43,8 @@ BEFORE = {
         r"\b(?:was|were|previously|formerly|originally|rrp|msrp|srp|uvp|pvpr|statt|vorher|bisher"
         r"|avant|au lieu de|antes|prima|anziché|invece di|voorheen|adviesprijs|tidigare|før|было"
         r"|(?:reduced|down) from|instead of|compare at|reg\.|orig\.|ursprünglich|listenpreis"
-        r"|(?:old|list|original|previous|former|retail|usual|was|compare.at) price|list:|streichpreis"
-        r"|(?:alter|ehemaliger) preis|ancien prix|prix (?:initial|barré|conseillé|d.origine)"
+        r"|(?:old|list|original|previous|former|retail|usual|was|compare.at) price|list:"
+        r"|streichpreis|(?:alter|ehemaliger) preis|ancien prix|prix (?:initial|barré|conseillé|d.origine)"
         r"|pre[cç]i?o (?:anterior|original)|prezzo (?:di listino|precedente)|stara cena)"
     ),
     Role.SAVING: _ending(
@@ -53,8 +53,9 @@ BEFORE = {
         r"|(?:^|[(:]|[^\W\d] )[-−](?!\s)"
     ),
     Role.INSTALMENT: _ending(
-        r"\b(?:[2-9]|\d\d) ?[x×](?: de| sans frais(?: de)?)?|\b(?:payments?|instal+ments?|raten|fois|cuotas"
-        r"|mensualités|rate|parcelas)(?: [\w-]+){0,2} (?:of|à|zu|von|de|da)|\bmonthly|\bmonatlich"
+        r"\b(?:[2-9]|\d\d) ?[x×](?: de| sans frais(?: de)?)?|\bmonthly|\bmonatlich"
+        r"|\b(?:payments?|instal+ments?|raten|fois|cuotas|mensualités|rate|parcelas)"
+        r"(?: [\w-]+){0,2} (?:of|à|zu|von|de|da)"
     ),
     Role.UNIT: _ending(
         rf"\b(?:unit price|grundpreis|(?:price|preis|prix|precio) {PER}{MEASURE})|\d ?{MEASURE} ?="
@@ -62,7 +63,7 @@ BEFORE = {
     Role.FEE: _ending(
         rf"(?<!free )(?<!gratis )(?<!kostenloser )(?<!kostenlose )\b{DELIVERY}"
         r"(?: (?:from|ab|dès|is|of|for|only))?|\+|\b(?:plus|zzgl|dont|spend|over|above"
-        r"|subtotal|basket|cart|warenkorb|panier)|(?:^|[,(]) ?(?:vat|tax|mwst)\.?:"
+        r"|subtotal|(?<!to )(?:basket|cart))|(?:^|[,(]) ?(?:vat|tax|mwst)\.?:"
     ),
     Role.OFFER: _ending(r"\b(?:[2-9]|\d\d) (?:for|für|pour|por|voor)|\bmembers?(?: price| pay)?"),
     Role.ESTIMATE: _ending(r"\b(?:approx\w*|about|ca|circa|environ|ungefähr|aprox\w*)|[≈]"),
@@ -77,7 +78,8 @@ AFTER = {
         r"|korting|voucher|coupon|gutschein)\b(?!:| ?\W?\d)"
     ),
     Role.INSTALMENT: _starting(
-        rf"(?:\w{{3}} ?)??{PER}{PERIOD}|(?:monthly|monatlich|mtl|pcm|p/m)\b(?! [a-z]{4})|[x×] ?\d+ ?{PERIOD}"
+        rf"(?:\w{{3}} ?)??{PER}{PERIOD}|[x×] ?\d+ ?(?:{PERIOD}|or\b)"
+        r"|(?:monthly|monatlich|mtl|pcm|p/m)\b(?! (?:payment|plan|instal))"
     ),
     Role.UNIT: _starting(rf"(?:\w{{3}} ?)??{PER}(?:\d+ ?)?{MEASURE}"),
     Role.FEE: _starting(rf"(?:for |de )?{DELIVERY}\s*(?:$|[,.;)])"),
@@ -85,6 +87,7 @@ AFTER = {
     Role.ESTIMATE: _starting(r"in total\b"),
     Role.OFFER: _starting(r"(?:with (?:code|coupon|voucher)|for members|when you)\b"),
 }
+APIECE = _starting(r"(?:each|ea\.?|(?:/|per |pro |par |por )[\w .]+)\)")  # in brackets
 # Words in a class or an id, and in a field's name or description.
 NAMED = {
     Role.FORMER: r"was|old|former|previous|original|compare|rrp|msrp|uvp|list price|price list"
@@ -114,6 +117,8 @@ def role_of(amount: Amount) -> Role | None:
 
 @lru_cache(maxsize=4096)
 def _role(before: str, after: str) -> Role | None:
+    if before.rstrip().endswith("(") and APIECE.match(after):
+        return Role.UNIT
     following = (role for role, words in AFTER.items() if after and words.match(after))
     leading = (role for role, words in BEFORE.items() if before and words.search(before))
     return next(following, None) or next(leading, None)

@@ -44,13 +44,15 @@ SIGNS = {
         "₦": "NGN",
         "Rp Rp.": "IDR",
         "RM": "MYR",
+        "R": "ZAR",
+        "S/": "PEN",
         "ر.س ريال": "SAR",
         "د.إ": "AED",
     }.items()
     for sign in signs.split()
 }
 CODES = {code for codes in SIGNS.values() for code in codes} | set(
-    re.findall(r"\w+", "ZAR EGP KWD BHD OMR QAR JOD TND MAD KES GHS PEN BDT KZT RSD GEL BAM MKD")
+    re.findall(r"\w+", "EGP KWD BHD OMR QAR JOD TND MAD KES GHS BDT KZT RSD GEL BAM MKD")
 )
 SIGNS |= {code: (code,) for code in CODES}
 SIGNS |= {
@@ -58,6 +60,7 @@ SIGNS |= {
     for sign, codes in SIGNS.items()
     if re.fullmatch(r"\w+\$", sign) and sign not in ("A$", "S$")
 }
+SIGNS |= {"$ US": ("USD",), "$ CA": ("CAD",)}
 _ANY = "|".join(re.escape(sign) for sign in sorted(SIGNS, key=len, reverse=True) if sign[0] != "$")
 # Letters make a sign only where they are not part of a word.
-SIGN = rf"(?:(?<![A-Za-zÀ-я])(?:{_ANY})(?![A-Za-zÀ-я])|\$(?:US|CA)\b|[$€£¥₹₽₪])"
+SIGN = rf"(?:(?<![A-Za-zÀ-я])(?:{_ANY})(?![A-Za-zÀ-я])|\$ ?(?:US|CA)\b|[$€£¥₹₽₪])"

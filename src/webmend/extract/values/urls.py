@@ -22,8 +22,11 @@ PLACEHOLDER = re.compile(
     r"^\s*(?:data:|about:|$)|(?:^|/)(?:placeholder|blank|spacer|pixel|loading|1x1)\.(?:gif|png|svg|jpg)$"
 )
 STAND_IN = re.compile(r"placeholder|blank|lazy|load|blur|\.(?:gif|svg)$", re.I)
+LONGEST_SET = 5_000
 # An address may hold commas, so only a comma at its end or after its descriptor ends a candidate.
-CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?:\s|$)|\s+([\d.]+)[wx]\s*(?:,|$)|\s*$)")
+CANDIDATE = re.compile(
+    r"(?<![^\s,])([^\s,]\S*?)(?<!,)(?:,+(?:\s|$)|\s+([\d.]+)[wx]\s*(?:,|$)|\s*$)"
+)
 STYLE_URL = re.compile(r"url\(\s*['\"]?([^'\")]+)")
 
 
@@ -76,7 +79,7 @@ def _in_attribute(name: str, value: str) -> str:
         return match[1] if (match := STYLE_URL.search(value)) else ""
     if not name.endswith("srcset"):
         return value
-    candidates = [c for c in CANDIDATE.findall(value[:10_000]) if not c[0].startswith("data:")]
+    candidates = [c for c in CANDIDATE.findall(value[:LONGEST_SET]) if not c[0].startswith("data:")]
     return str(max(candidates, key=_size)[0]) if candidates else ""
 
 
@@ -86,4 +89,4 @@ def _size(candidate: tuple[str, str]) -> float:
 
 def _written(text: str) -> str:
     """Any word would pass for a relative address, so text must look like one."""
-    return text if re.fullmatch(r"\s*[^\s/?]*(?:[/?]|\.\w)\S*\s*", text) else ""
+    return text if len(text.split()) == 1 and re.search(r"[/?]|\.\w", text) else ""
