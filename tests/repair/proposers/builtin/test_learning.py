@@ -32,12 +32,9 @@ def first(site, layout=PRODUCT_LAYOUT):
 
 
 def test_one_page_teaches_the_selectors_that_a_person_would_write():
-    assert learnt([first(OLD_PRODUCTS)]).selectors.layouts[0].fields == {
-        name: selector
-        for name, selector in reader_of({"fields": PRODUCT_LAYOUT["fields"] | {"name": "//h1"}})
-        .selectors.layouts[0]
-        .fields.items()
-    }
+    [layout] = learnt([first(OLD_PRODUCTS)]).selectors.layouts
+    written = {name: str(selector) for name, selector in layout.fields.items()}
+    assert written == PRODUCT_LAYOUT["fields"] | {"name": "//h1"}
 
 
 def test_values_may_be_given_as_the_page_shows_them():

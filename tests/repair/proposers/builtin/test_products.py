@@ -37,7 +37,7 @@ REDESIGNS = {
         <p class="price">Was £{was}</p>
         <p class="now">£{price}</p>
         </div>"""),
-    "a was-price struck by a stylesheet": priced("""<style>.x1{{text-decoration:line-through}}</style>
+    "struck by a stylesheet": priced("""<style>.x1{{text-decoration:line-through}}</style>
         <span class="x1">£{was}</span>
         <span class="x2">£{price}</span>"""),
     "both prices in one element": priced("""<div class="cost">
@@ -49,7 +49,7 @@ REDESIGNS = {
         <dt>Price</dt><dd class="money">£{price}</dd>
         <dt>Per month</dt><dd class="money">£{third}</dd>
         </dl>"""),
-    "a flat fee takes the old class": priced("""<div class="postage"><p class="price">£4.95</p></div>
+    "a fee has the old class": priced("""<div class="postage"><p class="price">£4.95</p></div>
         <div class="total"><b>£{price}</b></div>"""),
     "split pence": priced('<div class="tag">£<span>{pounds}</span><sup>{pence}</sup></div>'),
     "a carousel first, with the old classes": """<section><h2>Popular</h2><ul>{cards}</ul></section>

@@ -1,7 +1,6 @@
 """One target in one scene: the spots worth weighing, and the evidence for each."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import fmean
@@ -211,9 +210,4 @@ class Judge(Reader):
         runs = [node.text] if node.text else self.outline.runs_in(node.element)
         stood_by = sum(len(run) for run in runs if run in profile.bystanders)
         found["bystander"] = stood_by / (sum(map(len, runs)) or 1)
-        found["retold"] = float(self._runs[self.outline.text_of(node)] > 1)
         return found
-
-    @cached_property
-    def _runs(self) -> Counter[str]:
-        return Counter(self.outline.runs)

@@ -49,7 +49,6 @@ class Look(NamedTuple):
     rank: float = 0  # among those
     pieces: float = 0  # of text in it
     distance: float = 0  # from the headline, or from the start of its row
-    kinship: float = 0
     setting: float = 0
 
     @classmethod
@@ -87,7 +86,6 @@ def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement
         rank=math.log1p(kin.index(element)) if element in kin else 0,
         pieces=math.log(len(outline.runs_in(element)) or 1) if node.text is None else 0,
         distance=outline.distance(element, row),
-        kinship=outline.kinship(element) if row is None else 0,
         setting=outline.setting(element),
     )
 

@@ -100,15 +100,6 @@ class Outline:
         around = self.offsets[after] - self.offsets[before] - self.length(element)
         return math.log(4 + around / (2 * SETTING))
 
-    def kinship(self, element: HtmlElement) -> float:
-        """The logarithm of the length of the smallest block that holds it and the headline."""
-        block = next((e for e in element.iterancestors() if e in self._around_headline), self.root)
-        return math.log(100 + self.length(block))
-
-    @cached_property
-    def _around_headline(self) -> set[HtmlElement]:
-        return set() if self.headline is None else set(self.headline.iterancestors())
-
     def _brood(self, parent: HtmlElement | None, tag: str) -> int:
         """How many children with this tag and some text an element has."""
         children = () if parent is None else (child for child in parent if child.tag == tag)

@@ -130,7 +130,7 @@ class Reader:
         if len(looks) == 1:
             return first
         return Look.mean(looks)._replace(
-            label=first.label, heading=first.heading, distance=first.distance, kinship=first.kinship
+            label=first.label, heading=first.heading, distance=first.distance
         )
 
     def item_look(self, spot: Spot, node: Node) -> Look:

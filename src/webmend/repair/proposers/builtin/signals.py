@@ -59,7 +59,6 @@ def of_place(first: Look, profile: Profile, *, unseen: bool) -> Signals:
     if old is None or profile.was_data:
         return found | {"place": near(first.distance, 0.5, 3)}
     found["place"] = near(first.distance, old.distance, 2.5)
-    found["kinship"] = near(first.kinship, old.kinship, 1.5)
     if old.label:
         found |= tempered({"label": cosine(first.label, old.label)}, max(old.label.values()))
     if old.heading:
