@@ -14,7 +14,6 @@ Result = dg.MaterializeResult[None]
 
 @dg.asset(
     partitions_def=CASES,
-    group_name="slow_loop",
     deps=[dg.AssetDep("cases", partition_mapping=dg.AllPartitionMapping())],
 )
 def proposals(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
@@ -22,13 +21,13 @@ def proposals(context: dg.AssetExecutionContext, project: ProjectResource) -> Re
     return _standing(loop.propose(project, Cases(project.state).get(context.partition_key)))
 
 
-@dg.asset(partitions_def=CASES, group_name="slow_loop", deps=[proposals])
+@dg.asset(partitions_def=CASES, deps=[proposals])
 def replay(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """The candidate's files, offline, on every known-good fixture."""
     return _standing(loop.replay(project, Cases(project.state).get(context.partition_key)))
 
 
-@dg.asset(partitions_def=CASES, group_name="slow_loop", kinds={"git"}, deps=[replay])
+@dg.asset(partitions_def=CASES, kinds={"git"}, deps=[replay])
 def changes(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """A branch, and a pull request where there is a forge. Each partition is a case's page."""
     case = loop.open_change(project, Cases(project.state).get(context.partition_key))

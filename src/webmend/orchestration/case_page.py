@@ -1,4 +1,8 @@
-"""A case's page: all that a reviewer needs, as the metadata of its partition of `changes`."""
+"""A case's page: all that a reviewer needs, as the metadata of its partition of `changes`.
+
+Dagster shows short Markdown in place, and long Markdown in a wide dialog. So the gist comes in
+short rows, and the evidence as one document.
+"""
 
 from base64 import b64encode
 from typing import Any
@@ -8,11 +12,12 @@ import dagster as dg
 from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
-from webmend.orchestration.chart import chart
-from webmend.orchestration.links import launch_url
+from webmend.orchestration import chart
+from webmend.orchestration.links import case_url, launch_url
 from webmend.orchestration.picture import picture_path
 from webmend.project import Project
 from webmend.review.briefing import Briefing, briefing
+from webmend.review.drafts import Dossier
 from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.repository import Repository
 
@@ -28,17 +33,19 @@ def page_event(project: Project, case_id: str) -> dg.AssetMaterialization:
 
 def case_page(project: Project, case_id: str) -> dict[str, Any]:
     brief = briefing(project, case_id)
-    case, picture = brief.case, picture_path(project, brief.case)
-    bars = chart(project, case)
-    parts = {
-        "case": _heading(project, brief),
-        "since": bars and _image("Pages in each crawl", "image/svg+xml", bars.encode()),
-        "page": picture.exists() and _image("The page", "image/jpeg", picture.read_bytes()),
-        "evidence": brief.report,
-        "diff": brief.diff and block(brief.diff, "diff"),
+    case = brief.case
+    next_step = _decisions(project, case) if case.state == "in_review" else brief.next_step
+    rows = {
+        "state": f"**{case.state.replace('_', ' ').capitalize()}:** {prose(case.reason, 400)}",
+        "what broke": "\n\n".join(prose(alarm, 200) for alarm in case.alarms),
+        "since": _chart(project, case),
+        "candidate": _candidate(project, case),
+        "evidence: picture, values, checks, diff": _evidence(project, brief, next_step),
+        "next": next_step,
+        "model cost": f"${brief.cost:.4f}",
         "history": _history(project, case),
     }
-    page: dict[str, Any] = {name: dg.MetadataValue.md(text) for name, text in parts.items() if text}
+    page: dict[str, Any] = {name: dg.MetadataValue.md(text) for name, text in rows.items() if text}
     if case.pull_request:
         page["pull request"] = dg.MetadataValue.url(case.pull_request)
     return page
@@ -49,13 +56,29 @@ def tip_of(project: Project, case: Case) -> str:
     return (case.state == "in_review" and Repository(project).tip(case.branch)) or ""
 
 
-def _heading(project: Project, brief: Briefing) -> str:
-    case = brief.case
+def _chart(project: Project, case: Case) -> str:
+    if not (crawls := chart.latest_crawls(project, case)):
+        return ""
+    bars = _image("Pages by crawl", "image/svg+xml", chart.bars(crawls).encode())
+    return document(bars, chart.caption(crawls, case))
+
+
+def _candidate(project: Project, case: Case) -> str:
+    draft = Dossier(project, case.id).draft()
+    selectors = draft.selectors if draft else {}
+    return "\n\n".join(f"{code(target)}: {code(new)}" for target, new in selectors.items())
+
+
+def _evidence(project: Project, brief: Briefing, next_step: str) -> str:
+    case, picture = brief.case, picture_path(project, brief.case)
+    if not (brief.report or brief.diff):
+        return ""
     return document(
-        f"**{case.state.replace('_', ' ').capitalize()}:** {prose(case.reason)}",
-        f"{code(f'{case.site}/{case.family}')}, a {case.kind} case since "
-        f"{case.opened:%Y-%m-%d %H:%M} UTC. Model calls cost ${brief.cost:.4f}.",
-        _decisions(project, case) if case.state == "in_review" else brief.next_step,
+        f"### [{code(case.id)}]({case_url(case.id)})",  # a dialog opens at its first link
+        _image("The page", "image/png", picture.read_bytes()) if picture.exists() else "",
+        brief.report.strip(),
+        brief.diff and f"## Diff\n\n{block(brief.diff, 'diff')}",
+        next_step,
     )
 
 
@@ -70,7 +93,7 @@ def _decisions(project: Project, case: Case) -> str:
 def _history(project: Project, case: Case) -> str:
     rows = [
         [
-            f"{event['time']:%Y-%m-%d %H:%M}",
+            f"{event['time']:%m-%d %H:%M}",
             event["kind"].removeprefix("case_").replace("_", " "),
             prose(event["actor"] or ""),
             prose(event["reason"], 200),

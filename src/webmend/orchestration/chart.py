@@ -1,4 +1,4 @@
-"""Since when a family has been failing: one bar for each of its latest crawls, as SVG."""
+"""Since when a family has been failing: one bar for each of its latest crawls."""
 
 from typing import Any
 
@@ -6,9 +6,7 @@ from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.project import Project
 
-CRAWLS = 20
-LEFT, STEP, TOP, FLOOR, WIDTH = 8, 22, 26, 86, 456
-GOOD, BAD, INK = "#2f9e6b", "#d64545", "#444"
+CRAWLS = 14  # and terse SVG, since Dagster folds away Markdown of 1,000 characters or more
 PAGES = """
     WITH latest AS (
         SELECT run, started FROM runs WHERE site = $1 AND mode = 'crawl' AND state != 'running'
@@ -23,33 +21,36 @@ PAGES = """
     SELECT run, started, count(failed) AS pages, count(*) FILTER (failed) AS failed
     FROM latest LEFT JOIN pages USING (run) GROUP BY ALL ORDER BY started
 """
+Crawl = dict[str, Any]
 
 
-def chart(project: Project, case: Case) -> str:
-    """Empty for a case without crawls. It holds numbers and times, and nothing scraped."""
-    crawls = Ledger(project.state).query(PAGES, case.site, case.family, CRAWLS)
-    if not crawls:
-        return ""
-    scale = (FLOOR - TOP) / max(1, *(crawl["pages"] for crawl in crawls))
-    bars = [_bar(LEFT + STEP * n, c, scale, c["run"] in case.runs) for n, c in enumerate(crawls)]
-    first = next((crawl for crawl in crawls if crawl["run"] in case.runs), crawls[-1])
-    caption = (
-        f"{first['started']:%Y-%m-%d %H:%M} UTC: {first['failed']} of {first['pages']} pages failed"
-    )
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="122" fill="{INK}" '
-        'font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="white"/>'
-        f'<text x="{LEFT}" y="16">Pages in each crawl: <tspan fill="{GOOD}">■ passed</tspan> '
-        f'<tspan fill="{BAD}">■ failed ▲ alarm</tspan></text>{"".join(bars)}'
-        f'<path d="M{LEFT} {FLOOR}H{WIDTH - LEFT}" stroke="#bbb"/>'
-        f'<text x="{LEFT}" y="116">{caption}</text></svg>'
-    )
+def latest_crawls(project: Project, case: Case) -> list[Crawl]:
+    return Ledger(project.state).query(PAGES, case.site, case.family, CRAWLS)
 
 
-def _bar(x: int, crawl: dict[str, Any], scale: float, has_alarm: bool) -> str:
-    heights = {GOOD: crawl["pages"] * scale, BAD: crawl["failed"] * scale}
-    mark = f'<path d="M{x + 9} {FLOOR + 4}l5 9h-10z" fill="{BAD}"/>' if has_alarm else ""
-    return mark + "".join(
-        f'<rect x="{x}" y="{FLOOR - height:.1f}" width="18" height="{height:.1f}" fill="{colour}"/>'
-        for colour, height in heights.items()
-    )
+def bars(crawls: list[Crawl]) -> str:
+    """SVG: all pages in green, and over them the failed ones in red."""
+    most = max(1, *(crawl["pages"] for crawl in crawls))
+
+    def series(count: str, colour: str) -> str:
+        heights = (round(50 * crawl[count] / most) for crawl in crawls)
+        lines = "".join(f"M{12 + 28 * n} 50v-{height}" for n, height in enumerate(heights))
+        return f'<path stroke="{colour}" d="{lines}"/>'
+
+    size = f'width="{28 * CRAWLS}" height="50" stroke-width="24"'
+    paths = series("pages", "#3a7") + series("failed", "#d44")
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>{paths}</svg>'
+
+
+def caption(crawls: list[Crawl], case: Case) -> str:
+    """A silent break fails no page, so its first alarm stands for its start."""
+    first = len(crawls) - 1
+    while first and _is_broken(crawls[first - 1], case):
+        first -= 1
+    since, last = crawls[first]["started"], crawls[-1]
+    text = f"Pages by crawl. In the last, {last['failed']} of {last['pages']} failed (red)."
+    return f"{text}\n\nBroken since {since:%Y-%m-%d %H:%M} UTC." if _is_broken(last, case) else text
+
+
+def _is_broken(crawl: Crawl, case: Case) -> bool:
+    return crawl["run"] in case.runs or crawl["failed"] > crawl["pages"] / 2

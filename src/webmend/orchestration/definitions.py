@@ -13,7 +13,9 @@ from webmend.project import Project
 
 def build_definitions(root: Path) -> dg.Definitions:
     return dg.Definitions(
-        assets=dg.load_assets_from_modules([site_assets, case_assets, overview]),
+        assets=dg.load_assets_from_modules(
+            [site_assets, case_assets, overview], group_name="webmend"
+        ),
         jobs=[
             jobs.crawl_site,
             jobs.inspect_site,

@@ -14,6 +14,7 @@ from webmend.project.files import write_atomically
 SETTINGS: dict[str, Any] = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
+    "python_logs": {"python_log_level": "INFO"},
     "concurrency": {
         "runs": {
             "max_concurrent_runs": 8,

@@ -1,12 +1,11 @@
 """Addresses inside the Dagster UI."""
 
-from collections.abc import Iterable
 from urllib.parse import quote
 
 import yaml
 
 from webmend.history.cases import Case
-from webmend.review.markdown import code, prose, table
+from webmend.review.markdown import prose
 
 LOCATION = "webmend"
 OVERVIEW = "/assets/overview"
@@ -22,15 +21,6 @@ def launch_url(job: str, op: str, config: dict[str, str]) -> str:
     return f"/locations/{LOCATION}/jobs/{job}/playground/setup?config={quote(text, safe='')}"
 
 
-def case_table(cases: Iterable[Case]) -> str:
-    rows = [
-        [
-            f"[{code(case.id)}]({case_url(case.id)})",
-            case.kind,
-            case.state.replace("_", " "),
-            f"{case.updated:%Y-%m-%d %H:%M} UTC",
-            prose(case.reason, 200),
-        ]
-        for case in cases
-    ]
-    return table(["Case", "Kind", "State", "Since", "Why"], rows)
+def case_line(case: Case) -> str:
+    state = f"**[{case.state.replace('_', ' ').capitalize()}]({case_url(case.id)})**"
+    return f"{state} since {case.updated:%Y-%m-%d %H:%M} UTC: {prose(case.reason, 200)}"

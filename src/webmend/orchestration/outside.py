@@ -4,17 +4,15 @@ from logging import INFO, WARNING, Logger
 
 import dagster as dg
 
-from webmend.operate.notify import notify
+from webmend.operate.outside import exchange
 from webmend.orchestration.partitions import ProjectResource
 from webmend.project import Project
 from webmend.review import pulls
 
 
 def tell_outside(project: Project, log: Logger) -> None:
-    for note in pulls.sync(project):
+    for note in exchange(project):
         log.log(WARNING if note.startswith(pulls.WARNING) else INFO, note)
-    for problem in notify(project):
-        log.warning(problem)
 
 
 @dg.op

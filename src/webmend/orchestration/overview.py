@@ -7,10 +7,10 @@ import dagster as dg
 
 from webmend.history.cases import Cases
 from webmend.operate.status import Finding, Status, status
-from webmend.orchestration.links import case_table
+from webmend.orchestration.links import case_line
 from webmend.orchestration.partitions import ProjectResource
 from webmend.project import Project
-from webmend.review.markdown import code, prose, table
+from webmend.review.markdown import code, document, prose
 
 FOR_A_PERSON = ("in_review", "needs_person")
 # Each check, and the kinds of finding that fail it.
@@ -23,7 +23,6 @@ CHECKS = {
 
 
 @dg.asset(
-    group_name="fleet",
     check_specs=[dg.AssetCheckSpec(name, asset="overview") for name in CHECKS],
 )
 def overview(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
@@ -38,18 +37,25 @@ def overview(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
 
 
 def _page(project: Project, fleet: Status) -> dict[str, Any]:
-    live = Cases(project.state).live()
-    waiting = [case for case in live if case.state in FOR_A_PERSON]
-    others = [case for case in live if case.state not in FOR_A_PERSON]
+    """A row for each thing, since Dagster folds a long table away."""
+    live = sorted(Cases(project.state).live(), key=lambda case: case.state not in FOR_A_PERSON)
+    waiting = sum(case.state in FOR_A_PERSON for case in live)
     healthy = sum(site.health == "healthy" for site in fleet.sites)
+    has_case = {(case.site, kind) for case in live for kind in ("unhealthy", case.state)}
+    others = [finding for finding in fleet.findings if (finding.site, finding.kind) not in has_case]
     return {
-        "waits for a person": dg.MetadataValue.md(case_table(waiting) if waiting else "Nothing."),
-        "needs attention": _listed([f for f in fleet.findings if f.kind not in FOR_A_PERSON]),
-        "other cases": dg.MetadataValue.md(case_table(others) if others else "None."),
-        "sites": f"{healthy} of {len(fleet.sites)} are healthy",
+        "fleet": f"For a person: {waiting}. Healthy: {healthy} of {len(fleet.sites)} sites.",
+        **{case.id: dg.MetadataValue.md(case_line(case)) for case in live},
+        **{
+            f"{number}. {finding.kind.replace('_', ' ')}": _listed([finding])
+            for number, finding in enumerate(others, 1)
+        },
     }
 
 
 def _listed(findings: list[Finding]) -> dg.MarkdownMetadataValue:
-    rows = [[code(f.site or ""), prose(f.message, 300), code(f.fix)] for f in findings]
-    return dg.MetadataValue.md(table(["Site", "What", "Next"], rows) if rows else "Nothing.")
+    lines = (
+        f"{code(f.site or 'project')}: {prose(f.message, 300)}. Next: {code(f.fix)}"
+        for f in findings
+    )
+    return dg.MetadataValue.md(document(*lines) if findings else "Nothing.")

@@ -40,7 +40,7 @@ HEAD = """<!doctype html>
 def picture_path(project: Project, case: Case) -> Path:
     """Named by the report, so that no candidate is shown with the picture of another."""
     digest = hashlib.sha256(Dossier(project, case.id).report().encode()).hexdigest()[:12]
-    return Cases(project.state).folder(case.id) / f"picture-{digest}.jpg"
+    return Cases(project.state).folder(case.id) / f"picture-{digest}.png"
 
 
 def take_picture(project: Project, case: Case, log: Logger) -> None:
@@ -56,13 +56,13 @@ def take_picture(project: Project, case: Case, log: Logger) -> None:
     except Error as error:
         log.warning(f"No picture of the page: {error.message}")
         return
-    for former in path.parent.glob("picture-*.jpg"):
+    for former in path.parent.glob("picture-*.png"):
         former.unlink(missing_ok=True)
     write_atomically(path, content)
 
 
 def render(markup: str, executable: str) -> bytes:
-    """A JPEG of the part of the page that holds the outlined nodes."""
+    """A PNG of the part of the page that holds the outlined nodes."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -80,7 +80,7 @@ def render(markup: str, executable: str) -> bytes:
         y = max(0, min(near) - MARGIN)
         height = max(HEIGHT, max(near) + MARGIN - y)
         return tab.screenshot(
-            type="jpeg", full_page=True, clip={"x": 0, "y": y, "width": WIDTH, "height": height}
+            full_page=True, clip={"x": 0, "y": y, "width": WIDTH, "height": height}
         )
 
 

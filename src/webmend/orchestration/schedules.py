@@ -9,8 +9,9 @@ import dagster as dg
 from webmend.crawl.run import is_running
 from webmend.errors import UsageError
 from webmend.orchestration.jobs import crawl_site
-from webmend.orchestration.partitions import SITES, ProjectResource, register
+from webmend.orchestration.partitions import SITES, register
 from webmend.project import Project
+from webmend.project.schedule import Schedule
 
 
 def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:
@@ -19,14 +20,12 @@ def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:
     for site in project.site_names():
         with suppress(UsageError, dg.DagsterInvalidDefinitionError):
             if schedule := project.site(site).schedule:
-                schedules.append(_schedule(site, schedule.cron, schedule.timezone))
+                schedules.append(_schedule(project, site, schedule))
     return schedules
 
 
-def _schedule(site: str, cron: str, timezone: str) -> dg.ScheduleDefinition:
-    def request(
-        context: dg.ScheduleEvaluationContext, project: ProjectResource
-    ) -> dg.RunRequest | dg.SkipReason:
+def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDefinition:
+    def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         if is_queued(context.instance, site) or is_running(project, site):
             return dg.SkipReason(f"A crawl of {site} is under way already.")
         register(context.instance, SITES, [site])
@@ -36,8 +35,8 @@ def _schedule(site: str, cron: str, timezone: str) -> dg.ScheduleDefinition:
         name=f"crawl_{_identifier(site)}",
         description=f"From spiders/{site}.yaml.",
         job=crawl_site,
-        cron_schedule=cron,
-        execution_timezone=timezone,
+        cron_schedule=schedule.cron,
+        execution_timezone=schedule.timezone,
         execution_fn=request,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )

@@ -64,7 +64,7 @@ def _dagster(home: Path, host: str, port: int) -> Iterator[subprocess.Popen[byte
     process = subprocess.Popen(
         [sys.executable, "-m", "dagster", "dev", *options],
         cwd=home,
-        env=os.environ | {"DAGSTER_HOME": str(home)},
+        env={"PYTHONWARNINGS": "ignore", **os.environ, "DAGSTER_HOME": str(home)},
         stdout=sys.stderr,
         start_new_session=True,
     )

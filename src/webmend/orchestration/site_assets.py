@@ -12,7 +12,7 @@ from webmend.history.tables import Run, now
 from webmend.operate.backfill import backfill as recover
 from webmend.operate.loop import find_cases
 from webmend.orchestration.crawling import crawl_since
-from webmend.orchestration.links import case_table
+from webmend.orchestration.links import case_line
 from webmend.orchestration.partitions import CASES, SITES, ProjectResource, register
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review.canaries import advance_family, canaries_of
@@ -34,7 +34,7 @@ HEALTH = {
 }
 
 
-@dg.asset(partitions_def=SITES, group_name="fast_path", kinds={"scrapy"})
+@dg.asset(partitions_def=SITES, kinds={"scrapy"})
 def crawl(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """Fetch, extract, validate and store. The records go to the ledger."""
     record = context.instance.get_run_record_by_id(context.run.run_id)
@@ -48,7 +48,6 @@ def crawl(context: dg.AssetExecutionContext, project: ProjectResource) -> Result
 
 @dg.asset(
     partitions_def=SITES,
-    group_name="fast_path",
     kinds={"duckdb"},
     deps=[crawl],
     check_specs=[
@@ -78,7 +77,7 @@ def attempt_history(
     )
 
 
-@dg.asset(partitions_def=SITES, group_name="fast_path", deps=[attempt_history])
+@dg.asset(partitions_def=SITES, deps=[attempt_history])
 def routing_policy(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """Which engine each family tries first, learnt from the attempts."""
     [policy] = update_routes(project, context.partition_key)
@@ -89,18 +88,17 @@ def routing_policy(context: dg.AssetExecutionContext, project: ProjectResource) 
     return dg.MaterializeResult(metadata={"version": policy.version, "routes": routes})
 
 
-@dg.asset(partitions_def=SITES, group_name="slow_loop", deps=[attempt_history])
+@dg.asset(partitions_def=SITES, deps=[attempt_history])
 def cases(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """One case for each cause of failure."""
     found = find_cases(project, context.partition_key)
     register(context.instance, CASES, [case.id for case in found])
-    listed = dg.MetadataValue.md(case_table(found) if found else "No cases.")
-    return dg.MaterializeResult(metadata={"count": len(found), "cases": listed})
+    listed = {case.id: dg.MetadataValue.md(case_line(case)) for case in found}
+    return dg.MaterializeResult(metadata={"count": len(found), **listed})
 
 
 @dg.asset(
     partitions_def=SITES,
-    group_name="slow_loop",
     deps=[cases, dg.AssetDep("changes", partition_mapping=dg.AllPartitionMapping())],
 )
 def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
@@ -115,7 +113,7 @@ def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Res
     return dg.MaterializeResult(metadata={"canaries": dg.MetadataValue.md(shown)})
 
 
-@dg.asset(partitions_def=SITES, group_name="slow_loop", deps=[rollouts])
+@dg.asset(partitions_def=SITES, deps=[rollouts])
 def backfill(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """After a promotion, quarantined records are recovered from their kept pages."""
     [row] = Ledger(project.state).query(PROMOTED_SINCE_BACKFILL, context.partition_key)

@@ -1,0 +1,86 @@
+"""`webmend ui` as a reviewer meets it: the real daemon, the real web server, and Chromium."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.fleet import NEW, add_site, eventually, free_port, shop_pages
+from tests.support.projects import require, webmend, write
+from webmend.crawl.retrieval.chromium import QUIET
+from webmend.crawl.retrieval.engines import find_browser
+from webmend.crawl.run import crawl
+from webmend.history.cases import Cases
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Event
+
+pytestmark = pytest.mark.slow
+
+CASE = "shop-product-1"
+MARKUP = "[win](http://127.0.0.1:1/win) ![x](http://127.0.0.1:1/x.png) <b>@all</b>"
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+PATIENCE_MS = 300_000
+
+
+@pytest.fixture
+def tab():
+    require(executable := find_browser(), "install Chromium")
+    with sync_playwright() as playwright:
+        args = [*QUIET, ONLY_LOOPBACK]
+        browser = playwright.chromium.launch(executable_path=executable, args=args)
+        tab = browser.new_page(viewport={"width": 1500, "height": 1200})
+        tab.set_default_timeout(PATIENCE_MS)
+        yield tab
+
+
+@pytest.fixture
+def ui(project, tab):
+    write(project.root, {"spiders/bad.yaml": "start_urls: ["})
+    command = [sys.executable, "-m", "webmend", "ui", "--port", str(free_port())]
+    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as process:
+        yield process
+        process.terminate()
+
+
+def test_a_scheduled_crawl_breaks_and_a_reviewer_approves_its_repair(project, serve, ui, tab):
+    overview = ui.stdout.readline().strip()
+    assert "running already" in webmend(project, "ui", "--port", free_port(), expect=2).stderr
+
+    site = serve(shop_pages())
+    add_site(project, "shop", site.url)
+    crawl(project, "shop")
+    site.pages |= shop_pages(NEW.replace("<span", f'<span title="{MARKUP}"'))
+    unscheduled = project.site_path("shop").read_text()
+    project.site_path("shop").write_text(f"{unscheduled}\nschedule: '* * * * *'\n")
+    eventually(lambda: site.paths.count("/") > 1)
+    project.site_path("shop").write_text(unscheduled)
+    eventually(lambda: any(project.state.glob("cases/*/picture-*.png")))
+
+    tab.goto(overview)
+    tab.get_by_role("link", name="In review").first.click()
+    expect(tab.get_by_alt_text("Pages by crawl")).to_be_visible(timeout=PATIENCE_MS)
+    tab.get_by_role("row", name="evidence").get_by_text("[Show Markdown]").click()
+    expect(tab.get_by_alt_text("The page")).to_be_visible(timeout=PATIENCE_MS)
+    expect(tab.get_by_text("[win](http://127.0.0.1:1/win)").first).to_be_attached()
+    assert tab.locator("a[href*=':1/'], img[src*=':1/']").count() == 0
+
+    tab.goto(tab.get_by_role("link", name="Approve").last.evaluate("link => link.href"))
+    tab.get_by_text("why", exact=True).first.click()
+    tab.keyboard.press("End")
+    tab.keyboard.press("ArrowLeft")
+    tab.keyboard.insert_text("prices match")
+    tab.get_by_role("button", name="Launch Run").click()
+    eventually(lambda: Cases(project.state).get(CASE).state == "approved")
+    [approved] = Ledger(project.state).rows(Event, "kind = 'case_approved'")
+    assert approved.actor
+    assert approved.reason == "prices match"
+    assert project.family("shop/product").selectors.rollout().canary.version == 2
+
+    children = subprocess.check_output(["pgrep", "-P", str(ui.pid)], text=True).split()
+    ui.send_signal(signal.SIGINT)
+    assert ui.wait(120) == 0
+    with pytest.raises(ProcessLookupError):
+        os.killpg(int(children[0]), 0)
