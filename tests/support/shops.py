@@ -109,10 +109,14 @@ def listings(item=card, address=address, section="/c/", further="?page={}"):
         base, parts = section + kind, chunks([p for p in PRODUCTS if p["kind"] == kind])
         for number, part in enumerate(parts, 1):
             items = "".join(item(product, address) for product in part)
-            pager = f'<a href="{base}{further.format(1)}">1</a> <a href="{base}?sort=price">Sort</a>'
+            pager = (
+                f'<a href="{base}{further.format(1)}">1</a> <a href="{base}?sort=price">Sort</a>'
+            )
             if number < len(parts):
                 pager += f' <a rel="next" href="{base}{further.format(number + 1)}">Next</a>'
-            main = f'<h1>{kind}</h1>{PROSE}<ul class="grid">{items}</ul><p class="pager">{pager}</p>'
+            main = (
+                f'<h1>{kind}</h1>{PROSE}<ul class="grid">{items}</ul><p class="pager">{pager}</p>'
+            )
             pages[base + further.format(number)] = page(main, menu=menu)
         pages[base] = pages[f"{base}?sort=price"] = pages[base + further.format(1)]
     return pages
@@ -195,7 +199,9 @@ def record(product):
 
 SHOW = """app.innerHTML = `<main><h1>${p.title}</h1><p class="sku">${p.articleNo}</p>
 <p class="price">£${(p.pricing.amount / 100).toFixed(2)}</p>
-<p class="stock">${p.inStock ? "In stock" : "Sold out"}</p>PROSE</main>`""".replace("PROSE", PROSE * 2)
+<p class="stock">${p.inStock ? "In stock" : "Sold out"}</p>PROSE</main>`""".replace(
+    "PROSE", PROSE * 2
+)
 LINK = '`<li style="height:400px"><a href="/p/${p.slug}">${p.title}</a></li>`'
 
 

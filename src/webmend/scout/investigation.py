@@ -59,7 +59,7 @@ class Investigation:
     site: Site  # as far as it is known
     visitor: Visitor
     notebook: Notebook
-    schema: Schema = field(default_factory=Schema)
+    schema: Schema
     examples: list[Known] = field(default_factory=list)
 
     @property

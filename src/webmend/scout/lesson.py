@@ -4,24 +4,27 @@ from collections.abc import Set
 
 from webmend.history.tables import now
 from webmend.review.markdown import document
-from webmend.scout.approach import Approach
 from webmend.scout.investigation import Investigation
 from webmend.scout.source import CHEAPEST_FIRST
 from webmend.skills import Playbook, Skill
 from webmend.skills.playbook import GENERATOR, DeadEnd, ProbeName, Tested
+from webmend.skills.probes import PROBES
 from webmend.skills.skill import FrontMatter
 
 TELLING = ("valid", "empty_shell", "json_ld", "app_state", "calls", "no_calls")
 # The signal without which a source cannot be there.
 PRESUPPOSES = {"json_ld": "json_ld", "app_state": "app_state", "html": "valid"}
 STOP = ["blocked", "rate_limited"]
+EVIDENCE = [
+    "Success: the known values come out, and so does every required field on other pages.",
+    "Failure: a known value is absent or differs.",
+]
 LAST_TESTED = "## Last tested"
 
 
-def lesson_of(inquiry: Investigation, signals: Set[str], approach: Approach) -> Skill:
+def lesson_of(inquiry: Investigation, signals: Set[str], winner: ProbeName) -> Skill:
     """Nothing that a page said goes into it, since coding assistants take a skill at its word."""
     kind = sorted(s for s in signals if s in TELLING or s.startswith(GENERATOR))
-    winner = approach.source.probe
     failed = [p for p in CHEAPEST_FIRST if p != winner and p in inquiry.notebook.probes]
     target = f"a site that shows {', '.join(kind)}, read from {CHEAPEST_FIRST[winner]}"
     tested = Tested(on=now().date(), target=target, site=inquiry.assignment.site)
@@ -44,8 +47,7 @@ def lesson_of(inquiry: Investigation, signals: Set[str], approach: Approach) -> 
         tested=tested,
     )
     description = f"Read records from {CHEAPEST_FIRST[winner]}. Use for a page whose signals are {', '.join(kind)}."
-    front = FrontMatter(name=name, description=description)
-    return Skill(front, _text(name, playbook, approach), playbook)
+    return written_up(FrontMatter(name=name, description=description), playbook)
 
 
 def _may_work_elsewhere(probe: ProbeName, winner: ProbeName, kind: list[str]) -> bool:
@@ -63,34 +65,27 @@ def _updated(skill: Skill, dead_ends: list[DeadEnd], tested: Tested) -> Skill:
     return Skill(skill.front, body.strip(), playbook)
 
 
-def _text(name: str, playbook: Playbook, approach: Approach) -> str:
-    checks = [
-        f"`webmend probe {probe} URL`: look for the values in {CHEAPEST_FIRST[probe]}."
-        for probe in playbook.checks
-    ]
-    listings = approach.chart.listings or approach.chart.records
-    means = "a browser" if listings.strategy.engines else "plain HTTP"
-    checks.append(f"`webmend probe links URL`: the listings were walked with {means}.")
-    checks += [
-        "`webmend probe sitemap URL`: a sitemap listed records."
-    ] * approach.chart.uses_sitemaps
+def written_up(front: FrontMatter, playbook: Playbook) -> Skill:
+    """A playbook, with the text that tells a reader the same."""
+    checks = (f"`webmend probe {probe} URL`. {PROBES[probe].__doc__}" for probe in playbook.checks)
+    excluded = " or ".join(playbook.unless) or "other signals"
     sections = {
-        "Applies": f"Where `webmend probe fetch URL` shows {', '.join(playbook.applies)}."
-        + (f" Not where it shows {' or '.join(playbook.unless)}." if playbook.unless else ""),
+        "Applies": f"Where a page shows {', '.join(playbook.applies)}. Not where it shows {excluded}.",
         "Inputs": _listed(playbook.inputs),
         "Checks": "\n".join(f"{number}. {check}" for number, check in enumerate(checks, 1)),
-        "Evidence": "Success: every required field is read on pages that were not learnt from.\n"
-        "Failure: a known value is absent or differs.",
+        "Evidence": _listed(EVIDENCE),
         "Stop": f"At {' or '.join(playbook.stop)}, or when the known values do not come out.",
-        "Verify": f"`webmend skills verify {name} URL --examples FILE`",
+        "Verify": f"`webmend skills verify {front.name} URL --examples FILE`",
         "Dead ends": _listed([f"{end.probe}: {end.why}." for end in playbook.dead_ends]),
     }
     parts = (f"## {title}\n\n{text}" for title, text in sections.items())
-    return document(f"# {name}", *parts, _last_tested(playbook.tested)).strip()
+    body = document(f"# {front.name}", *parts, _last_tested(playbook.tested))
+    return Skill(front, body.strip(), playbook)
 
 
 def _last_tested(tested: Tested) -> str:
-    return f"{LAST_TESTED}\n\n{tested.on}, on {tested.site}: {tested.target}."
+    place = f" ({tested.site})" if tested.site else ""
+    return f"{LAST_TESTED}\n\n{tested.on}, on {tested.target}{place}."
 
 
 def _listed(items: list[str]) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 from webmend.crawl.fetcher import Fetcher
+from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.project import Project
 from webmend.project.secrets import scrub_text
 from webmend.project.site import Site
+from webmend.repair.llm import Client, NoAnswerError
+from webmend.repair.proposers.interface import UnavailableError
 from webmend.review.changes import offer, record_impasse
 from webmend.review.drafts import Dossier, Draft, Impasse
 from webmend.review.repository import Repository
@@ -17,39 +20,66 @@ from webmend.scout.entry import LoginError, enter, locale_of
 from webmend.scout.inputs.assignment import Assignment
 from webmend.scout.investigation import Investigation, Notebook, StopError
 from webmend.scout.lesson import lesson_of
+from webmend.scout.model.agent import Agent
+from webmend.scout.model.describing import draft_schema
 from webmend.scout.paths.explorer import Explorer
-from webmend.scout.search import observe, search
-from webmend.skills import Budget, BudgetError, Library, Skill, Visitor
+from webmend.scout.search import search
+from webmend.skills import Budget, BudgetError, Library, Skill, Visitor, observe
 
 
 def scout(
     project: Project, assignment: Assignment, progress: Callable[[str], None] = lambda _: None
 ) -> Case:
-    site, cases = assignment.first_draft(project), Cases(project.state)
-    Repository(project)  # without one there is no change to open, so say that now
-    Library(project).all()
-    reason = f"scouting {assignment.url}"
-    case = assignment.handed_over or cases.open("skill", assignment.site, assignment.family, reason)
-    notebook, budget = Notebook(progress), Budget(assignment.max_pages, assignment.max_seconds)
-
-    def investigate(site: Site) -> Draft:
-        with Fetcher(project, assignment.site, draft=site, trial=True) as fetcher:
-            visitor = Visitor(fetcher, budget)
-            return _draft(Investigation(project, assignment, case.id, site, visitor, notebook))
-
+    site = assignment.first_draft(project)
+    _check_usage(project, assignment)
+    case = assignment.handed_over or Cases(project.state).open(
+        "skill", assignment.site, assignment.family, f"scouting {assignment.url}"
+    )
+    notebook = Notebook(progress)
     with lock(project.state, f"case-{case.id}"):
         try:
-            try:
-                return offer(project, case, investigate(site))
-            except LoginError as wall:
-                return offer(
-                    project, case, investigate(site.model_copy(update={"login": wall.login}))
-                )
+            return offer(project, case, _investigate(project, assignment, case, site, notebook))
         except BudgetError as error:
             stop = StopError(str(error), "a larger --max-pages or --max-seconds")
+        except (NoAnswerError, UnavailableError) as error:
+            stop = StopError(f"the model gave no result ({error})", "--schema and --examples")
         except StopError as error:
             stop = error
+        except UsageError as error:
+            _give_up(project, case, StopError(error.problem, f"you to {error.fix}"), notebook)
+            raise
         return _give_up(project, case, stop, notebook)
+
+
+def _check_usage(project: Project, assignment: Assignment) -> None:
+    """What would spoil the end of a long investigation is refused before its start."""
+    Repository(project)
+    Library(project).all()
+    if not assignment.schema and not (assignment.description and _model(project, None)):
+        fix = "pass --schema FILE, or --describe TEXT with a model's key in ANTHROPIC_API_KEY"
+        raise UsageError("there is no schema, and no model to draft one from a description", fix)
+    if project.site_path(assignment.site).exists() and not assignment.handed_over:
+        if any(family.selectors.versions() for family in project.families(assignment.site)):
+            fix = "choose another name, or hand one of its cases over with --case ID"
+            raise UsageError(f"the site '{assignment.site}' has selectors already", fix)
+
+
+def _investigate(
+    project: Project, assignment: Assignment, case: Case, site: Site, notebook: Notebook
+) -> Draft:
+    budget, schema = Budget(assignment.max_pages, assignment.max_seconds), assignment.schema
+    if not schema and (client := _model(project, case.id)):
+        schema = draft_schema(client, assignment)
+    assert schema
+    while True:  # twice at most, since a site with a login raises no LoginError
+        with Fetcher(project, assignment.site, draft=site, trial=True) as fetcher:
+            visitor = Visitor(fetcher, budget)
+            try:
+                return _draft(
+                    Investigation(project, assignment, case.id, site, visitor, notebook, schema)
+                )
+            except LoginError as wall:
+                site = site.model_copy(update={"login": wall.login})
 
 
 def _draft(inquiry: Investigation) -> Draft:
@@ -57,15 +87,15 @@ def _draft(inquiry: Investigation) -> Draft:
     enter(inquiry, [assignment.url, *(example.url for example in assignment.examples[:1])])
     locale = inquiry.site.locale or locale_of(inquiry.visitor.get(assignment.url).page)
     inquiry.site = inquiry.site.model_copy(update={"locale": locale})
-    assert assignment.schema
-    inquiry.schema = assignment.schema
     inquiry.examples = [known.typed(inquiry.schema, locale) for known in assignment.examples]
-    signals = observe(inquiry, _telling_page(inquiry, explorer))
+    signals = observe(inquiry.visitor, _telling_page(inquiry, explorer))
     approach = search(inquiry, explorer, signals)
+    if not approach and (client := _model(inquiry.project, inquiry.case_id)):
+        approach = Agent(inquiry, explorer, client).run(signals)
     _record_skills(inquiry, approach)
     if not approach:
         raise _stop(inquiry)
-    skill = _unless_in_review(inquiry, lesson_of(inquiry, signals, approach))
+    skill = _unless_in_review(inquiry, lesson_of(inquiry, signals, approach.source.probe))
     return Draft(
         title=f"{'Rebuild' if assignment.handed_over else 'Add'} the site {assignment.site}",
         report=report.findings(inquiry, approach, skill),
@@ -73,12 +103,18 @@ def _draft(inquiry: Investigation) -> Draft:
     )
 
 
+def _model(project: Project, case_id: str | None) -> Client | None:
+    is_allowed = not {"model", "claude"}.isdisjoint(project.policy().proposers)
+    return Client.of(project, case_id) if is_allowed else None
+
+
 def _telling_page(inquiry: Investigation, explorer: Explorer) -> str:
     """One that holds a record, as far as can be told. A wall may stand before such pages only."""
     if inquiry.examples:
         return inquiry.examples[0].url
-    walled = [url for url, f in explorer.plain.barred.items() if f.outcome.endswith("_wall")]
-    if len(walled) > 1:
+    survey = explorer.plain
+    walled = [url for url, fetched in survey.barred.items() if fetched.outcome.endswith("_wall")]
+    if len(walled) > max(1, len(survey.stops) / 4):
         enter(inquiry, [inquiry.assignment.url, walled[0]])
         del explorer.plain
     return explorer.plain.varied()[0]

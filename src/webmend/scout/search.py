@@ -8,9 +8,7 @@ from webmend.scout.fields import proving
 from webmend.scout.investigation import DeadEndError, Investigation, StopError
 from webmend.scout.paths.explorer import Explorer
 from webmend.scout.source import CHEAPEST_FIRST, Source
-from webmend.skills import signals_of
 from webmend.skills.playbook import ProbeName
-from webmend.skills.probes.calls import data_calls
 
 
 def search(inquiry: Investigation, explorer: Explorer, signals: set[str]) -> Approach | None:
@@ -21,15 +19,6 @@ def search(inquiry: Investigation, explorer: Explorer, signals: set[str]) -> App
     if approach or any(step.name == "survey" for step in inquiry.notebook.steps):
         return approach
     return _first(inquiry, explorer, order, partial(proving.from_moved_examples, explorer=explorer))
-
-
-def observe(inquiry: Investigation, url: str) -> set[str]:
-    """The signals of a page. Only a browser can say more about a shell that carries no data."""
-    visitor = inquiry.visitor
-    signals = signals_of(visitor.get(url))
-    if "empty_shell" in signals and signals.isdisjoint({"json_ld", "app_state"}):
-        signals.add("calls" if data_calls(visitor.get(url, visitor.in_browser())) else "no_calls")
-    return signals
 
 
 def _order(inquiry: Investigation, signals: set[str]) -> list[ProbeName]:

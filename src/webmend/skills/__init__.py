@@ -12,7 +12,7 @@
 A skill that failed in a case is not retrieved for that case again.
 """
 
-from webmend.skills.following import follow
+from webmend.skills.following import follow, observe
 from webmend.skills.library import Library, attention
 from webmend.skills.playbook import Playbook
 from webmend.skills.probes import Finding
@@ -30,5 +30,6 @@ __all__ = [
     "Visitor",
     "attention",
     "follow",
+    "observe",
     "signals_of",
 ]

@@ -5,14 +5,23 @@ from dataclasses import replace
 
 from webmend.skills.features.values import missing
 from webmend.skills.probes import PROBES, Finding
+from webmend.skills.probes.calls import data_calls
 from webmend.skills.signals import signals_of
 from webmend.skills.skill import Skill
 from webmend.skills.visitor import Visitor
 
 
+def observe(visitor: Visitor, url: str) -> set[str]:
+    """The signals of a page. Only a browser can say more about a shell that carries no data."""
+    signals = signals_of(visitor.get(url))
+    if "empty_shell" in signals and signals.isdisjoint({"json_ld", "app_state"}):
+        signals.add("calls" if data_calls(visitor.get(url, visitor.in_browser())) else "no_calls")
+    return signals
+
+
 def follow(skill: Skill, visitor: Visitor, url: str, known: Sequence[object] = ()) -> Finding:
     """The first check that finds what it looks for, with the `known` values in it. Or why none."""
-    playbook, signals = skill.playbook, signals_of(visitor.get(url))
+    playbook, signals = skill.playbook, observe(visitor, url)
     if not playbook.applies_to(signals):
         return Finding(
             False, f"it does not apply to a page that shows {', '.join(sorted(signals))}"
@@ -21,7 +30,7 @@ def follow(skill: Skill, visitor: Visitor, url: str, known: Sequence[object] = (
     for probe in playbook.checks:
         if stop := playbook.stops_at(signals):
             return Finding(False, "; ".join([*reasons, f"it stops at {stop}"]))
-        finding = verified(PROBES[probe](visitor, url), known)
+        finding = _verified(PROBES[probe](visitor, url), known)
         if finding.found:
             return finding
         reasons.append(f"{probe}: {finding.summary}")
@@ -29,7 +38,7 @@ def follow(skill: Skill, visitor: Visitor, url: str, known: Sequence[object] = (
     return Finding(False, "; ".join(reasons))
 
 
-def verified(finding: Finding, known: Sequence[object]) -> Finding:
+def _verified(finding: Finding, known: Sequence[object]) -> Finding:
     """A finding that holds data stands only if the known-good values are in it."""
     if finding.found and finding.text is not None and (absent := missing(known, finding.text)):
         return replace(

@@ -13,19 +13,19 @@ from webmend.skills.features.rows import repeated
 from webmend.skills.features.values import missing
 
 ROW_SETS = 3
-READABLE = 0.5  # of the rows; the rest may be sold out, and are left to a revision
 
 
 def learn_layout(schema: Schema, examples: Sequence[Example], locale: str | None) -> Layout:
-    """A set of rows is believed if the selectors for the known ones read the others too."""
-    for rows in _row_sets(examples):
-        layout = _layout(schema, examples, locale, rows)
+    """A set of rows is believed if the selectors for the known ones read others too."""
+
+    def records_read(layout: Layout) -> int:
         extractor = Extractor(schema, Selectors(layouts=[layout]), locale)
-        records = [record for e in examples for record in extractor(e.page).records]
-        distinct = {str(record.plain()) for record in records if not record.problems}
-        if len(distinct) >= max(2, READABLE * len(records)):
-            return layout
-    return _layout(schema, examples, locale, None)
+        records = (record for example in examples for record in extractor(example.page).records)
+        return len({str(record.plain()) for record in records if not record.problems})
+
+    in_rows = [_layout(schema, examples, locale, rows) for rows in _row_sets(examples)]
+    best = max(in_rows, key=records_read, default=None)
+    return best if best and records_read(best) > 1 else _layout(schema, examples, locale, None)
 
 
 def _layout(

@@ -53,7 +53,7 @@ class Matcher:
             for name in self.schema.fields
             if (best := self._choose(name, thing, sightings, in_rows=bool(rows)))
         }
-        if all(spot.by_position for _, spot, _ in chosen.values()):  # then it is a row after all
+        if all(spot.in_list for _, spot, _ in chosen.values()):  # the record is the list's item
             return None
         fields = {name: selector for name, (_, _, selector) in chosen.items()}
         return Layout(rows=rows, fields=fields), sum(score for score, _, _ in chosen.values())

@@ -22,6 +22,7 @@ class Spot:
     keys: tuple[str, ...]  # the names that lead to it from its thing
     whole: Selector  # from the page
     part: Selector  # from its thing, when that is a row
+    in_list: bool = False
     by_position: bool = False
 
 
@@ -81,12 +82,15 @@ def _spots(document: Document, start: str, data: Any) -> Iterator[Spot]:
         keys = tuple(step for step in path if isinstance(step, str))
         if 0 < len(keys) <= MAX_STEPS and keys[-1] not in ("@type", "@context"):
             loose, exact = _loose(path), jmespath_of(path)
+            in_list = len(keys) < len(path)
             if document.holder == LINKED_DATA:  # one offer or several, on the next page
                 loose = re.sub(r"^offers\.", "offers[].", loose)
-            yield Spot(keys, document.selector(start + _step(start, loose)), _within(loose))
-            if "[" in exact and start.count("[") == 0:
+            yield Spot(
+                keys, document.selector(start + _step(start, loose)), _within(loose), in_list
+            )
+            if in_list and "[" not in start:
                 whole = document.selector(start + _step(start, exact))
-                yield Spot(keys, whole, _within(exact), by_position=True)
+                yield Spot(keys, whole, _within(exact), in_list, by_position=True)
 
 
 def _loose(path: Path) -> str:

@@ -13,7 +13,7 @@ from webmend.scout.paths.addresses import keys_of, narrows, pattern_for, shape_o
 from webmend.scout.paths.sorting import Sorted, sort_pages, sort_rows
 from webmend.scout.paths.survey import BARE, SITEMAP, Survey
 from webmend.scout.source import Source
-from webmend.skills.features.links import ANCHORS, next_selector
+from webmend.skills.features.links import ANCHORS
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def draw(survey: Survey, source: Source) -> Chart:
         pages = [stop.page for url, stop in survey.stops.items() if url in listed]
         listings = region(listed, match, survey.strategy, pages)
     roots = [lead.url for lead in survey.leads.values() if not lead.hops]
-    in_sitemap = (url for url, lead in survey.leads.items() if lead.kind[0] == SITEMAP)
+    in_sitemap = (url for url, lead in survey.leads.items() if lead.place == SITEMAP)
     return Chart(
         start_urls=[url for url in roots if url in listed | known.records] or roots[:1],
         uses_sitemaps=not (listed | known.records).isdisjoint(in_sitemap),
@@ -80,29 +80,23 @@ def draw(survey: Survey, source: Source) -> Chart:
 
 
 def _listings(survey: Survey, known: Sorted) -> set[str]:
-    """The pages that lead to records, and their like. A filtered view must bring its own."""
+    """The pages that lead to records, and their like."""
     leading = {
-        url: targets
+        url: known.records & {link.url for link in stop.links}
         for url, stop in survey.stops.items()
         if url not in known.records
-        and (targets := known.records & {link.url for link in stop.links})
     }
+    in_menus = set.intersection(*leading.values()) if len(leading) > 1 else set()
     views = {url for url in leading if narrows(url, survey.leads[url].parent or url)}
     reached = {target for url in leading.keys() - views for target in leading[url]}
+    # A filtered view has to bring records of its own.
     needed = {keys_of(unpaged(url)) for url in views if leading[url] - reached}
     idle = {keys_of(unpaged(url)) for url in views} - needed
-    useful = [url for url in leading if keys_of(unpaged(url)) not in idle]
-    listed = {url for start in (*useful, *known.records) for url in _lineage(survey, start)}
-    if (
-        not listed - known.records
-        and len(survey.stops) > 1
-        and not known.records & {next(iter(survey.stops))}
-    ):
-        listed.add(next(iter(survey.stops)))
+    useful = [u for u in leading if leading[u] - in_menus and keys_of(unpaged(u)) not in idle]
+    listed = {url for end in (*useful, *known.records) for url in _lineage(survey, end)}
     kinds = {survey.leads[url].kind for url in listed - known.records}
-    return (
-        listed | {lead.url for lead in survey.unvisited() if lead.kind in kinds}
-    ) - known.records
+    listed |= {lead.url for lead in survey.unvisited() if lead.kind in kinds}
+    return listed - known.records
 
 
 def _lineage(survey: Survey, url: str | None) -> Iterator[str]:
@@ -150,14 +144,7 @@ def _follow(
             covered |= finds[selector]
             for name, named in _named(selector, finds[selector], records):
                 follow[name if name not in follow else f"{name}_{len(follow) + 1}"] = named
-    pages = [survey.stops[url].page for url in urls if survey.stops[url].page.json is None]
-    is_paged = any(unpaged(url) != url for url in covered) and not set(urls) <= set(records)
-    onward = next(filter(None, map(next_selector, pages)), None) if is_paged else None
-    return follow | (
-        {"next": onward}
-        if onward and onward not in follow.values() and "next" not in follow
-        else {}
-    )
+    return follow
 
 
 def _named(

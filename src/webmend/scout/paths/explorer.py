@@ -10,7 +10,7 @@ from webmend.project.strategy import Strategy
 from webmend.scout.fields.names import words
 from webmend.scout.investigation import Investigation
 from webmend.scout.paths.addresses import shape_of, unpaged
-from webmend.scout.paths.survey import SITEMAP, Kind, Survey
+from webmend.scout.paths.survey import CALL, SITEMAP, START, Kind, Survey
 from webmend.skills.probes.calls import data_calls
 from webmend.skills.probes.navigation import sitemaps_of
 from webmend.skills.visitor import PLAIN
@@ -53,7 +53,7 @@ class Explorer:
             records,
             {shape_of(url) for url in browsed.leads if url in records} & set(browsed.skipped),
         )
-        survey.add({unpaged(url): url for url in reversed(calls)}.values(), "call")
+        survey.add({unpaged(url): url for url in reversed(calls)}.values(), CALL)
         return survey.walk()
 
     def _survey(
@@ -65,7 +65,7 @@ class Explorer:
         samples = [*(example.url for example in inquiry.examples), *samples]
         hops = inquiry.assignment.hops
         survey = Survey(inquiry.visitor, inquiry.site, strategy, hops, topic, samples, skipped)
-        survey.add([inquiry.assignment.url], "start")
+        survey.add([inquiry.assignment.url], START)
         survey.add(self.sitemaps[1], SITEMAP, hops=1)
         return survey
 

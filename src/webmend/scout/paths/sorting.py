@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from math import ceil
 
 from webmend.extract import Page
 from webmend.scout.paths.addresses import is_first_page, shape_of, unpaged
-from webmend.scout.paths.survey import SITEMAP, Survey
+from webmend.scout.paths.survey import SITEMAP, START, Lead, Survey
 from webmend.scout.source import Source
 
 SAMPLE, SAMPLE_IN_BROWSER = 16, 5
@@ -50,85 +51,89 @@ def sort_rows(survey: Survey, source: Source) -> Sorted:
 
 
 def sort_pages(survey: Survey, source: Source) -> Sorted:
-    """No one sign is enough: a category has a name and a price too, and a record may lack one."""
-    pages = _sampled(survey, source)
+    """A sample is read, and stands for the other links of its kind."""
+    known = _sort_sample(survey, source)
+    if survey.is_slow:
+        return known
+    survey.exhaust(lambda lead: lead.promise >= 0 and lead.url not in known.records)
+    return _sort_sample(survey, source)
+
+
+def _sort_sample(survey: Survey, source: Source) -> Sorted:
+    suspects = _suspects(survey, source)
+    pages = _sampled(suspects, survey, source)
     records = _records_among(pages, survey, source)
-    if not survey.is_slow:
-        kinds = {survey.leads[url].kind for url in records if url in survey.leads}
-        mixed = {survey.leads[url].kind for url in survey.stops.keys() - records}
-        survey.exhaust(lambda lead: lead.promise >= 0 and lead.kind not in kinds - mixed)
-        pages = _sampled(survey, source)
-        records = _records_among(pages, survey, source)
-    others = survey.stops.keys() - records
+    unread = {lead.url for lead in suspects} - pages.keys()
+    others = (survey.stops.keys() - unread | pages.keys()) - records
     known = records | _their_like(survey, records, others)
     others |= _their_like(survey, others, records)
-    return Sorted(
-        known, others, [pages[url] for url in sorted(records)], known & survey.leads.keys()
-    )
+    return Sorted(known, others, [pages[u] for u in sorted(records)], known & survey.leads.keys())
 
 
-def _sampled(survey: Survey, source: Source) -> dict[str, Page]:
-    """The pages that may be records, as the source has them."""
-    examples = {example.page.url: example.page for example in source.examples}
-    shapes = set(map(shape_of, examples))
-    places = {lead.kind[0] for lead in survey.leads.values() if shape_of(lead.url) in shapes}
-    by_kind = defaultdict(list)
-    for lead in survey.leads.values():
-        is_near = lead.kind[0] in places - {SITEMAP} and shape_of(lead.url)[1:] in {
-            s[1:] for s in shapes
-        }
-        if shape_of(lead.url) in shapes or is_near:
-            by_kind[lead.kind].append(lead.url)
-    size = SAMPLE_IN_BROWSER if survey.visitor.is_slow(source.strategy) else SAMPLE
-    total = sum(map(len, by_kind.values()))
-    urls = [
-        url for alike in by_kind.values() for url in _spread(alike, 1 + size * len(alike) // total)
+def _suspects(survey: Survey, source: Source) -> list[Lead]:
+    """Addresses that are built like an example's, or as deep and linked from the same place."""
+    shapes = {shape_of(example.page.url) for example in source.examples}
+    leads = survey.leads.values()
+    places = {lead.place for lead in leads if shape_of(lead.url) in shapes} - {SITEMAP}
+    depths = {shape[1:] for shape in shapes}
+    return [
+        lead
+        for lead in leads
+        for shape in [shape_of(lead.url)]
+        if shape in shapes or (lead.place in places and shape[1:] in depths)
     ]
-    budget = survey.visitor.budget
-    urls = [url for url in urls if url not in examples][: (budget.pages - budget.used) // 2]
-    fetched = zip(urls, survey.visitor.get_all(urls, source.strategy), strict=True)
+
+
+def _sampled(suspects: list[Lead], survey: Survey, source: Source) -> dict[str, Page]:
+    """Pages that may be records, as the source has them."""
+    visitor, by_kind = survey.visitor, defaultdict(list)
+    for lead in suspects:
+        by_kind[lead.kind].append(lead.url)
+    share = (SAMPLE_IN_BROWSER if visitor.is_slow(source.strategy) else SAMPLE) / (
+        len(suspects) or 1
+    )
+    urls = [url for kind in by_kind.values() for url in _spread(kind, ceil(share * len(kind)))]
+    urls = urls[: (visitor.budget.pages - visitor.budget.used) // 2]
+    fetched = zip(urls, visitor.get_all(urls, source.strategy), strict=True)
     pages = {url: f.page for url, f in fetched if f.page and f.outcome in ("valid", "empty_shell")}
-    seen = {
-        url: stop.page for url, stop in survey.stops.items() if survey.strategy == source.strategy
-    }
-    return seen | pages | examples
+    seen = survey.stops if survey.strategy == source.strategy else {}
+    examples = {example.page.url: example.page for example in source.examples}
+    return {url: stop.page for url, stop in seen.items()} | pages | examples
 
 
 def _records_among(pages: dict[str, Page], survey: Survey, source: Source) -> set[str]:
+    """No one sign is enough: a category has a name and a price too, and a record may lack one."""
     given = {example.page.url for example in source.examples}
     complete = {url for url, page in pages.items() if source.identities(page)}
-    marks = {url: _marks(page) for url, page in pages.items()}
-    start = next(iter(survey.stops), None)
-    chrome = set.intersection(*marks.values()) | (
-        marks.get(start or "", set()) if start not in complete else set()
-    )
-    own = [marks[url] - chrome for url in given]
-    alike = {url for url in pages if any(len(one & marks[url]) > ALIKE * len(one) for one in own)}
-    sure = given | (complete & alike if any(own) else complete)
-    places = {survey.leads[url].kind[0] for url in sure if url in survey.leads} - {SITEMAP, "start"}
+    start = [stop.page for url, stop in survey.stops.items() if url not in complete | given][:1]
+    alike = _alike(pages, given, start)
+    sure = given | (complete & alike or complete)
+    places = {survey.leads[url].place for url in sure & survey.leads.keys()} - {SITEMAP, START}
     beside = {link.place for url in sure & survey.stops.keys() for link in survey.stops[url].links}
-    shapes = distinctive_shapes(source)
-
-    def is_record(url: str) -> bool:
-        stop, lead = survey.stops.get(url), survey.leads.get(url)
-        lists_records = stop and any(link.place in places - beside for link in stop.links)
-        signs = (
-            url in complete,
-            url in alike,
-            shape_of(url) in shapes,
-            lead and lead.kind[0] in places,
-        )
-        return url in sure or (sum(map(bool, signs)) >= 2 and not lists_records)
-
-    return set(filter(is_record, pages))
+    shaped = {url for url in pages if shape_of(url) in distinctive_shapes(source)}
+    placed = {url for url, lead in survey.leads.items() if lead.place in places}
+    listings = {
+        url
+        for url, stop in survey.stops.items()
+        if any(link.place in places and link.place not in beside for link in stop.links)
+    }
+    signs = (complete, alike, shaped, placed)
+    return sure | {url for url in pages if sum(url in sign for sign in signs) >= 2} - listings
 
 
-def _their_like(survey: Survey, these: Collection[str], those: Collection[str]) -> set[str]:
-    """The unvisited addresses of the kinds that only these are of."""
-    ours, theirs = (
-        {survey.leads[u].kind for u in urls if u in survey.leads} for urls in (these, those)
-    )
-    return {lead.url for lead in survey.unvisited() if lead.kind in ours - theirs}
+def _alike(pages: dict[str, Page], given: set[str], unlike: list[Page]) -> set[str]:
+    """The pages that are built as the given ones are, leaving aside what the whole site has."""
+    marks = {url: _marks(page) for url, page in pages.items()}
+    own = [marks[url].difference(*map(_marks, unlike)) for url in given]
+    return {url for url in pages if any(len(one & marks[url]) > ALIKE * len(one) for one in own)}
+
+
+def _their_like(survey: Survey, these: set[str], those: set[str]) -> set[str]:
+    """The other addresses of the kinds that only these are of."""
+    leads = survey.leads
+    ours, theirs = ({leads[url].kind for url in urls & leads.keys()} for urls in (these, those))
+    kinds = ours - theirs
+    return {url for url, lead in leads.items() if lead.kind in kinds} - survey.barred.keys()
 
 
 def _marks(page: Page) -> set[str]:
@@ -137,7 +142,7 @@ def _marks(page: Page) -> set[str]:
 
 
 def _spread(urls: list[str], count: int) -> list[str]:
-    return urls[:: -(-len(urls) // count)]
+    return urls[:: ceil(len(urls) / count)]
 
 
 def _listing_of(url: str) -> str:

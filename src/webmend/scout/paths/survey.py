@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from webmend.crawl.fetcher import Fetched
 from webmend.extract import Page
@@ -26,7 +27,7 @@ from webmend.skills import Visitor
 from webmend.skills.features.links import Link, absolute, links_of
 
 BARE = r"^[^?#]+"
-SITEMAP = "sitemap"  # as the place of a link
+START, SITEMAP, CALL = "start", "sitemap", "call"  # places that are on no page
 PATIENCE, MOST = 3, 30  # pages of one kind: in a row with nothing new, and in all
 BUDGET_SHARE = 0.5
 PROMISING = frozenset(words("products catalogue catalog shop category collections all items next"))
@@ -40,10 +41,14 @@ class Lead:
     """An address, as it was first found."""
 
     url: str
-    kind: Kind
+    place: str
     hops: int = 0
     parent: str | None = None
     promise: int = 0
+
+    @cached_property
+    def kind(self) -> Kind:
+        return self.place, shape_of(self.url), self.promise
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class Survey:
 
     def add(self, urls: Iterable[str], place: str, hops: int = 0) -> None:
         for url in filter(self.site.covers, urls):
-            self._add(Lead(url, (place, shape_of(url)), hops))
+            self._add(Lead(url, place, hops))
 
     def walk(self) -> "Survey":
         """Until no kind of link brings anything new."""
@@ -134,8 +139,8 @@ class Survey:
         self.stops[url] = Stop(fetched, fetched.page, links)
         for link in (link for link in links if link.url not in self.leads):
             promise = self._promise(link, url)
-            kind = link.place, shape_of(link.url), promise
-            self._add(Lead(link.url, kind, lead.hops + 1, url, promise))
+            is_onward = unpaged(link.url) != link.url and lead.hops  # the same listing still
+            self._add(Lead(link.url, link.place, lead.hops + (not is_onward), url, promise))
             if promise >= 0:
                 self._barren[lead.kind] = 0
 

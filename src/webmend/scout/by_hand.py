@@ -1,0 +1,130 @@
+"""For an engineer who investigates by hand: one probe, a skill's test, and a skill of their own."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from webmend.crawl.fetcher import Fetcher, site_of
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.history.tables import now
+from webmend.project import Project
+from webmend.project.base import suggest
+from webmend.review.changes import offer, record_impasse
+from webmend.review.drafts import Draft, Impasse
+from webmend.review.markdown import block, document, prose
+from webmend.scout.inputs.examples import Known
+from webmend.scout.lesson import STOP, written_up
+from webmend.skills import Finding, Library, Playbook, Skill, Visitor, follow, observe
+from webmend.skills.playbook import DeadEnd, ProbeName, Tested
+from webmend.skills.probes import PROBES
+from webmend.skills.skill import FrontMatter
+
+
+@dataclass(frozen=True)
+class Verified:
+    name: str
+    passed: bool
+    reason: str
+    url: str | None = None  # None if there was nothing to test it on
+
+
+def run_probe(project: Project, name: str, url: str) -> Finding:
+    probe = PROBES[_probe_name(name)]
+    with visiting(project, url) as visitor:
+        return probe(visitor, url)
+
+
+def verify(project: Project, name: str, target: Known | None) -> Verified:
+    """On the given page or, for a skill that was learnt on one of the project's sites, there."""
+    library = Library(project)
+    try:
+        skill = library.get(name)
+    except UsageError as error:
+        if not error.file:
+            raise
+        return Verified(name, False, error.located)
+    if not (page := target or _known_page(project, skill)):
+        return Verified(name, True, "well formed; give a URL and --examples to test it on a site")
+    with visiting(project, page.url) as visitor:
+        applies = skill.playbook.applies_to(observe(visitor, page.url))
+        finding = follow(skill, visitor, page.url, list(page.values.values()))
+    if applies or not target:  # a page of another kind says nothing about the skill
+        library.record(skill, passed=finding.found, reason=finding.summary)
+    return Verified(name, finding.found, finding.summary, page.url)
+
+
+def record_skill(
+    project: Project,
+    name: str,
+    description: str,
+    page: Known,
+    checks: Sequence[str],
+    dead_ends: Sequence[str],
+) -> Case:
+    """It applies where the page's signals show, and is offered only if it works on that page."""
+    try:
+        front = FrontMatter(name=name, description=description)
+    except ValidationError:
+        fix = "use a-z, 0-9 and single hyphens, and describe it in 1,024 characters with no < or >"
+        raise UsageError("that name or description cannot be a skill's", fix) from None
+    ends = [
+        DeadEnd(probe=_probe_name(p), why=why)
+        for end in dead_ends
+        for p, _, why in [end.partition("=")]
+    ]
+    probes = list(map(_probe_name, checks))
+    with visiting(project, page.url) as visitor:
+        signals = sorted(observe(visitor, page.url))
+        tested = Tested(
+            on=now().date(),
+            target=f"a page that shows {', '.join(signals)}",
+            site=site_of(project, page.url),
+        )
+        playbook = Playbook(
+            applies=signals,
+            inputs=["a URL", "its known-good values"],
+            checks=probes,
+            stop=STOP,
+            dead_ends=ends,
+            tested=tested,
+        )
+        skill = written_up(front, playbook)
+        finding = follow(skill, visitor, page.url, list(page.values.values()))
+    case = Cases(project.state).open("skill", "skills", name, "recorded by hand")
+    if not finding.found:
+        return record_impasse(
+            project, case, Impasse(finding.summary, document(prose(finding.summary)))
+        )
+    report = document(f"It was verified: {prose(finding.summary)}.", block(skill.markdown()))
+    return offer(
+        project, case, Draft(title=f"Record the skill {name}", report=report, files=skill.files())
+    )
+
+
+@contextmanager
+def visiting(project: Project, url: str) -> Iterator[Visitor]:
+    """With the login and the pace of the URL's site, if the project has one."""
+    with Fetcher(project, site_of(project, url), trial=True) as fetcher:
+        yield Visitor(fetcher)
+
+
+def _known_page(project: Project, skill: Skill) -> Known | None:
+    """Only a fixture's text is expected to last: prices and stock move."""
+    site = skill.playbook.tested.site
+    for family in project.families(site) if site in project.site_names() else ():
+        lasting = [name for name, field in family.schema().fields.items() if field.type == "text"]
+        for recorded in (fixture.recorded for fixture in family.fixtures()):
+            if recorded.records:
+                return Known(
+                    recorded.url, {name: recorded.records[0].get(name) for name in lasting}
+                )
+    return None
+
+
+def _probe_name(name: str) -> ProbeName:
+    if found := next((probe for probe in PROBES if probe == name.replace("-", "_")), None):
+        return found
+    raise UsageError(f"there is no probe '{name}'", suggest(name, PROBES))
