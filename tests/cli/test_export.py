@@ -23,6 +23,7 @@ def stock(site, prices, price_class="price"):
     }
 
 
+@pytest.mark.slow
 def test_crawls_are_exported_with_no_configuration(serve, tmp_path):
     site, prices = serve(), {n: f"{20 + n}.50" for n in range(8)}
     files = {

@@ -57,7 +57,7 @@ class Past:
         rows += [
             Run(time=now() - timedelta(days_ago), run=run, site=site, started=started, **facts)
         ]
-        alarms = [{"kind": "selectors", "family": family, "target": alarm, "version": version}]
+        alarms = [{"kind": "selectors", "family": family, "target": alarm}]
         verdict = {"healthy": not alarm, "alarms": alarms if alarm else []}
         baseline = not alarm and facts["state"] == "complete" and "mode" not in facts
         self.ledger.add(*rows, Health(run=run, site=site, baseline=baseline, **verdict))

@@ -18,8 +18,7 @@ SIGHTINGS = """
         SELECT run, attempt, url, position, version, time, record, CASE
             WHEN state = 'quarantined' THEN 'quarantined'
             WHEN version IN $1::BIGINT[] THEN 'suspect'
-            WHEN state = 'delivered' AND run || ' ' || version IN (SELECT unnest($2::VARCHAR[]))
-                THEN 'suspect'
+            WHEN state = 'delivered' AND run IN (SELECT unnest($2::VARCHAR[])) THEN 'suspect'
             ELSE 'good' END AS trust,
             json_extract_string(record, $3::VARCHAR[]) AS parts
         FROM items

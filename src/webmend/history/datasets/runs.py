@@ -57,9 +57,9 @@ class Runs:
                 self._hiding.add(row["run"])
 
     def doubted(self, family: str) -> list[str]:
-        """Each "run version" whose values are under an alarm. Lost pages and links taint none."""
+        """The runs whose values are under an alarm. Lost pages and links taint none."""
         return [
-            f"{run} {alarm.get('version', 0)}"
+            run
             for run, health in self.verdicts.items()
             for alarm in health.alarms or ()
             if alarm["family"] == family
