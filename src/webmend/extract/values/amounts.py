@@ -66,6 +66,12 @@ class _Line:
     def __init__(self, runs: list[Run]) -> None:
         self.runs, self.text = runs, "".join([run.text for run in runs])
         self.ends = list(accumulate(len(run.text) for run in runs))
+        # Where the terms of a table or a list start: each is about what follows it.
+        self.terms = [
+            end - len(run.text)
+            for run, end in zip(runs, self.ends, strict=True)
+            if run.element is not None and run.element.tag in ("dt", "th")
+        ]
 
     def signed(self, start: int, end: int, taken: int) -> tuple[str | None, int, int]:
         """The sign of a figure, and the span of both."""
@@ -84,7 +90,8 @@ class _Line:
 
     def after(self, end: int) -> str:
         own = self.text[end : min(self._run_end(end), end + NEAR)]
-        return own if any(map(str.isalpha, own)) else self.text[end : end + NEAR]
+        stop = min([end + NEAR, *(start for start in self.terms if start >= end)])
+        return own if any(map(str.isalpha, own)) else self.text[end:stop]
 
     def element_at(self, position: int) -> HtmlElement | None:
         return self.runs[bisect_right(self.ends, position)].element

@@ -43,14 +43,15 @@ WORDING: dict[Availability, str] = {
     r"|sur commande|bajo pedido|su ordinazione|nabestelling|под заказ",
     "out_of_stock": rf"(?:{NOT})(?: [\w']+){{0,3}}?[ -](?:{AVAILABLE})|{SOLD_OUT}",
     "in_stock": rf"{AVAILABLE}|(?:only )?[1-9]\d* (?:\w+ )?(?:left|remaining)|(?:low|limited) stock"
-    r"|stock: [1-9]\d*|few left|last (?:one|few)|ready to ship|nur noch [1-9]\d*|versandfertig|ultimas unidades"
-    r"|add to (?:cart|basket|bag)|in den warenkorb|ajouter au panier",
+    r"|stock: [1-9]\d*|few left"
+    r"|last (?:one|few)|ready to ship|nur noch [1-9]\d*|versandfertig"
+    r"|ultimas unidades|add to (?:cart|basket|bag)|in den warenkorb|ajouter au panier",
 }
 PATTERNS = {state: re.compile(rf"\b(?:{words})\b") for state, words in WORDING.items()}
 # "Available soon" and "tell me when it is in stock" do not say that it is.
 HEDGED = re.compile(
-    rf"\b(?:was|when|once|if|will be|soon|expected|due|check|bald|demnachst|voraussichtlich|sobald|wenn"
-    rf"|ab \d\S*|bientot|des que|proximamente|pronto|cuando|presto|binnenkort|wkrotce)"
+    rf"\b(?:was|when|once|if|will be|soon|expected|due|check|bald|demnachst|voraussichtlich"
+    r"|sobald|wenn|ab \d\S*|bientot|des que|proximamente|pronto|cuando|presto|binnenkort|wkrotce)"
     rf"(?: [\w']+){{0,3}}? (?:{AVAILABLE})\b"
     rf"|\b(?:{AVAILABLE})(?:\?| (?:soon|next|by|from|on(?= \d| \w+day)|in \d+"
     r"|again (?:on|in|soon)|in.stores? only|ab(?! lager)|a partir|dal|em breve|vanaf|wkrotce)\b)"

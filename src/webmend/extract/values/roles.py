@@ -44,7 +44,8 @@ BEFORE = {
         r"|avant|au lieu de|antes|prima|anziché|invece di|voorheen|adviesprijs|tidigare|før|было"
         r"|(?:reduced|down) from|instead of|compare at|reg\.|orig\.|ursprünglich|listenpreis"
         r"|(?:old|list|original|previous|former|retail|usual|was|compare.at) price|list:"
-        r"|streichpreis|(?:alter|ehemaliger) preis|ancien prix|prix (?:initial|barré|conseillé|d.origine)"
+        r"|streichpreis|(?:alter|ehemaliger) preis|ancien prix"
+        r"|prix (?:initial|barré|conseillé|d.origine)"
         r"|pre[cç]i?o (?:anterior|original)|prezzo (?:di listino|precedente)|stara cena)"
     ),
     Role.SAVING: _ending(
