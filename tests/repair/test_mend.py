@@ -108,13 +108,14 @@ def test_an_outage_postpones_only_what_is_left():
     assert (rescued.complete, rescued.postponed) == (True, "")
 
 
-@pytest.mark.parametrize(("second", "agreed"), [("//main/div/b", True), ("//em", False)])
+@pytest.mark.parametrize(("second", "agreed"), [("//main//p/span", True), ("//em", False)])
 def test_a_second_opinion_that_passes_with_other_values_makes_it_ambiguous(second, agreed):
-    pages = redesigned(offer='<b class="amount">£{price}</b><p><em>£{was}</em></p>')
-    doubter = Scripted([{"price": second}], "doubter", second_opinion=True)
-    mending = mend(evidence(pages), [Scripted([RIGHT]), doubter])
+    offer = '<p class="price">£{price}</p><p>Batch <em>B-{cents}</em></p>'
+    pages = redesigned([5, 6, 7], sku="ref", offer=offer)
+    doubter = Scripted([{"sku": second}], "doubter", second_opinion=True)
+    mending = mend(evidence(pages, ["sku"]), [Scripted([SKU]), doubter])
     assert mending.complete is agreed
-    assert agreed or "ambiguous" in mending.unrepaired["price"]
+    assert agreed or "ambiguous" in mending.unrepaired["sku"]
 
 
 def test_without_changed_pages_nobody_is_asked():
