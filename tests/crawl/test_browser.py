@@ -109,6 +109,7 @@ def test_the_sites_headers_and_cookies_reach_its_own_host_and_no_other(tmp_path,
     assert not any(r.headers["X-Partner"] or r.headers["Cookie"] for r in other.requests)
 
 
+@pytest.mark.slow
 def test_the_browser_goes_through_the_sites_proxy(tmp_path, serve):
     site, token = serve(), "Basic " + base64.b64encode(b"me:pass word").decode()
     pages = rendered("/p/1")
@@ -124,6 +125,7 @@ def test_the_browser_goes_through_the_sites_proxy(tmp_path, serve):
     assert site.requests == []
 
 
+@pytest.mark.slow
 def test_a_canary_strategy_that_fails_gives_way_to_the_stable_one(tmp_path, serve):
     site = serve(rendered("/p/1") | {"/": listing("/p/1")})
     project = project_for(tmp_path, site, "")
@@ -138,6 +140,7 @@ def test_a_canary_strategy_that_fails_gives_way_to_the_stable_one(tmp_path, serv
     assert tried == [(2, "http", True), (1, "browser", True)]
 
 
+@pytest.mark.slow
 def test_the_browser_reports_what_is_no_web_page_as_plain_http_would(tmp_path, serve):
     bomb = gzip.compress(b"<!--" + b"a" * 2**27, 1)
     replies = {

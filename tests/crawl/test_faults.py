@@ -70,6 +70,7 @@ def test_a_full_output_ends_the_crawl_and_its_records_wait_in_the_ledger(tmp_pat
     assert len(read_jsonl(output)) == len(rows(project, Item)) == 5
 
 
+@pytest.mark.slow
 def test_a_ledger_that_cannot_grow_ends_the_crawl_with_a_message(tmp_path, serve):
     project, output = project_for(tmp_path, serve(shop(200))), tmp_path / "out.jsonl"
     crawl(project, "shop", max_pages=1)
@@ -86,6 +87,7 @@ def test_a_ledger_that_cannot_grow_ends_the_crawl_with_a_message(tmp_path, serve
     assert len(read_jsonl(output)) == len(rows(project, Item)) == 200
 
 
+@pytest.mark.slow
 def test_a_reader_that_leaves_ends_a_stream_quietly(tmp_path, serve):
     project = project_for(tmp_path, serve(shop(200)), politeness="delay: 0.05")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -184,6 +184,7 @@ def test_selectors_that_are_missing_or_under_another_name_are_a_mistake(tmp_path
         crawl(project, "shop")
 
 
+@pytest.mark.slow
 def test_a_crawl_survives_ctrl_c_and_kill_9_with_every_record_once(tmp_path, serve):
     project = project_for(tmp_path, serve(shop(60)), politeness="delay: 0.05")
     output = tmp_path / "out.jsonl"

@@ -19,8 +19,7 @@ from webmend.crawl.session import Options, Session
 from webmend.errors import UsageError
 from webmend.project import Project
 
-TICK = 0.2
-PROGRESS_EVERY = 2.0
+TICK, SHOW_EVERY, REPEAT_EVERY = 0.2, 2.0, 20.0  # seconds
 
 
 class SiteSpider(Spider):
@@ -76,13 +75,14 @@ class SiteSpider(Spider):
             raise
 
     async def _watch(self) -> None:
-        show, shown = self.session.options.progress, monotonic()
+        show, shown, shown_at = self.session.options.progress, "", monotonic()
         while True:
             await asyncio.sleep(TICK)
             self.session.watch()
-            if show and monotonic() - shown >= PROGRESS_EVERY:
-                show(self.session.progress())
-                shown = monotonic()
+            line = self.session.progress()
+            if show and monotonic() - shown_at >= (REPEAT_EVERY if line == shown else SHOW_EVERY):
+                show(line)
+                shown, shown_at = line, monotonic()
 
 
 class CommandSpider(SiteSpider):

@@ -1,5 +1,7 @@
 """From a response, or from the lack of one, to an outcome with its reason."""
 
+import re
+
 from scrapy.exceptions import DownloadTimeoutError, ResponseDataLossError
 from scrapy.http import Response
 
@@ -10,6 +12,8 @@ from webmend.crawl.retrieval.trip import Trip
 from webmend.extract import Page
 from webmend.history.tables import now
 from webmend.project.secrets import scrub_text
+
+NOISE = re.compile(r" ssl:<[^>]*>")  # a memory address, which would keep like reasons apart
 
 
 def of_response(response: Response, quest: Quest, trip: Trip) -> Fetched:
@@ -41,7 +45,7 @@ def _foregone(response: Response, quest: Quest, trip: Trip) -> PageVerdict | Non
 
 
 def of_error(error: Exception, timeout: float) -> Fetched:
-    message = scrub_text(str(error).strip().partition("\n")[0])[:500]
+    message = scrub_text(NOISE.sub("", str(error).strip().partition("\n")[0]))[:500]
     if isinstance(error, Refused):
         return Fetched(error.outcome, message, refused=True)
     if isinstance(error, DownloadTimeoutError | TimeoutError):
