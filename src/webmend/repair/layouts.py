@@ -34,7 +34,8 @@ class Layouts:
     @cached_property
     def affected(self) -> list[Reading]:
         """Without the pages that are still built the old way, as in an A/B test."""
-        failing = [reading for reading in self.before if self._fails(reading)]
+        failing = [reading for reading in self.before if reading.extraction.problems]
+        failing = failing or list(filter(self._lacks_a_target, self.before))
         if len(failing) in (0, len(self.before)):
             return self.before
         old = [example.page for example in self.evidence.known_good]
@@ -48,9 +49,8 @@ class Layouts:
 
         return [r for r in self.before if r in failing or is_like_them(r)]
 
-    def _fails(self, reading: Reading) -> bool:
-        empty = (not reading.output(t) for t in self.evidence.targets if t != LAYOUT)
-        return bool(reading.extraction.problems) or any(empty)
+    def _lacks_a_target(self, reading: Reading) -> bool:
+        return any(not reading.output(t) for t in self.evidence.targets if t != LAYOUT)
 
     @property
     def pages(self) -> list[Page]:
