@@ -46,6 +46,7 @@ class Neighbours:
         with suppress(NoValue):
             price = value_of(self.own, context)
             rivals = (a for a in self.plain if a.sign == self.own.sign)
+            rivals = (a for a in rivals if _cell(a) is _cell(self.own))
             return any(price * DEEPEST_CUT <= value_of(a, context) < price for a in rivals)
         return False
 
@@ -62,6 +63,12 @@ class Neighbours:
             return hides(element) or (element.tag in ("a", "button") and element not in blocks)
 
         return amounts_in(runs_of(blocks[-1], is_no_label)) if blocks else []
+
+
+def _cell(amount: Amount) -> HtmlElement | None:
+    """Amounts in different columns of a table are different things."""
+    around = () if amount.element is None else lineage(amount.element)
+    return next((element for element in around if element.tag == "td"), None)
 
 
 def _is_same(one: Amount, other: Amount) -> bool:

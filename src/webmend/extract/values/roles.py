@@ -55,6 +55,7 @@ BEFORE = {
     ),
     Role.INSTALMENT: _ending(
         r"\b(?:[2-9]|\d\d) ?[x×](?: de| sans frais(?: de)?)?|\bmonthly|\bmonatlich"
+        rf"|^\s*{PER}{PERIOD}"
         r"|\b(?:payments?|instal+ments?|raten|fois|cuotas|mensualités|rate|parcelas)"
         r"(?: [\w-]+){0,2} (?:of|à|zu|von|de|da)"
     ),

@@ -145,10 +145,11 @@ def test_a_price_that_is_gone_is_not_invented(design):
     assert list(mending.unrepaired) == ["price"]
 
 
-def test_two_prices_with_nothing_to_tell_them_apart_are_ambiguous():
-    markup = priced('<b class="a">£{third}</b> <b class="b">£{pounds}.01</b>')
+def test_two_codes_with_nothing_to_tell_them_apart_are_ambiguous():
+    codes = "<b>OF-{weight}7</b> <b>{sku}</b>"
+    markup = PRODUCT_PAGE.replace('Item no. <span class="sku">{sku}</span>', codes)
     mending, _ = repair(READER, OLD_PRODUCTS, Site.of_products(markup), slice(8, 16))
-    assert "ambiguous" in mending.unrepaired["price"]
+    assert "ambiguous" in mending.unrepaired["sku"]
 
 
 BRAND = {"type": "text", "description": "The maker of the product"}

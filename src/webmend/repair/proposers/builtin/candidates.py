@@ -20,6 +20,7 @@ class Hit(NamedTuple):
     key: tuple[str, ...] = ()  # empty when there is no value
     score: float = 0
     fault: str = ""
+    is_crowded: bool = False  # the selector has other matches, which a crawl must pass over
     place: Hashable = None  # equal for an element and what wraps it tightly
 
 
@@ -50,6 +51,9 @@ class Candidate:
     @property
     def answer(self) -> tuple[tuple[str, ...], ...]:
         return tuple(hit.key for hit in self.hits)
+
+    def is_part_of(self, other: "Candidate") -> bool:
+        return all(a in ((), b) for a, b in zip(self.answer, other.answer, strict=True))
 
     def lead_over(self, rival: "Candidate") -> float:
         """Only the scenes in which they differ can tell two candidates apart."""

@@ -25,7 +25,9 @@ from webmend.repair.proposers.builtin.words import spaced, stems
 
 # These change between crawls and embedded copies lag, so an equal value proves less.
 VOLATILE = {"price": 0.7, "availability": 0.6}
+BY_CHANCE = 0.6  # and so does a single digit
 CLOSED = ("availability", "currency")  # so few texts are of these types that being one says much
+PUBLIC = ("content", "datetime", "href")  # attributes that are there to give a value
 WITNESSES = 4
 LEAST_TRUST = 0.3
 LENGTH_RATIO = 8  # a text this much longer or shorter than any that is known is not weighed
@@ -43,6 +45,7 @@ class Judge(Reader):
         super().__init__(profile.target, scene)
         self.profile = profile
         self._items: dict[int, tuple[Look, Signals]] = {}
+        self._certain = certain
         self._constancy = 1 if certain else VOLATILE.get(self.target.field.type, 1)
 
     @cached_property
@@ -126,6 +129,9 @@ class Judge(Reader):
         if self.profile.look:
             size = sum(look.size for look, _ in items) / len(items)
             found["size"] = near(size, self.profile.look.size, self.profile.size_scale)
+        elif not self.recorded:
+            naming = max(found.get(name, 0) for name in ("named", "keyed", "labelled"))
+            found["nameless"] = max(0, 1 - 2 * naming)
         return found | self._of_value(spot) | self._of_source(spot) | self._of_list(spot)
 
     def _of_value(self, spot: Spot) -> Signals:
@@ -133,7 +139,9 @@ class Judge(Reader):
         gists = self.gists(spot.nodes) if self.recorded or self.witnesses else []
         if self.recorded:
             alike = self._agrees(gists, self.recorded)
-            found |= tempered({"recorded": alike, "unchanged": alike == 1}, self._constancy)
+            is_digit = not self._certain and len(self.recorded[0].key.removesuffix(".0")) == 1
+            certainty = self._constancy * (BY_CHANCE if is_digit else 1)
+            found |= tempered({"recorded": alike, "unchanged": alike == 1}, certainty)
         if self.witnesses:
             best = self.witnesses[0].trust
             votes = [(w.trust / best, self._agrees(gists, w.says)) for w in self.witnesses]
@@ -151,17 +159,18 @@ class Judge(Reader):
 
     def _of_source(self, spot: Spot) -> Signals:
         profile, node = self.profile, spot.nodes[0]
-        found: Signals = {"typed": self.target.field.type in CLOSED, "new": profile.look is None}
+        found: Signals = {"typed": self.target.field.type in CLOSED, "rebuilt": self._rebuilt}
         if self.target.field.type == "price":
             found["miscast"] = bool(roles_named(self._called(spot)) - profile.roles)
         if spot.datum:
             return found | {
                 "unseen": not profile.was_data,
+                "unproven": not profile.paths.is_proven(spot.datum),
                 "unfaithful": profile.paths.is_unfaithful(spot.datum),
                 "cut": bool(spot.datum.scale) and profile.look is None,
             }
         is_part = spot.regex or (node.text is not None and not node.attribute)
-        is_private = (node.attribute or "").startswith("data-") and self.target.field.type != "url"
+        is_private = self.target.field.type != "url" and node.attribute not in (None, *PUBLIC)
         text = self.outline.text_of(node)
         return found | {
             "neighbour": self.is_old_neighbour(spot),
@@ -169,6 +178,10 @@ class Judge(Reader):
             "cut": bool(is_part) and not profile.cuts and spot.regex not in self._cuts,
             "uncut": not is_part and any(regex.match(c, text, timeout=1) for c in self._cuts),
         }
+
+    @cached_property
+    def _rebuilt(self) -> float:
+        return min((self.outline.strangeness(r.outline) for r, _ in self.profile.spots), default=0)
 
     def _called(self, spot: Spot) -> str:
         """The words of its keys, or of its attribute, its class and the label before it."""

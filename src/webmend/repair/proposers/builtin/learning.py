@@ -7,8 +7,9 @@ from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
 from webmend.repair.proposers.builtin.candidates import Candidate
+from webmend.repair.proposers.builtin.choice import Choice, choose
 from webmend.repair.proposers.builtin.profile import Profile, Sighting
-from webmend.repair.proposers.builtin.proposer import Choice, choose, scenes_of
+from webmend.repair.proposers.builtin.proposer import scenes_of
 from webmend.repair.proposers.builtin.ranking import Ranking
 from webmend.repair.proposers.builtin.reader import Reader
 from webmend.repair.proposers.builtin.targets import Target

@@ -103,7 +103,7 @@ class Outline:
     def _brood(self, parent: HtmlElement | None, tag: str) -> int:
         """How many children with this tag and some text an element has."""
         children = () if parent is None else (child for child in parent if child.tag == tag)
-        return sum(self.length(child) > 0 for child in children)
+        return sum(self.length(child) > 0 and not is_header(child) for child in children)
 
     def within(self, element: HtmlElement | None) -> list[HtmlElement]:
         """The elements that a reader could meet inside one, or on the whole page."""
@@ -165,9 +165,14 @@ class Outline:
 
     def beside(self, element: HtmlElement) -> tuple[tuple[str, float], tuple[str, float]]:
         """The texts before and after an element, each with how likely it is to be its label."""
+        if (header := _column_header(element)) is not None:
+            return (self.text(header), 1), ("", 0)
         start, end = self.span(element)
         before, after = self.run(start - 1), self.run(end)
         left, right = self._apart(element, start - 1), self._apart(element, end)
+        before, after = (
+            "" if ": " in text else text for text in (before, after)
+        )  # they have theirs
         is_closest = left <= min(right, CLOSE)
         return (
             (before, 1 if is_closest or self._introduces(start - 1) else 0.4),
@@ -216,11 +221,18 @@ class Outline:
         bag = {word: weight * fading for word, weight in self.names(parent).items() if weight > 0.2}
         return bag | dict.fromkeys(own, 1.0)
 
+    def strangeness(self, old: "Outline") -> float:
+        """The share of another page's names that this one lacks: near 1 after a rebuild."""
+        lost = old._name_counts.keys() - self._name_counts.keys()
+        return len(lost) / (len(old._name_counts) or 1)
+
     def rarity(self, word: str) -> float:
         return 1 / (1 + math.log1p(self._name_counts[word] / 20))
 
     def _landmarks(self, element: HtmlElement) -> frozenset[str]:
-        """The parts of a page's frame that an element is in."""
+        """The parts of a page's frame that an element is in. What holds the headline is none."""
+        if self.headline is not None and element in self.headline.iterancestors():
+            return frozenset()
         parent = element.getparent()
         outer = frozenset() if parent is None else self.landmarks(parent)
         if element.get("hidden") is not None or "display:none" in _squeezed(element.get("style")):
@@ -232,7 +244,7 @@ class Outline:
         parent = element.getparent()
         first_class = re.sub(r"\d+", "", next(iter(element.get("class", "").split()), ""))
         outer = () if parent is None else self.build(parent)[:3]
-        return (f"{element.tag!s}.{first_class}", *outer)
+        return (f"{'thead' if is_header(element) else element.tag!s}.{first_class}", *outer)
 
     @cached_property
     def _kin(self) -> dict[tuple[str, ...], list[HtmlElement]]:
@@ -244,6 +256,23 @@ class Outline:
 
     def kin(self, element: HtmlElement) -> list[HtmlElement]:
         return self._kin.get(self.build(element), [element])
+
+
+def is_header(element: HtmlElement) -> bool:
+    return element.tag == "tr" and element.find("td") is None
+
+
+def _column_header(element: HtmlElement) -> HtmlElement | None:
+    cell = next(
+        (e for e in (element, element.getparent()) if e is not None and e.tag == "td"), None
+    )
+    table = None if cell is None else next(cell.iterancestors("table"), None)
+    top = None if table is None else next(table.iter("tr"), None)
+    if cell is None or top is None or not is_header(top):
+        return None
+    column = len(list(cell.itersiblings("*", preceding=True)))
+    headers = top.findall("th")
+    return headers[column] if column < len(headers) > 1 else None
 
 
 def _marks(element: HtmlElement) -> list[str]:

@@ -42,6 +42,9 @@ class Paths:
         """How far a piece of embedded data can be taken for the target."""
         return self._trust(_path(datum))
 
+    def is_proven(self, datum: Datum) -> bool:
+        return any(self._is_kindred(old, _path(datum)) for old in self.held)
+
     def is_unfaithful(self, datum: Datum) -> bool:
         return self.fidelity.get(_path(datum), 1) < 0.6
 
@@ -61,9 +64,10 @@ class Paths:
         if not words or not words.isdisjoint(self.unwanted):
             return 0
         weights = [self.wanted.get(word, 0) for word in words]
-        named = 1 if path[-1] in self.props else (max(weights) + fmean(weights)) / 2
+        share = sum(map(bool, weights)) / len(weights)
+        named = 1 if path[-1] in self.props else sum(weights) * share**0.7
         context = any(stems(key) & self.wanted.keys() for key in path[:-1])
-        return float(min(0.8, named * (1 + 0.4 * context)) * 0.85 ** max(0, len(path) - 2))
+        return float(0.8 * min(1, named * (1 + 0.3 * context)) * 0.85 ** max(0, len(path) - 2))
 
 
 def _fidelity(known: Sequence[Reader]) -> dict[Path, float]:

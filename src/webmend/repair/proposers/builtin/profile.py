@@ -179,7 +179,7 @@ class Profile:
         name = "" if self.target.name == ROWS else self.target.name.removeprefix(FOLLOW)
         typed = dict.fromkeys(stems(TYPE_WORDS.get(self.target.field.type, "")), 0.5)
         weighed = {word: 0.6 / (uses[word] or 1) ** 2 for word in described}
-        return weighed | typed | dict.fromkeys(stems(name), 1)
+        return weighed | typed | dict.fromkeys(stems(name), 1 if len(stems(name)) == 1 else 0.7)
 
     @cached_property
     def unwanted(self) -> frozenset[str]:

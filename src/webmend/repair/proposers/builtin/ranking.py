@@ -7,6 +7,7 @@ from itertools import combinations, islice
 
 from webmend.extract import Value
 from webmend.extract.results import plain
+from webmend.extract.select import select
 from webmend.project.selectors import MAX_LENGTH, Selector
 from webmend.repair.proposers.builtin.candidates import Candidate, Hit
 from webmend.repair.proposers.builtin.gists import Gist
@@ -23,6 +24,7 @@ WORDINGS = 6
 OUT_OF_REACH = 6.0  # a spot this far behind the best can neither win nor cast doubt
 FITS_OLD_PAGES = 0.4
 UNION = 2.0
+CROWDED = 1.5
 CONSTANT = "it gives every record the same value"
 ALIKE_RECORDS = 4
 
@@ -81,12 +83,14 @@ class Ranking:
             hits = [self._hit(judge, selector, origin) for judge in self.judges]
             if self._is_constant(hits):
                 hits[0] = hits[0]._replace(fault=CONSTANT)
+            cost += CROWDED * any(hit.is_crowded for hit in hits)
             cost -= FITS_OLD_PAGES * self._fits_old_pages(selector)
             self._found[str(selector)] = Candidate(selector, cost, hits)
         return self._found[str(selector)]
 
     def _hit(self, judge: Judge, selector: Selector, origin: Spot | None) -> Hit:
-        nodes = judge.matches(selector)
+        found = select(selector, judge.scene.page, judge.scene.row)
+        nodes = judge.sound(found)
         value, spot = judge.value(nodes, selector), judge.spot(selector, nodes)
         if value.value is None or spot is None:
             return Hit(fault=value.reason if value.ambiguous else "")
@@ -98,7 +102,8 @@ class Ranking:
         if not spot.datum and not spot.nodes[0].attribute:
             place = (judge, key, *map(judge.outline.span, spot.elements))
             self._best[place] = max(score, self._best.get(place, score))
-        return Hit(spot, value, key, score, self._fault(judge, spot, value), place)
+        is_crowded = not judge.target.field.many and len(found) > 1
+        return Hit(spot, value, key, score, self._fault(judge, spot, value), is_crowded, place)
 
     def _is_constant(self, hits: Sequence[Hit]) -> bool:
         """Whether it gives one value to all records, where each known-good one had its own."""

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -55,9 +56,11 @@ class Reader:
         return self.gist(Node(None, text, data=text)) or self.gist(Node(None, text))
 
     def matches(self, selector: Selector) -> list[Node]:
+        return self.sound(select(selector, self.scene.page, self.scene.row))
+
+    def sound(self, nodes: list[Node]) -> list[Node]:
         """Of several matches for one value, a crawl passes over those with a fault."""
         page, row, field = self.scene.page, self.scene.row, self.target.field
-        nodes = select(selector, page, row)
         if field.many or len(nodes) < 2:
             return nodes
         subjects = (Subject(node, field, page, row, (), self.target.locale) for node in nodes)
@@ -145,7 +148,12 @@ class Reader:
         return self._looks[key]
 
     def _sized(self, look: Look, node: Node) -> Look:
-        """A number's size is its amount."""
+        """A number's size is its amount, and a date's is its precision."""
+        if self._one.type == "datetime":
+            moment = self.value([node]).value
+            return look._replace(
+                size=isinstance(moment, datetime) * (1 + bool(getattr(moment, "tzinfo", 0)))
+            )
         gist = self.gist(node) if self._one.type in NUMERIC else None
         return look._replace(size=math.log1p(abs(float(gist.key)))) if gist else look
 

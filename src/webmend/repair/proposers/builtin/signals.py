@@ -22,7 +22,7 @@ def of_item(look: Look, profile: Profile, *, unseen: bool) -> Signals:
     said = (*look.names.items(), *look.label.items())
     ruled_out = (w for word, w in said if word in profile.unwanted and word not in usual)
     found = {
-        "named": mentions(look.names, profile.wanted),
+        "keyed" if unseen else "named": mentions(look.names, profile.wanted),
         "misnamed": max(ruled_out, default=0),
         "framed": float(any(landmark not in usual for landmark in look.landmarks)),
     }

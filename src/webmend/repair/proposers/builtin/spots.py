@@ -14,7 +14,7 @@ from webmend.extract import Node
 from webmend.extract.results import ROWS
 from webmend.project.schema import FieldType
 from webmend.repair.proposers.builtin.data import Datum
-from webmend.repair.proposers.builtin.outline import Outline, outline_of
+from webmend.repair.proposers.builtin.outline import Outline, is_header, outline_of
 from webmend.repair.proposers.builtin.targets import Scene, Target
 from webmend.repair.proposers.builtin.words import tokens
 
@@ -64,8 +64,8 @@ def spots_in(scene: Scene, target: Target, cuts: Sequence[str]) -> Iterator[Spot
     elements = outline.within(scene.row.element if scene.row else None)
     nodes = [node for element in elements for node in _nodes(element, kind, outline)]
     if target.field.many:
-        whole = [node for node in nodes if target.name != ROWS or node.text is None]
-        for group in _lists(whole, outline):
+        items = [node for node in nodes if target.name != ROWS or _may_be_a_row(node)]
+        for group in _lists(items, outline):
             yield Spot(group)
             yield from _cut(group, cuts, outline)
         return
@@ -122,6 +122,10 @@ def _nodes(element: HtmlElement, kind: FieldType, outline: Outline) -> Iterator[
             yield Node(element, own[0])
 
 
+def _may_be_a_row(node: Node) -> bool:
+    return node.text is None and node.element is not None and not is_header(node.element)
+
+
 def _is_fragment(element: HtmlElement, outline: Outline) -> bool:
     """Whether it holds only the units or only the cents of a price that is set in parts."""
     parent = element.getparent()
@@ -175,8 +179,6 @@ def _memberships(element: HtmlElement, outline: Outline) -> set[Hashable]:
     tag, marks = element.tag, outline.marks(element)
     keys: set[Hashable] = {outline.build(element), *marks}
     parent = element.getparent()
-    if len(element) > 1:
-        keys.add((parent, tag, element[0].tag))  # a table's rows without its header
     for depth, ancestor in enumerate(islice(element.iterancestors(), LIST_DEPTH)):
         keys.update((ancestor, mark) for mark in (tag, *marks[:2]))
         keys.add((ancestor, depth, tag, getattr(parent, "tag", None)))

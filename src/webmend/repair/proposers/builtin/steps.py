@@ -36,7 +36,7 @@ def tag_of(element: HtmlElement) -> str:
 
 def is_nameless(step: str) -> bool:
     return step not in TELLING_TAGS and not re.search(
-        r"\[(?:@|contains\((?:@|concat)|normal)", step
+        r"\[(?:@|contains\((?:@|concat)|normal|td\])", step
     )
 
 

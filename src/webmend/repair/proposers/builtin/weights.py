@@ -20,6 +20,7 @@ WEIGHTS = {
     "echo": (1.0, 0.7),  # it repeats the headline as much as it did
     # What it is called
     "named": (4.0, 0.0),  # its markup bears the field's name or description
+    "keyed": (3.0, 0.0),  # or its keys do, in embedded data
     "labelled": (3.0, 0.0),  # so do the words beside it, or its heading
     "misnamed": (-1.5, 0.0),  # they name another field, or what the description rules out
     "miscast": (-5.0, 0.0),  # or another kind of amount: a fee, a former price
@@ -39,11 +40,13 @@ WEIGHTS = {
     "bystander": (-3.0, 0.0),  # its text stood on the known-good pages as something else
     "neighbour": (-0.3, 0.0),  # it is built as something else was
     "unseen": (-2.0, 0.0),  # it is embedded data, unlike before
-    "unfaithful": (-2.5, 0.0),  # which used to hold something other than the value
+    "unproven": (-0.5, 0.0),  # at a path that never held the value
+    "unfaithful": (-2.5, 0.0),  # or that held something else
     "attribute": (-2.5, 0.0),  # it is a data attribute, unlike before
     "cut": (-3.0, 0.0),  # it is only part of an element's text
     "uncut": (-2.0, 0.0),  # it includes its label
-    "new": (-1.0, 0.0),  # no known-good page has the field, so there is little to go by
+    "nameless": (-3.0, 0.0),  # nothing names it, and the field has no past to go by
+    "rebuilt": (1.0, 0.0),  # the whole page is named anew, so little could have stayed the same
     # A list
     "whole": (3.5, 0.9),  # it takes all the nodes that are built like its items, and no others
     "unbroken": (2.0, 1.0),  # it leaves out none of its items' siblings

@@ -49,10 +49,18 @@ class Writer:
             found = self._matches(xpath)
             if found == self.elements:
                 yield cost, xpath
+            elif self._are_copies(found):
+                yield cost + 0.3, xpath
             elif len(self.elements) == 1 and found[:1] == self.elements:
                 loose.append((cost + FIRST_OF_SEVERAL + min(len(found), 10) / 8, f"({xpath})[1]"))
                 loose.sort()
         yield from loose
+
+    def _are_copies(self, found: list[HtmlElement]) -> bool:
+        """A page may show one value twice, for wide screens and for narrow."""
+        if len(self.elements) > 1 or self.attribute or len(found) != 2 or self.first not in found:
+            return False
+        return self.outline.text(found[0]) == self.outline.text(found[1])
 
     def _matches(self, xpath: str) -> list[HtmlElement]:
         context = self.outline.root if self.row is None else self.row
@@ -79,7 +87,10 @@ class Writer:
             if self.first.get("class") is None:
                 yield 2, "not(@class)"
             for inner in {tag_of(e) for e in islice(self.first.iterdescendants("*"), 8)}:
-                yield 2.4, inner if self.first.find(inner) is not None else f".//{inner}"
+                yield (
+                    1.2 if inner == "td" else 2.4,
+                    inner if self.first.find(inner) is not None else f".//{inner}",
+                )
         elif self.attribute and self._is_label(text):
             yield 1.2, f"normalize-space()={literal(text)}"
         elif len(text) <= 2 * LABEL_LENGTH:
@@ -104,7 +115,7 @@ class Writer:
             anchors = [way for way in self.namer.steps(ancestor) if way[1] not in ("div", "span")]
             for cost, anchor in anchors[:3]:
                 for more, path in (*descents, *nearer[:3]):
-                    more += UNANCHORED / 3 * is_nameless(anchor)
+                    more += UNANCHORED / 2 * (is_nameless(anchor) or anchor == "main")
                     yield cost + more + 0.08 * depth, f"{self.start}{anchor}{path}"
             if anchors and descents:
                 cheapest = min(descents)
@@ -123,7 +134,7 @@ class Writer:
         path = "".join(f"/{tag_of(element)}" for element in between)
         for cost, step in self.steps:
             cost = cost - 0.3 if "[" in step else min(cost, 0.9)
-            yield cost + 0.05, f"//{step}"
+            yield cost + 0.05 + 0.3 * min(len(between), 3) * is_nameless(step), f"//{step}"
             if len(between) < LONGEST_DESCENT:
                 yield cost + 0.4 * len(between), f"{path}/{step}"
             if len(between) > 1:
