@@ -10,6 +10,7 @@ from tests.support import stools
 from tests.support.models import Down, Say
 from tests.support.projects import webmend, write
 from tests.support.web import LoopbackSite
+from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import ModelCall
 from webmend.operate import loop
@@ -113,7 +114,7 @@ def test_a_person_writes_a_version(project):
 )
 def test_a_wrong_file_names_its_line_and_its_fix(project, content, place, fix):
     (path := project.root.parent / "candidate.yaml").write_text(content)
-    with pytest.raises(loop.UsageError) as raised:
+    with pytest.raises(UsageError) as raised:
         loop.take_candidate(project, None, path)
     assert place in str(raised.value)
     assert fix in raised.value.fix
