@@ -51,18 +51,30 @@ class Neighbours:
         return False
 
     def _amounts(self) -> list[Amount]:
-        place = self.subject.place
-        if not place or not self.subject.is_text:
+        blocks = _neighbourhood(self.subject)
+        if not blocks:
             return []
-        # Past the block that holds the title or the row stand other things.
-        reach = islice(lineage(place.element), min(LEVELS, len(place.blocks) + 1))
-        blocks = list(takewhile(lambda block: has_at_most(block, SIZE), reach))
-        hides = styles_of(place.element).hides
+        hides = styles_of(blocks[0]).hides
 
         def is_no_label(element: HtmlElement) -> bool:
             return hides(element) or (element.tag in ("a", "button") and element not in blocks)
 
-        return amounts_in(runs_of(blocks[-1], is_no_label)) if blocks else []
+        return amounts_in(runs_of(blocks[-1], is_no_label))
+
+
+def may_have_company(subject: Subject) -> bool:
+    """A quick look, which spares most prices their second reading."""
+    blocks, sign = _neighbourhood(subject), subject.amount.sign if subject.amount else None
+    return bool(blocks) and (not sign or blocks[-1].text_content().count(sign) != 1)
+
+
+def _neighbourhood(subject: Subject) -> list[HtmlElement]:
+    place = subject.place
+    if not place or not subject.is_text:
+        return []
+    # Past the block that holds the title or the row stand other things.
+    reach = islice(lineage(place.element), min(LEVELS, len(place.blocks) + 1))
+    return list(takewhile(lambda block: has_at_most(block, SIZE), reach))
 
 
 def _cell(amount: Amount) -> HtmlElement | None:

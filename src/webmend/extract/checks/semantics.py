@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from lxml.html import HtmlElement
 
-from webmend.extract.checks.neighbours import Neighbours
+from webmend.extract.checks.neighbours import Neighbours, may_have_company
 from webmend.extract.checks.rivals import better_claim
 from webmend.extract.checks.subject import Subject
 from webmend.extract.markup import has_at_most, lineage, names_of, styles_of
@@ -52,9 +52,10 @@ def _faults(subject: Subject) -> Iterator[str]:
         return
     if (role := role_of(subject.amount)) and not _may_be(role, subject):
         yield f"is {role.value}"
-    neighbours = Neighbours(subject)
-    if (label := neighbours.label) in SURE and label not in wanted and neighbours.plain:
-        yield f"is {label.value}"
+    if may_have_company(subject):
+        neighbours = Neighbours(subject)
+        if (label := neighbours.label) in SURE and label not in wanted and neighbours.plain:
+            yield f"is {label.value}"
 
 
 def _naming(element: HtmlElement) -> Iterator[HtmlElement]:

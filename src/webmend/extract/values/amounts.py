@@ -16,6 +16,7 @@ BREAK = "¦"  # between two numbers that only the markup keeps apart
 SPLIT = "⁞"  # likewise, but they may be the parts of one number
 COULD_GO_ON = re.compile(rf"\s?(?:\d\d(?![.,]?\d| ?%)|\d{{3}}(?!\d))(?: ?{SIGN}|(?! ?[^\W\d]))")
 GOES_ON = re.compile(rf" ?{SPLIT}| (?:and )?\d\d (?:cents?|pence)\b")
+OPENS_WITH_FIGURE = re.compile(r"\W*\d")
 DASH = re.compile(r"[-–—~] ?| [-–—~] ")
 FIGURE = re.compile(rf"(?=[\d.]){NUMBER}")
 SIGN_BEFORE = re.compile(rf"({SIGN})\s?$")
@@ -110,21 +111,25 @@ def _mended(runs: list[Run]) -> list[Run]:
     mended: list[Run] = []
     tail = ""
     for run, following in zip(runs, [*runs[1:], Run("", None)], strict=False):
-        text = SIGN_AS_POINT.sub(rf"\1{POINT}\2€", tidy(f"|{run.text}|")[1:-1])
+        text = tidy(f"|{run.text}|")[1:-1]
+        if "€" in text:
+            text = SIGN_AS_POINT.sub(rf"\1{POINT}\2€", text)
         text = text.lstrip() if tail.endswith(" ") else text
-        whole, cents = WHOLE.search(tail), CENTS.fullmatch(text)
-        if following.text.lstrip().startswith("%"):
-            whole = None
-        if whole and cents and _are_cents(whole, cents, run.element):
-            _drop(mended, len(tail) - whole.end("whole"))
-            tail = tail[: whole.end("whole")]
-            text = POINT + cents["cents"] + (whole["sign"] or cents["sign"] or "") + cents["rest"]
-        elif _is_raised(run.element) and FOOTNOTE.fullmatch(text):
-            continue
+        if OPENS_WITH_FIGURE.match(text):
+            is_percentage = following.text.lstrip().startswith("%")
+            whole = None if is_percentage else WHOLE.search(tail)
+            cents = CENTS.fullmatch(text)
+            if whole and cents and _are_cents(whole, cents, run.element):
+                _drop(mended, len(tail) - whole.end("whole"))
+                tail = tail[: whole.end("whole")]
+                sign = whole["sign"] or cents["sign"] or ""
+                text = POINT + cents["cents"] + sign + cents["rest"]
+            elif _is_raised(run.element) and FOOTNOTE.fullmatch(text):
+                continue
+            elif tail.rstrip()[-1:].isdigit() and text.lstrip()[:1].isdigit():
+                text = (SPLIT if whole and COULD_GO_ON.match(text) else BREAK) + text.lstrip()
         elif tail[-1:].isalpha() and text[:1].isalpha():
             text = " " + text
-        elif tail.rstrip()[-1:].isdigit() and text.lstrip()[:1].isdigit():
-            text = (SPLIT if whole and COULD_GO_ON.match(text) else BREAK) + text.lstrip()
         if text:
             mended.append(Run(text, run.element))
             tail = (tail + text)[-NEAR:]
