@@ -96,7 +96,7 @@ def _with_repeats_lowered(scores: dict[HtmlElement, float]) -> Iterator[tuple[Ht
     seen: Counter[object] = Counter()
     for element, score in sorted(scores.items(), key=lambda pair: -pair[1]):
         lineage = (element, *islice(element.iterancestors(), 2))
-        names = " ".join(f"{e.tag} {e.get('class')}" for e in lineage)
+        names = " ".join(f"{e.tag!s} {e.get('class')}" for e in lineage)
         kind = re.sub(r"\d+", "", names), element.get("property") or element.get("name")
         seen[kind] += 1
         yield element, score - REPEAT * log2(seen[kind])

@@ -43,7 +43,7 @@ def view(page: Page, interest: Interest, limit: int) -> View:
         if any(e.tag in NOISE for e in chain):
             continue
         more = {e: _opening(e) for e in chain}
-        cost = sum(len(text) + len(e.tag) + 3 + _tails(e) for e, text in more.items())
+        cost = sum(len(text) + len(_tag(e)) + 3 + _tails(e) for e, text in more.items())
         if size + cost <= limit:
             pieces |= more
             size += cost
@@ -96,7 +96,8 @@ def _opening(element: HtmlElement) -> str:
 
 
 def _tag(element: HtmlElement) -> str:
-    return f"x-{element.tag}" if element.tag in FRAMES else element.tag
+    tag = str(element.tag)
+    return f"x-{tag}" if tag in FRAMES else tag
 
 
 def _embedded(script: HtmlElement) -> str:
