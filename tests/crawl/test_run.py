@@ -69,6 +69,16 @@ def test_a_crawl_delivers_good_records_and_quarantines_the_rest_with_their_pages
     assert gone.engine_version and gone.headers["content-type"].startswith("text/html")
 
 
+def test_large_pages_are_parsed_aside_and_keep_their_own_values(tmp_path, serve):
+    site = serve(shop(12))
+    for number in range(12):
+        filler = "".join(f"<x-{number}-{n}>oak</x-{number}-{n}>" for n in range(3000))
+        site.pages[f"/p/{number}"] = product(number).replace("</main>", f"</main>{filler}")
+    crawl(project_for(tmp_path, site), "shop", output=(output := tmp_path / "out.jsonl"))
+    found = {record["_meta"]["url"]: record["name"] for record in read_jsonl(output)}
+    assert found == {f"{site.url}/p/{number}": f"Stool {number}" for number in range(12)}
+
+
 def test_crawl_delay_spaces_the_requests(tmp_path, serve):
     times = []
     site = serve({"/robots.txt": "User-agent: *\nCrawl-delay: 0.3", "/": listing("/p/1", "/p/2")})

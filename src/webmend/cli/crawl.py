@@ -55,7 +55,7 @@ def crawl(
     if streaming and as_json:
         raise UsageError("-o - and --json both want standard output", "give -o a file")
     opened = open_project(project)
-    gc.freeze()  # what the imports made is here to stay, so the collector need not walk it
+    _collect_garbage_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run = run_crawl(
         opened,
@@ -75,6 +75,12 @@ def crawl(
         for line in _summary(run, health):
             say(line, progress=streaming)
     finish(healthy=health.healthy and run.state in ("complete", "limit"))
+
+
+def _collect_garbage_rarely() -> None:
+    """What the imports made is here to stay, and a page's objects go when the page does."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _summary(run: "Run", health: "Health") -> list[str]:

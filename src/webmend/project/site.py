@@ -2,7 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -20,6 +20,7 @@ from webmend.project.selectors import Selector
 HOST = re.compile(r"(\*\.)?[\w.-]+(:\d+)?")
 
 
+@lru_cache(maxsize=1024)  # asked for at each step of a URL's way
 def host_of(url: str) -> str | None:
     """A web address's host, with its port unless that is the usual one. None for anything else."""
     try:

@@ -135,7 +135,7 @@ class Retriever:
             response = await self.transport.download(request, trip)
         except Exception as error:  # a handler may raise anything
             return verdicts.of_error(error, trip.timeout)
-        fetched = verdicts.of_response(response, quest, trip)
+        fetched = await verdicts.of_response(response, quest, trip)
         if address != url and fetched.page:
             return replace(fetched, page=replace(fetched.page, url=url))
         return fetched

@@ -1,6 +1,8 @@
 """From a response, or from the lack of one, to an outcome with its reason."""
 
+import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from scrapy.exceptions import DownloadTimeoutError, ResponseDataLossError
 from scrapy.http import Response
@@ -13,24 +15,41 @@ from webmend.extract import Page
 from webmend.history.tables import now
 from webmend.project.secrets import scrub_text
 
+WORTH_A_THREAD = 50_000  # bytes
 NOISE = re.compile(r" ssl:<[^>]*>")  # a memory address, which would keep like reasons apart
 
 
-def of_response(response: Response, quest: Quest, trip: Trip) -> Fetched:
+async def of_response(response: Response, quest: Quest, trip: Trip) -> Fetched:
     headers = {
         name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
         for name, values in response.headers.items()
     }
     page = Page(response.url, response.body, headers.get("content-type", "text/html"), now())
-    verdict = _foregone(response, quest, trip) or check_page(
-        page,
-        status=response.status,
-        headers=headers,
-        requested_url=quest.address,
-        markers=quest.plan.markers(quest.family),
-    )
+    try:
+        if len(page.body) > WORTH_A_THREAD and ("html" in page.media_type or page.is_pdf):
+            await _parse_aside(page)
+        verdict = _foregone(response, quest, trip) or check_page(
+            page,
+            status=response.status,
+            headers=headers,
+            requested_url=quest.address,
+            markers=quest.plan.markers(quest.family),
+        )
+    except Exception as error:  # one strange page must not end a crawl
+        verdict = PageVerdict("unknown", f"it cannot be checked: {error!r:.200}")
     reason = verdict.reason if verdict.outcome == "valid" else scrub_text(verdict.reason)
     return Fetched(verdict.outcome, reason, page=page, status=response.status, headers=headers)
+
+
+async def _parse_aside(page: Page) -> None:
+    """lxml parses without the interpreter's lock, so another core can do it.
+
+    Trees from one thread share a table of names that a parse changes: each gets a new thread.
+    """
+    thread = ThreadPoolExecutor(1)
+    parsing = thread.submit(lambda: page.root)
+    thread.shutdown(wait=False)
+    await asyncio.wrap_future(parsing)
 
 
 def _foregone(response: Response, quest: Quest, trip: Trip) -> PageVerdict | None:
