@@ -66,8 +66,8 @@ def judge_wall(notice: Notice) -> PageVerdict | None:
         _password_form(notice)
         or _error(notice)
         or _sign_in_notice(notice)
+        or _consent(notice, notice.text)  # its button may set a cookie and reload, as a gate does
         or _challenge(notice)
-        or _consent(notice, notice.text)
         or _overlay(notice)
     )
 
