@@ -3,6 +3,13 @@ from dataclasses import dataclass
 
 import dagster as dg
 import pytest
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
+from dagster._core.scheduler.instigation import (
+    InstigatorState,
+    InstigatorStatus,
+    InstigatorType,
+    ScheduleInstigatorData,
+)
 
 from webmend.operate.scaffold import init
 from webmend.project import Project
@@ -45,6 +52,14 @@ class Daemon:
     def follow(self, name):
         job = self.defs.resolve_sensor_def(name).targets[0].job_name
         return [self.run(r.job_name or job, r.partition_key) for r in self.tick(name)]
+
+    def switch_off(self, schedule):
+        """What the toggle in the UI stores."""
+        location = RegisteredCodeLocationOrigin("webmend")
+        origin = RemoteRepositoryOrigin(location, "repository").get_instigator_origin(schedule)
+        data = ScheduleInstigatorData("0 6 * * *")
+        state = InstigatorState(origin, InstigatorType.SCHEDULE, InstigatorStatus.STOPPED, data)
+        self.instance.add_instigator_state(state)
 
     def page(self, asset, partition=None):
         wanted = dg.AssetRecordsFilter(dg.AssetKey(asset), partition and [partition])

@@ -119,10 +119,13 @@ def test_a_rejection_is_recorded_but_not_from_a_stale_page(daemon, project, brok
 
 def test_the_watchdog_starts_crawls_that_never_ran_or_died(daemon, project):
     add_site(project, "missed", NOWHERE, "schedule: '0 6 * * *'")
+    add_site(project, "paused", NOWHERE, "schedule: '0 6 * * *'")
     add_site(project, "died", NOWHERE)
     add_site(project, "new", NOWHERE, "schedule: '0 6 * * *'")
     long_ago = time.time() - 3 * 86_400
-    os.utime(project.site_path("missed"), (long_ago, long_ago))
+    for site in ("missed", "paused"):
+        os.utime(project.site_path(site), (long_ago, long_ago))
+    daemon.switch_off("crawl_paused")
     Ledger(project.state).add(Run(run="r1", site="died", started=now()))
 
     requests = daemon.tick("watchdog")

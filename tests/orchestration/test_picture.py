@@ -16,7 +16,8 @@ def test_only_the_chosen_nodes_are_labelled():
     body = '<p data-webmend="new price">£1</p><i>£2</i><b>£3</b><script>1</script>'
     page = Page("http://127.0.0.1/", body.encode())
     markup = outline(page, {"old": reading("//i"), "new": reading("//b")}, ["price"])
-    assert '<p>£1</p><i data-webmend="old price">£2</i><b data-webmend="new price">' in markup
+    assert '<p>£1</p><i data-webmend="old selector: price">£2</i>' in markup
+    assert '<b data-webmend="new selector: price">£3</b>' in markup
     assert "script" not in markup
 
 

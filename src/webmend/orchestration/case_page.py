@@ -51,7 +51,13 @@ def case_page(project: Project, case_id: str) -> dict[str, Any]:
     return page
 
 
-def tip_of(project: Project, case: Case) -> str:
+def page_mark(project: Project, case: Case) -> object:
+    """Changes when the page would, and is much cheaper."""
+    has_picture = picture_path(project, case).exists()
+    return case.updated, case.reason, case.runs, case.pull_request, _tip(project, case), has_picture
+
+
+def _tip(project: Project, case: Case) -> str:
     """The commit that is under review, if one is."""
     return (case.state == "in_review" and Repository(project).tip(case.branch)) or ""
 
@@ -83,7 +89,7 @@ def _evidence(project: Project, brief: Briefing, next_step: str) -> str:
 
 
 def _decisions(project: Project, case: Case) -> str:
-    user, commit = Repository(project).user(), tip_of(project, case)[:12]
+    user, commit = Repository(project).user(), _tip(project, case)[:12]
     config = {"case": case.id, "by": user, "why": "", "commit": commit}
     approve = launch_url("approve", "approval", config)
     reject = launch_url("reject", "rejection", config)

@@ -22,6 +22,7 @@ SETTINGS: dict[str, Any] = {
             "tag_concurrency_limits": [{"key": "webmend/work", "value": "crawl", "limit": 4}],
         }
     },
+    "run_retries": {"enabled": True},
     "retention": {"sensor": {"purge_after_days": 7}, "schedule": {"purge_after_days": 90}},
 }
 

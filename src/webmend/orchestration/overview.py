@@ -44,7 +44,8 @@ def _page(project: Project, fleet: Status) -> dict[str, Any]:
     has_case = {(case.site, kind) for case in live for kind in ("unhealthy", case.state)}
     others = [finding for finding in fleet.findings if (finding.site, finding.kind) not in has_case]
     return {
-        "fleet": f"For a person: {waiting}. Healthy: {healthy} of {len(fleet.sites)} sites.",
+        "waiting for a person": waiting,
+        "healthy sites": f"{healthy} of {len(fleet.sites)}",
         **{case.id: dg.MetadataValue.md(case_line(case)) for case in live},
         **{
             f"{number}. {finding.kind.replace('_', ' ')}": _listed([finding])

@@ -18,7 +18,7 @@ from webmend.project.selectors import Selectors
 from webmend.repair.evidence import gather
 from webmend.review.drafts import Dossier
 
-WIDTH, HEIGHT, MARGIN, TALLEST = 760, 420, 120, 1200
+WIDTH, HEIGHT, MARGIN, TALLEST = 760, 360, 100, 1200
 TIMEOUT_MS = 15_000
 ACTIVE = ("script", "noscript", "link", "meta", "base", "iframe", "frame", "object", "embed")
 NO_NETWORK = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
@@ -88,7 +88,7 @@ def outline(page: Page, extractors: dict[str, Extractor], targets: list[str]) ->
     """The page's markup, without its active parts, and with what each extractor reads labelled."""
     page = replace(page)  # parsed afresh, since its tree is about to be changed
     labels = [
-        (element, f"{age} {target}")
+        (element, f"{age} selector: {target}")
         for age, extractor in extractors.items()
         for element, target in _chosen(extractor, page, targets)
     ]

@@ -26,13 +26,13 @@ def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:
 
 def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDefinition:
     def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        if is_queued(context.instance, site) or is_running(project, site):
+        if is_under_way(context.instance, project, site):
             return dg.SkipReason(f"A crawl of {site} is under way already.")
         register(context.instance, SITES, [site])
         return dg.RunRequest(partition_key=site)
 
     return dg.ScheduleDefinition(
-        name=f"crawl_{_identifier(site)}",
+        name=_name(site),
         description=f"From spiders/{site}.yaml.",
         job=crawl_site,
         cron_schedule=schedule.cron,
@@ -42,15 +42,22 @@ def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDef
     )
 
 
-def is_queued(instance: dg.DagsterInstance, site: str) -> bool:
+def is_paused(instance: dg.DagsterInstance, site: str) -> bool:
+    """Whether a person has switched its schedule off."""
+    states = instance.all_instigator_state()
+    return any(state.name == _name(site) and not state.is_running for state in states)
+
+
+def is_under_way(instance: dg.DagsterInstance, project: Project, site: str) -> bool:
     waiting = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
     runs = dg.RunsFilter(
         job_name=crawl_site.name, statuses=waiting, tags={"dagster/partition": site}
     )
-    return instance.get_runs_count(runs) > 0
+    return instance.get_runs_count(runs) > 0 or is_running(project, site)
 
 
-def _identifier(site: str) -> str:
+def _name(site: str) -> str:
     """Dagster allows fewer characters in a name than a site may have."""
     plain = re.sub(r"[^A-Za-z0-9_]", "_", site)
-    return site if plain == site else f"{plain}_{hashlib.sha256(site.encode()).hexdigest()[:4]}"
+    digest = "" if plain == site else f"_{hashlib.sha256(site.encode()).hexdigest()[:4]}"
+    return f"crawl_{plain}{digest}"

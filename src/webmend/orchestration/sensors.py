@@ -11,19 +11,19 @@ from datetime import timedelta
 
 import dagster as dg
 
-from webmend.crawl.run import is_running
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import now
 from webmend.operate.status import status
-from webmend.orchestration.case_page import page_event, tip_of
+from webmend.orchestration.case_page import page_event, page_mark
 from webmend.orchestration.jobs import crawl_site, inspect_site, refresh_overview, repair_case
 from webmend.orchestration.outside import sync
 from webmend.orchestration.partitions import CASES, SITES, ProjectResource, register
-from webmend.orchestration.schedules import is_queued
+from webmend.orchestration.schedules import is_paused, is_under_way
 
 ON = dg.DefaultSensorStatus.RUNNING
 OFTEN = 10  # seconds
+PAGES_A_TICK = 20  # a tick that takes over a minute is thrown away
 STUCK = timedelta(minutes=5)
 LATE = ("never_ran", "stalled")
 LAST_CRAWLS = """
@@ -55,12 +55,9 @@ def live_cases(
 @dg.sensor(default_status=ON, minimum_interval_seconds=OFTEN)
 def case_pages(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
     """Keeps each case's page true, wherever the case was decided."""
-    marks = {
-        case.id: (case.updated, case.reason, case.pull_request, tip_of(project, case))
-        for case in Cases(project.state).all()
-    }
+    marks = {case.id: page_mark(project, case) for case in reversed(Cases(project.state).all())}
     register(context.instance, CASES, list(marks))
-    pages = [page_event(project, case_id) for case_id in _changed(context, marks)]
+    pages = [page_event(project, case_id) for case_id in _changed(context, marks, PAGES_A_TICK)]
     return dg.SensorResult(asset_events=pages)
 
 
@@ -73,7 +70,8 @@ def watchdog(context: dg.SensorEvaluationContext, project: ProjectResource) -> l
     requests = [
         dg.RunRequest(f"{site}: {message}", job_name=crawl_site.name, partition_key=site)
         for site, message in late.items()
-        if not (is_running(project, site) or is_queued(context.instance, site))
+        if project.site_path(site).exists()
+        and not (is_under_way(context.instance, project, site) or is_paused(context.instance, site))
     ]
     shown = (fleet.findings, [(site.site, site.health, site.cases) for site in fleet.sites])
     if _changed(context, {"overview": shown}):
@@ -97,9 +95,14 @@ def _evidence(case: Case) -> object:
     return case.runs[-1:], len(case.turned_down), is_stuck and f"{now():%F %H}"
 
 
-def _changed(context: dg.SensorEvaluationContext, marks: Mapping[str, object]) -> list[str]:
-    """The keys whose mark is not what it was at the last tick."""
+def _changed(
+    context: dg.SensorEvaluationContext, marks: Mapping[str, object], most: int | None = None
+) -> list[str]:
+    """The keys whose mark is not what it was at the last tick. Any past `most` wait their turn."""
     before = json.loads(context.cursor or "{}")
     after = {key: hashlib.sha256(repr(m).encode()).hexdigest()[:8] for key, m in marks.items()}
-    context.update_cursor(json.dumps(after))
-    return [key for key, digest in after.items() if before.get(key) != digest]
+    changed = [key for key, digest in after.items() if before.get(key) != digest][:most]
+    context.update_cursor(
+        json.dumps({k: after[k] if k in changed else before.get(k) for k in after})
+    )
+    return changed
