@@ -88,9 +88,11 @@ def row(product, _=None):
 def detail(product, address=address):
     others = [p for p in PRODUCTS if p["kind"] == product["kind"] and p is not product][:2]
     return f"""<article class="product"><h1>{product["name"]}</h1>
-<p class="ref">Ref. <span class="sku">{product["sku"]}</span></p><p class="price">{price(product)}</p>
+<p class="ref">Ref. <span class="sku">{product["sku"]}</span></p>
+<p class="price">{price(product)}</p>
 <p class="stock">{stock(product)}</p>{PROSE}</article>
-<aside class="related"><h2>You may also like</h2><ul>{"".join(card(p, address) for p in others)}</ul></aside>"""
+<aside class="related"><h2>You may also like</h2>
+<ul>{"".join(card(p, address) for p in others)}</ul></aside>"""
 
 
 def chunks(products):

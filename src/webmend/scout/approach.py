@@ -31,6 +31,10 @@ def pursue(inquiry: Investigation, explorer: Explorer, source: Source) -> Approa
     chart, note = find_route(inquiry, explorer, source), inquiry.notebook.note
     if not chart.found:
         raise DeadEndError(f"no link and no sitemap leads from {chart.start_urls[0]} to a record")
+    if len(chart.left_out) > len(chart.found):
+        raise DeadEndError(
+            f"most pages like the example cannot be read, such as {chart.left_out[0]}"
+        )
     note("survey", f"{len(chart.survey.stops)} pages lead to {len(chart.found)} records")
     for _ in range(ATTEMPTS):
         source, verdict = settle(inquiry, source, chart.records.pages)

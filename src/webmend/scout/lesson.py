@@ -26,8 +26,8 @@ def lesson_of(inquiry: Investigation, signals: Set[str], winner: ProbeName) -> S
     """Nothing that a page said goes into it, since coding assistants take a skill at its word."""
     kind = sorted(s for s in signals if s in TELLING or s.startswith(GENERATOR))
     failed = [p for p in CHEAPEST_FIRST if p != winner and p in inquiry.notebook.probes]
-    target = f"a site that shows {', '.join(kind)}, read from {CHEAPEST_FIRST[winner]}"
-    tested = Tested(on=now().date(), target=target, site=inquiry.assignment.site)
+    shown = f"a site whose pages show {', '.join(kind)}"
+    tested = Tested(on=now().date(), target=shown, site=inquiry.assignment.site)
     dead_ends = [
         DeadEnd(probe=p, why=f"{CHEAPEST_FIRST[p]} did not give the fields") for p in failed
     ]
@@ -46,7 +46,7 @@ def lesson_of(inquiry: Investigation, signals: Set[str], winner: ProbeName) -> S
         dead_ends=dead_ends,
         tested=tested,
     )
-    description = f"Read records from {CHEAPEST_FIRST[winner]}. Use for a page whose signals are {', '.join(kind)}."
+    description = f"Read records from {CHEAPEST_FIRST[winner]}. Use for {shown}."
     return written_up(FrontMatter(name=name, description=description), playbook)
 
 
@@ -68,9 +68,9 @@ def _updated(skill: Skill, dead_ends: list[DeadEnd], tested: Tested) -> Skill:
 def written_up(front: FrontMatter, playbook: Playbook) -> Skill:
     """A playbook, with the text that tells a reader the same."""
     checks = (f"`webmend probe {probe} URL`. {PROBES[probe].__doc__}" for probe in playbook.checks)
-    excluded = " or ".join(playbook.unless) or "other signals"
+    excluded = f"Not where it shows {' or '.join(playbook.unless)}." if playbook.unless else ""
     sections = {
-        "Applies": f"Where a page shows {', '.join(playbook.applies)}. Not where it shows {excluded}.",
+        "Applies": f"Where a page shows {', '.join(playbook.applies)}. {excluded}".strip(),
         "Inputs": _listed(playbook.inputs),
         "Checks": "\n".join(f"{number}. {check}" for number, check in enumerate(checks, 1)),
         "Evidence": _listed(EVIDENCE),

@@ -18,7 +18,7 @@ def findings(inquiry: Investigation, approach: Approach, skill: Skill | None) ->
     summary = (
         f"The records come from {CHEAPEST_FIRST[source.probe]}. A trial crawl of {extent} gave "
         f"{trial.run.records} records from {trial.run.pages} pages, and quarantined "
-        f"{trial.run.quarantined}. Nothing was learnt from {trial.unseen} of the pages with records. "
+        f"{trial.run.quarantined}. Of its pages with records, {trial.unseen} were not learnt from. "
         f"The scout ran {len(inquiry.notebook.probes)} probes and asked for {budget.used} pages."
     )
     drafted = block(yamlfile.dump(inquiry.schema).decode(), "yaml")
@@ -44,20 +44,16 @@ def account(reason: str, needs: str, notebook: Notebook) -> str:
 def _caveats(inquiry: Investigation, approach: Approach) -> list[str]:
     source, chart, records = approach.source, approach.chart, approach.trial.records
     repeated = len(records) - len({str(record) for record in records})
-    caveats = {
-        "no example was given, so only the site's own names say what the values mean.": not source.known_good,
-        f"no selector was found for {prose(', '.join(unselected(source)))}.": unselected(source),
-        f"{repeated} records came twice, since listings overlap.": repeated,
-        "the site has more pages than were surveyed, so a kind of listing may have been missed.": chart.survey.cut_short,
-        "each listing's feed is a start URL, so a new category has to be added by hand.": len(
-            chart.start_urls
-        )
-        > 1,
-    }
-    return [
-        *(text for text, holds in caveats.items() if holds),
-        *map(prose, approach.verdict.warnings),
+    absent, left_out = ", ".join(unselected(source)), " ".join(chart.left_out[:5])
+    caveats = [
+        (not source.known_good, "with no example, nothing but names says what the values mean"),
+        (absent, f"no selector was found for {absent}"),
+        (left_out, f"these look like records by their addresses, and are left out: {left_out}"),
+        (repeated, f"{repeated} records came twice, since listings overlap"),
+        (chart.survey.cut_short, "only a sample was surveyed, so a kind of listing may be missing"),
+        (chart.start_urls[1:], "each listing's feed is a start URL, and a new one has to be added"),
     ]
+    return [prose(text) for holds, text in caveats if holds]
 
 
 def _records(approach: Approach) -> str:

@@ -16,7 +16,7 @@ from webmend.review.drafts import Dossier, Draft, Impasse
 from webmend.review.repository import Repository
 from webmend.scout import report
 from webmend.scout.approach import Approach
-from webmend.scout.entry import LoginError, enter, locale_of
+from webmend.scout.entry import OPEN, LoginError, enter, locale_of
 from webmend.scout.inputs.assignment import Assignment
 from webmend.scout.investigation import Investigation, Notebook, StopError
 from webmend.scout.lesson import lesson_of
@@ -58,10 +58,14 @@ def _check_usage(project: Project, assignment: Assignment) -> None:
     if not assignment.schema and not (assignment.description and _model(project, None)):
         fix = "pass --schema FILE, or --describe TEXT with a model's key in ANTHROPIC_API_KEY"
         raise UsageError("there is no schema, and no model to draft one from a description", fix)
-    if project.site_path(assignment.site).exists() and not assignment.handed_over:
-        if any(family.selectors.versions() for family in project.families(assignment.site)):
-            fix = "choose another name, or hand one of its cases over with --case ID"
-            raise UsageError(f"the site '{assignment.site}' has selectors already", fix)
+    has_selectors = any(
+        family.site == assignment.site
+        for family in project.families()
+        if family.selectors.versions()
+    )
+    if has_selectors and not assignment.handed_over:
+        fix = "choose another name, or hand one of its cases over with --case ID"
+        raise UsageError(f"the site '{assignment.site}' has selectors already", fix)
 
 
 def _investigate(
@@ -110,7 +114,7 @@ def _model(project: Project, case_id: str | None) -> Client | None:
 
 def _telling_page(inquiry: Investigation, explorer: Explorer) -> str:
     """One that holds a record, as far as can be told. A wall may stand before such pages only."""
-    if inquiry.examples:
+    if inquiry.examples and inquiry.visitor.get(inquiry.examples[0].url).outcome in OPEN:
         return inquiry.examples[0].url
     survey = explorer.plain
     walled = [url for url, fetched in survey.barred.items() if fetched.outcome.endswith("_wall")]

@@ -26,7 +26,7 @@ def follow(skill: Skill, visitor: Visitor, url: str, known: Sequence[object] = (
         return Finding(
             False, f"it does not apply to a page that shows {', '.join(sorted(signals))}"
         )
-    reasons = []
+    reasons: list[str] = []
     for probe in playbook.checks:
         if stop := playbook.stops_at(signals):
             return Finding(False, "; ".join([*reasons, f"it stops at {stop}"]))

@@ -25,7 +25,12 @@ def learn_layout(schema: Schema, examples: Sequence[Example], locale: str | None
 
     in_rows = [_layout(schema, examples, locale, rows) for rows in _row_sets(examples)]
     best = max(in_rows, key=records_read, default=None)
-    return best if best and records_read(best) > 1 else _layout(schema, examples, locale, None)
+    if best and records_read(best) > 1:
+        return best
+    whole = _layout(schema, examples, locale, None)
+    # Counting down to the example's row would give one record of each listing, and look right.
+    counts = any((selector.xpath or "").startswith("(") for selector in whole.fields.values())
+    return best if best and counts else whole
 
 
 def _layout(

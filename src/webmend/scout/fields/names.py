@@ -24,9 +24,7 @@ SYNONYMS = (
     "articlebody body text content",
 )
 # Words that wrap a value and say nothing of what it means.
-WRAPPERS = frozenset(
-    "offer product item main entity aggregate specification data attribute field pricing cent".split()
-)
+WRAPPERS = re.compile("offer|product|item|main|entity|aggregate|specification|data|pricing|cent")
 CARRIERS = frozenset(["name", "value", "amount", "url", "contenturl", "src", "text", "current"])
 BY_TYPE = {"currency": "currency", "availability": "availability"}
 
@@ -51,7 +49,7 @@ def words(text: str) -> list[str]:
 
 def _readings(keys: Sequence[str]) -> dict[str, float]:
     """`offers.price` reads as price, and `brand.name` as brand but never as name."""
-    parts = ["".join(w for w in words(key) if w not in WRAPPERS) for key in keys]
+    parts = ["".join(w for w in words(key) if not WRAPPERS.fullmatch(w)) for key in keys]
     parts = [part for part in parts if part]
     found = {"".join(w for key in keys for w in words(key)): 1.0}
     found.setdefault("".join(parts), 0.95)

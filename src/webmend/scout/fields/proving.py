@@ -46,15 +46,15 @@ def from_moved_examples(inquiry: Investigation, probe: ProbeName, explorer: Expl
     pages = [s.page for s in survey.stops.values() if (s.page.json is not None) == (probe == "api")]
     placed: dict[Page, list[dict[str, Any]]] = defaultdict(list)
     for known in inquiry.examples:
-        holding = (page for page in pages if not missing(known.values.values(), page.text))
-        if page := max(
-            holding, key=lambda page: _headline(page) in known.values.values(), default=None
-        ):
+        values = known.values.values()
+        holding = [page for page in pages if not missing(values, page.text)]
+        for page in sorted(holding, key=lambda page: _headline(page) not in values)[:1]:
             placed[page].append(known.values)
     if not placed:
         raise DeadEndError("no page that was reached holds an example's values")
     examples = [Example(page, records) for page, records in placed.items()]
-    return _learnt(inquiry, probe, survey.strategy, examples)
+    own_pages = [e for e in examples if _headline(e.page) in e.records[0].values()]
+    return _learnt(inquiry, probe, survey.strategy, own_pages or examples)
 
 
 def from_names(inquiry: Investigation, probe: ProbeName, explorer: Explorer) -> Source:

@@ -29,7 +29,7 @@ from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import PROBES
 
 MAX_TURNS, MAX_FINISHES, SHOWN_SKILLS = 12, 2, 2
-SYSTEM = f"""You find out where a website keeps the fields of a schema, and write selectors for them.
+SYSTEM = f"""You find out where a website keeps a schema's fields, and write selectors for them.
 Find one page that shows a record, or a listing whose rows are records. Use the cheapest source
 that has every required field: {", ".join(CHEAPEST_FIRST)}, in this order. Then call finish.
 Links, paging and sitemaps are worked out for you, and your selectors are tested on other pages,

@@ -14,7 +14,7 @@ PAGING = re.compile(
 PAGE_KEY = re.compile(PAGE_KEYS, re.I)
 VIEW_KEY = re.compile(
     r"sort\w*|order\w*|dir\w*|view|mode|display|limit|per_?page|filter.*|(min_?|max_?)?price\w*"
-    r"|utm_\w+|ref\w*|lang\w*|currency|print|share|replytocom",
+    r"|utm_\w+|lang\w*|currency|print|share|replytocom",
     re.I,
 )
 # Following one of these does something, or leads to no page.
@@ -25,6 +25,7 @@ SHUNNED = re.compile(
     re.I,
 )
 SEGMENT = "[^/?]+"
+FEW = 2
 
 
 def keys_of(url: str) -> tuple[str, ...]:
@@ -40,15 +41,6 @@ def narrows(url: str, other: str) -> bool:
     is_same_page = urlsplit(unpaged(url)).path == urlsplit(unpaged(other)).path
     added = set(keys_of(url)) - set(keys_of(other))
     return is_same_page and not all(map(PAGE_KEY.fullmatch, added))
-
-
-def is_first_page(url: str) -> bool:
-    return bool(
-        re.search(
-            r"(offset|start|skip)=0$|(?<!offset=)(?<!start=)(?<!skip=)\b1\b\D*$",
-            url[len(unpaged(url)) :],
-        )
-    )
 
 
 def shape_of(url: str) -> tuple[object, ...]:
@@ -67,9 +59,7 @@ def pattern_for(urls: Iterable[str], others: Iterable[str] = (), *, paged: bool 
     bases = sorted({unpaged(target) or "/" for target in targets} if paged else targets)
     parts = [
         part
-        for alike in _grouped(
-            bases, lambda t: (urlsplit(t).path.count("/"), t[-1] == "/", keys_of(t))
-        )
+        for alike in _grouped(bases, _build)
         for part in _parts(alike, excluded, ending, keep_name=paged)
     ]
     pattern = (parts[0] if len(parts) == 1 else f"(?:{'|'.join(parts)})") + ending
@@ -78,18 +68,24 @@ def pattern_for(urls: Iterable[str], others: Iterable[str] = (), *, paged: bool 
     return f"^(?!(?:{'|'.join(exceptions)})$){pattern}" if exceptions else f"^{pattern}"
 
 
+def _build(target: str) -> tuple[object, ...]:
+    path = urlsplit(target).path
+    return path.count("/"), path.endswith("/"), keys_of(target)
+
+
 def _parts(
     alike: list[str], excluded: Collection[str], ending: str, *, keep_name: bool
 ) -> list[str]:
+    """Many sections are a shop's categories, of which there may be more than were seen."""
     sections = _grouped(alike, lambda target: shape_of(target)[0])
+    sections = sections if len(sections) <= FEW else [alike]
     widest = [_general(alike, SEGMENT, keep_name)]
     by_section = [_general(section, SEGMENT, keep_name) for section in sections]
     numbered = [_general(section, r"[^/?]*\d[^/?]*", keep_name) for section in sections]
+    rivals = [other for other in excluded if unpaged(other) not in alike]
     for parts in (widest, by_section, numbered):
         fits = re.compile(f"(?:{'|'.join(parts)}){ending}").match
-        if all(map(fits, alike)) and not any(
-            fits(one) for one in excluded if unpaged(one) not in alike
-        ):
+        if all(map(fits, alike)) and not any(map(fits, rivals)):
             return parts
     return by_section
 
@@ -105,9 +101,9 @@ def _general(alike: Sequence[str], last: str, keep_name: bool) -> str:
     queries = zip(*(filter(None, urlsplit(t).query.split("&")) for t in alike), strict=True)
     query = "&".join(_parameter(pairs) for pairs in queries)
     path = "/".join(steps)
-    return (
-        f"{path}\\?{query}" if query else f"{path}?" if keep_name and path.endswith("/") else path
-    )
+    if query:
+        return f"{path}\\?{query}"
+    return f"{path}?" if keep_name and path.endswith("/") else path  # paging may take the slash
 
 
 def _parameter(pairs: Sequence[str]) -> str:
@@ -123,7 +119,8 @@ def _tail(paging: str) -> str:
 
 def _exception(other: str, targets: Collection[str]) -> str:
     """With its like, unless that would take in an address that is wanted."""
-    wide = [f".*{re.escape(other[len(unpaged(other)) :])}"] if is_first_page(other) else []
+    tail = other[len(unpaged(other)) :]
+    wide = [f".*{_tail(tail)}", f".*{re.escape(tail)}"] if tail else []
     options = [*wide, _literal(other), re.escape(other)]
     return next(o for o in options if not any(re.fullmatch(o, target) for target in targets))
 

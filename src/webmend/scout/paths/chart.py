@@ -1,19 +1,18 @@
 """A survey, boiled down to what a crawl needs: where to start, which pages, and which links."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from os.path import commonprefix
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from webmend.extract import Page
 from webmend.project.selectors import Selector
 from webmend.project.site import target_of
 from webmend.project.strategy import Strategy
 from webmend.scout.paths.addresses import keys_of, narrows, pattern_for, shape_of, unpaged
-from webmend.scout.paths.sorting import Sorted, sort_pages, sort_rows
-from webmend.scout.paths.survey import BARE, SITEMAP, Survey
+from webmend.scout.paths.follow import selectors_for
+from webmend.scout.paths.sorting import Sorted, distinctive_shapes, sort_pages, sort_rows
+from webmend.scout.paths.survey import SITEMAP, Survey
 from webmend.scout.source import Source
-from webmend.skills.features.links import ANCHORS
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Chart:
     records: Region
     listings: Region | None
     found: set[str]  # one for each record that was come across
+    left_out: list[str]  # addressed like records, and yet neither records nor listings
     survey: Survey
 
 
@@ -42,39 +42,34 @@ def draw(survey: Survey, source: Source) -> Chart:
     has_rows = source.layout.rows is not None
     known = (sort_rows if has_rows else sort_pages)(survey, source)
     doubles = {} if has_rows else _doubles(known.records, survey, source)
-    bare = {twin for url, twin in doubles.items() if twin == url.partition("?")[0]}
+    records = {doubles.get(url, url) for url in known.records}
     listed = _listings(survey, known)
-    wanted = known.records - doubles.keys() | bare
-    known = replace(known, found=known.found - doubles.keys() | bare)
+    wanted, unwanted = known.records | listed, survey.shunned | doubles.keys()
 
     def region(urls: set[str], match: str, strategy: Strategy, pages: list[Page]) -> Region:
-        visited = [] if strategy.api else [url for url in survey.stops if url in urls]
-        follow = _follow(survey, visited, known.records | listed, wanted if not has_rows else ())
-        if bare and follow:
-            follow["records"] = follow.get("records", Selector(xpath=ANCHORS)).model_copy(
-                update={"regex": BARE}
-            )
-        outcomes = (survey.visitor.get(page.url, strategy).outcome for page in pages[:3])
-        shells = [url for url in visited if survey.stops[url].fetched.outcome == "empty_shell"]
-        has_shells = not strategy.engines and (bool(shells) or "empty_shell" in outcomes)
+        stops = [stop for url, stop in survey.stops.items() if url in urls and not strategy.api]
+        follow = selectors_for(stops, wanted, () if has_rows else records, bare=bool(doubles))
+        fetched = [
+            *(s.fetched for s in stops),
+            *(survey.visitor.get(p.url, strategy) for p in pages[:1]),
+        ]
+        has_shells = not strategy.engines and any(f.outcome == "empty_shell" for f in fetched)
         return Region(match, strategy, follow, pages, urls, has_shells)
 
-    unwanted = known.others | listed | survey.shunned | doubles.keys()
-    match = pattern_for(wanted, unwanted, paged=has_rows) if wanted else "^$"
-    strategy = survey.strategy if has_rows else source.strategy
-    records, listings = region(known.records, match, strategy, known.pages), None
-    if listed:
-        match = pattern_for(listed, [*survey.shunned, *doubles], paged=True)
-        pages = [stop.page for url, stop in survey.stops.items() if url in listed]
-        listings = region(listed, match, survey.strategy, pages)
-    roots = [lead.url for lead in survey.leads.values() if not lead.hops]
-    in_sitemap = (url for url, lead in survey.leads.items() if lead.place == SITEMAP)
+    of_records = pattern_for(records, known.others | listed | unwanted, paged=has_rows)
+    of_listings = pattern_for(listed, unwanted, paged=True)
+    listings = [stop.page for url, stop in survey.stops.items() if url in listed]
+    leads = [lead for lead in survey.leads.values() if lead.url in wanted]
+    shapes = distinctive_shapes(source)
     return Chart(
-        start_urls=[url for url in roots if url in listed | known.records] or roots[:1],
-        uses_sitemaps=not (listed | known.records).isdisjoint(in_sitemap),
-        records=records,
-        listings=listings,
-        found=known.found,
+        start_urls=[lead.url for lead in leads if not lead.hops] or list(survey.leads)[:1],
+        uses_sitemaps=any(lead.place == SITEMAP for lead in leads),
+        records=region(
+            known.records, of_records, survey.strategy if has_rows else source.strategy, known.pages
+        ),
+        listings=region(listed, of_listings, survey.strategy, listings) if listed else None,
+        found={doubles.get(one, one) for one in known.found},
+        left_out=sorted(url for url in known.others - listed if shape_of(url) in shapes),
         survey=survey,
     )
 
@@ -116,7 +111,7 @@ def _doubles(records: set[str], survey: Survey, source: Source) -> dict[str, str
         twin = url.partition("?")[0] if keys_of(url) else twin
         if twin != url:
             suspects[shape_of(url)][url] = twin
-    found = {}
+    found: dict[str, str] = {}
     for pairs in suspects.values():
         # The last, since a page with no id at all may well show the first record.
         both = survey.visitor.get_all(list(pairs.items())[-1], source.strategy)
@@ -124,49 +119,3 @@ def _doubles(records: set[str], survey: Survey, source: Source) -> dict[str, str
         is_telling = len(set(pairs.values())) > 1 or len(pairs) == 1
         found |= pairs if ours and ours == theirs and is_telling else {}
     return found
-
-
-def _follow(
-    survey: Survey, urls: list[str], wanted: set[str], records: Collection[str]
-) -> dict[str, Selector]:
-    """Anchors are taken wherever they stand, since the families' patterns do the choosing."""
-    finds: dict[Selector, set[str]] = defaultdict(set)
-    for url in urls:
-        for link in survey.stops[url].links:
-            if link.url in wanted and link.url != url:
-                finds[link.selector].add(link.url)
-    follow: dict[str, Selector] = {}
-    covered: set[str] = set()
-    for selector in sorted(
-        finds, key=lambda s: (s.xpath != ANCHORS, bool(s.regex), -len(finds[s]))
-    ):
-        if finds[selector] - covered:
-            covered |= finds[selector]
-            for name, named in _named(selector, finds[selector], records):
-                follow[name if name not in follow else f"{name}_{len(follow) + 1}"] = named
-    return follow
-
-
-def _named(
-    selector: Selector, urls: set[str], records: Collection[str]
-) -> Iterable[tuple[str, Selector]]:
-    section = commonprefix([target_of(url) for url in records]).rpartition("/")[0] + "/"
-    to_records = [url in records for url in urls]
-    if selector.xpath == ANCHORS and any(to_records) and section != "/" and "'" not in section:
-        test = f"contains(@href, '{section}')"
-        records_only = selector.model_copy(update={"xpath": f"//a[{test}]/@href"})
-        return ("records", records_only), (
-            "listings",
-            selector.model_copy(update={"xpath": f"//a[not({test})]/@href"}),
-        )
-    is_onward = all(unpaged(url) != url for url in urls) and selector.xpath != ANCHORS
-    return [
-        (
-            "records"
-            if all(to_records) and selector.xpath != ANCHORS
-            else "next"
-            if is_onward
-            else "links",
-            selector,
-        )
-    ]

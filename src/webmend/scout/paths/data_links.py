@@ -1,4 +1,4 @@
-"""Links in JSON: addresses, the parts that addresses are built from, and the way to the next page."""
+"""Links in JSON: addresses, the parts that they are built from, and the way to the next page."""
 
 import re
 from collections import defaultdict

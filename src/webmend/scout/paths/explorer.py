@@ -1,4 +1,4 @@
-"""The ways of walking a site: with plain HTTP, with a browser, or by the feeds that a browser saw."""
+"""The ways of walking a site: with plain HTTP, with a browser, or by the feeds that one saw."""
 
 import re
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from webmend.extract import Page
 from webmend.project.strategy import Strategy
 from webmend.scout.fields.names import words
 from webmend.scout.investigation import Investigation
-from webmend.scout.paths.addresses import shape_of, unpaged
+from webmend.scout.paths.addresses import unpaged
 from webmend.scout.paths.survey import CALL, SITEMAP, START, Kind, Survey
 from webmend.skills.probes.calls import data_calls
 from webmend.skills.probes.navigation import sitemaps_of
@@ -48,11 +48,7 @@ class Explorer:
         """Plain HTTP again, starting also from the first call of each listing."""
         listings = (stop for url, stop in browsed.stops.items() if url not in records)
         calls = [call.url for stop in listings for call in data_calls(stop.fetched)]
-        survey = self._survey(
-            PLAIN,
-            records,
-            {shape_of(url) for url in browsed.leads if url in records} & set(browsed.skipped),
-        )
+        survey = self._survey(PLAIN, records, browsed.skipped)
         survey.add({unpaged(url): url for url in reversed(calls)}.values(), CALL)
         return survey.walk()
 
@@ -63,8 +59,11 @@ class Explorer:
         described = (f"{name} {field.description}" for name, field in inquiry.schema.fields.items())
         topic = frozenset(word for word in words(" ".join(described)) if len(word) > 3)
         samples = [*(example.url for example in inquiry.examples), *samples]
+        names = {str(value) for known in inquiry.examples for value in known.values.values()}
         hops = inquiry.assignment.hops
-        survey = Survey(inquiry.visitor, inquiry.site, strategy, hops, topic, samples, skipped)
+        survey = Survey(
+            inquiry.visitor, inquiry.site, strategy, hops, topic, names, samples, skipped
+        )
         survey.add([inquiry.assignment.url], START)
         survey.add(self.sitemaps[1], SITEMAP, hops=1)
         return survey

@@ -1,12 +1,11 @@
 """Which of a survey's addresses hold records."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from math import ceil
 
 from webmend.extract import Page
-from webmend.scout.paths.addresses import is_first_page, shape_of, unpaged
+from webmend.scout.paths.addresses import shape_of, unpaged
 from webmend.scout.paths.survey import SITEMAP, START, Lead, Survey
 from webmend.scout.source import Source
 
@@ -37,17 +36,26 @@ def sort_rows(survey: Survey, source: Source) -> Sorted:
         listings[_listing_of(url)] |= identities
     found: set[str] = set()
     chosen: list[str] = []
+    home = _listing_of(next(iter(survey.leads)))
     for listing in sorted(listings, key=lambda one: (-len(listings[one]), len(one))):
         # Where not all was seen, a teaser's rows may well stand on a page that was left out.
-        is_teaser = survey.cut_short and chosen and shape_of(listing) != shape_of(chosen[0])
+        is_teaser = survey.cut_short and chosen and listing == home
         if listings[listing] - found and not is_teaser:
             chosen.append(listing)
             found |= listings[listing]
-    repeats = {url for url in survey.leads if is_first_page(url) and _has_twin(url, survey.stops)}
+    firsts = {_listing_of(url): rows for url, rows in shown.items() if unpaged(url) == url}
+    repeats = {
+        u for u in shown if unpaged(u) != u and shown[u] and shown[u] == firsts.get(_listing_of(u))
+    }
     visited = {url for url in shown if _listing_of(url) in chosen} - repeats
     others = repeats | {url for url in shown if listings[_listing_of(url)]} - visited
     pages = [survey.stops[url].page for url in sorted(visited) if shown[url]]
-    return Sorted(visited | _their_like(survey, visited, others) - repeats, others, pages, found)
+    return Sorted(
+        visited | _their_like(survey, visited, others - repeats) - shown.keys(),
+        others,
+        pages,
+        found,
+    )
 
 
 def sort_pages(survey: Survey, source: Source) -> Sorted:
@@ -103,14 +111,13 @@ def _sampled(suspects: list[Lead], survey: Survey, source: Source) -> dict[str, 
 
 def _records_among(pages: dict[str, Page], survey: Survey, source: Source) -> set[str]:
     """No one sign is enough: a category has a name and a price too, and a record may lack one."""
-    given = {example.page.url for example in source.examples}
+    given, shapes = {e.page.url for e in source.examples}, distinctive_shapes(source)
     complete = {url for url, page in pages.items() if source.identities(page)}
-    start = [stop.page for url, stop in survey.stops.items() if url not in complete | given][:1]
-    alike = _alike(pages, given, start)
+    doubtful = complete | given | (shaped := {u for u in pages if shape_of(u) in shapes})
+    alike = _alike(pages, given, [s.page for u, s in survey.stops.items() if u not in doubtful])
     sure = given | (complete & alike or complete)
     places = {survey.leads[url].place for url in sure & survey.leads.keys()} - {SITEMAP, START}
     beside = {link.place for url in sure & survey.stops.keys() for link in survey.stops[url].links}
-    shaped = {url for url in pages if shape_of(url) in distinctive_shapes(source)}
     placed = {url for url, lead in survey.leads.items() if lead.place in places}
     listings = {
         url
@@ -121,10 +128,11 @@ def _records_among(pages: dict[str, Page], survey: Survey, source: Source) -> se
     return sure | {url for url in pages if sum(url in sign for sign in signs) >= 2} - listings
 
 
-def _alike(pages: dict[str, Page], given: set[str], unlike: list[Page]) -> set[str]:
+def _alike(pages: dict[str, Page], given: set[str], others: list[Page]) -> set[str]:
     """The pages that are built as the given ones are, leaving aside what the whole site has."""
     marks = {url: _marks(page) for url, page in pages.items()}
-    own = [marks[url].difference(*map(_marks, unlike)) for url in given]
+    common = min(map(_marks, others), key=len, default=set())
+    own = [marks[url] - common for url in given]
     return {url for url in pages if any(len(one & marks[url]) > ALIKE * len(one) for one in own)}
 
 
@@ -147,9 +155,3 @@ def _spread(urls: list[str], count: int) -> list[str]:
 
 def _listing_of(url: str) -> str:
     return unpaged(url).removesuffix("index.html").rstrip("/")
-
-
-def _has_twin(first_page: str, visited: Collection[str]) -> bool:
-    return any(
-        url == unpaged(url) and _listing_of(url) == _listing_of(first_page) for url in visited
-    )

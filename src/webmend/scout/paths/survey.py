@@ -65,6 +65,7 @@ class Survey:
     strategy: Strategy
     hops: int
     topic: frozenset[str]  # the words of the fields
+    names: Collection[str]  # of known records, which a link may have as its text
     samples: Collection[str]  # addresses known to exist
     skipped: Collection[Kind] = ()  # shapes of address that are known to be records
     leads: dict[str, Lead] = field(default_factory=dict)
@@ -150,16 +151,18 @@ class Survey:
     def _promise(self, link: Link, parent: str) -> int:
         if narrows(link.url, parent):
             return -1
+        if link.text in self.names:
+            return 3
         said = set(words(f"{link.text} {link.url.split('/', 3)[-1]}"))
         is_like_a_sample = shape_of(link.url) in self._shapes
         return is_like_a_sample + bool(said & (self.topic | PROMISING)) - bool(said & UNPROMISING)
 
     def _links(self, page: Page) -> Iterator[Link]:
         for link in (*(links_of(page) if page.json is None else ()), *self._data_links(page)):
-            if SHUNNED.search(link.url):
+            if self._is_shunned(link.url):
                 self.shunned.add(link.url)
             elif self.site.covers(link.url) and scrub_url(link.url) == link.url:
-                yield from _without_views(link)
+                yield from self._without_views(link, page)
 
     def _data_links(self, page: Page) -> Iterator[Link]:
         """What one page has shown about links in JSON is tried on every later one."""
@@ -169,13 +172,18 @@ class Survey:
                 if isinstance(node.data, str) and (url := absolute(page.url, node.data)):
                     yield Link(url, "", str(selector), selector)
 
+    def _is_shunned(self, url: str) -> bool:
+        is_like_a_sample = shape_of(url) in self._shapes and shape_of(url)[1:] != (1, ())
+        return bool(SHUNNED.search(url)) and not is_like_a_sample
 
-def _without_views(link: Link) -> Iterator[Link]:
-    """A sorted or filtered view shows nothing new, and there may be no end of them."""
-    keys = keys_of(link.url)
-    views = list(filter(VIEW_KEY.fullmatch, keys))
-    if not views or any(map(PAGE_KEY.fullmatch, keys)):
-        yield link
-    elif len(views) == len(keys):
-        bare = link.selector.model_copy(update={"regex": BARE})
-        yield replace(link, url=link.url.partition("?")[0], selector=bare)
+    def _without_views(self, link: Link, page: Page) -> Iterator[Link]:
+        """A sorted or filtered view shows nothing new, and there may be no end of them."""
+        keys = keys_of(link.url)
+        views = [key for key in keys if VIEW_KEY.fullmatch(key)]
+        if not views or shape_of(link.url) in self._shapes:
+            yield link
+        elif len(views) == len(keys):
+            bare = link.selector.model_copy(update={"regex": BARE})
+            yield replace(link, url=link.url.partition("?")[0], selector=bare)
+        elif any(map(PAGE_KEY.fullmatch, keys)) or not narrows(link.url, page.url):
+            yield link

@@ -77,7 +77,7 @@ def more_button(page: Page) -> str | None:
 def _place(element: HtmlElement) -> str:
     """The steps down to it, each by its first class: later ones tend to be states."""
     steps = (
-        f"{one.tag}.{''.join(one.get('class', '').split()[:1]) if one.tag != 'body' else ''}"
+        f"{one.tag!s}.{''.join(one.get('class', '').split()[:1]) if one.tag != 'body' else ''}"
         for one in (element, *element.iterancestors())
     )
     return re.sub(r"\d+", "", "<".join(steps))

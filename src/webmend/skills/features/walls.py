@@ -53,7 +53,7 @@ def label_of(element: HtmlElement) -> str:
 
 def locator_of(element: HtmlElement) -> str:
     if PLAIN_NAME.fullmatch(name := element.get("id", "")):
-        return f"//{element.tag}[@id='{name}']"
+        return f"//{element.tag!s}[@id='{name}']"
     words = max(label_of(element).split("'"), key=len)
     label = "@value" if element.tag == "input" else "normalize-space()"
-    return f"//{element.tag}[contains({label}, '{words}')]"
+    return f"//{element.tag!s}[contains({label}, '{words}')]"

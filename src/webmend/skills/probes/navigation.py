@@ -87,13 +87,14 @@ def sitemaps_of(visitor: Visitor, url: str) -> tuple[list[str], list[str]]:
     robots = visitor.get_file(urljoin(url, "/robots.txt"))
     named = re.findall(r"(?im)^\s*sitemap:\s*(\S+)", robots.text) if robots else []
     roots = [found for name in named or ["/sitemap.xml"] if (found := absolute(url, name))]
-    waiting, read, pages = deque(roots), [], []
+    waiting, read = deque(roots), set()
+    pages: list[str] = []
     for _ in range(MAX_SITEMAPS):
         if waiting and (file := visitor.get_file(address := waiting.popleft())):
             with suppress(ValueError):
                 inner, listed = listed_in(file)
                 waiting.extend(sorted(inner, key=lambda one: "product" not in one))
-                read.append(address)
+                read.add(address)
                 pages += filter(None, (absolute(url, one) for one in listed))
     return [root for root in roots if root in read or root in waiting], pages
 
