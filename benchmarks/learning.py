@@ -19,7 +19,7 @@ from webmend.extract.results import plain
 from webmend.extract.values import read
 from webmend.project.selectors import Layout, Selectors
 from webmend.repair.proposers.builtin import learn
-from webmend.repair.proposers.builtin.gists import Gist
+from webmend.repair.proposers.builtin.pages.gists import Gist
 from webmend.repair.proposers.interface import Example
 
 

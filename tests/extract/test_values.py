@@ -193,3 +193,15 @@ def test_same_compares_by_type():
     assert not same("42.5", "42.50", "text")
     assert not same(["1"], ["1", "1"], "integer")
     assert not same(None, "None", "text")
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [("PT1H15M", 75), ("PT45M", 45), ("Prep: 1 hr 5 mins", 65), ("2 hours", 120), ("1-2 hours", A)],
+)
+def test_a_duration_is_counted_in_minutes_if_the_field_says_so(value, markup, expected):
+    assert value("integer", markup, description="Preparation time in minutes") == expected
+
+
+def test_a_machine_duration_without_a_unit_in_the_field_is_a_guess(value):
+    assert value("integer", "PT2H") == A

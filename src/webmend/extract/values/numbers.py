@@ -6,6 +6,7 @@ from decimal import Decimal
 from webmend.extract.markup import is_spoken_only, styles_of
 from webmend.extract.results import Node
 from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted, short
+from webmend.extract.values.durations import minutes_in
 from webmend.extract.values.text import runs_of, text_of, tidy
 
 POINT = "٫"  # a separator that can only be the decimal one
@@ -89,6 +90,8 @@ def _number(node: Node, context: Context, *, whole: bool) -> Decimal:
     if (number := machine_number(node)) is not None:
         return number
     text = short(_figures(node))
+    if (minutes := minutes_in(text, context)) is not None:
+        return minutes
     found = list(NUMBERS.finditer(text))
     if not found:
         raise NoValue(f"no number in {quoted(text)}")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.outfitter import STOCK, THEN, framed, reader_of
 from webmend.repair.proposers.builtin import learn
-from webmend.repair.proposers.builtin.words import is_generated, lasting_part
+from webmend.repair.proposers.builtin.pages.words import is_generated, lasting_part
 from webmend.repair.proposers.interface import Example
 
 FIELDS = {"sku": {"type": "text"}, "brand": {"type": "text"}, "price": {"type": "price"}}

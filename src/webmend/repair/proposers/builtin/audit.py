@@ -6,11 +6,12 @@ from webmend.extract import Extractor, Page
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
 from webmend.repair.proposers.builtin.candidates import Hit
-from webmend.repair.proposers.builtin.judge import Judge
-from webmend.repair.proposers.builtin.profile import Profile
+from webmend.repair.proposers.builtin.choice import FLOOR
+from webmend.repair.proposers.builtin.evidence.judge import Judge
+from webmend.repair.proposers.builtin.evidence.profile import Profile
+from webmend.repair.proposers.builtin.evidence.targets import layout_of
 from webmend.repair.proposers.builtin.proposer import scenes_of
 from webmend.repair.proposers.builtin.ranking import CONSTANT, Ranking
-from webmend.repair.proposers.builtin.targets import layout_of
 from webmend.repair.proposers.interface import Example
 
 SUSPECTS = 3
@@ -51,12 +52,14 @@ def audit(
 def _is_odd(judge: Judge, hit: Hit) -> bool:
     if hit.spot is None or hit.fault:
         return True
-    if hit.spot.datum:
+    if hit.spot.datum or judge.is_vouched(hit.spot):
         return False
-    signals = judge.signals(hit.spot)
-    is_faint = any(signals.get(name, 1) < bound for name, bound in USUAL.items())
-    is_disputed = signals.get("uncut") or notes.disagreement(judge, hit)
-    return is_faint or bool(is_disputed) or _has_moved(judge, hit)
+    return _is_faint(judge, hit) or _has_moved(judge, hit) or bool(notes.disagreement(judge, hit))
+
+
+def _is_faint(judge: Judge, hit: Hit) -> bool:
+    signals = judge.signals(hit.spot) if hit.spot else {}
+    return bool(signals.get("uncut")) or any(signals.get(n, 1) < low for n, low in USUAL.items())
 
 
 def _has_moved(judge: Judge, hit: Hit) -> bool:
@@ -65,16 +68,24 @@ def _has_moved(judge: Judge, hit: Hit) -> bool:
     return any(judge.outline.build(element) not in judge.profile.builds for element in elements)
 
 
+def _lead_needed(judge: Judge, hit: Hit) -> float:
+    """Least for a list that has taken in something new, since a stray item hardly changes it."""
+    return OUTDONE / 2.5 if judge.target.field.many and _has_moved(judge, hit) else OUTDONE
+
+
 def _outdone(judge: Judge, hit: Hit) -> str:
     """Something that a reader sees, and that was not there before as another thing, fits better."""
     for rival in Ranking(judge.profile, [judge.scene]).candidates():
         [better] = rival.hits
-        if better.spot is None or better.fault or judge.is_old_neighbour(better.spot):
+        if better.spot is None or better.fault:
+            continue
+        is_narrower = hit.spot and set(better.spot.elements) < set(hit.spot.elements)
+        if judge.is_old_neighbour(better.spot) and not is_narrower:
             continue
         if better.spot.datum and hit.spot:
             continue
         lead = better.score - hit.score + DOUBTED * bool(hit.fault)
-        if better.key != hit.key and better.score > 0 and lead >= OUTDONE:
+        if better.key != hit.key and better.score > FLOOR and lead >= _lead_needed(judge, hit):
             return notes.outdone(hit, rival)
         break
     return ""

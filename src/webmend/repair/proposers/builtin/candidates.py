@@ -1,13 +1,13 @@
 """A selector, and what it gives in each scene."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
 from webmend.extract import Value
 from webmend.project.selectors import Selector
-from webmend.repair.proposers.builtin.spots import Spot
+from webmend.repair.proposers.builtin.evidence.spots import Spot
 
 COST = 0.15  # of a point of a selector's fragility, in points of evidence
 
@@ -51,6 +51,9 @@ class Candidate:
     @property
     def answer(self) -> tuple[tuple[str, ...], ...]:
         return tuple(hit.key for hit in self.hits)
+
+    def faulted(self, reason: str) -> "Candidate":
+        return replace(self, hits=[self.hits[0]._replace(fault=reason), *self.hits[1:]])
 
     def is_part_of(self, other: "Candidate") -> bool:
         return all(a in ((), b) for a, b in zip(self.answer, other.answer, strict=True))

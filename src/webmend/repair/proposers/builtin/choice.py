@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from webmend.repair.proposers.builtin import notes
 from webmend.repair.proposers.builtin.candidates import Candidate
-from webmend.repair.proposers.builtin.judge import VOLATILE
+from webmend.repair.proposers.builtin.evidence.judge import VOLATILE
 from webmend.repair.proposers.builtin.ranking import Ranking
-from webmend.repair.proposers.builtin.writer import TOO_FRAGILE
+from webmend.repair.proposers.builtin.writing.writer import TOO_FRAGILE
 from webmend.repair.proposers.interface import Proposal
 
 # In log-odds: the lead that an answer needs over "it is not here", and over any other answer.
 FLOOR = 0.5
 MARGIN = 1.0
+SURE = 6.0  # what it needs while the old node still stands, with a value that cannot be read
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,26 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
         sound = _visible_first(sound)
     if not sound or sound[0].score <= FLOOR:
         return Choice(None, notes.nothing(found))
-    best = sound[0]
     is_required = ranking.profile.target.field.required is True
-    for rival in sound:
-        if is_required and rival.is_part_of(best):
-            continue
+    best = _completed(sound) if is_required else sound[0]
+    rivals = (c for c in sound if not (is_required and c.is_part_of(best)))
+    for rival in rivals:
         if rival.answer != best.answer and best.lead_over(rival) < _margin(best, rival):
             return Choice(None, notes.ambiguous(best, rival))
     if is_required and not all(best.answer):
         return Choice(None, notes.partial(best))
+    if best.score < SURE and (reason := ranking.unreadable(best)):
+        return Choice(None, f"its node still stands, but {reason}")
     lasting = (c for c in sound if c.answer == best.answer and c.cost <= TOO_FRAGILE)
     if winner := next(lasting, None):
         return Choice(winner, notes.moved(ranking, winner))
     return Choice(None, notes.fragile(best))
+
+
+def _completed(candidates: list[Candidate]) -> Candidate:
+    """The best or, if that has gaps, one that says the same and fills them credibly."""
+    whole = (c for c in candidates if all(hit.score > FLOOR for hit in c.hits))
+    return next(filter(candidates[0].is_part_of, whole), candidates[0])
 
 
 def _visible_first(candidates: list[Candidate]) -> list[Candidate]:
@@ -58,9 +66,11 @@ def _visible_first(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _margin(best: Candidate, rival: Candidate) -> float:
-    if best.is_data != rival.is_data:
-        # Embedded data agrees with itself, so where the page shows otherwise, the page is believed.
-        return 2.5 * MARGIN if best.is_data and rival.score > 1 else MARGIN if best.is_data else 0.3
+    # Embedded data agrees with itself, so where the page shows otherwise, the page is believed.
+    if best.is_data and not rival.is_data:
+        return MARGIN * (2.5 if rival.score > FLOOR else 1)
+    if rival.is_data and not best.is_data:
+        return MARGIN / 4
     if any(len(items) > 1 for items in best.answer):
         # A list that takes a contorted selector is seldom the one that the site means.
         return MARGIN * max(0.2, min(1, 1 - (rival.cost - best.cost) / 2))

@@ -8,12 +8,12 @@ from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
 from webmend.repair.proposers.builtin.candidates import Candidate
 from webmend.repair.proposers.builtin.choice import Choice, choose
-from webmend.repair.proposers.builtin.profile import Profile, Sighting
+from webmend.repair.proposers.builtin.evidence.profile import Profile, Sighting
+from webmend.repair.proposers.builtin.evidence.reader import Reader
+from webmend.repair.proposers.builtin.evidence.targets import Target
 from webmend.repair.proposers.builtin.proposer import scenes_of
 from webmend.repair.proposers.builtin.ranking import Ranking
-from webmend.repair.proposers.builtin.reader import Reader
-from webmend.repair.proposers.builtin.targets import Target
-from webmend.repair.proposers.builtin.writer import TOO_FRAGILE
+from webmend.repair.proposers.builtin.writing.writer import TOO_FRAGILE
 from webmend.repair.proposers.interface import Example, Proposal
 
 

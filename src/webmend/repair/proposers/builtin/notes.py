@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from webmend.extract import Value
 from webmend.extract.results import plain
 from webmend.repair.proposers.builtin.candidates import Candidate, Hit
-from webmend.repair.proposers.builtin.gists import likeness
-from webmend.repair.proposers.builtin.judge import Judge
+from webmend.repair.proposers.builtin.evidence.judge import Judge
+from webmend.repair.proposers.builtin.evidence.spots import Spot
+from webmend.repair.proposers.builtin.pages.gists import likeness
 from webmend.repair.proposers.builtin.ranking import Ranking
-from webmend.repair.proposers.builtin.spots import Spot
 
 REASONS = {
     "recorded": "it holds what was recorded for the same record",

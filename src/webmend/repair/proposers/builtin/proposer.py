@@ -7,9 +7,14 @@ from webmend.extract.results import ROWS
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin.choice import choose, proposal_of
 from webmend.repair.proposers.builtin.claims import Claims
-from webmend.repair.proposers.builtin.profile import Profile
+from webmend.repair.proposers.builtin.evidence.profile import Profile
+from webmend.repair.proposers.builtin.evidence.targets import (
+    Scene,
+    layout_of,
+    page_scene,
+    row_scenes,
+)
 from webmend.repair.proposers.builtin.ranking import FINALISTS, Ranking
-from webmend.repair.proposers.builtin.targets import Scene, layout_of, page_scene, row_scenes
 from webmend.repair.proposers.interface import Brief, Example, Proposal
 
 PAGES = 12

@@ -10,13 +10,13 @@ from webmend.extract.results import plain
 from webmend.extract.select import select
 from webmend.project.selectors import MAX_LENGTH, Selector
 from webmend.repair.proposers.builtin.candidates import Candidate, Hit
-from webmend.repair.proposers.builtin.gists import Gist
-from webmend.repair.proposers.builtin.judge import Judge
-from webmend.repair.proposers.builtin.profile import Profile
-from webmend.repair.proposers.builtin.spots import Spot
-from webmend.repair.proposers.builtin.targets import Scene
-from webmend.repair.proposers.builtin.wording import selectors_for
-from webmend.repair.proposers.builtin.writer import TOO_FRAGILE
+from webmend.repair.proposers.builtin.evidence.judge import Judge
+from webmend.repair.proposers.builtin.evidence.profile import Profile
+from webmend.repair.proposers.builtin.evidence.spots import Spot
+from webmend.repair.proposers.builtin.evidence.targets import Scene
+from webmend.repair.proposers.builtin.pages.gists import Gist
+from webmend.repair.proposers.builtin.writing.wording import selectors_for
+from webmend.repair.proposers.builtin.writing.writer import TOO_FRAGILE
 
 FINALISTS = 8
 SEARCHES = 6
@@ -57,6 +57,19 @@ class Ranking:
         self._unite(self._ranked(refused))
         return self._ranked(refused)
 
+    def unreadable(self, successor: Candidate) -> str:
+        """Why the old selector's one match cannot be read, if a successor would look elsewhere."""
+        old = {str(seen.selector): seen.selector for seen in self.profile.sightings}
+        for judge, hit in zip(self.judges, successor.hits, strict=True):
+            for nodes in (judge.matches(selector) for selector in old.values() if selector):
+                element = nodes[0].element if len(nodes) == 1 else None
+                if element is None or judge.outline.build(element) not in self.profile.builds:
+                    continue
+                is_inside = hit.spot and set(hit.spot.elements) <= set(element.iter())
+                if (value := judge.value(nodes)).ambiguous and not is_inside:
+                    return value.reason
+        return ""
+
     def _ranked(self, refused: Collection[Selector]) -> list[Candidate]:
         allowed = (self._pooled(c) for c in self._found.values() if c.selector not in refused)
         return sorted(allowed, key=lambda candidate: -candidate.merit)
@@ -81,11 +94,12 @@ class Ranking:
     def consider(self, selector: Selector, cost: float, origin: Spot | None = None) -> Candidate:
         if str(selector) not in self._found:
             hits = [self._hit(judge, selector, origin) for judge in self.judges]
-            if self._is_constant(hits):
-                hits[0] = hits[0]._replace(fault=CONSTANT)
             cost += CROWDED * any(hit.is_crowded for hit in hits)
             cost -= FITS_OLD_PAGES * self._fits_old_pages(selector)
-            self._found[str(selector)] = Candidate(selector, cost, hits)
+            found = Candidate(selector, cost, hits)
+            self._found[str(selector)] = (
+                found.faulted(CONSTANT) if self._is_constant(hits) else found
+            )
         return self._found[str(selector)]
 
     def _hit(self, judge: Judge, selector: Selector, origin: Spot | None) -> Hit:

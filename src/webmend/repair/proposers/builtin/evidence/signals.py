@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from lxml.html import HtmlElement
 
-from webmend.repair.proposers.builtin.looks import Look
-from webmend.repair.proposers.builtin.outline import HEADLINE, Outline
-from webmend.repair.proposers.builtin.profile import Profile
-from webmend.repair.proposers.builtin.weights import tempered
-from webmend.repair.proposers.builtin.words import Bag, cosine
+from webmend.repair.proposers.builtin.evidence.profile import Profile
+from webmend.repair.proposers.builtin.evidence.weights import tempered
+from webmend.repair.proposers.builtin.pages.labels import HEADLINE
+from webmend.repair.proposers.builtin.pages.looks import Look
+from webmend.repair.proposers.builtin.pages.outline import Outline
+from webmend.repair.proposers.builtin.pages.words import Bag, cosine
 
 Signals = dict[str, float]
 
@@ -71,7 +72,7 @@ def of_list(elements: Sequence[HtmlElement], outline: Outline, profile: Profile)
     members = set(elements)
     kin = outline.kin(elements[len(elements) // 2])
     shared = len(members.intersection(kin))
-    families = {(element.getparent(), element.tag) for element in elements}
+    families = {(element.getparent(), str(element.tag)) for element in elements}
     siblings = sum(outline.brood(*family) for family in families)
     builds = Counter(outline.build(element)[:2] for element in elements)
     texts = [text for element in elements if (text := outline.text(element))]

@@ -13,10 +13,11 @@ from lxml.html import HtmlElement
 from webmend.extract import Node
 from webmend.extract.results import ROWS
 from webmend.project.schema import FieldType
-from webmend.repair.proposers.builtin.data import Datum
-from webmend.repair.proposers.builtin.outline import Outline, is_header, outline_of
-from webmend.repair.proposers.builtin.targets import Scene, Target
-from webmend.repair.proposers.builtin.words import tokens
+from webmend.repair.proposers.builtin.evidence.targets import Scene, Target
+from webmend.repair.proposers.builtin.pages.data import Datum
+from webmend.repair.proposers.builtin.pages.markup import is_header, marks_of
+from webmend.repair.proposers.builtin.pages.outline import Outline, outline_of
+from webmend.repair.proposers.builtin.pages.words import tokens
 
 SHORT = 100
 LONGEST_LIST = 500
@@ -175,16 +176,17 @@ def _listed(node: Node) -> bool:
     return node.attribute is None or bool(ADDRESS.fullmatch(node.attribute))
 
 
-def _memberships(element: HtmlElement, outline: Outline) -> set[Hashable]:
-    tag, marks = element.tag, outline.marks(element)
-    keys: set[Hashable] = {outline.build(element), *marks}
-    parent = element.getparent()
-    for depth, ancestor in enumerate(islice(element.iterancestors(), LIST_DEPTH)):
-        keys.update((ancestor, mark) for mark in (tag, *marks[:2]))
-        keys.add((ancestor, depth, tag, getattr(parent, "tag", None)))
+def _memberships(element: HtmlElement, outline: Outline) -> dict[Hashable, None]:
+    """The groups that an element belongs to, in an order that does not vary from run to run."""
+    tag, marks = str(element.tag), marks_of(element)
+    keys: list[Hashable] = [outline.build(element), *marks]
+    ancestors = list(islice(element.iterancestors(), LIST_DEPTH))
+    for depth, ancestor in enumerate(ancestors):
+        keys += [(ancestor, mark) for mark in (tag, *marks[:2])]
+        keys.append((ancestor, depth, tag, str(ancestors[0].tag)))
         if depth < 4:
-            keys.update((mark, tag, depth) for mark in outline.marks(ancestor)[:2])
-    return keys
+            keys += [(mark, tag, depth) for mark in marks_of(ancestor)[:2]]
+    return dict.fromkeys(keys)
 
 
 def _nested(group: list[Node], outline: Outline) -> bool:

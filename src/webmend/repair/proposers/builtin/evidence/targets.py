@@ -10,8 +10,8 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selector
-from webmend.repair.proposers.builtin.gists import Gist, row_words, words_of
-from webmend.repair.proposers.builtin.outline import outline_of
+from webmend.repair.proposers.builtin.pages.gists import Gist, row_words, words_of
+from webmend.repair.proposers.builtin.pages.outline import outline_of
 from webmend.repair.proposers.interface import Example
 
 ROWS_PER_PAGE = 40

@@ -9,17 +9,18 @@ from functools import cached_property
 from typing import Any
 
 from webmend.extract import Node, Value
-from webmend.extract.checks import Subject, doubts, fault
+from webmend.extract.checks import doubts, fault
+from webmend.extract.checks.subject import Subject
 from webmend.extract.results import ROWS
 from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.project.selectors import Selector
-from webmend.repair.proposers.builtin.data import Datum, data_of, in_cents, scaled
-from webmend.repair.proposers.builtin.gists import Gist, row_words, words_of
-from webmend.repair.proposers.builtin.looks import Look, look_of, look_of_data
-from webmend.repair.proposers.builtin.outline import Outline, outline_of
-from webmend.repair.proposers.builtin.spots import LONGEST_LIST, Spot, could_be
-from webmend.repair.proposers.builtin.targets import Scene, Target
+from webmend.repair.proposers.builtin.evidence.spots import LONGEST_LIST, Spot, could_be
+from webmend.repair.proposers.builtin.evidence.targets import Scene, Target
+from webmend.repair.proposers.builtin.pages.data import Datum, data_of, in_cents, scaled
+from webmend.repair.proposers.builtin.pages.gists import Gist, row_words, words_of
+from webmend.repair.proposers.builtin.pages.looks import Look, look_of, look_of_data
+from webmend.repair.proposers.builtin.pages.outline import Outline, outline_of
 
 LOOKED_AT = 8
 NUMERIC = ("integer", "decimal", "price")

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from lxml.html import HtmlElement
 
-from webmend.repair.proposers.builtin.words import is_generated, lasting_part, stems, tokens
+from webmend.repair.proposers.builtin.pages.words import (
+    is_generated,
+    lasting_part,
+    literal,
+    stems,
+    tokens,
+)
 
 Way = tuple[float, str]
 
@@ -15,18 +21,10 @@ DESCRIPTIVE = re.compile(r"id|role|itemtype|slot|aria-label|data-[\w-]+")
 TELLING_TAGS = frozenset(["h1", "main", "article", "time", "title", "header", "address", "ins"])
 # Classes that say how an element looks, or what state it is in, and not what it is.
 PRESENTATION = re.compile(
-    r"[:\[/!]|\d|-(?:xs|sm|md|lg|x+l|auto|full|none|center|left|right|bold)\b|^.{1,2}(?:-|$)"
+    r"[:\[/!]|\d|-(?:xs|sm|md|lg|x+l|auto|full|none|center|left|right|bold)\b|^.{1,2}(?:-\w+)?$"
     r"|^(?:flex|grid|col|row|text|font|bg|border|items|justify|block|inline|relative|absolute"
     r"|btn|button|clearfix|container|active|selected|current|first|last|odd|even|lazy\w*|is|has)(?:-|$)"
 )
-
-
-def literal(text: str) -> str:
-    if "'" not in text:
-        return f"'{text}'"
-    if '"' not in text:
-        return f'"{text}"'
-    return "concat('" + text.replace("'", "', \"'\", '") + "')"
 
 
 def tag_of(element: HtmlElement) -> str:
@@ -48,7 +46,7 @@ class Namer:
     def steps(self, element: HtmlElement) -> list[Way]:
         tag = tag_of(element)
         marked = [(cost, f"{tag}[{test}]") for cost, test in self._tests(element)]
-        return [*sorted(marked)[:5], (0.7 if tag in TELLING_TAGS else 1.5, tag)]
+        return [*sorted(marked)[:7], (0.7 if tag in TELLING_TAGS else 1.5, tag)]
 
     def is_private(self, text: str) -> bool:
         """Whether a name or a label repeats a value, so that no other record would have it."""
@@ -85,7 +83,7 @@ class Namer:
                 yield cost, f"@class={literal(part)}"
             yield cost + 0.1, f"contains(@class, {literal(part)})"
             if part == name and len(names) > 1:
-                yield cost + 0.6, f"contains(concat(' ', @class, ' '), {literal(f' {name} ')})"
+                yield cost + 0.9, f"contains(concat(' ', @class, ' '), {literal(f' {name} ')})"
 
     def _lasts(self, value: str) -> bool:
         return 0 < len(value) <= 60 and not is_generated(value) and not self.is_private(value)

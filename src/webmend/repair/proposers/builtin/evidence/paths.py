@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from statistics import fmean
 
-from webmend.repair.proposers.builtin.data import Datum
-from webmend.repair.proposers.builtin.gists import likeness
-from webmend.repair.proposers.builtin.reader import Reader
-from webmend.repair.proposers.builtin.words import Bag, stems
+from webmend.repair.proposers.builtin.evidence.reader import Reader
+from webmend.repair.proposers.builtin.pages.data import Datum
+from webmend.repair.proposers.builtin.pages.gists import likeness
+from webmend.repair.proposers.builtin.pages.words import Bag, stems
 
 Path = tuple[str, ...]
 

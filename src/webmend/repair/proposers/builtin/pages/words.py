@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
@@ -11,6 +11,7 @@ Bag = Mapping[str, float]
 TOKEN = re.compile(r"[^\W\d_]+|\d+")
 NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_a-zA-Z]+")
 STEM = 5
+LABEL_LENGTH = 40
 # What CSS-in-JS libraries and frameworks put before a generated name.
 GENERATED = re.compile(r"^(?:css|sc|jsx|jss|svelte|astro|emotion|ng-tns)-|-css-|^_+[^_]*\d")
 VOWELS = frozenset("aeiouy")
@@ -19,6 +20,15 @@ ABBREVIATIONS = frozenset(["html", "https", "http"])
 
 def tokens(text: str) -> list[str]:
     return TOKEN.findall(text.casefold())
+
+
+def literal(text: str) -> str:
+    """As an XPath writes it."""
+    if "'" not in text:
+        return f"'{text}'"
+    if '"' not in text:
+        return f'"{text}"'
+    return "concat('" + text.replace("'", "', \"'\", '") + "')"
 
 
 def spaced(name: str) -> str:
@@ -73,11 +83,11 @@ def mean_bag(bags: Iterable[Bag]) -> Bag:
     every = list(bags)
     if len(every) == 1:
         return every[0]
-    total: dict[str, float] = Counter()
+    total: dict[str, float] = defaultdict(float)
     for bag in every:
         for word, weight in bag.items():
-            total[word] += weight / len(every)  # type: ignore[operator]
-    return total
+            total[word] += weight / len(every)
+    return dict(total)
 
 
 def cosine(a: Bag, b: Bag) -> float:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,8 +14,7 @@ from lxml.html import HtmlElement
 from webmend.extract import Node, Page
 from webmend.extract.embedded import data_in
 from webmend.project.selectors import Selector
-from webmend.repair.proposers.builtin.steps import literal
-from webmend.repair.proposers.builtin.words import is_generated
+from webmend.repair.proposers.builtin.pages.words import is_generated, literal
 
 MAX_VALUES = 20_000
 MAX_DEPTH = 12
@@ -102,8 +102,9 @@ def _columns(documents: list[tuple[str | None, HtmlElement | None, Any]]) -> lis
     columns: dict[tuple[str | None, str], Datum] = {}
     for holder, element, document in documents:
         # Scripts of linked data share one XPath, so only its type tells one from another.
-        start = ([document], "[@]") if holder and _type_of(document) else (document, "")
-        for _, (path, keys, value) in zip(range(MAX_VALUES), _walk(*start, ()), strict=False):
+        is_linked = holder and _type_of(document)
+        values = _walk([document], "[@]", ()) if is_linked else _walk(document, "", ())
+        for path, keys, value in islice(values, MAX_VALUES):
             datum = columns.setdefault((holder, path), Datum(holder, path, keys))
             text = value if isinstance(value, str) else "" if isinstance(value, dict) else None
             datum.nodes.append(
@@ -151,5 +152,5 @@ def _item_step(item: Any, *, outermost: bool) -> tuple[str, tuple[str, ...]]:
 
 def _type_of(item: Any) -> list[str]:
     kind = item.get("@type") if isinstance(item, dict) else None
-    kinds = kind if isinstance(kind, list) else [kind]
+    kinds: list[Any] = kind if isinstance(kind, list) else [kind]
     return kinds if all(isinstance(k, str) and k.isalnum() for k in kinds) else []

@@ -11,17 +11,18 @@ import regex
 from webmend.extract import Node
 from webmend.extract.results import ROWS
 from webmend.extract.values.roles import roles_named
-from webmend.repair.proposers.builtin import signals
-from webmend.repair.proposers.builtin.data import Datum
-from webmend.repair.proposers.builtin.gists import Gist, holding, likeness
-from webmend.repair.proposers.builtin.looks import Look
-from webmend.repair.proposers.builtin.profile import Profile
-from webmend.repair.proposers.builtin.reader import Reader, sample
-from webmend.repair.proposers.builtin.signals import Signals, near
-from webmend.repair.proposers.builtin.spots import LABELLED, Spot, label_cuts, spots_in
-from webmend.repair.proposers.builtin.targets import Scene
-from webmend.repair.proposers.builtin.weights import tempered, weigh
-from webmend.repair.proposers.builtin.words import spaced, stems
+from webmend.repair.proposers.builtin.evidence import signals
+from webmend.repair.proposers.builtin.evidence.profile import Profile
+from webmend.repair.proposers.builtin.evidence.reader import Reader, sample
+from webmend.repair.proposers.builtin.evidence.signals import Signals, near
+from webmend.repair.proposers.builtin.evidence.spots import LABELLED, Spot, label_cuts, spots_in
+from webmend.repair.proposers.builtin.evidence.targets import Scene
+from webmend.repair.proposers.builtin.evidence.weights import tempered, weigh
+from webmend.repair.proposers.builtin.pages.data import Datum
+from webmend.repair.proposers.builtin.pages.gists import Gist, holding, likeness
+from webmend.repair.proposers.builtin.pages.labels import label_of
+from webmend.repair.proposers.builtin.pages.looks import Look
+from webmend.repair.proposers.builtin.pages.words import spaced, stems
 
 # These change between crawls and embedded copies lag, so an equal value proves less.
 VOLATILE = {"price": 0.7, "availability": 0.6}
@@ -135,7 +136,7 @@ class Judge(Reader):
         return found | self._of_value(spot) | self._of_source(spot) | self._of_list(spot)
 
     def _of_value(self, spot: Spot) -> Signals:
-        found = {}
+        found: Signals = {}
         gists = self.gists(spot.nodes) if self.recorded or self.witnesses else []
         if self.recorded:
             alike = self._agrees(gists, self.recorded)
@@ -181,15 +182,16 @@ class Judge(Reader):
 
     @cached_property
     def _rebuilt(self) -> float:
-        return min((self.outline.strangeness(r.outline) for r, _ in self.profile.spots), default=0)
+        old = (reader.outline.markup for reader, _ in self.profile.spots)
+        return min((self.outline.markup.strangeness(markup) for markup in old), default=0)
 
     def _called(self, spot: Spot) -> str:
         """The words of its keys, or of its attribute, its class and the label before it."""
         node = spot.nodes[0]
         if spot.datum or node.element is None:
             return spaced(" ".join(spot.datum.keys[-3:] if spot.datum else ()))
-        before, weight = self.outline.beside(node.element)[0]
-        return spaced(node.attribute or f"{node.element.get('class', '')} {before * (weight == 1)}")
+        label = label_of(node.element, self.outline)
+        return spaced(node.attribute or f"{node.element.get('class', '')} {label}")
 
     def _of_list(self, spot: Spot) -> Signals:
         if not self.target.field.many:

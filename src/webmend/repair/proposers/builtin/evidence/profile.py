@@ -13,19 +13,20 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.values.roles import Role, roles_named
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
-from webmend.repair.proposers.builtin.gists import Gist
-from webmend.repair.proposers.builtin.looks import Look
-from webmend.repair.proposers.builtin.outline import outline_of
-from webmend.repair.proposers.builtin.paths import Paths
-from webmend.repair.proposers.builtin.reader import NUMERIC, Reader
-from webmend.repair.proposers.builtin.spots import Spot
-from webmend.repair.proposers.builtin.targets import (
+from webmend.repair.proposers.builtin.evidence.paths import Paths
+from webmend.repair.proposers.builtin.evidence.reader import NUMERIC, Reader
+from webmend.repair.proposers.builtin.evidence.spots import Spot
+from webmend.repair.proposers.builtin.evidence.targets import (
     Target,
     layout_of,
     page_scene,
     row_scenes,
 )
-from webmend.repair.proposers.builtin.words import Bag, shape_of, spaced, stems
+from webmend.repair.proposers.builtin.pages.gists import Gist
+from webmend.repair.proposers.builtin.pages.labels import label_of
+from webmend.repair.proposers.builtin.pages.looks import Look
+from webmend.repair.proposers.builtin.pages.outline import outline_of
+from webmend.repair.proposers.builtin.pages.words import Bag, shape_of, spaced, stems
 from webmend.repair.proposers.interface import Example
 
 PAGES = 5
@@ -110,8 +111,7 @@ class Profile:
     @cached_property
     def labels(self) -> set[str]:
         """What stood close before it."""
-        sides = (r.outline.beside(e) for r, spot in self.spots for e in spot.elements[:1])
-        return {text for (text, weight), _ in sides if weight == 1}
+        return {label_of(e, r.outline) for r, spot in self.spots for e in spot.elements[:1]} - {""}
 
     @cached_property
     def roles(self) -> frozenset[Role]:
@@ -136,7 +136,7 @@ class Profile:
 
     @cached_property
     def cuts(self) -> list[str]:
-        return list({spot.regex for _, spot in self.spots if spot.regex})
+        return sorted({spot.regex for _, spot in self.spots if spot.regex})
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:

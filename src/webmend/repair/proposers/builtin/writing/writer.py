@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
 
-from webmend.repair.proposers.builtin.outline import LABEL_LENGTH, Outline
-from webmend.repair.proposers.builtin.steps import Namer, Way, is_nameless, literal, tag_of
+from webmend.repair.proposers.builtin.pages.outline import Outline
+from webmend.repair.proposers.builtin.pages.words import LABEL_LENGTH, literal
+from webmend.repair.proposers.builtin.writing.steps import Namer, Way, is_nameless, tag_of
 
 POSITION = 1.4
 UNANCHORED = 1.8  # a bare tag, or a test of the text, on a whole page
@@ -126,7 +127,7 @@ class Writer:
         if ancestor is self.first:
             yield 0, ""
             return
-        between = []
+        between: list[HtmlElement] = []
         for element in self.first.iterancestors():
             if element is ancestor:
                 break
@@ -146,9 +147,10 @@ class Writer:
         """By position, counting only where the tag alone leaves a choice."""
         steps = []
         for element in chain:
-            twins = [e for e in element.getparent() if e.tag == element.tag]  # type: ignore[union-attr]
+            earlier = len(list(element.itersiblings(tag_of(element), preceding=True)))
+            has_twins = earlier or next(element.itersiblings(tag_of(element)), None) is not None
             shared = element is self.elements[-1] or element in self.elements[-1].iterancestors()
-            place = f"[{twins.index(element) + 1}]" if len(twins) > 1 and shared else ""
+            place = f"[{earlier + 1}]" if has_twins and shared else ""
             steps.append(f"/{tag_of(element)}{place}")
         positions = sum("[" in step for step in steps)
         if 0 < positions <= 2:

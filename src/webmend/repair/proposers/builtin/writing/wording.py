@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from lxml.html import HtmlElement
 
 from webmend.project.selectors import MAX_LENGTH, Selector
-from webmend.repair.proposers.builtin.gists import words_of
-from webmend.repair.proposers.builtin.judge import Judge
-from webmend.repair.proposers.builtin.outline import Outline
-from webmend.repair.proposers.builtin.spots import Spot
-from webmend.repair.proposers.builtin.steps import Namer
-from webmend.repair.proposers.builtin.writer import TOO_FRAGILE, Writer
+from webmend.repair.proposers.builtin.evidence.judge import Judge
+from webmend.repair.proposers.builtin.evidence.spots import Spot
+from webmend.repair.proposers.builtin.pages.gists import words_of
+from webmend.repair.proposers.builtin.pages.outline import Outline
+from webmend.repair.proposers.builtin.writing.steps import Namer
+from webmend.repair.proposers.builtin.writing.writer import TOO_FRAGILE, Writer
 
 WRAPPER = 0.3  # more than the value may come to stand in it
 

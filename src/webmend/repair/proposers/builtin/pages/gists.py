@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from webmend.extract import Node
 from webmend.extract.results import Typed
 from webmend.project.schema import FieldType
-from webmend.repair.proposers.builtin.words import dice, tokens
+from webmend.repair.proposers.builtin.pages.words import dice, tokens
 
 TAGS = re.compile(r"</?[a-z][^<>]*>")
 # The scheme, and what an image server adds to ask for another size or format.

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from lxml.html import HtmlElement
 
 from webmend.extract import Node
-from webmend.repair.proposers.builtin.outline import HEADINGS, HEADLINE, Outline
-from webmend.repair.proposers.builtin.words import Bag, dice, mean_bag, stems, tokens
+from webmend.repair.proposers.builtin.pages.labels import HEADLINE, beside, label_words
+from webmend.repair.proposers.builtin.pages.outline import HEADINGS, Outline
+from webmend.repair.proposers.builtin.pages.words import Bag, dice, mean_bag, stems, tokens
 
 FORMS = {
     "starts with a digit": re.compile(r"^[\d¼-¾⅐-⅞]"),
@@ -68,7 +69,7 @@ def look_of_data(text: str, keys: Sequence[str], repeats: int, outline: Outline)
 def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement | None) -> Look:
     text = outline.text_of(node)
     heading = outline.heading_above(element) if row is None else None
-    above = () if heading is None else outline.label_words(outline.text(heading))
+    above = () if heading is None else label_words(outline.text(heading), outline)
     kin = outline.kin(element)
     if row is not None:
         start, end = outline.span(row)
@@ -79,7 +80,7 @@ def look_of(node: Node, element: HtmlElement, outline: Outline, row: HtmlElement
         heading=dict.fromkeys(above, 1),
         form=_form(text),
         tag=_tag(node, element),
-        landmarks=dict.fromkeys(outline.landmarks(element), 1),
+        landmarks=dict.fromkeys(outline.markup[element].landmarks, 1),
         echo=_echo(text, outline),
         size=_width(element, text) if element.tag in PICTURES else _size(text),
         repeats=math.log(len(kin) or 1),
@@ -94,9 +95,10 @@ def _names(node: Node, element: HtmlElement, outline: Outline) -> Bag:
     """A data attribute goes by its own name more than by its element's."""
     own = stems((node.attribute or "").removeprefix("data-"))
     is_data = (node.attribute or "").startswith("data-") and element.tag not in PICTURES
-    outer = outline.names(element).items()
+    outer = outline.markup[element].names.items()
     names = {
-        word: weight * outline.rarity(word) * (0.3 if is_data else 1) for word, weight in outer
+        word: weight * outline.markup.rarity(word) * (0.3 if is_data else 1)
+        for word, weight in outer
     }
     return names | dict.fromkeys(own, 1 if is_data else 0.5)
 
@@ -133,17 +135,19 @@ def _address_form(address: str) -> Bag:
 
 def _label(node: Node, element: HtmlElement, outline: Outline) -> Bag:
     text = outline.text(element)
-    sides = sorted(outline.beside(element), key=lambda side: side[1])
-    label = {word: weight for side, weight in sides if weight for word in outline.label_words(side)}
+    sides = sorted(beside(element, outline), key=lambda side: side.weight)
+    label = {
+        word: weight for side, weight in sides if weight for word in label_words(side, outline)
+    }
     if node.attribute:
         told = element.get("aria-label") or element.get("alt") or text
         echo = dice(frozenset(tokens(told)), outline.headline_words)
-        return label | dict.fromkeys([HEADLINE] if echo > 0.5 else outline.label_words(told), 1)
+        return label | dict.fromkeys([HEADLINE] if echo > 0.5 else label_words(told, outline), 1)
     if node.text is not None and node.text in text:
         before, _, rest = text.partition(node.text)
         return label | dict.fromkeys(stems(" ".join([*before.split()[-2:], *rest.split()[:1]])), 1)
     # The words around a number are its label; a text's own words are its value.
-    return label | dict.fromkeys(outline.label_words(text) if re.search(r"\d", text) else (), 1)
+    return label | dict.fromkeys(label_words(text, outline) if re.search(r"\d", text) else (), 1)
 
 
 def _tag(node: Node, element: HtmlElement) -> Bag:

@@ -62,7 +62,7 @@ def weigh(signals: Mapping[str, float]) -> float:
     for name, value in signals.items():
         weight, neutral = WEIGHTS[name]
         total += weight * (value - neutral)
-    return total
+    return round(total, 6)  # sums over sets differ in their last digits, which must break no tie
 
 
 def tempered(signals: Mapping[str, float], certainty: float) -> dict[str, float]:

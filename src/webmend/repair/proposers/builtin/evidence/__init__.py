@@ -1,0 +1,1 @@
+"""Where a target could stand, and how much speaks for each place."""

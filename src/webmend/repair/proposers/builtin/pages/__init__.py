@@ -1,0 +1,1 @@
+"""Pages, indexed for the search: their text, markup, labels and embedded data."""

@@ -1,0 +1,1 @@
+"""Selectors for a given place, as a careful engineer would write them."""
