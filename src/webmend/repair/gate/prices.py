@@ -96,6 +96,8 @@ def _stand_in(price: Price, now: list[Price], then: list[Price]) -> str:
     """Where the price is missing, a loose selector takes an amount that it passes by elsewhere."""
     if price.is_owed or not price.subject.is_text or not all(old.is_owed for old in then):
         return ""
+    if price.reading.layout.rows:  # a row's words are its record's own, and no label
+        return ""
     label, others = _words(price.wording), [other for other in now if other.is_owed]
     if not label or any(label in _words(other.wording) for other in others):
         return ""
