@@ -156,3 +156,8 @@ def test_a_page_cannot_include_a_file(extract, tmp_path):
     page = f'<?xml version="1.0"?><!DOCTYPE r [<!ENTITY e SYSTEM "{file.as_uri()}">]><h1>&e;</h1>'
     found = extract(Page(URL, page.encode(), "text/xml"), NAME)
     assert found.records[0].plain() == {"name": "&e;"}
+
+
+def test_content_is_in_the_body_where_a_page_leaves_that_tag_out():
+    page = Page("http://127.0.0.1/", b"<title>Bowls</title><main><h1>Ash</h1></main><p>Oiled</p>")
+    assert [element.tag for element in page.root.body] == ["main", "p"]

@@ -15,6 +15,10 @@ from webmend.extract.limits import MAX_DEPTH, MAX_PAGE_BYTES, Unreadable
 from webmend.extract.pdf import pdf_as_html
 from webmend.project.secrets import scrub_text, scrub_url
 
+STRAYS = " | ".join(
+    f"head/{tag}" for tag in ("main", "article", "section", "header", "footer", "nav", "aside")
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Page:
@@ -43,7 +47,9 @@ class Page:
     @cached_property
     def root(self) -> HtmlElement:
         text = self.text if len(self.body) <= MAX_PAGE_BYTES else ""
-        return cast(HtmlElement, parsel.Selector(text=text, type="html").root)
+        root = cast(HtmlElement, parsel.Selector(text=text, type="html").root)
+        _open_body(root)
+        return root
 
     @cached_property
     def defect(self) -> str | None:
@@ -91,3 +97,11 @@ class Page:
             body=scrub_text(self.text).encode(),
             content_type=f"{media_type}; charset=utf-8",
         )
+
+
+def _open_body(root: HtmlElement) -> None:
+    """Where a page leaves out <body>, libxml2 keeps HTML5's blocks in the head. No browser does."""
+    if strays := root.xpath(STRAYS):
+        if root.find("body") is None:
+            root.append(root.makeelement("body"))
+        root.body[:0] = strays
