@@ -47,7 +47,7 @@ def pages(folder, task, when):
     ]
 
 
-def evidence_of(folder):
+def known_good_of(folder):
     """The old pages become fixtures as a crawl's would: with what the old selectors read."""
     task, schema = load(folder)
     layout = Layout(fields={name: field["xpath"] for name, field in task["fields"].items()})
@@ -56,7 +56,12 @@ def evidence_of(folder):
     for page in pages(folder, task, "before"):
         values = current(page).records[0].plain()
         known_good.append(Example(page, [{k: v for k, v in values.items() if v is not None}]))
-    changed = pages(folder, task, "after")
+    return current, known_good
+
+
+def evidence_of(folder):
+    current, known_good = known_good_of(folder)
+    changed = pages(folder, load(folder)[0], "after")
     return Evidence(
         current, list(broken_targets(current, known_good, changed)), known_good, changed
     )

@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
-from redesigns import evidence_of
+from redesigns import known_good_of
 
 from webmend.repair.gate import replay
 
@@ -42,8 +42,7 @@ def main():
     parsing = replaying = 0
     for index, folder in enumerate(folders):
         count = len(range(index, options.fixtures, len(folders)))
-        evidence = evidence_of(folder)
-        current, examples = evidence.current, evidence.known_good
+        current, examples = known_good_of(folder)
         parsing += seconds(parse, unparsed(examples, count))
         replaying += seconds(replay, current, unparsed(examples, count))
     print(f"{options.fixtures} fixtures: parsing {parsing:.1f} s, replay {replaying:.1f} s")
