@@ -95,6 +95,10 @@ BREAKS = {
         "price",
         lambda n: {"price": f"<p>RRP <i class='price'>£{40 + n}.00</i></p><p>£{20 + n}.50</p>"},
     ),
+    "an unmarked list price on a few pages": (
+        "price",
+        lambda n: {} if n % 3 else {"price": f"<i class='price'>£{40 + n}</i> <b>£{20 + n}.50</b>"},
+    ),
     "a fee on every page": (
         "price",
         lambda n: {"price": f"<p class='amount'>£{20 + n}.50</p><p class='price'>£3.95</p>"},

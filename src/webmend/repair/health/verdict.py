@@ -10,11 +10,13 @@ from webmend.project import Project
 from webmend.project.policy import Thresholds
 from webmend.repair.drift import broken_targets
 from webmend.repair.harvest import Harvest
+from webmend.repair.health.doubts import doubted_prices
 from webmend.repair.health.failures import failed_checks
 from webmend.repair.health.retrieval import unretrieved
 from webmend.repair.health.shifts import value_shifts
 from webmend.repair.health.shrinkage import lost_links_and_rows, misled_links
 from webmend.repair.known_good import known_good
+from webmend.repair.proposers.interface import Example
 
 DRIFT_PAGES = 6
 ENDED = "site = ? AND mode = 'crawl' AND state != 'running'"
@@ -92,7 +94,9 @@ def _alarms(project: Project, run: Run) -> Iterator[Alarm]:
             yield from lost_links_and_rows(now, before, limits)
         if before and reached:
             yield from misled_links(now, before, reached)
-        yield from _drift(now, before, failing=bool(loud))
+        examples = known_good(family, before)
+        yield from doubted_prices(now, examples)
+        yield from _drift(now, examples, failing=bool(loud))
 
 
 def _reached_if_shrunk(
@@ -105,9 +109,8 @@ def _reached_if_shrunk(
     return {row["url"] for row in rows}
 
 
-def _drift(now: Harvest, baseline: Harvest | None, *, failing: bool) -> Iterator[Alarm]:
+def _drift(now: Harvest, examples: list[Example], *, failing: bool) -> Iterator[Alarm]:
     """Compare a few kept pages with known-good ones, node by node."""
-    examples = known_good(now.family, baseline)
     urls = {example.page.url for example in examples}
     # The odd failing page is below the threshold, and a canary's pages are its own affair.
     sample = [v for v in now.kept if v.version == now.version and (failing or not v.problems)]
