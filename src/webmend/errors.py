@@ -11,6 +11,7 @@ class UsageError(Exception):
     ) -> None:
         super().__init__(problem, fix, file, line)
         self.problem, self.fix, self.file, self.line = problem, fix, file, line
+        self.others: list[UsageError] = []  # further faults of the same file, for `doctor`
 
     @property
     def located(self) -> str:

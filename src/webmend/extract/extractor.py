@@ -1,11 +1,13 @@
 """A page and a selector version to records: the one function behind crawl, replay and benchmark."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from webmend.extract.checks import Finding, fault
 from webmend.extract.checks.subject import Subject
 from webmend.extract.checks.witness import disagreement
-from webmend.extract.limits import MAX_ROWS, Unreadable
+from webmend.extract.limits import MAX_ROWS, ROWS_SECONDS, Unreadable
 from webmend.extract.page import Page
 from webmend.extract.results import LAYOUT, Extraction, Node, Problem, Record, Value, plain
 from webmend.extract.select import select
@@ -58,7 +60,8 @@ class Extractor:
             raise Unreadable(f"the page has more than {MAX_ROWS:,} rows")
         # A scope that matches nothing has nothing inside it.
         scope = (select(layout.scope, page) or [Node(None)]) if layout.scope else []
-        records = [self._record(layout, page, row, scope) for row in rows if self.schema.fields]
+        rows = rows if self.schema.fields else []
+        records = [self._record(layout, page, row, scope) for row in _in_time(rows)]
         links = {name: _links(selector, page) for name, selector in layout.follow.items()}
         return Extraction(index, records, links)
 
@@ -113,6 +116,15 @@ class Extractor:
             record.problems.append(Problem(name, "semantics", reason))
             if name in record.values:
                 record.values[name] = Value(None, record.values[name].nodes, reason)
+
+
+def _in_time(rows: list[Node | None]) -> Iterator[Node | None]:
+    deadline = time.process_time() + ROWS_SECONDS
+    for row in rows:
+        if time.process_time() > deadline:
+            problem = f"the rows took more than {ROWS_SECONDS:g} s"
+            raise Unreadable(f"{problem}: start a row's XPaths with .// and not with //")
+        yield row
 
 
 def _links(selector: Selector, page: Page) -> list[str]:

@@ -6,6 +6,8 @@ MAX_PDF_PAGES = 500
 MAX_ROWS = 10_000
 MAX_MATCHES = 100_000
 REGEX_SECONDS = 1.0
+XPATH_SECONDS = 3.0  # of processor time, like the next
+ROWS_SECONDS = 30.0  # for all the rows of a page
 
 
 class Unreadable(Exception):

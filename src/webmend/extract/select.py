@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -17,7 +16,8 @@ from webmend.extract.limits import MAX_MATCHES, REGEX_SECONDS, Unreadable
 from webmend.extract.page import Page
 from webmend.extract.results import Node
 from webmend.extract.values.text import lines_of, text_of
-from webmend.project.selectors import NAMESPACES, Selector
+from webmend.extract.xpaths import compiled
+from webmend.project.selectors import Selector
 
 TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
 
@@ -42,18 +42,13 @@ def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:
         return _xpath(tidied[2], page, row)[:1]  # the same text, with the node that the checks need
     context = row.element if row and row.element is not None else page.root
     try:
-        result = _compiled(xpath)(context)
+        result = compiled(xpath)(context, len(page.body))
     except etree.XPathError as error:
         raise Unreadable(f"the XPath {xpath} fails on this page: {error}") from None
     matches = result if isinstance(result, list) else [result]
     if len(matches) > MAX_MATCHES:
         raise Unreadable(f"the XPath {xpath} has more than {MAX_MATCHES:,} matches")
     return [_node(match) for match in matches if match is not False and match != ""]
-
-
-@lru_cache(maxsize=1024)
-def _compiled(xpath: str) -> etree.XPath:
-    return etree.XPath(xpath, namespaces=NAMESPACES)
 
 
 def _node(match: Any) -> Node:

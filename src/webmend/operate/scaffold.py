@@ -14,6 +14,8 @@ PACKAGE = Path(__file__).resolve().parents[1]
 EXAMPLE = PACKAGE / "_example" if (PACKAGE / "_example").is_dir() else PACKAGE.parents[1]
 TEMPLATES = PACKAGE / "templates"  # what only a user's project needs
 SHARED = (
+    ".vscode/settings.json",
+    "schemas",
     "scrapy.cfg",
     "pipelines/definitions.py",
     "repair/checks.py",

@@ -6,8 +6,15 @@ from difflib import get_close_matches
 from typing import Annotated, Any
 
 import regex
-from pydantic import AfterValidator, BaseModel, ConfigDict, field_validator, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    GetPydanticSchema,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError, core_schema
 
 FORMAT = 1
 NAME = re.compile(r"\w[\w.-]*")
@@ -41,6 +48,20 @@ def _pattern(value: str) -> str:
     return value
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _item_or_list(listed: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [listed["items"], listed]}
+
+
+OneOrMany = GetPydanticSchema(
+    lambda kind, build: core_schema.no_info_before_validator_function(_listed, build(kind)),
+    lambda schema, describe: _item_or_list(describe(schema)),
+)
+# For a model that may be written as a bare string: its JSON Schema must allow that too.
+OR_A_STRING = ConfigDict(json_schema_extra={"type": ["object", "string"]})
 Name = Annotated[str, AfterValidator(_name)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 

@@ -1,13 +1,13 @@
 """`datasets/<name>.yaml`: several families' records as one table."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field as Setting
 from pydantic import ValidationInfo, model_validator
 
 from webmend.project import yamlfile
-from webmend.project.base import NAME, Stored, invalid, suggest
+from webmend.project.base import NAME, OneOrMany, Stored, invalid, suggest
 from webmend.project.layout import Project
 from webmend.project.schema import Field, Schema
 
@@ -16,7 +16,9 @@ class Dataset(Stored):
     sources: list[str] = Setting(
         min_length=1, description="SITE/FAMILY by priority: later ones only fill blanks"
     )
-    key: list[str] = Setting([], description="By default, that of the first source's schema")
+    key: Annotated[list[str], OneOrMany] = Setting(
+        [], description="By default, that of the first source's schema"
+    )
     match_case: bool = Setting(False, description="Whether keys that differ in case differ")
 
     @model_validator(mode="after")

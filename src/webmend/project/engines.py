@@ -4,10 +4,10 @@ import hashlib
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ValidationError, model_validator
+from pydantic import AfterValidator, ValidationError, model_validator
 from pydantic import Field as Setting
 
-from webmend.project.base import Model, invalid
+from webmend.project.base import Model, OneOrMany, invalid
 from webmend.project.selectors import Selector
 
 TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
@@ -40,17 +40,12 @@ def _sendable(pairs: dict[str, str]) -> dict[str, str]:
     return pairs
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 def _proxy(value: str) -> str:
     if not PROXY.fullmatch(value):
         raise invalid("that is no proxy address", "write http://HOST:PORT, or ${VARIABLE}")
     return value
 
 
-OneOrMany = BeforeValidator(_listed)
 Locator = Annotated[str, AfterValidator(_locator)]
 Pairs = Annotated[dict[str, str], AfterValidator(_sendable)]
 

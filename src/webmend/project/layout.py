@@ -166,6 +166,11 @@ class Family:
     def fixture_folder(self) -> Path:
         return self._folder("fixtures")
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether it is a callback of a spider that is written in Python, and no file reads it."""
+        return not self.project.site_path(self.site).exists() and not self.selectors.versions()
+
     def track(self, kind: str) -> Track[Selectors] | Track[Strategy]:
         return self.strategies if kind == "strategy" else self.selectors
 

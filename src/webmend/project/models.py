@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field as Setting
 from pydantic import field_validator, model_validator
 
-from webmend.project.base import Model, invalid
+from webmend.project.base import OR_A_STRING, Model, invalid
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
 Dollars = Annotated[float, Setting(ge=0, allow_inf_nan=False)]
@@ -52,11 +52,15 @@ class Endpoint(Model):
         return self
 
     @property
+    def key_variable(self) -> str:
+        return self.key_env or f"{self.provider.upper()}_API_KEY"
+
+    @property
     def key(self) -> str | None:
         """None if it is missing. OpenAI's own key never goes to another server unasked."""
         if self.provider == "openai" and self.base_url and not self.key_env:
             return ""
-        return os.environ.get(self.key_env or f"{self.provider.upper()}_API_KEY") or None
+        return os.environ.get(self.key_variable) or None
 
 
 class Budget(Model):
@@ -70,6 +74,8 @@ class Budget(Model):
 
 class ModelPolicy(Model):
     """Which endpoints to ask, in which order, and what they may cost."""
+
+    model_config = OR_A_STRING
 
     endpoints: list[Endpoint] = Setting([Endpoint()], min_length=1)
     targets: Literal["open", "all"] = Setting("open", description="all: a second opinion as well")

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 from pydantic import field_validator, model_validator
 
-from webmend.project.base import Model, invalid, suggest
+from webmend.project.base import OR_A_STRING, Model, invalid, suggest
 
 SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -20,6 +20,8 @@ CRON_FIX = 'write minute, hour, day, month and weekday in quotes, such as "0 6 *
 
 
 class Schedule(Model):
+    model_config = OR_A_STRING
+
     cron: str
     timezone: str = "UTC"
 

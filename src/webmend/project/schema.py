@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import field_validator, model_validator
 
-from webmend.project.base import Model, Stored, invalid, suggest
+from webmend.project.base import Model, OneOrMany, Stored, invalid, suggest
 
 FieldType = Literal[
     "text", "integer", "decimal", "price", "currency", "availability", "url", "datetime"
@@ -22,14 +22,7 @@ DENIAL = re.compile(
 class Unless(Model):
     """Required, except in a record whose other fields hold these values."""
 
-    unless: dict[str, list[str]]
-
-    @field_validator("unless", mode="before")
-    @classmethod
-    def _one_or_many(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        return {name: value if isinstance(value, list) else [value] for name, value in data.items()}
+    unless: dict[str, Annotated[list[str], OneOrMany]]
 
 
 class Field(Model):
@@ -52,7 +45,7 @@ class Field(Model):
 
 
 class Schema(Stored):
-    key: list[str] = []
+    key: Annotated[list[str], OneOrMany] = []
     fields: dict[str, Field] = {}
 
     @field_validator("fields")

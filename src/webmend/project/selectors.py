@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import accumulate
 from typing import Annotated, Any, Self
 
 import jmespath
@@ -19,9 +20,10 @@ from pydantic import (
 )
 from pydantic import Field as Setting
 
-from webmend.project.base import Model, Pattern, Stored, invalid, suggest
+from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, suggest
 
 MAX_LENGTH = 1000
+MAX_NESTING = 8  # of predicates: each level can double the work, even on an empty page
 NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
 # libxml2 notices an unknown function only on a page that reaches the call.
 FUNCTIONS = frozenset(
@@ -38,12 +40,15 @@ CALL = re.compile(r"([A-Za-z][\w-]*(?::[\w-]+)?)\s*\(")
 
 
 def _xpath(value: str) -> str:
-    for name in CALL.findall(LITERAL.sub("''", value)):
+    bare = LITERAL.sub("''", value)
+    if max(accumulate((sign == "[") - (sign == "]") for sign in bare), default=0) > MAX_NESTING:
+        raise invalid(f"predicates are nested more than {MAX_NESTING} deep", "write a simpler one")
+    for name in CALL.findall(bare):
         if name not in FUNCTIONS:
             raise invalid(f"XPath 1.0 has no function {name}()", suggest(name, FUNCTIONS))
     try:
         etree.XPath(value, namespaces=NAMESPACES)(etree.Element("html"))
-    except (etree.XPathError, ValueError) as error:
+    except (etree.XPathError, ValueError, TypeError, re.error) as error:
         fix = "check its brackets and quotes; a CSS selector is written {css: ...}"
         raise invalid(f"invalid XPath {value!r}: {error}", fix) from None
     return value
@@ -73,6 +78,8 @@ XPath = Annotated[Short, AfterValidator(_xpath)]
 
 class Selector(Model):
     """Where one thing stands. In a file, a bare string is an XPath."""
+
+    model_config = OR_A_STRING
 
     xpath: XPath | None = None
     css: Annotated[Short, AfterValidator(_css)] | None = None

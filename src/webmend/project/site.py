@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import regex
@@ -12,8 +12,8 @@ from babel import Locale, UnknownLocaleError
 from pydantic import AfterValidator, field_validator
 from pydantic import Field as Setting
 
-from webmend.project.base import Model, Name, Pattern, Stored, invalid
-from webmend.project.engines import COSTS, Connection, Engine, Locator, OneOrMany
+from webmend.project.base import Model, Name, OneOrMany, Pattern, Stored, invalid
+from webmend.project.engines import COSTS, Connection, Engine, Locator
 from webmend.project.schedule import Schedule
 from webmend.project.selectors import Selector
 
@@ -111,7 +111,11 @@ class Site(Connection, Stored):
     login: Login | None = None
     schedule: Schedule | None = None
 
-    @field_validator("engines", mode="before")
+    @field_validator(
+        "engines",
+        mode="before",
+        json_schema_input_type=list[Literal["http", "browser"]] | dict[str, Engine | None],
+    )
     @classmethod
     def _kinds_by_name(cls, data: Any) -> Any:
         """`engines: [http]` will do, and an engine called `browser` is one."""

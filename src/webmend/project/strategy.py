@@ -7,8 +7,9 @@ import regex
 from pydantic import Field as Setting
 from pydantic import ValidationInfo, model_validator
 
-from webmend.project.base import Model, Name, Pattern, Stored, invalid, suggest
-from webmend.project.engines import Browsing, OneOrMany, Sending
+from webmend.project.base import Model, Name, OneOrMany, Pattern, Stored, invalid, suggest
+from webmend.project.engines import Browsing, Sending
+from webmend.project.selectors import Selector
 from webmend.project.site import target_of
 
 PLACEHOLDER = regex.compile(r"\{(\w+)\}")
@@ -49,6 +50,9 @@ class Strategy(Sending, Browsing, Stored):
     engines: Annotated[list[Name], OneOrMany] = Setting([], description="Only these, in this order")
     delay: float = Setting(0, ge=0, le=60, description="Slows the site's pace; never quickens it")
     api: Api | None = None
+    markers: Annotated[list[Selector], OneOrMany] = Setting(
+        [], description="Any one vouches for a page, such as a shell that embeds its data"
+    )
 
     @model_validator(mode="after")
     def _engines_exist(self, info: ValidationInfo) -> Self:

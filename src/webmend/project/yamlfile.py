@@ -16,6 +16,7 @@ from webmend.errors import UsageError
 from webmend.project.base import Stored
 
 MAX_BYTES = 1_000_000
+MAX_FAULTS = 50
 MAX_DEPTH = 30
 MAX_NODES = 100_000  # with aliases expanded
 
@@ -136,12 +137,22 @@ class _Document:
         return mapping
 
     def explain(self, error: ValidationError) -> UsageError:
-        """The most specific of pydantic's complaints: a union gives one for each member."""
+        """The most specific of pydantic's complaints, with those about other places."""
         located = [
             (self._written((*detail["loc"], *detail.get("ctx", {}).get("at", ()))), detail)
             for detail in error.errors()
         ]
-        keys, detail = max(located, key=lambda pair: (pair[1]["type"] == "webmend", len(pair[0])))
+        located.sort(key=lambda pair: (pair[1]["type"] != "webmend", -len(pair[0])))
+        faults: dict[Keys, UsageError] = {}
+        for keys, detail in located[:MAX_FAULTS]:
+            # A union gives a complaint for each member, and the deepest is the one to hear.
+            if detail["type"] == "missing" or not any(k[: len(keys)] == keys for k in faults):
+                faults.setdefault(keys, self._fault(keys, detail))
+        first, *others = faults.values()
+        first.others = others
+        return first
+
+    def _fault(self, keys: Keys, detail: Any) -> UsageError:
         if detail["type"] == "webmend":
             problem, fix = detail["ctx"]["problem"], detail["ctx"]["fix"]
         elif detail["type"] == "missing":

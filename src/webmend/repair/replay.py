@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from webmend.extract import Extractor, Page
 from webmend.history.cases import Cases
 from webmend.project import Family, Project
+from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.repair.evidence import gather
 from webmend.repair.gate import replay
 from webmend.repair.known_good import fixtures_for
@@ -26,6 +27,8 @@ def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
     """Every file is loaded too, so that a wrong one is found here and not by a crawl."""
     families = project.families(site)
     project.policy()
+    for name in () if site else dataset_paths(project):
+        load_dataset(project, name)
     for name in project.site_names():
         if site in (None, name):
             for rule in project.site(name).families:

@@ -1,0 +1,28 @@
+"""Checks of a project and its machine. Each finding says how to fix it."""
+
+from webmend.operate.doctor import files, machine, names, sites
+from webmend.operate.doctor.findings import Finding, Findings
+from webmend.project import Project
+
+CHECKS = {
+    "files": (files.contents, names.unread_files, sites.families, sites.surroundings),
+    "git": (machine.repository,),
+    "state": (machine.state,),
+    "browser": (machine.browser,),
+    "model": (machine.model,),
+    "forge": (machine.forge,),
+}
+
+
+def examine(project: Project) -> dict[str, list[Finding]]:
+    """The findings of each check. A fault that stops several is reported by the first."""
+    findings, results = Findings(project.root), {}
+    for name, steps in CHECKS.items():
+        before = len(findings.all)
+        for step in steps:
+            findings.attempt(step, project, findings)
+        if found := findings.all[before:]:
+            results[name] = found
+        elif name == "files":
+            results[name] = [Finding("ok", "every file loads")]
+    return results

@@ -1,0 +1,48 @@
+"""Loading every file of a project, each on its own, so that one fault hides no other."""
+
+from webmend.operate.doctor.findings import Findings
+from webmend.project import Family, Project
+from webmend.project.datasets import dataset_paths, load_dataset
+from webmend.project.fixtures import RETIRED, Fixture
+from webmend.project.site import Site
+from webmend.skills.library import Library
+from webmend.skills.skill import Skill
+
+
+def contents(project: Project, findings: Findings) -> None:
+    sites = {name: findings.attempt(project.site, name) for name in project.site_names()}
+    if not (sites or project.families()):
+        fix = "write spiders/<site>.yaml, or run `webmend scout`"
+        findings.add("note", "there is no site yet", fix)
+    for family in project.versioned_families():
+        _selectors(family, findings)
+        _strategies(family, sites.get(family.site), findings)
+    for folder in sorted(project.root.glob("fixtures/*/*/*/")):
+        if not (folder / RETIRED).exists():
+            findings.attempt(Fixture.read, folder)
+    findings.attempt(project.policy)
+    findings.attempt(lambda: project.check)
+    for name in dataset_paths(project):
+        findings.attempt(load_dataset, project, name)
+    for folder in Library(project).folders():
+        findings.attempt(Skill.read, folder)
+
+
+def _selectors(family: Family, findings: Findings) -> None:
+    track, schema = family.selectors, findings.attempt(family.schema)
+    live = findings.attempt(track.live_versions) or []
+    for version in track.versions():
+        # An earlier version may name a field that the schema has since lost.
+        fields = schema.fields if schema and version in live else None
+        findings.attempt(track.load, version, fields=fields)
+    if schema and schema.fields and not track.versions():
+        fix = "write this file, or have `webmend scout` find the selectors"
+        findings.add("fault", f"{family} has no selectors", fix, track.path(1))
+
+
+def _strategies(family: Family, site: Site | None, findings: Findings) -> None:
+    track = family.strategies
+    live = findings.attempt(track.live_versions) or []
+    for version in track.versions():
+        engines = site.engines if site and version in live else None
+        findings.attempt(track.load, version, engines=engines)

@@ -1,0 +1,58 @@
+"""What the doctor has found so far."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from webmend.errors import UsageError
+from webmend.project.secrets import scrub_text
+
+T = TypeVar("T")
+Level = Literal["ok", "note", "fault"]  # a note is about something that a project can do without
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    message: str
+    fix: str = ""
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def located(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+
+@dataclass(frozen=True)
+class Findings:
+    root: Path
+    all: list[Finding] = field(default_factory=list)
+
+    def add(
+        self,
+        level: Level,
+        message: str,
+        fix: str = "",
+        file: Path | None = None,
+        line: int | None = None,
+    ) -> None:
+        if file and file.is_relative_to(self.root):
+            file = file.relative_to(self.root)
+        finding = Finding(level, scrub_text(message), fix, file.as_posix() if file else None, line)
+        if finding not in self.all:
+            self.all.append(finding)
+
+    def attempt(self, step: Callable[..., T], *arguments: Any, **options: Any) -> T | None:
+        """The step's result, or else None, with its faults on the list."""
+        try:
+            return step(*arguments, **options)
+        except UsageError as error:
+            for fault in (error, *error.others):
+                self.add("fault", fault.problem, fault.fix, fault.file, fault.line)
+        except OSError as error:
+            file = Path(error.filename) if error.filename else None
+            self.add("fault", str(error.strerror), "check the path and its permissions", file)
+        return None

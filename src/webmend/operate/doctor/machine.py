@@ -1,0 +1,94 @@
+"""What a project needs around it. Only the forge is asked anything."""
+
+import os
+import shutil
+
+from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
+from webmend.errors import UsageError
+from webmend.history.cases import Cases
+from webmend.history.ledger import Ledger
+from webmend.history.tables import TABLES
+from webmend.operate.doctor.findings import Findings
+from webmend.operate.doctor.sites import readable_sites
+from webmend.project import Project
+from webmend.repair.llm import Client
+from webmend.review import pulls
+from webmend.review.repository import Repository
+
+FOLDERS = ("spiders", "selectors", "fixtures", "repair", "skills", "datasets")
+LITTLE_SPACE = 500 * 2**20
+
+
+def repository(project: Project, findings: Findings) -> None:
+    git = Repository(project)
+    findings.add("ok", f"changes start from {git.base}")
+    if project.state.is_relative_to(project.root):
+        state = project.relative(project.state)
+        if not git.repo.ignored(f"{project.state}/ledger"):
+            problem = f"git does not ignore {state}/, which holds scraped pages"
+            findings.add("fault", problem, f"add the line {state}/ to .gitignore")
+        if git.run("ls-files", "--", str(project.state)):
+            findings.add("fault", f"git tracks {state}/", f"run `git rm -r --cached {state}`")
+    if not git.base_is_here():
+        problem = f"{git.base} is not checked out, so crawls from here miss approved changes"
+        findings.add("note", problem, f"run `git switch {git.base}`")
+    if git.run("status", "--porcelain", "--", *(str(project.root / name) for name in FOLDERS)):
+        problem = "some files are not committed: crawls read them, but changes start without them"
+        findings.add("note", problem, "see `git status`, and commit them")
+
+
+def state(project: Project, findings: Findings) -> None:
+    folder = next(path for path in (project.state, *project.state.parents) if path.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        fix = "make it one, or name another in WEBMEND_STATE"
+        raise UsageError("is no folder that can be written", fix, folder)
+    if (ledger := Ledger(project.state)).folder.exists():
+        for table in TABLES:
+            findings.attempt(ledger.query, f"SELECT count(*) FROM {table.table}")
+        findings.attempt(Cases(project.state).all)
+    free = shutil.disk_usage(folder).free
+    if free < LITTLE_SPACE:
+        fix = "free some, or shorten `retention` in repair/policy.yaml"
+        findings.add("note", f"only {free >> 20} MB of the disk are free", fix)
+    else:
+        findings.add("ok", f"{project.state} can be written, with {free / 2**30:.0f} GB free")
+
+
+def browser(project: Project, findings: Findings) -> None:
+    if found := find_browser():
+        findings.add("ok", found)
+    else:
+        findings.add("note", "there is none, so pages that need scripts will fail", BROWSER_HINT)
+    for name, site in readable_sites(project).items():
+        browsers = {key: e for key, e in site.engines.items() if e.kind == "browser"}
+        for key, engine in browsers.items():
+            is_needed = engine.executable or browsers == site.engines
+            if is_needed and not find_browser(os.path.expandvars(engine.executable or "")):
+                problem = f"engine '{key}' finds no browser"
+                findings.add("fault", problem, BROWSER_HINT, project.site_path(name))
+
+
+def model(project: Project, findings: Findings) -> None:
+    policy = project.policy()
+    if set(policy.proposers) <= {"builtin"}:
+        findings.add("ok", "the policy asks none")
+        return
+    Client.of(project)  # refuses an endpoint whose package is missing
+    for endpoint in policy.model.endpoints:
+        if endpoint.key is not None:
+            findings.add("ok", f"{endpoint.model} is set up (no request was sent to it)")
+        else:
+            problem = f"{endpoint.model} has no key, so it is not asked for repairs"
+            fix = f"export {endpoint.key_variable}=..."
+            findings.add("note" if "builtin" in policy.proposers else "fault", problem, fix)
+
+
+def forge(project: Project, findings: Findings) -> None:
+    if not (settings := project.policy().forge):
+        findings.add("ok", "none is set, so changes are reviewed with `webmend review`")
+    elif trouble := pulls.check(project):
+        problem, _, fix = trouble.partition(". Fix: ")
+        usual = f"check `forge` in repair/policy.yaml, {settings.token_variable} and `git remote`"
+        findings.add("fault", problem, fix or usual)
+    else:
+        findings.add("ok", f"{settings.address} answers")
