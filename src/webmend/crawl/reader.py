@@ -25,6 +25,7 @@ class Reading:
     items: list[Item] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     keep: Page | None = None  # the page, if it is to be kept; not yet scrubbed
+    typed: list[dict[str, Any]] = field(default_factory=list)  # the records that passed
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -114,7 +115,8 @@ class FamilyReader:
             or self._sample.takes(url, self._shape(extraction))
         )
         links = [link for one in found for urls in one.links.values() for link in urls]
-        return Reading(visit, items, links, replace(page) if wanted else None)  # without its tree
+        keep = replace(page) if wanted else None  # without its tree
+        return Reading(visit, items, links, keep, extraction.passed())
 
     def _extract(self, version: int, page: Page) -> Extraction:
         if not version:

@@ -12,6 +12,7 @@ CheckName = Literal["schema", "semantics", "provenance"]
 
 # What can break on a page is a target: a field by its name, a link as "follow:<name>", or these.
 ROWS, LAYOUT, FOLLOW = ":rows", ":layout", "follow:"
+CALLBACK = ":callback"  # of a spider that is written in Python
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +70,10 @@ class Extraction:
     @property
     def problems(self) -> list[Problem]:
         return self.page_problems + [p for record in self.records for p in record.problems]
+
+    def passed(self) -> list[dict[str, Any]]:
+        """The typed records that failed no check."""
+        return [record.typed() for record in self.records if not record.problems]
 
 
 def plain(value: Typed | list[Typed] | None) -> Any:

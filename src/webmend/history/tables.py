@@ -106,6 +106,9 @@ class Visit(Row):
     differs: Json = None  # the targets on which they disagree
     frontier: Json = None  # for resuming: {done: [URL digest], found: {URL digest: URL}}
     validators: Json = None  # for refreshing: {etag, last-modified, reader: a digest of its files}
+    # For a watched callback, whose version is 0:
+    managed: Json = None  # the targets that it left to managed selectors
+    followed: Json = None  # if the page is kept: {callback: [URL]}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import uuid
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Any
 
 from scrapy import Request
 
@@ -13,9 +14,24 @@ from webmend.crawl.retrieval.trip import Trip
 from webmend.crawl.router import Route, Router
 from webmend.history.tables import Attempt
 from webmend.project.secrets import scrub_headers, scrub_text, scrub_url
+from webmend.project.selectors import Selector
 from webmend.project.strategy import Strategy
 
 BODY_KEPT = 4000
+
+
+def traces_of(fetched: Fetched) -> dict[str, Any]:
+    """What an attempt keeps of its result: of a failure, the headers and some of the body too."""
+    page = fetched.page
+    failed = page if fetched.outcome != "valid" else None
+    return {
+        "outcome": fetched.outcome,
+        "reason": fetched.reason,
+        "status": fetched.status,
+        "size": len(page.body) if page else 0,
+        "headers": scrub_headers(fetched.headers) if failed else None,
+        "body": scrub_text(failed.text[: BODY_KEPT * 2])[:BODY_KEPT] if failed else None,
+    }
 
 
 @dataclass
@@ -42,6 +58,10 @@ class Quest:
         api, url = self.strategy and self.strategy.api, self.request.url
         return (api and api.address_for(url)) or url
 
+    @property
+    def markers(self) -> list[Selector]:
+        return [*self.plan.markers(self.family), *(self.strategy.markers if self.strategy else [])]
+
     def choose_engines(self, router: Router) -> None:
         route = self._route(router)
         self.engines, self.route = deque(route.engines), route.reason
@@ -57,8 +77,6 @@ class Quest:
         return trip.errand() if self.wanted.raw else trip
 
     def record(self, run: str, trip: Trip, fetched: Fetched, *, final: bool) -> Attempt:
-        page = fetched.page
-        failed = page if fetched.outcome != "valid" else None
         attempt = Attempt(
             attempt=uuid.uuid4().hex,
             run=run,
@@ -68,17 +86,12 @@ class Quest:
             engine=trip.name,
             engine_version=self.plan.versions.get(trip.name, ""),
             strategy=self.version,
-            outcome=fetched.outcome,
-            reason=fetched.reason,
             final=final,
-            status=fetched.status,
             seconds=round(trip.seconds, 4),
-            size=len(page.body) if page else 0,
             cost=trip.engine.cost,
-            headers=scrub_headers(fetched.headers) if failed else None,
-            body=scrub_text(failed.text[: BODY_KEPT * 2])[:BODY_KEPT] if failed else None,
             route=self.route,
             trial=self.wanted.trial or (fetched.refused and fetched.outcome == "blocked"),
+            **traces_of(fetched),
         )
         self.attempts.append(attempt)
         self.route = f"after {fetched.outcome} from {trip.name}"
@@ -87,7 +100,7 @@ class Quest:
     def _route(self, router: Router) -> Route:
         strategy, engines = self.strategy, self.plan.engines
         if self.wanted.engine:
-            return Route([self.wanted.engine], "asked for")
+            return Route([self.wanted.engine], self.wanted.why)
         if strategy and strategy.engines:
             return Route(strategy.engines, "named by the strategy")
         if strategy and strategy.needs_browser:

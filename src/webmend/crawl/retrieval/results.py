@@ -18,6 +18,7 @@ class Wanted:
     """How a caller wants a URL retrieved. By default the project's files and the router decide."""
 
     engine: str | None = None
+    why: str = "asked for"  # the reason for that engine, for the ledger
     strategy: Strategy | None = None
     family: str | None = None
     trial: bool = False  # keeps the attempts out of the routing evidence

@@ -19,11 +19,15 @@ WORTH_A_THREAD = 50_000  # bytes
 NOISE = re.compile(r" ssl:<[^>]*>")  # a memory address, which would keep like reasons apart
 
 
-async def of_response(response: Response, quest: Quest, trip: Trip) -> Fetched:
-    headers = {
+def headers_of(response: Response) -> dict[str, str]:
+    return {
         name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
         for name, values in response.headers.items()
     }
+
+
+async def of_response(response: Response, quest: Quest, trip: Trip) -> Fetched:
+    headers = headers_of(response)
     page = Page(response.url, response.body, headers.get("content-type", "text/html"), now())
     try:
         if len(page.body) > WORTH_A_THREAD and ("html" in page.media_type or page.is_pdf):
@@ -33,7 +37,7 @@ async def of_response(response: Response, quest: Quest, trip: Trip) -> Fetched:
             status=response.status,
             headers=headers,
             requested_url=quest.address,
-            markers=quest.plan.markers(quest.family),
+            markers=quest.markers,
         )
     except Exception as error:  # one strange page must not end a crawl
         verdict = PageVerdict("unknown", f"it cannot be checked: {error!r:.200}")

@@ -1,0 +1,22 @@
+"""The Scrapy add-on. It only watches, unless WEBMEND_ROUTING is set."""
+
+from scrapy.settings import BaseSettings
+
+from webmend.adopt.callbacks import CallbackWatcher
+from webmend.adopt.downloads import DownloadWatcher
+from webmend.adopt.routing import BrowserFallback, BrowserFirst
+
+
+class Addon:
+    """`ADDONS = {"webmend.Addon": 500}`"""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        add = settings.setdefault_in_component_priority_dict
+        # Next to the spider, so it sees what a callback yields before anything changes that.
+        add("SPIDER_MIDDLEWARES", CallbackWatcher, 2000)
+        # Responses come by decompressed (590), and before a retry hides them (550).
+        add("DOWNLOADER_MIDDLEWARES", DownloadWatcher, 577)
+        if settings.getbool("WEBMEND_ROUTING"):
+            add("DOWNLOADER_MIDDLEWARES", BrowserFallback, 573)
+            # Requests come by with their cookies (700) and their proxy (750).
+            add("DOWNLOADER_MIDDLEWARES", BrowserFirst, 947)

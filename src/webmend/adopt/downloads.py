@@ -1,0 +1,95 @@
+"""Every download of a watched spider becomes an attempt, with its page outcome."""
+
+import uuid
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.retry import RetryMiddleware
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
+
+from webmend.adopt.names import callback_of
+from webmend.adopt.watch import Watch
+from webmend.crawl.pagecheck import check_page
+from webmend.crawl.retrieval.quest import traces_of
+from webmend.crawl.retrieval.results import Fetched
+from webmend.crawl.retrieval.verdicts import headers_of, of_error
+from webmend.extract import Page
+from webmend.history.tables import Attempt, now
+from webmend.project.engines import COSTS
+from webmend.project.secrets import scrub_text, scrub_url
+
+RENDERED = "webmend-browser"  # the flag of a response from webmend's browser
+
+
+def page_of(response: Response) -> Page:
+    content_type = response.headers.get("Content-Type") or b"text/html"
+    return Page(response.url, response.body, content_type.decode("latin-1"), now())
+
+
+def is_for_a_callback(request: Request) -> bool:
+    """Not robots.txt, or a file that a pipeline downloads."""
+    return request.callback is not NO_CALLBACK
+
+
+class DownloadWatcher:
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler, self.watch = crawler, Watch.of(crawler)
+        retries = crawler.settings.getbool("RETRY_ENABLED")
+        self._retry = RetryMiddleware(crawler.settings) if retries else None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        with self.watch.harmless():
+            if self._is_watched(request) and RENDERED not in response.flags:
+                again = self._retry and response.status in self._retry.retry_http_codes
+                self._note(request, _judged(request, response), retried=bool(again))
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        with self.watch.harmless():
+            if self._is_watched(request) and not isinstance(exception, IgnoreRequest):
+                again = self._retry and isinstance(exception, self._retry.exceptions_to_retry)
+                fetched = of_error(exception, request.meta.get("download_timeout", 0))
+                self._note(request, fetched, retried=bool(again))
+
+    def _is_watched(self, request: Request) -> bool:
+        return bool(self.watch.journal) and is_for_a_callback(request)
+
+    def _note(self, request: Request, fetched: Fetched, *, retried: bool) -> None:
+        assert self.crawler.spider
+        meta = request.meta
+        kind = "browser" if meta.get("playwright") else "http"
+        attempt = Attempt(
+            attempt=uuid.uuid4().hex,
+            run=self.watch.run.run,
+            site=self.watch.site,
+            family=callback_of(request, self.crawler.spider),
+            url=scrub_url(request.url),
+            engine=kind,
+            engine_version="scrapy",
+            final=not (retried and self._has_retries_left(request)),
+            seconds=round(meta.get("download_latency", 0), 4),
+            cost=COSTS[kind],
+            route="the spider's own request",
+            **traces_of(fetched),
+        )
+        self.watch.note_attempt(request, attempt)
+
+    def _has_retries_left(self, request: Request) -> bool:
+        meta = request.meta
+        allowed = meta.get("max_retry_times", self._retry.max_retry_times if self._retry else 0)
+        return not meta.get("dont_retry") and meta.get("retry_times", 0) < allowed
+
+
+def _judged(request: Request, response: Response) -> Fetched:
+    page, headers = page_of(response), headers_of(response)
+    asked = request.meta.get("redirect_urls", [request.url])[0]
+    verdict = check_page(page, status=response.status, headers=headers, requested_url=asked)
+    reason = scrub_text(verdict.reason)
+    return Fetched(verdict.outcome, reason, page=page, status=response.status, headers=headers)

@@ -1,0 +1,43 @@
+"""What a spider's things are called here: it is a site, and each of its callbacks a family."""
+
+import re
+from pathlib import Path
+
+from scrapy import Request, Spider
+from scrapy.spiders import CrawlSpider
+from scrapy.utils.conf import closest_scrapy_cfg
+
+from webmend.project import Project
+
+NO_CALLBACK = "follow"  # the pages of a CrawlSpider's rules that only follow links
+
+
+def project_here() -> Project:
+    return Project(Path(closest_scrapy_cfg() or "scrapy.cfg").resolve().parent)
+
+
+def safe_name(name: str) -> str:
+    """It becomes a folder's name."""
+    return re.sub(r"(?:[^\w.-]|\.\.)+", "-", name).strip(".-") or "unnamed"
+
+
+def is_from_rule(request: Request, spider: Spider) -> bool:
+    return isinstance(spider, CrawlSpider) and request.callback == spider._callback
+
+
+def callback_of(request: Request, spider: Spider) -> str:
+    callback: object = request.callback
+    if isinstance(spider, CrawlSpider):
+        if is_from_rule(request, spider):
+            callback = spider._rules[request.meta["rule"]].callback
+            if not callback:
+                return NO_CALLBACK
+        callback = callback or spider.parse_start_url
+    callback = getattr(callback, "func", callback) or spider.parse  # a partial has no name
+    return safe_name(getattr(callback, "__name__", type(callback).__name__))
+
+
+def managed_family(callback: str) -> str:
+    """Another name than the callback's, whose own fields are still watched under that."""
+    subject = callback.removeprefix("parse_")
+    return safe_name(subject) if subject not in (callback, "") else f"{callback}-page"

@@ -1,0 +1,127 @@
+"""WEBMEND_ROUTING: a browser for the pages that a spider's own requests do not get."""
+
+from dataclasses import replace
+from typing import Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.responsetypes import responsetypes
+from scrapy.utils.asyncio import is_asyncio_available
+
+from webmend.adopt.downloads import RENDERED, is_for_a_callback
+from webmend.adopt.names import callback_of
+from webmend.adopt.watch import Watch, log
+from webmend.crawl.retrieval.plan import Plan
+from webmend.crawl.retrieval.results import Wanted
+from webmend.crawl.retrieval.retriever import Retriever
+from webmend.crawl.router import Router
+from webmend.project.engines import BROWSER_BUDGET, COSTS, Engine
+from webmend.project.site import Politeness
+
+WORTH_A_BROWSER = ("empty_shell", "consent_wall", "blocked", "unknown")
+# They describe bytes on the wire, and the browser's page is not those bytes.
+WIRE_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+TRIED = "webmend_browser_tried"  # in Request.meta
+
+
+class BrowserFallback:
+    """The spider's own download is the engine `http`. If the browser does no better, it stands."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler, self.watch = crawler, Watch.of(crawler)
+        self.retriever: Retriever | None = None
+        crawler.signals.connect(self._open, signals.spider_opened)
+        crawler.signals.connect(self._close, signals.engine_stopped)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def first(self, request: Request) -> Response | None:
+        """The browser's page, for a family whose plain requests keep failing."""
+        with self.watch.harmless():
+            if self.retriever and self._is_routed(request):
+                route = self.retriever.router.order(self._family(request), request.url, COSTS)
+                if route.engines[0] == "browser":
+                    return await self._render(self.retriever, request, route.reason)
+        return None
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        with self.watch.harmless():
+            attempt = self.watch.attempts.get(request)
+            if not (self.retriever and attempt and self._is_routed(request)):
+                return response
+            self.retriever.router.observe(attempt.family, attempt.engine, attempt.outcome)
+            if attempt.outcome in WORTH_A_BROWSER:
+                why = f"after {attempt.outcome} from http"
+                return await self._render(self.retriever, request, why) or response
+        return response
+
+    async def _render(self, retriever: Retriever, request: Request, why: str) -> Response | None:
+        request.meta[TRIED] = True
+        wanted = Wanted(engine="browser", why=why, family=self._family(request))
+        fetched = await retriever.retrieve(request, wanted)
+        if not (fetched and fetched.outcome == "valid" and fetched.page and fetched.status):
+            return None
+        self.watch.supersede(request, fetched.attempts[-1])
+        page, headers = fetched.page, fetched.headers
+        return responsetypes.from_content_type(page.content_type)(
+            page.url,
+            status=fetched.status,
+            headers={name: value for name, value in headers.items() if name not in WIRE_HEADERS},
+            body=page.body,
+            flags=[RENDERED],
+        )
+
+    def _is_routed(self, request: Request) -> bool:
+        meta = request.meta
+        is_plain = request.method == "GET" and not meta.get("playwright") and not meta.get(TRIED)
+        return is_plain and is_for_a_callback(request) and meta.get("webmend_routing", True)
+
+    def _family(self, request: Request) -> str:
+        assert self.crawler.spider
+        return callback_of(request, self.crawler.spider)
+
+    async def _open(self) -> None:
+        watch = self.watch
+        with watch.harmless():
+            if not is_asyncio_available():
+                log.warning("WEBMEND_ROUTING is off: it needs Scrapy's default, asyncio reactor")
+            elif watch.journal:
+                router = Router.load(watch.project, watch.site)
+                retriever = Retriever(self._plan(), router, watch.journal, watch.run.run)
+                await retriever.open(self.crawler)
+                if obstacle := retriever.engines.obstacle("browser"):
+                    log.warning("WEBMEND_ROUTING is off: %s", obstacle)
+                else:
+                    self.retriever = retriever
+
+    async def _close(self) -> None:
+        with self.watch.harmless():
+            if self.retriever:
+                await self.retriever.close()
+
+    def _plan(self) -> Plan:
+        settings = self.crawler.settings
+        politeness = Politeness(
+            delay=settings.getfloat("DOWNLOAD_DELAY"),
+            concurrency=min(max(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1), 4),
+            obey_robots=settings.getbool("ROBOTSTXT_OBEY"),
+        )
+        budget = settings.getint("WEBMEND_BROWSER_BUDGET", BROWSER_BUDGET)
+        plan = Plan(self.watch.site, politeness=politeness)
+        return replace(plan, engines={"browser": Engine(kind="browser", budget=budget)})
+
+
+class BrowserFirst:
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> Response | None:
+        fallback = self.crawler.get_downloader_middleware(BrowserFallback)
+        return await fallback.first(request) if fallback else None

@@ -1,0 +1,159 @@
+"""One crawl of a watched spider. Whatever goes wrong in here, the crawl goes on."""
+
+import logging
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary, ref
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+
+from webmend.adopt.names import project_here, safe_name
+from webmend.adopt.sample import Sample
+from webmend.crawl.journal import Journal
+from webmend.crawl.reader import FamilyReader, Reading
+from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.history.retention import tidy_if_due
+from webmend.history.tables import Attempt, Event, Row, Run, now
+from webmend.project import Family
+from webmend.project.secrets import scrub_text
+
+SCRAPED_FIELDS = "scraped_fields"  # the event that names the fields which left the pipelines
+ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
+MAX_HELD = 256
+
+log = logging.getLogger("webmend")
+_watches: WeakKeyDictionary[Crawler, "ref[Watch]"] = WeakKeyDictionary()
+
+
+class Watch:
+    """Shared by the add-on's middlewares."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.project, self.site = project_here(), ""
+        started = now()
+        self.run = Run(
+            run=f"{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", site="", started=started
+        )
+        self.journal: Journal | None = None
+        self.sample = Sample()
+        self.attempts: WeakKeyDictionary[Request, Attempt] = WeakKeyDictionary()  # each one's last
+        self.scraped_fields: dict[str, set[str]] = defaultdict(set)  # by callback
+        self._held: dict[str, Attempt] = {}
+        self._readers: dict[str, FamilyReader] = {}
+        self._counts: Counter[str] = Counter()
+        self._faults: set[type[Exception]] = set()
+        crawler.signals.connect(self._begin, signals.spider_opened)
+        crawler.signals.connect(self._end, signals.spider_closed)
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> "Watch":
+        watch = (crawler in _watches and _watches[crawler]()) or cls(crawler)
+        _watches[crawler] = ref(watch)
+        return watch
+
+    @contextmanager
+    def harmless(self) -> Iterator[None]:
+        """A fault becomes a warning, once for each kind."""
+        try:
+            yield
+        except Exception as error:
+            if type(error) not in self._faults:
+                self._faults.add(type(error))
+                log.warning("The crawl goes on, but webmend's record of it has gaps: %s", error)
+
+    def reader(self, reference: str) -> FamilyReader:
+        """A crawl uses the selectors as they were when it first asked for them."""
+        if reference not in self._readers:
+            site, _, name = reference.rpartition("/")
+            family = Family(self.project, site, name)
+            if site != self.site:
+                raise UsageError(f"'{reference}' is not this spider's", f"write {self.site}/FAMILY")
+            if not family.selectors.versions():
+                fix = f"run `webmend adopt {site}`, and approve its change"
+                raise UsageError("there are no managed selectors", fix, family.selectors.folder)
+            self._readers[reference] = FamilyReader(family)
+        return self._readers[reference]
+
+    def add(self, entry: Row | Reading) -> None:
+        if self.journal:
+            self.journal.add(entry)
+
+    def note_attempt(self, request: Request, attempt: Attempt) -> None:
+        """A failure is held until its callback, or the browser, has had its word."""
+        self.attempts[request] = attempt
+        if attempt.outcome != "valid" and attempt.final:
+            if len(self._held) >= MAX_HELD:  # the oldest is one that reached no callback
+                self.settle(next(iter(self._held.values())))
+            self._held[attempt.attempt] = attempt
+        else:
+            self._write_attempt(attempt)
+
+    def settle(self, attempt: Attempt, **facts: Any) -> Attempt:
+        """Write an attempt that was held, with what has become known of it since."""
+        if self._held.pop(attempt.attempt, None):
+            self._write_attempt(attempt := replace(attempt, **facts))
+        return attempt
+
+    def supersede(self, request: Request, attempt: Attempt) -> None:
+        """Another engine has got the page, and has written its own attempt."""
+        if former := self.attempts.get(request):
+            self.settle(former, final=False)
+        self.attempts[request] = attempt
+
+    def count(self, **counts: int) -> None:
+        self._counts.update(counts)
+
+    def _write_attempt(self, attempt: Attempt) -> None:
+        self.count(failed=attempt.final and attempt.outcome not in ("valid", "not_found"))
+        self.add(attempt)
+
+    def _begin(self, spider: Spider) -> None:
+        with self.harmless():
+            self.site = safe_name(spider.name)
+            self.run = replace(self.run, site=self.site)
+            if self.project.site_path(self.site).exists():
+                log.info("Not watching %s: the name belongs to a site file", self.site)
+                return
+            ledger = Ledger(self.project.state)
+            self.sample = Sample.after_earlier_runs(ledger, self.site)
+            ledger.add(self.run)
+            self.journal = Journal(ledger)
+
+    def _end(self, reason: str) -> None:
+        if not (journal := self.journal):
+            return
+        state, why = "failed", "some of it could not be written down"
+        with self.harmless():
+            for attempt in list(self._held.values()):
+                self.settle(attempt)
+            for family, names in self.scraped_fields.items():
+                self.add(self._fields_event(family, names))
+            self.journal = None
+            journal.close()
+            state, why = self._ending(reason)
+        with self.harmless():
+            counts: dict[str, Any] = dict(self._counts)
+            journal.ledger.add(replace(self.run, time=now(), state=state, reason=why, **counts))
+            tidy_if_due(self.project)
+
+    def _ending(self, reason: str) -> tuple[str, str]:
+        if reason == "finished" and not self._counts["pages"]:
+            return "unreachable", "no page was retrieved"
+        otherwise = "limit" if reason.startswith("closespider") else "interrupted"
+        return ENDINGS.get(reason, otherwise), scrub_text(reason)
+
+    def _fields_event(self, family: str, names: set[str]) -> Event:
+        return Event(
+            kind=SCRAPED_FIELDS,
+            reason="these fields left the pipelines",
+            site=self.site,
+            family=family,
+            run=self.run.run,
+            detail=sorted(names),
+        )
