@@ -11,7 +11,7 @@ from webmend.repair.proposers.builtin.writing.writer import TOO_FRAGILE
 from webmend.repair.proposers.interface import Proposal
 
 # In log-odds: the lead that an answer needs over "it is not here", and over any other answer.
-FLOOR = 0.5
+FLOOR = 0.7
 MARGIN = 1.0
 SURE = 6.0  # what it needs while the old node still stands, with a value that cannot be read
 

@@ -165,8 +165,7 @@ class Judge(Reader):
             found["miscast"] = bool(roles_named(self._called(spot)) - profile.roles)
         if spot.datum:
             return found | {
-                "unseen": not profile.was_data,
-                "unproven": not profile.paths.is_proven(spot.datum),
+                "unseen": float(not profile.was_data) if profile.look else 0.6,
                 "unfaithful": profile.paths.is_unfaithful(spot.datum),
                 "cut": bool(spot.datum.scale) and profile.look is None,
             }
@@ -174,7 +173,6 @@ class Judge(Reader):
         is_private = self.target.field.type != "url" and node.attribute not in (None, *PUBLIC)
         text = self.outline.text_of(node)
         return found | {
-            "neighbour": self.is_old_neighbour(spot),
             "attribute": is_private and node.attribute not in profile.attributes,
             "cut": bool(is_part) and not profile.cuts and spot.regex not in self._cuts,
             "uncut": not is_part and any(regex.match(c, text, timeout=1) for c in self._cuts),

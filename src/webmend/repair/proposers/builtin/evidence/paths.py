@@ -42,9 +42,6 @@ class Paths:
         """How far a piece of embedded data can be taken for the target."""
         return self._trust(_path(datum))
 
-    def is_proven(self, datum: Datum) -> bool:
-        return any(self._is_kindred(old, _path(datum)) for old in self.held)
-
     def is_unfaithful(self, datum: Datum) -> bool:
         return self.fidelity.get(_path(datum), 1) < 0.6
 

@@ -177,7 +177,7 @@ class Profile:
         uses = Counter(word for f in fields for word in stems(DENIAL.split(f.description)[0]))
         described = stems(DENIAL.split(self.target.field.description)[0]) - FILLERS
         name = "" if self.target.name == ROWS else self.target.name.removeprefix(FOLLOW)
-        typed = dict.fromkeys(stems(TYPE_WORDS.get(self.target.field.type, "")), 0.5)
+        typed = dict.fromkeys(stems(TYPE_WORDS.get(self.target.field.type, "")), 0.7)
         weighed = {word: 0.6 / (uses[word] or 1) ** 2 for word in described}
         return weighed | typed | dict.fromkeys(stems(name), 1 if len(stems(name)) == 1 else 0.7)
 
@@ -197,15 +197,6 @@ class Profile:
         known = [seen.reader for seen in self.sightings if seen.reader.recorded][:3]
         props = {e.get("itemprop", "") for _, spot in self.spots for e in spot.elements[:1]}
         return Paths(known, self.wanted, self.unwanted, props)
-
-    @cached_property
-    def aliases(self) -> Bag:
-        """What the old pages called it, wherever they did: in markup, a label or embedded data."""
-        keys = (path[-1] for path, trust in self.paths.held.items() if path and trust > 0.7)
-        found = {word: 0.7 for key in keys for word in stems(key)}
-        if self.look:
-            found |= {w: n for bag in (self.look.names, self.look.label) for w, n in bag.items()}
-        return {word: w for word, w in found.items() if w > 0.5 and word not in self.wanted}
 
 
 def _records(example: Example, target: str) -> bool:

@@ -43,10 +43,7 @@ def of_place(first: Look, profile: Profile, *, unseen: bool) -> Signals:
     """What holds for a single value, or for a list by its first item."""
     old, many = profile.look, profile.target.field.many
     beside = (first.label, first.heading) if many else (first.label,)
-    found = {
-        "labelled": max(mentions(words, profile.wanted) for words in beside),
-        "alias": max(mentions(words, profile.aliases) for words in (first.names, *beside)),
-    }
+    found = {"labelled": max(mentions(words, profile.wanted) for words in beside)}
     if not many:
         found["count"] = near(first.repeats, old.repeats if old else 0, 1.5)
     if unseen:
