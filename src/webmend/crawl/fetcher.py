@@ -81,7 +81,7 @@ class Fetcher:
         for name in [*([engine] if engine else []), *(strategy.engines if strategy else [])]:
             if name not in self.plan.engines:
                 raise UsageError(f"there is no engine '{name}'", suggest(name, self.plan.engines))
-        wanted = Wanted(engine, strategy, trial=self.trial or strategy is not None)
+        wanted = Wanted(engine, strategy=strategy, trial=self.trial or strategy is not None)
         results = reactor.submit(self._retrieve(list(map(_request, urls)), wanted)).result()
         return [fetched or Fetched("unknown", "the fetcher was closed") for fetched in results]
 
