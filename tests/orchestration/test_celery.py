@@ -1,6 +1,7 @@
 """The same definitions on Celery, with a real Redis, a real PostgreSQL and two real workers."""
 
 import importlib.util
+import multiprocessing
 import os
 import shutil
 import signal
@@ -9,20 +10,19 @@ import sys
 import tempfile
 import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import dagster as dg
 import pytest
-from dagster._core.definitions.reconstruct import ReconstructableRepository
 
+from tests.support.dagster_runs import run_job
 from tests.support.fleet import NEW, WARES, add_site, eventually, free_port, shop_pages
 from tests.support.projects import require, write
 from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Item, Run, Visit
+from webmend.history.tables import Item, Run
 from webmend.orchestration.instance import open_instance
 
 pytestmark = pytest.mark.slow
@@ -30,6 +30,7 @@ pytestmark = pytest.mark.slow
 SITES = [f"shop{number:02}" for number in range(20)]
 BROKEN = SITES[:3]
 KILLED = BROKEN[0]
+PATIENCE = 600
 
 
 @pytest.fixture
@@ -84,7 +85,7 @@ def instance(project, redis, postgres, tmp_path, monkeypatch):
     """All of the configuration that there is."""
     monkeypatch.setenv("WEBMEND_BROKER", redis)
     monkeypatch.setenv("WEBMEND_STATE", str(tmp_path / "shared"))
-    monkeypatch.setenv("WEBMEND_REDELIVER_SECONDS", "30")
+    monkeypatch.setenv("WEBMEND_REDELIVER_SECONDS", "60")
     monkeypatch.setenv("DATABASE_URL", postgres)
     settings = "storage: {postgres: {postgres_url: {env: DATABASE_URL}}}"
     write(project.root, {"pipelines/dagster.yaml": settings})
@@ -93,20 +94,30 @@ def instance(project, redis, postgres, tmp_path, monkeypatch):
         yield instance
 
 
-def test_a_killed_worker_loses_no_record_and_doubles_none(project, instance, start, serve):
+@pytest.fixture
+def pool(instance):
+    with multiprocessing.get_context("spawn").Pool(4) as pool:
+        yield pool
+
+
+def workers_of(instance, site):
+    """Those that took up the site's crawl, in order."""
+    [run] = instance.get_runs(dg.RunsFilter(tags={"dagster/partition": site}))
+    events = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT)
+    facts = [event.dagster_event.engine_event_data.metadata for event in events]
+    return [fact["Celery worker"].value for fact in facts if "Celery worker" in fact]
+
+
+def test_a_killed_worker_loses_no_record_and_doubles_none(project, instance, pool, start, serve):
     def start_worker(name):
         app = ("-m", "celery", "-A", "webmend.orchestration.worker")
         return start(sys.executable, *app, "worker", "-c", 2, "-n", name, cwd=project.root)
 
-    def run(job, site, **options):
-        code = ReconstructableRepository.for_file(str(definitions), "defs", str(definitions.parent))
-        job, tags = code.get_reconstructable_job(job), {"dagster/partition": site}
-        with dg.execute_job(job, instance, tags=tags, **options) as result:
-            assert result.success
-            return result.run_id
+    def launch(*arguments):
+        return pool.apply_async(run_job, (project.root, instance.get_ref(), *arguments))
 
-    definitions, ledger = project.root / "pipelines/definitions.py", Ledger(project.state)
-    doomed = start_worker("doomed")
+    ledger = Ledger(project.state)
+    workers = {f"celery@{name}": start_worker(name) for name in ("one", "two")}
     sites = {name: serve(shop_pages()) for name in SITES}
     for name, site in sites.items():
         add_site(project, name, site.url, concurrency=1)
@@ -117,26 +128,17 @@ def test_a_killed_worker_loses_no_record_and_doubles_none(project, instance, sta
     killed, page = threading.Event(), sites[KILLED].pages["/p/3"]
     sites[KILLED].pages["/p/3"] = lambda _: killed.wait() and page
 
-    with ThreadPoolExecutor(6) as pool:
-        first = pool.submit(run, "crawl_site", KILLED)
-        crawls = [first]
-        eventually(lambda: ledger.rows(Item, "run NOT IN ?", baselines) or first.done())
-        start_worker("survivor")
-        crawls += [pool.submit(run, "crawl_site", name) for name in SITES[1:]]
-        [cut] = ledger.rows(Run, "site = ? AND state = 'running'", KILLED)
-        kill(doomed)
-        killed.set()
-        assert 0 < len(ledger.rows(Visit, "run = ?", cut.run)) <= len(WARES)
-        run_ids = [future.result(900) for future in crawls]
-        only_cases = {"asset_selection": [dg.AssetKey("cases")]}
-        list(pool.map(lambda name: run("inspect_site", name, **only_cases), [*SITES, KILLED]))
-
-    messages = [entry.dagster_event for entry in instance.all_logs(run_ids[0])]
-    facts = [
-        event.engine_event_data.metadata for event in messages if event and event.is_engine_event
-    ]
-    workers = [fact["Celery worker"].value for fact in facts if "Celery worker" in fact]
-    assert (workers[0], workers[-1]) == ("celery@doomed", "celery@survivor")
+    crawls = [launch("crawl_site", name) for name in SITES]
+    of_cut_crawl = ("site = ? AND run NOT IN ?", KILLED, baselines)
+    eventually(lambda: ledger.rows(Item, *of_cut_crawl) or crawls[0].ready())
+    kill(workers[workers_of(instance, KILLED)[0]])
+    killed.set()
+    assert [run.state for run in ledger.rows(Run, *of_cut_crawl)] == ["running"]
+    for result in crawls:
+        result.get(PATIENCE)
+    assert set(workers_of(instance, KILLED)) == set(workers)
+    for result in [launch("inspect_site", name, ["cases"]) for name in (KILLED, *SITES)]:
+        result.get(PATIENCE)
 
     runs = ledger.rows(Run, "mode = 'crawl' AND run NOT IN ?", baselines)
     assert sorted((run.site, run.state) for run in runs) == [(name, "complete") for name in SITES]
