@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from typing import Self
+from weakref import WeakSet
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -22,7 +23,6 @@ from webmend.project.site import Politeness
 WORTH_A_BROWSER = ("empty_shell", "consent_wall", "blocked", "unknown")
 # They describe bytes on the wire, and the browser's page is not those bytes.
 WIRE_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
-TRIED = "webmend_browser_tried"  # in Request.meta
 
 
 class BrowserFallback:
@@ -31,6 +31,7 @@ class BrowserFallback:
     def __init__(self, crawler: Crawler) -> None:
         self.crawler, self.watch = crawler, Watch.of(crawler)
         self.retriever: Retriever | None = None
+        self._tried: WeakSet[Request] = WeakSet()
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.engine_stopped)
 
@@ -59,7 +60,7 @@ class BrowserFallback:
         return response
 
     async def _render(self, retriever: Retriever, request: Request, why: str) -> Response | None:
-        request.meta[TRIED] = True
+        self._tried.add(request)
         wanted = Wanted(engine="browser", why=why, family=self._family(request))
         fetched = await retriever.retrieve(request, wanted)
         if not (fetched and fetched.outcome == "valid" and fetched.page and fetched.status):
@@ -76,7 +77,9 @@ class BrowserFallback:
 
     def _is_routed(self, request: Request) -> bool:
         meta = request.meta
-        is_plain = request.method == "GET" and not meta.get("playwright") and not meta.get(TRIED)
+        is_plain = (
+            request.method == "GET" and not meta.get("playwright") and request not in self._tried
+        )
         return is_plain and is_for_a_callback(request) and meta.get("webmend_routing", True)
 
     def _family(self, request: Request) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from webmend.adopt.advice import advise
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
@@ -20,9 +21,10 @@ from webmend.review.drafts import Dossier, Draft, Impasse
 from webmend.review.repository import Repository
 from webmend.review.rollouts import follow_rollout
 from webmend.review.selector_draft import draft_selectors
+from webmend.review.strategy_draft import draft_strategy, strategy_packet
 
 Drafter = Callable[[Project, Case, Path | None], Draft | Impasse]
-DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors}
+DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors, "strategy": draft_strategy}
 
 
 @dataclass
@@ -38,6 +40,10 @@ def repair(project: Project, site: str | None = None) -> Round:
         try:
             for case in find_cases(project, name):
                 result.cases.append(work_on(project, case))
+            seen = {case.id for case in result.cases}
+            for case in Cases(project.state).live():  # work on one case may have opened another
+                if case.site == name and case.id not in seen:
+                    result.cases.append(work_on(project, case))
         except UsageError as error:
             result.errors.append(error)
     return result
@@ -80,7 +86,8 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
         is_due = case.state in ("open", "needs_person", "rejected") and case.tried != evidence
         if not (case.alarms and case.kind in DRAFTERS and (candidate or is_due)):
             return case
-        result = DRAFTERS[case.kind](project, case, candidate)
+        is_watched = Family(project, case.site, case.family).is_watched
+        result = (advise if is_watched else DRAFTERS[case.kind])(project, case, candidate)
         if isinstance(result, Draft):
             dossier.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
@@ -120,8 +127,10 @@ def take_candidate(project: Project, name: str | None, candidate: Path) -> Round
 def packet_of(project: Project, case_id: str) -> str:
     """What a model would be asked about a case."""
     case = Cases(project.state).get(case_id)
-    if case.kind != "selectors" or not case.alarms:
-        raise UsageError(f"case {case.id} is about no broken selector", "see `webmend review list`")
+    if case.kind not in DRAFTERS or not case.alarms:
+        raise UsageError(f"case {case.id} is about no break", "see `webmend review list`")
+    if case.kind == "strategy":
+        return strategy_packet(project, case)
     return packet_for(gather(project, case, online=True), project.policy())
 
 

@@ -24,7 +24,10 @@ def detect(project: Project, site: str) -> list[Case]:
             causes[alarm.kind, alarm.family].append(alarm)
 
     cases = Cases(project.state)
-    touched = [_note(cases, run, alarms) for alarms in causes.values()]
+    # A case that ended with no change, as when an outage has passed, has answered its runs.
+    ended = (c for c in cases.all() if c.state == "resolved" and not c.versions)
+    answered = {(case.kind, case.family) for case in ended if run.run in case.runs}
+    touched = [_note(cases, run, alarms) for key, alarms in causes.items() if key not in answered]
     troubled = {*causes, *((alarm.kind, alarm.family) for alarm in raised)}
     for case in cases.live():
         if case.site == site and (case.kind, case.family) not in troubled:
@@ -64,7 +67,7 @@ def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
     """The site went back, or a person mended the files by hand."""
     if not case.alarms or case.state == "approved" or run.run in case.runs:
         return []
-    sql = "SELECT 1 FROM attempts WHERE run = ? AND family = ? AND outcome = 'valid' LIMIT 1"
+    sql = "SELECT 1 FROM visits WHERE run = ? AND family = ? LIMIT 1"
     if run.state != "complete" or not Ledger(project.state).query(sql, run.run, case.family):
         return []
     return [Cases(project.state).move(case, "resolved", f"run {run.run} was healthy again")]

@@ -15,6 +15,7 @@ from webmend.repair.health.failures import FAILED_CHECKS
 from webmend.repair.known_good import known_good
 from webmend.repair.mending import Evidence
 from webmend.repair.proposers.interface import Example, Refusal
+from webmend.repair.watched.evidence import gather_watched
 
 FAILING_PAGES = 10
 OTHER_PAGES = 16
@@ -29,6 +30,8 @@ FIRST_FAILURE = """
 def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
     """Online, known-good URLs that the failing crawl did not reach are fetched again."""
     family = Family(project, case.site, case.family)
+    if family.is_watched:
+        return gather_watched(case, Harvest(family, case.runs[-1]), baseline_of(project, case))
     current = Extractor.of(family, case.alarms[0].version)
     examples = known_good(family, baseline_of(project, case))
     known_urls = list(dict.fromkeys(example.page.url for example in examples))

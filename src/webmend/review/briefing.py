@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
-from webmend.project import Project
+from webmend.project import Family, Project
 from webmend.review.drafts import Dossier
 from webmend.review.markdown import block, code, document, prose
 from webmend.review.repository import Repository
@@ -47,6 +47,9 @@ def _next_step(case: Case, dossier: Dossier) -> str:
         return f"Crawl, then run {code('webmend rollout advance')}."
     if case.state == "resolved" or not case.alarms:
         return ""
+    dismiss = f"- If nothing is broken: {code(f'webmend review dismiss {case.id}')}."
+    if Family(dossier.project, case.site, case.family).is_watched:
+        return f"- Mend the spider and crawl again; a healthy crawl ends the case.\n{dismiss}"
     start = dossier.partial_path
     steps = [
         f"- Write a version, and run {code(f'webmend repair --case {case.id} --candidate FILE')}."
@@ -54,6 +57,6 @@ def _next_step(case: Case, dossier: Dossier) -> str:
         f"- To brief a coding assistant: {code(f'webmend repair --packet {case.id}')}."
         if case.kind == "selectors"
         else "",
-        f"- If nothing is broken: {code(f'webmend review dismiss {case.id}')}.",
+        dismiss,
     ]
     return "\n".join(filter(None, steps))

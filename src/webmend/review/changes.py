@@ -1,5 +1,6 @@
 """A draft becomes a branch, and a person approves or rejects it."""
 
+from contextlib import suppress
 from typing import Any
 
 from webmend.errors import UsageError
@@ -98,7 +99,7 @@ def mark_approved(project: Project, case: Case, by: str | None, why: str = "") -
 def reject(project: Project, case_id: str, *, by: str | None = None, why: str = "") -> Case:
     cases = Cases(project.state)
     with lock(project.state, "git"):
-        case, repository = cases.get(case_id), Repository(project)
+        case = cases.get(case_id)
         if case.state == "rejected":
             return case
         if case.state in ("approved", "resolved"):
@@ -106,8 +107,9 @@ def reject(project: Project, case_id: str, *, by: str | None = None, why: str = 
             raise UsageError(f"case {case.id} is {case.state} already", fix)
         reason = why or "rejected"
         past = turned_down(project, case, reason)
-        case = cases.move(case, "rejected", reason, actor=by or repository.user(), **past)
-        repository.drop(case.branch)
+        case = cases.move(case, "rejected", reason, actor=by or _user(project), **past)
+        if case.branch:
+            Repository(project).drop(case.branch)
         return cases.update(case, branch=None)
 
 
@@ -124,6 +126,12 @@ def turned_down(project: Project, case: Case, reason: str) -> dict[str, Any]:
     draft = Dossier(project, case.id).draft()
     past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
     return {"turned_down": [*case.turned_down, *past], "versions": {}}
+
+
+def _user(project: Project) -> str | None:
+    with suppress(UsageError):  # a project that only watches needs no repository
+        return Repository(project).user()
+    return None
 
 
 def _branch_in_review(case: Case, repository: Repository) -> str:

@@ -1,5 +1,7 @@
 """The project's git repository. Commits are built in a scratch index, never in the user's tree."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -26,6 +28,7 @@ class Repository:
     """Paths are relative to the project, which may be a folder inside the repository."""
 
     def __init__(self, project: Project) -> None:
+        require_git()
         self.project = project
         try:
             self.repo = git.Repo(project.root, search_parent_directories=True)
@@ -33,6 +36,21 @@ class Repository:
             fix = "run `git init`, then commit the project's files"
             raise UsageError(f"{project.root} is not in a git repository", fix) from None
         self.folder = project.root.resolve().relative_to(Path(self.repo.working_dir).resolve())
+
+    @classmethod
+    def ensure(cls, project: Project) -> bool:
+        """Give changes a commit to start from, with none of the user's files. True if it had to."""
+        try:
+            repository = cls(project)
+        except UsageError:
+            git.Repo.init(project.root, initial_branch="main")
+            repository = cls(project)
+        if repository.repo.heads or repository.repo.head.is_valid():
+            return False
+        with repository._index() as index:
+            empty = repository.run("write-tree", **index)
+        repository.run("update-ref", "HEAD", repository.run("commit-tree", empty, "-m", "Start"))
+        return True
 
     @cached_property
     def base(self) -> str:
@@ -165,17 +183,17 @@ class Repository:
         )
 
     def user(self) -> str:
-        return git.Actor.committer(self.repo.config_reader()).name or IDENTITY["name"]
+        return self.run("var", "GIT_COMMITTER_IDENT").partition(" <")[0]
 
     @cached_property
     def _identity(self) -> dict[str, str]:
         """A server often has no git identity, and a rollback must not fail for that."""
-        config = self.repo.config_reader()
         return {
-            f"GIT_{role}_{part.upper()}": value
+            variable: value
             for part, value in IDENTITY.items()
-            if not config.has_option("user", part)
+            if not self.repo.git.config(f"user.{part}", with_exceptions=False)
             for role in ("AUTHOR", "COMMITTER")
+            if not os.environ.get(variable := f"GIT_{role}_{part.upper()}")
         }
 
     def _checkout_of(self, branch: str) -> str:
@@ -185,6 +203,11 @@ class Repository:
     def _index(self) -> Iterator[dict[str, str]]:
         with tempfile.TemporaryDirectory() as folder:
             yield {"GIT_INDEX_FILE": str(Path(folder) / "index")}
+
+
+def require_git() -> None:
+    if not shutil.which("git"):
+        raise UsageError("git is not installed", "install it, such as with `apt install git`")
 
 
 def complaint(error: git.GitCommandError) -> str:

@@ -10,6 +10,7 @@ from webmend.project import Project
 from webmend.project.policy import Thresholds
 from webmend.repair.drift import broken_targets
 from webmend.repair.harvest import Harvest
+from webmend.repair.health.callbacks import watched_alarms
 from webmend.repair.health.doubts import doubted_prices
 from webmend.repair.health.failures import failed_checks
 from webmend.repair.health.retrieval import unretrieved
@@ -81,6 +82,7 @@ def _alarms(project: Project, run: Run) -> Iterator[Alarm]:
     limits = project.policy().thresholds
     yield from unretrieved(project, run, limits)
     baseline = baseline_before(project, run)
+    yield from watched_alarms(project, run, baseline)
     reached = _reached_if_shrunk(project, run, baseline, limits)
     for family in project.families():
         now = Harvest(family, run.run)

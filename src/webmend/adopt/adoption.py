@@ -1,0 +1,123 @@
+"""`webmend adopt`: from what a spider's callbacks yielded, a change that manages their fields."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from webmend.adopt.names import managed_family, safe_name
+from webmend.adopt.offers import draft_for
+from webmend.adopt.watch import SCRAPED_FIELDS
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Event, Run
+from webmend.project import Family, Project
+from webmend.project.base import suggest
+from webmend.repair.health import judge
+from webmend.repair.watched.output import Output, watched_families
+from webmend.repair.watched.standin import StandIn, stand_in
+from webmend.review.changes import offer
+from webmend.review.repository import Repository
+
+LEAST_CONSTANT = 4  # items that share a text, before it counts as written into the spider
+
+
+@dataclass(frozen=True)
+class Callback:
+    name: str
+    family: str  # SPIDER/FAMILY: where its managed fields are
+    managed: list[str]
+    unexplained: dict[str, str] = field(default_factory=dict)  # why, by field
+    case: Case | None = None  # None if there is nothing to manage, or it is managed already
+
+
+@dataclass(frozen=True)
+class Adoption:
+    callbacks: list[Callback]
+    made_repository: bool = False
+
+
+def adopt(project: Project, spider: str, only: Collection[str] = ()) -> Adoption:
+    """`only` names the fields to take over; by default all that a selector explains."""
+    run = _last_healthy_run(project, safe_name(spider))
+    outputs = [Output(family, run.run) for family in watched_families(project, run)]
+    if not (outputs := [output for output in outputs if output.schema.fields]):
+        raise UsageError(f"{spider} yielded no item in run {run.run}", "crawl it until it does")
+    known = {name for output in outputs for name in output.schema.fields}
+    for name in set(only) - known:
+        raise UsageError(f"{spider} yields no field '{name}'", suggest(name, known))
+    made_repository = Repository.ensure(project)
+    return Adoption([_adopt(output, only or known) for output in outputs], made_repository)
+
+
+def _last_healthy_run(project: Project, site: str) -> Run:
+    runs = Ledger(project.state).rows(Run, "mode = 'crawl' AND state != 'running'")
+    spiders = {run.site for run in runs} - set(project.site_names())
+    if site not in spiders:
+        first = f'set ADDONS = {{"webmend.Addon": 500}}, and run `scrapy crawl {site}`'
+        fix = suggest(site, spiders) if spiders else first
+        raise UsageError(f"no spider called '{site}' has been watched", fix)
+    own = [run for run in runs if run.site == site]
+    for run in sorted(own, key=lambda run: (run.state == "complete", run.started), reverse=True):
+        if (health := judge(project, run)).healthy:
+            return run
+        if any(alarm["kind"] == "selectors" for alarm in health.alarms or ()):
+            break  # what an earlier run could teach fits the site no longer
+    fix = "mend what `webmend status` reports, and crawl again"
+    raise UsageError(f"the last crawl of {site} was not healthy", fix)
+
+
+def _adopt(output: Output, wanted: Collection[str]) -> Callback:
+    callback = output.family
+    project, name = callback.project, callback.name
+    family = Family(project, callback.site, managed_family(name))
+    if family.selectors.versions():
+        return Callback(name, str(family), list(family.schema().fields))
+    constant = _constant(output)
+    learnt = stand_in(output.schema, output.examples(), set(wanted) - constant.keys())
+    learnt = _keyed(learnt, output)
+    unexplained = learnt.unexplained | constant | _added_later(output)
+    managed = list(learnt.extractor.schema.fields)
+    if not managed:
+        return Callback(name, str(family), [], unexplained)
+    case = Cases(project.state).open("selectors", family.site, family.name, f"adopts {name}")
+    case = offer(project, case, draft_for(family, name, learnt, unexplained))
+    return Callback(name, str(family), managed, unexplained, case)
+
+
+def _constant(output: Output) -> dict[str, str]:
+    """A page may show such a text by chance, as it does the shop's name."""
+    records = [item["record"] for item in output.items]
+    return {
+        name: "it is the same in every item"
+        for name, field in output.schema.fields.items()
+        if field.type not in ("availability", "currency")
+        and len(records) >= LEAST_CONSTANT
+        and all(record[name] == records[0][name] for record in records)
+    }
+
+
+def _keyed(learnt: StandIn, output: Output) -> StandIn:
+    """A code that every item has, and no two share, tells records apart."""
+    schema, records = learnt.extractor.schema, [item["record"] for item in output.items]
+    keys = [
+        name
+        for name, field in schema.fields.items()
+        if name.lower().rpartition("_")[2] in ("sku", "id", "ean", "upc", "gtin", "isbn")
+        and field.required is True
+        and not field.many
+        and len({record[name] for record in records}) == len(records)
+    ]
+    keyed = schema.model_copy(update={"key": keys[:1]})
+    return replace(learnt, extractor=replace(learnt.extractor, schema=keyed))
+
+
+def _added_later(output: Output) -> dict[str, str]:
+    ledger, where = Ledger(output.family.project.state), "kind = ? AND run = ? AND family = ?"
+    events = ledger.rows(Event, where, SCRAPED_FIELDS, output.run, output.family.name)
+    filled = {name.partition(".")[0] for name in output.schema.fields} | set(output.schema.fields)
+    return {
+        name: "the callback gave it no value; a pipeline or a middleware may"
+        for event in events
+        for name in event.detail
+        if name not in filled
+    }

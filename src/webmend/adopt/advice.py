@@ -1,0 +1,105 @@
+"""A watched callback's case. webmend edits no Python, so it ends in selectors to paste."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from webmend.adopt.recipes import recipe, rows_recipe
+from webmend.extract import Extractor, Page
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.history.cases import Case
+from webmend.project import Project
+from webmend.project.selectors import Layout, Selector
+from webmend.repair.evidence import gather
+from webmend.repair.gate.reading import selectors_of
+from webmend.repair.mend import mend
+from webmend.repair.mending import Evidence, Mending
+from webmend.repair.proposers.registry import build_proposers
+from webmend.repair.takeover import judge_file
+from webmend.review.drafts import Impasse
+from webmend.review.markdown import block, code, document, prose, table
+from webmend.review.selector_report import what_broke
+
+SHOWN_PAGES = 4
+ROUTING = "if a browser gets these pages, set WEBMEND_ROUTING = True; `webmend fetch URL` tells"
+COMPUTED = "no selector gave the values of the healthy crawls, so it may be computed in Python"
+
+
+def advise(project: Project, case: Case, candidate: Path | None = None) -> Impasse:
+    if case.kind != "selectors":
+        reason = f"{case.alarms[0]}; {ROUTING}"
+        return Impasse(reason, document(what_broke(case), _examples(case)))
+    evidence = gather(project, case)
+    if not (evidence.targets and evidence.changed):
+        why = COMPUTED if evidence.known_good else "there is no healthy crawl to learn from"
+        reason = f"{'; '.join(map(str, case.alarms))}; no selector to offer: {why}"
+        return Impasse(reason, document(what_broke(case), _examples(case)))
+    if candidate:
+        mending = judge_file(evidence, project.policy(), candidate)
+    else:
+        mending = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
+    return _advice(case, evidence, mending)
+
+
+def _advice(case: Case, evidence: Evidence, mending: Mending) -> Impasse:
+    """A stand-in's own selector may have outlived the redesign, and then it is the answer."""
+    extractor = replace(evidence.current, selectors=mending.candidate or evidence.current.selectors)
+    layout = extractor.selectors.layouts[extractor.layout_index(evidence.changed[0]) or 0]
+    found = {
+        target: selector
+        for target, selector in selectors_of(layout).items()
+        if target in (*evidence.targets, *mending.fixes)
+        and target not in mending.verdict.faults
+        and target not in (mending.unrepaired if target in mending.fixes else ())
+        and any(_shown(extractor, page, target) for page in evidence.changed)
+    }
+    left = {
+        target: mending.unrepaired.get(target, COMPUTED)
+        for target in case.targets
+        if target not in found and not target.startswith(":")
+    }
+    lines = [f"paste this selector for {t.lstrip(':')}: {s}" for t, s in found.items()]
+    lines += [f"no selector for {target}: {why}" for target, why in left.items()]
+    report = document(
+        what_broke(case),
+        _examples(case),
+        *(["## Selectors to paste"] if found else []),
+        *(_section(t, s, layout, extractor, evidence.changed) for t, s in found.items()),
+        *(["## Not found"] if left else []),
+        "\n".join(f"- {code(target)}: {prose(why)}" for target, why in left.items()),
+    )
+    state = "open" if mending.postponed and left else "needs_person"
+    return Impasse("; ".join(lines) or str(case.alarms[0]), report, state)
+
+
+def _examples(case: Case) -> str:
+    urls = list(dict.fromkeys(url for alarm in case.alarms for url in alarm.urls))
+    return f"Example pages: {', '.join(map(code, urls[:SHOWN_PAGES]))}."
+
+
+def _section(
+    target: str, selector: Selector, layout: Layout, extractor: Extractor, pages: list[Page]
+) -> str:
+    field = extractor.schema.fields.get(target)
+    if target == ROWS:
+        python = f"for row in {rows_recipe(selector)}:"
+    else:
+        start = "row" if field and layout.rows else "response"
+        python = recipe(selector, many=not field or field.many, start=start)
+    rows = [[code(page.url), code(_shown(extractor, page, target) or "nothing")] for page in pages]
+    return document(
+        f"### {code(target.lstrip(':'))}",
+        block(str(selector)),
+        f"In the callback{f', to be multiplied by {selector.scale}' if selector.scale else ''}:",
+        block(python, "python"),
+        table(["Page", "It reads"], rows[:SHOWN_PAGES]),
+    ).strip()
+
+
+def _shown(extractor: Extractor, page: Page, target: str) -> str:
+    extraction = extractor(page)
+    if target == ROWS:
+        return f"{len(extraction.records)} rows" if extraction.records else ""
+    if target.startswith(FOLLOW):
+        return ", ".join(extraction.links.get(target.removeprefix(FOLLOW), []))
+    values = (record.plain()[target] for record in extraction.records)
+    return ", ".join(str(value) for value in values if value is not None)

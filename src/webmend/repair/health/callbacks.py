@@ -1,0 +1,84 @@
+"""The checks over one run of a watched callback."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from webmend.extract.results import CALLBACK, FOLLOW, ROWS
+from webmend.history.cases import Alarm
+from webmend.history.tables import Run, Visit
+from webmend.project import Project
+from webmend.project.policy import Thresholds
+from webmend.repair.health.shifts import value_shifts
+from webmend.repair.watched.changes import Changes
+from webmend.repair.watched.fill import is_many, lost_fields
+from webmend.repair.watched.opinion import misread_fields, moved_fields
+from webmend.repair.watched.output import Output, watched_families
+
+
+def watched_alarms(project: Project, run: Run, baseline: Run | None) -> Iterator[Alarm]:
+    limits = project.policy().thresholds
+    whole = run.state == "complete"
+    shrunk = bool(baseline and whole and run.pages < (1 - limits.lost_share) * baseline.pages)
+    for family in watched_families(project, run):
+        before = Output(family, baseline.run if baseline else "")
+        changes = Changes(Output(family, run.run, before), before)
+        alarms = [*_without_items(changes, limits), *_lost_links(changes, limits, shrunk=shrunk)]
+        alarms += lost_fields(changes, limits)
+        # Fill is judged above, where a sale or a sold-out wave can excuse it.
+        shifts = value_shifts(changes.now, before, limits)
+        alarms += [a for a in shifts if a.target in changes.fields and a.rule != "fill_dropped"]
+        yield from alarms
+        yield from misread_fields(changes, settled={alarm.target for alarm in alarms})
+
+
+def _without_items(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
+    """The callback's own alarm comes after those that name the fields."""
+    if alarm := _raising(changes, limits) or _yielding_less(changes, limits):
+        visits = (changes.visits[url] for url in alarm.urls)
+        yield from moved_fields(changes, changes.now.pages(visits))
+        yield alarm
+
+
+def _raising(changes: Changes, limits: Thresholds) -> Alarm | None:
+    """Many a spider has always raised on the odd page, and that must not deny it a baseline."""
+    known, pages = changes.before.visits, len(changes.visits)
+    usual = sum(bool(v.problems) for v in known.values()) / len(known) if known else 0.5
+    raising = [v for v in changes.visits.values() if v.problems]
+    fresh = [v for v in raising if not (v.url in known and known[v.url].problems)]
+    if not (fresh and is_many(len(fresh), pages, limits) and len(raising) > usual * pages):
+        return None
+    [(reason, _)] = Counter(visit.problems[0]["reason"] for visit in fresh).most_common(1)
+    detail = f"fails on {len(raising)} of {pages} pages ({reason})"
+    return changes.now.alarm(CALLBACK, "callback_raises", detail, (visit.url for visit in fresh))
+
+
+def _yielding_less(changes: Changes, limits: Thresholds) -> Alarm | None:
+    known = changes.before.visits
+    always = bool(known) and all(visit.records for visit in known.values())
+
+    def expected(visit: Visit) -> int:
+        return known[visit.url].records if visit.url in known else int(always)
+
+    owing = [visit for visit in changes.visits.values() if expected(visit)]
+    poorer = [visit.url for visit in owing if visit.records * 4 < expected(visit)]
+    if not (poorer and is_many(len(poorer), len(owing), limits)) or changes.have_sold_out(poorer):
+        return None
+    detail = f"{len(poorer)} of the {len(owing)} pages that should give items give next to none"
+    return changes.now.alarm(ROWS, "rows_lost", detail, poorer)
+
+
+def _lost_links(changes: Changes, limits: Thresholds, *, shrunk: bool) -> Iterator[Alarm]:
+    """A rule's requests mix menus and pagination, so a few less count once the crawl has shrunk."""
+    known = changes.before.visits
+    pairs = [
+        (known[url], v) for url, v in changes.visits.items() if url in known and not v.problems
+    ]
+    for name in sorted({name for former, _ in pairs for name in former.links}):
+        counts = {
+            v.url: (old.links[name], v.links.get(name, 0)) for old, v in pairs if name in old.links
+        }
+        poorer = [url for url, (had, has) in counts.items() if has < (had if shrunk else 1)]
+        if poorer and len(poorer) * 2 >= len(counts) and (shrunk or len(counts) > 1):
+            had, has = map(sum, zip(*counts.values(), strict=True))
+            detail = f"{has} requests from the {len(counts)} pages that gave {had} in the baseline"
+            yield changes.now.alarm(FOLLOW + name, "links_lost", detail, poorer)

@@ -1,0 +1,57 @@
+"""A callback's run beside its baseline, page by page."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from webmend.extract import Node, Page
+from webmend.extract.results import ROWS
+from webmend.extract.values.text import lines_of
+from webmend.history.tables import Visit
+from webmend.repair.watched.kinds import typed
+from webmend.repair.watched.output import Output
+
+NOTICE = 60  # a line of this length may say that a thing is sold out
+
+
+@dataclass(frozen=True)
+class Changes:
+    now: Output
+    before: Output
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """Those that the callback still reads itself."""
+        return [name for name in self.before.schema.fields if name not in self.now.managed]
+
+    @cached_property
+    def visits(self) -> dict[str, Visit]:
+        """Without the pages whose managed records failed, since those have a case of their own."""
+        return {url: v for url, v in self.now.visits.items() if ROWS not in (v.managed or ())}
+
+    def former(self, url: str) -> dict[str, Any] | None:
+        """The record that a page had, if it had just one."""
+        records = self.before.records.get(url, [])
+        return records[0] if len(records) == 1 else None
+
+    def have_sold_out(self, urls: list[str]) -> bool:
+        """Whether the kept ones among these pages say so. A spider need not have read that."""
+        kept = [visit for url in dict.fromkeys(urls) if (visit := self.visits[url]).page]
+        pages = self.now.pages(kept)
+        return bool(pages) and all(_notices(page) - self._usual_notices for page in pages)
+
+    @cached_property
+    def _usual_notices(self) -> set[str]:
+        """Such as a filter's label, which every page shows."""
+        notices = [_notices(page) for page in self.before.pages(self.before.kept)]
+        return set.intersection(*notices) if notices else set()
+
+
+def _notices(page: Page) -> set[str]:
+    lines = lines_of(Node(page.root)).splitlines()
+    return {line for line in lines if len(line) <= NOTICE and _says_sold_out(line)}
+
+
+@cache
+def _says_sold_out(line: str) -> bool:
+    return line != "false" and typed("", line, "availability") == "out_of_stock"

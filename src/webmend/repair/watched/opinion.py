@@ -1,0 +1,99 @@
+"""A second opinion on a callback's fields, from selectors that are learnt from its baseline."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from webmend.extract import Extraction, Extractor, Page
+from webmend.extract.markup import lineage
+from webmend.extract.values import same
+from webmend.history.cases import Alarm
+from webmend.repair.mend import mend
+from webmend.repair.mending import Evidence
+from webmend.repair.proposers.builtin import BuiltinProposer
+from webmend.repair.proposers.interface import Example
+from webmend.repair.watched.changes import Changes
+from webmend.repair.watched.fill import is_price_again
+from webmend.repair.watched.standin import PAGES, StandIn, agrees, stand_in, varied
+
+ENOUGH = 2  # pages; one may be an oddity
+
+
+def misread_fields(changes: Changes, settled: Collection[str]) -> Iterator[Alarm]:
+    """A changed value is the site's own if it stands where the old one stood, as in a sale."""
+    schema, known = changes.before.schema, changes.before.examples()
+    seen = [e for e in changes.now.examples() if e.records and e.page.url in changes.visits]
+    changed = {
+        name: varied([example for example in seen if _has_changed(changes, example, name)])[:PAGES]
+        for name in changes.fields
+        if name not in settled
+    }
+    changed = {name: found for name, found in changed.items() if len(found) >= ENOUGH}
+    if not (changed and known):
+        return
+    before = stand_in(schema, known, changes.fields)
+    for name in changed.keys() & before.extractor.schema.fields.keys():
+        odd = [e for e in changed[name] if not agrees(before.extractor, e, name)]
+        if len(odd) < ENOUGH or name in stand_in(schema, [*known[:4], *odd[:4]], [name]).targets:
+            continue
+        if detail := _objection(before, name, odd):
+            yield changes.now.alarm(name, "values_shifted", detail, (e.page.url for e in odd))
+
+
+def moved_fields(changes: Changes, pages: list[Page]) -> Iterator[Alarm]:
+    """A callback that raises or yields nothing does not say which field it missed."""
+    if not (pages and (known := changes.before.examples())):
+        return
+    before = stand_in(changes.before.schema, known, changes.fields)
+    then = [before.extractor(example.page) for example in before.examples]
+    now = {page.url: before.extractor(page) for page in pages[:PAGES]}
+    for name in before.extractor.schema.fields:
+        usual = set().union(*(_places(extraction, name) for extraction in then))
+        urls = [url for url, extraction in now.items() if not _places(extraction, name) & usual]
+        was_common = sum(bool(_places(extraction, name)) for extraction in then) * 2 >= len(then)
+        if was_common and len(urls) * 2 > len(now):
+            detail = "no longer stands where it stood, on the pages that give no item"
+            yield changes.now.alarm(name, "drift", detail, urls)
+
+
+def _has_changed(changes: Changes, example: Example, name: str) -> bool:
+    """A page that is new has nothing to be compared with, and so counts as changed."""
+    url, kind = example.page.url, changes.before.schema.fields[name].type
+    old, new = changes.before.records.get(url, []), changes.now.records[url]
+    if len(old) == len(new) == 1 and new[0][name] is None:
+        return old[0][name] is not None and not is_price_again(changes, name, old[0], new[0])
+    return not same([record[name] for record in old], [record[name] for record in new], kind)
+
+
+def _objection(before: StandIn, name: str, odd: list[Example]) -> str | None:
+    evidence = Evidence(before.extractor, [name], before.examples, [e.page for e in odd])
+    candidate = mend(evidence, [BuiltinProposer()]).candidate
+    extractor = replace(before.extractor, selectors=candidate or before.extractor.selectors)
+    disputes = [
+        f"gives {example.records[0][name]!s:.60} where the page shows {shown!s:.60}"
+        for example in odd
+        if (shown := _first(extractor, example.page, name)) is not None
+        and not agrees(extractor, example, name)
+    ]
+    if len(disputes) >= ENOUGH:
+        return f"{disputes[0]}, and the like on {len(disputes) - 1} more of the kept pages"
+    given = [e for e in odd if e.records[0][name] is not None and not agrees(extractor, e, name)]
+    if len(given) >= ENOUGH and name not in stand_in(extractor.schema, given, [name]).targets:
+        return f"gives {given[0].records[0][name]!s:.60}, which is not where its values stood"
+    return None
+
+
+def _first(extractor: Extractor, page: Page, name: str) -> object:
+    return next((record.plain()[name] for record in extractor(page).records), None)
+
+
+def _places(extraction: Extraction, name: str) -> set[object]:
+    """What a hand-written selector is likely to hold on to: the names on the way to a value."""
+    values = (record.values[name] for record in extraction.records)
+    return {
+        tuple((one.tag, *one.get("class", "").split()[:1]) for one in islice(lineage(element), 2))
+        for value in values
+        if value.value is not None
+        for node in value.nodes
+        if (element := node.element) is not None
+    }

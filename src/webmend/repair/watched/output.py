@@ -1,0 +1,111 @@
+"""What a callback yielded in one run, under a schema that is learnt from a healthy one."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from webmend.extract import Page
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Run, Visit
+from webmend.project import Family, Project
+from webmend.project.schema import Field, Schema, Unless
+from webmend.repair.harvest import Harvest
+from webmend.repair.proposers.interface import Example
+from webmend.repair.watched.kinds import flattened, type_of, typed
+
+Values = dict[str, list[Any]]  # of one item, by field
+
+
+@dataclass(frozen=True)
+class Output(Harvest):
+    baseline: "Output | None" = None  # gives the schema; without one it is learnt from this run
+
+    @cached_property
+    def yielded(self) -> dict[str, list[Values]]:
+        """By URL, as the callback wrote them."""
+        found = defaultdict(list)
+        for item in Harvest(self.family, self.run).items:
+            found[item["url"]].append(dict(flattened(item["record"])))
+        return dict(found)
+
+    @cached_property
+    def schema(self) -> Schema:
+        if self.baseline:
+            return self.baseline.schema
+        return _learnt([values for items in self.yielded.values() for values in items])
+
+    @cached_property
+    def items(self) -> list[dict[str, Any]]:
+        return [
+            {"url": url, "record": record}
+            for url, records in self.records.items()
+            for record in records
+        ]
+
+    @cached_property
+    def records(self) -> dict[str, list[dict[str, Any]]]:
+        """By URL, as managed selectors would give them. A value of another type is None."""
+        return {url: self._typed(Page(url, b"<p>")) for url in self.yielded}
+
+    @cached_property
+    def managed(self) -> set[str]:
+        """The fields that the callback has handed over."""
+        return {name for visit in self.visits.values() for name in visit.managed or ()}
+
+    def examples(self, visits: Iterable[Visit] | None = None) -> list[Example]:
+        """Kept pages, with what the callback made of them."""
+        return [
+            Example(page, self._typed(page), visit.followed or {})
+            for visit in (self.kept if visits is None else visits)
+            if not visit.problems and (page := self.page(visit))
+        ]
+
+    def _typed(self, page: Page) -> list[dict[str, Any]]:
+        def value(name: str, field: Field, given: list[Any]) -> Any:
+            read = (typed(name, one, field.type, page) for one in given)
+            found = [one for one in read if one is not None]
+            return (found if field.many else found[0]) if found else None
+
+        fields = self.schema.fields.items()
+        return [
+            {name: value(name, field, values.get(name, [])) for name, field in fields}
+            for values in self.yielded.get(page.url, [])
+        ]
+
+
+def watched_families(project: Project, run: Run) -> list[Family]:
+    sql = "SELECT DISTINCT family FROM visits WHERE run = ? AND version = 0 ORDER BY family"
+    rows = Ledger(project.state).query(sql, run.run)
+    return [f for row in rows if (f := Family(project, run.site, row["family"])).is_watched]
+
+
+def _learnt(items: list[Values]) -> Schema:
+    """A list that never holds more than one value is an item loader's way to give that value."""
+    names = dict.fromkeys(name for item in items for name in item if item[name] and name != "_meta")
+    types = {
+        name: type_of(name, [value for item in items for value in item.get(name, [])])
+        for name in names
+    }
+    stock = next((name for name in names if types[name] == "availability"), None)
+
+    def is_sold_out(item: Values) -> bool:
+        states = item.get(stock, []) if stock else []
+        return any(typed(stock or "", one, "availability") == "out_of_stock" for one in states)
+
+    def required(name: str) -> bool | Unless:
+        lacking = [item for item in items if not item.get(name)]
+        if stock and all(map(is_sold_out, lacking)) and (lacking or types[name] == "price"):
+            return Unless(unless={stock: ["out_of_stock"]})
+        return not lacking
+
+    def is_many(name: str) -> bool:
+        return any(len(item.get(name, [])) > 1 for item in items)
+
+    return Schema(
+        fields={
+            name: Field(type=types[name], many=is_many(name), required=required(name))
+            for name in names
+        }
+    )
