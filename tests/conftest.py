@@ -3,7 +3,7 @@ import pytest
 from tests.support.models import LoopbackModel
 from tests.support.web import LoopbackSite
 
-pytest_plugins = ["tests.support.stages"]
+pytest_plugins = ["tests.support.stages", "tests.support.hurdles"]
 
 
 @pytest.fixture(autouse=True)

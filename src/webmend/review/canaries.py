@@ -11,13 +11,20 @@ from webmend.project.rollout import Canary
 from webmend.review.rollouts import Step, follow_rollout, promote, rollback, rollouts_of, widen
 
 SLICES = """
-    WITH last AS (
-        SELECT url, strategy = ? AS canary, bool_or(outcome = 'valid') AS valid FROM attempts
-        WHERE site = ? AND family = ? AND time > ? AND final AND outcome != 'not_found'
+    WITH tried AS (
+        SELECT url, strategy = $1 AS canary, outcome, time,
+               outcome = 'valid' AND attempt NOT IN (
+                   SELECT attempt FROM visits WHERE site = $2 AND json_array_length(problems) > 0
+               ) AS passed
+        FROM attempts WHERE site = $2 AND family = $3 AND time > $4 AND final
           AND run IN (SELECT run FROM runs WHERE mode IN ('crawl', 'refresh'))
-        GROUP BY ALL
+    ), pages AS (
+        -- Where the canary fails, the stable strategy gets a turn. That is not its slice.
+        SELECT bool_or(canary) AS in_slice, arg_max(passed, (canary, time)) AS passed
+        FROM tried GROUP BY url HAVING arg_max(outcome, time) != 'not_found'
     )
-    SELECT canary, count(*) AS pages, count(*) FILTER (NOT valid) AS failed FROM last GROUP BY ALL
+    SELECT in_slice, count(*) AS pages, count(*) FILTER (NOT passed) AS failed
+    FROM pages GROUP BY ALL
 """
 
 
@@ -105,10 +112,10 @@ def _fault(visit: Visit, mended: set[str]) -> str:
 
 
 def _slice_against_slice(family: Family, canary: Canary, since: datetime) -> Tally:
-    """It must retrieve its slice, and about as well as the stable strategy does the rest."""
+    """Its pages must be valid and pass their checks about as often as the stable strategy's."""
     policy, ledger = family.project.policy(), Ledger(family.project.state)
     rows = ledger.query(SLICES, canary.version, family.site, family.name, since)
-    slices = {row["canary"]: (row["pages"], row["failed"]) for row in rows}
+    slices = {row["in_slice"]: (row["pages"], row["failed"]) for row in rows}
     stable_pages, stable_failed = slices.get(False, (0, 0))
     stable = stable_failed / stable_pages if stable_pages else 1
     allowed = min(stable + policy.canary.max_failing, policy.thresholds.unretrieved_share)

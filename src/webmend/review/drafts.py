@@ -40,7 +40,7 @@ class Impasse:
     reason: str
     report: str = ""
     state: State = "needs_person"
-    partial: Selectors | None = None  # what a person can start from
+    partial: Selectors | Strategy | None = None  # what a person can start from
 
 
 def next_version(family: Family, kind: str) -> int:

@@ -77,17 +77,24 @@ def _draft(
     report: str,
 ) -> Draft:
     family = Family(project, case.site, case.family)
+    return Draft(
+        title=f"Repair {family}: {', '.join(target.lstrip(':') for target in mending.fixes)}",
+        report=report,
+        files=selector_files(family, case, evidence, extractor),
+        versions={"selectors": next_version(family, "selectors")},
+        selectors={target: fix.new for target, fix in mending.fixes.items()},
+    )
+
+
+def selector_files(
+    family: Family, case: Case, evidence: Evidence, extractor: Extractor
+) -> dict[str, bytes]:
+    """The next version as a canary, with fixtures of the pages that it was written for."""
     version = next_version(family, "selectors")
     fixtures = record_fixtures(evidence.changed, extractor, "proposed", version, NEW_FIXTURES)
-    if not family.fixtures() and (baseline := baseline_of(project, case)):
+    if not family.fixtures() and (baseline := baseline_of(family.project, case)):
         fixtures += observed(baseline, NEW_FIXTURES)  # so that later replays see the old pages too
     files = canary_files(family, case, extractor.selectors)
     for fixture in fixtures:
         files |= family.fixture_files(fixture)
-    return Draft(
-        title=f"Repair {family}: {', '.join(target.lstrip(':') for target in mending.fixes)}",
-        report=report,
-        files=files,
-        versions={"selectors": version},
-        selectors={target: fix.new for target, fix in mending.fixes.items()},
-    )
+    return files

@@ -19,11 +19,13 @@ def selector_report(case: Case, evidence: Evidence, mending: Mending) -> str:
     return document(
         _summary(evidence, mending),
         what_broke(case),
-        *_fixes(evidence, mending),
-        _unrepaired(mending),
-        _checks(mending),
-        _refusals(mending),
+        selector_changes(evidence, mending),
     )
+
+
+def selector_changes(evidence: Evidence, mending: Mending) -> str:
+    parts = [*_fixes(evidence, mending), _unrepaired(mending), _checks(mending), _refusals(mending)]
+    return document(*parts).strip()
 
 
 def what_broke(case: Case) -> str:

@@ -56,7 +56,7 @@ class Visitor:
 
     def get_all(self, urls: Sequence[str], strategy: Strategy = PLAIN) -> list[Fetched]:
         strategy = self.complete(strategy)
-        strategy = strategy.model_copy(update={"engines": strategy.engines or self._named("http")})
+        strategy = strategy.model_copy(update={"engines": strategy.engines or self.named("http")})
         key = strategy.model_dump_json()
         new = [url for url in dict.fromkeys(urls) if (url, key) not in self._seen]
         if new:
@@ -71,7 +71,7 @@ class Visitor:
         return fetched.page if fetched.status == 200 else None
 
     def in_browser(self, **settings: object) -> Strategy:
-        return Strategy.model_validate({"engines": self._named("browser"), **settings})
+        return Strategy.model_validate({"engines": self.named("browser"), **settings})
 
     def is_slow(self, strategy: Strategy) -> bool:
         """Whether it takes a browser."""
@@ -83,7 +83,7 @@ class Visitor:
         own = {key: value for key, value in strategy if value}
         return entry.model_copy(update=own | {"click": [*entry.click, *strategy.click]})
 
-    def _named(self, kind: str) -> list[str]:
+    def named(self, kind: str) -> list[str]:
         """The site's cheapest engine of a kind, or else its cheapest."""
         engines = self.fetcher.plan.engines
         return [min(engines, key=lambda name: (engines[name].kind != kind, engines[name].cost))]

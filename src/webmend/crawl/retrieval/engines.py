@@ -21,6 +21,7 @@ from webmend.crawl.retrieval.trip import Guard
 from webmend.project.engines import Engine
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+SPENT = "has spent its budget"
 BROWSER_HINT = (
     "install Chromium (`apt install chromium`, or `playwright install chromium`), "
     "or name it in WEBMEND_CHROMIUM or in the engine's `executable`"
@@ -90,7 +91,7 @@ class Engines:
             return f"engine '{name}' found no browser: {BROWSER_HINT}"
         budget = self.engines[name].budget
         if self.budgeted and budget is not None and self.used[name] >= budget:
-            return f"engine '{name}' has spent its budget of {budget}: raise its `budget`"
+            return f"engine '{name}' {SPENT} of {budget}: raise its `budget`"
         return None
 
     async def handler(self, name: str, engine: Engine) -> DownloadHandlerProtocol:

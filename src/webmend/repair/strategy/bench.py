@@ -1,0 +1,153 @@
+"""The gate for strategies. Whoever proposed one, it is replayed on the live site."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from webmend.crawl.fetcher import Fetched
+from webmend.extract import Page
+from webmend.extract.select import select
+from webmend.project.engines import language_of
+from webmend.project.selectors import Selector
+from webmend.project.strategy import Strategy
+from webmend.repair.proposers.interface import Proposer
+from webmend.repair.strategy.reading import Read, read
+from webmend.repair.strategy.trouble import Trouble
+from webmend.skills import Visitor
+
+PERSON = "person"
+SAMPLE, BROWSER_SAMPLE = 6, 3  # of the failing URLs, and as many again of the known-good ones
+GONE_SHARE = 0.25
+WALLS = {
+    "blocked": "the site refuses these requests, and webmend evades no block",
+    "login_wall": "the site asks for a login, which only a person can put in the site file",
+}
+
+
+class StopError(Exception):
+    """Nothing further may be tried."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    proposer: str
+    idea: str
+    strategy: Strategy
+
+
+@dataclass(frozen=True)
+class Trial:
+    hypothesis: Hypothesis
+    fault: str = ""
+    fetched: dict[str, Fetched] = field(default_factory=dict)  # by URL
+    read: Read = field(default_factory=Read)
+
+    @property
+    def passed(self) -> bool:
+        return not self.fault
+
+    @property
+    def retrieved(self) -> bool:
+        return bool(self.fetched) and all(f.outcome == "valid" for f in self.fetched.values())
+
+
+@dataclass
+class Bench:
+    trouble: Trouble
+    visitor: Visitor
+    proposers: Sequence[Proposer]  # of selectors, for pages that a strategy has changed
+    url: str  # a failing one, on which every idea is tried first
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def winner(self) -> Trial | None:
+        return next((trial for trial in self.trials if trial.passed), None)
+
+    def look(self, strategy: Strategy) -> Fetched:
+        """An API may refuse a call that lacks a header. A page that refuses us means it."""
+        [fetched] = self.fetch([self.url], strategy)
+        if fetched.outcome in WALLS and not strategy.api:
+            raise StopError(f"{WALLS[fetched.outcome]} ({fetched.outcome}: {fetched.reason})")
+        return fetched
+
+    def fetch(self, urls: Sequence[str], strategy: Strategy) -> list[Fetched]:
+        """With the engines that a crawl would try, whatever the router has learnt."""
+        engines = self.trouble.site.engines
+        usable = [n for n in engines if engines[n].kind == "browser" or not strategy.needs_browser]
+        names = strategy.engines or sorted(usable or engines, key=lambda name: engines[name].cost)
+        return self.visitor.get_all(urls, strategy.model_copy(update={"engines": names}))
+
+    def attempt(self, hypothesis: Hypothesis) -> Trial:
+        """A strategy is tried once, however many proposers think of it."""
+        for trial in self.trials:
+            if trial.hypothesis.strategy == hypothesis.strategy:
+                return trial
+        objection = self._objection(hypothesis)
+        self.trials.append(Trial(hypothesis, objection) if objection else self._replay(hypothesis))
+        return self.trials[-1]
+
+    def uses_browser(self, strategy: Strategy) -> bool:
+        engines = self.visitor.fetcher.plan.engines
+        return strategy.needs_browser or any(engines[n].kind == "browser" for n in strategy.engines)
+
+    def _objection(self, hypothesis: Hypothesis) -> str:
+        trouble, strategy = self.trouble, hypothesis.strategy
+        if strategy == trouble.strategy:
+            return "this is the strategy that failed"
+        for earlier, why in trouble.turned_down:
+            is_alike = hypothesis.proposer != PERSON and _actions(earlier) == _actions(strategy)
+            if is_alike or earlier == strategy:
+                return f"it was turned down before ({why})"
+        has_browser = any(engine.kind == "browser" for engine in trouble.site.engines.values())
+        if self.uses_browser(strategy) and not has_browser:
+            return "it needs a browser: add `browser` to the engines in the site file"
+        if self.uses_browser(strategy) and trouble.over_budget and not trouble.strategy.engines:
+            return "it needs the browser, whose budget runs out: raise that in the site file"
+        return ""
+
+    def _replay(self, hypothesis: Hypothesis) -> Trial:
+        strategy, trouble = hypothesis.strategy, self.trouble
+        fetched = {self.url: self.look(strategy)}
+        if fault := _unretrieved(fetched, strategy):
+            return Trial(hypothesis, fault, fetched)
+        urls = self._sample(strategy)
+        fetched |= zip(urls, self.fetch(urls, strategy), strict=True)
+        if fault := _unretrieved(fetched, strategy):
+            return Trial(hypothesis, fault, fetched)
+        if not trouble.current:
+            return Trial(hypothesis, "", fetched)
+        result = read(trouble.current, trouble.known_good, valid_pages(fetched), self.proposers)
+        faults = [f"{target.lstrip(':')}: {why}" for target, why in result.faults.items()]
+        return Trial(hypothesis, "; ".join(faults[:3]), fetched, result)
+
+    def _sample(self, strategy: Strategy) -> list[str]:
+        size = BROWSER_SAMPLE if self.uses_browser(strategy) else SAMPLE
+        known = [example.page.url for example in self.trouble.known_good]
+        unknown = [url for url in self.trouble.failing if url not in known]
+        failing = [*unknown, *self.trouble.failing][:size]
+        known = [url for url in dict.fromkeys(known) if url not in failing][:size]
+        return list(dict.fromkeys([*failing, *known]))
+
+
+def valid_pages(fetched: dict[str, Fetched]) -> list[Page]:
+    return [f.page.scrubbed() for f in fetched.values() if f.page and f.outcome == "valid"]
+
+
+def _unretrieved(fetched: dict[str, Fetched], strategy: Strategy) -> str:
+    """A few records may have gone since they were recorded."""
+    gone = sum(one.outcome == "not_found" for one in fetched.values())
+    excused = ("valid", "not_found") if gone <= GONE_SHARE * len(fetched) else ("valid",)
+    for url, one in fetched.items():
+        if one.outcome not in excused:
+            return f"{url}: {one.outcome}: {one.reason}"
+    if locator := strategy.wait_for:
+        awaited = Selector.model_validate({language_of(locator): locator})
+        for page in valid_pages(fetched):
+            if not select(awaited, page):
+                return f"{page.url}: what it waits for never comes, so it takes the whole timeout"
+    return ""
+
+
+def _actions(strategy: Strategy) -> set[str]:
+    """Another button or a few more seconds make the same offer."""
+    given = strategy.model_dump(exclude_defaults=True, exclude={"format", "engines"})
+    return {key.removesuffix("_for") for key in given}

@@ -1,0 +1,37 @@
+"""What to wait for: the very elements that the selectors read."""
+
+from parsel import css2xpath
+
+from webmend.extract import Extractor, Page
+from webmend.extract.results import FOLLOW
+from webmend.project.selectors import MAX_LENGTH, Selector
+from webmend.repair.gate.reading import Reading, selectors_of
+
+UNKNOWN_TO_BROWSERS = ("has-class", "re:")
+MOST = 3
+
+
+def awaited(current: Extractor, known_good: list[Page], shell: Page) -> str | None:
+    """An XPath that holds once the shell has what every known-good page had."""
+    readings = [Reading(current, page) for page in known_good]
+    newest = min(readings, key=lambda reading: reading.extraction.layout or 0, default=None)
+    layout = newest.layout if newest else current.selectors.layouts[0]
+    alike = [reading.page for reading in readings if reading.layout == layout]
+    always = {name for name, field in current.schema.fields.items() if field.required is True}
+    tests = [
+        test
+        for target, selector in selectors_of(layout).items()
+        if (layout.rows == selector if layout.rows else target in always) or FOLLOW in target
+        if (test := _filled(selector))
+        if not shell.root.xpath(test) and all(page.root.xpath(test) for page in alike)
+    ]
+    locator = f"/html[{' and '.join(tests[:MOST])}]"
+    return locator if tests and len(locator) <= MAX_LENGTH else None
+
+
+def _filled(selector: Selector) -> str | None:
+    path = css2xpath(selector.css) if selector.css else selector.xpath or selector.in_
+    is_a_path = path and path.startswith(("/", "(", ".", "descendant"))
+    if not path or not is_a_path or any(name in path for name in UNKNOWN_TO_BROWSERS):
+        return None
+    return f"({path})[normalize-space() or @content or @href or @src]"
