@@ -3,8 +3,6 @@ applies: [app_state]
 inputs: [the URL of a record, its known-good values]
 checks: [app_state]
 stop: [blocked, rate_limited]
-dead_ends:
-  - {probe: render, why: a browser gives the same data at a far higher cost}
 tested:
   on: 2026-12-25
   target: a loopback shop that keeps its prices in cents in a script

@@ -55,12 +55,9 @@ def locale_of(page: Page | None) -> str | None:
 
 def _pass_wall(inquiry: Investigation, url: str) -> None:
     fetched = inquiry.visitor.get(url)
-    probe, signals = WAYS_IN.get(fetched.outcome), signals_of(fetched)
-    if not probe or fetched.refused:
+    if not (probe := WAYS_IN.get(fetched.outcome)) or fetched.refused:
         return
-    for skill in inquiry.library.retrieve(signals, fetched.reason):
-        if probe in skill.playbook.checks and not skill.playbook.stops_at(signals):
-            inquiry.notebook.followed.setdefault(probe, skill)
+    inquiry.consult(signals_of(fetched), fetched.reason)
     if (finding := inquiry.probe(probe, url)).found:
         inquiry.visitor.entry = inquiry.visitor.complete(finding.strategy)
 
@@ -70,12 +67,10 @@ def _log_in(inquiry: Investigation, url: str) -> None:
     is_walled = fetched.outcome == "login_wall"
     if inquiry.site.login or not (is_walled or assignment.inputs):
         return
+    inquiry.consult(signals_of(fetched), fetched.reason)
     finding = inquiry.probe("login", url)
     if not finding.found:
         raise StopError(finding.summary, "the form's address, under login: in the site file")
-    for skill in inquiry.library.retrieve(signals_of(fetched)):
-        if "login" in skill.playbook.checks:
-            inquiry.notebook.followed.setdefault("login", skill)
     usual = {
         name: re.sub(r"\W", "_", f"{assignment.site}_{name}").upper()
         for name in finding.details["inputs"]

@@ -71,6 +71,17 @@ class Investigation:
     def library(self) -> Library:
         return Library(self.project)
 
+    def consult(self, signals: set[str], text: str) -> list[Skill]:
+        """The skills that apply, best first. One that says to stop is obeyed."""
+        skills = self.library.retrieve(signals, text)
+        for skill in skills:
+            if stop := skill.playbook.stops_at(signals):
+                needs = f"a person, who reads skills/{skill.name}/SKILL.md"
+                raise StopError(f"the skill {skill.name} says to stop at {stop}", needs)
+            for probe in skill.playbook.checks:
+                self.notebook.followed.setdefault(probe, skill)
+        return skills
+
     def probe(self, name: ProbeName, url: str) -> Finding:
         finding = PROBES[name](self.visitor, url)
         self.notebook.note(name, finding.summary, passed=finding.found)

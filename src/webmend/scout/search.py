@@ -5,7 +5,7 @@ from functools import partial
 
 from webmend.scout.approach import Approach, pursue
 from webmend.scout.fields import proving
-from webmend.scout.investigation import DeadEndError, Investigation, StopError
+from webmend.scout.investigation import DeadEndError, Investigation
 from webmend.scout.paths.explorer import Explorer
 from webmend.scout.source import CHEAPEST_FIRST, Source
 from webmend.skills.playbook import ProbeName
@@ -23,20 +23,14 @@ def search(inquiry: Investigation, explorer: Explorer, signals: set[str]) -> App
 
 def _order(inquiry: Investigation, signals: set[str]) -> list[ProbeName]:
     """A skill's dead end comes last, and so is still tried if the skill proves wrong."""
-    named, postponed = set(), set()
-    for skill in inquiry.library.retrieve(signals, inquiry.assignment.description):
-        playbook = skill.playbook
-        if stop := playbook.stops_at(signals):
-            raise StopError(
-                f"the skill {skill.name} says to stop at {stop}",
-                f"a person, who reads skills/{skill.name}/SKILL.md",
-            )
-        named |= set(playbook.checks)
-        postponed |= {end.probe for end in playbook.dead_ends if playbook.tested.site} - set(
-            playbook.checks
-        )
-        for probe in CHEAPEST_FIRST.keys() & set(playbook.checks):
-            inquiry.notebook.followed.setdefault(probe, skill)
+    playbooks = [s.playbook for s in inquiry.consult(signals, inquiry.assignment.description)]
+    named = {probe for playbook in playbooks for probe in playbook.checks}
+    postponed = {
+        end.probe
+        for playbook in playbooks
+        for end in playbook.dead_ends
+        if end.probe not in playbook.checks
+    }
     return sorted(CHEAPEST_FIRST, key=lambda probe: (probe in postponed, probe not in named))
 
 

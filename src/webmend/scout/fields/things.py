@@ -37,7 +37,7 @@ class Thing:
 
 def in_documents(page: Page, documents: Sequence[Document]) -> Iterator[Thing]:
     places = dict.fromkeys(
-        (document.holder, start + ("" if not path else _step(start, _loose(path))))
+        (document.holder, _joined(start, _loose(path, document) if path else ""))
         for document in documents
         for start, top in _tops(document)
         for path, value in walk(top)
@@ -73,33 +73,32 @@ def _tops(document: Document) -> Iterator[tuple[str, Any]]:
         kind = top.get("@type") if isinstance(top, dict) else None
         name = kind[0] if kind and isinstance(kind, list) else kind
         if isinstance(name, str) and TERM.fullmatch(name):
-            test = f"""contains(to_array("@type"), '{name}')"""
-            yield f"""[@, "@graph"][] | [?{f'"@type"=={name!r}' if kind == name else test}]""", top
+            test = '"@type"=={!r}' if kind == name else 'contains(to_array("@type"), {!r})'
+            yield f'[@, "@graph"][] | [?{test.format(name)}]', top
 
 
 def _spots(document: Document, start: str, data: Any) -> Iterator[Spot]:
     for path, _ in leaves(data):
         keys = tuple(step for step in path if isinstance(step, str))
         if 0 < len(keys) <= MAX_STEPS and keys[-1] not in ("@type", "@context"):
-            loose, exact = _loose(path), jmespath_of(path)
+            loose, exact = _loose(path, document), jmespath_of(path)
             in_list = len(keys) < len(path)
-            if document.holder == LINKED_DATA:  # one offer or several, on the next page
-                loose = re.sub(r"^offers\.", "offers[].", loose)
-            yield Spot(
-                keys, document.selector(start + _step(start, loose)), _within(loose), in_list
-            )
+            yield Spot(keys, document.selector(_joined(start, loose)), _within(loose), in_list)
             if in_list and "[" not in start:
-                whole = document.selector(start + _step(start, exact))
+                whole = document.selector(_joined(start, exact))
                 yield Spot(keys, whole, _within(exact), in_list, by_position=True)
 
 
-def _loose(path: Path) -> str:
-    """For every item of a list, and for any key that is some record's own id."""
-    return re.sub(r'"[^"]*[\d:/][^"]*"', "*", jmespath_of(path, every=True))
+def _loose(path: Path, document: Document) -> str:
+    """For every item of a list, any key that is some record's own id, and one offer or several."""
+    loose = re.sub(r'"[^"]*[\d:/][^"]*"', "*", jmespath_of(path, every=True))
+    return (
+        re.sub(r"\boffers(?=\.|$)", "offers[]", loose) if document.holder == LINKED_DATA else loose
+    )
 
 
-def _step(start: str, path: str) -> str:
-    return f".{path}" if start and not path.startswith("[") else path
+def _joined(start: str, path: str) -> str:
+    return f"{start}.{path}" if start and path and not path.startswith("[") else start + path
 
 
 def _within(path: str) -> Selector:

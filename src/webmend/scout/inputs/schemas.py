@@ -52,7 +52,8 @@ class _JsonSchema:
         record = self._resolved(self.root)
         record = self._resolved(record["items"]) if "items" in record else record
         fields = self._fields(record, (), required=True, many=False)
-        return Schema(fields=dict(islice(fields, MAX_FIELDS + 1)))
+        own = (pair for pair in fields if pair[0].partition(".")[0] != "_meta")
+        return Schema(fields=dict(islice(own, MAX_FIELDS + 1)))
 
     def _fields(
         self, node: dict[str, Any], names: tuple[str, ...], *, required: bool, many: bool
@@ -69,7 +70,7 @@ class _JsonSchema:
             if "properties" in item:
                 yield from self._fields(item, (*names, name), **facts)
             else:
-                dotted, meaning = ".".join((*names, name)), str(inner.get("description", ""))
+                dotted, meaning = ".".join((*names, name)), str(inner.get("description") or "")
                 yield dotted, Field(type=_type_of(dotted, item), description=meaning, **facts)
 
     def _resolved(self, node: Any, depth: int = 0) -> dict[str, Any]:
