@@ -1,5 +1,6 @@
 """Breaks that pages alone can show, the silent ones included."""
 
+import re
 from collections.abc import Sequence
 
 from webmend.extract import Extraction, Extractor, Page
@@ -11,6 +12,8 @@ from webmend.repair.proposers.interface import Example
 
 # One or two pages may rightly lack a link or rows: a last page, an empty search.
 LACKING_PAGES = 3
+# Links that are picked wherever they stand can be lost, but cannot have moved.
+BY_ADDRESS = re.compile(r"//a(\[(not\()?contains\(@href, '[^']*'\)\)?\])?/@href")
 
 
 def broken_targets(
@@ -29,7 +32,9 @@ def broken_targets(
             if target in broken or not owing:
                 continue
             reason = _lost(target, known_good, {page: using[page] for page in owing})
-            if reason := reason or audit(target, selector, current, known_good, owing):
+            if not (reason or BY_ADDRESS.fullmatch(str(selector))):
+                reason = audit(target, selector, current, known_good, owing)
+            if reason:
                 broken[target] = reason
     return broken
 
