@@ -13,6 +13,13 @@ class UsageError(Exception):
         self.problem, self.fix, self.file, self.line = problem, fix, file, line
         self.others: list[UsageError] = []  # further faults of the same file, for `doctor`
 
+    @classmethod
+    def of(cls, error: OSError) -> "UsageError":
+        """For a full disk, say, or a file that is read-only."""
+        name = error.filename2 or error.filename
+        fix = "check the path, its permissions and the disk's free space"
+        return cls(error.strerror or str(error), fix, Path(str(name)) if name else None)
+
     @property
     def located(self) -> str:
         """The problem, after its file and line."""

@@ -70,7 +70,16 @@ def test_the_norwegian_locale_is_no_boolean():
         ("fields:\n  a: {type: text}\nfeilds: {}\n", 3, "did you mean 'fields'"),
         ("fields:\n  a: {type: text}\n  b:\n    type: prise\n", 4, "prise"),
         ("fields:\n  a: {type: text}\n  b: {description: x}\n", 3, "'type' is missing"),
-        ("fields:\n\ta: {type: text}\n", 2, "invalid YAML"),
+        ("fields:\n\ta: {type: text}\n", 2, "a tab in the indentation"),
+        ("```yaml\nfields: {}\n```", 1, "Markdown fence"),
+        ("fields:\n  a:\n    type:\xa0text\n    many: no\n", 3, "non-breaking space"),
+        ("fields:\n\xa0\xa0a: {type: text}\n", 2, "non-breaking space"),
+        ("key: a\n<<<<<<< HEAD\nfields: {}\n", 2, "conflict marker"),
+        ("fields:\n  a: {type: “text”}\n", 2, "typographic quote"),
+        ("fields:\n  a: {type: Text}\n", 2, "did you mean 'text'"),
+        ("fields:\n  a:\n    type:\n", 3, "has no value"),
+        ("fields:\n  a:\n    description: #top seller\n", 3, "starts a comment"),
+        ("fields: [a, b]\n", 1, "key: value pairs"),
         ("format: 2\nfields: {}\n", 1, "upgrade webmend"),
         ("fields: {}\n---\nfields: {}\n", 3, "second document"),
     ],
@@ -79,6 +88,14 @@ def test_a_mistake_is_reported_with_its_line(content, line, words):
     error = refusal(content)
     assert error.line == line
     assert words in str(error)
+
+
+def test_an_empty_file_is_named():
+    assert refusal("# nothing yet\n", Selectors).problem == "is empty"
+
+
+def test_a_comment_after_a_key_is_no_slip():
+    assert list(parse("fields: #mine\n  a: {type: text}\n").fields) == ["a"]
 
 
 def test_aliases_work_until_they_explode():

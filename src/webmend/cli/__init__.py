@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that `--help` starts at once.
 """
 
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -24,8 +25,10 @@ for module in pkgutil.iter_modules(__path__):
 
 
 def main() -> None:
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")  # or importing it fails without git
     try:
         app(prog_name="webmend")
-    except (UsageError, OSError) as error:  # such as a full disk, or a file that is read-only
-        print(f"error: {error}", file=sys.stderr)
+    except (UsageError, OSError) as error:
+        fault = UsageError.of(error) if isinstance(error, OSError) else error
+        print(f"error: {fault}", file=sys.stderr)
         sys.exit(2)

@@ -16,6 +16,7 @@ from webmend.cli.common import (
     print_json,
     say,
 )
+from webmend.errors import UsageError
 
 app = typer.Typer()
 
@@ -40,6 +41,8 @@ def repair(
     from webmend.history.cases import Cases
     from webmend.operate import loop
 
+    if case and not candidate:
+        raise UsageError("--case says which case a candidate is for", "add --candidate FILE")
     opened = open_project(project)
     if packet and not candidate:
         say(loop.packet_of(opened, packet))

@@ -48,9 +48,7 @@ class FamilyReader:
         versions = {self.stable, self.canary.version if self.canary else 0} - {0}
         self._extractors = {version: Extractor.of(family, version) for version in versions}
         self.schema = family.schema()
-        if self.schema.fields and not family.selectors.versions():
-            fix = "write this file, or have `webmend scout` find the selectors"
-            raise UsageError(f"{family} has no selectors", fix, family.selectors.path(1))
+        family.require_selectors()
         self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}
         self._sample = Sample()
 

@@ -71,6 +71,8 @@ class Ledger:
     def ask(self, sql: str) -> Result:
         """A user's own query."""
         try:
+            if not duckdb.extract_statements(sql):
+                raise duckdb.ParserException("the query is empty")
             return self._run(TABLES, sql, ())
         except duckdb.Error as error:
             fix = f"the tables are {', '.join(t.table for t in TABLES)}; try DESCRIBE attempts"

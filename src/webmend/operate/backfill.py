@@ -13,6 +13,7 @@ from webmend.history.pages import PageStore
 from webmend.history.tables import Event, Item, Visit, now
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
+from webmend.project.secrets import MASK
 
 FAILED = "site = ? AND family = ? AND page IS NOT NULL AND json_array_length(problems) > 0"
 
@@ -57,7 +58,9 @@ def _recoverable(family: Family) -> Iterator[Item]:
                 record=record.plain(),
             )
             key = extractor.schema.key
-            if not record.problems and not any(_same(item, o, key) for o in out[visit.attempt]):
+            # A value that was masked in the kept page is not the value: it waits for a crawl.
+            is_sound = not record.problems and MASK not in str(item.record)
+            if is_sound and not any(_same(item, o, key) for o in out[visit.attempt]):
                 yield item
 
 

@@ -5,14 +5,24 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from webmend.errors import UsageError
 from webmend.extract import Extraction, Extractor, Page
+from webmend.extract.limits import MAX_PAGE_BYTES
 from webmend.project import Family
+from webmend.project.secrets import scrub_url
+from webmend.project.site import host_of
 
 
 def extract_file(
     family: Family, file: Path, url: str, version: int | None, fetched_at: datetime | None
 ) -> Extraction:
-    page = Page(url, file.read_bytes(), mimetypes.guess_type(file)[0] or "text/html")
+    if not host_of(url):
+        raise UsageError(f"'{scrub_url(url)}' is no web address", "write --url https://HOST/PATH")
+    with file.open("rb") as opened:
+        body = opened.read(MAX_PAGE_BYTES + 1)
+    if not body.strip():
+        raise UsageError("is empty", "save the page again, as `webmend fetch URL -o` does", file)
+    page = Page(url, body, mimetypes.guess_type(file)[0] or "text/html")
     extractor = Extractor.of(family, version)
     if fetched_at:
         return extractor(

@@ -7,7 +7,7 @@ import git
 
 from webmend.errors import UsageError
 from webmend.project import Project
-from webmend.review.repository import Repository
+from webmend.review.repository import Repository, require_git
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the example inside the package. In a checkout it is the repository's root.
@@ -26,6 +26,7 @@ SHARED = (
 
 def init(folder: Path, *extras: str) -> Project:
     """Make a project and its first commit. `extras` are more of the example's paths to copy."""
+    require_git()
     folder = folder.resolve()
     files = _files(TEMPLATES, ".") | {
         n: s for p in (*SHARED, *extras) for n, s in _files(EXAMPLE, p).items()

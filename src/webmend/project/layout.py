@@ -178,6 +178,11 @@ class Family:
         """Empty for a family that only yields links."""
         return yamlfile.load(self.schema_path, Schema) if self.schema_path.exists() else Schema()
 
+    def require_selectors(self) -> None:
+        if self.schema().fields and not self.selectors.versions():
+            fix = "write this file, or have `webmend scout` find the selectors"
+            raise UsageError(f"{self} has no selectors", fix, self.selectors.path(1))
+
     def locale(self) -> str | None:
         """The site's. A spider that is written in Python has no site file, and so none."""
         has_file = self.project.site_path(self.site).exists()

@@ -141,7 +141,8 @@ class Selectors(Stored):
         for index, layout in enumerate(self.layouts):
             for name in layout.fields:
                 if known is not None and name not in known:
-                    fix = f"add it to schema.yaml, or: {suggest(name, known)}"
+                    other = f", or: {suggest(name, known)}" if known else ""
+                    fix = f"add it to schema.yaml{other}"
                     at = ("layouts", index, "fields", name)
                     raise invalid(f"the schema has no field '{name}'", fix, *at)
         return self

@@ -4,6 +4,7 @@ Scalars are read as text and the model gives them their types, so YAML never tur
 false or `0123` into 83.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from webmend.errors import UsageError
 from webmend.project.base import Stored
+from webmend.project.slips import SYNTAX_FIX, in_words, leftover
 
 MAX_BYTES = 1_000_000
 MAX_FAULTS = 50
@@ -23,7 +25,7 @@ MAX_NODES = 100_000  # with aliases expanded
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
 NULLS = ("", "~", "null", "Null", "NULL")
-SYNTAX_FIX = "indent with spaces, and quote a value that holds ': ' or ' #', or any of [ ] { } , @"
+UNQUOTED_HASH = re.compile(r": +#[A-Za-z_][\w-]*")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # building one is slow
 
 
@@ -61,6 +63,7 @@ class _Document:
 
     def __init__(self, content: bytes, path: Path) -> None:
         self.path = path
+        self.text = re.split(r"\r\n?|\n", content.decode("utf-8-sig", "replace"))
         self.lines: dict[Keys, int] = {(): 1}
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.nodes = 0
@@ -72,8 +75,9 @@ class _Document:
                 raise self._error("a second document", "keep one document in a file", extra)
         except yaml.MarkedYAMLError as error:
             mark = error.context_mark or error.problem_mark
-            line = mark.line + 1 if mark else None
-            raise UsageError(f"invalid YAML: {error.problem}", SYNTAX_FIX, path, line) from None
+            line = mark.line + 1 if mark else 1
+            cause, fix, line = leftover(self.text, line) or (str(error.problem), SYNTAX_FIX, line)
+            raise UsageError(f"invalid YAML: {cause}", fix, path, line) from None
         except yaml.reader.ReaderError as error:
             line = content[: error.position].count(b"\n") + 1
             raise UsageError("not UTF-8 text", "save the file as UTF-8", path, line) from None
@@ -100,7 +104,7 @@ class _Document:
         before = self.nodes
         self._count(1, event)
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in NULLS else event.value
+            value = self._scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             items = enumerate(self._children(events))
             value = [self._build(item, events, (*keys, index)) for index, item in items]
@@ -109,6 +113,15 @@ class _Document:
         if event.anchor:
             self.anchors[event.anchor] = value, self.nodes - before
         return value
+
+    def _scalar(self, event: Any) -> str | None:
+        if event.style or event.value not in NULLS:
+            return str(event.value)
+        mark = event.start_mark
+        line = "".join(self.text[mark.line : mark.line + 1])
+        if UNQUOTED_HASH.match(line, mark.column - 1):
+            raise self._error("the value starts a comment with #", "put it in quotes", event)
+        return None
 
     def _count(self, nodes: int, event: Any) -> None:
         self.nodes += nodes
@@ -153,18 +166,14 @@ class _Document:
         return first
 
     def _fault(self, keys: Keys, detail: Any) -> UsageError:
-        if detail["type"] == "webmend":
-            problem, fix = detail["ctx"]["problem"], detail["ctx"]["fix"]
-        elif detail["type"] == "missing":
-            problem, fix = f"'{detail['loc'][-1]}' is missing", f"add '{detail['loc'][-1]}: ...'"
-        else:
-            given = "an empty value" if detail["input"] is None else f"{detail['input']!r:.80}"
-            problem = f"{given} will not do"
-            fix = detail["msg"].replace("Input", "it").split(" or instance of")[0]
+        problem, fix = in_words(detail)
         where = ".".join(map(str, keys))
-        return UsageError(
-            f"{where}: {problem}" if where else problem, fix, self.path, self.lines[keys]
-        )
+        problem, line = f"{where}: {problem}" if where else problem, self.lines[keys]
+        if self.data == {}:
+            problem = "is empty"
+        elif (cause := leftover(self.text, line)) and cause[2] == line:
+            problem, fix = f"{problem} (the line has {cause[0]})", cause[1]
+        return UsageError(problem, fix, self.path, line)
 
     def _written(self, loc: Keys) -> Keys:
         """The part of an error's location that stands in the file."""

@@ -39,6 +39,7 @@ def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
 
 
 def _replay_family(family: Family) -> Iterator[Replayed]:
+    family.require_selectors()
     track = family.selectors
     withdrawn = track.rollout().rolled_back
     for version in track.live_versions():

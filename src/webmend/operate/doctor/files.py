@@ -35,9 +35,7 @@ def _selectors(family: Family, findings: Findings) -> None:
         # An earlier version may name a field that the schema has since lost.
         fields = schema.fields if schema and version in live else None
         findings.attempt(track.load, version, fields=fields)
-    if schema and schema.fields and not track.versions():
-        fix = "write this file, or have `webmend scout` find the selectors"
-        findings.add("fault", f"{family} has no selectors", fix, track.path(1))
+    findings.attempt(family.require_selectors)
 
 
 def _strategies(family: Family, site: Site | None, findings: Findings) -> None:

@@ -49,10 +49,8 @@ class Findings:
         """The step's result, or else None, with its faults on the list."""
         try:
             return step(*arguments, **options)
-        except UsageError as error:
-            for fault in (error, *error.others):
+        except (UsageError, OSError) as error:
+            first = UsageError.of(error) if isinstance(error, OSError) else error
+            for fault in sorted([first, *first.others], key=lambda fault: fault.line or 0):
                 self.add("fault", fault.problem, fault.fix, fault.file, fault.line)
-        except OSError as error:
-            file = Path(error.filename) if error.filename else None
-            self.add("fault", str(error.strerror), "check the path and its permissions", file)
         return None

@@ -45,6 +45,9 @@ def state(project: Project, findings: Findings) -> None:
     if (ledger := Ledger(project.state)).folder.exists():
         for table in TABLES:
             findings.attempt(ledger.query, f"SELECT count(*) FROM {table.table}")
+        for path in sorted(ledger.folder.glob("*/*.damaged")):
+            fix = "restore it from a backup, or delete it"
+            findings.add("fault", "is damaged, and was set aside", fix, path)
         findings.attempt(Cases(project.state).all)
     free = shutil.disk_usage(folder).free
     if free < LITTLE_SPACE:
