@@ -31,7 +31,7 @@ PRODUCTS = [
 ]
 SITE = """
     start_urls: [{url}/]
-    politeness: {{delay: 0, concurrency: 6, backoff: 0.01}}
+    politeness: {{delay: 0, concurrency: 3, backoff: 0.01}}
     engines: {engines}
     families:
       product: {{match: ^/p/}}

@@ -29,13 +29,13 @@ def follow(skill: Skill, visitor: Visitor, url: str, known: Sequence[object] = (
     reasons: list[str] = []
     for probe in playbook.checks:
         if stop := playbook.stops_at(signals):
-            return Finding(False, "; ".join([*reasons, f"it stops at {stop}"]))
+            return Finding(False, "; ".join([*reasons, f"it stops at {stop}"]), outcome=stop)
         finding = _verified(PROBES[probe](visitor, url), known)
         if finding.found:
             return finding
         reasons.append(f"{probe}: {finding.summary}")
         signals = {finding.outcome} if finding.outcome else signals
-    return Finding(False, "; ".join(reasons))
+    return Finding(False, "; ".join(reasons), outcome=playbook.stops_at(signals))
 
 
 def _verified(finding: Finding, known: Sequence[object]) -> Finding:

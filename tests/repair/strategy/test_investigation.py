@@ -1,6 +1,7 @@
 """Repairs that need no browser."""
 
 import json
+import time
 
 import pytest
 
@@ -110,6 +111,25 @@ def test_data_that_a_shell_embeds(course):
     case = course.repair()
     assert course.offered(case).markers[0].in_ == "//script[@id='s']"
     roll_out(course, case)
+
+
+@pytest.mark.slow
+def test_a_server_that_has_become_slow(course):
+    course.use_engines("{http: {timeout: 0.2}}")
+    course.break_with(lambda item, request: time.sleep(0.6) or plain(item, request))
+    assert course.offered(course.repair()).timeout == 15
+
+
+@pytest.mark.slow
+def test_a_rate_limit_that_no_sample_shows(course):
+    def limited(item, request):
+        return plain(item, request) if item == PRODUCTS[0] else Reply("Too many requests", 429)
+
+    course.break_with(limited)
+    course.put_up(plain)
+    case = course.repair()
+    assert course.offered(case).delay == 1
+    assert "the canary is its real test" in course.report(case)
 
 
 def test_an_outage_that_has_passed_needs_no_change(course):

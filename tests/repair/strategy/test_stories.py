@@ -23,7 +23,7 @@ def roll_out(course, case):
 
 
 def test_content_that_needs_a_longer_wait(course):
-    course.break_with(late(3500))
+    course.break_with(late(5000))
     case = course.repair()
     assert "//h1" in course.offered(case).wait_for
     assert case.versions == {"strategy": 1}

@@ -48,6 +48,7 @@ class Fetched:
     status: int | None = None
     headers: dict[str, str] = field(default_factory=dict)  # names in lower case
     api_calls: list[CapturedCall] = field(default_factory=list)
+    cookies: dict[str, str] = field(default_factory=dict, repr=False)  # after a trial; never stored
     refused: bool = False  # by webmend itself: robots.txt, the site's hosts, a guard or a limit
 
     def plain(self) -> dict[str, Any]:

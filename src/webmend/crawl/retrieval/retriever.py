@@ -96,7 +96,10 @@ class Retriever:
             if not await self._go_on(quest, action, logins):
                 fetched = self._explained(quest, fetched)
                 self._record(quest, trip, fetched, final=True)
-                return replace(fetched, attempts=quest.attempts, api_calls=trip.api_calls)
+                cookies = trip.cookies.values() if quest.wanted.trial else {}
+                return replace(
+                    fetched, attempts=quest.attempts, api_calls=trip.api_calls, cookies=cookies
+                )
             self._record(quest, trip, fetched, final=False)
             quest.spent += action.wait
             await asyncio.sleep(action.wait)

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any
 
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import Page, Route, WebSocketRoute
+from playwright.async_api import Locator, Page, Route, WebSocketRoute
 from playwright.async_api import Request as BrowserRequest
 from playwright.async_api import Response as BrowserResponse
 from scrapy import Request
@@ -96,8 +96,10 @@ class Tab:
         await self._settle()
         for locator in engine.click:
             with suppress(BrowserError):
-                target = page.locator(_prefixed(locator)).filter(visible=True).first
-                await target.click(timeout=self._milliseconds(MAX_CLICKING))
+                target = await self._clickable(locator)
+                if not await target.count():
+                    await target.wait_for(timeout=self._milliseconds(MAX_CLICKING))
+                await target.click(timeout=self._milliseconds(MAX_SETTLING))  # on a busy machine
                 await self._settle()
         if engine.wait_for and status not in (404, 410):
             with suppress(BrowserError):
@@ -115,6 +117,12 @@ class Tab:
                 break
             await self._settle()
         await asyncio.sleep(engine.wait)
+
+    async def _clickable(self, locator: str) -> Locator:
+        """On the page or, as a request for consent often is, in one of its frames."""
+        targets = [f.locator(_prefixed(locator)).filter(visible=True) for f in self.page.frames]
+        found = [target for target in targets if len(targets) > 1 and await target.count()]
+        return (found or targets)[0].first
 
     def _milliseconds(self, most: float = float("inf")) -> float:
         return 1000 * max(0.01, min(most, self.deadline - monotonic()))

@@ -14,9 +14,10 @@ from webmend.repair.strategy.reading import Read, read
 from webmend.repair.strategy.trouble import Trouble
 from webmend.skills import Visitor
 
-PERSON = "person"
+BUILTIN, PERSON = "builtin", "person"
 SAMPLE, BROWSER_SAMPLE = 6, 3  # of the failing URLs, and as many again of the known-good ones
 GONE_SHARE = 0.25
+CONSENT = {"click", "cookies"}
 WALLS = {
     "blocked": "the site refuses these requests, and webmend evades no block",
     "login_wall": "the site asks for a login, which only a person can put in the site file",
@@ -44,10 +45,6 @@ class Trial:
     @property
     def passed(self) -> bool:
         return not self.fault
-
-    @property
-    def retrieved(self) -> bool:
-        return bool(self.fetched) and all(f.outcome == "valid" for f in self.fetched.values())
 
 
 @dataclass
@@ -85,7 +82,22 @@ class Bench:
         self.trials.append(Trial(hypothesis, objection) if objection else self._replay(hypothesis))
         return self.trials[-1]
 
-    def uses_browser(self, strategy: Strategy) -> bool:
+    def suppose(self, idea: str, strategy: Strategy) -> Trial:
+        return self.attempt(Hypothesis(BUILTIN, idea, strategy))
+
+    def note(self, proposer: str, idea: str, fault: str) -> Trial:
+        """A proposer's turn that gave nothing to replay."""
+        self.trials.append(Trial(Hypothesis(proposer, idea, self.trouble.strategy), fault))
+        return self.trials[-1]
+
+    def in_browser(self, base: Strategy, **actions: object) -> Strategy:
+        return base.model_copy(update={"engines": self.visitor.named("browser"), **actions})
+
+    def over_http(self, base: Strategy, **actions: object) -> Strategy:
+        plain = {"engines": self.visitor.named("http"), "click": [], "wait_for": None}
+        return base.model_copy(update=plain | actions)
+
+    def _uses_browser(self, strategy: Strategy) -> bool:
         engines = self.visitor.fetcher.plan.engines
         return strategy.needs_browser or any(engines[n].kind == "browser" for n in strategy.engines)
 
@@ -98,9 +110,9 @@ class Bench:
             if is_alike or earlier == strategy:
                 return f"it was turned down before ({why})"
         has_browser = any(engine.kind == "browser" for engine in trouble.site.engines.values())
-        if self.uses_browser(strategy) and not has_browser:
+        if self._uses_browser(strategy) and not has_browser:
             return "it needs a browser: add `browser` to the engines in the site file"
-        if self.uses_browser(strategy) and trouble.over_budget and not trouble.strategy.engines:
+        if self._uses_browser(strategy) and trouble.over_budget and not trouble.strategy.engines:
             return "it needs the browser, whose budget runs out: raise that in the site file"
         return ""
 
@@ -120,7 +132,7 @@ class Bench:
         return Trial(hypothesis, "; ".join(faults[:3]), fetched, result)
 
     def _sample(self, strategy: Strategy) -> list[str]:
-        size = BROWSER_SAMPLE if self.uses_browser(strategy) else SAMPLE
+        size = BROWSER_SAMPLE if self._uses_browser(strategy) else SAMPLE
         known = [example.page.url for example in self.trouble.known_good]
         unknown = [url for url in self.trouble.failing if url not in known]
         failing = [*unknown, *self.trouble.failing][:size]
@@ -148,6 +160,6 @@ def _unretrieved(fetched: dict[str, Fetched], strategy: Strategy) -> str:
 
 
 def _actions(strategy: Strategy) -> set[str]:
-    """Another button or a few more seconds make the same offer."""
+    """Another way to consent, or a few more seconds, make the same offer."""
     given = strategy.model_dump(exclude_defaults=True, exclude={"format", "engines"})
-    return {key.removesuffix("_for") for key in given}
+    return {"consent"} if given.keys() & CONSENT else {key.removesuffix("_for") for key in given}

@@ -19,9 +19,9 @@ ELSEWHERE = re.compile(r"reject|declin|deny|refus|ablehn|rechaz|setting|manage|p
 LONGEST_LABEL = 60
 
 
-def consent_clicks(page: Page, *, is_a_wall: bool) -> list[list[str]]:
+def consent_clicks(pages: list[Page], *, is_a_wall: bool) -> list[list[str]]:
     """Likeliest first. A wall's buttons are all worth a try; elsewhere only one that accepts."""
-    scored = [(_likelihood(control), control) for control in page.root.xpath(CONTROLS)]
+    scored = [(_likelihood(c), c) for page in pages for c in page.root.xpath(CONTROLS)]
     likely = [pair for pair in scored if pair[0] > (0 if is_a_wall else 2)]
     likely.sort(key=lambda pair: -pair[0])
     return [[*_boxes_before(control), _locator(control)] for _, control in likely]

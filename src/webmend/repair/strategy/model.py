@@ -10,8 +10,8 @@ from webmend.project.secrets import scrub_text, scrub_url
 from webmend.project.strategy import Strategy
 from webmend.repair.llm import Client, NoAnswerError
 from webmend.repair.strategy.answer import Answer
-from webmend.repair.strategy.bench import Bench, Hypothesis, Trial
-from webmend.repair.strategy.probes import observe
+from webmend.repair.strategy.bench import Bench, Hypothesis
+from webmend.repair.strategy.probes import look_closely
 from webmend.repair.strategy.trouble import Trouble
 
 SYSTEM = """\
@@ -35,15 +35,15 @@ def consult(bench: Bench, client: Client) -> None:
         try:
             answer = client.ask(SYSTEM, [facts, _tried(bench)], Answer)
         except NoAnswerError as error:
-            _note(bench, "no answer", str(error))
+            bench.note("model", "no answer", str(error))
             return
         try:
             strategy = answer.strategy()
         except ValueError as error:
-            _note(bench, answer.idea, str(error))
+            bench.note("model", answer.idea, str(error))
             continue
         if strategy == Strategy():
-            _note(bench, answer.idea, "it gave no action")
+            bench.note("model", answer.idea, "it gave no action")
             return
         if bench.attempt(Hypothesis("model", answer.idea, strategy)).passed:
             return
@@ -73,12 +73,8 @@ def configuration(trouble: Trouble) -> dict[str, object]:
     return {"engines": engines, "politeness": pace}
 
 
-def _note(bench: Bench, idea: str, fault: str) -> None:
-    bench.trials.append(Trial(Hypothesis("model", idea, bench.trouble.strategy), fault))
-
-
 def _facts(bench: Bench, limit: int) -> str:
-    trouble, seen = bench.trouble, observe(bench, Strategy())
+    trouble, seen = bench.trouble, look_closely(bench, Strategy())
     kept = ("url", "engine", "outcome", "reason", "status", "headers", "body")
     page = NOISE.sub("", scrub_text(seen.page.text[: limit * 20])) if seen.page else ""
     facts = {

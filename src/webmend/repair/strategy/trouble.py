@@ -95,8 +95,9 @@ class Trouble:
         return self.over_budget or (self.outcome == "rate_limited" and began_well)
 
     def values_of(self, url: str) -> list[object]:
-        """The names and numbers that identify a page's records. A price may have changed."""
+        """The texts or else the links that identify a page. A price may have changed."""
         fields = self.current.schema.fields if self.current else {}
         names = [n for n, field in fields.items() if field.type == "text" and field.required]
-        records = (r for e in self.known_good if e.page.url == url for r in e.records[:1])
-        return [record[name] for record in records for name in names if record.get(name)]
+        examples = [example for example in self.known_good if example.page.url == url][:1]
+        values = [r[name] for e in examples for r in e.records[:1] for name in names if r.get(name)]
+        return values or [link for e in examples for urls in e.links.values() for link in urls[:1]]

@@ -2,18 +2,21 @@
 
 from parsel import css2xpath
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Page
 from webmend.extract.results import FOLLOW
 from webmend.project.selectors import MAX_LENGTH, Selector
 from webmend.repair.gate.reading import Reading, selectors_of
+from webmend.repair.strategy.trouble import Trouble
 
 UNKNOWN_TO_BROWSERS = ("has-class", "re:")
 MOST = 3
 
 
-def awaited(current: Extractor, known_good: list[Page], shell: Page) -> str | None:
+def awaited(trouble: Trouble, shell: Page | None) -> str | None:
     """An XPath that holds once the shell has what every known-good page had."""
-    readings = [Reading(current, page) for page in known_good]
+    if not (shell and (current := trouble.current)):
+        return None
+    readings = [Reading(current, example.page) for example in trouble.known_good]
     newest = min(readings, key=lambda reading: reading.extraction.layout or 0, default=None)
     layout = newest.layout if newest else current.selectors.layouts[0]
     alike = [reading.page for reading in readings if reading.layout == layout]
@@ -34,4 +37,5 @@ def _filled(selector: Selector) -> str | None:
     is_a_path = path and path.startswith(("/", "(", ".", "descendant"))
     if not path or not is_a_path or any(name in path for name in UNKNOWN_TO_BROWSERS):
         return None
-    return f"({path})[normalize-space() or @content or @href or @src]"
+    holds_a_value = "meta" in path or "img" in path  # in an attribute, and not as text
+    return path if holds_a_value else f"({path})[normalize-space()]"
