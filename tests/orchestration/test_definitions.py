@@ -1,6 +1,7 @@
 import os
 import re
 import time
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import dagster as dg
@@ -13,6 +14,7 @@ from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Item, Run, now
+from webmend.skills import library
 
 CASE = "shop-product-1"
 NOWHERE = "http://127.0.0.1:1"  # for sites that are never crawled
@@ -131,3 +133,9 @@ def test_the_watchdog_starts_crawls_that_never_ran_or_died(daemon, project):
     requests = daemon.tick("watchdog")
     assert {r.partition_key for r in requests if r.job_name == "crawl_site"} == {"missed", "died"}
     assert not checks(daemon.run("refresh_overview"))["crawls_on_time"]
+
+
+def test_a_stale_skill_fails_its_check_and_is_named_on_the_overview(daemon, monkeypatch):
+    monkeypatch.setattr(library, "STALE", timedelta(days=-1))
+    assert not checks(daemon.run("refresh_overview"))["skills_fresh"]
+    assert "webmend skills verify" in daemon.page("overview")["1. stale skill"]

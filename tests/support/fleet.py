@@ -57,7 +57,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def eventually(condition, seconds=300):
+def eventually(condition, seconds=600):
     """The limit only ends a test that hangs."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -13,7 +13,7 @@ from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
 from webmend.orchestration import chart
-from webmend.orchestration.links import case_url, launch_url
+from webmend.orchestration.links import launch_url
 from webmend.orchestration.picture import picture_path
 from webmend.project import Project
 from webmend.review.briefing import Briefing, briefing
@@ -76,14 +76,14 @@ def _candidate(project: Project, case: Case) -> str:
 
 
 def _evidence(project: Project, brief: Briefing, next_step: str) -> str:
-    case, picture = brief.case, picture_path(project, brief.case)
+    """The picture comes last, because Dagster opens a dialog at its end."""
+    picture = picture_path(project, brief.case)
     if not (brief.report or brief.diff):
         return ""
     return document(
-        f"### [{code(case.id)}]({case_url(case.id)})",  # a dialog opens at its first link
-        _image("The page", "image/png", picture.read_bytes()) if picture.exists() else "",
         brief.report.strip(),
         brief.diff and f"## Diff\n\n{block(brief.diff, 'diff')}",
+        _image("The page", "image/png", picture.read_bytes()) if picture.exists() else "",
         next_step,
     )
 

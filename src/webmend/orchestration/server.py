@@ -60,7 +60,7 @@ def _alone(project: Project) -> Iterator[None]:
 
 @contextmanager
 def _dagster(home: Path, host: str, port: int) -> Iterator[subprocess.Popen[bytes]]:
-    options = ["-w", "workspace.yaml", "-h", host, "-p", str(port), "--log-level", "warning"]
+    options = ["-w", "workspace.yaml", "-h", host, "-p", str(port), "--log-level", "error"]
     process = subprocess.Popen(
         [sys.executable, "-m", "dagster", "dev", *options],
         cwd=home,
