@@ -1,12 +1,12 @@
 """Whether a selector that passes every check still finds what it used to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from webmend.extract import Extractor, Page
 from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin import notes
 from webmend.repair.proposers.builtin.candidates import Hit
-from webmend.repair.proposers.builtin.choice import FLOOR
+from webmend.repair.proposers.builtin.choice import FLOOR, MARGIN
 from webmend.repair.proposers.builtin.evidence.judge import Judge
 from webmend.repair.proposers.builtin.evidence.profile import Profile
 from webmend.repair.proposers.builtin.evidence.targets import layout_of
@@ -19,7 +19,9 @@ OUTDONE = 2.5  # the lead that another node needs before a working selector is c
 DOUBTED = 4.0  # what a doubt of the gate's takes from it
 UNLIKE = -4.0
 # A match is worth a second look when one of these signals falls below its bound.
-USUAL = {"label": 0.3, "form": 0.3, "size": 0.4, "recorded": 0.4, "shape": 1, "whole": 0.9}
+# When most matches are not of the old values' kind, any equally good rival is reason enough.
+OF_ITS_KIND = {"size": 0.5, "shape": 1.0}
+USUAL = OF_ITS_KIND | {"label": 0.3, "form": 0.3, "recorded": 0.4, "whole": 0.9}
 
 
 def audit(
@@ -40,8 +42,10 @@ def audit(
         return f"{CONSTANT}, where each known-good one had its own"
     pairs = zip(everywhere.judges, working.hits, strict=True)
     odd = sorted((pair for pair in pairs if _is_odd(*pair)), key=lambda pair: pair[1].score)
+    strays = sum(_is_faint(judge, hit, OF_ITS_KIND) for judge, hit in odd)
+    is_habit = strays > max(2, len(everywhere.judges) / 2)
     for judge, hit in odd[:SUSPECTS]:
-        if reason := _outdone(judge, hit):
+        if reason := _outdone(judge, hit, -MARGIN if is_habit else _lead_needed(judge, hit)):
             return f"{judge.scene.page.url}: {reason}"
     wrong = [(j, hit) for j, hit in odd if _has_moved(j, hit) and (hit.fault or hit.score < UNLIKE)]
     if 2 * len(wrong) > len(everywhere.judges):
@@ -54,12 +58,13 @@ def _is_odd(judge: Judge, hit: Hit) -> bool:
         return True
     if hit.spot.datum or judge.is_vouched(hit.spot):
         return False
-    return _is_faint(judge, hit) or _has_moved(judge, hit) or bool(notes.disagreement(judge, hit))
+    is_disputed = judge.signals(hit.spot).get("uncut") or notes.disagreement(judge, hit)
+    return bool(is_disputed) or _is_faint(judge, hit, USUAL) or _has_moved(judge, hit)
 
 
-def _is_faint(judge: Judge, hit: Hit) -> bool:
+def _is_faint(judge: Judge, hit: Hit, bounds: Mapping[str, float]) -> bool:
     signals = judge.signals(hit.spot) if hit.spot else {}
-    return bool(signals.get("uncut")) or any(signals.get(n, 1) < low for n, low in USUAL.items())
+    return any(signals.get(name, 1) < bound for name, bound in bounds.items())
 
 
 def _has_moved(judge: Judge, hit: Hit) -> bool:
@@ -73,7 +78,7 @@ def _lead_needed(judge: Judge, hit: Hit) -> float:
     return OUTDONE / 2.5 if judge.target.field.many and _has_moved(judge, hit) else OUTDONE
 
 
-def _outdone(judge: Judge, hit: Hit) -> str:
+def _outdone(judge: Judge, hit: Hit, needed: float) -> str:
     """Something that a reader sees, and that was not there before as another thing, fits better."""
     for rival in Ranking(judge.profile, [judge.scene]).candidates():
         [better] = rival.hits
@@ -85,7 +90,7 @@ def _outdone(judge: Judge, hit: Hit) -> str:
         if better.spot.datum and hit.spot:
             continue
         lead = better.score - hit.score + DOUBTED * bool(hit.fault)
-        if better.key != hit.key and better.score > FLOOR and lead >= _lead_needed(judge, hit):
+        if better.key != hit.key and better.score > FLOOR and lead >= needed:
             return notes.outdone(hit, rival)
         break
     return ""
