@@ -5,11 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from webmend.adopt.names import managed_family, safe_name
 from webmend.adopt.offers import draft_for
-from webmend.adopt.watch import SCRAPED_FIELDS
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Event, Run
+from webmend.history.tables import Run
 from webmend.project import Family, Project
 from webmend.project.base import suggest
 from webmend.repair.health import judge
@@ -112,12 +111,10 @@ def _keyed(learnt: StandIn, output: Output) -> StandIn:
 
 
 def _added_later(output: Output) -> dict[str, str]:
-    ledger, where = Ledger(output.family.project.state), "kind = ? AND run = ? AND family = ?"
-    events = ledger.rows(Event, where, SCRAPED_FIELDS, output.run, output.family.name)
+    scraped = (output.facts.scraped or {}).get(output.family.name, [])
     filled = {name.partition(".")[0] for name in output.schema.fields} | set(output.schema.fields)
     return {
         name: "the callback gave it no value; a pipeline or a middleware may"
-        for event in events
-        for name in event.detail
+        for name in scraped
         if name not in filled
     }

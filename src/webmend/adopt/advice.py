@@ -5,7 +5,7 @@ from pathlib import Path
 
 from webmend.adopt.recipes import recipe, rows_recipe
 from webmend.extract import Extractor, Page
-from webmend.extract.results import FOLLOW, ROWS
+from webmend.extract.results import CALLBACK, FOLLOW, ROWS
 from webmend.history.cases import Case
 from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
@@ -44,10 +44,12 @@ def _advice(case: Case, evidence: Evidence, mending: Mending) -> Impasse:
     """A stand-in's own selector may have outlived the redesign, and then it is the answer."""
     extractor = replace(evidence.current, selectors=mending.candidate or evidence.current.selectors)
     layout = extractor.selectors.layouts[extractor.layout_index(evidence.changed[0]) or 0]
+    # A callback that gives no item may have lost more fields than the alarms could name.
+    is_silent = not {CALLBACK, ROWS}.isdisjoint(case.targets)
     found = {
         target: selector
         for target, selector in selectors_of(layout).items()
-        if target in (*evidence.targets, *mending.fixes)
+        if target in (*evidence.targets, *(mending.fixes if is_silent else ()))
         and target not in mending.verdict.faults
         and target not in (mending.unrepaired if target in mending.fixes else ())
         and any(_shown(extractor, page, target) for page in evidence.changed)
@@ -85,7 +87,8 @@ def _section(
     else:
         start = "row" if field and layout.rows else "response"
         python = recipe(selector, many=not field or field.many, start=start)
-    rows = [[code(page.url), code(_shown(extractor, page, target) or "nothing")] for page in pages]
+    shown = {page.url: _shown(extractor, page, target) for page in pages}
+    rows = [[code(url), code(value)] for url, value in shown.items() if value]
     return document(
         f"### {code(target.lstrip(':'))}",
         block(str(selector)),

@@ -1,6 +1,9 @@
 """What a spider's things are called here: it is a site, and each of its callbacks a family."""
 
+import inspect
 import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from scrapy import Request, Spider
@@ -35,6 +38,16 @@ def callback_of(request: Request, spider: Spider) -> str:
         callback = callback or spider.parse_start_url
     callback = getattr(callback, "func", callback) or spider.parse  # a partial has no name
     return safe_name(getattr(callback, "__name__", type(callback).__name__))
+
+
+def mentions(spider: Spider, fields: Iterable[str]) -> dict[str, int]:
+    """How often its source names each field. A field that goes with a mention went on purpose."""
+    try:
+        source = Path(inspect.getfile(type(spider))).read_text(errors="replace")
+    except (OSError, TypeError):
+        return {}
+    words = Counter(re.findall(r"\w+", source))
+    return {name: words[name] for name in sorted(fields)}
 
 
 def managed_family(callback: str) -> str:

@@ -12,18 +12,17 @@ from weakref import WeakKeyDictionary, ref
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
-from webmend.adopt.names import project_here, safe_name
+from webmend.adopt.names import mentions, project_here, safe_name
 from webmend.adopt.sample import Sample
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, Reading
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.retention import tidy_if_due
-from webmend.history.tables import Attempt, Event, Row, Run, now
+from webmend.history.tables import Attempt, Row, Run, now
 from webmend.project import Family
 from webmend.project.secrets import scrub_text
 
-SCRAPED_FIELDS = "scraped_fields"  # the event that names the fields which left the pipelines
 ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
 MAX_HELD = 256
 
@@ -125,21 +124,19 @@ class Watch:
             ledger.add(self.run)
             self.journal = Journal(ledger)
 
-    def _end(self, reason: str) -> None:
+    def _end(self, spider: Spider, reason: str) -> None:
         if not (journal := self.journal):
             return
         state, why = "failed", "some of it could not be written down"
         with self.harmless():
             for attempt in list(self._held.values()):
                 self.settle(attempt)
-            for family, names in self.scraped_fields.items():
-                self.add(self._fields_event(family, names))
             self.journal = None
             journal.close()
             state, why = self._ending(reason)
         with self.harmless():
-            counts: dict[str, Any] = dict(self._counts)
-            journal.ledger.add(replace(self.run, time=now(), state=state, reason=why, **counts))
+            facts = self._field_facts(journal.ledger, spider) | dict(self._counts)
+            journal.ledger.add(replace(self.run, time=now(), state=state, reason=why, **facts))
             tidy_if_due(self.project)
 
     def _ending(self, reason: str) -> tuple[str, str]:
@@ -148,12 +145,8 @@ class Watch:
         otherwise = "limit" if reason.startswith("closespider") else "interrupted"
         return ENDINGS.get(reason, otherwise), scrub_text(reason)
 
-    def _fields_event(self, family: str, names: set[str]) -> Event:
-        return Event(
-            kind=SCRAPED_FIELDS,
-            reason="these fields left the pipelines",
-            site=self.site,
-            family=family,
-            run=self.run.run,
-            detail=sorted(names),
-        )
+    def _field_facts(self, ledger: Ledger, spider: Spider) -> dict[str, Any]:
+        earlier = ledger.rows(Run, "site = ? AND mentions IS NOT NULL", self.site)[-1:]
+        names = set[str]().union(*self.scraped_fields.values(), *(run.mentions for run in earlier))
+        scraped = {family: sorted(found) for family, found in self.scraped_fields.items()}
+        return {"scraped": scraped, "mentions": mentions(spider, names)}

@@ -51,6 +51,9 @@ class Run(Row):
     failed: int = 0  # given up on; pages that are gone do not count
     records: int = 0
     quarantined: int = 0
+    # For a watched spider:
+    scraped: Json = None  # {callback: [the fields that left the pipelines]}
+    mentions: Json = None  # {field: how often the spider's source names it}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,16 @@ class Changes:
     @cached_property
     def fields(self) -> list[str]:
         """Those that the callback still reads itself."""
-        return [name for name in self.before.schema.fields if name not in self.now.managed]
+        own = (name for name in self.before.schema.fields if name not in self.now.managed)
+        return [name for name in own if not self._is_retired(name)]
+
+    def _is_retired(self, name: str) -> bool:
+        """No item has it, and it has been edited out of the spider."""
+        if any(name in item for items in self.now.yielded.values() for item in items):
+            return False
+        outer = name.partition(".")[0]
+        now, before = (run.facts.mentions or {} for run in (self.now, self.before))
+        return bool(outer in now and now[outer] < before.get(outer, 0))
 
     @cached_property
     def visits(self) -> dict[str, Visit]:
@@ -40,11 +49,26 @@ class Changes:
         pages = self.now.pages(kept)
         return bool(pages) and all(_notices(page) - self._usual_notices for page in pages)
 
+    def has_new_markup(self, page: Page) -> bool:
+        return not _markup(page) <= self._usual_markup
+
+    @cached_property
+    def _known_pages(self) -> list[Page]:
+        return self.before.pages(self.before.kept)
+
+    @cached_property
+    def _usual_markup(self) -> set[tuple[object, str]]:
+        return set().union(*map(_markup, self._known_pages))
+
     @cached_property
     def _usual_notices(self) -> set[str]:
         """Such as a filter's label, which every page shows."""
-        notices = [_notices(page) for page in self.before.pages(self.before.kept)]
+        notices = [_notices(page) for page in self._known_pages]
         return set.intersection(*notices) if notices else set()
+
+
+def _markup(page: Page) -> set[tuple[object, str]]:
+    return {(element.tag, element.get("class") or "") for element in page.root.iter("*")}
 
 
 def _notices(page: Page) -> set[str]:

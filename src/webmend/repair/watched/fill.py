@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from webmend.extract.values import same
 from webmend.history.cases import Alarm
 from webmend.project.policy import Thresholds
 from webmend.repair.watched.changes import Changes
@@ -64,7 +65,7 @@ def is_price_again(
 ) -> bool:
     prices = [n for n, field in changes.before.schema.fields.items() if field.type == "price"]
     others = [n for n in prices if n != name and now[n] is not None and now[n] != former.get(n)]
-    return name in prices and any(now[other] == former.get(name) for other in others)
+    return name in prices and any(same(now[n], former.get(name), "price") for n in others)
 
 
 class _Shapes:

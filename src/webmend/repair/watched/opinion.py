@@ -46,7 +46,8 @@ def moved_fields(changes: Changes, pages: list[Page]) -> Iterator[Alarm]:
         return
     before = stand_in(changes.before.schema, known, changes.fields)
     then = [before.extractor(example.page) for example in before.examples]
-    now = {page.url: before.extractor(page) for page in pages[:PAGES]}
+    # Where the rows themselves are lost, nothing can be said of their fields.
+    now = {page.url: read for page in pages[:PAGES] if (read := before.extractor(page)).records}
     for name in before.extractor.schema.fields:
         usual = set().union(*(_places(extraction, name) for extraction in then))
         urls = [url for url, extraction in now.items() if not _places(extraction, name) & usual]
@@ -62,6 +63,8 @@ def _has_changed(changes: Changes, example: Example, name: str) -> bool:
     old, new = changes.before.records.get(url, []), changes.now.records[url]
     if len(old) == len(new) == 1 and new[0][name] is None:
         return old[0][name] is not None and not is_price_again(changes, name, old[0], new[0])
+    if kind == "price" and changes.has_new_markup(example.page):
+        return True  # the same amount may now be the former price
     return not same([record[name] for record in old], [record[name] for record in new], kind)
 
 

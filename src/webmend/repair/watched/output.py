@@ -54,6 +54,11 @@ class Output(Harvest):
         """The fields that the callback has handed over."""
         return {name for visit in self.visits.values() for name in visit.managed or ()}
 
+    @cached_property
+    def facts(self) -> Run:
+        [run] = Ledger(self.family.project.state).rows(Run, "run = ?", self.run)
+        return run
+
     def examples(self, visits: Iterable[Visit] | None = None) -> list[Example]:
         """Kept pages, with what the callback made of them."""
         return [

@@ -71,7 +71,7 @@ def agrees(extractor: Extractor, example: Example, name: str) -> bool:
 
 def _misread(extractor: Extractor, examples: Sequence[Example]) -> dict[str, str]:
     return {
-        name: f"the likeliest selector gives something else on {example.page.url}"
+        name: f"no selector gives its value on {example.page.url}"
         for example in examples
         for name in extractor.schema.fields
         if not agrees(extractor, example, name)
