@@ -60,6 +60,8 @@ class Product:
             "stock": "In stock" if self.price else "Sold out",
             "orderable": "true" if self.price else "false",
             "was": self.was,
+            "full": None if self.was else self.price,
+            "gone": None if self.price else "Sold out",
             "stale": self.was or self.price,
             "cents": self.price and int(price * 100),
             "pounds": self.price and int(price),

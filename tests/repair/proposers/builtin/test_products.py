@@ -51,6 +51,12 @@ REDESIGNS = {
         </dl>"""),
     "a fee has the old class": priced("""<div class="postage"><p class="price">£4.95</p></div>
         <div class="total"><b>£{price}</b></div>"""),
+    "sale pages are built otherwise": priced("""<style>.x1{{text-decoration:line-through}}</style>
+        <span class="regular x1">£{was}</span><mark class="special">£{price}</mark>
+        <span class="regular">£{full}</span>"""),
+    "a block for each state": """<h1 class="title">{name}</h1><span class="sku">{sku}</span>
+        <form id="buy"><b class="cost">£{price}</b><small>{stock}</small></form>
+        <div class="sorry"><h3>{gone}</h3></div>""",
     "split pence": priced('<div class="tag">£<span>{pounds}</span><sup>{pence}</sup></div>'),
     "a carousel first, with the old classes": """<section><h2>Popular</h2><ul>{cards}</ul></section>
         <article><h1>{name}</h1><small class="code">{sku}</small>
@@ -128,6 +134,21 @@ def test_a_gallery_is_taken_whole_and_without_the_carousel():
     new = Site.of_products(markup, card='<li><a href="{path}"><img src="/img/{number}-0.jpg"></a>')
     _, reader = repair(reader_of(layout, fields), OLD_PRODUCTS, new)
     assert new.misread_by(reader) == []
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div>" * 900 + '<b class="cost">£{price}</b>' + "</div>" * 900,
+        '<x:y><b class="it\'s \x01 &quot;" :src="a/b" data-é:x="1">£{price}</b></x:y>',
+        '<b>£{price}</b><script type="application/json">{{"": 1, "\\u0001": "{price}"}}</script>',
+    ],
+    ids=["deep", "odd names", "odd keys"],
+)
+def test_strange_markup_gives_a_right_repair_or_none(markup):
+    new = Site.of_products(priced(markup), STOCK[:3])
+    mending, reader = repair(READER, OLD_PRODUCTS, new)
+    assert mending.unrepaired or new.misread_by(reader) == []
 
 
 UNSETTLED = {

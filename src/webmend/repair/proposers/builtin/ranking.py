@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import combinations, islice
 
 from webmend.extract import Value
+from webmend.extract.limits import Unreadable
 from webmend.extract.results import plain
 from webmend.extract.select import select
 from webmend.project.selectors import MAX_LENGTH, Selector
@@ -103,7 +104,10 @@ class Ranking:
         return self._found[str(selector)]
 
     def _hit(self, judge: Judge, selector: Selector, origin: Spot | None) -> Hit:
-        found = select(selector, judge.scene.page, judge.scene.row)
+        try:
+            found = select(selector, judge.scene.page, judge.scene.row)
+        except Unreadable as error:
+            return Hit(fault=str(error))
         nodes = judge.sound(found)
         value, spot = judge.value(nodes, selector), judge.spot(selector, nodes)
         if value.value is None or spot is None:
@@ -144,12 +148,13 @@ class Ranking:
         """Where page variants keep the target in different places, one selector names both."""
         partial: dict[tuple[bool, ...], Candidate] = {}
         for candidate in ranked:
-            found = tuple(map(bool, candidate.answer))
-            is_fit = candidate.score > 1 and candidate.cost < TOO_FRAGILE and not candidate.fault
-            if candidate.selector.xpath and is_fit and not all(found):
+            # A crawl passes over a match with a fault, as it does the usual price when struck out.
+            found = tuple(bool(hit.key) and not hit.fault for hit in candidate.hits)
+            is_fit = candidate.score > 1 and candidate.cost < TOO_FRAGILE
+            if candidate.selector.xpath and is_fit and any(found) and not all(found):
                 partial.setdefault(found, candidate)
-        for a, b in combinations(list(partial.values())[:6], 2):
-            overlap = any(x and y for x, y in zip(a.answer, b.answer, strict=True))
+        for (here, a), (there, b) in combinations(list(partial.items())[:6], 2):
+            overlap = any(x and y for x, y in zip(here, there, strict=True))
             xpath, regex = f"{a.selector.xpath} | {b.selector.xpath}", a.selector.regex
             if not overlap and regex == b.selector.regex and len(xpath) < MAX_LENGTH / 3:
                 self.consider(Selector(xpath=xpath, regex=regex), max(a.cost, b.cost) + UNION)

@@ -67,7 +67,7 @@ class Judge(Reader):
         profile = self.profile
         if any(datum is witness.datum for witness in self.witnesses):
             return True
-        if self.scene.page.json is not None or profile.was_data or self.target.field.type in CLOSED:
+        if self.scene.is_data or profile.was_data or self.target.field.type in CLOSED:
             return bool(self.testimony(datum))
         if profile.shape and profile.shape.fullmatch(datum.nodes[0].text or ""):
             return True
@@ -165,7 +165,11 @@ class Judge(Reader):
             found["miscast"] = bool(roles_named(self._called(spot)) - profile.roles)
         if spot.datum:
             return found | {
-                "unseen": float(not profile.was_data) if profile.look else 0.6,
+                "unseen": 0
+                if profile.was_data or self.scene.is_data
+                else 1
+                if profile.look
+                else 0.6,
                 "unfaithful": profile.paths.is_unfaithful(spot.datum),
                 "cut": bool(spot.datum.scale) and profile.look is None,
             }

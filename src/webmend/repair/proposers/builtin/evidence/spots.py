@@ -22,8 +22,10 @@ from webmend.repair.proposers.builtin.pages.words import tokens
 SHORT = 100
 LONGEST_LIST = 500
 LIST_DEPTH = 7
-ADDRESS = re.compile(r"href|content|.*src(?:set)?|data-(?:url|href|image|original|zoom[\w-]*)")
-MACHINE_READABLE = re.compile(r"content|datetime|value|data-[\w-]+")
+ADDRESS = re.compile(
+    r"href|content|[a-z-]*src(?:set)?|data-(?:url|href|image|original|zoom[a-z-]*)"
+)
+MACHINE_READABLE = re.compile(r"content|datetime|value|data-[a-z0-9_-]+")
 # A cheap first look, since reading every element of a page as a date would take seconds.
 SIGNS: dict[FieldType, re.Pattern[str]] = {
     "integer": re.compile(r"\d"),
@@ -59,7 +61,7 @@ def could_be(kind: FieldType, text: str) -> bool:
 
 def spots_in(scene: Scene, target: Target, cuts: Sequence[str]) -> Iterator[Spot]:
     """Those in the markup. `cuts` are regexes worth trying on any short text."""
-    if scene.page.json is not None or (scene.row and scene.row.data is not None):
+    if scene.is_data:
         return
     outline, kind = outline_of(scene.page), target.field.type
     elements = outline.within(scene.row.element if scene.row else None)

@@ -52,6 +52,11 @@ class Scene:
     row: Node | None = None
     recorded: Mapping[str, Any] = field(default_factory=dict)  # by target, if the record is known
 
+    @property
+    def is_data(self) -> bool:
+        """Whether it is JSON through and through, with nothing for a reader to see."""
+        return self.page.json is not None or bool(self.row and self.row.data is not None)
+
 
 def layout_of(current: Extractor, page: Page) -> Layout:
     """The layout that reads a page. One that fits none is compared with the newest."""

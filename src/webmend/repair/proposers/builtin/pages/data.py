@@ -18,6 +18,7 @@ from webmend.repair.proposers.builtin.pages.words import is_generated, literal
 
 MAX_VALUES = 20_000
 MAX_DEPTH = 12
+LONGEST_NAME = 60
 CENT = Decimal("0.01")
 ASSIGNED = re.compile(r"([A-Za-z_$][\w$]{2,})\s*=\s*(?:[{\[]|JSON\.parse)")
 PAIR_NAMES = ("name", "label", "key")
@@ -69,6 +70,8 @@ def _tags(page: Page) -> list[Datum]:
     found: dict[str, Datum] = {}
     for tag in page.root.xpath("//meta[@content][@property or @name] | //head/link[@rel][@href]"):
         mark = next(name for name in ("property", "name", "rel") if tag.get(name) is not None)
+        if not _is_nameable(tag.get(mark)):
+            continue
         attribute = "content" if tag.tag == "meta" else "href"
         xpath = f"//{tag.tag}[@{mark}={literal(tag.get(mark))}]/@{attribute}"
         datum = found.setdefault(xpath, Datum(xpath, None, (tag.tag, tag.get(mark))))
@@ -93,9 +96,9 @@ def _holder(script: HtmlElement) -> str | None:
     if "json" not in kind:
         assigned = ASSIGNED.search((script.text or "")[:500])
         return assigned and f"//script[contains(., {literal(assigned[1])})]"
-    if name and "ld+json" not in kind and not is_generated(name):
+    if _is_nameable(name) and "ld+json" not in kind and not is_generated(name):
         return f"//script[@id={literal(name)}]"
-    return f"//script[@type={literal(kind)}]"
+    return f"//script[@type={literal(kind)}]" if _is_nameable(kind) else None
 
 
 def _columns(documents: list[tuple[str | None, HtmlElement | None, Any]]) -> list[Datum]:
@@ -127,10 +130,14 @@ def _walk(
         yield path or "@", keys, value
     if isinstance(value, dict):
         for key, inner in value.items():
-            if not is_generated(key) and (key == "@graph" or not key.startswith("@")):
+            if key == "@graph" or (_is_nameable(key) and not is_generated(key)):
                 step = key if re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII) else json.dumps(key)
                 named = keys if key == "@graph" else (*keys, key)
                 yield from _walk(inner, f"{path}.{step}" if path else step, named)
+
+
+def _is_nameable(name: str) -> bool:
+    return 0 < len(name) <= LONGEST_NAME and name.isprintable() and not name.startswith("@")
 
 
 def _flat(path: str) -> str:

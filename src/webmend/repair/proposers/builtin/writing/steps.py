@@ -86,7 +86,8 @@ class Namer:
                 yield cost + 0.9, f"contains(concat(' ', @class, ' '), {literal(f' {name} ')})"
 
     def _lasts(self, value: str) -> bool:
-        return 0 < len(value) <= 60 and not is_generated(value) and not self.is_private(value)
+        is_plain = 0 < len(value) <= 60 and value.isprintable()
+        return is_plain and not is_generated(value) and not self.is_private(value)
 
     def bonus(self, name: str) -> float:
         return 0.3 * bool(stems(name) & self.wanted)

@@ -94,7 +94,7 @@ class Writer:
                 )
         elif self.attribute and self._is_label(text):
             yield 1.2, f"normalize-space()={literal(text)}"
-        elif len(text) <= 2 * LABEL_LENGTH:
+        elif len(text) <= 2 * LABEL_LENGTH and text.isprintable():
             for words in re.findall(r"^[^\d:]{3,}(?=[\d:])|(?<=\d)\D{3,}$|[$€£¥₹]", text):
                 mark = max(words.split(), key=len, default="")
                 is_word = not mark.endswith(("-", "_")) and not re.search(
@@ -200,5 +200,5 @@ class Writer:
             yield 1.8, outline.headline, "//h1"
 
     def _is_label(self, text: str) -> bool:
-        fits = 0 < len(text) <= LABEL_LENGTH and len(text.split()) <= 4
+        fits = 0 < len(text) <= LABEL_LENGTH and len(text.split()) <= 4 and text.isprintable()
         return fits and not re.search(r"\d", text) and not self.namer.is_private(text)

@@ -1,0 +1,60 @@
+"""Repairs in JSON: an API that renames its keys, and a listing that moves into a script."""
+
+import json
+
+from tests.support.outfitter import (
+    HOST,
+    LISTING_LAYOUT,
+    NOW,
+    OLD_LISTINGS,
+    STOCK,
+    THEN,
+    Site,
+    reader_of,
+    repair,
+    repriced,
+)
+from webmend.extract import Page
+from webmend.repair.proposers.interface import Example
+
+FIELDS = {name: {"json": name} for name in ("sku", "name", "price", "availability")}
+NEW_ITEM = """{{"ref": "{sku}", "title": "{name}", "supply": {{"status": "{availability}"}},
+"pricing": {{
+"current": "{price}",
+"previous": "{was}",
+"delivery": "{extra}"}}, "id": {number}}}"""
+
+
+def api(document, products, time):
+    site = Site()
+    for start in range(0, len(products), 6):
+        chunk = products[start : start + 6]
+        body = json.dumps(document(chunk)).encode()
+        page = Page(f"{HOST}/api?from={start}", body, "application/json", time)
+        site.truths[page] = Example(page, [product.record for product in chunk])
+    return site
+
+
+def test_an_api_that_renames_and_nests_its_keys_is_repaired():
+    old = api(lambda chunk: {"items": [p.record for p in chunk]}, STOCK, THEN)
+    new = api(
+        lambda chunk: {
+            "facets": [{"name": "Tents"}, {"name": "Boots"}],
+            "data": {"results": [json.loads(p.fill(NEW_ITEM)) for p in chunk]},
+        },
+        repriced(STOCK),
+        NOW,
+    )
+    reader = reader_of({"rows": {"json": "items"}, "fields": FIELDS})
+    mending, mended = repair(reader, old, new, slice(2))
+    assert mending.unrepaired == {}
+    assert (old | new).misread_by(mended) == []
+
+
+def test_rows_that_move_into_a_script_are_followed_there():
+    page = '<h1>All gear</h1><script id="state" type="application/json">{{"hits": [{rows}null]}}'
+    new = Site.of_listings(page + "</script>", NEW_ITEM + ",", "", repriced(STOCK))
+    reader = reader_of(LISTING_LAYOUT | {"follow": {}})
+    mending, mended = repair(reader, OLD_LISTINGS, new, slice(3))
+    assert mending.unrepaired == {}
+    assert new.misread_by(mended) == []
