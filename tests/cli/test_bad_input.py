@@ -69,6 +69,12 @@ def test_an_empty_query(tmp_path, query):
         Ledger(tmp_path).ask(query)
 
 
+def test_a_damaged_ledger_stamp(tmp_path):
+    write(tmp_path, {"ledger/format.json": "{"})
+    with pytest.raises(UsageError, match=r"format\.json: is damaged"):
+        Ledger(tmp_path).ask("FROM runs")
+
+
 def test_a_machine_without_git(tmp_path):
     result = webmend(tmp_path, "init", "new", expect=2, env={"PATH": str(tmp_path)})
     assert "git is not installed" in result.stderr

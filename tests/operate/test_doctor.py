@@ -113,6 +113,7 @@ def test_a_file_that_is_never_read(root, name):
         ({"repair/policy.yaml": "webhooks: [{url: '${NO_SUCH_HOOK}'}]"}, "export NO_SUCH_HOOK"),
         ({"repair/policy.yaml": "proposers: [model]"}, "export ANTHROPIC_API_KEY"),
         ({"repair/policy.yaml": "base_branch: trunk"}, "no branch 'trunk'"),
+        ({f"{PRODUCT}/rollout.yaml": "stable: 1\nprevious: [7]"}, "would need v7.yaml"),
         ({"skills/mine/skill.txt": ""}, "no SKILL.md"),
         ({".gitignore": ""}, "add the line .webmend/"),
         ({".webmend": ""}, "WEBMEND_STATE"),

@@ -111,6 +111,7 @@ def _call(function: Callable[..., Any], _context: Any, *arguments: Any) -> Any:
 
 # EXSLT's functions. lxml's own use `re`, which has no time limit and stops every thread.
 REGEX: dict[tuple[str | None, str], Any] = {
-    (NAMESPACES["re"], name): partial(_call, function)
-    for name, function in {"test": _test, "match": _match, "replace": _replace}.items()
+    (NAMESPACES["re"], "test"): partial(_call, _test),
+    (NAMESPACES["re"], "match"): partial(_call, _match),
+    (NAMESPACES["re"], "replace"): partial(_call, _replace),
 }

@@ -104,7 +104,10 @@ class Ledger:
             "folder": str(self.folder),
             "tables": {table.table: list(columns(table)) for table in TABLES},
         }
-        found = json.loads(stamp.read_bytes()) if stamp.exists() else {}
+        try:
+            found = json.loads(stamp.read_bytes()) if stamp.exists() else {}
+        except ValueError:
+            raise UsageError("is damaged", "delete it, and it is written again", stamp) from None
         if found == wanted and views.exists():
             return
         if found.get("format", FORMAT) != FORMAT:

@@ -1,10 +1,14 @@
 """Loading every file of a project, each on its own, so that one fault hides no other."""
 
+from typing import Any
+
+from webmend.errors import UsageError
 from webmend.operate.doctor.findings import Findings
 from webmend.project import Family, Project
 from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.project.fixtures import RETIRED, Fixture
-from webmend.project.site import Site
+from webmend.project.layout import Track
+from webmend.project.site import Site, line_with
 from webmend.skills.library import Library
 from webmend.skills.skill import Skill
 
@@ -17,6 +21,8 @@ def contents(project: Project, findings: Findings) -> None:
     for family in project.versioned_families():
         _selectors(family, findings)
         _strategies(family, sites.get(family.site), findings)
+        for track in (family.selectors, family.strategies):
+            findings.attempt(_can_roll_back, track)
     for folder in sorted(project.root.glob("fixtures/*/*/*/")):
         if not (folder / RETIRED).exists():
             findings.attempt(Fixture.read, folder)
@@ -36,6 +42,13 @@ def _selectors(family: Family, findings: Findings) -> None:
         fields = schema.fields if schema and version in live else None
         findings.attempt(track.load, version, fields=fields)
     findings.attempt(family.require_selectors)
+
+
+def _can_roll_back(track: Track[Any]) -> None:
+    for version in sorted(set(track.rollout().previous) - {0, *track.versions()}):
+        problem, path = f"a rollback would need v{version}.yaml", track.rollout_path
+        fix = "restore that file, or take its number out of previous:"
+        raise UsageError(problem, fix, path, line_with("previous:", path))
 
 
 def _strategies(family: Family, site: Site | None, findings: Findings) -> None:
