@@ -1,6 +1,6 @@
 """Six loopback shops, each scouted with no model, approved and crawled; then one kind again.
 
-    python -m benchmarks.scouting
+python -m benchmarks.scouting
 """
 
 import re

@@ -52,6 +52,7 @@ def test_what_the_gate_refuses_twice_is_not_offered(project, serve, serve_model)
     assert "Refused: " in model.prompts[-1]
 
 
+@pytest.mark.slow
 def test_the_loop_ends_and_stays_on_the_site(project, serve, serve_model):
     elsewhere = serve()
     model = serve_model(*[Use("probe", {"probe": "fetch", "url": elsewhere.url})] * 20)

@@ -35,11 +35,12 @@ def test_a_shop_that_needs_no_browser(project, serve, shop, examples):
     assert engines_used(project) == {"http"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shop", "examples"),
     [
         (shops.api_shop, [example()]),
-        pytest.param(shops.api_rows_shop, [example("/")], marks=pytest.mark.slow),
+        (shops.api_rows_shop, [example("/")]),
     ],
     ids=["pages", "rows"],
 )

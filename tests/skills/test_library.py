@@ -90,6 +90,7 @@ def test_a_skill_recorded_by_hand_is_verified_and_reviewed(project, serve):
     assert "api: there is none" in Library(project).get("wood").body
 
 
+@pytest.mark.slow
 def test_the_commands_speak_json(project, serve):
     url = serve(shops.plain_shop()).url + "/c/chairs"
     found = json.loads(webmend(project, "skills", "search", "--url", url, "--json").stdout)

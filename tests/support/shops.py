@@ -284,7 +284,8 @@ def behind_consent(pages, scripted=True):
     button = """<button onclick="document.cookie='consent=yes; path=/'; location.reload()">"""
     button = button if scripted else '<form method="post" action="/consent"><button>'
     wall = f"""<html><head><title>Your privacy</title></head><body><h1>We value your privacy</h1>
-<p>We use cookies. Please accept cookies to continue.</p>{button}Accept all</button></body></html>"""
+<p>We use cookies. Please accept cookies to continue.</p>
+{button}Accept all</button></body></html>"""
 
     def accept(request):
         headers = {"Set-Cookie": "consent=yes; Path=/", "Location": request.headers["Referer"]}

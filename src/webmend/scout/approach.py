@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from webmend.extract import Page
 from webmend.repair.mending import Verdict
 from webmend.review.trial import failures_with
 from webmend.scout.blueprint import Blueprint
@@ -36,6 +37,7 @@ def pursue(inquiry: Investigation, explorer: Explorer, source: Source) -> Approa
             f"most pages like the example cannot be read, such as {chart.left_out[0]}"
         )
     note("survey", f"{len(chart.survey.stops)} pages lead to {len(chart.found)} records")
+    chart = _with_pages(chart, _to_learn_from(source, chart.records.pages))
     for _ in range(ATTEMPTS):
         source, verdict = settle(inquiry, source, chart.records.pages)
         blueprint = Blueprint.of(inquiry, source, chart, explorer.sitemaps[0])
@@ -50,6 +52,15 @@ def pursue(inquiry: Investigation, explorer: Explorer, source: Source) -> Approa
             return Approach(source, chart, blueprint, verdict, trial)
         if not trial.failing:
             break
-        records = replace(chart.records, pages=[*trial.failing, *chart.records.pages])
-        chart = replace(chart, records=records)
+        chart = _with_pages(chart, [*trial.failing, *chart.records.pages])
     raise DeadEndError(f"it fails its trial crawl: {trial.faults[0]}")
+
+
+def _to_learn_from(source: Source, pages: list[Page]) -> list[Page]:
+    """Every third page that passes is held back, so that even a small site has some to try out."""
+    passing = [page for page in pages if not source.extractor(page).problems]
+    return [page for page in pages if page not in passing[2::3]]
+
+
+def _with_pages(chart: Chart, pages: list[Page]) -> Chart:
+    return replace(chart, records=replace(chart.records, pages=pages))

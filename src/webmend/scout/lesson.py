@@ -26,7 +26,7 @@ def lesson_of(inquiry: Investigation, signals: Set[str], winner: ProbeName) -> S
     """Nothing that a page said goes into it, since coding assistants take a skill at its word."""
     kind = sorted(s for s in signals if s in TELLING or s.startswith(GENERATOR))
     failed = [p for p in CHEAPEST_FIRST if p != winner and p in inquiry.notebook.probes]
-    shown = f"a site whose pages show {', '.join(kind)}"
+    shown = f"a site whose pages have these signals: {', '.join(kind)}"
     tested = Tested(on=now().date(), target=shown, site=inquiry.assignment.site)
     dead_ends = [
         DeadEnd(probe=p, why=f"{CHEAPEST_FIRST[p]} did not give the fields") for p in failed
@@ -68,9 +68,10 @@ def _updated(skill: Skill, dead_ends: list[DeadEnd], tested: Tested) -> Skill:
 def written_up(front: FrontMatter, playbook: Playbook) -> Skill:
     """A playbook, with the text that tells a reader the same."""
     checks = (f"`webmend probe {probe} URL`. {PROBES[probe].__doc__}" for probe in playbook.checks)
-    excluded = f"Not where it shows {' or '.join(playbook.unless)}." if playbook.unless else ""
+    signals = ", ".join(playbook.applies)
+    excluded = f"Not where it has {' or '.join(playbook.unless)}." if playbook.unless else ""
     sections = {
-        "Applies": f"Where a page shows {', '.join(playbook.applies)}. {excluded}".strip(),
+        "Applies": f"Where a page has these signals: {signals}. {excluded}".strip(),
         "Inputs": _listed(playbook.inputs),
         "Checks": "\n".join(f"{number}. {check}" for number, check in enumerate(checks, 1)),
         "Evidence": _listed(EVIDENCE),

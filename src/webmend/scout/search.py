@@ -22,7 +22,7 @@ def search(inquiry: Investigation, explorer: Explorer, signals: set[str]) -> App
 
 
 def _order(inquiry: Investigation, signals: set[str]) -> list[ProbeName]:
-    """A skill's dead end comes last, and so is still tried if the skill proves wrong."""
+    """A skill's dead end is put off, and so is still tried if the skill proves wrong."""
     playbooks = [s.playbook for s in inquiry.consult(signals, inquiry.assignment.description)]
     named = {probe for playbook in playbooks for probe in playbook.checks}
     postponed = {
@@ -31,7 +31,10 @@ def _order(inquiry: Investigation, signals: set[str]) -> list[ProbeName]:
         for end in playbook.dead_ends
         if end.probe not in playbook.checks
     }
-    return sorted(CHEAPEST_FIRST, key=lambda probe: (probe in postponed, probe not in named))
+    first = named - postponed
+    return sorted(
+        CHEAPEST_FIRST, key=lambda p: (p not in first, p in proving.IN_BROWSER, p in postponed)
+    )
 
 
 def _first(

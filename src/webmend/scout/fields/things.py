@@ -102,7 +102,8 @@ def _joined(start: str, path: str) -> str:
 
 
 def _within(path: str) -> Selector:
-    return Selector.model_validate({"json": path})
+    """Only in a projection does `offers[]` take a single offer as well as a list."""
+    return Selector.model_validate({"json": f"[@][].{path}" if "offers[]" in path else path})
 
 
 def _properties(item: HtmlElement, start: str) -> Iterator[Spot]:

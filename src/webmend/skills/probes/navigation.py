@@ -27,7 +27,7 @@ def links(visitor: Visitor, url: str) -> Finding:
     for link in links_of(page):
         places[link.place].setdefault(link.url, link.text)
     groups = [{"count": len(p), "first": dict(list(p.items())[:SHOWN])} for p in places.values()]
-    return Finding(bool(groups), f"{len(groups)} groups of links", details={"groups": groups[:40]})
+    return Finding(bool(groups), f"groups of links: {len(groups)}", details={"groups": groups[:40]})
 
 
 def rows(visitor: Visitor, url: str) -> Finding:
@@ -42,7 +42,7 @@ def rows(visitor: Visitor, url: str) -> Finding:
         }
         for one in repeated(page)[:SHOWN]
     ]
-    return Finding(bool(found), f"{len(found)} sets of rows", details={"sets": found})
+    return Finding(bool(found), f"sets of rows: {len(found)}", details={"sets": found})
 
 
 def paging(visitor: Visitor, url: str) -> Finding:
