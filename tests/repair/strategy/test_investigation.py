@@ -63,6 +63,7 @@ def test_a_skill_is_followed_first_and_its_use_is_recorded(course):
     roll_out(course, case)
 
 
+@pytest.mark.slow
 def test_a_wall_round_the_whole_site_is_mended_in_one_round(course):
     course.put_up(walled)
     course.site.pages["/"] = lambda request: listing(request) if has_consented(request) else WALL
@@ -102,6 +103,7 @@ def test_a_skill_that_says_to_stop_is_obeyed(course):
     assert not any(map(has_consented, course.site.requests))
 
 
+@pytest.mark.slow
 def test_data_that_a_shell_embeds(course):
     def embedding(item, _):
         state = {"c": item["sku"], "t": item["name"], "p": item["price"], "s": item["availability"]}
@@ -147,6 +149,7 @@ def test_a_strategy_that_was_turned_down_is_not_offered_again(course):
     assert course.repair().state == "rejected"
 
 
+@pytest.mark.slow
 def test_with_nothing_known_good_a_person_gets_the_strategy_to_judge(course, tmp_path):
     for folder in (".webmend", "fixtures"):
         (course.project.root / folder).rename(tmp_path / folder)
@@ -183,12 +186,14 @@ def test_after_one_revision_comes_a_person(course, serve_model):
     assert all(request.headers["User-Agent"] != "Human" for request in course.site.requests)
 
 
+@pytest.mark.slow
 def test_a_model_that_is_down_leaves_the_case_open(course, serve_model):
     serve_model(*[Down()] * 9)
     course.break_with(shell)
     assert course.repair().state == "open"
 
 
+@pytest.mark.slow
 def test_a_person_answers_the_packet(course, tmp_path):
     course.break_with(shell)
     case = course.repair()

@@ -1,6 +1,7 @@
 """Rarer shapes of the same hurdles, in a real browser."""
 
 import html
+import shutil
 
 import pytest
 
@@ -79,8 +80,8 @@ def test_a_listing_whose_pages_moved_to_an_api(course):
     numbers = {1: range(3), 2: range(3, 6)}
     links = """{products: "//a[@class='card']/@href", next: "//a[@class='next']/@href"}"""
     course.commit({"selectors/shop/listing/v1.yaml": f"layouts: [follow: {links}]"})
-    for fixture in course.project.family("shop/listing").fixture_folder.glob("*"):
-        course.commit({f"{course.project.relative(fixture)}/retired.txt": "it has pages now"})
+    for folder in (course.project.state, course.project.family("shop/listing").fixture_folder):
+        shutil.rmtree(folder)  # they know the listing as one page
     course.site.pages |= {"/": listing(1), "/?page=2": listing(2)}
     assert course.crawl()
 
