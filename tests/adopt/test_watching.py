@@ -18,6 +18,8 @@ from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review.briefing import briefing
 from webmend.review.changes import dismiss
 
+pytestmark = pytest.mark.slow
+
 PRODUCTS = catalogue()[:12]
 MAKERS = ("Oakhurst", "Millbrook", "Stonegate", "Ferndale", "Ashby")
 FRAME = """<html lang="en-GB"><head><title>{0}</title></head><body>
@@ -40,7 +42,9 @@ class Design:
         products = catalogue()[self.first :][:12]
         pages = {p.path: self.product(number, p) for number, p in enumerate(products)}
         paths = ["/", "/2", "/3"]
-        return pages | {path: self.listing(products[i * 4 :][:4], i) for i, path in enumerate(paths)}
+        return pages | {
+            path: self.listing(products[i * 4 :][:4], i) for i, path in enumerate(paths)
+        }
 
     def listing(self, products, index):
         tiles = "".join(
@@ -60,7 +64,9 @@ class Design:
             stock="In stock" if in_stock else "Sold out",
         )
         text = "<p>Made by hand in small runs, and every part can be replaced.</p>"
-        return FRAME.format(product.name, f"<article><h1>{product.name}</h1>{parts}{text}</article>")
+        return FRAME.format(
+            product.name, f"<article><h1>{product.name}</h1>{parts}{text}</article>"
+        )
 
 
 USUAL = Design()

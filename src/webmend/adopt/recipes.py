@@ -7,7 +7,7 @@ from parsel import css2xpath
 
 from webmend.project.selectors import Selector
 
-ENDS_IN_TEXT = re.compile(r"(?:/@[\w:-]+|/text\(\))(?:\[[^\]]*\])?\)?(?:\[\d+\])?$")
+IS_TEXT = re.compile(r"^[\w-]+\(|(?:/@[\w:-]+|/text\(\))(?:\[[^\]]*\])?\)?(?:\[\d+\])?$")
 
 
 def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
@@ -18,7 +18,7 @@ def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
     else:
         xpath = css2xpath(selector.css) if selector.css else selector.xpath or "."
         found = f"{start}.xpath({_quoted(xpath)})"
-        found += "" if ENDS_IN_TEXT.search(xpath) else '.xpath("normalize-space()")'
+        found += "" if IS_TEXT.search(xpath) else '.xpath("normalize-space()")'
     if selector.regex:
         return f"{found}.{'re' if many else 're_first'}({_quoted(selector.regex)})"
     return f"{found}.{'getall' if many else 'get'}()"

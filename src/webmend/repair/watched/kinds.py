@@ -5,25 +5,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+from babel.numbers import list_currencies
+
 from webmend.extract import Node, Page
 from webmend.extract.results import plain
 from webmend.extract.values import read
 from webmend.project.schema import Field, FieldType
 
 SAMPLE, MOSTLY = 100, 0.9
-PRICE_NAME = re.compile(r"pri[cxs]e?|preis|precio|prezzo|cost|amount|msrp|rrp|fee", re.I)
+PRICE_NAME = re.compile(r"price|prix|preis|precio|prezzo|cost|msrp|rrp|(^|_)fee", re.I)
 CODE_NAME = re.compile(r"sku|ean|upc|gtin|isbn|mpn|code|zip|phone|ref|number$|(^|_)id$", re.I)
 STOCK_NAME = re.compile(r"stock|availab|sold|status", re.I)
 LACK_NAME = re.compile(r"sold|out|unavail", re.I)
-MONEY = re.compile(
-    r"(?:[A-Z]{0,3}[$£€¥₹] ?|[A-Z]{3} )\d[\d.,' ’]*|\d[\d.,' ’]* ?(?:[$£€¥₹]|[A-Z]{3}|kr\.?|zł)"
-)
+SIGN = rf"(?:[A-Z]{{0,3}}[$£€¥₹]|kr\.?|zł|{'|'.join(sorted(list_currencies()))})"
+MONEY = re.compile(rf"{SIGN} ?\d[\d.,' ’]*|\d[\d.,' ’]* ?{SIGN}")
 FORMS: dict[FieldType, re.Pattern[str]] = {
     "url": re.compile(r"(?:https?://|\.{0,2}/)\S+|\S+/\S+\.(?:jpe?g|png|webp|gif|svg|html?|pdf)"),
     "datetime": re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d\S*)?"),
     "price": MONEY,
 }
-NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
 
 
 def flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

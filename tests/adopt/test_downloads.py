@@ -1,0 +1,93 @@
+"""Attempts and routing, under `scrapy runspider` with no project."""
+
+import pytest
+
+from tests.support.projects import read_jsonl, require, write
+from tests.support.spiders import scrapy
+from tests.support.web import Reply
+from webmend.crawl.retrieval.engines import find_browser
+from webmend.demo.shop import Shop
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Attempt
+
+SPIDER = """
+    import sys
+    import scrapy
+
+    class Lone(scrapy.Spider):
+        name = "a/lone spider"
+        custom_settings = {
+            "ADDONS": {"webmend.Addon": 500},
+            "CONCURRENT_REQUESTS": 1,
+            "TELNETCONSOLE_ENABLED": False,
+            "REMOTE_CONTROL_ENABLED": False,
+        }
+
+        async def start(self):
+            for url in self.urls.split():
+                yield scrapy.Request(url)
+
+        def parse(self, response):
+            if api := response.css("#root::attr(data-api)").get():
+                yield response.follow(api, self.parse_api)
+            else:
+                heavy = [name for name in ("anthropic", "dagster") if name in sys.modules]
+                yield {"name": response.css("h1::text").get(), "heavy": heavy}
+
+        def parse_api(self, response):
+            yield response.json()
+"""
+PAGE = "<h1>Kettle</h1><p>Made by hand in small runs, and every part can be replaced.</p>"
+SHELL = '<body><div id="root" data-api="/api"></div><script src="/app.js"></script></body>'
+
+
+def run(folder, urls, *settings):
+    project = write(folder, {"lone.py": SPIDER})
+    options = [part for setting in settings for part in ("-s", setting)]
+    scrapy(
+        folder, "runspider", "lone.py", "-a", f"urls={' '.join(urls)}", "-O", "o.jsonl", *options
+    )
+    return read_jsonl(folder / "o.jsonl"), Ledger(project.state)
+
+
+def test_every_download_is_an_attempt_whichever_reactor_runs(serve, tmp_path):
+    replies = iter([Reply("Oops", 500), PAGE])
+    data = Reply('{"name": "Teapot"}', headers={"Content-Type": "application/json"})
+    site = serve({"/flaky?token=hunter22": lambda _: next(replies), "/app": SHELL, "/api": data})
+    urls = [site.url + path for path in ("/flaky?token=hunter22", "/gone", "/app")]
+    reactor = "TWISTED_REACTOR=twisted.internet.selectreactor.SelectReactor"
+    items, ledger = run(tmp_path, urls, reactor, "FORCE_CRAWLER_PROCESS=1")
+
+    assert sorted(items, key=str) == [{"name": "Kettle", "heavy": []}, {"name": "Teapot"}]
+    attempts = ledger.rows(Attempt)
+    assert {attempt.site for attempt in attempts} == {"a-lone-spider"}
+    assert sorted((a.url.removeprefix(site.url), a.outcome, a.final) for a in attempts) == [
+        ("/api", "valid", True),
+        ("/app", "valid", True),  # a shell, but one that the spider wanted
+        ("/flaky?token=REDACTED", "server_error", False),
+        ("/flaky?token=REDACTED", "valid", True),
+        ("/gone", "not_found", True),
+    ]
+
+
+def test_a_shell_is_only_recorded_without_routing(tmp_path):
+    with Shop(design="app") as shop:
+        items, ledger = run(tmp_path, [f"{shop.url}/p/alder-kettle"])
+    assert items == [{"name": None, "heavy": []}]
+    assert [(a.engine, a.outcome) for a in ledger.rows(Attempt)] == [("http", "empty_shell")]
+    assert ledger.query("SELECT * FROM visits") == []
+
+
+@pytest.mark.slow
+def test_routing_falls_back_to_a_browser_and_then_goes_there_first(tmp_path):
+    require(find_browser(), "install Chromium")
+    woods = ("Alder", "Birch", "Cedar", "Hazel", "Larch", "Rowan")
+    with Shop(design="app") as shop:
+        urls = [f"{shop.url}/p/{wood.lower()}-kettle" for wood in woods]
+        items, ledger = run(tmp_path, urls, "WEBMEND_ROUTING=1")
+    assert sorted(item["name"] for item in items) == [f"{wood} Kettle" for wood in woods]
+    attempts = ledger.rows(Attempt)
+    plain = [attempt for attempt in attempts if attempt.engine == "http"]
+    assert {(attempt.outcome, attempt.final) for attempt in plain} == {("empty_shell", False)}
+    assert len(plain) < len(woods) == len(attempts) - len(plain)
+    assert "after empty_shell from http" in {attempt.route for attempt in attempts}
