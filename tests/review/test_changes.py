@@ -112,3 +112,35 @@ def test_a_project_may_be_a_folder_inside_a_repository(staged, tmp_path):
     repair(shop.project)
     approve(shop.project, CASE)
     assert shop.family.selectors.versions() == [1, 2]
+
+
+def test_a_rejected_candidate_does_not_come_back_with_its_design(staged):
+    shop = staged("in_review")
+    reject(shop.project, CASE)
+    for design, state in (("classic", "resolved"), ("new", "needs_person")):
+        shop.shop.design = design
+        shop.crawl()
+        assert [case.state for case in repair(shop.project).cases] == [state]
+
+
+def test_untracked_files_that_a_change_adds_as_they_are_do_not_stop_its_approval(staged):
+    shop = staged("in_review")
+    shop.git.restore("--source", shop.case.branch, "fixtures")
+    (rollout := shop.family.selectors.rollout_path).write_text("stable: 1\n")
+    before = shop.git.status("--short")
+    with pytest.raises(UsageError, match=r"rollout\.yaml"):
+        approve(shop.project, CASE)
+    assert shop.git.status("--short") == before
+    rollout.unlink()
+    assert approve(shop.project, CASE).state == "approved"
+    assert not shop.git.status("--short")
+
+
+def test_git_needs_no_identity_wherever_its_configuration_is_kept(staged, monkeypatch, tmp_path):
+    shop = staged("in_review")
+    (tmp_path / ".gitconfig").write_text("[user]\nname = unused\nemail = unused@localhost\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "ci")
+    approve(shop.project, CASE)
+    assert shop.git.log("-1", "--format=%an %ae") == "ci webmend@localhost"

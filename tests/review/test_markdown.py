@@ -27,3 +27,7 @@ def test_scraped_text_makes_no_markup(write, text):
 @pytest.mark.parametrize("word", ["@everyone", "#12", "www.shop.test", "http://shop.test"])
 def test_what_a_forge_would_link_is_set_as_code(word):
     assert prose(f"see {word} now") == f"see `{word}` now"
+
+
+def test_a_sentences_punctuation_stays_outside_its_quotes():
+    assert prose("moved to <div>: see /p/1; or") == "moved to `<div>`: see `/p/1`; or"

@@ -6,11 +6,13 @@ from webmend.demo import designs
 from webmend.demo.catalogue import catalogue
 from webmend.errors import UsageError
 from webmend.operate.backfill import backfill
+from webmend.operate.fixtures import add_fixtures
 from webmend.operate.loop import repair
 from webmend.operate.status import status
 from webmend.project import Project
 from webmend.repair.replay import replay_project
 from webmend.review.canaries import advance
+from webmend.review.changes import approve
 from webmend.review.rollouts import promote, rollback
 
 TRUE_PRICES = {p.sku: str(p.price) if p.in_stock else None for p in catalogue(later=True)}
@@ -95,3 +97,30 @@ def test_backfill_leaves_no_hole_and_recovers_each_record_once(staged, monkeypat
     assert recovered.items() <= TRUE_PRICES.items()
     assert {sku for sku, price in TRUE_PRICES.items() if price} <= recovered.keys()
     assert backfill(shop.project, "shop") == []
+
+
+def test_the_crawl_of_a_withdrawn_version_neither_ends_its_case_nor_gives_fixtures(staged):
+    shop = staged("approved")
+    promote(shop.family)
+    assert shop.crawl().healthy
+    rollback(shop.family)
+    assert [case.state for case in repair(shop.project).cases] == ["needs_person"]
+    assert add_fixtures(shop.project, "shop", 8)["shop/product"] == []
+
+
+def test_an_outage_is_no_evidence_for_a_selector_canary(staged):
+    shop = staged("approved")
+    site = shop.project.site_path("shop").read_text()
+    shop.commit("spiders/shop.yaml", site.replace(f":{shop.shop.port}/", f":{shop.shop.port}/gone"))
+    assert not shop.crawl().healthy
+    assert actions(shop) == ["waiting"]
+
+
+def test_a_tree_that_is_behind_the_base_never_overwrites_a_version(staged):
+    shop = staged("in_review")
+    shop.git.switch("-c", "older")
+    approve(shop.project, shop.case.id)
+    promote(shop.family)
+    [case] = repair(shop.project).cases
+    assert (case.state, case.branch) == ("needs_person", None)
+    assert "main has a selectors/shop/product/v2.yaml already" in case.reason

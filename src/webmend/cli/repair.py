@@ -65,7 +65,8 @@ def repair(
 def backfill(
     site: str,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="FILE", help="By default, stdout.")
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Is added to. By default, stdout."),
     ] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,

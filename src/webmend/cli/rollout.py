@@ -110,5 +110,8 @@ def _present(steps: "list[Step]", *, as_json: bool) -> None:
         if not as_json:
             now = "; ".join(f"{kind} {_describe(r)}" for kind, r in step.rollouts.items())
             say(f"{step.family} {step.action.replace('_', ' ')}: {step.reason}. Now {now}.")
+        if step.action == "promoted":
+            site = step.family.partition("/")[0]
+            say(f"To recover what was quarantined: webmend backfill {site} -o FILE", progress=True)
         if step.warning:
             say(f"warning: {step.warning}", progress=True)

@@ -109,6 +109,7 @@ class FamilyReader:
         )
         wanted = (
             any(one.problems for one in found)
+            or bool(self.schema.fields and not extraction.records)  # its rows may have been lost
             or url in self._fixture_urls
             or self._sample.takes(url, self._shape(extraction))
         )

@@ -93,12 +93,18 @@ class Cases:
     def open(self, kind: Kind, site: str, family: str, reason: str, **facts: Any) -> Case:
         """The family's live case of this kind, which is new only if it has none."""
         with lock(self.state, "cases"):
-            for case in self.live():
-                if (case.kind, case.site, case.family) == (kind, site, family):
-                    return case
+            earlier = [c for c in self.all() if (c.kind, c.site, c.family) == (kind, site, family)]
+            if live := next((case for case in earlier if case.state != "resolved"), None):
+                return live
+            # A design that comes and goes does not bring back the versions that were turned down.
+            past = [
+                TurnedDown(reason=offer.reason, versions=offer.versions)
+                for case in earlier[-1:]
+                for offer in case.turned_down
+            ]
             case = Case(
                 id=self._next_id(site, family), kind=kind, site=site, family=family, reason=reason
-            ).model_copy(update=facts)
+            ).model_copy(update={"turned_down": past} | facts)
             self._log(case, "case_opened", None)
             return self._save(case)
 

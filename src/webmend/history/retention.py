@@ -28,11 +28,17 @@ RECENT_RUNS = """
     )
 """
 ANY_OLDER = " UNION ALL ".join(f"SELECT 1 FROM {t.table} WHERE time < $1" for t in EXPIRING)
+# A page holds records that were not delivered if it failed, or if its run lost rows.
+HOLDS_RECORDS = """(
+    json_array_length(problems) > 0 OR (run, family) IN (
+        SELECT (run, family) FROM events WHERE kind = 'alarm' AND reason = 'rows_lost'
+    )
+)"""
 # An odd page that fails in every healthy crawl is needed once, in its latest state.
-AWAITING_BACKFILL = """
+AWAITING_BACKFILL = f"""
     WITH failed AS (
         SELECT *, time = max(time) OVER (PARTITION BY site, url) AS latest FROM visits
-        WHERE json_array_length(problems) > 0
+        WHERE {HOLDS_RECORDS}
     ), recovered AS (
         SELECT attempt, count(*) AS n FROM items WHERE state = 'recovered' GROUP BY ALL
     )

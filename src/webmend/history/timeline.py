@@ -6,8 +6,9 @@ from webmend.history.ledger import Ledger
 
 TIMELINE = """
     SELECT * FROM (
-        SELECT time, kind, site, family, run, case_id, actor, reason FROM events
-        WHERE kind != 'notified'
+        SELECT time, kind, site, family, run, case_id, actor,
+               if(kind = 'alarm', reason || ': ' || (detail ->> '$'), reason) AS reason
+        FROM events WHERE kind != 'notified'
         UNION ALL BY NAME
         SELECT started AS time, 'run_started' AS kind, site, run, mode AS reason FROM runs
         UNION ALL BY NAME

@@ -2,20 +2,22 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from webmend.crawl.reader import as_record
 from webmend.extract import Extractor
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.pages import PageStore
+from webmend.history.retention import HOLDS_RECORDS
 from webmend.history.tables import Event, Item, Visit, now
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
 from webmend.project.secrets import MASK
 
-FAILED = "site = ? AND family = ? AND page IS NOT NULL AND json_array_length(problems) > 0"
+FAILED = f"site = ? AND family = ? AND page IS NOT NULL AND {HOLDS_RECORDS}"
 
 
 def backfill(project: Project, site: str, output: Path | None = None) -> list[dict[str, Any]]:
@@ -24,13 +26,21 @@ def backfill(project: Project, site: str, output: Path | None = None) -> list[di
     with lock(project.state, f"backfill-{site}"):
         items = [item for family in families for item in _recoverable(family)]
         # A page that failed in several crawls is one record, unless its values changed between.
-        lines = {json.dumps(_as_output(item), ensure_ascii=False): None for item in items}
+        lines = {json.dumps(as_record(item), ensure_ascii=False): None for item in items}
         if output:  # first, so that a crash between the two writes loses nothing
-            write_atomically(output, "".join(f"{line}\n" for line in lines).encode())
+            _add_to(output, lines)
         if items:
             event = Event(kind="backfilled", reason=f"{len(lines)} records recovered", site=site)
             Ledger(project.state).add(*items, event)
     return [json.loads(line) for line in lines]
+
+
+def _add_to(output: Path, lines: Iterable[str]) -> None:
+    """What an earlier backfill wrote is not recovered again, so it stays in the file."""
+    there = output.read_bytes().splitlines() if output.is_file() else []
+    known = set(there)
+    new = [line for line in map(str.encode, lines) if line not in known]
+    write_atomically(output, b"".join(line + b"\n" for line in (*there, *new)))
 
 
 def _recoverable(family: Family) -> Iterator[Item]:
@@ -43,7 +53,9 @@ def _recoverable(family: Family) -> Iterator[Item]:
 
     for visit in ledger.rows(Visit, FAILED, family.site, family.name):
         page = store.page_of(visit)
-        for position, record in enumerate(extractor(page).records if page else ()):
+        records = extractor(page).records if page else []
+        same_rows = len(records) == visit.records + visit.quarantined
+        for position, record in enumerate(records):
             item = Item(
                 time=visit.time,
                 attempt=visit.attempt,
@@ -60,17 +72,12 @@ def _recoverable(family: Family) -> Iterator[Item]:
             key = extractor.schema.key
             # A value that was masked in the kept page is not the value: it waits for a crawl.
             is_sound = not record.problems and MASK not in str(item.record)
-            if is_sound and not any(_same(item, o, key) for o in out[visit.attempt]):
+            if is_sound and not any(_same(item, o, key, same_rows) for o in out[visit.attempt]):
                 yield item
 
 
-def _same(a: Item, b: Item, key: list[str]) -> bool:
+def _same(a: Item, b: Item, key: list[str], same_rows: bool) -> bool:
     """Whether two readings of one page are the same record."""
-    if key:
-        return all(a.record.get(name) == b.record.get(name) for name in key)
-    return a.position == b.position
-
-
-def _as_output(item: Item) -> dict[str, Any]:
-    meta = {"url": item.url, "family": item.family, "version": item.version}
-    return {**item.record, "_meta": meta}
+    if same_rows and not key:
+        return a.position == b.position
+    return all(a.record.get(name) == b.record.get(name) for name in key or b.record)

@@ -12,7 +12,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.project.base import suggest
-from webmend.repair.detect import detect
+from webmend.repair.detect import detect, still_applies
 from webmend.repair.evidence import gather
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.takeover import packet_for
@@ -84,10 +84,11 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
         case = cases.get(case.id)
         evidence = _evidence_mark(project, case)
         is_due = case.state in ("open", "needs_person", "rejected") and case.tried != evidence
+        family = Family(project, case.site, case.family)
+        is_due = is_due and any(still_applies(family, alarm) for alarm in case.alarms)
         if not (case.alarms and case.kind in DRAFTERS and (candidate or is_due)):
             return case
-        is_watched = Family(project, case.site, case.family).is_watched
-        result = (advise if is_watched else DRAFTERS[case.kind])(project, case, candidate)
+        result = (advise if family.is_watched else DRAFTERS[case.kind])(project, case, candidate)
         if isinstance(result, Draft):
             dossier.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)

@@ -10,6 +10,7 @@ from cronsim import CronSim
 
 from webmend.crawl.run import is_running
 from webmend.errors import UsageError
+from webmend.extract import Extractor
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Health, Run, now
@@ -70,6 +71,7 @@ def status(project: Project) -> Status:
             health = run and (verdicts.get(run.run) or judge(project, run))
             result.findings.extend(_unhealthy(project, run, health) if run and health else ())
             result.findings.extend(_not_crawling(project, site, newest.get(site)))
+            _load_selectors(project, site)
         except UsageError as error:
             result.findings.append(Finding(site, "bad_file", error.located, error.fix))
         result.sites.append(_row(site, run, health, newest.get(site), cases))
@@ -100,10 +102,27 @@ def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[Finding]:
     if not health.healthy and not alarms:
         message = f"its last crawl ended as {run.state}, with {run.pages} pages. {run.reason}"
         yield Finding(run.site, "unhealthy", message, f"webmend events {run.run}")
+    cases = {(c.kind, c.family): c for c in Cases(project.state).live() if c.site == run.site}
     for alarm in alarms:
         if still_applies(Family(project, run.site, alarm.family), alarm):
             examples = f"; see {' '.join(alarm.urls[:3])}" if alarm.urls else ""
-            yield Finding(run.site, "unhealthy", f"{alarm}{examples}", "webmend repair")
+            fix = _next_step(cases.get((alarm.kind, alarm.family)))
+            yield Finding(run.site, "unhealthy", f"{alarm}{examples}", fix)
+
+
+def _next_step(case: Case | None) -> str:
+    if case is None or case.state == "open":
+        return "webmend repair"
+    if case.state == "approved":
+        return "its canary is out: crawl, then webmend rollout advance"
+    return f"webmend review show {case.id}"
+
+
+def _load_selectors(project: Project, site: str) -> None:
+    """So that a wrong file is found here, and not by the next crawl."""
+    for family in project.families():
+        if family.site == site and family.selectors.versions():
+            Extractor.of(family)
 
 
 def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[Finding]:
@@ -139,8 +158,7 @@ def _waiting(cases: list[Case]) -> Iterator[Finding]:
     for case in cases:
         if case.state in WAITING:
             message = f"case {case.id} {WAITING[case.state]}: {case.reason}"
-            fix = "webmend repair" if case.state == "open" else f"webmend review show {case.id}"
-            yield Finding(case.site, case.state, message, fix)
+            yield Finding(case.site, case.state, message, _next_step(case))
 
 
 def _unpushed(project: Project) -> list[Finding]:

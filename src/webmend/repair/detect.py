@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from webmend.extract import Extractor
 from webmend.history.cases import Alarm, Case, Cases, Kind
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Run
+from webmend.history.tables import Event, Run
 from webmend.project import Family, Project
 from webmend.repair.harvest import Harvest
 from webmend.repair.health import alarms_of, judge, latest_run
@@ -69,5 +69,9 @@ def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
         return []
     sql = "SELECT 1 FROM visits WHERE run = ? AND family = ? LIMIT 1"
     if run.state != "complete" or not Ledger(project.state).query(sql, run.run, case.family):
+        return []
+    # A crawl from before a rollback was healthy thanks to the version that was taken back.
+    reopened = "kind = 'case_reopened' AND case_id = ? AND time > ?"
+    if Ledger(project.state).rows(Event, reopened, case.id, run.started):
         return []
     return [Cases(project.state).move(case, "resolved", f"run {run.run} was healthy again")]

@@ -50,9 +50,11 @@ def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
     changed, unchanged = _sort_out(others, failing, examples, current)
     if examples and all(alarm.rule == FAILED_CHECKS for alarm in case.alarms):
         examples += [_as_example(page, current) for page in unchanged]
+    # Of several selectors that were turned down together, any but one may have been right.
     refusals = [
         Refusal(target, selector, past.reason)
         for past in case.turned_down
+        if len(past.selectors) == 1
         for target, selector in past.selectors.items()
     ]
     broke_at = _first_failure(family, examples)

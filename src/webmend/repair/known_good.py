@@ -27,7 +27,8 @@ def fixtures_for(family: Family, version: int) -> list[Fixture]:
 
 def observed(harvest: Harvest, limit: int = SAMPLE) -> list[Fixture]:
     """A varied sample of a healthy crawl's kept pages, with the values that it read from them."""
-    if harvest.version not in harvest.family.selectors.versions():
+    track = harvest.family.selectors
+    if harvest.version not in track.versions() or harvest.version in track.rollout().rolled_back:
         return []
     pages = harvest.pages(
         v for v in harvest.kept if v.version == harvest.version and not v.problems

@@ -61,9 +61,8 @@ def advance_family(family: Family) -> Step:
     rules, since = family.project.policy().canary, _slice_changed(family)
     share = min(canary.share for canary in canaries_of(family).values())
     tallies = list(tally(family).values())
-    ended = "site = ? AND mode = 'crawl' AND state IN ('complete', 'unreachable') AND started > ?"
     # A small family's slice never reaches the minimum: then a whole crawl is all there is to see.
-    seen_all = bool(Ledger(family.project.state).rows(Run, ended, family.site, since))
+    seen_all = _wholly_crawled(family, since)
     enough = all(t.pages >= rules.min_pages for t in tallies)
     summary = "; ".join(map(str, tallies))
 
@@ -76,6 +75,14 @@ def advance_family(family: Family) -> Step:
         return promote(family, summary)
     reason = f"{summary}; it needs {rules.min_pages} pages or a whole crawl"
     return Step(str(family), "waiting", reason, rollouts_of(family))
+
+
+def _wholly_crawled(family: Family, since: datetime) -> bool:
+    """A crawl that got no page of the family says something of a strategy, but not of selectors."""
+    seen = "attempts" if "strategy" in canaries_of(family) else "visits"
+    where = f"""site = ? AND mode = 'crawl' AND state IN ('complete', 'unreachable')
+        AND started > ? AND run IN (SELECT run FROM {seen} WHERE family = ?)"""
+    return bool(Ledger(family.project.state).rows(Run, where, family.site, since, family.name))
 
 
 def tally(family: Family) -> dict[str, Tally]:

@@ -22,7 +22,7 @@ class GateError(Exception):
 
 def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     """The last word before a branch: the files themselves, on every fixture."""
-    failures = failures_with(project, case.site, draft.files)
+    failures = _overwritten(project, case, draft) or failures_with(project, case.site, draft.files)
     verdict = Event(
         kind="replay_failed" if failures else "replay_passed",
         reason="; ".join(failures) or draft.title,
@@ -36,6 +36,17 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     listed = "\n".join(f"- {prose(failure)}" for failure in failures)
     report = document("**A person is needed.** The change fails its replay:", listed, draft.report)
     return record_impasse(project, case, Impasse(f"fails its replay: {failures[0]}", report))
+
+
+def _overwritten(project: Project, case: Case, draft: Draft) -> list[str]:
+    """A draft is made from the working tree, which may be behind the base."""
+    family, repository = Family(project, case.site, case.family), Repository(project)
+    paths = (project.relative(family.track(kind).path(v)) for kind, v in draft.versions.items())
+    return [
+        f"{repository.base} has a {path} already; check it out or merge it, and crawl again"
+        for path in paths
+        if repository.read(repository.base, path) is not None
+    ]
 
 
 def record_impasse(project: Project, case: Case, impasse: Impasse) -> Case:

@@ -20,7 +20,13 @@ def code(text: object, limit: int = 160) -> str:
 def prose(text: object, limit: int = 600) -> str:
     """A sentence that may quote a page. Whatever is not a plain word is set as code."""
     runs = groupby(str(text)[:limit].split(), key=lambda word: bool(PLAIN_WORD.fullmatch(word)))
-    return " ".join(" ".join(words) if plain else code(" ".join(words)) for plain, words in runs)
+    return " ".join((str if plain else _quoted)(" ".join(words)) for plain, words in runs)
+
+
+def _quoted(words: str) -> str:
+    """The sentence's own punctuation stays outside."""
+    quote = words.rstrip(":;,")
+    return code(quote) + words[len(quote) :]
 
 
 def block(text: str, language: str = "") -> str:

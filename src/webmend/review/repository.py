@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
 
@@ -147,12 +147,29 @@ class Repository:
         tree = self._checkout_of(self.base)
         try:
             if tree:
-                self.run("-C", tree, "merge", "--ff-only", "--no-autostash", "--quiet", commit)
+                self._bring_along(tree, commit)
             else:
                 self.run("fetch", "--quiet", ".", f"{commit}:refs/heads/{self.base}")
         except git.GitCommandError as error:
             problem = f"{self.base} was left as it is: {complaint(error)}"
             raise UsageError(problem, "commit or stash those edits, and run this again") from None
+
+    def _bring_along(self, tree: str, commit: str) -> None:
+        """An untracked file that the commit adds byte for byte is no edit, once it is staged."""
+        run = partial(self.run, "--literal-pathspecs", "-C", tree)
+        added = run("diff", "--name-only", "--no-renames", "--diff-filter=A", "-z", "HEAD", commit)
+        untracked = run("ls-files", "--others", "--exclude-standard", "-z")
+        twins = [
+            name
+            for name in set(added.split("\0")).intersection(untracked.split("\0"))
+            if name and run("hash-object", "--", name) == run("rev-parse", f"{commit}:{name}")
+        ]
+        run("update-index", "--add", "--", *twins)
+        try:
+            run("merge", "--ff-only", "--no-autostash", "--quiet", commit)
+        except git.GitCommandError:
+            run("update-index", "--force-remove", "--", *twins)
+            raise
 
     def base_is_here(self) -> bool:
         """Whether crawls from this folder see what is committed to the base."""

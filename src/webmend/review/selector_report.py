@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from lxml import html
 
 from webmend.extract import Extraction, Extractor, Node
-from webmend.extract.results import FOLLOW, ROWS, plain
+from webmend.extract.results import FOLLOW, LAYOUT, ROWS, plain
 from webmend.history.cases import Case
 from webmend.repair.mending import Evidence, Fix, Mending
 from webmend.review.markdown import block, code, document, prose, table
@@ -29,14 +29,14 @@ def selector_changes(evidence: Evidence, mending: Mending) -> str:
 
 
 def what_broke(case: Case) -> str:
-    lines = [f"- {code(a.target.lstrip(':'))}: {prose(a.detail)}" for a in case.alarms]
+    lines = [f"- {_name(a.target)}: {prose(a.detail)}" for a in case.alarms]
     since = f"First seen {case.opened:%Y-%m-%d %H:%M} UTC, in run {code(case.runs[0])}."
     return "\n\n".join(["## What broke", "\n".join(lines), since])
 
 
 def _summary(evidence: Evidence, mending: Mending) -> str:
-    repaired = ", ".join(map(code, mending.fixes))
-    left = ", ".join(map(code, mending.unrepaired))
+    repaired = ", ".join(map(_name, mending.fixes))
+    left = ", ".join(map(_name, mending.unrepaired))
     if mending.complete:
         verdict = f"**Every check passed** with new selectors for {repaired}."
     elif repaired:
@@ -45,7 +45,7 @@ def _summary(evidence: Evidence, mending: Mending) -> str:
     else:
         verdict = "**A person is needed.** No candidate passed."
     held = (
-        f"{mending.held_back} of the changed pages were held back from the proposers."
+        f"The proposers never saw {mending.held_back} of the changed pages: those were held back."
         if mending.held_back
         else "No changed page was held back from the proposers, so none tests them blind."
     )
@@ -62,7 +62,7 @@ def _fixes(evidence: Evidence, mending: Mending) -> Iterator[str]:
     yield "## What moved"
     yield _layout_note(old, new)
     for target, fix in mending.fixes.items():
-        yield f"### {code(target.lstrip(':'))}"
+        yield f"### {_name(target)}"
         yield f"{prose(fix.note)} (proposer: {fix.proposer})".lstrip()
         yield block(_diff(fix), "diff")
         rows = [
@@ -100,12 +100,18 @@ def _diff(fix: Fix) -> str:
     return "\n".join(" ".join(line.split()) for line in [*old, f"+ {fix.new}"])
 
 
+def _name(target: str) -> str:
+    return code(target.lstrip(":"))
+
+
 def _page(url: str) -> str:
     parts = urlsplit(url)
     return code(parts.path + (f"?{parts.query}" if parts.query else ""), 60)
 
 
 def _value(extraction: Extraction, target: str) -> str:
+    if target == LAYOUT:
+        return f"{len(extraction.passed())} of {len(extraction.records)} records pass"
     if target == ROWS:
         return f"{len(extraction.records)} rows"
     if target.startswith(FOLLOW):
@@ -135,7 +141,7 @@ def _markup(node: Node) -> str:
 
 
 def _unrepaired(mending: Mending) -> str:
-    lines = [f"- {code(target)}: {prose(why)}" for target, why in mending.unrepaired.items()]
+    lines = [f"- {_name(target)}: {prose(why)}" for target, why in mending.unrepaired.items()]
     return "## Not repaired\n\n" + "\n".join(lines) if lines else ""
 
 
@@ -143,18 +149,18 @@ def _checks(mending: Mending) -> str:
     verdict = mending.verdict
     shown = [c for c in verdict.checks if c.target in mending.fixes or not c.passed]
     rows = [
-        [code(c.target), c.name, "passed" if c.passed else "**failed**", prose(c.detail)]
+        [_name(c.target), c.name, "passed" if c.passed else "**failed**", prose(c.detail)]
         for c in shown
     ]
     others = sorted({c.target for c in verdict.checks} - {c.target for c in shown})
     return document(
         "## Checks" if verdict.checks else "",
         table(["Target", "Check", "Result", "Detail"], rows) if rows else "",
-        f"Unchanged, and every check passed: {', '.join(map(code, others))}." if others else "",
+        f"Unchanged, and every check passed: {', '.join(map(_name, others))}." if others else "",
         "\n".join(f"- Note: {prose(warning)}" for warning in verdict.warnings),
     ).strip()
 
 
 def _refusals(mending: Mending) -> str:
-    rows = [[code(r.target), code(r.selector), prose(r.reason)] for r in mending.refusals]
+    rows = [[_name(r.target), code(r.selector), prose(r.reason)] for r in mending.refusals]
     return "## Tried and refused\n\n" + table(["Target", "Selector", "Why"], rows) if rows else ""

@@ -26,7 +26,7 @@ def doubted_prices(now: Harvest, known_good: list[Example]) -> Iterator[Alarm]:
             r for r in readings if not r.pairs or any(a.get(name) != b[name] for a, b in r.pairs)
         )
         doubts = {r.page.url: doubt for r in changed if (doubt := next(doubter(r, [name]), None))}
-        if len(doubts) >= DOUBTED_PAGES:
+        if len(doubts) >= min(DOUBTED_PAGES, len(now.visits)):
             detail = (
                 f"on {len(doubts)} of {len(pages)} sampled pages ({min(doubts.values()).detail})"
             )
