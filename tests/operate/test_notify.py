@@ -47,3 +47,13 @@ def test_scraped_text_mentions_nobody_in_slack(serve, tmp_path):
     notify(project)
     [message] = received(hook)
     assert "&lt;!channel&gt;" in message["text"] and "<!" not in json.dumps(message)
+
+
+def test_a_case_that_was_reopened_is_resolved_anew(serve, tmp_path):
+    hook = serve({"*": "ok"})
+    project, cases = project_with(tmp_path, hook.url)
+    case = cases.open("selectors", "shop", "product", "price fails")
+    for state in ("resolved", "open", "resolved"):
+        cases.move(case, state, "why")
+    assert notify(project) == notify(project) == []
+    assert [news["event"] for news in received(hook)] == ["opened", "resolved", "resolved"]

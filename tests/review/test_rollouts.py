@@ -124,3 +124,11 @@ def test_a_tree_that_is_behind_the_base_never_overwrites_a_version(staged):
     [case] = repair(shop.project).cases
     assert (case.state, case.branch) == ("needs_person", None)
     assert "main has a selectors/shop/product/v2.yaml already" in case.reason
+
+
+def test_a_git_that_fails_is_an_error_to_read_and_changes_nothing(staged):
+    shop = staged("approved")
+    shop.git.config("user.name", "<")
+    with pytest.raises(UsageError, match="git: fatal"):
+        promote(shop.family)
+    assert (shop.family.selectors.rollout().stable, shop.case.state) == (1, "approved")

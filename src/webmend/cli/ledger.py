@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from webmend.cli.common import JsonOption, ProjectOption, open_project, print_json, print_table, say
+from webmend.errors import UsageError
 
 app = typer.Typer()
 
@@ -36,7 +37,11 @@ def events(
     from webmend.history.ledger import Ledger
     from webmend.history.timeline import timeline
 
-    found = timeline(Ledger(open_project(project).state), subject, limit)
+    opened = open_project(project)
+    found = timeline(Ledger(opened.state), subject, limit)
+    if subject and not found and subject not in opened.site_names():
+        fix = "`webmend events` lists the latest of all"
+        raise UsageError(f"there is no run, case or site '{subject}'", fix)
     if as_json:
         print_json({"events": found})
         return

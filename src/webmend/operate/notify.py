@@ -40,8 +40,8 @@ def notify(project: Project) -> list[str]:
 
 def _send_due(project: Project, webhook: Webhook, events: list[Event], sent: set[str]) -> str:
     for event in events:
-        # A case may need a person again and again; it can only be rolled back anew.
-        incident = event.time if event.kind == "rolled_back" else event.case_id
+        # A case may need a person again and again; a rollback and the end after it are news.
+        incident = event.case_id if event.kind == "case_needs_person" else event.time
         key = hashlib.sha256(f"{webhook.url} {event.kind} {incident}".encode()).hexdigest()[:16]
         if key in sent:
             continue

@@ -20,6 +20,10 @@ PUSH_SECONDS = 20
 IDENTITY = {"name": "webmend", "email": "webmend@localhost"}
 
 
+class GitError(UsageError):
+    """Git has failed, as on a full disk. The problem is what it said, without credentials."""
+
+
 class ConflictError(UsageError):
     """Both sides of a merge have changed the same file."""
 
@@ -71,11 +75,15 @@ class Repository:
         limit = PUSH_SECONDS if arguments[0] in ("push", "fetch") else None
         if limit and (forge := self.project.policy().forge):
             environment |= forge.git_environment()
-        return str(
-            self.repo.git.execute(  # type: ignore[call-overload]
-                command, env=environment, start_new_session=True, kill_after_timeout=limit
+        try:
+            return str(
+                self.repo.git.execute(  # type: ignore[call-overload]
+                    command, env=environment, start_new_session=True, kill_after_timeout=limit
+                )
             )
-        )
+        except git.GitCommandError as error:
+            fix = "check the repository with `git status`, and the disk's free space"
+            raise GitError(f"git: {_complaint(error)}", fix) from None
 
     def tip(self, branch: str | None) -> str | None:
         return next((h.commit.hexsha for h in self.repo.heads if h.name == branch), None)
@@ -150,8 +158,8 @@ class Repository:
                 self._bring_along(tree, commit)
             else:
                 self.run("fetch", "--quiet", ".", f"{commit}:refs/heads/{self.base}")
-        except git.GitCommandError as error:
-            problem = f"{self.base} was left as it is: {complaint(error)}"
+        except GitError as error:
+            problem = f"{self.base} was left as it is: {error.problem}"
             raise UsageError(problem, "commit or stash those edits, and run this again") from None
 
     def _bring_along(self, tree: str, commit: str) -> None:
@@ -167,7 +175,7 @@ class Repository:
         run("update-index", "--add", "--", *twins)
         try:
             run("merge", "--ff-only", "--no-autostash", "--quiet", commit)
-        except git.GitCommandError:
+        except GitError:
             run("update-index", "--force-remove", "--", *twins)
             raise
 
@@ -186,8 +194,8 @@ class Repository:
         try:
             if remote := self.remote():
                 self.run("push", "--quiet", remote, self.base)
-        except git.GitCommandError as error:
-            return complaint(error)
+        except GitError as error:
+            return error.problem
         return ""
 
     def unpushed(self, pattern: str) -> list[str]:
@@ -227,6 +235,6 @@ def require_git() -> None:
         raise UsageError("git is not installed", "install it, such as with `apt install git`")
 
 
-def complaint(error: git.GitCommandError) -> str:
-    """What git said, on one line and without credentials."""
-    return scrub_text(" ".join(error.stderr.split()).removeprefix("stderr: ").strip("'"))
+def _complaint(error: git.GitCommandError) -> str:
+    said = " ".join(error.stderr.split()).removeprefix("stderr: ").strip("'")
+    return scrub_text(said) or f"ended with status {error.status}"

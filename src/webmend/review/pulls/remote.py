@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-import git
-
 from webmend.errors import UsageError
-from webmend.review.repository import ConflictError, Repository
+from webmend.review.repository import ConflictError, GitError, Repository
 
 
 class Remote:
@@ -21,7 +19,7 @@ class Remote:
         self.repository.run("fetch", "--quiet", "--prune", "--no-tags", self.name, branches)
 
     def tip(self, branch: str) -> str | None:
-        with suppress(git.GitCommandError):
+        with suppress(GitError):
             return self.repository.run(
                 "rev-parse", "--verify", f"refs/remotes/{self.name}/{branch}"
             )
@@ -33,7 +31,7 @@ class Remote:
         self.repository.run("push", "--quiet", lease, self.name, f"{commit}:refs/heads/{branch}")
 
     def contains(self, revision: str | None, commit: str | None) -> bool:
-        with suppress(git.GitCommandError):
+        with suppress(GitError):
             if revision and commit:
                 self.repository.run("merge-base", "--is-ancestor", "--", commit, revision)
                 return True

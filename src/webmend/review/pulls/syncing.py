@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-import git
-
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
@@ -24,10 +22,10 @@ from webmend.review.pulls.merges import take_base
 from webmend.review.pulls.record import Record
 from webmend.review.pulls.remote import Remote
 from webmend.review.pulls.text import describe
-from webmend.review.repository import ConflictError, Repository, complaint
+from webmend.review.repository import ConflictError, GitError, Repository
 
 WARNING = "warning: "
-Trouble = (ForgeError, UsageError, git.GitCommandError)
+Trouble = (ForgeError, UsageError)
 
 
 def sync(project: Project) -> list[str]:
@@ -177,7 +175,7 @@ class Round:
 
     def _settle(self, record: Record) -> None:
         """The forge keeps a pull request's commits, so its branch can go."""
-        with suppress(git.GitCommandError):
+        with suppress(GitError):
             if self.remote.tip(record.branch):
                 self.remote.push("", record.branch)
         record.save(self.project, number=None, agreed=None)
@@ -211,5 +209,5 @@ def _apart(step: Iterable[str]) -> Iterator[str]:
 
 
 def _warning(error: Exception) -> str:
-    text = f"git: {complaint(error)}" if isinstance(error, git.GitCommandError) else str(error)
+    text = error.problem if isinstance(error, GitError) else str(error)
     return WARNING + scrub_text(" ".join(text.replace("\n  Fix:", ". Fix:").split()))
