@@ -91,3 +91,10 @@ def test_routing_falls_back_to_a_browser_and_then_goes_there_first(tmp_path):
     assert {(attempt.outcome, attempt.final) for attempt in plain} == {("empty_shell", False)}
     assert len(plain) < len(woods) == len(attempts) - len(plain)
     assert "after empty_shell from http" in {attempt.route for attempt in attempts}
+
+
+def test_a_fetch_by_hand_is_no_crawl(serve, tmp_path):
+    site = serve({"/": PAGE})
+    addon = 'ADDONS={"webmend.Addon": 500}'
+    assert "Kettle" in scrapy(tmp_path, "fetch", site.url, "-s", addon).stdout
+    assert not (tmp_path / ".webmend").exists()

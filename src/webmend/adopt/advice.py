@@ -6,7 +6,7 @@ from pathlib import Path
 from webmend.adopt.recipes import recipe, rows_recipe
 from webmend.extract import Extractor, Page
 from webmend.extract.results import CALLBACK, FOLLOW, ROWS
-from webmend.history.cases import Case
+from webmend.history.cases import Case, State
 from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.evidence import gather
@@ -69,7 +69,7 @@ def _advice(case: Case, evidence: Evidence, mending: Mending) -> Impasse:
         *(["## Not found"] if left else []),
         "\n".join(f"- {code(target)}: {prose(why)}" for target, why in left.items()),
     )
-    state = "open" if mending.postponed and left else "needs_person"
+    state: State = "open" if mending.postponed and left else "needs_person"
     return Impasse("; ".join(lines) or str(case.alarms[0]), report, state)
 
 

@@ -59,14 +59,24 @@ class Call:
     def end(self, error: Exception | None = None) -> None:
         """Nothing is learnt from a page that was blocked, gone or empty."""
         if self.attempt and self.attempt.outcome != "valid":
-            vouched = {"outcome": "valid", "reason": "the spider went on from it"}
-            facts = vouched if self._went_on and self.attempt.outcome in STEPPING_STONES else {}
+            use = self._use_of(self.attempt.outcome)
+            facts = {"outcome": "valid", "reason": use} if use else {}
             if self.watch.settle(self.attempt, **facts).outcome != "valid":
                 return
         quarantined = sum(reading.visit.quarantined for reading in self.managed.values())
         self.watch.count(pages=1, records=len(self.records), quarantined=quarantined)
         for reading in (*self.managed.values(), self._reading(error)):
             self.watch.add(reading)
+
+    def _use_of(self, outcome: str) -> str | None:
+        """How the spider has shown that this is the page that it wanted, if it has."""
+        if self._went_on and outcome in STEPPING_STONES:
+            return "the spider went on from it"
+        if outcome == "empty_shell":
+            texts = {str(value) for record in self.records for value in record.values() if value}
+            own = [text for text in texts if text not in self.page.url and text in self.page.text]
+            return "the spider read its data" if len(own) > 1 else None
+        return None
 
     def _reading(self, error: Exception | None) -> Reading:
         origin: dict[str, Any] = {
@@ -90,7 +100,7 @@ class Call:
             problems=[_raised(error).plain()] if error else None,
             managed=self._managed_targets() or None,
         )
-        if not self.watch.sample.takes(self.family, visit.url, (self._shape(), type(error))):
+        if not self.watch.sample.takes(self.family, visit.url, (self._shape(), not error)):
             return Reading(visit, items)
         followed = {name: list(map(scrub_url, urls)) for name, urls in self.links.items()}
         return Reading(replace(visit, followed=followed), items, keep=replace(self.page))

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,6 +18,13 @@ NO_CALLBACK = "follow"  # the pages of a CrawlSpider's rules that only follow li
 
 def project_here() -> Project:
     return Project(Path(closest_scrapy_cfg() or "scrapy.cfg").resolve().parent)
+
+
+def is_debugging() -> bool:
+    """These commands of Scrapy's open a spider too, and would pass for a crawl of one page."""
+    program, *arguments = sys.argv
+    command = next((word for word in arguments if not word.startswith("-")), "")
+    return "scrapy" in program and command in ("shell", "fetch", "view", "parse", "check", "bench")
 
 
 def safe_name(name: str) -> str:

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary, ref
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
-from webmend.adopt.names import mentions, project_here, safe_name
+from webmend.adopt.names import is_debugging, mentions, project_here, safe_name
 from webmend.adopt.sample import Sample
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, Reading
@@ -109,15 +109,16 @@ class Watch:
         self._counts.update(counts)
 
     def _write_attempt(self, attempt: Attempt) -> None:
-        self.count(failed=attempt.final and attempt.outcome not in ("valid", "not_found"))
+        if attempt.final and attempt.outcome not in ("valid", "not_found"):
+            self.count(failed=1)
         self.add(attempt)
 
     def _begin(self, spider: Spider) -> None:
         with self.harmless():
             self.site = safe_name(spider.name)
             self.run = replace(self.run, site=self.site)
-            if self.project.site_path(self.site).exists():
-                log.info("Not watching %s: the name belongs to a site file", self.site)
+            if is_debugging() or self.project.site_path(self.site).exists():
+                log.info("Not watching: this is no crawl of a spider that is written in Python")
                 return
             ledger = Ledger(self.project.state)
             self.sample = Sample.after_earlier_runs(ledger, self.site)
@@ -135,7 +136,8 @@ class Watch:
             journal.close()
             state, why = self._ending(reason)
         with self.harmless():
-            facts = self._field_facts(journal.ledger, spider) | dict(self._counts)
+            facts = self._field_facts(journal.ledger, spider)
+            facts.update(self._counts)
             journal.ledger.add(replace(self.run, time=now(), state=state, reason=why, **facts))
             tidy_if_due(self.project)
 
