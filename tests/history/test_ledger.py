@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 
 import duckdb
 import pytest
@@ -53,6 +53,13 @@ def test_any_duckdb_client_sees_the_ledger_while_it_grows(ledger):
     with duckdb.connect(ledger.state / "ledger.duckdb") as client:
         ledger.add(Event(kind="b", reason=""))
         assert client.execute("SELECT count(*) FROM events").fetchall() == [(2,)]
+
+
+def test_a_column_that_a_later_release_added_is_passed_over(ledger):
+    later = make_dataclass("Later", [("extra", int, 1)], bases=(Event,), frozen=True, kw_only=True)
+    ledger.add(Event(kind="a", reason=""))
+    ledger.segments.write(later, [later(kind="b", reason="")])
+    assert [event.kind for event in ledger.rows(Event)] == ["a", "b"]
 
 
 def test_a_moved_ledger_opens(ledger, tmp_path):

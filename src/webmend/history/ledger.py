@@ -65,7 +65,10 @@ class Ledger:
 
     def rows(self, table: type[R], where: str = "true", *parameters: object) -> list[R]:
         """A table's rows, oldest first. Values go in `parameters`, never in `where`."""
-        sql = f"SELECT * FROM {table.table} WHERE {where} ORDER BY time"
+        known = ", ".join(
+            f'"{column}"' for column in columns(table)
+        )  # a later release may add some
+        sql = f"SELECT {known} FROM {table.table} WHERE {where} ORDER BY time"
         return [table(**row) for row in self.query(sql, *parameters)]
 
     def ask(self, sql: str) -> Result:
