@@ -68,7 +68,7 @@ def status(project: Project) -> Status:
     for site in sorted({*project.site_names(), *newest}):
         run, health = ended.get(site), None
         try:
-            health = run and (verdicts.get(run.run) or judge(project, run))
+            health = (verdicts.get(run.run) or judge(project, run)) if run else None
             result.findings.extend(_unhealthy(project, run, health) if run and health else ())
             result.findings.extend(_not_crawling(project, site, newest.get(site)))
             _load_selectors(project, site)

@@ -77,7 +77,7 @@ class Repository:
             environment |= forge.git_environment()
         try:
             return str(
-                self.repo.git.execute(  # type: ignore[call-overload]
+                self.repo.git.execute(
                     command, env=environment, start_new_session=True, kill_after_timeout=limit
                 )
             )
