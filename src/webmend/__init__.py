@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from webmend.adopt.managed import managed
     from webmend.adopt.standalone import Extracted, extract_html
 
-__version__ = "0.1.0"
 __all__ = ["Addon", "Extracted", "UsageError", "extract_html", "managed"]
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib.metadata import version
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Security
 from fastapi.security import APIKeyHeader, HTTPAuthorizationCredentials, HTTPBearer
 
-from webmend import __version__
 from webmend.api.keys import ANONYMOUS, Key, Keys
 from webmend.api.messages import FetchRequest, FetchResult, Refusal
 from webmend.api.service import Rules, Service
@@ -57,7 +57,7 @@ def create_app(project: Project, rules: Rules) -> FastAPI:
         service.close()
 
     summary = "Usable content for a URL at the lowest cost, with the attempts that it took."
-    app = FastAPI(title="webmend", version=__version__, summary=summary, lifespan=lifespan)
+    app = FastAPI(title="webmend", version=version("webmend"), summary=summary, lifespan=lifespan)
     app.state.keys, app.state.rules = Keys(project.state), rules
 
     @app.get("/fetch", responses=REFUSALS)

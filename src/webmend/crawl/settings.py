@@ -1,9 +1,9 @@
 """Scrapy's settings for webmend's own crawls. A project's scrapy.cfg points here."""
 
-from webmend import __version__
+from importlib.metadata import version
 
 BOT_NAME = "webmend"
-USER_AGENT = f"webmend/{__version__}"
+USER_AGENT = f"webmend/{version('webmend')}"
 SPIDER_LOADER_CLASS = "webmend.crawl.spider.SiteLoader"
 LOG_LEVEL = "INFO"
 FEED_EXPORT_ENCODING = "utf-8"
