@@ -109,3 +109,17 @@ def test_killing_writers_in_the_midst_of_compactions_loses_and_doubles_nothing(l
         found = [(event.kind, event.reason) for event in ledger.rows(Event)]
         assert acknowledged <= set(found)
         assert len(found) == len(set(found))
+
+
+@pytest.mark.parametrize("folder", ["site=other", "shop [old]", "a*"])
+def test_a_folders_name_is_neither_a_partition_nor_a_glob(tmp_path, folder):
+    Ledger(tmp_path / "another").add(Event(kind="foreign", reason=""))
+    ledger, event = Ledger(tmp_path / folder), Event(kind="alarm", reason="", site="shop")
+    ledger.add(event)
+    ledger.segments.merge(Event, ledger.segments.of(Event))
+    assert ledger.rows(Event) == [event]
+
+
+def test_half_a_surrogate_pair_loses_no_row(ledger):
+    ledger.add(Event(kind="alarm", reason="é\ud83d", detail={"name": "é\ud83d"}))
+    assert [(row.reason, row.detail) for row in ledger.rows(Event)] == [("é?", {"name": "é?"})]

@@ -1,5 +1,6 @@
 """The ledger's files: immutable Parquet segments, a folder of them for each table."""
 
+import glob
 import json
 import logging
 import time
@@ -41,8 +42,9 @@ def columns(table: type[Row]) -> dict[str, str]:
 
 
 def reading(*paths: Path) -> str:
-    """The SQL table of these files or globs."""
-    return f"read_parquet([{', '.join(map(_quoted, paths))}], union_by_name = true)"
+    """The SQL table of these files, whose names may be globs. Their folders' names mean nothing."""
+    files = ", ".join(_quoted(Path(glob.escape(str(path.parent)), path.name)) for path in paths)
+    return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,11 @@ def _copy(source: duckdb.DuckDBPyConnection, rows: str, path: Path, *values: obj
 
 
 def _cell(value: Any, kind: str) -> Any:
-    return json.dumps(value, ensure_ascii=False) if kind == "JSON" and value is not None else value
+    if kind == "JSON" and value is not None:
+        value = json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str) and not value.isascii():  # half a surrogate pair would fail the batch
+        return value.encode(errors="replace").decode()
+    return value
 
 
 def _quoted(path: Path) -> str:
