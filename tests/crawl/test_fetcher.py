@@ -126,3 +126,21 @@ def test_certificates_are_verified_and_a_bundle_adds_an_authority(tmp_path, serv
     site.url = site.url.replace("http", "https")
     assert "certificate" in fetch(project_for(tmp_path, site), site.url).reason
     assert fetch(project_for(tmp_path, site, "ca_bundle: ca.pem"), site.url).outcome == "valid"
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"content-security-policy": "img-src" + " a.example" * 2000},
+        {f"x-{number}": "1" for number in range(200)},
+        {"content-disposition": "inline; filename=stühle.html", "set-cookie": "city=Köln"},
+    ],
+    ids=["long", "many", "latin-1"],
+)
+def test_headers_that_a_browser_takes_lose_no_page(tmp_path, serve, headers):
+    site = serve({"/p/1": Reply(product(1), headers=headers)})
+    with Fetcher(project_for(tmp_path, site), "shop") as fetcher:
+        for _ in range(2):  # the second request carries the cookie
+            fetched = fetcher.fetch(f"{site.url}/p/1")
+            assert course(fetched) == [("http", "valid")]
+            assert headers.items() <= fetched.headers.items()
