@@ -138,6 +138,13 @@ def test_an_answer_in_a_code_fence_is_read(serve_model, project_with, provider):
 
 
 @both_providers
+def test_a_long_retry_after_is_not_slept_through(serve_model, project_with, provider):
+    model = serve_model(Reply("{}", 429, JSON | {"Retry-After": 121}), OAK)
+    with pytest.raises(UnavailableError):
+        ask(project_with(endpoint(model, provider, retries=2)))
+
+
+@both_providers
 @pytest.mark.parametrize(
     "reply",
     [

@@ -4,12 +4,15 @@ import json
 from typing import Any
 
 import anthropic
+import httpx2
 
+from webmend.crawl.retrieval.actions import retry_after
 from webmend.project.models import Endpoint
 from webmend.repair.llm.messages import Call, OutageError, Reply, Request, Turn, Usage
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 ANSWERED = ("end_turn", "stop_sequence", "tool_use")
+LONGEST_WAIT = 120  # seconds, as in OpenAI's SDK
 
 
 def send(endpoint: Endpoint, request: Request) -> Reply:
@@ -19,6 +22,7 @@ def send(endpoint: Endpoint, request: Request) -> Reply:
             base_url=endpoint.base_url,
             timeout=endpoint.timeout,
             max_retries=endpoint.retries,
+            http_client=anthropic.DefaultHttpxClient(event_hooks={"response": [_refuse_long_wait]}),
         ) as client:
             message = client.messages.create(model=endpoint.model, **_arguments(request))
     except (anthropic.AnthropicError, json.JSONDecodeError) as error:
@@ -27,6 +31,12 @@ def send(endpoint: Endpoint, request: Request) -> Reply:
         return _reply(message)
     except (AttributeError, TypeError):  # the SDK passes on whatever a server sends
         raise OutageError("the reply is not a message of Anthropic's API") from None
+
+
+def _refuse_long_wait(response: httpx2.Response) -> None:
+    """The SDK sleeps for as long as it is asked to, be it a day."""
+    if retry_after(response.headers) > LONGEST_WAIT:
+        response.headers["x-should-retry"] = "false"
 
 
 def _arguments(request: Request) -> dict[str, Any]:
