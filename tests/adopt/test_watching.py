@@ -10,6 +10,7 @@ import pytest
 from parsel import Selector
 
 from tests.support.web import LoopbackSite, Reply
+from webmend.adopt.adoption import adopt
 from webmend.demo.catalogue import catalogue
 from webmend.history.cases import Cases
 from webmend.operate.loop import repair
@@ -26,6 +27,12 @@ FRAME = """<html lang="en-GB"><head><title>{0}</title></head><body>
 <header><a href="/">Home</a> Free delivery over £60.00</header><main>{1}</main>
 <footer>Returns within 30 days.</footer></body></html>"""
 
+LOGIN = """<h1>Sign in</h1><form method="post" action="/session"><input name="user">
+<input type="password" name="password"><button>Sign in</button></form>"""
+WELCOME = (
+    '<h1>Welcome back</h1><p>Your trade prices now apply.</p><a class="next" href="/">Shop</a>'
+)
+
 
 @dataclass(frozen=True)
 class Design:
@@ -41,6 +48,7 @@ class Design:
     def pages(self):
         products = catalogue()[self.first :][:12]
         pages = {p.path: self.product(number, p) for number, p in enumerate(products)}
+        pages |= {"/login": FRAME.format("Sign in", LOGIN), "/session": FRAME.format("Hi", WELCOME)}
         paths = ["/", "/2", "/3"]
         return pages | {
             path: self.listing(products[i * 4 :][:4], i) for i, path in enumerate(paths)
@@ -77,6 +85,9 @@ SOLD_OUT = Design(sold_out=9)
 # The spider, the site before and after, and what must be named.
 STORIES = {
     "same": ("Plain", USUAL, USUAL, []),
+    "same-rows": ("Rows", USUAL, USUAL, []),
+    "same-lists": ("Lists", USUAL, USUAL, []),
+    "logs-in": ("LoggingIn", USUAL, USUAL, []),
     "other-products": ("Plain", USUAL, Design(first=12), []),
     "sale": ("Typed", USUAL, SALE, []),
     "sale-ends": ("Typed", SALE, USUAL, []),
@@ -156,3 +167,18 @@ def test_a_blocked_spider_is_told_of_routing_and_can_be_dismissed_without_git(wa
     assert "WEBMEND_ROUTING" in report_of(watched, "blocked")
     [case] = [case for case in Cases(watched.state).live() if case.site == "blocked"]
     assert dismiss(watched, case.id).state == "resolved"
+
+
+@pytest.mark.parametrize(
+    ("name", "managed", "unexplained"),
+    [
+        ("same", ["name", "price", "maker.name"], {"url", "maker.country"}),
+        ("same-rows", ["name", "price"], set()),
+        ("same-lists", ["price", "maker"], set()),
+        ("sold-out", ["name", "price", "in_stock"], {"was"}),
+    ],
+)
+def test_adopts_items_of_any_kind(watched, name, managed, unexplained):
+    [callback] = adopt(watched, name).callbacks
+    assert (callback.managed, set(callback.unexplained)) == (managed, unexplained)
+    assert callback.case.state == "in_review", callback.case.reason

@@ -29,6 +29,14 @@ class Plain(scrapy.Spider):
         }
 
 
+class LoggingIn(Plain):
+    async def start(self):
+        yield scrapy.Request(f"{self.start_urls[0]}login", self.log_in)
+
+    def log_in(self, response):
+        yield response.follow("/session", method="POST", body="user=a&password=b")
+
+
 class Typed(Plain):
     async def parse_product(self, response):
         price = response.css(".price::text").re_first(r"[\d.]+")

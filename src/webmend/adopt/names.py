@@ -5,6 +5,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 from scrapy import Request, Spider
@@ -13,6 +14,7 @@ from scrapy.utils.conf import closest_scrapy_cfg
 
 from webmend.project import Project
 
+DEBUGGING = ("shell", "fetch", "view", "parse", "check", "bench")
 NO_CALLBACK = "follow"  # the pages of a CrawlSpider's rules that only follow links
 
 
@@ -22,9 +24,9 @@ def project_here() -> Project:
 
 def is_debugging() -> bool:
     """These commands of Scrapy's open a spider too, and would pass for a crawl of one page."""
-    program, *arguments = sys.argv
-    command = next((word for word in arguments if not word.startswith("-")), "")
-    return "scrapy" in program and command in ("shell", "fetch", "view", "parse", "check", "bench")
+    # Scrapy takes the command out of sys.argv.
+    words = (Path(word).stem for word in sys.orig_argv if not word.startswith("-"))
+    return any(one == "scrapy" and next_ in DEBUGGING for one, next_ in pairwise(words))
 
 
 def safe_name(name: str) -> str:

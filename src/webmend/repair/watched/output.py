@@ -88,7 +88,8 @@ def watched_families(project: Project, run: Run) -> list[Family]:
 
 def _learnt(items: list[Values]) -> Schema:
     """A list that never holds more than one value is an item loader's way to give that value."""
-    names = dict.fromkeys(name for item in items for name in item if item[name] and name != "_meta")
+    seen = dict.fromkeys(name for item in items for name in item if name != "_meta")
+    names = [name for name in seen if any(item.get(name) for item in items)]
     types = {
         name: type_of(name, [value for item in items for value in item.get(name, [])])
         for name in names
