@@ -68,7 +68,7 @@ def evidence_of(folder):
 
 
 def predict(folder, proposers):
-    started = time.perf_counter()
+    started = time.process_time()
     evidence = evidence_of(folder)
     extractor, fixes, unrepaired = evidence.current, {}, {}
     if evidence.targets:
@@ -85,7 +85,7 @@ def predict(folder, proposers):
             fields[name] = {"decision": "repaired", "values": values, "selector": str(fix.new)}
         else:
             fields[name] = {"decision": "kept", "values": values}
-    return {"case": folder.name, "fields": fields, "seconds": time.perf_counter() - started}
+    return {"case": folder.name, "fields": fields, "seconds": time.process_time() - started}
 
 
 def main():
@@ -102,9 +102,8 @@ def main():
         lines = list(pool.map(partial(predict, proposers=options.proposers.split(",")), folders))
     options.out.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     seconds = [line["seconds"] for line in lines]
-    print(
-        f"{len(lines)} cases: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s"
-    )
+    median = statistics.median(seconds)
+    print(f"{len(lines)} cases, in seconds of CPU: median {median:.2f}, worst {max(seconds):.2f}")
 
 
 if __name__ == "__main__":

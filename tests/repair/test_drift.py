@@ -124,6 +124,20 @@ def test_a_listing_may_change_its_contents(products):
     assert broken(LISTINGS, OLD_LISTINGS, new) == set()
 
 
+def test_rows_that_gain_a_class_in_a_sale_are_no_break():
+    reader = reader_of(LISTING_LAYOUT | {"rows": "//li[contains(@class, 'item')]"})
+    rows = [ROW, ROW.replace('"item"', '"sale item"')]
+    new = Site.of_listings(LISTING_PAGE, lambda p: rows[p.number % 3 == 0], PAGER, STOCK[::-1])
+    assert broken(reader, OLD_LISTINGS, new) == set()
+
+
+def test_a_list_that_the_page_now_shows_twice_is_noticed():
+    fields = {"images": {"type": "url", "many": True}}
+    reader = reader_of({"fields": {"images": "//div[@class='gallery']/img/@src"}}, fields)
+    new = Site.of_products(PRODUCT_PAGE + '<dialog><div class="gallery">{photos}</div></dialog>')
+    assert broken(reader, OLD_PRODUCTS, new, slice(4)) == {"images"}
+
+
 def test_rows_that_go_missing_are_noticed():
     row = ROW.replace('<li class="item">', '<li class="item{sale}">')
     sale = [row.replace("{sale}", " on-sale"), row.replace("{sale}", "")]

@@ -90,7 +90,7 @@ def _is_overlooked(then: object, now: object, kind: str, page: Page) -> bool:
         return False
     texts = (" ".join(text.split()) for text in page.root.xpath(VISIBLE_TEXT))
     if kind == "text":
-        return then in texts
+        return then.casefold() != str(now).casefold() and then in texts
     if not isinstance(now, str) or is_near(Decimal(then), Decimal(now)):
         return False
     digits = r"\W?".join(filter(str.isdigit, then.removesuffix(".00")))

@@ -17,6 +17,7 @@ from webmend.repair.proposers.interface import Example
 SUSPECTS = 3
 OUTDONE = 2.5  # the lead that another node needs before a working selector is called broken
 DOUBTED = 4.0  # what a doubt of the gate's takes from it
+STRAY = 1.5  # and a new kind of item in a list, which hardly changes the list's score
 UNLIKE = -4.0
 # A match is worth a second look when one of these signals falls below its bound.
 # When most matches are not of the old values' kind, any equally good rival is reason enough.
@@ -45,7 +46,7 @@ def audit(
     strays = sum(_is_faint(judge, hit, OF_ITS_KIND) for judge, hit in odd)
     is_habit = strays > max(2, len(everywhere.judges) / 2)
     for judge, hit in odd[:SUSPECTS]:
-        if reason := _outdone(judge, hit, -MARGIN if is_habit else _lead_needed(judge, hit)):
+        if reason := _outdone(judge, hit, -MARGIN if is_habit else OUTDONE):
             return f"{judge.scene.page.url}: {reason}"
     wrong = [(j, hit) for j, hit in odd if _has_moved(j, hit) and (hit.fault or hit.score < UNLIKE)]
     if 2 * len(wrong) > len(everywhere.judges):
@@ -58,7 +59,9 @@ def _is_odd(judge: Judge, hit: Hit) -> bool:
         return True
     if hit.spot.datum or judge.is_vouched(hit.spot):
         return False
-    is_disputed = judge.signals(hit.spot).get("uncut") or notes.disagreement(judge, hit)
+    signals = judge.signals(hit.spot)
+    is_padded = signals.get("uncut") or signals.get("doubled", 0) > 0.3
+    is_disputed = is_padded or notes.disagreement(judge, hit)
     return bool(is_disputed) or _is_faint(judge, hit, USUAL) or _has_moved(judge, hit)
 
 
@@ -73,11 +76,6 @@ def _has_moved(judge: Judge, hit: Hit) -> bool:
     return any(judge.outline.build(element) not in judge.profile.builds for element in elements)
 
 
-def _lead_needed(judge: Judge, hit: Hit) -> float:
-    """Least for a list that has taken in something new, since a stray item hardly changes it."""
-    return OUTDONE / 2.5 if judge.target.field.many and _has_moved(judge, hit) else OUTDONE
-
-
 def _outdone(judge: Judge, hit: Hit, needed: float) -> str:
     """Something that a reader sees, and that was not there before as another thing, fits better."""
     for rival in Ranking(judge.profile, [judge.scene]).candidates():
@@ -85,11 +83,13 @@ def _outdone(judge: Judge, hit: Hit, needed: float) -> str:
         if better.spot is None or better.fault:
             continue
         is_narrower = hit.spot and set(better.spot.elements) < set(hit.spot.elements)
-        if judge.is_old_neighbour(better.spot) and not is_narrower:
+        # A row too many fails its own checks, and a link too many does no harm.
+        if not judge.target.is_field if is_narrower else judge.is_old_neighbour(better.spot):
             continue
         if better.spot.datum and hit.spot:
             continue
         lead = better.score - hit.score + DOUBTED * bool(hit.fault)
+        lead += STRAY * bool(is_narrower and _has_moved(judge, hit))
         if better.key != hit.key and better.score > FLOOR and lead >= needed:
             return notes.outdone(hit, rival)
         break
