@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import duckdb
 
 from webmend.errors import UsageError
-from webmend.history.segments import Segments, columns, connection, reading
+from webmend.history.segments import Segments, columns, connection, cursor, reading
 from webmend.history.tables import TABLES, Row
 from webmend.project.files import replacing, write_atomically
 
@@ -53,8 +53,9 @@ class Ledger:
     def connect(self, *tables: type[Row]) -> Iterator[duckdb.DuckDBPyConnection]:
         """A connection with a view for each of the tables, or for all."""
         self._prepare()
-        with self.segments.held_still(), connection() as opened:
-            self._create_views(opened, tables or TABLES)
+        with self.segments.held_still(), cursor() as opened:
+            for table in tables or TABLES:
+                opened.execute(f"CREATE TEMP VIEW {self._view(table)}")
             yield opened
 
     def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
@@ -92,12 +93,11 @@ class Ledger:
                 raise
         return self._run(tables, sql, parameters)
 
-    def _create_views(self, opened: duckdb.DuckDBPyConnection, tables: Iterable[type[Row]]) -> None:
-        for table in tables:
-            select = f"SELECT * FROM {reading(self.segments.pattern(table))}"
-            if key := table.latest_by:
-                select += f" QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY time DESC) = 1"
-            opened.execute(f"CREATE VIEW {table.table} AS {select}")
+    def _view(self, table: type[Row]) -> str:
+        view = f"{table.table} AS SELECT * FROM {reading(self.segments.pattern(table))}"
+        if key := table.latest_by:
+            view += f" QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY time DESC) = 1"
+        return view
 
     def _prepare(self) -> None:
         """Lay out a new ledger, or bring along one that was moved or has gained columns."""
@@ -118,7 +118,8 @@ class Ledger:
         for table in TABLES:
             self.segments.write(table, [])
         with replacing(views) as scratch, connection(scratch) as opened:
-            self._create_views(opened, TABLES)
+            for table in TABLES:
+                opened.execute(f"CREATE VIEW {self._view(table)}")
         # A project that only uses the add-on has no rule of its own to keep this out of git.
         write_atomically(self.state / ".gitignore", b"*\n")
         write_atomically(stamp, json.dumps(wanted).encode())

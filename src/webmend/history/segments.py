@@ -27,10 +27,17 @@ log = logging.getLogger(__name__)
 
 
 def connection(path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(path, config={"autoinstall_known_extensions": False})
+    return duckdb.connect(
+        path, config={"autoinstall_known_extensions": False, "enable_external_file_cache": False}
+    )
 
 
-_writer = cache(connection)
+_shared = cache(connection)
+
+
+def cursor() -> duckdb.DuckDBPyConnection:
+    """Has temporary tables of its own, and costs far less to open than a connection."""
+    return _shared().cursor()
 
 
 def columns(table: type[Row]) -> dict[str, str]:
@@ -63,11 +70,11 @@ class Segments:
         definition = ", ".join(f'"{column}" {kind}' for column, kind in kinds.items())
         values = [[_cell(getattr(row, c), kind) for c, kind in kinds.items()] for row in rows]
         path = self._new_path(table) if rows else self.folder / table.table / BLANK
-        with _writer().cursor() as cursor, replacing(path) as scratch:
-            cursor.execute(f"CREATE TEMP TABLE batch ({definition})")
-            with cursor.appender("batch") as appender:
+        with cursor() as writing, replacing(path) as scratch:
+            writing.execute(f"CREATE TEMP TABLE batch ({definition})")
+            with writing.appender("batch") as appender:
                 appender.append_rows(values)
-            _copy(cursor, "batch", scratch)
+            _copy(writing, "batch", scratch)
 
     def merge(
         self, table: type[Row], paths: list[Path], keep: str = "true", *values: object

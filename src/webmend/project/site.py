@@ -162,6 +162,6 @@ def default_engines() -> dict[str, Engine]:
 
 def _found(pattern: regex.Pattern[str], target: str) -> bool:
     try:
-        return bool(pattern.search(target, timeout=1))
+        return bool(pattern.search(target, timeout=1, concurrent=False))
     except TimeoutError:
         return False
