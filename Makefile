@@ -27,4 +27,5 @@ $(BIN)/uv:
 
 $(READY): $(BIN)/uv pyproject.toml requirements.lock
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock -e .
+	$(BIN)/python -m compileall -q src
 	touch $@

@@ -4,12 +4,29 @@ Commands import the library inside their bodies, so that `--help` starts at once
 """
 
 import os
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
+from webmend.cli import (
+    adopt,
+    crawl,
+    demo,
+    doctor,
+    export,
+    ledger,
+    probe,
+    project,
+    repair,
+    review,
+    rollout,
+    routes,
+    scout,
+    serve,
+    skills,
+    status,
+    ui,
+)
 from webmend.errors import UsageError
 
 app = typer.Typer(
@@ -19,9 +36,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(__path__):
-    if commands := getattr(import_module(f"{__name__}.{module.name}"), "app", None):
-        app.add_typer(commands)
+for module in (
+    *(demo, project, doctor, scout, adopt),  # setting up
+    *(crawl, export, routes, serve),  # the fast path
+    *(repair, review, rollout, skills, probe),  # the slow loop
+    *(status, ledger, ui),  # operating
+):
+    app.add_typer(module.app)
 
 
 def main() -> None:

@@ -1,0 +1,47 @@
+"""What an earlier release stored must open whole. The samples are never rewritten."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.projects import read_jsonl, webmend
+from webmend.history.cases import Cases
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Attempt, Item, Run
+from webmend.operate.backfill import backfill
+from webmend.operate.status import status
+from webmend.project import Project
+from webmend.repair.replay import replay_project
+from webmend.review.briefing import briefing
+from webmend.review.changes import approve
+from webmend.review.rollouts import promote
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+def project(request, tmp_path):
+    """The demo shop after a healthy crawl and a redesign, with its repair in review."""
+    with tarfile.open(request.param) as tar:
+        tar.extractall(tmp_path, filter="data")
+    return Project(tmp_path / "project")
+
+
+def test_its_history_fixtures_and_records_are_all_there(project):
+    ledger = Ledger(project.state)
+    assert [(run.records, run.quarantined) for run in ledger.rows(Run)] == [(36, 0), (0, 36)]
+    assert (len(ledger.rows(Attempt, "family != ''")), len(ledger.rows(Item))) == (86, 72)
+    assert [(r.fixtures, r.verdict.passed) for r in replay_project(project)] == [
+        (7, True),
+        (8, True),
+    ]
+    assert [site.health for site in status(project).sites] == ["unhealthy"]
+    webmend(project, "export", "shop", "-o", "records.jsonl")
+    assert len(read_jsonl(project.root / "records.jsonl")) == 36
+
+
+def test_its_waiting_change_goes_on_to_the_end(project):
+    [case] = Cases(project.state).live()
+    assert "What moved" in briefing(project, case.id).report
+    approve(project, case.id)
+    promote(project.family("shop/product"))
+    assert len(backfill(project, "shop")) == 36
