@@ -119,7 +119,9 @@ def test_the_gate_runs_on_a_merge_that_was_pulled_by_hand(opened):
     assert opened.rollout().rolled_back == [2]
 
 
-def test_closing_rejects_and_the_next_draft_has_a_pull_request_of_its_own(opened):
+def test_closing_rejects_and_the_next_draft_has_a_pull_request_of_its_own(opened, monkeypatch):
+    monkeypatch.setattr("webmend.review.forges.Gitea.page_size", {"limit": 1})
+    opened.call("POST", "/issues/1/comments", body="Not this way")
     opened.call("PATCH", "/pulls/1", state="closed")
     calm_sync(opened)
     assert (opened.case().state, len(opened.case().turned_down)) == ("rejected", 1)

@@ -59,13 +59,22 @@ class Api:
         )
 
     def call(self, method: str, path: str, shape: type[T], **body: str) -> T:
-        return _parse(self._send(method, path, json=body or None), TypeAdapter(shape))
+        return _parse(self._send(method, path, json=body or None), shape)
 
-    def pages(self, path: str, shape: type[list[T]], **query: str | int) -> Iterator[T]:
+    def pages(
+        self,
+        path: str,
+        shape: type[list[T]],
+        query: Mapping[str, str | int],
+        *,
+        linked: bool = True,
+    ) -> Iterator[T]:
+        """Pages that are not `linked` end with an empty one, which Gitea writes as null."""
         for page in range(1, MAX_PAGES + 1):
             response = self._send("GET", path, params={**query, "page": page})
-            yield from _parse(response, TypeAdapter(shape))
-            if "next" not in response.links:
+            entries = [] if response.text.strip() == "null" else _parse(response, shape)
+            yield from entries
+            if not ("next" in response.links if linked else entries):
                 return
         raise ForgeError(f"{self.url}{path} has more than {MAX_PAGES} pages")
 
@@ -90,9 +99,9 @@ class Api:
         return ""
 
 
-def _parse(response: httpx2.Response, adapter: TypeAdapter[T]) -> T:
+def _parse(response: httpx2.Response, shape: type[T]) -> T:
     try:
-        return adapter.validate_json(response.content)
+        return TypeAdapter(shape).validate_json(response.content)
     except ValidationError:
         raise ForgeError(f"{response.url} did not answer as a forge does") from None
 

@@ -43,7 +43,7 @@ class Forge(ABC):
 
     def open_pulls(self) -> dict[str, Pull]:
         """By branch. Those from forks are left out: anyone can name a branch there."""
-        pulls = self.api.pages("/pulls", list[Pull], state="open", **self.page_size)
+        pulls = self.api.pages("/pulls", list[Pull], {"state": "open", **self.page_size})
         return {pull.head.ref: pull for pull in pulls if pull.head.repo == pull.base.repo}
 
     def get(self, number: int) -> Pull:
