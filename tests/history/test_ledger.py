@@ -2,6 +2,7 @@ import random
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import make_dataclass, replace
 
@@ -123,3 +124,8 @@ def test_a_folders_name_is_neither_a_partition_nor_a_glob(tmp_path, folder):
 def test_half_a_surrogate_pair_loses_no_row(ledger):
     ledger.add(Event(kind="alarm", reason="é\ud83d", detail={"name": "é\ud83d"}))
     assert [(row.reason, row.detail) for row in ledger.rows(Event)] == [("é?", {"name": "é?"})]
+
+
+def test_large_queries_spill_outside_the_project(ledger):
+    _, [[folder]] = ledger.ask("SELECT current_setting('temp_directory')")
+    assert folder.startswith(tempfile.gettempdir())

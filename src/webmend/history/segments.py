@@ -3,6 +3,7 @@
 import glob
 import json
 import logging
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -27,9 +28,10 @@ log = logging.getLogger(__name__)
 
 
 def connection(path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(
-        path, config={"autoinstall_known_extensions": False, "enable_external_file_cache": False}
-    )
+    # By default every process would spill into the same folder, `.tmp` in the current one.
+    spill = f"{tempfile.gettempdir()}/webmend-{uuid.uuid4().hex}"
+    off = dict.fromkeys(("autoinstall_known_extensions", "enable_external_file_cache"), False)
+    return duckdb.connect(path, config={**off, "temp_directory": spill})
 
 
 _shared = cache(connection)
