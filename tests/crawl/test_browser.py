@@ -205,3 +205,12 @@ def test_a_missing_or_broken_browser_says_how_to_get_one(tmp_path, serve, monkey
         monkeypatch.setenv("WEBMEND_CHROMIUM", executable)
         fetched = fetch(project_for(tmp_path, site, ""), f"{site.url}/p/1")
         assert fetched.outcome != "valid" and "apt install chromium" in fetched.reason
+
+
+def test_a_cookie_that_chromium_rejects_costs_no_other(tmp_path, serve):
+    site = serve({"/p/1": product(1)})
+    project = project_for(tmp_path, site, f"cookies: {{long: {'x' * 5000}, region: uk}}")
+    fetched = fetch(project, f"{site.url}/p/1", engine="browser")
+    assert course(fetched) == [("browser", "valid")]
+    [request] = [request for request in site.requests if request.path == "/p/1"]
+    assert "region=uk" in request.headers["Cookie"]

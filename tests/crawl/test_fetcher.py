@@ -11,9 +11,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.crawling import SHELL, course, fetch, product, project_for, rows, shop
-from tests.support.projects import webmend, write
+from tests.support.projects import require, webmend, write
 from tests.support.web import Reply
-from webmend.crawl.fetcher import Fetcher
+from webmend.crawl.fetcher import Fetcher, find_browser
 from webmend.crawl.run import crawl
 from webmend.errors import UsageError
 from webmend.history.tables import Attempt, Run, now
@@ -119,13 +119,27 @@ def self_signed(path):
     return path
 
 
-def test_certificates_are_verified_and_a_bundle_adds_an_authority(tmp_path, serve):
+@pytest.fixture
+def secure_site(tmp_path, serve):
     site, context = serve(shop(1)), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(self_signed(tmp_path / "ca.pem"))
     site.server.socket = context.wrap_socket(site.server.socket, server_side=True)
     site.url = site.url.replace("http", "https")
+    return site
+
+
+def test_certificates_are_verified_and_a_bundle_adds_an_authority(tmp_path, secure_site):
+    site = secure_site
     assert "certificate" in fetch(project_for(tmp_path, site), site.url).reason
     assert fetch(project_for(tmp_path, site, "ca_bundle: ca.pem"), site.url).outcome == "valid"
+
+
+def test_the_browser_says_that_it_cannot_use_a_bundle(tmp_path, secure_site):
+    require(find_browser(), "install Chromium")
+    project = project_for(tmp_path, secure_site, "ca_bundle: ca.pem")
+    fetched = fetch(project, secure_site.url, engine="browser")
+    assert course(fetched) == [("browser", "network_error")]
+    assert "cannot use `ca_bundle`" in fetched.reason
 
 
 @pytest.mark.parametrize(

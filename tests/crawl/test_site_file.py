@@ -23,6 +23,7 @@ def load(root, settings):
         ('headers: {X-A: "a\\r\\nX-B: b"}', "cannot be sent"),
         ("proxy: localhost", "no proxy address"),
         ("proxy: http://a:port", "no proxy address"),
+        ("engines: {own: {handler: a.B, ca_bundle: ca.pem}}", "a handler cannot use"),
         ("ca_bundle: missing.pem", "cannot use"),
         ("hosts: https://shop.example", "no host"),
         ("locale: english", "unknown locale"),

@@ -97,6 +97,9 @@ class Engine(Connection, Browsing):
             misfits, fix = {*Browsing.model_fields, "executable", "block"}, "add 'kind: browser'"
         for key in sorted(misfits & self.model_dump(exclude_defaults=True).keys()):
             raise invalid(f"an engine of kind {self.kind} has no '{key}'", fix, key)
+        if self.handler and self.ca_bundle:
+            fix = "give the authorities in the handler's own `settings`"
+            raise invalid("a handler cannot use 'ca_bundle'", fix, "ca_bundle")
         return self
 
     @property

@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from base64 import b64decode
+from contextlib import suppress
 from typing import Any
 
 from playwright.async_api import Error as BrowserError
@@ -18,6 +19,10 @@ from webmend.crawl.retrieval.tab import Tab
 from webmend.crawl.retrieval.trip import ADMIT, TRIP, Guard, Trip
 
 MAX_TABS = 4
+UNTRUSTED = (
+    "the browser does not trust the certificate, and cannot use `ca_bundle`: "
+    "add the authority to Chromium's own store (on Linux, with `certutil`)"
+)
 
 
 class BrowserHandler:
@@ -56,8 +61,14 @@ class BrowserHandler:
         tab = Tab(request, trip, request.meta[ADMIT], self.guard)
 
         async def prepare(page: Page, _: Request) -> None:
-            await page.context.add_cookies(cookies)
-            await tab.watch(page)
+            try:
+                await tab.watch(page)
+            except Exception:  # scrapy-playwright would only log it, and load the page unwatched
+                await page.close()
+                raise
+            for cookie in cookies:
+                with suppress(BrowserError):  # one that Chromium rejects must not cost the others
+                    await page.context.add_cookies([cookie])
 
         request.meta.update(
             playwright=True,
@@ -77,7 +88,7 @@ class BrowserHandler:
             await chromium.check()
             if response := tab.without_content():
                 return response
-            raise tab.refusal or _translated(error) from None
+            raise tab.refusal or _translated(error, trip) from None
 
 
 def _context_options(request: Request) -> dict[str, Any]:
@@ -93,9 +104,11 @@ def _context_options(request: Request) -> dict[str, Any]:
     return options
 
 
-def _translated(error: Exception) -> Exception:
+def _translated(error: Exception, trip: Trip) -> Exception:
     if isinstance(error, BrowserTimeout):
         return TimeoutError()
     if "ERR_TOO_MANY_REDIRECTS" in str(error):
         return Refused("unknown", "a redirect loop")
+    if "ERR_CERT_AUTHORITY_INVALID" in str(error) and trip.engine.ca_bundle:
+        return Refused("network_error", UNTRUSTED)
     return error
