@@ -18,6 +18,7 @@ from tests.support.crawling import (
 )
 from tests.support.projects import write
 from tests.support.web import Reply
+from webmend.crawl.fetcher import Fetcher
 from webmend.crawl.retrieval.actions import Action, action_for, retry_after
 from webmend.crawl.retrieval.results import Fetched
 from webmend.crawl.run import crawl
@@ -113,6 +114,46 @@ def test_a_site_that_only_asks_for_patience_ends_the_crawl(tmp_path, serve):
     run = crawl(project_for(tmp_path, site, politeness="delay: 0, max_wait: 0.5"), "shop")
     assert run.state == "unreachable" and "rate_limited" in run.reason
     assert len(site.requests) < 15
+
+
+def test_pauses_do_not_add_up_while_pages_take_turns_to_be_refused(tmp_path, serve):
+    refusal = Reply("", 429, {"Retry-After": 86400})
+    site = serve({"/": shop(20)["/"], "/robots.txt": "", "*": refusal})
+    project = project_for(tmp_path, site, politeness="delay: 0.1, concurrency: 4, max_wait: 1")
+    assert crawl(project, "shop").state == "unreachable"
+    assert sum(path.startswith("/p/") for path in site.paths) < 8  # the pages under way
+
+
+@pytest.mark.slow
+def test_a_pause_of_the_whole_max_wait_is_sat_out(tmp_path, serve):
+    replies = in_turn(Reply("", 429, {"Retry-After": 20}), product(1))
+    site = serve({"/": listing("/p/1"), "/p/1": lambda asked: time.sleep(0.3) or replies(asked)})
+    run = crawl(project_for(tmp_path, site, politeness="delay: 0, max_wait: 20"), "shop")
+    assert (run.state, run.records) == ("complete", 1)
+
+
+def test_a_hanging_site_ends_the_crawl_before_any_page_has_had_its_retry(tmp_path, serve):
+    site = serve({"/": shop(20)["/"], "/robots.txt": "", "*": lambda _: time.sleep(3) or ""})
+    politeness = "delay: 0, concurrency: 1, max_wait: 2.1"
+    project = project_for(tmp_path, site, "engines: [http]\ntimeout: 2", politeness)
+    run = crawl(project, "shop")
+    assert run.state == "unreachable" and "timeout" in run.reason
+    assert site.paths.count("/p/0") == 1
+
+
+def test_the_retry_after_a_timeout_has_only_the_time_that_is_left(tmp_path, serve):
+    site = serve({"/p/1": lambda _: time.sleep(3) or ""})
+    project = project_for(tmp_path, site, "timeout: 1.5", "delay: 0, max_wait: 2.4")
+    reasons = [attempt.reason for attempt in fetch(project, f"{site.url}/p/1").attempts]
+    assert reasons == ["no whole answer within 1.5 s", "no whole answer within 1 s"]
+
+
+def test_a_fetch_waits_for_no_turn_beyond_its_patience(tmp_path, serve):
+    site = serve(shop(2))
+    with Fetcher(project_for(tmp_path, site, politeness="delay: 90"), "shop") as fetcher:
+        first, second = (fetcher.fetch(f"{site.url}/p/{number}") for number in range(2))
+    assert (first.outcome, second.outcome) == ("valid", "rate_limited")
+    assert "/p/1" not in site.paths
 
 
 def test_a_hopeless_family_is_left_for_a_resume_while_the_others_go_on(tmp_path, serve):

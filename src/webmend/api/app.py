@@ -76,8 +76,8 @@ def create_app(project: Project, rules: Rules) -> FastAPI:
         return service.usage(key, days)
 
     @app.get("/health")
-    def health() -> dict[str, str]:
-        """Needs no key."""
+    async def health() -> dict[str, str]:
+        """Needs no key, and waits for no fetch."""
         return {"status": "ok"}
 
     return app

@@ -4,6 +4,8 @@ import asyncio
 import uuid
 from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
+from dataclasses import replace
+from time import monotonic
 from typing import Self
 
 from scrapy import Request, Spider
@@ -72,18 +74,14 @@ class Fetcher:
         self, url: str, *, engine: str | None = None, strategy: Strategy | None = None
     ) -> Fetched:
         """`engine` allows no other. `strategy` replaces the family's, and makes it a trial."""
-        return self.fetch_all([url], engine=engine, strategy=strategy)[0]
+        deadline = monotonic() + self.plan.politeness.patience
+        return self._fetch([url], Wanted(engine, strategy=strategy, deadline=deadline))[0]
 
     def fetch_all(
         self, urls: Iterable[str], *, engine: str | None = None, strategy: Strategy | None = None
     ) -> list[Fetched]:
         """In the URLs' order, and as many at once as politeness allows."""
-        for name in [*([engine] if engine else []), *(strategy.engines if strategy else [])]:
-            if name not in self.plan.engines:
-                raise UsageError(f"there is no engine '{name}'", suggest(name, self.plan.engines))
-        wanted = Wanted(engine, strategy=strategy, trial=self.trial or strategy is not None)
-        results = reactor.submit(self._retrieve(list(map(_request, urls)), wanted)).result()
-        return [fetched or Fetched("unknown", "the fetcher was closed") for fetched in results]
+        return self._fetch(urls, Wanted(engine, strategy=strategy))
 
     def read(self, fetched: Fetched) -> Reading | None:
         """What a valid page of one of the site's families holds. Nothing is stored."""
@@ -97,6 +95,15 @@ class Fetcher:
     def flush(self) -> None:
         """Wait until the attempts so far are in the ledger, which takes a second at most."""
         self._journal.flush()
+
+    def _fetch(self, urls: Iterable[str], wanted: Wanted) -> list[Fetched]:
+        engine, strategy = wanted.engine, wanted.strategy
+        for name in [*([engine] if engine else []), *(strategy.engines if strategy else [])]:
+            if name not in self.plan.engines:
+                raise UsageError(f"there is no engine '{name}'", suggest(name, self.plan.engines))
+        wanted = replace(wanted, trial=self.trial or strategy is not None)
+        results = reactor.submit(self._retrieve(list(map(_request, urls)), wanted)).result()
+        return [fetched or Fetched("unknown", "the fetcher was closed") for fetched in results]
 
     async def _open(self) -> None:
         self._crawler = crawler = reactor.crawler_for(_IdleSpider)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -17,9 +17,10 @@ STDOUT = Path("-")
 class Output:
     """A file keeps its former content until there is a record, or the crawl is complete."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._stale = path != STDOUT and path.is_file()
+    def __init__(self, path: Path, keyed: Container[str]) -> None:
+        self.path, self._keyed = path, keyed
+        self._written: set[int] = set()
+        self._holds_former = path != STDOUT and path.is_file()
         self._file = sys.stdout.buffer if path == STDOUT else self._open(path)
 
     @staticmethod
@@ -34,6 +35,7 @@ class Output:
             raise UsageError(f"cannot be written: {error.strerror}", "check -o", path) from None
 
     def write(self, items: Iterable[Item]) -> None:
+        items = filter(self._is_new, items)
         if lines := [json.dumps(as_record(item), ensure_ascii=False) + "\n" for item in items]:
             self._clear()
             self._file.write("".join(lines).encode(errors="replace"))
@@ -46,7 +48,15 @@ class Output:
             with suppress(OSError):  # what is left to flush has failed before
                 self._file.close()
 
+    def _is_new(self, item: Item) -> bool:
+        """Where listings overlap, a record with a key comes again with the very same values."""
+        if item.family not in self._keyed:
+            return True
+        before = len(self._written)
+        self._written.add(hash((item.family, json.dumps(item.record))))
+        return len(self._written) > before
+
     def _clear(self) -> None:
-        if self._stale:
+        if self._holds_former:
             self._file.truncate(0)
-            self._stale = False
+            self._holds_former = False

@@ -65,7 +65,8 @@ class Session:
         with ExitStack() as stack:
             stack.callback(lock_site(self.project, self.name).release)
             router = Router.load(self.project, self.name)
-            output = Output(self.options.output) if self.options.output else None
+            keyed = {family for family, reader in self.readers.items() if reader.schema.key}
+            output = Output(self.options.output, keyed) if self.options.output else None
             self.run = self._new_run()
             if output:
                 stack.callback(lambda: output.close(keep_former=self.run.state != "complete"))
@@ -75,8 +76,10 @@ class Session:
             self.frontier.start_at(start)
             self.ledger.add(self.run)
             self.journal = Journal(self.ledger, output.write if output else None)
-            self.retriever = Retriever(self.plan, router, self.journal, self.run.run)
             self.outlook = Outlook([f for f, one in self.readers.items() if one.schema.fields])
+            self.retriever = Retriever(
+                self.plan, router, self.journal, self.run.run, on_retry=self.outlook.note_retry
+            )
             self._began = monotonic()
             self._cleanup = stack.pop_all()
 
@@ -118,14 +121,13 @@ class Session:
     def watch(self) -> None:
         """Called often, to end the crawl when it is time."""
         seconds = self.options.max_seconds
-        slowest = max((pace.delay for pace in self.retriever.transport.paces.values()), default=0)
         if isinstance(self.journal.fault, BrokenPipeError):
             self.stop("interrupted", "the output was closed")
         elif self.journal.fault:
             self.stop("failed", f"cannot write: {self.journal.fault}")
         elif seconds and monotonic() - self._began >= seconds:
             self.stop("limit", f"reached the limit of {seconds:g} seconds")
-        elif self.outlook.has_only_failed_for(self.plan.politeness.patience + 2 * slowest):
+        elif self.outlook.has_only_failed_for(self._patience()):
             self.stop("unreachable", f"nothing but failures; {self.outlook.last_failure}")
         elif self._given_up and not self.outlook.promises_records():
             self.stop(*self._natural_ending())
@@ -150,6 +152,13 @@ class Session:
                 raise
             self._conclude(*self.ending or self._natural_ending())
         return self.run
+
+    def _patience(self) -> float:
+        """Seconds of nothing but failures. A pause that ends about then may show that it helped."""
+        rules, paces = self.plan.politeness, self.retriever.transport.paces.values()
+        is_resuming = any(pace.pause_ends_within(rules.patience - rules.max_wait) for pace in paces)
+        slowest = max((pace.delay for pace in paces), default=0)
+        return (rules.patience if is_resuming else rules.max_wait) + 2 * slowest
 
     def _conclude(self, state: str, reason: str) -> None:
         counts: dict[str, Any] = dict(self.counts)

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from time import monotonic
 
+from webmend.crawl.retrieval.results import Refused
 from webmend.project.site import Politeness
 
 # A rate limit doubles the gap between requests, within these seconds, and each request narrows it.
@@ -25,6 +26,10 @@ class Pace:
         """Seconds until the next request may go, if none is ahead of it."""
         return max(0.0, self._next_turn(0.0) - monotonic())
 
+    def pause_ends_within(self, seconds: float) -> bool:
+        """Before or after now."""
+        return abs(self._paused_until - monotonic()) < seconds
+
     def pause(self, seconds: float, *, then_slower: bool = False) -> None:
         if then_slower and self._paused_until < monotonic():  # once for a burst of refusals
             self._gap = min(max(2 * self._gap, LEAST_GAP), MOST_GAP)
@@ -36,11 +41,13 @@ class Pace:
         self.pause(min(crawl_delay, AFTER_ROBOTS))
 
     @asynccontextmanager
-    async def turn(self, delay: float = 0.0) -> AsyncIterator[None]:
+    async def turn(self, delay: float, deadline: float | None) -> AsyncIterator[None]:
         """Wait until a request may go. `delay` counts if it is longer than the host's own."""
         async with self._slots:
             async with self._queue:
                 while (wait := self._next_turn(delay) - monotonic()) > 0:
+                    if deadline and monotonic() + wait > deadline:
+                        raise Refused("rate_limited", f"the host's next turn is in {wait:.0f} s")
                     await asyncio.sleep(wait)
                 self._last_request = monotonic()
                 self._gap *= RECOVERY

@@ -71,7 +71,12 @@ class Quest:
         engine = self.plan.engines[name].under(strategy) if strategy else self.plan.engines[name]
         # What an experiment or a click leaves in the jar must not flatter other attempts.
         cookies = cookies.copy() if self.wanted.trial or engine.click else cookies
-        trip = Trip(name, engine, cookies, strategy.delay if strategy else 0.0)
+        trip = Trip(
+            name, engine, cookies, strategy.delay if strategy else 0.0, self.wanted.deadline
+        )
+        if self.retried and self.attempts[-1].outcome == "timeout":
+            left = max(self.plan.politeness.max_wait - self.spent, 1.0)
+            trip.engine = engine.model_copy(update={"timeout": min(trip.timeout, left)})
         if engine.kind == "http":  # a shell that has not changed says nothing of what it shows
             trip.conditions = self.wanted.conditions
         return trip.errand() if self.wanted.raw else trip

@@ -24,6 +24,7 @@ class Wanted:
     trial: bool = False  # keeps the attempts out of the routing evidence
     raw: bool = False  # a sitemap or the like: no page check, and no browser
     conditions: dict[str, str] = field(default_factory=dict)  # headers that allow a 304
+    deadline: float | None = None  # by the monotonic clock; no later turn is waited for
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One URL, from the router's first engine to its last attempt."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from scrapy import Request
@@ -17,7 +18,7 @@ from webmend.crawl.retrieval.results import Fetched, Wanted
 from webmend.crawl.retrieval.transport import Transport
 from webmend.crawl.retrieval.trip import Guard, Trip
 from webmend.crawl.router import Router
-from webmend.history.tables import Event
+from webmend.history.tables import Attempt, Event
 from webmend.project.secrets import scrub_text, scrub_url
 from webmend.project.site import host_of
 
@@ -32,6 +33,7 @@ class Retriever:
     run: str
     guard: Guard | None = None
     budgeted: bool = True
+    on_retry: Callable[[Attempt], None] | None = None
 
     def __post_init__(self) -> None:
         self._running: set[asyncio.Timeout] = set()
@@ -101,6 +103,8 @@ class Retriever:
                     fetched, attempts=quest.attempts, api_calls=trip.api_calls, cookies=cookies
                 )
             self._record(quest, trip, fetched, final=False)
+            if self.on_retry and action.step == "retry":
+                self.on_retry(quest.attempts[-1])
             quest.spent += action.wait
             await asyncio.sleep(action.wait)
 

@@ -93,7 +93,7 @@ class Transport:
     async def _exchange(self, request: Request, trip: Trip) -> Response:
         handler = await self.engines.handler(trip.name, trip.engine)
         pace = self.paces[host_of(request.url)]
-        async with nullcontext() if trip.for_robots else pace.turn(trip.delay):
+        async with nullcontext() if trip.for_robots else pace.turn(trip.delay, trip.deadline):
             sent = request.copy()
             if not trip.requests:
                 sent.headers.update(trip.conditions)

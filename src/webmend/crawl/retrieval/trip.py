@@ -18,6 +18,7 @@ class Trip:
     engine: Engine
     cookies: Cookies
     delay: float = 0.0
+    deadline: float | None = None  # for its turn to come
     for_robots: bool = False
     conditions: dict[str, str] = field(default_factory=dict)  # hold for the first address only
     requests: int = 0
