@@ -228,3 +228,13 @@ def test_scrapy_crawl_gives_the_same_records_and_ledger_rows(tmp_path, serve):
     assert names(tmp_path / "out.jsonl") == stools(3)
     assert [(run.state, run.records) for run in rows(project, Run)] == [("complete", 3)]
     assert len(rows(project, Attempt)) == 4
+
+
+@pytest.mark.parametrize(("key", "lines"), [("key: [name]", 2), ("", 3)])
+def test_a_record_with_a_key_is_written_once_for_all_its_addresses(serve, tmp_path, key, lines):
+    pages = {"/p/1": product(1), "/p/1-again": product(1), "/p/2": product(2)}
+    project = project_for(tmp_path, serve({"/": listing(*pages), **pages}))
+    schema = project.family("shop/product").schema_path
+    schema.write_text(f"{schema.read_text()}\n{key}")
+    crawl(project, "shop", output=tmp_path / "out.jsonl")
+    assert len(read_jsonl(tmp_path / "out.jsonl")) == lines

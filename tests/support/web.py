@@ -1,6 +1,7 @@
 """A real HTTP server on loopback, whose pages a test can change."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -48,8 +49,9 @@ class LoopbackSite:
                 self.send_response(reply.status)
                 for name, value in (defaults | reply.headers).items():
                     self.send_header(name, str(value))
-                self.end_headers()
-                self.wfile.write(body)
+                with suppress(ConnectionError):  # a client may have given up
+                    self.end_headers()
+                    self.wfile.write(body)
 
             do_POST = do_PATCH = do_PUT = do_DELETE = do_GET
 
