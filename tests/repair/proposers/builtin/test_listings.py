@@ -71,7 +71,11 @@ READERS = {"rows": reader_of(LISTING_LAYOUT), "links only": reader_of({"follow":
 
 @pytest.mark.parametrize("design", REDESIGNS)
 @pytest.mark.parametrize("reader", READERS)
-@pytest.mark.parametrize("seen", [slice(1), slice(None)], ids=["first page", "every page"])
+@pytest.mark.parametrize(
+    "seen",
+    [slice(1), pytest.param(slice(None), marks=pytest.mark.slow)],
+    ids=["first page", "every page"],
+)
 def test_a_redesign_is_repaired(design, reader, seen):
     """With its paging broken, a crawl gets no further than the first page."""
     new = Site.of_listings(*REDESIGNS[design], repriced(STOCK))

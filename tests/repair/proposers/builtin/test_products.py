@@ -102,7 +102,11 @@ REDESIGNS = {
 
 
 @pytest.mark.parametrize("design", REDESIGNS)
-@pytest.mark.parametrize("seen", [slice(1, 9), slice(8, 16)], ids=["known URLs", "other URLs"])
+@pytest.mark.parametrize(
+    "seen",
+    [slice(1, 9), pytest.param(slice(8, 16), marks=pytest.mark.slow)],
+    ids=["known URLs", "other URLs"],
+)
 def test_a_redesign_is_repaired(design, seen):
     new = Site.of_products(REDESIGNS[design], repriced(STOCK), CARD)
     mending, reader = repair(READER, OLD_PRODUCTS, new, seen)
