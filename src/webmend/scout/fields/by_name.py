@@ -13,7 +13,7 @@ from webmend.extract.values import read, same
 from webmend.project.schema import Schema
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.proposers.interface import Example
-from webmend.scout.fields.names import affinity
+from webmend.scout.fields.names import affinity, currentness
 from webmend.scout.fields.things import Spot, Thing
 from webmend.skills.features.documents import LINKED_DATA
 from webmend.skills.features.values import missing
@@ -79,6 +79,8 @@ class Matcher:
             score = affinity(name, field, spot.keys)
             if not is_known and (not score or spot.by_position):
                 continue
+            if field.type == "price" and (currentness(spot.keys) < 0) != (currentness([name]) < 0):
+                score -= 1
             for selector in self._scaled(
                 name, spot, spot.part if in_rows else spot.whole, is_known
             ):

@@ -26,6 +26,8 @@ SYNONYMS = (
 # Words that wrap a value and say nothing of what it means.
 WRAPPERS = re.compile("offer|product|item|main|entity|aggregate|specification|data|pricing|cent")
 CARRIERS = frozenset(["name", "value", "amount", "url", "contenturl", "src", "text", "current"])
+CURRENT = re.compile("sale|final|now|current|special|discounted|reduced|promo|actual")
+FORMER = re.compile("list|was|regular|original|compare|msrp|rrp|old|base|former|before")
 BY_TYPE = {"currency": "currency", "availability": "availability"}
 
 
@@ -41,6 +43,12 @@ def affinity(name: str, field: Field, keys: Sequence[str]) -> float:
         for b, theirs in offered.items()
     )
     return max(fits, default=0)
+
+
+def currentness(keys: Sequence[str]) -> int:
+    """1 if the names say that a price is paid now, -1 if that it was once, and otherwise 0."""
+    said = words(" ".join(keys))
+    return -1 if any(map(FORMER.fullmatch, said)) else int(any(map(CURRENT.fullmatch, said)))
 
 
 def words(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from webmend.repair.mending import Evidence, Verdict
 from webmend.repair.proposers.interface import Example
 from webmend.repair.proposers.registry import build_proposers
 from webmend.scout.fields.by_name import Matcher
+from webmend.scout.fields.prices import with_sale_prices
 from webmend.scout.fields.proving import THINGS
 from webmend.scout.fields.verifying import unmet, whole_examples
 from webmend.scout.investigation import DeadEndError, Investigation
@@ -22,7 +23,7 @@ def settle(inquiry: Investigation, source: Source, pages: Sequence[Page]) -> tup
     """One example shows one kind of page. Sales and sold-out pages are mended as any break is."""
     known = {example.page.url for example in source.known_good}
     pages = [page for page in pages if page.url not in known]
-    source = _with_further_names(source, pages)
+    source = with_sale_prices(_with_further_names(source, pages), pages)
     verdict = _replay(source, pages)
     if not verdict.passed:
         with suppress(DeadEndError):
