@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from webmend.extract import Page
+from webmend.extract.select import select
 from webmend.project.selectors import Selector
 from webmend.project.site import target_of
 from webmend.project.strategy import Strategy
@@ -12,6 +13,7 @@ from webmend.scout.paths.addresses import keys_of, narrows, pattern_for, shape_o
 from webmend.scout.paths.follow import selectors_for
 from webmend.scout.paths.sorting import Sorted, distinctive_shapes, sort_pages, sort_rows
 from webmend.scout.paths.survey import SITEMAP, Survey
+from webmend.scout.paths.traps import endless_series, only_beside, paging_past_the_end, series_of
 from webmend.scout.source import Source
 
 
@@ -43,12 +45,13 @@ def draw(survey: Survey, source: Source) -> Chart:
     known = (sort_rows if has_rows else sort_pages)(survey, source)
     doubles = {} if has_rows else _doubles(known.records, survey, source)
     records = {doubles.get(url, url) for url in known.records}
-    listed = _listings(survey, known)
-    wanted, unwanted = known.records | listed, survey.shunned | doubles.keys()
+    listed, traps = _listings(survey, known)
+    wanted, unwanted = known.records | listed, survey.shunned | doubles.keys() | traps
 
     def region(urls: set[str], match: str, strategy: Strategy, pages: list[Page]) -> Region:
         stops = [stop for url, stop in survey.stops.items() if url in urls and not strategy.api]
         follow = selectors_for(stops, wanted, () if has_rows else records, bare=bool(doubles))
+        follow = _ending(follow, set(map(unpaged, urls)), survey, source)
         fetched = [
             *(s.fetched for s in stops),
             *(survey.visitor.get(p.url, strategy) for p in pages[:1]),
@@ -74,24 +77,46 @@ def draw(survey: Survey, source: Source) -> Chart:
     )
 
 
-def _listings(survey: Survey, known: Sorted) -> set[str]:
-    """The pages that lead to records, and their like."""
+def _ending(
+    follow: dict[str, Selector], firsts: set[str], survey: Survey, source: Source
+) -> dict[str, Selector]:
+    """Where paging goes on past the last record, it is followed only from pages with records."""
+    proof, stops = source.layout.rows or follow.get("records"), survey.stops
+    if not proof or not proof.xpath:
+        return follow
+    empty = {url for url in stops if unpaged(url) in firsts and not select(proof, stops[url].page)}
+    if not (paging := paging_past_the_end(survey, empty)):
+        return follow
+    return {
+        name: one if one is proof else only_beside(proof.xpath, paging, one)
+        for name, one in follow.items()
+    }
+
+
+def _listings(survey: Survey, known: Sorted) -> tuple[set[str], set[str]]:
+    """The pages that lead to records, with their like, and those that only lead on and on."""
     leading = {
         url: known.records & {link.url for link in stop.links}
         for url, stop in survey.stops.items()
         if url not in known.records
     }
-    in_menus = set.intersection(*leading.values()) if len(leading) > 1 else set()
+    endless = endless_series(survey, leading)
+    leading = {url: ends for url, ends in leading.items() if series_of(url) not in endless}
+    followed = [ends for url, ends in leading.items() if survey.was_followed(url)]
+    in_menus = set.intersection(*followed) if len(followed) > 1 else set()
     views = {url for url in leading if narrows(url, survey.leads[url].parent or url)}
     reached = {target for url in leading.keys() - views for target in leading[url]}
     # A filtered view has to bring records of its own.
     needed = {keys_of(unpaged(url)) for url in views if leading[url] - reached}
     idle = {keys_of(unpaged(url)) for url in views} - needed
     useful = [u for u in leading if leading[u] - in_menus and keys_of(unpaged(u)) not in idle]
-    listed = {url for end in (*useful, *known.records) for url in _lineage(survey, end)}
+    elsewhere = known.records.difference(*(leading[url] for url in useful))
+    listed = {url for end in (*useful, *elsewhere) for url in _lineage(survey, end)}
+    endless -= set(map(series_of, listed | known.records))
+    traps = {url for url in survey.leads if series_of(url) in endless}
     kinds = {survey.leads[url].kind for url in listed - known.records}
     listed |= {lead.url for lead in survey.unvisited() if lead.kind in kinds}
-    return listed - known.records
+    return listed - known.records - traps, traps
 
 
 def _lineage(survey: Survey, url: str | None) -> Iterator[str]:

@@ -105,6 +105,10 @@ class Survey:
     def unvisited(self) -> list[Lead]:
         return [lead for leads in self._waiting.values() for lead in leads]
 
+    def was_followed(self, url: str) -> bool:
+        """Whether its links are known: those of a page at the last hop are not read."""
+        return url in self.stops and self.leads[url].hops < self.hops
+
     def varied(self) -> list[str]:
         """The first page of each kind, the largest kinds first: those tend to be the records."""
         sizes = Counter(lead.kind for lead in self.leads.values())
