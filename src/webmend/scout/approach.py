@@ -6,6 +6,7 @@ from webmend.extract import Page
 from webmend.repair.mending import Verdict
 from webmend.review.trial import failures_with
 from webmend.scout.blueprint import Blueprint
+from webmend.scout.fields.keys import with_key
 from webmend.scout.fields.settling import settle
 from webmend.scout.investigation import DeadEndError, Investigation
 from webmend.scout.paths.chart import Chart
@@ -49,11 +50,20 @@ def pursue(inquiry: Investigation, explorer: Explorer, source: Source) -> Approa
         )
         note("trial crawl", outcome, passed=not trial.faults)
         if not trial.faults:
-            return Approach(source, chart, blueprint, verdict, trial)
+            return _keyed(inquiry, explorer, Approach(source, chart, blueprint, verdict, trial))
         if not trial.failing:
             break
         chart = _with_pages(chart, [*trial.failing, *chart.records.pages])
     raise DeadEndError(f"it fails its trial crawl: {trial.faults[0]}")
+
+
+def _keyed(inquiry: Investigation, explorer: Explorer, approach: Approach) -> Approach:
+    if not (source := with_key(approach.source, approach.trial.records)):
+        return approach
+    blueprint = Blueprint.of(inquiry, source, approach.chart, explorer.sitemaps[0])
+    if failures_with(inquiry.project, inquiry.assignment.site, blueprint.files()):
+        return approach
+    return replace(approach, source=source, blueprint=blueprint)
 
 
 def _to_learn_from(source: Source, pages: list[Page]) -> list[Page]:

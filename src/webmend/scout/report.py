@@ -45,11 +45,13 @@ def _caveats(inquiry: Investigation, approach: Approach) -> list[str]:
     source, chart, records = approach.source, approach.chart, approach.trial.records
     repeated = len(records) - len({str(record) for record in records})
     absent, left_out = ", ".join(unselected(source)), " ".join(chart.left_out[:5])
+    key = source.extractor.schema.key
     caveats = [
         (not source.known_good, "with no example, nothing but names says what the values mean"),
         (absent, f"no selector was found for {absent}"),
         (left_out, f"these look like records by their addresses, and are left out: {left_out}"),
-        (repeated, f"{repeated} records came twice, since listings overlap"),
+        (repeated and not key, f"{repeated} records came twice, and the schema has no key"),
+        (key != inquiry.schema.key, f"some records came twice, so {' '.join(key)} is made the key"),
         (chart.survey.cut_short, "only a sample was surveyed, so a kind of listing may be missing"),
         (chart.start_urls[1:], "each listing's feed is a start URL, and a new one has to be added"),
     ]
