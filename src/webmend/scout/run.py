@@ -150,7 +150,10 @@ def _stop(inquiry: Investigation) -> StopError:
     proved = {step.name for step in steps if step.passed}
     furthest = [step for step in steps if not step.passed and step.name in proved]
     if furthest:
-        needs = "an example from a page that fails, or a start URL that leads to the records"
+        needs = (
+            "an example from a page that fails, a schema that does not require what some "
+            "pages lack, or a start URL that leads to the records"
+        )
         return StopError(furthest[0].summary, needs)
     if inquiry.examples:
         why = next((step.summary for step in steps if step.name == "html"), "")

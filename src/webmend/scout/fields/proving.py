@@ -50,6 +50,9 @@ def from_moved_examples(inquiry: Investigation, probe: ProbeName, explorer: Expl
         holding = [page for page in pages if not missing(values, page.text)]
         for page in sorted(holding, key=lambda page: _headline(page) not in values)[:1]:
             placed[page].append(known.values)
+        # A site that changed its platform may have changed some prices too.
+        if not holding and not inquiry.assignment.handed_over:
+            raise DeadEndError(f"no page that was reached holds the values given for {known.url}")
     if not placed:
         raise DeadEndError("no page that was reached holds an example's values")
     examples = [Example(page, records) for page, records in placed.items()]

@@ -9,11 +9,14 @@ from webmend.extract.values import same
 from webmend.project.schema import Schema
 from webmend.repair.proposers.interface import Example
 from webmend.scout.source import Source
+from webmend.skills.features.values import missing
 
 
 def unmet(source: Source) -> list[str]:
-    """What stands between the source and its examples."""
-    return list(dict.fromkeys(fault for e in source.examples for fault in _faults(source, e)))
+    """What stands between the source and its examples. A wrong one spoils a field for them all."""
+    failing = [example for example in source.examples if any(_faults(source, example))]
+    wrong = [e for e in failing if any(missing(r.values(), e.page.text) for r in e.records)]
+    return list(dict.fromkeys(fault for e in wrong or failing for fault in _faults(source, e)))
 
 
 def whole_examples(source: Source) -> list[Example]:

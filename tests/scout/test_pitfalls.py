@@ -1,0 +1,99 @@
+"""Sites on which the obvious answer gives a wrong price, a record twice, or no end."""
+
+import json
+
+import pytest
+
+from tests.support import shops
+from tests.support.scouting import comparable, crawled, example, report_of, scouted
+from tests.support.web import Reply
+
+WHOLE = comparable(shops.PRODUCTS)
+
+
+def cents(price):
+    return int(price.replace(".", ""))
+
+
+@pytest.mark.parametrize(
+    "prices",
+    [
+        pytest.param(lambda now, was: {"price": was or now, "salePrice": was and now}, id="null"),
+        pytest.param(
+            lambda now, was: {"price": was or now, "salePrice": now if was else 0},
+            id="nought",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            lambda now, was: {"price": {"list": was or now, "final": now}},
+            id="tie",
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_a_sale_in_json_is_read_though_the_example_is_on_none(project, serve, prices):
+    def page(product):
+        own = prices(cents(product["price"]), product["was"] and cents(product["was"]))
+        state = json.dumps({"product": shops.values(product) | own})
+        return shops.shell(f"window.__STATE__ = {state};")
+
+    site = serve(shops.listings() | {shops.address(p): page(p) for p in shops.PRODUCTS})
+    assert comparable(crawled(project, scouted(project, site, [example()]))) == WHOLE
+
+
+def test_listings_that_overlap_give_a_schema_its_key(project, serve):
+    pages, guest = shops.rows_shop(), shops.row(shops.PRODUCTS[0])
+    pages["/c/lamps?page=2"] = pages["/c/lamps?page=2"].replace("</ul>", f"{guest}</ul>")
+    schema = shops.SCHEMA.removeprefix("key: [sku]\n")
+    case = scouted(project, serve(pages), [example("/c/chairs")], schema)
+    assert "sku is made the key" in report_of(project, case)
+    assert comparable(crawled(project, case)) == WHOLE
+
+
+def test_one_wrong_example_among_right_ones_is_named_and_nothing_is_offered(project, serve):
+    wrong = example(product=shops.PRODUCTS[1] | {"price": "1.23"})
+    case = scouted(project, serve(shops.plain_shop()), [example(), wrong])
+    assert case.state == "needs_person"
+    assert "1.23" in case.reason
+    assert shops.PRODUCTS[0]["price"] not in case.reason
+
+
+SHOPS = [(shops.plain_shop, example()), (shops.rows_shop, example("/c/chairs"))]
+
+
+def without_end(prefix, content):
+    def answer(request):
+        if not request.path.startswith(prefix):
+            return Reply("Not found", 404)
+        number = int(request.path.removeprefix(prefix))
+        onward = f'<p class="pager"><a href="{prefix}{number + 1}">Next</a></p>'
+        # It ends far out, so that a crawl which falls in fails the test rather than hangs it.
+        return shops.page(shops.PROSE * 3 + content(number) + (onward if number < 200 else ""))
+
+    return {"*": answer}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("shop", "known"), SHOPS, ids=["pages", "rows"])
+def test_a_calendar_that_shows_products_is_left_alone(project, serve, shop, known):
+    def teaser(month):
+        product = shops.PRODUCTS[month % len(shops.PRODUCTS)]
+        return f'<a href="{shops.address(product)}">{product["name"]}</a>'
+
+    pages = shop() | without_end("/diary?month=", teaser)
+    pages["/"] = pages["/"].replace("</main>", '<a href="/diary?month=1">Diary</a></main>')
+    case = scouted(project, site := serve(pages), [known])
+    site.requests.clear()
+    assert comparable(crawled(project, case)) == WHOLE
+    assert not [path for path in site.paths if "diary" in path]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("shop", "known"), SHOPS, ids=["pages", "rows"])
+def test_paging_ends_at_the_first_empty_page(project, serve, shop, known):
+    pages, last = shop() | without_end("/c/lamps?page=", lambda _: ""), "/c/lamps?page=2"
+    pages[last] = pages[last].replace("Sort</a>", 'Sort</a><a href="?page=3">Next</a>')
+    case = scouted(project, site := serve(pages), [known])
+    site.requests.clear()
+    assert comparable(crawled(project, case)) == WHOLE
+    assert "/c/lamps?page=4" not in site.paths
