@@ -9,6 +9,7 @@ from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from webmend.extract import Extractor, Page, limits
+from webmend.extract.xpaths import TimedXPath
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
 
@@ -161,3 +162,9 @@ def test_a_page_cannot_include_a_file(extract, tmp_path):
 def test_content_is_in_the_body_where_a_page_leaves_that_tag_out():
     page = Page("http://127.0.0.1/", b"<title>Bowls</title><main><h1>Ash</h1></main><p>Oiled</p>")
     assert [element.tag for element in page.root.body] == ["main", "p"]
+
+
+@pytest.mark.parametrize("xpath", ["//b[@id]", "//b[@id='x'][1]", "//*[@id='x']/../b[2]", "//b[1]"])
+def test_an_xpath_matches_what_it_does_in_lxml(xpath):
+    page = Page("http://127.0.0.1/", b"<p><b id=x>1</b><b id=x>2</b></p>" * 2)
+    assert TimedXPath(xpath)(page.root, 0) == page.root.xpath(xpath) != []

@@ -10,6 +10,7 @@ from webmend.history.tables import Run, now
 from webmend.orchestration.crawling import crawl_since
 
 
+@pytest.mark.slow
 def test_two_steps_at_once_finish_the_crawl_that_died_and_crawl_no_more(project, serve):
     site = serve(shop_pages())
     add_site(project, "shop", site.url)

@@ -104,6 +104,7 @@ def test_a_failure_goes_to_review_and_from_approval_to_recovered_records(daemon,
     assert daemon.page("changes", CASE)["state"].startswith("**Resolved")
 
 
+@pytest.mark.slow
 def test_a_rejection_is_recorded_but_not_from_a_stale_page(daemon, project, broken):
     config = link_config(daemon.page("changes", CASE), "Reject")
     decision = config["ops"]["rejection"]["config"]

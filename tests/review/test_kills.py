@@ -54,6 +54,7 @@ def outcome(shop):
     return cases, commits, shop.family.selectors.rollout(), shop.git.status("--porcelain")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stage", "step"), [("broken", "repair"), ("in_review", "approve"), ("approved", "promote")]
 )
@@ -65,7 +66,7 @@ def test_running_a_killed_step_again_finishes_it(staged, tmp_path, stage, step):
 
     whole = copy("whole")
     effects = killed(step, whole.root, fatal=0)
-    for fatal in random.Random(step).sample(range(1, effects + 1), int(os.getenv("KILLS", 3))):
+    for fatal in random.Random(step).sample(range(1, effects + 1), int(os.getenv("KILLS", 6))):
         shop = copy(str(fatal))
         killed(step, shop.root, fatal)
         if shop.family.selectors.rollout().stable == 1 or shop.case.state != "resolved":

@@ -102,6 +102,6 @@ class Page:
 def _open_body(root: HtmlElement) -> None:
     """Where a page leaves out <body>, libxml2 keeps HTML5's blocks in the head. No browser does."""
     if strays := root.xpath(STRAYS):
-        if root.find("body") is None:
-            root.append(root.makeelement("body"))
-        root.body[:0] = strays
+        if (body := root.find("body")) is None:
+            root.append(body := root.makeelement("body"))
+        body[:0] = strays

@@ -27,12 +27,15 @@ NESTED_SCAN = re.compile(
     r"|(?:(?://|::)(?:\*|node\(\))(?!\[@|\[contains\(@).*){2}",
     re.S,
 )
+# A first step that asks for no position means the same on the descendant axis, which is quicker.
+PLAIN_START = re.compile(r"""^//(?=[\w*-]+\[@[\w-]+(?:='[^']*'|="[^"]*")?\](?:/|$))""")
 
 
 class TimedXPath:
     def __init__(self, source: str) -> None:
         self.source = source
-        self._evaluate = etree.XPath(source, namespaces=NAMESPACES, regexp=False, extensions=REGEX)
+        quick = PLAIN_START.sub("/descendant::", source)
+        self._evaluate = etree.XPath(quick, namespaces=NAMESPACES, regexp=False, extensions=REGEX)
         bare = LITERAL.sub("''", source)
         self._may_be_slow = len(SCAN.findall(bare)) > 3 or bool(NESTED_SCAN.search(bare))
         self._overrun: Future[Any] | None = None

@@ -33,7 +33,7 @@ class Mark(NamedTuple):
 
     def selector(self) -> Selector:
         if not self.tag:
-            return Selector(json=self.value)
+            return Selector(json_=self.value)
         if not self.attribute:
             return Selector(xpath=f"//{self.tag}")
         if self.attribute == "class":

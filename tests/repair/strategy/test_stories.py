@@ -22,6 +22,7 @@ def roll_out(course, case):
     assert course.records == PRODUCTS
 
 
+@pytest.mark.slow
 def test_content_that_needs_a_longer_wait(course):
     course.break_with(late(5000))
     case = course.repair()
@@ -30,6 +31,7 @@ def test_content_that_needs_a_longer_wait(course):
     roll_out(course, case)
 
 
+@pytest.mark.slow
 def test_content_behind_a_consent_click(course):
     course.break_with(behind(WALL))
     case = course.repair()

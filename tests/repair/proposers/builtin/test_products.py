@@ -149,6 +149,7 @@ def test_a_gallery_is_taken_whole_and_without_the_carousel():
     ],
     ids=["deep", "odd names", "odd keys"],
 )
+@pytest.mark.slow
 def test_strange_markup_gives_a_right_repair_or_none(markup):
     new = Site.of_products(priced(markup), STOCK[:3])
     mending, reader = repair(READER, OLD_PRODUCTS, new)
