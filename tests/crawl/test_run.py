@@ -238,3 +238,12 @@ def test_a_record_with_a_key_is_written_once_for_all_its_addresses(serve, tmp_pa
     schema.write_text(f"{schema.read_text()}\n{key}")
     crawl(project, "shop", output=tmp_path / "out.jsonl")
     assert len(read_jsonl(tmp_path / "out.jsonl")) == lines
+
+
+def test_paging_that_only_echoes_is_left(serve, tmp_path):
+    def onward(request):
+        return listing("/p/0", f"/?page={int(request.path.partition('=')[2] or 1) + 1}")
+
+    site = serve({"/p/0": product(0), "/robots.txt": "", "*": onward})
+    run = crawl(project_for(tmp_path, site), "shop", max_pages=100)
+    assert (run.state, run.records) == ("complete", 1)

@@ -100,9 +100,9 @@ def test_paging_ends_at_the_first_empty_page(project, serve, shop, known):
 
 
 @pytest.mark.slow
-def test_paging_that_repeats_its_last_page_is_pointed_out(project, serve):
+def test_paging_that_repeats_its_last_page_comes_to_an_end(project, serve):
     rows = f'<ul class="grid">{"".join(map(shops.card, shops.PRODUCTS[-3:]))}</ul>'
     pages = shops.plain_shop() | without_end("/c/lamps?page=", lambda _: rows)
     del pages["/c/lamps?page=2"]
     case = scouted(project, serve(pages), [example()])
-    assert "repeats the page before it" in report_of(project, case)
+    assert comparable(crawled(project, case)) == WHOLE

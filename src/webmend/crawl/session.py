@@ -9,6 +9,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from webmend.crawl.echoes import Echoes
 from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
 from webmend.crawl.lock import lock_site
@@ -53,7 +54,7 @@ class Session:
         project.policy()
         self.ledger = Ledger(project.state)
         self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
-        self.frontier = Frontier(self.site)
+        self.frontier, self.echoes = Frontier(self.site), Echoes()
         self.sitemaps = set(self.site.sitemaps)
         self.counts: Counter[str] = Counter()
         self.ending: tuple[str, str] | None = None
@@ -190,7 +191,8 @@ class Session:
     def _store(self, url: str, page: Page, reading: Reading) -> Reading | None:
         """None if another address has already led to this page."""
         done = self.frontier.claim(url, page.url)
-        found = {} if self.known else self.frontier.follow(reading.links)
+        links = [] if self.known else self.echoes.links_to_follow(url, reading)
+        found = self.frontier.follow(links)
         if done is None:
             return None
         visit = replace(reading.visit, frontier={"done": done, "found": found})

@@ -6,7 +6,6 @@ from webmend.review.markdown import block, code, document, prose, table
 from webmend.scout.approach import Approach
 from webmend.scout.fields.settling import unselected
 from webmend.scout.investigation import Investigation, Notebook
-from webmend.scout.paths.traps import repeating_page
 from webmend.scout.source import CHEAPEST_FIRST
 from webmend.skills import Skill
 
@@ -47,10 +46,7 @@ def _caveats(inquiry: Investigation, approach: Approach) -> list[str]:
     repeated = len(records) - len({str(record) for record in records})
     absent, left_out = ", ".join(unselected(source)), " ".join(chart.left_out[:5])
     key = source.extractor.schema.key
-    listed = chart.listings.urls if chart.listings else ()
-    repeating = repeating_page(chart.survey, {*chart.records.urls, *listed})
     caveats = [
-        (repeating, f"{repeating} repeats the page before it and leads on: give crawls a limit"),
         (not source.known_good, "with no example, nothing but names says what the values mean"),
         (absent, f"no selector was found for {absent}"),
         (left_out, f"these look like records by their addresses, and are left out: {left_out}"),

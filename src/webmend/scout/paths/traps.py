@@ -45,19 +45,6 @@ def paging_past_the_end(survey: Survey, empty: set[str]) -> str | None:
     return None
 
 
-def repeating_page(survey: Survey, crawled: set[str]) -> str | None:
-    """A further page that says what the one before it said, and leads on. No selector can tell."""
-    onward = {lead.parent for lead in survey.leads.values() if unpaged(lead.url) != lead.url}
-    pages = {url: stop.page for url, stop in survey.stops.items() if stop.page.json is None}
-    texts = {url: page.root.xpath("normalize-space(//body)") for url, page in pages.items()}
-    for url, text in texts.items():
-        parent = survey.leads[url].parent or ""
-        is_further = unpaged(parent) == unpaged(url) and unpaged(url) not in (url, parent)
-        if is_further and url in crawled & onward and text == texts.get(parent):
-            return url
-    return None
-
-
 def only_beside(proof: str, paging: str, selector: Selector) -> Selector:
     """The selector, without the links to further pages where the XPath finds nothing."""
     if not selector.xpath or not selector.xpath.endswith("/@href"):
