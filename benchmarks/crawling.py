@@ -43,7 +43,7 @@ class Bare(scrapy.Spider):
         yield {{name: response.xpath(f"string({{path}})").get() for name, path in fields.items()}}
 """
 COMMANDS = {
-    "bare": ["scrapy", "runspider", "bare.py", "-O", "out.jsonl"],
+    "bare Scrapy": ["scrapy", "runspider", "bare.py", "-O", "out.jsonl"],
     "webmend": ["webmend", "crawl", "shop", "-o", "out.jsonl"],
 }
 
@@ -108,6 +108,15 @@ def show(crawler: str, products: int, cost: Cost) -> None:
     print(f"| {crawler} | {products} | {figures} | {cost.megabytes:.0f} |", flush=True)
 
 
+def compare(products: int, rounds: int) -> dict[str, Cost]:
+    with serving(products) as url:
+        turns = [{c: measure(c, url, products) for c in COMMANDS} for _ in range(rounds)]
+    costs = {crawler: middle([turn[crawler] for turn in turns]) for crawler in COMMANDS}
+    for crawler, cost in costs.items():
+        show(crawler, products, cost)
+    return costs
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=2000, help="product pages")
@@ -115,25 +124,21 @@ def main() -> None:
     parser.add_argument("--scale-to", type=int, default=20_000, help="0 leaves this out")
     given = parser.parse_args()
 
-    with serving(given.pages) as url:
-        rounds = [[measure(c, url, given.pages) for c in COMMANDS] for _ in range(given.rounds)]
-    bare, ours = (middle(list(costs)) for costs in zip(*rounds, strict=True))
     print("| Crawler | Pages | Seconds | CPU seconds | Pages a second | Peak MB |")
-    print("|---|---|---|---|---|---|")
-    show("bare Scrapy", given.pages, bare)
-    show("webmend", given.pages, ours)
-    findings = [
-        f"Speed against bare Scrapy: {bare.seconds / ours.seconds:.2f} "
+    print("|---|--:|--:|--:|--:|--:|")
+    small = compare(given.pages, given.rounds)
+    large = compare(given.scale_to, 1) if given.scale_to else {}
+    bare, ours = small.values()
+    print(
+        f"\nSpeed against bare Scrapy: {bare.seconds / ours.seconds:.2f} "
         f"({bare.cpu_seconds / ours.cpu_seconds:.2f} by CPU time)"
-    ]
-    if given.scale_to:
-        with serving(given.scale_to) as url:
-            show("webmend", given.scale_to, large := measure("webmend", url, given.scale_to))
-        findings.append(
-            f"{given.scale_to / given.pages:g} times the pages: {large.seconds / ours.seconds:.1f} "
-            f"times the time, {large.megabytes / ours.megabytes:.2f} times the memory"
+    )
+    for crawler, cost in large.items():
+        print(
+            f"{crawler}, {given.scale_to / given.pages:g} times the pages: "
+            f"{cost.seconds / small[crawler].seconds:.1f} times the time, "
+            f"{cost.megabytes / small[crawler].megabytes:.2f} times the memory"
         )
-    print("", *findings, sep="\n")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ anyone reads, and a batch that has been appended survives `kill -9`.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,9 @@ from webmend.history.tables import TABLES, Row
 from webmend.project.files import replacing, write_atomically
 
 FORMAT = 1
+BATCH = 500
 R = TypeVar("R", bound=Row)
+T = TypeVar("T")
 Result = tuple[list[str], list[list[Any]]]  # column names, and rows
 
 
@@ -60,38 +62,50 @@ class Ledger:
 
     def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         """Run SQL over the tables that it names. JSON columns come back as data."""
-        named = [table for table in TABLES if table.table in sql]
-        names, rows = self._run(named, sql, parameters)
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        return self._select(dict, sql, parameters)
 
-    def rows(self, table: type[R], where: str = "true", *parameters: object) -> list[R]:
+    def rows(
+        self, table: type[R], where: str = "true", *parameters: object, without: Container[str] = ()
+    ) -> list[R]:
         """A table's rows, oldest first. Values go in `parameters`, never in `where`."""
-        known = ", ".join(
-            f'"{column}"' for column in columns(table)
-        )  # a later release may add some
-        sql = f"SELECT {known} FROM {table.table} WHERE {where} ORDER BY time"
-        return [table(**row) for row in self.query(sql, *parameters)]
+        # By name, since a later release may add columns.
+        wanted = ", ".join(f'"{column}"' for column in columns(table) if column not in without)
+        sql = f"SELECT {wanted} FROM {table.table} WHERE {where} ORDER BY time"
+        return self._select(table, sql, parameters)
 
     def ask(self, sql: str) -> Result:
         """A user's own query."""
         try:
             if not duckdb.extract_statements(sql):
                 raise duckdb.ParserException("the query is empty")
-            return self._run(TABLES, sql, ())
+            return self._run(TABLES, sql, (), lambda names, rows: (names, list(rows)))
         except duckdb.Error as error:
             fix = f"the tables are {', '.join(t.table for t in TABLES)}; try DESCRIBE attempts"
             raise UsageError(str(error), fix) from None
 
-    def _run(self, tables: Sequence[type[Row]], sql: str, parameters: Sequence[object]) -> Result:
+    def _select(self, make: Callable[..., T], sql: str, parameters: Sequence[object]) -> list[T]:
+        def collect(names: list[str], rows: Iterator[list[Any]]) -> list[T]:
+            return [make(**dict(zip(names, row, strict=True))) for row in rows]
+
+        return self._run([t for t in TABLES if t.table in sql], sql, parameters, collect)
+
+    def _run(
+        self,
+        tables: Sequence[type[Row]],
+        sql: str,
+        parameters: Sequence[object],
+        collect: Callable[[list[str], Iterator[list[Any]]], T],
+    ) -> T:
         try:
             with self.connect(*tables) as opened:
-                return _fetch(opened, sql, parameters)
+                opened.execute(sql, parameters)
+                return collect([column[0] for column in opened.description or ()], _rows(opened))
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
             raise
         except duckdb.Error:
             if not [path for table in tables for path in self.segments.set_aside_damaged(table)]:
                 raise
-        return self._run(tables, sql, parameters)
+        return self._run(tables, sql, parameters, collect)
 
     def _view(self, table: type[Row]) -> str:
         view = f"{table.table} AS SELECT * FROM {reading(self.segments.pattern(table))}"
@@ -125,10 +139,9 @@ class Ledger:
         write_atomically(stamp, json.dumps(wanted).encode())
 
 
-def _fetch(opened: duckdb.DuckDBPyConnection, sql: str, parameters: Sequence[object]) -> Result:
-    rows = [list(row) for row in opened.execute(sql, parameters).fetchall()]
-    description = opened.description or []
-    for index, (_, kind, *_) in enumerate(description):
-        for row in rows if str(kind) == "JSON" else ():
-            row[index] = row[index] and json.loads(row[index])
-    return [column[0] for column in description], rows
+def _rows(opened: duckdb.DuckDBPyConnection) -> Iterator[list[Any]]:
+    """A batch at a time, so that a large result is never held twice."""
+    is_json = [str(column[1]) == "JSON" for column in opened.description or ()]
+    while batch := opened.fetchmany(BATCH):
+        for row in batch:
+            yield [json.loads(v) if v and j else v for v, j in zip(row, is_json, strict=True)]

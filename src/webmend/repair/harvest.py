@@ -14,6 +14,7 @@ from webmend.project import Family
 from webmend.project.schema import Schema
 
 EXAMPLE_URLS = 20
+FOR_THE_NEXT_CRAWL = ("frontier", "validators")  # bulky columns that say nothing of health
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Harvest:
     def visits(self) -> dict[str, Visit]:
         """By URL."""
         ledger = Ledger(self.family.project.state)
-        rows = ledger.rows(Visit, "run = ? AND family = ?", self.run, self.family.name)
+        where = "run = ? AND family = ?"
+        rows = ledger.rows(Visit, where, self.run, self.family.name, without=FOR_THE_NEXT_CRAWL)
         return {visit.url: visit for visit in rows}
 
     @cached_property
