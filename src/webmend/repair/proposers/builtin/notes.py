@@ -55,7 +55,7 @@ def nothing(candidates: Sequence[Candidate]) -> str:
     if not candidates:
         return "nothing on the pages holds a value of this kind"
     nearest = candidates[0]
-    why = nearest.fault or f"gives {_sample(nearest)} on too little evidence"
+    why = nearest.fault or f"gives {_sample(nearest)}, on too little evidence"
     return f"nothing on the pages looks like it; the nearest, {nearest.selector}: {why}"
 
 
@@ -97,7 +97,7 @@ def _sample(candidate: Candidate) -> str:
 def _shown(value: Value | None) -> str:
     data = plain(value.value) if value else None
     if isinstance(data, list):
-        return f"{len(data)} item{'s' * (len(data) > 1)} from {str(data[0])[:40]!r} on"
+        return f"{len(data)} item{'s' * (len(data) > 1)} (first: {str(data[0])[:40]!r})"
     return "nothing" if data is None else repr(str(data)[:60])
 
 
