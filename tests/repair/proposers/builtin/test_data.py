@@ -58,3 +58,16 @@ def test_rows_that_move_into_a_script_are_followed_there():
     mending, mended = repair(reader, OLD_LISTINGS, new, slice(3))
     assert mending.unrepaired == {}
     assert new.misread_by(mended) == []
+
+
+def test_an_api_that_moves_its_rows_and_rewrites_every_value_is_repaired():
+    def item(product):
+        sku, cents = product.record["sku"], product.price and int(product.price * 100)
+        return {"ref": sku, "title": product.name, "cents": cents, "inStock": bool(cents)}
+
+    old = api(lambda chunk: {"items": [p.record for p in chunk]}, STOCK, THEN)
+    new = api(lambda chunk: {"data": {"results": [item(p) for p in chunk]}}, STOCK, NOW)
+    reader = reader_of({"rows": {"json": "items"}, "fields": FIELDS})
+    mending, mended = repair(reader, old, new, slice(2))
+    assert mending.unrepaired == {}
+    assert (old | new).misread_by(mended) == []

@@ -18,7 +18,7 @@ from webmend.project.selectors import Selector
 from webmend.repair.proposers.builtin.evidence.spots import LONGEST_LIST, Spot, could_be
 from webmend.repair.proposers.builtin.evidence.targets import Scene, Target
 from webmend.repair.proposers.builtin.pages.data import Datum, data_of, in_cents, scaled
-from webmend.repair.proposers.builtin.pages.gists import Gist, row_words, words_of
+from webmend.repair.proposers.builtin.pages.gists import Gist, record_words, row_words
 from webmend.repair.proposers.builtin.pages.looks import Look, look_of, look_of_data
 from webmend.repair.proposers.builtin.pages.outline import Outline, outline_of
 
@@ -49,7 +49,7 @@ class Reader:
         value = self.scene.recorded.get(self.target.name)
         items = [] if value is None else value if isinstance(value, list) else [value]
         if self.target.name == ROWS:
-            return [Gist("", words_of(record)) for record in items]
+            return [Gist("", record_words(record)) for record in items]
         return [gist for item in items if (gist := self._given(item))]
 
     def _given(self, item: Any) -> Gist | None:
@@ -84,7 +84,7 @@ class Reader:
     def value(self, nodes: Sequence[Node], selector: Selector | None = None) -> Value:
         """As a crawl would read it."""
         if self.target.name == ROWS:
-            return Value([self.outline.text_of(n) or json.dumps(n.data) for n in nodes] or None)
+            return Value([self._text(node) for node in nodes] or None)
         scale = selector.scale if selector else None
         return read(nodes, self.target.field, self.scene.page, self.target.locale, scale)
 
@@ -140,13 +140,18 @@ class Reader:
     def item_look(self, spot: Spot, node: Node) -> Look:
         if spot.datum or node.element is None:
             datum = spot.datum or Datum(None, None, (), [node])
-            text = self.outline.text_of(node)
+            text = self._text(node)
             return self._sized(look_of_data(text, datum.keys, len(datum.nodes), self.outline), node)
         key = (node.element, node.text, node.attribute)
         if key not in self._looks:
             look = look_of(node, node.element, self.outline, self.row)
             self._looks[key] = self._sized(look, node)
         return self._looks[key]
+
+    def _text(self, node: Node) -> str:
+        """An object in embedded data is written out only once it is looked at as a row."""
+        text = self.outline.text_of(node)
+        return (text or json.dumps(node.data)) if self.target.name == ROWS else text
 
     def _sized(self, look: Look, node: Node) -> Look:
         """A number's size is its amount, and a date's is its precision."""

@@ -10,7 +10,7 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selector
-from webmend.repair.proposers.builtin.pages.gists import Gist, row_words, words_of
+from webmend.repair.proposers.builtin.pages.gists import Gist, record_words, row_words
 from webmend.repair.proposers.builtin.pages.outline import outline_of
 from webmend.repair.proposers.interface import Example
 
@@ -108,7 +108,7 @@ def _name(page: Page) -> str:
 
 def _distinctive_words(records: Sequence[Mapping[str, Any]]) -> list[frozenset[str]]:
     """For each record, its words less those that many records share."""
-    words = [words_of(record) for record in records]
+    words = [record_words(record) for record in records]
     counts = Counter(word for each in set(words) for word in each)
     usual = {word for word, count in counts.items() if count > max(1, len(set(words)) / 3)}
     return [each - usual for each in words]

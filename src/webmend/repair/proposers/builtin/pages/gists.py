@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 from urllib.parse import unquote
 
 from webmend.extract import Node
 from webmend.extract.results import Typed
-from webmend.project.schema import FieldType
+from webmend.project.schema import Availability, FieldType
 from webmend.repair.proposers.builtin.pages.words import dice, tokens
 
 TAGS = re.compile(r"</?[a-z][^<>]*>")
@@ -89,7 +89,14 @@ def words_of(data: Any) -> frozenset[str]:
     return frozenset(() if data is None else tokens(re.sub(r"^https?://[^/]*", "", str(data))))
 
 
+def record_words(record: Mapping[str, Any]) -> frozenset[str]:
+    """The words that its row may hold. `in_stock` is webmend's wording, and not the site's."""
+    return words_of([value for value in record.values() if value not in get_args(Availability)])
+
+
 def row_words(row: Node) -> frozenset[str]:
     if row.data is not None or row.element is None:
-        return words_of(row.data)
+        words = words_of(row.data)
+        cents = (word for word in words if word.isdecimal() and len(word) > 2)
+        return words.union(*((word[:-2], word[-2:]) for word in cents))  # 1295 may be 12.95
     return words_of(row.element.xpath(".//text() | .//@href | .//@src | .//@title"))
