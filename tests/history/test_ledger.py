@@ -112,7 +112,7 @@ def test_killing_writers_in_the_midst_of_compactions_loses_and_doubles_nothing(l
         assert len(found) == len(set(found))
 
 
-@pytest.mark.parametrize("folder", ["site=other", "shop [old]", "a*"])
+@pytest.mark.parametrize("folder", ["site=other", "shop [old]", "a*", "why?"])
 def test_a_folders_name_is_neither_a_partition_nor_a_glob(tmp_path, folder):
     Ledger(tmp_path / "another").add(Event(kind="foreign", reason=""))
     ledger, event = Ledger(tmp_path / folder), Event(kind="alarm", reason="", site="shop")

@@ -10,6 +10,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import duckdb
@@ -17,7 +18,7 @@ import duckdb
 from webmend.errors import UsageError
 from webmend.history.segments import Segments, columns, connection, cursor, reading
 from webmend.history.tables import TABLES, Row
-from webmend.project.files import replacing, write_atomically
+from webmend.project.files import write_atomically
 
 FORMAT = 1
 BATCH = 500
@@ -131,9 +132,11 @@ class Ledger:
             raise UsageError("written by a later release", "upgrade webmend", stamp)
         for table in TABLES:
             self.segments.write(table, [])
-        with replacing(views) as scratch, connection(scratch) as opened:
-            for table in TABLES:
-                opened.execute(f"CREATE VIEW {self._view(table)}")
+        with TemporaryDirectory() as scratch:  # DuckDB cannot write a database under a `?`
+            with connection(built := Path(scratch, views.name)) as opened:
+                for table in TABLES:
+                    opened.execute(f"CREATE VIEW {self._view(table)}")
+            write_atomically(views, built.read_bytes())
         # A project that only uses the add-on has no rule of its own to keep this out of git.
         write_atomically(self.state / ".gitignore", b"*\n")
         write_atomically(stamp, json.dumps(wanted).encode())
