@@ -45,7 +45,8 @@ def test_review_and_rollout(staged):
 
 def test_status_and_sql_report_a_break(staged):
     shop = staged("broken")
-    assert "product price: fails on" in webmend(shop, "status", expect=1).stdout
+    shown = webmend(shop, "status", expect=1).stdout
+    assert "product price: fails on" in shown and shown.count("Next: webmend repair") == 1
     assert reported(shop, "sql", "SELECT count(*) AS runs FROM runs") == [{"runs": 2}]
 
 

@@ -1,5 +1,7 @@
 """The fleet at a glance."""
 
+from itertools import groupby
+
 import typer
 
 from webmend.cli.common import (
@@ -41,7 +43,9 @@ def status(project: ProjectOption = None, as_json: JsonOption = False) -> None:
         header = ["site", "health", "last crawl", "pages", "records", "quarantined", "cases"]
         print_table(header, rows)
         say("\nNeeds attention:" if fleet.findings else "\nNothing needs attention.")
-        for finding in fleet.findings:
-            site = f"{finding.site}: " if finding.site else ""
-            say(f"- {site}{finding.message}\n  Next: {finding.fix}")
+        for fix, findings in groupby(fleet.findings, lambda finding: finding.fix):
+            for finding in findings:
+                site = f"{finding.site}: " if finding.site else ""
+                say(f"- {site}{finding.message}")
+            say(f"  Next: {fix}")
     finish(healthy=not fleet.findings)
