@@ -8,6 +8,7 @@ from tests.support.web import Reply
 from webmend.crawl.run import crawl
 from webmend.errors import UsageError
 from webmend.history.tables import Attempt, Item
+from webmend.operate.status import status
 from webmend.repair.health import judge
 
 DATE = "Mon, 01 Jan 2024 00:00:00 GMT"
@@ -72,3 +73,26 @@ def test_what_a_healthy_crawl_no_longer_finds_is_not_refreshed(tmp_path, serve):
     site.pages["/"] = listing(*(f"/p/{n}" for n in range(5)))
     assert judge(project, crawl(project, "shop")).baseline
     assert sorted(refresh(project)[1]) == list("01234")
+
+
+def test_an_unhealthy_refresh_asks_for_a_crawl(tmp_path, serve):
+    site = serve(shop(5))
+    project = project_for(tmp_path, site)
+    crawl(project, "shop")
+    site.pages |= {f"/p/{n}": product(n, "<p class='net'>£9</p>") for n in range(5)}
+    refresh(project)
+    assert [f.fix for f in status(project).findings] == ["webmend crawl shop, then webmend repair"]
+
+    crawl(project, "shop")
+    assert [f.fix for f in status(project).findings] == ["webmend repair"]
+
+
+def test_a_healthy_refresh_hides_no_alarm_of_the_last_crawl(tmp_path, serve):
+    site = serve(shop(5))
+    project = project_for(tmp_path, site)
+    crawl(project, "shop")
+    site.pages["/"] = site.pages["/"].replace("href", "data-to")
+    crawl(project, "shop")
+    before = status(project).findings
+    assert judge(project, refresh(project)[0]).healthy
+    assert before and status(project).findings == before

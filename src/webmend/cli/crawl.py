@@ -95,7 +95,9 @@ def _summary(run: "Run", health: "Health") -> list[str]:
         subject = " ".join(filter(None, (alarm.get("family"), alarm.get("target"))))
         lines.append(f"Alarm: {subject or run.site}: {alarm['detail']}")
         lines += [f"  {url}" for url in (alarm.get("urls") or [])[:2]]
-    if not health.healthy:
+    if not health.healthy and run.mode == "refresh":
+        lines.append(f"Unhealthy. Run `webmend crawl {run.site}`, then `webmend repair`.")
+    elif not health.healthy:
         lines.append("Unhealthy. `webmend repair` looks for a fix.")
     elif run.state == "complete":
         lines.append("Healthy.")

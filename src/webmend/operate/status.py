@@ -26,7 +26,7 @@ SILENT = timedelta(minutes=15)
 WAITING = {"open": "is open", "in_review": "waits for review", "needs_person": "needs a person"}
 LATEST = """run IN (
     SELECT arg_max(run, started) FROM runs WHERE mode IN ('crawl', 'refresh')
-    GROUP BY site, state = 'running'
+    GROUP BY site, mode, state = 'running'
 )"""
 
 
@@ -62,14 +62,17 @@ def status(project: Project) -> Status:
     runs = sorted(ledger.rows(Run, LATEST), key=lambda run: run.started)
     verdicts = {h.run: h for h in ledger.rows(Health, "run IN ?::VARCHAR[]", [r.run for r in runs])}
     newest = {run.site: run for run in runs}
-    ended = {run.site: run for run in runs if run.state != "running"}
+    ended = [run for run in runs if run.state != "running"]
 
     result = Status([], [])
     for site in sorted({*project.site_names(), *newest}):
-        run, health = ended.get(site), None
+        run, health = None, None
         try:
-            health = (verdicts.get(run.run) or judge(project, run)) if run else None
-            result.findings.extend(_unhealthy(project, run, health) if run and health else ())
+            for run in _since_last_crawl([one for one in ended if one.site == site]):
+                health = verdicts.get(run.run) or judge(project, run)
+                if found := list(_unhealthy(project, run, health)):
+                    result.findings.extend(found)
+                    break
             result.findings.extend(_not_crawling(project, site, newest.get(site)))
             _load_selectors(project, site)
         except UsageError as error:
@@ -80,6 +83,11 @@ def status(project: Project) -> Status:
         fix = f"webmend skills verify {name}"
         result.findings.append(Finding(None, "stale_skill", f"skill {name}: {why}", fix))
     return result
+
+
+def _since_last_crawl(ended: list[Run]) -> list[Run]:
+    """A refresh follows no links, so a healthy one does not make up for the crawl before it."""
+    return ended if ended and ended[-1].mode == "refresh" else ended[-1:]
 
 
 def _row(
@@ -106,7 +114,10 @@ def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[Finding]:
     for alarm in alarms:
         if still_applies(Family(project, run.site, alarm.family), alarm):
             examples = f"; see {' '.join(alarm.urls[:3])}" if alarm.urls else ""
-            fix = _next_step(cases.get((alarm.kind, alarm.family)))
+            case = cases.get((alarm.kind, alarm.family))
+            fix = _next_step(case)
+            if run.mode == "refresh" and case is None:  # a case takes a crawl as its evidence
+                fix = f"webmend crawl {run.site}, then webmend repair"
             yield Finding(run.site, "unhealthy", f"{alarm}{examples}", fix)
 
 
