@@ -13,9 +13,10 @@ from tests.support.spiders import MANAGED, crawl, start_project, write_spider
 from webmend.adopt.adoption import adopt
 from webmend.demo.catalogue import catalogue
 from webmend.demo.shop import Shop
+from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.operate.backfill import backfill
-from webmend.operate.loop import repair
+from webmend.operate.loop import end_mended, repair
 from webmend.operate.status import status
 from webmend.project import Project
 from webmend.review.canaries import advance
@@ -70,6 +71,21 @@ def test_a_redesign_is_named_and_its_case_has_the_selector(store):
     assert f"{shop.url}/p/" in finding.message
     [case] = repair(project).cases
     assert case.state == "needs_person" and "@data-role='amount'" in case.reason
+
+
+@pytest.mark.parametrize("arguments", [["status"], ["review", "list"]])
+def test_a_healthy_crawl_ends_the_case_without_another_repair(store, arguments):
+    shop, project = store
+    shop.design = "new"
+    crawl(project)
+    [case] = repair(project).cases
+    end_mended(project)
+    assert Cases(project.state).get(case.id).state == "needs_person"
+
+    shop.design = "classic"
+    crawl(project)
+    assert case.id not in command(project, *arguments).stdout
+    assert Cases(project.state).get(case.id).state == "resolved"
 
 
 def test_adopt_opens_a_change_and_lists_what_it_cannot_explain(store, monkeypatch):

@@ -31,8 +31,10 @@ def list_cases(
 ) -> None:
     """List the cases."""
     from webmend.history.cases import Cases
+    from webmend.operate.loop import end_mended
 
-    keep_in_step(opened := open_project(project))
+    end_mended(opened := open_project(project))
+    keep_in_step(opened)
     cases = Cases(opened.state)
     print_cases(cases.all() if resolved else cases.live(), as_json=as_json)
 

@@ -22,9 +22,11 @@ def status(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Show every site, and what needs attention. Exits 1 if anything does."""
     from dataclasses import asdict
 
+    from webmend.operate.loop import end_mended
     from webmend.operate.status import status
 
-    fleet = status(open_project(project))
+    end_mended(opened := open_project(project))
+    fleet = status(opened)
     if as_json:
         print_json({"ok": not fleet.findings} | asdict(fleet))
     else:

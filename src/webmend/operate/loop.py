@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.project.base import suggest
-from webmend.repair.detect import detect, still_applies
+from webmend.repair.detect import close_healed, detect, still_applies
 from webmend.repair.evidence import gather
+from webmend.repair.health import latest_run
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.takeover import packet_for
 from webmend.review.changes import open_branch, record_impasse, replay_draft
@@ -70,6 +72,17 @@ def find_cases(project: Project, site: str) -> list[Case]:
         if case.branch:
             Repository(project).drop(case.branch)
     return [*ended, *(case for case in cases.live() if case.site == site)]
+
+
+def end_mended(project: Project) -> None:
+    """End the cases that a person has mended by hand, which no `repair` need follow."""
+    cases = Cases(project.state)
+    for site in {case.site for case in cases.live() if case.state == "needs_person"}:
+        # A wrong file is for `status` to report.
+        with suppress(UsageError, OSError), lock(project.state, f"detect-{site}"):
+            own = [c for c in cases.live() if c.site == site and not (c.branch or c.versions)]
+            if run := latest_run(project, site):
+                close_healed(project, run, [c for c in own if c.state == "needs_person"])
 
 
 def work_on(project: Project, case: Case, candidate: Path | None = None) -> Case:
