@@ -53,6 +53,15 @@ def test_attempts_are_grouped_by_callback(first_crawl):
     ]
 
 
+def test_no_command_asks_a_watched_spider_for_a_site_file_or_a_repository(store):
+    _, project = store
+    assert "spiders/" not in command(project, "doctor").stdout
+    assert "scrapy crawl shop" in command(project, "crawl", "shop", expect=2).stderr
+    [callback] = adopt(project, "shop", ["sku"]).callbacks
+    approve(project, callback.case.id)
+    assert "spiders/" not in command(project, "doctor").stdout
+
+
 def test_a_state_folder_that_cannot_be_written_only_warns(store, first_crawl):
     _, project = store
     shutil.rmtree(project.state)

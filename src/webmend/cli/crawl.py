@@ -50,11 +50,14 @@ def crawl(
     from webmend.errors import UsageError
     from webmend.history.retention import tidy_if_due
     from webmend.repair.health import judge
+    from webmend.repair.watched.output import watched_spiders
 
     streaming = output == Path("-")
     if streaming and as_json:
         raise UsageError("-o - and --json both want standard output", "give -o a file")
     opened = open_project(project)
+    if not opened.site_path(site).exists() and site in watched_spiders(opened):
+        raise UsageError(f"'{site}' is a spider written in Python", f"run `scrapy crawl {site}`")
     _collect_garbage_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     run = run_crawl(

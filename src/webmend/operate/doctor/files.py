@@ -4,6 +4,7 @@ from typing import Any
 
 from webmend.errors import UsageError
 from webmend.operate.doctor.findings import Findings
+from webmend.operate.doctor.sites import python_spiders
 from webmend.project import Family, Project
 from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.project.fixtures import RETIRED, Fixture
@@ -15,7 +16,7 @@ from webmend.skills.skill import Skill
 
 def contents(project: Project, findings: Findings) -> None:
     sites = {name: findings.attempt(project.site, name) for name in project.site_names()}
-    if not (sites or project.families()):
+    if not (sites or project.families() or python_spiders(project)):
         fix = "write spiders/<site>.yaml, or run `webmend scout`"
         findings.add("note", "there is no site yet", fix)
     for family in project.versioned_families():

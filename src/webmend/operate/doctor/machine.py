@@ -9,7 +9,7 @@ from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import TABLES
 from webmend.operate.doctor.findings import Findings
-from webmend.operate.doctor.sites import readable_sites
+from webmend.operate.doctor.sites import python_spiders, readable_sites
 from webmend.project import Project
 from webmend.repair.llm import Client
 from webmend.review import pulls
@@ -20,8 +20,14 @@ LITTLE_SPACE = 500 * 2**20
 
 
 def repository(project: Project, findings: Findings) -> None:
-    git = Repository(project)
-    findings.add("ok", f"changes start from {git.base}")
+    try:
+        git = Repository(project)
+        findings.add("ok", f"changes start from {git.base}")
+    except UsageError as error:
+        if project.site_names() or project.families() or not python_spiders(project):
+            raise
+        findings.add("note", f"{error.problem}, which watching can do without", error.fix)
+        return
     if project.state.is_relative_to(project.root):
         state = project.relative(project.state)
         if not git.repo.ignored(f"{project.state}/ledger"):

@@ -14,6 +14,7 @@ from webmend.operate.doctor.findings import Findings
 from webmend.project import Family, Project
 from webmend.project.base import suggest
 from webmend.project.site import Site, line_with
+from webmend.repair.watched.output import watched_spiders
 
 # The plain characters that an anchored pattern starts with, less one that a quantifier follows.
 FIXED_START = re.compile(r"\^((?:[\w/=-](?![?*{]))*)[^|]*")
@@ -28,9 +29,15 @@ def readable_sites(project: Project) -> dict[str, Site]:
     return sites
 
 
+def python_spiders(project: Project) -> set[str]:
+    with suppress(UsageError, OSError):  # the check of the state reports it
+        return watched_spiders(project)
+    return set()
+
+
 def families(project: Project, findings: Findings) -> None:
     """Each declared family can get pages and has files, and each one with files is declared."""
-    sites = readable_sites(project)
+    sites, watched = readable_sites(project), python_spiders(project)
     for name, site in sites.items():
         for rule in site.families:
             _declared(Family(project, name, rule), site, findings)
@@ -40,7 +47,7 @@ def families(project: Project, findings: Findings) -> None:
             problem = f"spiders/{family.site}.yaml has no family '{family.name}'"
             fix = f"add it under families:, or: {suggest(family.name, own.families)}"
             findings.add("fault", problem, fix, folder)
-        elif not project.site_path(family.site).exists():
+        elif not (project.site_path(family.site).exists() or family.site in watched):
             problem = f"there is no spiders/{family.site}.yaml, so only a Python spider can use it"
             close = get_close_matches(family.site, project.site_names(), n=1, cutoff=0.75)
             fix = f"did you mean '{close[0]}'?" if close else "if none does, write that file"

@@ -80,6 +80,14 @@ class Output(Harvest):
         ]
 
 
+def watched_spiders(project: Project) -> set[str]:
+    """The spiders, written in Python, that the add-on has seen crawl."""
+    if not (ledger := Ledger(project.state)).folder.exists():
+        return set()
+    rows = ledger.query("SELECT DISTINCT site FROM runs WHERE scraped IS NOT NULL")
+    return {row["site"] for row in rows} - set(project.site_names())
+
+
 def watched_families(project: Project, run: Run) -> list[Family]:
     sql = "SELECT DISTINCT family FROM visits WHERE run = ? AND version = 0 ORDER BY family"
     rows = Ledger(project.state).query(sql, run.run)
