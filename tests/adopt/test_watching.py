@@ -18,6 +18,7 @@ from webmend.project import Project
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review.briefing import briefing
 from webmend.review.changes import dismiss
+from webmend.review.drafts import Dossier
 
 pytestmark = pytest.mark.slow
 
@@ -182,3 +183,5 @@ def test_adopts_items_of_any_kind(watched, name, managed, unexplained):
     [callback] = adopt(watched, name).callbacks
     assert (callback.managed, set(callback.unexplained)) == (managed, unexplained)
     assert callback.case.state == "in_review", callback.case.reason
+    report = Dossier(watched, callback.case.id).report()
+    assert ("no longer `True` or `False`" in report) == ("in_stock" in managed)

@@ -79,7 +79,7 @@ def _adopt(output: Output, wanted: Collection[str]) -> Callback:
     if not managed:
         return Callback(name, str(family), [], unexplained)
     case = Cases(project.state).open("selectors", family.site, family.name, f"adopts {name}")
-    case = offer(project, case, draft_for(family, name, learnt, unexplained))
+    case = offer(project, case, draft_for(family, name, learnt, unexplained, _flags(output)))
     return Callback(name, str(family), managed, unexplained, case)
 
 
@@ -92,6 +92,17 @@ def _constant(output: Output) -> dict[str, str]:
         if field.type not in ("availability", "currency")
         and len(records) >= LEAST_CONSTANT
         and all(record[name] == records[0][name] for record in records)
+    }
+
+
+def _flags(output: Output) -> set[str]:
+    """The fields that the callback gave as True or False."""
+    items = (values for items in output.yielded.values() for values in items)
+    return {
+        name
+        for values in items
+        for name, given in values.items()
+        if any(isinstance(one, bool) for one in given)
     }
 
 

@@ -17,7 +17,9 @@ def {callback}(self, response):
         yield record | {{"url": response.url}}  # and the other fields of your own"""
 
 
-def draft_for(family: Family, callback: str, learnt: StandIn, unexplained: dict[str, str]) -> Draft:
+def draft_for(
+    family: Family, callback: str, learnt: StandIn, unexplained: dict[str, str], flags: set[str]
+) -> Draft:
     track, extractor = family.selectors, learnt.extractor
     contents = {
         family.schema_path: extractor.schema,
@@ -28,7 +30,7 @@ def draft_for(family: Family, callback: str, learnt: StandIn, unexplained: dict[
     for example in learnt.examples[:SAMPLE]:
         files |= family.fixture_files(_fixture(example))
     title = f"Adopt {family}: {', '.join(extractor.schema.fields)}"
-    return Draft(title=title, report=_report(callback, learnt, unexplained), files=files)
+    return Draft(title=title, report=_report(callback, learnt, unexplained, flags), files=files)
 
 
 def _fixture(example: Example) -> Fixture:
@@ -44,7 +46,7 @@ def _fixture(example: Example) -> Fixture:
     return Fixture.new(recorded, page.body)
 
 
-def _report(callback: str, learnt: StandIn, unexplained: dict[str, str]) -> str:
+def _report(callback: str, learnt: StandIn, unexplained: dict[str, str], flags: set[str]) -> str:
     layout = learnt.extractor.selectors.layouts[0]
     records = [record for example in learnt.examples for record in example.records]
     rows = [
@@ -69,6 +71,12 @@ def _report(callback: str, learnt: StandIn, unexplained: dict[str, str]) -> str:
         "## After approval",
         "The spider runs as before until its callback asks for the managed fields:",
         block(USAGE.format(callback=callback), "python"),
+        *(
+            f"**{code(name)} will be text, and no longer `True` or `False`.** Any text is true in "
+            "Python, so compare it with `in_stock` or `out_of_stock`."
+            for name, field in learnt.extractor.schema.fields.items()
+            if name in flags and field.type == "availability"
+        ),
     )
 
 
