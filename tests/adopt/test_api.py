@@ -43,6 +43,8 @@ def test_a_record_that_fails_is_a_problem_and_no_record(tmp_path):
 def test_wrong_use_says_how_to_fix_it(tmp_path):
     with pytest.raises(webmend.UsageError, match="holds no selector version"):
         webmend.extract_html("<p>", tmp_path / "missing", url=URL)
+    with pytest.raises(webmend.UsageError, match="unknown locale 'german'"):
+        webmend.extract_html("<p>", tmp_path, url=URL, locale="german")
     with pytest.raises(webmend.UsageError, match="ADDONS"):
         webmend.managed(HtmlResponse(URL))
 

@@ -12,6 +12,7 @@ from webmend.project import Family, Project, yamlfile
 from webmend.project.layout import Track
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
+from webmend.project.site import is_locale
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ def extract_html(
 
     `url` is where the page came from, and `fetched_at` when: by default, just now.
     """
+    if locale and not is_locale(locale):
+        raise UsageError(f"unknown locale '{locale}'", "write one such as en-GB or de-DE")
     extractor = _extractor(Path(selectors).resolve())
     fetched_at = fetched_at or datetime.now(UTC)
     fetched_at = fetched_at.replace(tzinfo=fetched_at.tzinfo or UTC)

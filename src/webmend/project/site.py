@@ -59,11 +59,17 @@ def _host(value: str) -> str:
     return value.lower()
 
 
-def _locale(value: str) -> str:
+def is_locale(value: str) -> bool:
     try:
         Locale.parse(value.replace("-", "_"))
     except (ValueError, UnknownLocaleError):
-        raise invalid(f"unknown locale '{value}'", "write one such as en-GB or de-DE") from None
+        return False
+    return True
+
+
+def _locale(value: str) -> str:
+    if not is_locale(value):
+        raise invalid(f"unknown locale '{value}'", "write one such as en-GB or de-DE")
     return value
 
 
