@@ -15,7 +15,8 @@ from tests.support.outfitter import (
     repriced,
 )
 from webmend.extract import Page
-from webmend.repair.proposers.interface import Example
+from webmend.repair.proposers.builtin import BuiltinProposer
+from webmend.repair.proposers.interface import Brief, Example
 
 FIELDS = {name: {"json": name} for name in ("sku", "name", "price", "availability")}
 NEW_ITEM = """{{"ref": "{sku}", "title": "{name}", "supply": {{"status": "{availability}"}},
@@ -71,3 +72,12 @@ def test_an_api_that_moves_its_rows_and_rewrites_every_value_is_repaired():
     mending, mended = repair(reader, old, new, slice(2))
     assert mending.unrepaired == {}
     assert (old | new).misread_by(mended) == []
+
+
+def test_a_pattern_over_the_text_is_not_said_to_have_read_data():
+    old = Site.of_products("<h1>{name}</h1><p>Article {sku}</p>")
+    new = Site.of_products("<h1>{name}</h1><p class='ref'>{sku}</p>")
+    fields = {"name": "//h1", "sku": {"regex": r"^Article (\S+)"}}
+    reader = reader_of({"fields": fields}, {name: {"type": "text"} for name in fields})
+    brief = Brief(reader, ["sku"], old.known_good(reader), list(new.truths)[:4])
+    assert BuiltinProposer().propose(brief).notes["sku"].startswith("moved from the page's text")

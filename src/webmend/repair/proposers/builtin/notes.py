@@ -84,8 +84,10 @@ def _unit(judge: Judge) -> str:
 
 def _place(spot: Spot) -> str:
     element = spot.nodes[0].element
-    if spot.datum or element is None:
-        return f"the data at {'.'.join(spot.datum.keys[-3:] if spot.datum else ()) or 'its root'}"
+    if spot.datum:
+        return f"the data at {'.'.join(spot.datum.keys[-3:]) or 'its root'}"
+    if element is None:
+        return "the page's text"
     marks = [(n, v) for n in ("id", "itemprop", "class") if (v := element.get(n))][:1]
     return f"<{element.tag!s}" + "".join(f' {name}="{value[:40]}"' for name, value in marks) + ">"
 
