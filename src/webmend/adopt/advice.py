@@ -94,7 +94,7 @@ def _section(
         block(str(selector)),
         f"In the callback{f', to be multiplied by {selector.scale}' if selector.scale else ''}:",
         block(python, "python"),
-        table(["Page", "It reads"], rows[:SHOWN_PAGES]),
+        table(["Page", "The value in what it selects"], rows[:SHOWN_PAGES]),
     ).strip()
 
 

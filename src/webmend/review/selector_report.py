@@ -135,8 +135,10 @@ def _source(extraction: Extraction, target: str) -> str:
 
 
 def _markup(node: Node) -> str:
-    if node.element is None or node.data is not None:
+    if node.data is not None:
         return f"JSON: {node.text}"
+    if node.element is None:
+        return node.text or ""
     return html.tostring(node.element, encoding="unicode", with_tail=False)
 
 
