@@ -24,7 +24,8 @@ def anchors(page):
 
 
 def commands_in(text):
-    fenced = "\n".join(re.findall(r"```(?:sh|bash|console)?\n(.*?)```", text, re.S))
+    blocks = re.findall(r"```(\w*)\n(.*?)```", text, re.S)
+    fenced = "\n".join(code for kind, code in blocks if kind in ("", "sh", "bash", "console"))
     lines = re.findall(r"(?:^ {4}(?:\$ )?|`)webmend ([a-z][^`\n|]*)", text, re.M)
     lines += re.findall(r"^(?:\$ )?webmend ([a-z][^\n|]*)", fenced, re.M)
     return [re.split(r'"| #', line)[0].split() for line in lines]

@@ -196,8 +196,10 @@ def test_selectors_that_are_missing_or_under_another_name_are_a_mistake(tmp_path
 
 @pytest.mark.slow
 def test_a_crawl_survives_ctrl_c_and_kill_9_with_every_record_once(tmp_path, serve):
-    project = project_for(tmp_path, serve(shop(60)), politeness="delay: 0.05")
+    project = project_for(tmp_path, serve(shop(150)), politeness="delay: 0.05")
     output = tmp_path / "out.jsonl"
+    # A background job ignores Ctrl-C, and so would the crawl that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     command = [sys.executable, "-m", "webmend", "crawl", "shop", "-o", output, "--resume"]
     for how, state in [(signal.SIGINT, "interrupted"), (signal.SIGKILL, "running")]:
         before = len(rows(project, Item))
@@ -208,9 +210,9 @@ def test_a_crawl_survives_ctrl_c_and_kill_9_with_every_record_once(tmp_path, ser
             assert b"Traceback" not in process.stderr.read()
         assert [run.state for run in rows(project, Run)] == [state]
 
-    assert crawl(project, "shop", output=output, resume=True).records == 60
-    assert names(output) == stools(60)
-    assert len(rows(project, Item)) == 60
+    assert crawl(project, "shop", output=output, resume=True).records == 150
+    assert names(output) == stools(150)
+    assert len(rows(project, Item)) == 150
 
 
 def test_the_command_streams_records_and_exits_1_on_an_alarm(tmp_path, serve):
