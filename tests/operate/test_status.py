@@ -1,6 +1,9 @@
 import os
 from datetime import timedelta
 
+import pytest
+
+from tests.support.projects import write
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Run, now
 from webmend.operate.status import status
@@ -33,6 +36,25 @@ def test_one_bad_site_file_hides_no_other_site(staged):
     shop.project.site_path("bad").write_text("start_url: x\n")
     assert kinds(shop) == ["bad_file"]
     assert [site.health for site in status(shop.project).sites] == ["unknown", "healthy"]
+
+
+@pytest.mark.parametrize(
+    ("path", "site"),
+    [
+        ("repair/policy.yaml", None),
+        ("repair/checks.py", None),
+        ("selectors/shop/product/v2.yaml", "shop"),
+        ("spiders/shop/product/v1.yaml", "shop"),
+    ],
+)
+def test_each_file_that_would_stop_a_crawl_is_named_once(staged, path, site):
+    project = staged("healthy").project
+    if "v2" in path:
+        canary = "{stable: 1, canary: {version: 2, share: 0.25}}"
+        write(project.root, {"selectors/shop/product/rollout.yaml": canary})
+    write(project.root, {path: "x: ["})
+    [finding] = status(project).findings
+    assert (finding.site, finding.kind) == (site, "bad_file") and path in finding.message
 
 
 def test_a_crawl_that_died_is_noticed(staged):

@@ -15,6 +15,7 @@ from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Health, Run, now
 from webmend.project import Family, Project
+from webmend.project.rollout import Rollout
 from webmend.project.schedule import Schedule
 from webmend.repair.detect import still_applies
 from webmend.repair.health import alarms_of, judge
@@ -64,7 +65,8 @@ def status(project: Project) -> Status:
     newest = {run.site: run for run in runs}
     ended = [run for run in runs if run.state != "running"]
 
-    result = Status([], [])
+    result = Status([], list(_bad_shared_files(project)))
+    shared = {finding.message for finding in result.findings}
     for site in sorted({*project.site_names(), *newest}):
         run, health = None, None
         try:
@@ -74,9 +76,10 @@ def status(project: Project) -> Status:
                     result.findings.extend(found)
                     break
             result.findings.extend(_not_crawling(project, site, newest.get(site)))
-            _load_selectors(project, site)
+            _load_versions(project, site)
         except UsageError as error:
-            result.findings.append(Finding(site, "bad_file", error.located, error.fix))
+            if error.located not in shared:
+                result.findings.append(Finding(site, "bad_file", error.located, error.fix))
         result.sites.append(_row(site, run, health, newest.get(site), cases))
     result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
     for name, why in attention(project):
@@ -129,11 +132,31 @@ def _next_step(case: Case | None) -> str:
     return f"webmend review show {case.id}"
 
 
-def _load_selectors(project: Project, site: str) -> None:
+def _bad_shared_files(project: Project) -> Iterator[Finding]:
+    """Either stops every site, and is reported once."""
+    for load in (project.policy, lambda: project.check):
+        try:
+            load()
+        except UsageError as error:
+            yield Finding(None, "bad_file", error.located, error.fix)
+
+
+def _load_versions(project: Project, site: str) -> None:
     """So that a wrong file is found here, and not by the next crawl."""
     for family in project.families():
-        if family.site == site and family.selectors.versions():
-            Extractor.of(family)
+        if family.site == site:
+            for version in _in_use(family.selectors.rollout()):
+                Extractor.of(family, version)
+    if project.site_path(site).exists():
+        settings = project.site(site)
+        for name in settings.families:
+            strategies = Family(project, site, name).strategies
+            for version in _in_use(strategies.rollout()):
+                strategies.load(version, engines=settings.engines)
+
+
+def _in_use(rollout: Rollout) -> list[int]:
+    return [v for v in (rollout.stable, rollout.canary and rollout.canary.version) if v]
 
 
 def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[Finding]:
