@@ -1,6 +1,7 @@
 import os
 from datetime import timedelta
 
+import git
 import pytest
 
 from tests.support.projects import write
@@ -55,6 +56,14 @@ def test_each_file_that_would_stop_a_crawl_is_named_once(staged, path, site):
     write(project.root, {path: "x: ["})
     [finding] = status(project).findings
     assert (finding.site, finding.kind) == (site, "bad_file") and path in finding.message
+
+
+def test_the_advice_to_push_works_though_the_base_tracks_no_branch(staged, tmp_path):
+    shop = staged("approved")
+    shop.git.remote("add", "origin", git.Repo.init(tmp_path / "remote.git", bare=True).git_dir)
+    [finding] = [f for f in status(shop.project).findings if f.kind == "unpushed"]
+    shop.git.execute(finding.fix.split())
+    assert "unpushed" not in kinds(shop)
 
 
 def test_a_crawl_that_died_is_noticed(staged):

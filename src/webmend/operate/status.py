@@ -197,9 +197,11 @@ def _waiting(cases: list[Case]) -> Iterator[Finding]:
 
 def _unpushed(project: Project) -> list[Finding]:
     with suppress(UsageError):  # a project that only watches needs no repository
-        if paths := Repository(project).unpushed("*/rollout.yaml"):
+        repository = Repository(project)
+        if paths := repository.unpushed("*/rollout.yaml"):
             message = f"not pushed, so other machines still use the old rollout: {', '.join(paths)}"
-            return [Finding(None, "unpushed", message, "git push")]
+            fix = f"git push {repository.remote()} {repository.base}"
+            return [Finding(None, "unpushed", message, fix)]
     return []
 
 

@@ -1,5 +1,6 @@
 """Against a real Gitea."""
 
+import re
 import shutil
 
 import pytest
@@ -11,6 +12,7 @@ from webmend.history.tables import Event
 from webmend.project import Family
 from webmend.review.changes import approve, reject
 from webmend.review.pulls import WARNING, check, sync
+from webmend.review.repository import GitError, Repository
 from webmend.review.rollouts import promote
 
 BRANCH = "webmend/shop-product-1"
@@ -190,6 +192,17 @@ def test_a_base_that_moved_on_both_sides_keeps_both(opened):
     assert opened.case().state == "approved"
     assert (opened.project.root / "theirs.md").exists()
     assert opened.read("main", "ours.md") == "ours"
+
+
+@pytest.mark.slow
+def test_the_advice_for_a_base_in_conflict_works_as_given(opened):
+    opened.edit("main", "notes.txt", "theirs\n")
+    opened.commit({"notes.txt": "ours\n"})
+    arguments = re.search(r"`git (pull.*)`", warnings(opened))[1].split()
+    login = opened.project.policy().forge.git_environment()
+    with pytest.raises(GitError):
+        Repository(opened.project).run(*arguments, **login)
+    assert "<<<<<<<" in (opened.project.root / "notes.txt").read_text()
 
 
 @pytest.mark.slow

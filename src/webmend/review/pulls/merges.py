@@ -40,7 +40,8 @@ def _join(remote: Remote, merged_heads: Sequence[str]) -> str:
         return remote.joined_base(merged_heads)
     except ConflictError as error:
         problem = f"{remote.name}'s commits were not taken: {error.problem}"
-        raise UsageError(problem, "run `git pull`, and settle the conflict") from None
+        pull = f"git pull --no-rebase {remote.name} {remote.repository.base}"
+        raise UsageError(problem, f"run `{pull}`, and settle the conflict") from None
 
 
 class Merge:
