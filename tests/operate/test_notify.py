@@ -4,6 +4,7 @@ from tests.support.projects import write
 from tests.support.web import Reply
 from webmend.history.cases import Cases
 from webmend.operate.notify import notify
+from webmend.operate.outside import exchange
 
 
 def project_with(tmp_path, url, style="json"):
@@ -38,6 +39,12 @@ def test_news_that_was_refused_is_sent_later_and_the_address_is_never_shown(
     hook.pages["*"] = "ok"
     assert notify(project) == notify(project) == []
     assert hook.paths == ["/T0/secret-path"] * 2
+
+
+def test_news_that_was_refused_is_a_warning_like_trouble_with_the_forge(serve, tmp_path):
+    project, cases = project_with(tmp_path, serve({"*": Reply("down", 500)}).url)
+    cases.open("selectors", "shop", "product", "price fails")
+    assert exchange(project) == ["warning: webhook 1: status 500"]
 
 
 def test_scraped_text_mentions_nobody_in_slack(serve, tmp_path):

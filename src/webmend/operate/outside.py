@@ -2,9 +2,9 @@
 
 from webmend.operate.notify import notify
 from webmend.project import Project
-from webmend.review.pulls import sync
+from webmend.review.pulls import WARNING, sync
 
 
 def exchange(project: Project) -> list[str]:
     """Returns what was done and what went wrong. What is left undone waits for the next call."""
-    return [*sync(project), *notify(project)]
+    return [*sync(project), *(WARNING + fault for fault in notify(project))]
