@@ -14,6 +14,8 @@ from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Item, Run, now
+from webmend.project.strategy import Strategy
+from webmend.review.drafts import Dossier, Draft, canary_files
 from webmend.skills import library
 
 CASE = "shop-product-1"
@@ -92,7 +94,7 @@ def test_a_failure_goes_to_review_and_from_approval_to_recovered_records(daemon,
     daemon.run("approve", run_config=config)
     [approved] = Ledger(project.state).rows(Event, "kind = 'case_approved'")
     assert (approved.actor, approved.reason) == ("a reviewer", "prices match")
-    assert "Approve]" not in daemon.page("changes", CASE)["next"]
+    assert daemon.page("changes", CASE)["next"].startswith("Nothing. Its canary is judged")
 
     for _ in range(2):  # the canary widens, and is promoted
         crawl(project, "shop")
@@ -118,6 +120,16 @@ def test_a_rejection_is_recorded_but_not_from_a_stale_page(daemon, project, brok
     assert Cases(project.state).get(CASE).state == "rejected"
     history = daemon.page("changes", CASE)["history"]
     assert "| rejected | a reviewer | `![x](http://127.0.0.1:1/)` is the fee |" in history
+
+
+def test_a_strategy_is_shown_as_its_cases_candidate(daemon, project):
+    add_site(project, "shop", NOWHERE)
+    case = Cases(project.state).open("strategy", "shop", "product", "a consent wall")
+    files = canary_files(project.family("shop/product"), case, Strategy(click=["//button"]))
+    draft = Draft(title="Repair", report="It opens.", files=files, versions={"strategy": 1})
+    Dossier(project, case.id).file(draft)
+    daemon.tick("case_pages")
+    assert "//button" in daemon.page("changes", case.id)["candidate"]
 
 
 def test_the_watchdog_starts_crawls_that_never_ran_or_died(daemon, project):

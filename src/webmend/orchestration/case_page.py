@@ -15,7 +15,7 @@ from webmend.history.timeline import timeline
 from webmend.orchestration import chart
 from webmend.orchestration.links import launch_url
 from webmend.orchestration.picture import picture_path
-from webmend.project import Project
+from webmend.project import Family, Project
 from webmend.review.briefing import Briefing, briefing
 from webmend.review.drafts import Dossier
 from webmend.review.markdown import block, code, document, prose, table
@@ -34,7 +34,7 @@ def page_event(project: Project, case_id: str) -> dg.AssetMaterialization:
 def case_page(project: Project, case_id: str) -> dict[str, Any]:
     brief = briefing(project, case_id)
     case = brief.case
-    next_step = _decisions(project, case) if case.state == "in_review" else brief.next_step
+    next_step = _next_step(project, brief)
     rows = {
         "state": f"**{case.state.replace('_', ' ').capitalize()}:** {prose(case.reason, 400)}",
         "what broke": "\n\n".join(prose(alarm, 200) for alarm in case.alarms),
@@ -70,9 +70,13 @@ def _chart(project: Project, case: Case) -> str:
 
 
 def _candidate(project: Project, case: Case) -> str:
-    draft = Dossier(project, case.id).draft()
-    selectors = draft.selectors if draft else {}
-    return "\n\n".join(f"{code(target)}: {code(new)}" for target, new in selectors.items())
+    if not (draft := Dossier(project, case.id).draft()):
+        return ""
+    parts = [f"{code(target)}: {code(new)}" for target, new in draft.selectors.items()]
+    if version := draft.versions.get("strategy"):
+        path = Family(project, case.site, case.family).strategies.path(version)
+        parts.append(block(draft.files[project.relative(path)].decode(), "yaml"))
+    return "\n\n".join(parts)
 
 
 def _evidence(project: Project, brief: Briefing, next_step: str) -> str:
@@ -86,6 +90,13 @@ def _evidence(project: Project, brief: Briefing, next_step: str) -> str:
         _image("The page", "image/png", picture.read_bytes()) if picture.exists() else "",
         next_step,
     )
+
+
+def _next_step(project: Project, brief: Briefing) -> str:
+    case = brief.case
+    if case.state == "approved":
+        return f"Nothing. Its canary is judged after each crawl of {code(case.site)}."
+    return _decisions(project, case) if case.state == "in_review" else brief.next_step
 
 
 def _decisions(project: Project, case: Case) -> str:
