@@ -1,5 +1,7 @@
 """What the gate says of a listing's rows and links."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support.stools import NOW, THEN, WOODS, Scripted, extractor
@@ -75,3 +77,35 @@ def test_a_fixtures_links_are_compared():
     )
     assert replay(evidence.current, evidence.known_good).passed
     assert replay(edited, evidence.known_good).faults.keys() == {"follow:next"}
+
+
+def with_optional(field, before, after):
+    """Three rows in five have the field. The gate's verdict once their markup has changed."""
+
+    def page(item, marked, fetched_at):
+        plain = listing(1, item, fetched_at=fetched_at)
+        body = plain.body.decode()
+        for n in range(3):
+            body = body.replace(f"<b>£2{n}.50</b>", marked.format(n=n))
+        return replace(plain, body=body.encode())
+
+    schema = SCHEMA.replace("}}}", f"}}, extra: {{type: {field}, required: false}}}}}}")
+    old = {"rows": OLD["rows"], "fields": OLD["fields"] | {"extra": ".//i"}}
+    current, known = extractor(old, schema=schema), page("item", before, THEN)
+    candidate = extractor(old | {"when": NEW[":rows"], "rows": NEW[":rows"]}, old, schema=schema)
+    examples = [Example(known, [record.plain() for record in current(known).records])]
+    return replay(candidate, examples, [page("tile", after, NOW)], previous=current)
+
+
+@pytest.mark.parametrize(("kind", "value"), [("text", "Batch {n}"), ("price", "£7{n}.00")])
+def test_an_optional_field_may_not_go_missing_while_the_page_shows_it(kind, value):
+    price = "<b>£2{n}.50</b>"
+    verdict = with_optional(kind, f"{price}<i>{value}</i>", f"{price}<em>{value}</em>")
+    assert "the page still shows it" in verdict.faults["extra"]
+
+
+@pytest.mark.parametrize("after", ["<b>£2{n}.50</b>", "<b>£3{n}.50</b>"], ids=["gone", "sale over"])
+def test_an_optional_field_that_has_left_the_page_passes_with_a_note(after):
+    verdict = with_optional("price", "<b>£2{n}.50</b><i>£3{n}.50</i>", after)
+    assert verdict.passed
+    assert "extra: yields nothing on any changed page" in verdict.warnings[0]

@@ -42,6 +42,21 @@ def _absence(
     elif len(records) > 1 and len(recorded) > 1 and None not in recorded:
         detail = "yields nothing on any changed page, while every known-good record has it"
         yield Finding(name, "schema", detail)
+    elif len(dropped := list(_dropped(name, changed))) > 1:
+        yield from dropped
+    elif any(value is not None for value in recorded):
+        yield Finding(name, WARNING, "yields nothing on any changed page, so not tested there")
+
+
+def _dropped(name: str, changed: Sequence[Reading]) -> Iterator[Finding]:
+    """Recorded values that no field reads now. After a sale, the was-price is read as the price."""
+    kind = changed[0].extractor.schema.fields[name].type
+    for reading in changed:
+        for then, now in reading.pairs:
+            value = then.get(name)
+            if value not in now.values() and _is_shown(value, kind, reading.page):
+                detail = f"recorded {shown(value)}, read nothing, though the page still shows it"
+                yield reading.finding(name, "regression", detail)
 
 
 def _sameness(name: str, changed: Sequence[Reading], recorded: list[Any]) -> Iterator[Finding]:
@@ -86,12 +101,18 @@ def _same_record(name: str, changed: Sequence[Reading], *, new: bool) -> Iterato
 
 def _is_overlooked(then: object, now: object, kind: str, page: Page) -> bool:
     """An old price may rightly stay as the was-price, but not beside one of quite another size."""
-    if not isinstance(then, str) or kind not in ("text", "price"):
+    if not _is_shown(then, kind, page):
+        return False
+    if kind == "text":
+        return str(then).casefold() != str(now).casefold()
+    return isinstance(now, str) and not is_near(Decimal(str(then)), Decimal(now))
+
+
+def _is_shown(value: object, kind: str, page: Page) -> bool:
+    if not isinstance(value, str) or kind not in ("text", "price"):
         return False
     texts = (" ".join(text.split()) for text in page.root.xpath(VISIBLE_TEXT))
     if kind == "text":
-        return then.casefold() != str(now).casefold() and then in texts
-    if not isinstance(now, str) or is_near(Decimal(then), Decimal(now)):
-        return False
-    digits = r"\W?".join(filter(str.isdigit, then.removesuffix(".00")))
+        return value in texts
+    digits = r"\W?".join(filter(str.isdigit, value.removesuffix(".00")))
     return bool(re.search(rf"(?<!\d){digits}(?!\d)", " ".join(texts)))
