@@ -1,7 +1,9 @@
 """Sites on which the obvious answer gives a wrong price, a record twice, or no end."""
 
 import json
+import re
 
+import git
 import pytest
 
 from tests.support import shops
@@ -105,4 +107,63 @@ def test_paging_that_repeats_its_last_page_comes_to_an_end(project, serve):
     pages = shops.plain_shop() | without_end("/c/lamps?page=", lambda _: rows)
     del pages["/c/lamps?page=2"]
     case = scouted(project, serve(pages), [example()])
+    assert comparable(crawled(project, case)) == WHOLE
+
+
+@pytest.mark.parametrize("day", [14, pytest.param(4, marks=pytest.mark.slow)])
+def test_a_templates_en_us_does_not_put_the_month_first(project, serve, day):
+    days = {p["sku"]: day if p is shops.PRODUCTS[0] else 2 + p["id"] % 9 for p in shops.PRODUCTS}
+    pages = shops.plain_shop()
+    for product in shops.PRODUCTS:
+        dated = f'</h1><p class="added">{days[product["sku"]]:02}/11/2025</p>'
+        pages[shops.address(product)] = pages[shops.address(product)].replace("</h1>", dated)
+    site = serve({path: page.replace("en-GB", "en-US") for path, page in pages.items()})
+    known = example()
+    known["values"]["added"] = f"2025-11-{day:02}"
+    schema = f"{shops.SCHEMA}  added: {{type: datetime, description: When it was added}}\n"
+    case = scouted(project, site, [known], schema)
+    assert case.state == "needs_person"
+
+    advised = re.search(r"commit spiders/shop.yaml with (\{.*\})", case.reason)[1]
+    project.site_path("shop").write_text(advised)
+    index = git.Repo(project.root).index
+    index.add(["spiders/shop.yaml"])
+    index.commit("Name the locale")
+    records = crawled(project, scouted(project, site, [known], schema, delay=0))
+    assert {r["sku"]: r["added"] for r in records} == {
+        sku: f"2025-11-{own:02}" for sku, own in days.items()
+    }
+
+
+def test_a_link_back_to_page_one_makes_no_family_of_listings(project, serve):
+    chunks = list(enumerate(shops.chunks(shops.PRODUCTS), 1))
+    pager = "".join(f'<a href="/?page={number}">{number}</a>' for number, _ in chunks)
+    pages = {
+        f"/?page={number}": shops.page(f"<ul>{''.join(map(shops.row, rows))}</ul>{pager}", menu=[])
+        for number, rows in chunks
+    }
+    case = scouted(project, serve(pages | {"/": pages["/?page=1"]}), [example("/")])
+    assert comparable(crawled(project, case)) == WHOLE
+    assert list(project.site("shop").families) == ["product"]
+
+
+@pytest.mark.slow
+def test_an_optional_column_that_the_trial_crawl_finds_half_empty_is_revised(project, serve):
+    """Rows by one maker make its name look like the label of the cell before it."""
+    makers = ("Cobb and Sons", "Cobb and Sons", "Acme Ltd", "Borealis")
+    rows = [
+        f"<tr><td>{p['sku']}</td><td>{p['name']}</td><td>{makers[n % 4]}</td>"
+        f"<td>£{p['price']}</td><td>{shops.stock(p)}</td></tr>"
+        for n, p in enumerate(shops.PRODUCTS)
+    ]
+    pages = {
+        f"/?page={n + 1}" if n else "/": shops.page(
+            f"<table>{''.join(rows[7 * n : 7 * n + 7])}</table>"
+            + (f'<a href="/?page={n + 2}">Next</a>' if rows[7 * n + 7 :] else ""),
+            menu=[],
+        )
+        for n in range(len(rows) // 7)
+    }
+    schema = shops.SCHEMA.replace("name: {type: text,", "name: {type: text, required: false,")
+    case = scouted(project, serve(pages), [example("/")], schema)
     assert comparable(crawled(project, case)) == WHOLE

@@ -39,8 +39,9 @@ def pursue(inquiry: Investigation, explorer: Explorer, source: Source) -> Approa
         )
     note("survey", f"{len(chart.survey.stops)} pages lead to {len(chart.found)} records")
     chart = _with_pages(chart, _to_learn_from(source, chart.records.pages))
+    doubted: list[str] = []
     for _ in range(ATTEMPTS):
-        source, verdict = settle(inquiry, source, chart.records.pages)
+        source, verdict = settle(inquiry, source, chart.records.pages, doubted)
         blueprint = Blueprint.of(inquiry, source, chart, explorer.sitemaps[0])
         if failures := failures_with(inquiry.project, inquiry.assignment.site, blueprint.files()):
             raise DeadEndError(f"its files fail their replay: {failures[0]}")
@@ -51,8 +52,9 @@ def pursue(inquiry: Investigation, explorer: Explorer, source: Source) -> Approa
         note("trial crawl", outcome, passed=not trial.faults)
         if not trial.faults:
             return _keyed(inquiry, explorer, Approach(source, chart, blueprint, verdict, trial))
-        if not trial.failing:
+        if not (trial.failing or trial.doubted):
             break
+        doubted = trial.doubted
         chart = _with_pages(chart, [*trial.failing, *chart.records.pages])
     raise DeadEndError(f"it fails its trial crawl: {trial.faults[0]}")
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from babel import Locale, UnknownLocaleError
 
 from webmend.extract import Page
+from webmend.project.schema import Schema
 from webmend.project.site import Login
 from webmend.scout.investigation import Investigation, StopError
 from webmend.skills import signals_of
@@ -46,8 +47,12 @@ def enter(inquiry: Investigation, urls: Sequence[str]) -> None:
         raise StopError(f"{urls[0]} gives {fetched.outcome}: {fetched.reason}", needs)
 
 
-def locale_of(page: Page | None) -> str | None:
+def locale_of(page: Page | None, schema: Schema) -> str | None:
+    """Templates ship with en-US. An example proves its dollar, but seldom its order of dates."""
     stated = page.root.xpath("string(/html/@lang)").strip() if page else ""
+    has_dates = any(field.type == "datetime" for field in schema.fields.values())
+    if has_dates and stated.lower().replace("_", "-") == "en-us":
+        return "en"
     with suppress(ValueError, UnknownLocaleError):
         return str(Locale.parse(stated.replace("-", "_"))).replace("_", "-") if stated else None
     return None

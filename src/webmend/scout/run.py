@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.errors import UsageError
+from webmend.extract.values.context import NO_LOCALE
 from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.project import Project
@@ -89,7 +90,8 @@ def _investigate(
 def _draft(inquiry: Investigation) -> Draft:
     assignment, explorer = inquiry.assignment, Explorer(inquiry)
     enter(inquiry, [assignment.url, *(example.url for example in assignment.examples[:1])])
-    locale = inquiry.site.locale or locale_of(inquiry.visitor.get(assignment.url).page)
+    first = inquiry.visitor.get(assignment.url).page
+    locale = inquiry.site.locale or locale_of(first, inquiry.schema)
     inquiry.site = inquiry.site.model_copy(update={"locale": locale})
     inquiry.examples = [known.typed(inquiry.schema, locale) for known in assignment.examples]
     signals = observe(inquiry.visitor, _telling_page(inquiry, explorer))
@@ -149,6 +151,8 @@ def _stop(inquiry: Investigation) -> StopError:
     steps = inquiry.notebook.steps
     proved = {step.name for step in steps if step.passed}
     furthest = [step for step in steps if not step.passed and step.name in proved]
+    if doubt := next((step for step in steps if NO_LOCALE in step.summary), None):
+        return StopError(doubt.summary.partition("; ")[0], _a_locale(inquiry.assignment))
     if furthest:
         needs = (
             "an example from a page that fails, a schema that does not require what some "
@@ -157,14 +161,19 @@ def _stop(inquiry: Investigation) -> StopError:
         return StopError(furthest[0].summary, needs)
     if inquiry.examples:
         why = next((step.summary for step in steps if step.name == "html"), "")
-        return StopError(
-            f"no source gives the examples' values ({why})",
-            "examples as their pages show them today, with every required field",
-        )
+        needs = "examples as their pages show them today, with every required field"
+        if any(f.type == "datetime" and f"{n} '" in why for n, f in inquiry.schema.fields.items()):
+            needs += f"; for a date in figures, {_a_locale(inquiry.assignment)}"
+        return StopError(f"no source gives the examples' values ({why})", needs)
     return StopError(
         "the site has no structured data that gives the required fields",
         "--examples with one page and its values, or a model",
     )
+
+
+def _a_locale(assignment: Assignment) -> str:
+    site = f"{{start_urls: ['{assignment.url}'], families: {{page: {{match: ^/}}}}, locale: en-GB}}"
+    return f"the site's locale: commit spiders/{assignment.site}.yaml with {site}, or the like"
 
 
 def _give_up(project: Project, case: Case, stop: StopError, notebook: Notebook) -> Case:

@@ -27,6 +27,7 @@ class Trial:
     unseen: int  # pages with records, from which nothing was learnt
     faults: list[str]
     failing: list[Page]
+    doubted: list[str]  # fields with an alarm, which may have no failing page
 
 
 def try_out(inquiry: Investigation, source: Source, chart: Chart, blueprint: Blueprint) -> Trial:
@@ -50,10 +51,12 @@ def try_out(inquiry: Investigation, source: Source, chart: Chart, blueprint: Blu
         budget.used += run.pages + run.failed - 1
         harvest = Harvest(Family(copy, name, inquiry.family.name), run.run)
         records = [item["record"] for item in harvest.items]
-        faults = [*map(str, alarms_of(judge(copy, run))), *_shortfalls(run, records, source, chart)]
+        alarms = alarms_of(judge(copy, run))
+        faults = [*map(str, alarms), *_shortfalls(run, records, source, chart)]
         failing = harvest.pages(visit for visit in harvest.kept if visit.problems)
         unseen = sum(url not in learnt for url, visit in harvest.visits.items() if visit.records)
-    return Trial(run, records, unseen, faults, failing)
+    doubted = [name for name in inquiry.schema.fields if any(a.target == name for a in alarms)]
+    return Trial(run, records, unseen, faults, failing, doubted)
 
 
 def _shortfalls(run: Run, records: list[dict[str, Any]], source: Source, chart: Chart) -> list[str]:

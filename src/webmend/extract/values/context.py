@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 LONGEST = 2_000
+NO_LOCALE = "give the site a locale"
 
 
 class NoValue(Exception):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from webmend.extract.results import Node
-from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted
+from webmend.extract.values.context import NO_LOCALE, Ambiguous, Context, NoValue, quoted
 from webmend.extract.values.text import text_of
 
 ISO = re.compile(
@@ -89,7 +89,7 @@ def _in_order(match: re.Match[str], context: Context) -> str:
     if not dates:
         raise NoValue(f"{quoted(match[0])} is not on the calendar")
     if len(set(dates.values())) > 1 and order not in dates:
-        raise Ambiguous(f"{match[0]!r} may give the day or the month first: give the site a locale")
+        raise Ambiguous(f"{match[0]!r} may give the day or the month first: {NO_LOCALE}")
     return dates.get(order, next(iter(dates.values()))).isoformat()
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from webmend.extract.markup import is_spoken_only, styles_of
 from webmend.extract.results import Node
-from webmend.extract.values.context import Ambiguous, Context, NoValue, quoted, short
+from webmend.extract.values.context import NO_LOCALE, Ambiguous, Context, NoValue, quoted, short
 from webmend.extract.values.durations import minutes_in
 from webmend.extract.values.text import runs_of, text_of, tidy
 
@@ -83,7 +83,7 @@ def _ends_in_a_fraction(digits: str, marks: list[str], context: Context, groups:
         return bool(last == locale.number_symbols["latn"]["decimal"])
     if last in groups:
         return False
-    raise Ambiguous(f"{digits!r} may hold thousands or decimals: give the site a locale")
+    raise Ambiguous(f"{digits!r} may hold thousands or decimals: {NO_LOCALE}")
 
 
 def _number(node: Node, context: Context, *, whole: bool) -> Decimal:

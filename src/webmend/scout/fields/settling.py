@@ -19,15 +19,17 @@ from webmend.scout.source import Source
 SHOWN_TO_PROPOSERS = 12
 
 
-def settle(inquiry: Investigation, source: Source, pages: Sequence[Page]) -> tuple[Source, Verdict]:
+def settle(
+    inquiry: Investigation, source: Source, pages: Sequence[Page], doubted: Sequence[str] = ()
+) -> tuple[Source, Verdict]:
     """One example shows one kind of page. Sales and sold-out pages are mended as any break is."""
     known = {example.page.url for example in source.known_good}
     pages = [page for page in pages if page.url not in known]
     source = with_sale_prices(_with_further_names(source, pages), pages)
     verdict = _replay(source, pages)
-    if not verdict.passed:
+    if targets := list(dict.fromkeys([*verdict.faults, *doubted])):
         with suppress(DeadEndError):
-            source = _mended(inquiry, source, pages, list(verdict.faults))
+            source = _mended(inquiry, source, pages, targets)
             verdict = _replay(source, pages)
     if not verdict.passed:
         faults = [f"{target}, {why}" for target, why in verdict.faults.items()]

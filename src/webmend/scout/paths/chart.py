@@ -46,6 +46,8 @@ def draw(survey: Survey, source: Source) -> Chart:
     doubles = {} if has_rows else _doubles(known.records, survey, source)
     records = {doubles.get(url, url) for url in known.records}
     listed, traps = _listings(survey, known)
+    if has_rows:  # page 1 under a second address leads nowhere else
+        listed = {url for url in listed if unpaged(url) not in known.records}
     wanted, unwanted = known.records | listed, survey.shunned | doubles.keys() | traps
 
     def region(urls: set[str], match: str, strategy: Strategy, pages: list[Page]) -> Region:
