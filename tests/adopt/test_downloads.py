@@ -98,3 +98,14 @@ def test_a_fetch_by_hand_is_no_crawl(serve, tmp_path):
     addon = 'ADDONS={"webmend.Addon": 500}'
     assert "Kettle" in scrapy(tmp_path, "fetch", site.url, "-s", addon).stdout
     assert not (tmp_path / ".webmend").exists()
+
+
+@pytest.mark.slow
+def test_a_spent_browser_budget_is_one_warning(tmp_path):
+    require(find_browser(), "install Chromium")
+    write(tmp_path, {"lone.py": SPIDER})
+    settings = ["-s", "WEBMEND_ROUTING=1", "-s", "WEBMEND_BROWSER_BUDGET=1"]
+    with Shop(design="app") as shop:
+        urls = " ".join(f"{shop.url}/p/{wood}-kettle" for wood in ("alder", "birch", "cedar"))
+        result = scrapy(tmp_path, "runspider", "lone.py", "-a", f"urls={urls}", *settings)
+    assert result.stderr.count("WEBMEND_BROWSER_BUDGET is spent") == 1

@@ -20,7 +20,10 @@ from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.selector_report import what_broke
 
 SHOWN_PAGES = 4
-ROUTING = "if a browser gets these pages, set WEBMEND_ROUTING = True; `webmend fetch URL` tells"
+ROUTING = (
+    "if a browser gets these pages (`webmend fetch URL` tells), set WEBMEND_ROUTING = True, "
+    "with a WEBMEND_BROWSER_BUDGET that covers them"
+)
 COMPUTED = "no selector gave the values of the healthy crawls, so it may be computed in Python"
 
 

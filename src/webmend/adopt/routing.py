@@ -13,6 +13,7 @@ from scrapy.utils.asyncio import is_asyncio_available
 from webmend.adopt.downloads import RENDERED, is_for_a_callback
 from webmend.adopt.names import callback_of
 from webmend.adopt.watch import Watch, log
+from webmend.crawl.retrieval.engines import SPENT
 from webmend.crawl.retrieval.plan import Plan
 from webmend.crawl.retrieval.results import Wanted
 from webmend.crawl.retrieval.retriever import Retriever
@@ -32,6 +33,7 @@ class BrowserFallback:
         self.crawler, self.watch = crawler, Watch.of(crawler)
         self.retriever: Retriever | None = None
         self._tried: WeakSet[Request] = WeakSet()
+        self._is_spent = False
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.engine_stopped)
 
@@ -61,6 +63,9 @@ class BrowserFallback:
 
     async def _render(self, retriever: Retriever, request: Request, why: str) -> Response | None:
         self._tried.add(request)
+        if SPENT in (retriever.engines.obstacle("browser") or "") and not self._is_spent:
+            self._is_spent = True
+            log.warning("WEBMEND_BROWSER_BUDGET is spent: callbacks get the plain responses")
         wanted = Wanted(engine="browser", why=why, family=self._family(request))
         fetched = await retriever.retrieve(request, wanted)
         if not (fetched and fetched.outcome == "valid" and fetched.page and fetched.status):
