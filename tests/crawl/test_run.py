@@ -222,6 +222,12 @@ def test_the_command_streams_records_and_exits_1_on_an_alarm(tmp_path, serve):
     assert "Alarm: product price" in result.stderr
 
 
+def test_an_alarm_names_its_target_in_plain_words(tmp_path, serve):
+    site = serve(shop(6) | {f"/p/{n}": Reply("Forbidden", 403) for n in range(6)})
+    result = webmend(project_for(tmp_path, site), "crawl", "shop", "-o", "-", expect=1)
+    assert "Alarm: product retrieval: gave up" in result.stderr
+
+
 def test_scrapy_crawl_gives_the_same_records_and_ledger_rows(tmp_path, serve):
     project = project_for(tmp_path, serve(shop(3)))
     command = [sys.executable, "-m", "scrapy", "crawl", "shop", "-o", "out.jsonl"]

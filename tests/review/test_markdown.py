@@ -31,3 +31,9 @@ def test_what_a_forge_would_link_is_set_as_code(word):
 
 def test_a_sentences_punctuation_stays_outside_its_quotes():
     assert prose("moved to <div>: see /p/1; or") == "moved to `<div>`: see `/p/1`; or"
+
+
+def test_a_selector_is_one_quote_and_an_opening_bracket_is_none_of_it():
+    button = "//button[contains(., 'I agree')]"
+    assert prose(f"clicking {button} opens it") == f"clicking `{button}` opens it"
+    assert prose("gone (not_found: status 404)") == "gone (`not_found`: status 404)"

@@ -95,7 +95,8 @@ def _summary(run: "Run", health: "Health") -> list[str]:
         flags = "--refresh --resume" if run.mode == "refresh" else "--resume"
         lines.append(f"Go on with `webmend crawl {run.site} {flags}`.")
     for alarm in health.alarms or []:
-        subject = " ".join(filter(None, (alarm.get("family"), alarm.get("target"))))
+        target = (alarm.get("target") or "").lstrip(":")
+        subject = " ".join(filter(None, (alarm.get("family"), target)))
         lines.append(f"Alarm: {subject or run.site}: {alarm['detail']}")
         lines += [f"  {url}" for url in (alarm.get("urls") or [])[:2]]
     if not health.healthy and run.mode == "refresh":

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 PLAIN_WORD = re.compile(r"""[("'£€]*[^\W_]+(?:(?:[-'’/]|[.,](?=\d))[^\W_]+)*[)"'.,:;?%]*""")
+WORD = re.compile(r"(?:\[[^\[\]]*\]|\S)+")  # a selector's predicate may hold spaces
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -19,12 +20,14 @@ def code(text: object, limit: int = 160) -> str:
 
 def prose(text: object, limit: int = 600) -> str:
     """A sentence that may quote a page. Whatever is not a plain word is set as code."""
-    runs = groupby(str(text)[:limit].split(), key=lambda word: bool(PLAIN_WORD.fullmatch(word)))
+    runs = groupby(WORD.findall(str(text)[:limit]), lambda word: bool(PLAIN_WORD.fullmatch(word)))
     return " ".join((str if plain else _quoted)(" ".join(words)) for plain, words in runs)
 
 
 def _quoted(words: str) -> str:
     """The sentence's own punctuation stays outside."""
+    if words.startswith("(") and words.count("(") > words.count(")"):
+        return f"({_quoted(words[1:])}"
     quote = words.rstrip(":;,")
     return code(quote) + words[len(quote) :]
 

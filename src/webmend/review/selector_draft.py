@@ -18,6 +18,10 @@ from webmend.review.markdown import document
 from webmend.review.selector_report import selector_report, what_broke
 
 NEW_FIXTURES = 4
+HOLDING = (
+    "the selectors still pass on the changed pages, so the site itself may have less, "
+    "or have moved it to addresses that no family matches"
+)
 
 
 def draft_selectors(project: Project, case: Case, candidate: Path | None = None) -> Draft | Impasse:
@@ -50,7 +54,7 @@ def _impasse(mending: Mending, report: str) -> Impasse:
         return Impasse(mending.postponed, report, "open", mending.candidate)
     faults = [f"{target}: {why}" for target, why in mending.unrepaired.items()]
     faults = faults or [f"{check.target}: {check.detail}" for check in mending.verdict.failures]
-    return Impasse("; ".join(faults) or "nothing was proposed", report, partial=mending.candidate)
+    return Impasse("; ".join(faults) or HOLDING, report, partial=mending.candidate)
 
 
 def _turned_down_before(case: Case, evidence: Evidence, extractor: Extractor) -> str:

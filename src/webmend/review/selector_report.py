@@ -42,6 +42,8 @@ def _summary(evidence: Evidence, mending: Mending) -> str:
     elif repaired:
         verdict = f"**A person is needed.** The partial candidate repairs {repaired}"
         verdict += f", but not {left}." if left else ", but fails the checks below."
+    elif mending.confirmed and not left and mending.verdict.passed:
+        verdict = "**A person is needed.** The selectors pass as they are."
     else:
         verdict = "**A person is needed.** No candidate passed."
     held = (

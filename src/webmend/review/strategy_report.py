@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from difflib import ndiff
 
 import yaml
 
@@ -37,8 +38,7 @@ def strategy_report(trouble: Trouble, inquiry: Inquiry, verdict: str) -> str:
 def _change(trouble: Trouble, winner: Trial) -> Iterator[str]:
     hypothesis, read = winner.hypothesis, winner.read
     old, new = (_lines(s) for s in (trouble.strategy, hypothesis.strategy))
-    diff = [f"- {line}" for line in old if line not in new]
-    diff += [f"{' ' if line in old else '+'} {line}" for line in new]
+    diff = [line for line in ndiff(old, new) if not line.startswith("?")]
     yield f"## The strategy\n\nProposer: {prose(hypothesis.proposer)}."
     yield block("\n".join(diff), "diff")
     yield from _limits(trouble, winner)
@@ -82,7 +82,10 @@ def _yield(winner: Trial, fetched: Fetched) -> str:
     found = winner.read.extractor(fetched.page.scrubbed())
     first = [code(json.dumps(r.plain(), ensure_ascii=False), 200) for r in found.records[:1]]
     more = [f"and {len(found.records) - 1} more"] if len(found.records) > 1 else []
-    links = [f"{len(urls)} links as {code(name)}" for name, urls in found.links.items()]
+    links = [
+        f"{len(urls)} link{'s' * (len(urls) != 1)} as {code(name)}"
+        for name, urls in found.links.items()
+    ]
     return ", ".join([*first, *more, *links])
 
 

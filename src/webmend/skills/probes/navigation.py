@@ -53,7 +53,7 @@ def paging(visitor: Visitor, url: str) -> Finding:
     address = selector and absolute(page.url, text_of(select(selector, page)[0]))
     following = _readable(visitor, address) if address else None
     if not following or shown_text(following) == shown_text(page):
-        return Finding(False, "no link leads to a next page")
+        return Finding(False, "no link that is marked or worded as 'next' leads to a new page")
     details = {"next": str(selector), "next_url": address}
     return Finding(True, f"{selector} leads on", details=details, text=shown_text(following))
 

@@ -12,7 +12,7 @@ from webmend.repair.proposers.builtin.ranking import Ranking
 
 REASONS = {
     "recorded": "it holds what was recorded for the same record",
-    "witness": "the page's embedded data agrees",
+    "witness": "the page's title or embedded data agrees",
     "named": "its markup names the field",
     "labelled": "its label names the field",
     "label": "its label is the same",
