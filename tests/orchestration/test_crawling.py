@@ -1,13 +1,33 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.fleet import WARES, add_site, shop_pages
 from tests.support.projects import write
+from webmend.crawl.run import is_running
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Run, now
 from webmend.orchestration.crawling import crawl_since
+
+# Dagster hands an interruption to its step a little later. Here SIGTERM stands for that.
+STEP = """
+import signal, sys
+from pathlib import Path
+from webmend.history.tables import now
+from webmend.orchestration.crawling import crawl_since
+from webmend.project import Project
+
+signal.signal(signal.SIGINT, lambda *_: None)
+signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+crawl_since(Project(Path(sys.argv[1])), "shop", now(), print)
+"""
 
 
 @pytest.mark.slow
@@ -25,6 +45,25 @@ def test_two_steps_at_once_finish_the_crawl_that_died_and_crawl_no_more(project,
     ] * 2
     assert site.paths.count("/p/0") == 1
     assert "Healthy." in lines
+
+
+@pytest.mark.slow
+def test_ctrl_c_reaches_a_crawl_once_and_it_ends_as_interrupted(project, serve):
+    site, asked, ended = serve(shop_pages()), threading.Event(), threading.Event()
+    site.pages["/p/0"] = lambda _: asked.set() or (ended.wait(60) and "")
+    add_site(project, "shop", site.url, concurrency=1)
+
+    command = [sys.executable, "-c", STEP, project.root]
+    with subprocess.Popen(command, start_new_session=True) as step:
+        assert asked.wait(120)
+        os.killpg(step.pid, signal.SIGINT)
+        time.sleep(2)
+        was_running = is_running(project, "shop")
+        step.terminate()
+    ended.set()
+
+    assert was_running
+    assert [run.state for run in Ledger(project.state).rows(Run)] == ["interrupted"]
 
 
 def test_a_broken_site_file_fails_its_own_step_with_the_fix(project):

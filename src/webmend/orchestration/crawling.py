@@ -1,5 +1,6 @@
 """A crawl as a step: in a process of its own, one at a time for a site, and safe to repeat."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -51,14 +52,7 @@ def _wait_for_other_crawl(project: Project, site: str, log: Log) -> None:
 
 def _spawn(project: Project, site: str, options: list[str], log: Log) -> str:
     """Log each line as it comes, and return the last few."""
-    with subprocess.Popen(
-        [sys.executable, "-u", "-m", "webmend", "crawl", site, *options],
-        cwd=project.root,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    ) as process:
+    with _start(project, site, options) as process:
         lines: list[str] = []
         try:
             for line in process.stdout or ():
@@ -69,3 +63,19 @@ def _spawn(project: Project, site: str, options: list[str], log: Log) -> str:
             process.communicate()
             raise
     return "".join(lines)
+
+
+def _start(project: Project, site: str, options: list[str]) -> subprocess.Popen[str]:
+    """Deaf to the group's Ctrl-C, which the step passes on: a second signal would abort it."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-u", "-m", "webmend", "crawl", site, *options],
+            cwd=project.root,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
