@@ -49,7 +49,10 @@ def caption(crawls: list[Crawl], case: Case) -> str:
         first -= 1
     since, last = crawls[first]["started"], crawls[-1]
     text = f"Pages by crawl. In the last, {last['failed']} of {last['pages']} failed (red)."
-    return f"{text}\n\nBroken since {since:%Y-%m-%d %H:%M} UTC." if _is_broken(last, case) else text
+    if not _is_broken(last, case):
+        return text
+    earlier = " or earlier" if not first and len(crawls) == CRAWLS else ""
+    return f"{text}\n\nBroken since {since:%Y-%m-%d %H:%M} UTC{earlier}."
 
 
 def _is_broken(crawl: Crawl, case: Case) -> bool:
