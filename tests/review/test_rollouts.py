@@ -5,6 +5,8 @@ from tests.support.projects import read_jsonl
 from webmend.demo import designs
 from webmend.demo.catalogue import catalogue
 from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Event
 from webmend.operate.backfill import backfill
 from webmend.operate.fixtures import add_fixtures
 from webmend.operate.loop import repair
@@ -60,6 +62,17 @@ def test_a_canary_that_fails_on_live_pages_is_rolled_back_by_itself(staged, monk
     assert (shop.family.selectors.rollout().canary, shop.case.state) == (None, "open")
     [case] = repair(shop.project).cases
     assert (case.state, case.versions) == ("in_review", {"selectors": 3})
+
+
+def test_only_a_step_taken_by_hand_is_credited_to_a_person(staged):
+    shop = staged("approved")
+    [waiting] = advance(shop.project)
+    assert waiting.reason.startswith("no page has fallen in the canary's slice")
+    shop.crawl()
+    assert actions(shop) == ["widened"]
+    promote(shop.family)
+    steps = Ledger(shop.project.state).rows(Event, "kind IN ('widened', 'promoted')")
+    assert {step.kind: bool(step.actor) for step in steps} == {"widened": False, "promoted": True}
 
 
 def test_a_fresh_clone_never_revives_a_rolled_back_version(staged, tmp_path):

@@ -42,6 +42,8 @@ class Tally:
         return self.failed > self.allowed * self.pages
 
     def __str__(self) -> str:
+        if not self.pages:
+            return "no page has fallen in the canary's slice"
         cause = f" ({self.cause})" if self.failed and self.cause else ""
         return f"{self.failed} of {self.pages} canary pages failed{cause}"
 
@@ -67,12 +69,12 @@ def advance_family(family: Family) -> Step:
     summary = "; ".join(map(str, tallies))
 
     if (enough or seen_all) and any(t.failing for t in tallies):
-        return rollback(family, summary)
+        return rollback(family, summary, by_rule=True)
     wider = [step for step in rules.steps if step > share]
     if (enough and wider) or (seen_all and not enough and share < 1):
         return widen(family, min(wider, default=1.0), summary)
     if enough or (seen_all and all(t.pages for t in tallies)):
-        return promote(family, summary)
+        return promote(family, summary, by_rule=True)
     reason = f"{summary}; it needs {rules.min_pages} pages or a whole crawl"
     return Step(str(family), "waiting", reason, rollouts_of(family))
 

@@ -29,6 +29,13 @@ class Step:
     warning: str = ""
 
 
+@dataclass(frozen=True)
+class Decision:
+    action: str
+    reason: str
+    by_rule: bool  # and so by no person
+
+
 def rollouts_of(family: Family) -> dict[str, Rollout]:
     """By track, for those that have a version."""
     tracks = map(family.track, TRACKS)
@@ -38,21 +45,23 @@ def rollouts_of(family: Family) -> dict[str, Rollout]:
 def widen(family: Family, share: float, reason: str) -> Step:
     with lock(family.project.state, "git"):
         wider = {kind: rollout.widened(share) for kind, rollout in _canaries(family).items()}
-        return _commit(family, "widened", reason, wider)
+        return _commit(family, Decision("widened", reason, by_rule=True), wider)
 
 
-def promote(family: Family, reason: str = "promoted by hand") -> Step:
+def promote(family: Family, reason: str = "promoted by hand", *, by_rule: bool = False) -> Step:
+    decision = Decision("promoted", reason, by_rule)
     with lock(family.project.state, "git"):
-        if step := _finish_interrupted(family, "promoted", reason):
+        if step := _finish_interrupted(family, decision):
             return step
         promoted = {kind: rollout.promoted() for kind, rollout in _canaries(family).items()}
-        return _commit(family, "promoted", reason, promoted)
+        return _commit(family, decision, promoted)
 
 
-def rollback(family: Family, reason: str = "rolled back by hand") -> Step:
+def rollback(family: Family, reason: str = "rolled back by hand", *, by_rule: bool = False) -> Step:
     """Drop the canary or, with none, restore the previous stable version."""
+    decision = Decision("rolled_back", reason, by_rule)
     with lock(family.project.state, "git"):
-        if step := _finish_interrupted(family, "rolled_back", reason):
+        if step := _finish_interrupted(family, decision):
             return step
         restored = {kind: rollout.restored() for kind, rollout in _latest_change(family).items()}
         # What a withdrawn version read is no longer known to be good.
@@ -64,7 +73,7 @@ def rollback(family: Family, reason: str = "rolled back by hand") -> Step:
             for fixture in family.fixtures()
             if fixture.recorded.version == withdrawn
         }
-        return _commit(family, "rolled_back", reason, restored, retired)
+        return _commit(family, decision, restored, retired)
 
 
 def follow_rollout(family: Family, reason: str = "") -> None:
@@ -94,12 +103,12 @@ def _behind(family: Family) -> Iterator[tuple[Case, str, int]]:
             yield case, "rolled_back", version
 
 
-def _finish_interrupted(family: Family, action: str, reason: str) -> Step | None:
+def _finish_interrupted(family: Family, decision: Decision) -> Step | None:
     """A step that was killed after its commit is finished, and not taken a second time."""
     for case, done, _ in _behind(family):
-        if done == action:
+        if done == decision.action:
             rollouts = _committed(family)
-            return _announce(family, action, reason, {k: rollouts[k] for k in case.versions})
+            return _announce(family, decision, {k: rollouts[k] for k in case.versions})
     return None
 
 
@@ -155,8 +164,7 @@ def _latest_change(family: Family) -> dict[str, Rollout]:
 
 def _commit(
     family: Family,
-    action: str,
-    reason: str,
+    decision: Decision,
     rollouts: dict[str, Rollout],
     others: dict[str, bytes] | None = None,
 ) -> Step:
@@ -166,13 +174,14 @@ def _commit(
         for kind, rollout in rollouts.items()
     }
     follow_rollout(family)
-    message = f"{VERBS[action]} {family}\n\n{reason}"
+    message = f"{VERBS[decision.action]} {family}\n\n{decision.reason}"
     repository.advance_base(repository.commit(repository.base, files | (others or {}), message))
-    return _announce(family, action, reason, rollouts)
+    return _announce(family, decision, rollouts)
 
 
-def _announce(family: Family, action: str, reason: str, rollouts: dict[str, Rollout]) -> Step:
+def _announce(family: Family, decision: Decision, rollouts: dict[str, Rollout]) -> Step:
     """Tell the ledger, the cases and the remote of a step that has been committed."""
+    action, reason = decision.action, decision.reason
     ledger, repository = Ledger(family.project.state), Repository(family.project)
     case = next((case for case in reversed(_cases_of(family)) if case.state != "in_review"), None)
     event = Event(
@@ -181,7 +190,7 @@ def _announce(family: Family, action: str, reason: str, rollouts: dict[str, Roll
         site=family.site,
         family=family.name,
         case_id=case.id if case else None,
-        actor=repository.user(),
+        actor=None if decision.by_rule else repository.user(),
         detail={kind: rollout.model_dump() for kind, rollout in rollouts.items()},
     )
     told = ledger.rows(
