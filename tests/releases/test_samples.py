@@ -1,6 +1,6 @@
 """What an earlier release stored must open whole. The samples are never rewritten."""
 
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,8 +21,7 @@ from webmend.review.rollouts import promote
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
 def project(request, tmp_path):
     """The demo shop after a healthy crawl and a redesign, with its repair in review."""
-    with tarfile.open(request.param) as tar:
-        tar.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(request.param, tmp_path)
     return Project(tmp_path / "project")
 
 
