@@ -13,7 +13,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.project.base import suggest
-from webmend.repair.detect import close_healed, detect, still_applies
+from webmend.repair.detect import alarms_after, close_healed, detect, still_applies
 from webmend.repair.evidence import gather
 from webmend.repair.health import latest_run
 from webmend.repair.proposers.registry import build_proposers
@@ -77,12 +77,16 @@ def find_cases(project: Project, site: str) -> list[Case]:
 def end_mended(project: Project) -> None:
     """End the cases that a person has mended by hand, which no `repair` need follow."""
     cases = Cases(project.state)
-    for site in {case.site for case in cases.live() if case.state == "needs_person"}:
+    for site in {case.site for case in cases.live() if _is_left_to_a_person(case)}:
         # A wrong file is for `status` to report.
         with suppress(UsageError, OSError), lock(project.state, f"detect-{site}"):
-            own = [c for c in cases.live() if c.site == site and not (c.branch or c.versions)]
+            own = [c for c in cases.live() if c.site == site and _is_left_to_a_person(c)]
             if run := latest_run(project, site):
-                close_healed(project, run, [c for c in own if c.state == "needs_person"])
+                close_healed(project, run, alarms_after(project, run), own)
+
+
+def _is_left_to_a_person(case: Case) -> bool:
+    return case.state == "needs_person" and not (case.branch or case.versions)
 
 
 def work_on(project: Project, case: Case, candidate: Path | None = None) -> Case:

@@ -17,30 +17,30 @@ def detect(project: Project, site: str) -> list[Case]:
     run = latest_run(project, site)
     if run is None:
         return []
-    causes, cases = _causes(project, run), Cases(project.state)
+    raised = alarms_after(project, run)
+    causes: dict[tuple[Kind, str], list[Alarm]] = defaultdict(list)
+    for alarm in raised:
+        if still_applies(Family(project, site, alarm.family), alarm):
+            causes[alarm.kind, alarm.family].append(alarm)
+
+    cases = Cases(project.state)
     # A case that ended with no change, as when an outage has passed, has answered its runs.
     ended = (c for c in cases.all() if c.state == "resolved" and not c.versions)
     answered = {(case.kind, case.family) for case in ended if run.run in case.runs}
     touched = [_note(cases, run, alarms) for key, alarms in causes.items() if key not in answered]
-    return touched + close_healed(project, run, [c for c in cases.live() if c.site == site])
+    return touched + close_healed(project, run, raised, [c for c in cases.live() if c.site == site])
 
 
-def close_healed(project: Project, run: Run, cases: list[Case]) -> list[Case]:
+def alarms_after(project: Project, run: Run) -> list[Alarm]:
+    """The run's own, and one for each field that today's schemas have no selector for."""
+    return [*alarms_of(judge(project, run)), *_unselected(project, run)]
+
+
+def close_healed(project: Project, run: Run, raised: list[Alarm], cases: list[Case]) -> list[Case]:
     """End those of a site's cases that its latest crawl has answered, and return them."""
-    if not cases:
-        return []
-    raised = alarms_of(judge(project, run))
-    troubled = {*_causes(project, run), *((alarm.kind, alarm.family) for alarm in raised)}
+    troubled = {(alarm.kind, alarm.family) for alarm in raised}
     calm = [case for case in cases if (case.kind, case.family) not in troubled]
     return [closed for case in calm for closed in _close_if_healed(project, case, run)]
-
-
-def _causes(project: Project, run: Run) -> dict[tuple[Kind, str], list[Alarm]]:
-    causes: dict[tuple[Kind, str], list[Alarm]] = defaultdict(list)
-    for alarm in (*alarms_of(judge(project, run)), *_unselected(project, run)):
-        if still_applies(Family(project, run.site, alarm.family), alarm):
-            causes[alarm.kind, alarm.family].append(alarm)
-    return causes
 
 
 def _unselected(project: Project, run: Run) -> Iterator[Alarm]:
