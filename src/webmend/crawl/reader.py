@@ -45,8 +45,7 @@ class FamilyReader:
         self.family = family
         rollout = family.selectors.rollout()
         self.stable, self.canary = rollout.stable, rollout.canary
-        versions = {self.stable, self.canary.version if self.canary else 0} - {0}
-        self._extractors = {version: Extractor.of(family, version) for version in versions}
+        self._extractors = {version: Extractor.of(family, version) for version in rollout.in_use()}
         self.schema = family.schema()
         family.require_selectors()
         self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}

@@ -15,7 +15,6 @@ from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Health, Run, now
 from webmend.project import Family, Project
-from webmend.project.rollout import Rollout
 from webmend.project.schedule import Schedule
 from webmend.repair.detect import still_applies
 from webmend.repair.health import alarms_of, judge
@@ -145,18 +144,14 @@ def _load_versions(project: Project, site: str) -> None:
     """So that a wrong file is found here, and not by the next crawl."""
     for family in project.families():
         if family.site == site:
-            for version in _in_use(family.selectors.rollout()):
+            for version in family.selectors.rollout().in_use():
                 Extractor.of(family, version)
     if project.site_path(site).exists():
         settings = project.site(site)
         for name in settings.families:
             strategies = Family(project, site, name).strategies
-            for version in _in_use(strategies.rollout()):
+            for version in strategies.rollout().in_use():
                 strategies.load(version, engines=settings.engines)
-
-
-def _in_use(rollout: Rollout) -> list[int]:
-    return [v for v in (rollout.stable, rollout.canary and rollout.canary.version) if v]
 
 
 def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[Finding]:

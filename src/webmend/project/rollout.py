@@ -35,6 +35,10 @@ class Rollout(Stored):
                 raise invalid(f"there is no v{version}.yaml", fix, key)
         return self
 
+    def in_use(self) -> list[int]:
+        """The versions that a crawl loads: the stable one and the canary."""
+        return sorted({self.stable, self.canary.version if self.canary else 0} - {0})
+
     def version_for(self, url: str) -> int:
         return self.canary.version if self.canary and self.canary.takes(url) else self.stable
 

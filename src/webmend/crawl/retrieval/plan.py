@@ -52,7 +52,7 @@ class Plan:
         for family in site.families:
             track = Family(project, name, family).strategies
             rollout = rollouts[family] = track.rollout()
-            for version in {rollout.stable, rollout.canary.version if rollout.canary else 0} - {0}:
+            for version in rollout.in_use():
                 strategies[family, version] = track.load(version, engines=site.engines)
         login = site.login and site.login.model_copy(
             update={"inputs": file.expand(site.login.inputs)}
