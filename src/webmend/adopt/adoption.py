@@ -97,10 +97,9 @@ def _constant(output: Output) -> dict[str, str]:
 
 def _flags(output: Output) -> set[str]:
     """The fields that the callback gave as True or False."""
-    items = (values for items in output.yielded.values() for values in items)
     return {
         name
-        for values in items
+        for values in output.all_yielded
         for name, given in values.items()
         if any(isinstance(one, bool) for one in given)
     }

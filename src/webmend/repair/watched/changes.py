@@ -27,7 +27,7 @@ class Changes:
 
     def _is_retired(self, name: str) -> bool:
         """No item has it, and it has been edited out of the spider."""
-        if any(name in item for items in self.now.yielded.values() for item in items):
+        if any(name in item for item in self.now.all_yielded):
             return False
         outer = name.partition(".")[0]
         now, before = (run.facts.mentions or {} for run in (self.now, self.before))

@@ -73,7 +73,7 @@ class _Shapes:
 
     def __init__(self, changes: Changes, name: str) -> None:
         self.type = changes.before.schema.fields[name].type
-        items = (item for items in changes.before.yielded.values() for item in items)
+        items = changes.before.all_yielded
         texts = [str(value) for item in items for value in item.get(name, [])]
         self.longest = max(map(len, texts))
         self.forms = set(map(_form, texts))

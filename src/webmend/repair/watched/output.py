@@ -30,11 +30,15 @@ class Output(Harvest):
             found[item["url"]].append(dict(flattened(item["record"])))
         return dict(found)
 
+    @property
+    def all_yielded(self) -> list[Values]:
+        return [values for items in self.yielded.values() for values in items]
+
     @cached_property
     def schema(self) -> Schema:
         if self.baseline:
             return self.baseline.schema
-        return _learnt([values for items in self.yielded.values() for values in items])
+        return _learnt(self.all_yielded)
 
     @cached_property
     def items(self) -> list[dict[str, Any]]:
