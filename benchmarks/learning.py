@@ -14,13 +14,13 @@ from pathlib import Path
 
 from redesigns import load, pages
 
-from webmend.extract import Extractor, Node
-from webmend.extract.results import plain
+from webmend.extract import Extractor
 from webmend.extract.values import read
+from webmend.fieldtypes.values import plain
+from webmend.learn.examples import learn
+from webmend.learn.tasks import Example
+from webmend.page import Node
 from webmend.project.selectors import Layout, Selectors
-from webmend.repair.proposers.builtin import learn
-from webmend.repair.proposers.builtin.pages.gists import Gist
-from webmend.repair.proposers.interface import Example
 
 
 def comparable(value, field, page):
@@ -28,7 +28,7 @@ def comparable(value, field, page):
     items = value if isinstance(value, list) else [value]
     one = field.model_copy(update={"many": False})
     typed = (read([Node(None, str(item), data=item)], one, page).value for item in items if item)
-    return sorted(Gist.of(item, field.type).key for item in typed if item is not None)
+    return sorted(field.kind.normalize(item).key for item in typed if item is not None)
 
 
 def results(schema, taught, tried):

@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 
 from webmend.crawl.pagecheck import check_page
-from webmend.extract.page import Page
+from webmend.page import Page
 
 
 def pages_in(folder: Path) -> Iterator[tuple[Path, str]]:

@@ -17,14 +17,15 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selectors
 from webmend.repair.drift import broken_targets
 from webmend.repair.mend import mend
-from webmend.repair.mending import Evidence
-from webmend.repair.proposers.interface import Example
 from webmend.repair.proposers.registry import build_proposers
+from webmend.repair.results import RepairEvidence
 
 # The tasks give no dates. All that matters is that the new pages were fetched later.
 FETCHED = {"before": datetime(2030, 1, 1, tzinfo=UTC), "after": datetime(2030, 2, 1, tzinfo=UTC)}
@@ -62,7 +63,7 @@ def known_good_of(folder):
 def evidence_of(folder):
     current, known_good = known_good_of(folder)
     changed = pages(folder, load(folder)[0], "after")
-    return Evidence(
+    return RepairEvidence(
         current, list(broken_targets(current, known_good, changed)), known_good, changed
     )
 
@@ -72,9 +73,9 @@ def predict(folder, proposers):
     evidence = evidence_of(folder)
     extractor, fixes, unrepaired = evidence.current, {}, {}
     if evidence.targets:
-        mending = mend(evidence, build_proposers(proposers, project=None))
-        extractor = replace(extractor, selectors=mending.candidate or extractor.selectors)
-        fixes, unrepaired = mending.fixes, mending.unrepaired
+        repair_result = mend(evidence, build_proposers(proposers, project=None))
+        extractor = replace(extractor, selectors=repair_result.candidate or extractor.selectors)
+        fixes, unrepaired = repair_result.fixes, repair_result.unrepaired
     records = [extractor(page).records for page in evidence.changed]
     fields = {}
     for name in extractor.schema.fields:

@@ -12,11 +12,12 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project.models import ModelPolicy
 from webmend.project.schema import Schema
 from webmend.project.selectors import Layout, Selectors
-from webmend.repair.proposers.interface import Example
 from webmend.repair.proposers.model.relevance import Interest
 from webmend.repair.proposers.model.view import view
 

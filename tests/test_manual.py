@@ -9,7 +9,7 @@ import typer
 
 from tests.support.projects import read_jsonl, webmend, write
 from webmend.cli import app
-from webmend.demo.catalogue import catalogue
+from webmend.demo.designs import catalogue
 from webmend.demo.shop import PORT, Shop
 from webmend.operate.scaffold import init
 

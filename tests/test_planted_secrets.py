@@ -10,10 +10,10 @@ import duckdb
 from tests.support.models import KEY, Say
 from tests.support.projects import read_jsonl, webmend, write
 from tests.support.web import Reply
-from webmend.demo.catalogue import catalogue
+from webmend import secrets
+from webmend.demo.designs import catalogue
 from webmend.operate.backfill import backfill
 from webmend.operate.scaffold import commit_files, init
-from webmend.project import secrets
 
 PLACES = """header written_header cookie issued_cookie password start_query link_query link_path
 redirect image proxy hidden_input meta_tag script escaped_script attribute jwt webhook""".split()  # noqa: SIM905

@@ -11,10 +11,10 @@ from scrapy.http import HtmlResponse
 
 import webmend
 from tests.support.projects import write
-from webmend.adopt.recipes import recipe
-from webmend.adopt.snapshots import snapshot
+from webmend.adopt.advice import recipe
+from webmend.adopt.calls import snapshot
 from webmend.project.selectors import Selector
-from webmend.repair.watched.kinds import flattened, type_of
+from webmend.repair.watched.values import flattened, type_of
 
 FILES = {
     "schema.yaml": "fields: {name: {type: text}, price: {type: price}}",

@@ -11,7 +11,7 @@ import webmend
 from tests.support.projects import webmend as command
 from tests.support.spiders import MANAGED, crawl, start_project, write_spider
 from webmend.adopt.adoption import adopt
-from webmend.demo.catalogue import catalogue
+from webmend.demo.designs import catalogue
 from webmend.demo.shop import Shop
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger

@@ -11,14 +11,14 @@ from parsel import Selector
 
 from tests.support.web import LoopbackSite, Reply
 from webmend.adopt.adoption import adopt
-from webmend.demo.catalogue import catalogue
+from webmend.demo.designs import catalogue
 from webmend.history.cases import Cases
 from webmend.operate.loop import repair
 from webmend.project import Project
 from webmend.repair.health import alarms_of, judge, latest_run
-from webmend.review.briefing import briefing
 from webmend.review.changes import dismiss
-from webmend.review.drafts import Dossier
+from webmend.review.drafts import CaseFiles
+from webmend.review.summary import summarize_case
 
 pytestmark = pytest.mark.slow
 
@@ -133,7 +133,7 @@ def watched(tmp_path_factory):
 def report_of(project, name):
     [case] = repair(project, name).cases
     assert case.state == "needs_person"
-    return briefing(project, case.id).markdown()
+    return summarize_case(project, case.id).markdown()
 
 
 @pytest.mark.parametrize("name", STORIES)
@@ -183,5 +183,5 @@ def test_adopts_items_of_any_kind(watched, name, managed, unexplained):
     [callback] = adopt(watched, name).callbacks
     assert (callback.managed, set(callback.unexplained)) == (managed, unexplained)
     assert callback.case.state == "in_review", callback.case.reason
-    report = Dossier(watched, callback.case.id).report()
+    report = CaseFiles(watched, callback.case.id).report()
     assert ("no longer `True` or `False`" in report) == ("in_stock" in managed)

@@ -11,8 +11,8 @@ from tests.support.crawling import CHALLENGE, everything_stored, product, projec
 from tests.support.projects import require, write
 from tests.support.web import Reply
 from webmend.api.app import create_app
-from webmend.api.keys import Keys
-from webmend.api.service import Rules
+from webmend.api.keys import ApiKeys
+from webmend.api.service import ServiceRules
 from webmend.crawl.fetcher import find_browser
 from webmend.history.tables import ApiCall, Attempt
 
@@ -33,7 +33,7 @@ def client_for(project, site):
     with ExitStack() as stack:
 
         def start(**rules):
-            app = create_app(project, Rules(**{"allowed": [host_of(site)]} | rules))
+            app = create_app(project, ServiceRules(**{"allowed": [host_of(site)]} | rules))
             return stack.enter_context(TestClient(app, "http://127.0.0.1"))
 
         yield start
@@ -93,7 +93,7 @@ def test_a_wrong_request_gets_its_fix(client_for, site):
 
 
 def test_once_there_is_a_key_every_call_needs_a_live_one(client_for, project, site):
-    client, keys, url = client_for(), Keys(project.state), f"{site.url}/p/1"
+    client, keys, url = client_for(), ApiKeys(project.state), f"{site.url}/p/1"
     key = keys.add("pricing")
     assert [fetch(client, url, sent).status_code for sent in (None, "wm_x", key)] == [401, 401, 200]
     assert client.get("/usage", headers={"X-API-Key": key}).status_code == 200
@@ -108,7 +108,7 @@ def test_without_a_key_a_web_page_is_not_served(client_for, header):
 
 
 def test_each_key_has_its_own_limit_and_usage(client_for, project, site):
-    client, keys = client_for(key_rate=1), Keys(project.state)
+    client, keys = client_for(key_rate=1), ApiKeys(project.state)
     slow, fast = keys.add("slow"), keys.add("fast", per_minute=5)
     responses = [fetch(client, f"{site.url}/p/1", key) for key in (slow, slow, fast, fast)]
     assert [response.status_code for response in responses] == [200, 429, 200, 200]
@@ -118,7 +118,7 @@ def test_each_key_has_its_own_limit_and_usage(client_for, project, site):
 
 
 def test_a_hosts_limit_is_shared_by_all_keys(client_for, project, site):
-    client, keys = client_for(host_rate=1), Keys(project.state)
+    client, keys = client_for(host_rate=1), ApiKeys(project.state)
     statuses = [fetch(client, f"{site.url}/p/1", keys.add(name)).status_code for name in "ab"]
     assert (statuses, site.paths.count("/p/1")) == ([200, 429], 1)
 

@@ -1,4 +1,4 @@
-from webmend.api.limits import RateLimiter
+from webmend.api.service import RateLimiter
 
 
 def test_a_request_counts_for_a_minute_and_a_refused_one_not_at_all():

@@ -10,7 +10,7 @@ import pytest
 from tests.support.projects import read_jsonl, webmend, write
 from tests.support.stages import CASE
 from webmend.demo import designs
-from webmend.demo.catalogue import catalogue
+from webmend.demo.designs import catalogue
 
 V1 = "selectors/shop/product/v1.yaml"
 

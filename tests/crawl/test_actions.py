@@ -19,8 +19,8 @@ from tests.support.crawling import (
 from tests.support.projects import write
 from tests.support.web import Reply
 from webmend.crawl.fetcher import Fetcher
-from webmend.crawl.retrieval.actions import Action, action_for, retry_after
 from webmend.crawl.retrieval.results import Fetched
+from webmend.crawl.retrieval.state import Action, action_for, retry_after
 from webmend.crawl.run import crawl
 from webmend.history.tables import Attempt, now
 from webmend.project.site import Politeness

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.projects import write
-from webmend.crawl.retrieval.plan import Plan
+from webmend.crawl.retrieval.plan import RetrievalPlan
 
 MANUAL = (Path(__file__).parents[2] / "docs/crawling.md").read_text()
 SITE = "start_urls: [https://shop.example/]\nfamilies: {product: {match: ^/p/}}\n"
@@ -18,5 +18,5 @@ def test_the_manuals_files_load(tmp_path, monkeypatch, example):
         files = {"spiders/shop.yaml": SITE, "spiders/shop/product/v1.yaml": example}
     else:
         files = {"spiders/shop.yaml": example if "start_urls" in example else SITE + example}
-    plan = Plan.load(write(tmp_path, files), "shop")
+    plan = RetrievalPlan.load(write(tmp_path, files), "shop")
     assert len(plan.strategies) == len(files) - 1

@@ -2,7 +2,7 @@ import pytest
 
 from webmend.crawl.router import Router, group_of
 from webmend.history.routing import FamilyRoute, RoutingPolicy
-from webmend.project.routing import RoutingRules
+from webmend.project.policy import RoutingRules
 
 COSTS = {"http": 1.0, "browser": 60.0}
 LEARNT = {"product": FamilyRoute(engine="browser", demoted=["http"], reason="")}

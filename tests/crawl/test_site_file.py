@@ -1,14 +1,14 @@
 import pytest
 
 from tests.support.projects import write
-from webmend.crawl.retrieval.plan import Plan
+from webmend.crawl.retrieval.plan import RetrievalPlan
 from webmend.errors import UsageError
 
 SITE = "start_urls: [https://www.shop.example/]\nfamilies: {all: {match: ^/}}\n"
 
 
 def load(root, settings):
-    return Plan.load(write(root, {"spiders/shop.yaml": SITE + settings}), "shop")
+    return RetrievalPlan.load(write(root, {"spiders/shop.yaml": SITE + settings}), "shop")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import git
 import pytest
 
 from tests.support.projects import read_jsonl, webmend
-from webmend.demo.catalogue import catalogue
+from webmend.demo.designs import catalogue
 
 ROOT = Path(__file__).parents[2]
 UV = Path(sys.executable).with_name("uv")

@@ -1,6 +1,7 @@
 import pytest
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
+from webmend.page import Page
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from webmend.extract import Page
-from webmend.extract.values import same
+from webmend.fieldtypes import field_type
+from webmend.page import Page
 
 LINES = Path(__file__).with_name("values.jsonl").read_bytes().splitlines()
 CASES = {case["id"]: case for case in map(json.loads, LINES)}
@@ -25,7 +25,7 @@ def test_the_value_is_right_or_absent_with_a_reason(case, extract):
         assert record.plain()["v"] is None
         assert problem.reason.startswith("ambiguous") == (case["expect"] == "ambiguous")
     else:
-        assert same(record.plain()["v"], case["expect"], case["type"]), case["why"]
+        assert field_type(case["type"]).same(record.plain()["v"], case["expect"]), case["why"]
         assert not record.problems
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from webmend.extract import Page
-from webmend.extract.checks import doubts
 from webmend.extract.select import select
 from webmend.extract.values import read
+from webmend.fieldtypes.checks import doubts
+from webmend.page import Page
 from webmend.project.schema import Field
 from webmend.project.selectors import Selector
 

@@ -8,8 +8,9 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
-from webmend.extract import Extractor, Page, limits
+from webmend.extract import Extractor
 from webmend.extract.xpaths import TimedXPath
+from webmend.page import Page, limits
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
 

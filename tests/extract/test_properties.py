@@ -9,7 +9,7 @@ import pytest
 from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
 
-from webmend.project.schema import FieldType
+from webmend.fieldtypes import FieldType
 
 CURRENCIES = {
     **{"en-US": "USD", "en-GB": "GBP", "en-IN": "INR", "de-DE": "EUR", "de-CH": "CHF"},

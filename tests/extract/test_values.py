@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from webmend.extract.values import same
+from webmend.fieldtypes import field_type
 
 A = "ambiguous"
 STOCK = {
@@ -187,12 +187,12 @@ def test_text(value, markup, expected):
 
 
 def test_same_compares_by_type():
-    assert same("42.5", Decimal("42.50"), "price")
-    assert same(["2026-04-03"], [date(2026, 4, 3)], "datetime")
-    assert same("2026-04-03T12:00:00+02:00", "2026-04-03T10:00:00+00:00", "datetime")
-    assert not same("42.5", "42.50", "text")
-    assert not same(["1"], ["1", "1"], "integer")
-    assert not same(None, "None", "text")
+    assert field_type("price").same("42.5", Decimal("42.50"))
+    assert field_type("datetime").same(["2026-04-03"], [date(2026, 4, 3)])
+    assert field_type("datetime").same("2026-04-03T12:00:00+02:00", "2026-04-03T10:00:00+00:00")
+    assert not field_type("text").same("42.5", "42.50")
+    assert not field_type("integer").same(["1"], ["1", "1"])
+    assert not field_type("text").same(None, "None")
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import pytest
 
-from webmend.extract import Extractor, Page, extractor, xpaths
-from webmend.extract.limits import Unreadable
+from webmend.extract import Extractor, extractor, xpaths
 from webmend.extract.select import select
-from webmend.extract.values.text import text_of
+from webmend.page import Page
+from webmend.page.limits import Unreadable
+from webmend.page.text import text_of
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector, Selectors
 

@@ -10,7 +10,7 @@ from webmend.operate.fixtures import add_fixtures, retire_fixture
 from webmend.operate.loop import repair, take_candidate
 from webmend.operate.scaffold import commit_files
 from webmend.repair.replay import replay_project
-from webmend.review.drafts import Dossier
+from webmend.review.drafts import CaseFiles
 
 
 def answer(shop, xpath):
@@ -64,10 +64,10 @@ def test_when_a_field_is_gone_a_person_gets_the_partial_candidate(staged, monkey
     shop.shop.design = "new"
     shop.crawl()
     [case] = repair(shop.project).cases
-    dossier = Dossier(shop.project, CASE)
+    case_files = CaseFiles(shop.project, CASE)
     assert case.state == "needs_person"
-    assert "repairs `price`, but not `sku`" in dossier.report()
-    assert "amount" in dossier.partial_path.read_text()
+    assert "repairs `price`, but not `sku`" in case_files.report()
+    assert "amount" in case_files.partial_path.read_text()
 
 
 def test_a_bad_site_file_stops_no_other_repair(staged):

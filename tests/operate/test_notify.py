@@ -3,8 +3,7 @@ import json
 from tests.support.projects import write
 from tests.support.web import Reply
 from webmend.history.cases import Cases
-from webmend.operate.notify import notify
-from webmend.operate.outside import exchange
+from webmend.operate.notify import exchange, notify
 
 
 def project_with(tmp_path, url, style="json"):

@@ -15,7 +15,7 @@ from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Item, Run, now
 from webmend.project.strategy import Strategy
-from webmend.review.drafts import Dossier, Draft, canary_files
+from webmend.review.drafts import CaseFiles, Draft, canary_files
 from webmend.skills import library
 
 CASE = "shop-product-1"
@@ -127,7 +127,7 @@ def test_a_strategy_is_shown_as_its_cases_candidate(daemon, project):
     case = Cases(project.state).open("strategy", "shop", "product", "a consent wall")
     files = canary_files(project.family("shop/product"), case, Strategy(click=["//button"]))
     draft = Draft(title="Repair", report="It opens.", files=files, versions={"strategy": 1})
-    Dossier(project, case.id).file(draft)
+    CaseFiles(project, case.id).file(draft)
     daemon.tick("case_pages")
     assert "//button" in daemon.page("changes", case.id)["candidate"]
 

@@ -1,7 +1,8 @@
 from tests.support.projects import require
 from webmend.crawl.retrieval.engines import find_browser
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
 from webmend.orchestration.picture import outline, render
+from webmend.page import Page
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
 

@@ -14,7 +14,7 @@ def unless(**excuses):
     [
         ({"key": ["sku"]}, "no field 'sku'"),
         ({"fields": {"_meta": {"type": "text"}}}, "is taken"),
-        ({"fields": {"a": {"type": "money"}}}, "'price'"),
+        ({"fields": {"a": {"type": "money"}}}, "no type 'money'"),
         (unless(stok="out_of_stock"), "no field 'stok'"),
         (unless(stock="sold_out"), "no availability is 'sold_out'"),
     ],

@@ -1,6 +1,6 @@
 import pytest
 
-from webmend.project.secrets import remember, scrub_headers, scrub_text, scrub_url
+from webmend.secrets import remember, scrub_headers, scrub_text, scrub_url
 
 
 @pytest.mark.parametrize(

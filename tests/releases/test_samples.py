@@ -13,9 +13,9 @@ from webmend.operate.backfill import backfill
 from webmend.operate.status import status
 from webmend.project import Project
 from webmend.repair.replay import replay_project
-from webmend.review.briefing import briefing
 from webmend.review.changes import approve
 from webmend.review.rollouts import promote
+from webmend.review.summary import summarize_case
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
@@ -40,7 +40,7 @@ def test_its_history_fixtures_and_records_are_all_there(project):
 
 def test_its_waiting_change_goes_on_to_the_end(project):
     [case] = Cases(project.state).live()
-    assert "What moved" in briefing(project, case.id).report
+    assert "What moved" in summarize_case(project, case.id).report
     approve(project, case.id)
     promote(project.family("shop/product"))
     assert len(backfill(project, "shop")) == 36

@@ -21,9 +21,9 @@ from webmend.repair.mend import mend
 
 
 def mended(facts, **selectors):
-    mending = mend(facts, [Scripted([selectors])])
-    assert mending.complete, mending.unrepaired
-    return mending.candidate
+    repair_result = mend(facts, [Scripted([selectors])])
+    assert repair_result.complete, repair_result.unrepaired
+    return repair_result.candidate
 
 
 def test_a_selector_that_fits_old_and_new_pages_goes_in_place():
@@ -68,9 +68,9 @@ def test_without_structure_or_time_to_go_by_the_old_pages_are_not_given_up():
     changed = [page(number, None, offer=new) for number in range(4)]
     current = extractor(layout(price="//main//p/b[1]"))
     facts = evidence(changed, current=current, examples=known_good(offer=old))
-    mending = mend(facts, [Scripted([{"price": "//main//p/b[2]"}])])
-    assert mending.candidate is None
-    assert "regression" in mending.unrepaired["price"]
+    repair_result = mend(facts, [Scripted([{"price": "//main//p/b[2]"}])])
+    assert repair_result.candidate is None
+    assert "regression" in repair_result.unrepaired["price"]
 
 
 def test_both_halves_of_an_ab_test_are_read():
@@ -89,8 +89,10 @@ def test_a_scope_that_is_gone_is_replaced():
 def test_a_wrong_value_does_not_take_the_scope_away():
     current = extractor(layout(scope="//div[@class='product']"))
     pages = redesigned(block="product", after='<div><b class="sum">£5.00</b></div>')
-    mending = mend(evidence(pages, current=current), [Scripted([{"price": "//b[@class='sum']"}])])
-    assert "provenance" in mending.unrepaired["price"]
+    repair_result = mend(
+        evidence(pages, current=current), [Scripted([{"price": "//b[@class='sum']"}])]
+    )
+    assert "provenance" in repair_result.unrepaired["price"]
 
 
 def test_pages_that_only_lost_their_guard_need_no_proposer():

@@ -14,9 +14,10 @@ from tests.support.stools import (
     redesigned,
     truth,
 )
+from webmend.learn.tasks import RefusedSelector
 from webmend.project.selectors import Selector
 from webmend.repair.mend import handover, judge, mend
-from webmend.repair.proposers.interface import Refusal, UnavailableError
+from webmend.repair.proposers.interface import UnavailableError
 
 RIGHT, WAS_PRICE, FEE = {"price": AMOUNT}, {"price": "//s"}, {"price": "//span[@class='extra']"}
 SKU = {"sku": "//span[@class='ref']"}
@@ -28,79 +29,85 @@ def two_breaks():
 
 def test_a_refused_answer_gets_one_revision_with_the_failed_checks():
     proposer = Scripted([WAS_PRICE, RIGHT])
-    mending = mend(evidence(), [proposer])
-    assert mending.complete
-    [refusal] = proposer.briefs[1].refusals
+    repair_result = mend(evidence(), [proposer])
+    assert repair_result.complete
+    [refusal] = proposer.tasks[1].refusals
     assert (refusal.selector.xpath, refusal.reason.split(":")[0]) == ("//s", "schema")
-    assert mending.refusals == [refusal]
+    assert repair_result.refusals == [refusal]
 
 
 def test_there_is_no_second_revision():
     proposer = Scripted([WAS_PRICE, FEE, RIGHT])
-    mending = mend(evidence(), [proposer])
-    assert (mending.candidate, len(proposer.briefs), len(mending.refusals)) == (None, 2, 2)
+    repair_result = mend(evidence(), [proposer])
+    assert (repair_result.candidate, len(proposer.tasks), len(repair_result.refusals)) == (
+        None,
+        2,
+        2,
+    )
 
 
 def test_the_next_proposer_gets_only_what_is_still_broken():
     first, second = Scripted([SKU], "first"), Scripted([RIGHT], "second")
-    mending = mend(two_breaks(), [first, second])
-    assert [brief.targets for brief in second.briefs] == [["price"]]
-    assert {t: fix.proposer for t, fix in mending.fixes.items()} == {
+    repair_result = mend(two_breaks(), [first, second])
+    assert [task.targets for task in second.tasks] == [["price"]]
+    assert {t: fix.proposer for t, fix in repair_result.fixes.items()} == {
         "sku": "first",
         "price": "second",
     }
-    assert mending.complete
+    assert repair_result.complete
 
 
 def test_a_partial_candidate_keeps_what_passed_and_nothing_that_failed():
-    mending = mend(two_breaks(), [Scripted([SKU | WAS_PRICE])])
-    assert not mending.complete
-    assert (list(mending.fixes), list(mending.unrepaired)) == (["sku"], ["price"])
-    assert records(mending.candidate, redesigned([0], sku="ref")) == [truth(0) | {"price": None}]
+    repair_result = mend(two_breaks(), [Scripted([SKU | WAS_PRICE])])
+    assert not repair_result.complete
+    assert (list(repair_result.fixes), list(repair_result.unrepaired)) == (["sku"], ["price"])
+    assert records(repair_result.candidate, redesigned([0], sku="ref")) == [
+        truth(0) | {"price": None}
+    ]
 
 
 def test_a_break_that_detection_missed_is_found_and_asked_about():
     proposer = Scripted([RIGHT | SKU])
     assert mend(evidence(redesigned(sku="ref")), [proposer]).complete
-    assert proposer.briefs[0].targets == ["price", "sku"]
+    assert proposer.tasks[0].targets == ["price", "sku"]
 
 
 def test_an_answer_for_a_field_that_was_not_asked_about_is_dropped():
-    mending = mend(evidence(), [Scripted([RIGHT | {"name": "//main//h1"}])])
-    assert list(mending.fixes) == ["price"]
+    repair_result = mend(evidence(), [Scripted([RIGHT | {"name": "//main//h1"}])])
+    assert list(repair_result.fixes) == ["price"]
 
 
 @pytest.mark.parametrize(("pages", "held_back"), [(1, 0), (2, 0), (3, 1), (6, 2)])
 def test_a_third_of_the_changed_pages_is_held_back(pages, held_back):
     proposer = Scripted([RIGHT])
     assert mend(evidence(redesigned(range(pages))), [proposer]).held_back == held_back
-    assert len(proposer.briefs[0].changed) == pages - held_back
+    assert len(proposer.tasks[0].changed) == pages - held_back
 
 
 def test_the_only_sold_out_page_is_not_held_back():
     proposer = Scripted([RIGHT])
     mend(evidence(redesigned([0, 1, SOLD_OUT])), [proposer])
-    assert any("Sold out" in page.text for page in proposer.briefs[0].changed)
+    assert any("Sold out" in page.text for page in proposer.tasks[0].changed)
 
 
 def test_a_selector_that_fits_only_the_shown_pages_fails_on_the_others():
     proposer = Scripted([{"price": f"{AMOUNT}[starts-with(., '£2')]"}, RIGHT])
-    mending = mend(evidence(redesigned([0, 1, 4])), [proposer])
-    assert [len(brief.changed) for brief in proposer.briefs] == [2, 3]
-    assert (mending.complete, mending.held_back) == (True, 0)
+    repair_result = mend(evidence(redesigned([0, 1, 4])), [proposer])
+    assert [len(task.changed) for task in proposer.tasks] == [2, 3]
+    assert (repair_result.complete, repair_result.held_back) == (True, 0)
 
 
 def test_a_selector_that_a_reviewer_rejected_is_not_taken_again():
-    rejected = Refusal("price", Selector(xpath=AMOUNT), "that is the trade price")
-    mending = mend(evidence(refusals=[rejected]), [Scripted([RIGHT, RIGHT])])
-    assert "that is the trade price" in mending.unrepaired["price"]
+    rejected = RefusedSelector("price", Selector(xpath=AMOUNT), "that is the trade price")
+    repair_result = mend(evidence(refusals=[rejected]), [Scripted([RIGHT, RIGHT])])
+    assert "that is the trade price" in repair_result.unrepaired["price"]
 
 
 def test_an_outage_postpones_only_what_is_left():
     class Unreachable:
         name = "far"
 
-        def propose(self, brief):
+        def propose(self, task):
             raise UnavailableError("no route")
 
     assert mend(evidence(), [Unreachable()]).postponed == "far: no route"
@@ -112,22 +119,22 @@ def test_an_outage_postpones_only_what_is_left():
 def test_a_second_opinion_that_passes_with_other_values_makes_it_ambiguous(second, agreed):
     offer = '<p class="price">£{price}</p><p>Batch <em>B-{cents}</em></p>'
     pages = redesigned([5, 6, 7], sku="ref", offer=offer)
-    doubter = Scripted([{"sku": second}], "doubter", second_opinion=True)
-    mending = mend(evidence(pages, ["sku"]), [Scripted([SKU]), doubter])
-    assert mending.complete is agreed
-    assert agreed or "ambiguous" in mending.unrepaired["sku"]
+    checker = Scripted([{"sku": second}], "doubter", second_opinion=True)
+    repair_result = mend(evidence(pages, ["sku"]), [Scripted([SKU]), checker])
+    assert repair_result.complete is agreed
+    assert agreed or "ambiguous" in repair_result.unrepaired["sku"]
 
 
 def test_without_changed_pages_nobody_is_asked():
     proposer = Scripted([RIGHT])
     assert "crawl again" in mend(evidence([]), [proposer]).unrepaired["price"]
-    assert not proposer.briefs
+    assert not proposer.tasks
 
 
 def test_the_handover_is_what_the_next_proposer_would_get():
     second = Scripted([])
     mend(facts := two_breaks(), [Scripted([SKU]), second])
-    assert handover(facts, [Scripted([SKU])]) == second.briefs[0]
+    assert handover(facts, [Scripted([SKU])]) == second.tasks[0]
 
 
 def test_a_persons_answer_completes_what_proposers_found():
@@ -135,8 +142,8 @@ def test_a_persons_answer_completes_what_proposers_found():
 
 
 def test_a_persons_wrong_answer_is_not_covered_up_by_a_proposers_right_one():
-    mending = judge(evidence(), proposal(WAS_PRICE), [Scripted([RIGHT])])
-    assert (mending.complete, list(mending.unrepaired)) == (False, ["price"])
+    repair_result = judge(evidence(), proposal(WAS_PRICE), [Scripted([RIGHT])])
+    assert (repair_result.complete, list(repair_result.unrepaired)) == (False, ["price"])
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.redesigns import Design, catalogue, on_sale
 from tests.support.stools import NOW, THEN, Scripted, extractor
+from webmend.learn.tasks import Example
 from webmend.repair.drift import broken_targets
 from webmend.repair.mend import mend
-from webmend.repair.mending import Evidence
 from webmend.repair.proposers.builtin import BuiltinProposer
-from webmend.repair.proposers.interface import Example
+from webmend.repair.results import RepairEvidence
 
 SEEDS = range(15)
 MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(15, 60)]
@@ -20,18 +20,19 @@ MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(15, 6
 
 @dataclass
 class Shop:
-    evidence: Evidence
+    evidence: RepairEvidence
     truths: dict  # every page of both designs, most of which a repair never sees
     design: Design
 
-    def misreadings(self, mending):
+    def misreadings(self, repair_result):
         """Values that a crawl would deliver wrongly, and any that a complete repair loses."""
-        read = replace(self.evidence.current, selectors=mending.candidate)
+        read = replace(self.evidence.current, selectors=repair_result.candidate)
         return [
             (page.url, name, value)
             for page, truth in self.truths.items()
             for name, value in read(page).records[0].plain().items()
-            if value != truth[name] and (mending.complete or (value and name in mending.fixes))
+            if value != truth[name]
+            and (repair_result.complete or (value and name in repair_result.fixes))
         ]
 
 
@@ -45,7 +46,7 @@ def shop(seed):
     examples = [Example(page, [record]) for page, record in old_pages.items()][:4]
     changed = list(new_pages)[1:8]
     targets = list(broken_targets(current, examples, changed))
-    return Shop(Evidence(current, targets, examples, changed), old_pages | new_pages, new)
+    return Shop(RepairEvidence(current, targets, examples, changed), old_pages | new_pages, new)
 
 
 @cache
@@ -56,9 +57,9 @@ def repaired(seed):
 
 @pytest.mark.parametrize("seed", [*SEEDS, *MORE_SEEDS])
 def test_a_repair_is_right_or_absent(seed):
-    broken, mending = repaired(seed)
-    assert "price" in {*mending.fixes, *mending.unrepaired}
-    assert mending.candidate is None or broken.misreadings(mending) == []
+    broken, repair_result = repaired(seed)
+    assert "price" in {*repair_result.fixes, *repair_result.unrepaired}
+    assert repair_result.candidate is None or broken.misreadings(repair_result) == []
 
 
 def test_most_redesigns_are_repaired():
@@ -72,5 +73,5 @@ def test_the_gate_passes_no_wrong_price_whoever_proposes_it(seed):
     amounts = "//body//*[text()[contains(., '£')]]"
     guesses = [f"({amounts})[{place}]" for place in (1, 2, 3, 4, "last() - 1")]
     for guess in (*guesses, f"//*[@class='{broken.design.decoy_class}']"):
-        mending = mend(broken.evidence, [Scripted([{"price": guess}])])
-        assert mending.candidate is None or broken.misreadings(mending) == [], guess
+        repair_result = mend(broken.evidence, [Scripted([{"price": guess}])])
+        assert repair_result.candidate is None or broken.misreadings(repair_result) == [], guess

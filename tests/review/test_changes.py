@@ -8,8 +8,8 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event
 from webmend.operate.loop import repair
 from webmend.operate.scaffold import commit_files
-from webmend.review.briefing import briefing
 from webmend.review.changes import GateError, approve, dismiss, reject
+from webmend.review.summary import summarize_case
 
 V2 = "selectors/shop/product/v2.yaml"
 
@@ -23,7 +23,7 @@ def test_a_change_holds_a_version_fixtures_a_canary_and_a_report(staged):
 
 
 def test_the_report_shows_what_a_reviewer_needs(staged):
-    shown = briefing(staged("in_review").project, CASE).markdown()
+    shown = summarize_case(staged("in_review").project, CASE).markdown()
     for part in ("What broke", "What moved", "- //p[@class='price']", "provenance", "held back"):
         assert part in shown
     assert '<strong data-role="amount">' in shown

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support.projects import read_jsonl
 from webmend.demo import designs
-from webmend.demo.catalogue import catalogue
+from webmend.demo.designs import catalogue
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.outfitter import HOST, NOW, reader_of
-from webmend.extract import Page
+from webmend.page import Page
 from webmend.review.selector_report import _source
 
 BODY = b'<p>Article A-1</p><b>A-1</b><script type="application/json">{"sku": "A-1"}</script>'

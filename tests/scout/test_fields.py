@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
+from webmend.learn.structured import StructuredMatcher
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
-from webmend.repair.proposers.interface import Example
-from webmend.scout.fields.by_name import Matcher
-from webmend.scout.fields.proving import THINGS
+from webmend.scout.proving import ITEM_FINDERS
 
 OFFER = {"@type": "Offer", "price": 12, "priceCurrency": "EUR", "seller": {"name": "Shop"}}
 PRODUCT = {
@@ -21,14 +22,14 @@ PRODUCT = {
 }
 
 
-def linked(*things):
-    return "".join(f'<script type="application/ld+json">{json.dumps(t)}</script>' for t in things)
+def linked(*pages):
+    return "".join(f'<script type="application/ld+json">{json.dumps(t)}</script>' for t in pages)
 
 
 def read(probe, html, types, other=None):
     schema = Schema(fields={name: {"type": kind} for name, kind in types.items()})
     page, other = (Page("http://127.0.0.1/", text.encode()) for text in (html, other or html))
-    layout = Matcher(schema, None, [Example(page, [])]).layout(THINGS[probe])
+    layout = StructuredMatcher(schema, None, [Example(page, [])]).layout(ITEM_FINDERS[probe])
     return [r.plain() for r in Extractor(schema, Selectors(layouts=[layout]))(other).records]
 
 

@@ -5,7 +5,7 @@ import pytest
 from webmend.errors import UsageError
 from webmend.project.schema import Schema
 from webmend.scout.inputs.assignment import Assignment, read_inputs
-from webmend.scout.inputs.examples import Known, read_examples
+from webmend.scout.inputs.examples import KnownRecord, read_examples
 from webmend.scout.inputs.schemas import read_schema
 
 URL = "http://127.0.0.1/"
@@ -80,14 +80,14 @@ def test_a_bad_schema_is_a_usage_error(file, content):
     ],
 )
 def test_values_may_be_written_as_the_page_shows_them(kind, given, locale, typed):
-    assert Known(URL, {"x": given}).typed(schema_of(x=kind), locale).values == {"x": typed}
+    assert KnownRecord(URL, {"x": given}).typed(schema_of(x=kind), locale).values == {"x": typed}
 
 
 def test_examples_may_be_nested_relative_and_several_to_a_page(file):
     text = "- {url: /a, values: [{price: {amount: 1.50}, _meta: {url: b}}, {price.amount: 2}]}"
     assert read_examples(file(text), URL, schema_of(**{"price.amount": "price"})) == [
-        Known(f"{URL}a", {"price.amount": "1.50"}),
-        Known(f"{URL}a", {"price.amount": "2"}),
+        KnownRecord(f"{URL}a", {"price.amount": "1.50"}),
+        KnownRecord(f"{URL}a", {"price.amount": "2"}),
     ]
 
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from webmend.extract import Page
 from webmend.extract.select import select
+from webmend.page import Page
 from webmend.scout.paths.addresses import pattern_for
 from webmend.scout.paths.data_links import link_selectors
 

@@ -17,7 +17,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event
 from webmend.operate import loop
 from webmend.review.repository import Repository
-from webmend.scout.inputs.handover import hand_over
+from webmend.scout.inputs.assignment import hand_over
 from webmend.scout.run import scout
 from webmend.skills import Library
 

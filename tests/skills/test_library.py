@@ -8,7 +8,7 @@ from tests.support.projects import webmend
 from webmend.project.strategy import Api
 from webmend.review.changes import approve
 from webmend.scout.by_hand import record_skill
-from webmend.scout.inputs.examples import Known
+from webmend.scout.inputs.examples import KnownRecord
 from webmend.skills import Library, attention
 from webmend.skills.probes.calls import mapping
 
@@ -80,7 +80,7 @@ def test_a_skill_recorded_by_hand_is_verified_and_reviewed(project, serve):
     url = serve(shops.json_ld_shop()).url + "/p/oak-chair"
 
     def record(name):
-        page = Known(url, {"name": name})
+        page = KnownRecord(url, {"name": name})
         return record_skill(project, "wood", "For wood.", page, ["json_ld"], ["api=there is none"])
 
     assert record("Teak Bench").state == "needs_person"

@@ -7,7 +7,7 @@ from tests.support.scouting import needs_browser
 from webmend.operate.scaffold import EXAMPLE
 from webmend.project import Project
 from webmend.scout.by_hand import run_probe, verify
-from webmend.scout.inputs.examples import Known
+from webmend.scout.inputs.examples import KnownRecord
 from webmend.skills import Library
 
 SHIPPED = Library(Project(EXAMPLE)).all()
@@ -30,7 +30,7 @@ IN_A_BROWSER = [
 
 
 def known(site, path, product):
-    return Known(site.url + path, {"name": product["name"], "price": product["price"]})
+    return KnownRecord(site.url + path, {"name": product["name"], "price": product["price"]})
 
 
 @pytest.mark.parametrize("skill", SHIPPED, ids=lambda skill: skill.name)

@@ -17,7 +17,7 @@ from webmend.operate.scaffold import commit_files, init
 from webmend.project import Project, yamlfile
 from webmend.project.strategy import Strategy
 from webmend.repair.health import judge
-from webmend.review.drafts import Dossier
+from webmend.review.drafts import CaseFiles
 
 NAMES = ["Brass lamp", "Oak stool", "Linen throw", "Tin jug", "Cork mat", "Slate tray"]
 PRODUCTS = [
@@ -160,12 +160,12 @@ class Course:
         return case
 
     def report(self, case):
-        return Dossier(self.project, case.id).report()
+        return CaseFiles(self.project, case.id).report()
 
     def offered(self, case):
         assert case.state == "in_review", self.report(case)
         path = self.project.family(f"shop/{case.family}").strategies.path(case.versions["strategy"])
-        files = Dossier(self.project, case.id).draft().files
+        files = CaseFiles(self.project, case.id).draft().files
         return yamlfile.parse(files[self.project.relative(path)], Strategy, path)
 
 

@@ -4,14 +4,15 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
 from webmend.repair.drift import broken_targets
 from webmend.repair.mend import mend
-from webmend.repair.mending import Evidence
 from webmend.repair.proposers.builtin import BuiltinProposer
-from webmend.repair.proposers.interface import Example
+from webmend.repair.results import RepairEvidence
 
 HOST = "http://outfitter.test"
 THEN, NOW = datetime(2030, 1, 1, tzinfo=UTC), datetime(2030, 2, 1, tzinfo=UTC)
@@ -175,8 +176,8 @@ def repair(reader, old, new, seen=slice(1, 9)):
     """The mending, and the reader that it gives. Most of the new pages are never shown to it."""
     known_good, changed = old.known_good(reader), list(new.truths)[seen]
     targets = list(broken_targets(reader, known_good, changed))
-    mending = mend(Evidence(reader, targets, known_good, changed), [BuiltinProposer()])
-    return mending, replace(reader, selectors=mending.candidate or reader.selectors)
+    repair_result = mend(RepairEvidence(reader, targets, known_good, changed), [BuiltinProposer()])
+    return repair_result, replace(reader, selectors=repair_result.candidate or reader.selectors)
 
 
 PRODUCT_PAGE = """<div class="product"><h1 class="title">{name}</h1>

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from random import Random
 
-from webmend.extract import Page
+from webmend.page import Page
 
 THINGS = ["kettle", "lamp", "blanket", "teapot", "basket", "mirror", "clock", "vase", "skillet"]
 KINDS = ["Copper", "Linen", "Harbour", "Alpine", "Meadow", "Granite", "Willow", "Nordic"]

@@ -3,7 +3,7 @@
 import json
 
 from webmend.crawl.pagecheck import check_page
-from webmend.extract.page import Page
+from webmend.page import Page
 
 HOST = "https://shop.example"
 PRODUCT_URL = "/p/alder-kettle-4417"

@@ -9,7 +9,7 @@ from tests.support.projects import read_jsonl, require
 from webmend.crawl.fetcher import find_browser
 from webmend.crawl.run import crawl
 from webmend.review.changes import approve
-from webmend.review.drafts import Dossier
+from webmend.review.drafts import CaseFiles
 from webmend.scout.inputs.assignment import Assignment
 from webmend.scout.inputs.examples import read_examples
 from webmend.scout.inputs.schemas import read_schema
@@ -36,7 +36,7 @@ def scouted(project, site, examples=(), schema=shops.SCHEMA, name="shop", start=
 
 
 def report_of(project, case):
-    return Dossier(project, case.id).report()
+    return CaseFiles(project, case.id).report()
 
 
 def crawled(project, case):

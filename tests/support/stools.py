@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 
 import yaml
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
+from webmend.learn.tasks import Example, Proposal
+from webmend.page import Page
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector, Selectors
-from webmend.repair.mending import Evidence
-from webmend.repair.proposers.interface import Example, Proposal
+from webmend.repair.results import RepairEvidence
 
 THEN, NOW = datetime(2030, 1, 1, tzinfo=UTC), datetime(2030, 2, 1, tzinfo=UTC)
 WOODS = ["Oak", "Ash", "Elm", "Birch", "Maple", "Cherry", "Walnut", "Larch", "Beech"]
@@ -97,7 +98,7 @@ def layout(when=None, scope=None, since=None, **fields):
 def evidence(changed=None, targets=("price",), current=None, examples=None, **facts):
     examples = known_good() if examples is None else examples
     changed = redesigned() if changed is None else changed
-    return Evidence(current or extractor(), list(targets), examples, changed, **facts)
+    return RepairEvidence(current or extractor(), list(targets), examples, changed, **facts)
 
 
 def records(selectors, pages):
@@ -112,10 +113,10 @@ class Scripted:
     answers: list
     name: str = "scripted"
     second_opinion: bool = False
-    briefs: list = field(default_factory=list)
+    tasks: list = field(default_factory=list)
 
-    def propose(self, brief):
-        self.briefs.append(brief)
+    def propose(self, task):
+        self.tasks.append(task)
         return proposal(self.answers.pop(0) if self.answers else {})
 
 

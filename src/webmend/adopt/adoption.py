@@ -4,24 +4,30 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from webmend.adopt.names import managed_family, safe_name
-from webmend.adopt.offers import draft_for
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Run
-from webmend.project import Family, Project
+from webmend.history.tables import Run, now
+from webmend.learn.tasks import Example
+from webmend.project import Family, Project, yamlfile
 from webmend.project.base import suggest
+from webmend.project.fixtures import Fixture, Recorded
+from webmend.project.rollout import Rollout
+from webmend.project.schema import Field
 from webmend.repair.health import judge
-from webmend.repair.watched.output import Output, watched_families
-from webmend.repair.watched.standin import StandIn, stand_in
+from webmend.repair.known_good import SAMPLE
+from webmend.repair.watched.inferred import InferredSelectors, infer_selectors
+from webmend.repair.watched.output import CallbackOutput, watched_families
 from webmend.review.changes import offer
+from webmend.review.drafts import Draft
+from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.repository import Repository
 
 LEAST_CONSTANT = 4  # items that share a text, before it counts as written into the spider
 
 
 @dataclass(frozen=True)
-class Callback:
+class AdoptedCallback:
     name: str
     family: str  # SPIDER/FAMILY: where its managed fields are
     managed: list[str]
@@ -31,14 +37,14 @@ class Callback:
 
 @dataclass(frozen=True)
 class Adoption:
-    callbacks: list[Callback]
+    callbacks: list[AdoptedCallback]
     made_repository: bool = False
 
 
 def adopt(project: Project, spider: str, only: Collection[str] = ()) -> Adoption:
     """`only` names the fields to take over; by default all that a selector explains."""
     run = _last_healthy_run(project, safe_name(spider))
-    outputs = [Output(family, run.run) for family in watched_families(project, run)]
+    outputs = [CallbackOutput(family, run.run) for family in watched_families(project, run)]
     if not (outputs := [output for output in outputs if output.schema.fields]):
         raise UsageError(f"{spider} yielded no item in run {run.run}", "crawl it until it does")
     known = {name for output in outputs for name in output.schema.fields}
@@ -65,37 +71,37 @@ def _last_healthy_run(project: Project, site: str) -> Run:
     raise UsageError(f"the last crawl of {site} was not healthy", fix)
 
 
-def _adopt(output: Output, wanted: Collection[str]) -> Callback:
+def _adopt(output: CallbackOutput, wanted: Collection[str]) -> AdoptedCallback:
     callback = output.family
     project, name = callback.project, callback.name
     family = Family(project, callback.site, managed_family(name))
     if family.selectors.versions():
-        return Callback(name, str(family), list(family.schema().fields))
+        return AdoptedCallback(name, str(family), list(family.schema().fields))
     constant = _constant(output)
-    learnt = stand_in(output.schema, output.examples(), set(wanted) - constant.keys())
+    learnt = infer_selectors(output.schema, output.examples(), set(wanted) - constant.keys())
     learnt = _keyed(learnt, output)
     unexplained = learnt.unexplained | constant | _added_later(output)
     managed = list(learnt.extractor.schema.fields)
     if not managed:
-        return Callback(name, str(family), [], unexplained)
+        return AdoptedCallback(name, str(family), [], unexplained)
     case = Cases(project.state).open("selectors", family.site, family.name, f"adopts {name}")
     case = offer(project, case, draft_for(family, name, learnt, unexplained, _flags(output)))
-    return Callback(name, str(family), managed, unexplained, case)
+    return AdoptedCallback(name, str(family), managed, unexplained, case)
 
 
-def _constant(output: Output) -> dict[str, str]:
+def _constant(output: CallbackOutput) -> dict[str, str]:
     """A page may show such a text by chance, as it does the shop's name."""
     records = [item["record"] for item in output.items]
     return {
         name: "it is the same in every item"
         for name, field in output.schema.fields.items()
-        if field.type not in ("availability", "currency")
+        if not field.kind.has_few_values
         and len(records) >= LEAST_CONSTANT
         and all(record[name] == records[0][name] for record in records)
     }
 
 
-def _flags(output: Output) -> set[str]:
+def _flags(output: CallbackOutput) -> set[str]:
     """The fields that the callback gave as True or False."""
     return {
         name
@@ -105,7 +111,7 @@ def _flags(output: Output) -> set[str]:
     }
 
 
-def _keyed(learnt: StandIn, output: Output) -> StandIn:
+def _keyed(learnt: InferredSelectors, output: CallbackOutput) -> InferredSelectors:
     """A code that every item has, and no two share, tells records apart."""
     schema, records = learnt.extractor.schema, [item["record"] for item in output.items]
     keys = [
@@ -120,7 +126,7 @@ def _keyed(learnt: StandIn, output: Output) -> StandIn:
     return replace(learnt, extractor=replace(learnt.extractor, schema=keyed))
 
 
-def _added_later(output: Output) -> dict[str, str]:
+def _added_later(output: CallbackOutput) -> dict[str, str]:
     scraped = (output.facts.scraped or {}).get(output.family.name, [])
     filled = {name.partition(".")[0] for name in output.schema.fields} | set(output.schema.fields)
     return {
@@ -128,3 +134,83 @@ def _added_later(output: Output) -> dict[str, str]:
         for name in scraped
         if name not in filled
     }
+
+
+USAGE = """\
+def {callback}(self, response):
+    for record in webmend.managed(response):
+        yield record | {{"url": response.url}}  # and the other fields of your own"""
+
+
+def draft_for(
+    family: Family,
+    callback: str,
+    learnt: InferredSelectors,
+    unexplained: dict[str, str],
+    flags: set[str],
+) -> Draft:
+    track, extractor = family.selectors, learnt.extractor
+    contents = {
+        family.schema_path: extractor.schema,
+        track.path(1): extractor.selectors,
+        track.rollout_path: Rollout(stable=1),
+    }
+    files = {family.project.relative(path): yamlfile.dump(one) for path, one in contents.items()}
+    for example in learnt.examples[:SAMPLE]:
+        files |= family.fixture_files(_fixture(example))
+    title = f"Adopt {family}: {', '.join(extractor.schema.fields)}"
+    return Draft(title=title, report=_report(callback, learnt, unexplained, flags), files=files)
+
+
+def _fixture(example: Example) -> Fixture:
+    """Its values are the callback's, so the new selectors are no evidence for themselves."""
+    page = example.page
+    recorded = Recorded(
+        url=page.url,
+        fetched_at=page.fetched_at or now(),
+        content_type=page.content_type,
+        origin="observed",
+        records=example.records,
+    )
+    return Fixture.new(recorded, page.body)
+
+
+def _report(
+    callback: str, learnt: InferredSelectors, unexplained: dict[str, str], flags: set[str]
+) -> str:
+    layout = learnt.extractor.selectors.layouts[0]
+    records = [record for example in learnt.examples for record in example.records]
+    rows = [
+        [
+            code(name),
+            _kind(field),
+            code(layout.fields[name]),
+            code(next(record[name] for record in records if record[name] is not None), 60),
+        ]
+        for name, field in learnt.extractor.schema.fields.items()
+    ]
+    pages = len(learnt.examples)
+    return document(
+        f"These selectors give what {code(callback)} yielded, on all {pages} kept pages.",
+        "## Managed fields",
+        f"One record for each match of {code(layout.rows)}." if layout.rows else "",
+        table(["Field", "Type", "Selector", "Example"], rows),
+        "Types and `required` are inferred. Check them in `schema.yaml`, and describe each field "
+        "there: a repair reads the descriptions.",
+        "## Not explained" if unexplained else "",
+        "\n".join(f"- {code(name)}: {prose(why)}" for name, why in unexplained.items()),
+        "## After approval",
+        "The spider runs as before until its callback asks for the managed fields:",
+        block(USAGE.format(callback=callback), "python"),
+        *(
+            f"**{code(name)} will be text, and no longer `True` or `False`.** Any text is true in "
+            f"Python, so compare it with `{'` or `'.join(field.kind.choices[:2])}`."
+            for name, field in learnt.extractor.schema.fields.items()
+            if name in flags and field.kind.choices
+        ),
+    )
+
+
+def _kind(field: Field) -> str:
+    need = "" if field.required is True else ", unless sold out" if field.required else ", optional"
+    return f"{'list of ' if field.many else ''}{field.type}{need}"

@@ -1,21 +1,25 @@
 """A watched callback's case. webmend edits no Python, so it ends in selectors to paste."""
 
+import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
-from webmend.adopt.recipes import recipe, rows_recipe
-from webmend.extract import Extractor, Page
+from parsel import css2xpath
+
+from webmend.extract import Extractor
 from webmend.extract.results import CALLBACK, FOLLOW, ROWS
 from webmend.history.cases import Case, State
+from webmend.page import Page
 from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.evidence import gather
 from webmend.repair.gate.reading import selectors_of
+from webmend.repair.manual import judge_file
 from webmend.repair.mend import mend
-from webmend.repair.mending import Evidence, Mending
 from webmend.repair.proposers.registry import build_proposers
-from webmend.repair.takeover import judge_file
-from webmend.review.drafts import Impasse
+from webmend.repair.results import RepairEvidence, RepairResult
+from webmend.review.drafts import NoChange
 from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.selector_report import what_broke
 
@@ -27,38 +31,42 @@ ROUTING = (
 COMPUTED = "no selector gave the values of the healthy crawls, so it may be computed in Python"
 
 
-def advise(project: Project, case: Case, candidate: Path | None = None) -> Impasse:
+def advise(project: Project, case: Case, candidate: Path | None = None) -> NoChange:
     if case.kind != "selectors":
         reason = f"{case.alarms[0]}; {ROUTING}"
-        return Impasse(reason, document(what_broke(case), _examples(case)))
+        return NoChange(reason, document(what_broke(case), _examples(case)))
     evidence = gather(project, case)
     if not (evidence.targets and evidence.changed):
         why = COMPUTED if evidence.known_good else "there is no healthy crawl to learn from"
         reason = f"{'; '.join(map(str, case.alarms))}; no selector to offer: {why}"
-        return Impasse(reason, document(what_broke(case), _examples(case)))
+        return NoChange(reason, document(what_broke(case), _examples(case)))
     if candidate:
-        mending = judge_file(evidence, project.policy(), candidate)
+        repair_result = judge_file(evidence, project.policy(), candidate)
     else:
-        mending = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
-    return _advice(case, evidence, mending)
+        repair_result = mend(
+            evidence, build_proposers(project.policy().proposers, project, case.id)
+        )
+    return _advice(case, evidence, repair_result)
 
 
-def _advice(case: Case, evidence: Evidence, mending: Mending) -> Impasse:
+def _advice(case: Case, evidence: RepairEvidence, repair_result: RepairResult) -> NoChange:
     """A stand-in's own selector may have outlived the redesign, and then it is the answer."""
-    extractor = replace(evidence.current, selectors=mending.candidate or evidence.current.selectors)
+    extractor = replace(
+        evidence.current, selectors=repair_result.candidate or evidence.current.selectors
+    )
     layout = extractor.selectors.layouts[extractor.layout_index(evidence.changed[0]) or 0]
     # A callback that gives no item may have lost more fields than the alarms could name.
     is_silent = not {CALLBACK, ROWS}.isdisjoint(case.targets)
     found = {
         target: selector
         for target, selector in selectors_of(layout).items()
-        if target in (*evidence.targets, *(mending.fixes if is_silent else ()))
-        and target not in mending.verdict.faults
-        and target not in (mending.unrepaired if target in mending.fixes else ())
+        if target in (*evidence.targets, *(repair_result.fixes if is_silent else ()))
+        and target not in repair_result.verdict.faults
+        and target not in (repair_result.unrepaired if target in repair_result.fixes else ())
         and any(_shown(extractor, page, target) for page in evidence.changed)
     }
     left = {
-        target: mending.unrepaired.get(target, COMPUTED)
+        target: repair_result.unrepaired.get(target, COMPUTED)
         for target in case.targets
         if target not in found and not target.startswith(":")
     }
@@ -72,8 +80,8 @@ def _advice(case: Case, evidence: Evidence, mending: Mending) -> Impasse:
         *(["## Not found"] if left else []),
         "\n".join(f"- {code(target)}: {prose(why)}" for target, why in left.items()),
     )
-    state: State = "open" if mending.postponed and left else "needs_person"
-    return Impasse("; ".join(lines) or str(case.alarms[0]), report, state)
+    state: State = "open" if repair_result.postponed and left else "needs_person"
+    return NoChange("; ".join(lines) or str(case.alarms[0]), report, state)
 
 
 def _examples(case: Case) -> str:
@@ -109,3 +117,32 @@ def _shown(extractor: Extractor, page: Page, target: str) -> str:
         return ", ".join(extraction.links.get(target.removeprefix(FOLLOW), []))
     values = (record.plain()[target] for record in extraction.records)
     return ", ".join(str(value) for value in values if value is not None)
+
+
+IS_TEXT = re.compile(r"^[\w-]+\(|(?:/@[\w:-]+|/text\(\))(?:\[[^\]]*\])?\)?(?:\[\d+\])?$")
+
+
+def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
+    """An expression that gives the text, or a list of texts."""
+    if selector.json_:
+        holder = f".xpath({_quoted(f'string({selector.in_})')})" if selector.in_ else ""
+        found = f"{start}{holder}.jmespath({_quoted(selector.json_)})"
+    else:
+        xpath = css2xpath(selector.css) if selector.css else selector.xpath or "."
+        found = f"{start}.xpath({_quoted(xpath)})"
+        found += "" if IS_TEXT.search(xpath) else '.xpath("normalize-space()")'
+    if selector.regex:
+        return f"{found}.{'re' if many else 're_first'}({_quoted(selector.regex)})"
+    return f"{found}.{'getall' if many else 'get'}()"
+
+
+def rows_recipe(selector: Selector) -> str:
+    if selector.json_:
+        return recipe(selector, many=True).removesuffix(".getall()")
+    return (
+        f"response.{'css' if selector.css else 'xpath'}({_quoted(selector.css or selector.xpath)})"
+    )
+
+
+def _quoted(text: str | None) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -9,14 +9,14 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
-from webmend.adopt.calls import Call, under_way
+from webmend.adopt.calls import CallbackCall, under_way
 from webmend.adopt.names import callback_of
-from webmend.adopt.watch import Watch
+from webmend.adopt.watch import WatchedCrawl
 
 
 class CallbackWatcher:
     def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.watch = crawler, Watch.of(crawler)
+        self.crawler, self.watch = crawler, WatchedCrawl.of(crawler)
         crawler.signals.connect(self._note_fields, signals.item_scraped)
 
     @classmethod
@@ -26,7 +26,7 @@ class CallbackWatcher:
     def process_spider_input(self, response: Response) -> None:
         with self.watch.harmless():
             if (request := response.request) and (spider := self.crawler.spider):
-                under_way[request] = Call(self.watch, spider, request, response)
+                under_way[request] = CallbackCall(self.watch, spider, request, response)
 
     async def process_spider_output(
         self, response: Response, result: AsyncIterator[Any]

@@ -1,44 +1,50 @@
 """One callback on one response: what it yields, and the ledger rows that come of it."""
 
+import math
 import traceback
 import uuid
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from enum import Enum
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from itemadapter import is_item
+from itemadapter import ItemAdapter, is_item
 from scrapy import Request, Spider
 from scrapy.http import Response
 
 from webmend.adopt.downloads import page_of
 from webmend.adopt.names import callback_of, is_from_rule, managed_family
-from webmend.adopt.snapshots import snapshot
-from webmend.adopt.watch import Watch
-from webmend.crawl.reader import Reading
+from webmend.adopt.watch import WatchedCrawl
+from webmend.crawl.reader import PageResult
 from webmend.extract.results import CALLBACK, ROWS, Problem
+from webmend.fieldtypes.values import plain
 from webmend.history.tables import Item, Visit, now
-from webmend.project.secrets import scrub_text, scrub_url
+from webmend.secrets import scrub_text, scrub_url
 
 # A spider may ask for these on purpose, as when it logs in or calls the API behind a shell.
 STEPPING_STONES = ("login_wall", "consent_wall", "empty_shell")
 SHORT = 24  # a text of this length may be a state, such as "Sold out"
 STATE_WORDS = ("stock", "avail", "sold")
 
-under_way: WeakKeyDictionary[Request, "Call"] = WeakKeyDictionary()
+under_way: WeakKeyDictionary[Request, "CallbackCall"] = WeakKeyDictionary()
 
 
-class Call:
-    def __init__(self, watch: Watch, spider: Spider, request: Request, response: Response) -> None:
+class CallbackCall:
+    def __init__(
+        self, watch: WatchedCrawl, spider: Spider, request: Request, response: Response
+    ) -> None:
         self.watch, self.spider = watch, spider
         self.family, self.page = callback_of(request, spider), page_of(response)
         self.attempt = watch.attempts.get(request)
         self.attempt_id = self.attempt.attempt if self.attempt else uuid.uuid4().hex
         self.records: list[dict[str, Any]] = []
         self.links: dict[str, list[str]] = defaultdict(list)  # by their callbacks
-        self.managed: dict[str, Reading] = {}  # by family
+        self.managed: dict[str, PageResult] = {}  # by family
         self._went_on = False
 
     def take(self, output: object) -> None:
@@ -78,7 +84,7 @@ class Call:
             return "the spider read its data" if len(own) > 1 else None
         return None
 
-    def _reading(self, error: Exception | None) -> Reading:
+    def _reading(self, error: Exception | None) -> PageResult:
         origin: dict[str, Any] = {
             "time": self.page.fetched_at or now(),
             "attempt": self.attempt_id,
@@ -101,9 +107,9 @@ class Call:
             managed=self._managed_targets() or None,
         )
         if not self.watch.sample.takes(self.family, visit.url, (self._shape(), not error)):
-            return Reading(visit, items)
+            return PageResult(visit, items)
         followed = {name: list(map(scrub_url, urls)) for name, urls in self.links.items()}
-        return Reading(replace(visit, followed=followed), items, keep=replace(self.page))
+        return PageResult(replace(visit, followed=followed), items, keep=replace(self.page))
 
     def _managed_targets(self) -> list[str]:
         """What the callback passes on is checked as the managed family's, and only there."""
@@ -135,3 +141,27 @@ def _raised(error: Exception) -> Problem:
     place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
     reason = f"raises {type(error).__name__}{place}: {str(error)[:200]}"
     return Problem(CALLBACK, "schema", scrub_text(reason))
+
+
+MAX_DEPTH = 8
+
+
+def snapshot(value: object, depth: int = 0) -> Any:
+    """What is no data is only named: reading a generator, say, would use it up."""
+    if isinstance(value, Enum):
+        value = value.value
+    match value:
+        case None | bool() | int():
+            return value
+        case float():
+            return value if math.isfinite(value) else None
+        case str():
+            return scrub_text(value).encode(errors="replace").decode()
+        case Decimal() | date():
+            return plain(value)
+        case list() | tuple() | set() | frozenset() if depth < MAX_DEPTH:
+            return [snapshot(one, depth + 1) for one in value]
+    if depth < MAX_DEPTH and (isinstance(value, Mapping) or is_item(value)):
+        fields = value if isinstance(value, Mapping) else ItemAdapter(value)
+        return {snapshot(str(name)): snapshot(one, depth + 1) for name, one in fields.items()}
+    return f"<{type(value).__name__}>"

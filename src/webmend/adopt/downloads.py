@@ -11,15 +11,15 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
 from webmend.adopt.names import callback_of
-from webmend.adopt.watch import Watch
+from webmend.adopt.watch import WatchedCrawl
 from webmend.crawl.pagecheck import check_page
-from webmend.crawl.retrieval.quest import traces_of
 from webmend.crawl.retrieval.results import Fetched
+from webmend.crawl.retrieval.state import traces_of
 from webmend.crawl.retrieval.verdicts import headers_of, of_error
-from webmend.extract import Page
 from webmend.history.tables import Attempt, now
+from webmend.page import Page
 from webmend.project.engines import COSTS
-from webmend.project.secrets import scrub_text, scrub_url
+from webmend.secrets import scrub_text, scrub_url
 
 RENDERED = "webmend-browser"  # the flag of a response from webmend's browser
 
@@ -36,7 +36,7 @@ def is_for_a_callback(request: Request) -> bool:
 
 class DownloadWatcher:
     def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.watch = crawler, Watch.of(crawler)
+        self.crawler, self.watch = crawler, WatchedCrawl.of(crawler)
         retries = crawler.settings.getbool("RETRY_ENABLED")
         self._retry = RetryMiddleware(crawler.settings) if retries else None
 

@@ -12,10 +12,10 @@ from scrapy.utils.asyncio import is_asyncio_available
 
 from webmend.adopt.downloads import RENDERED, is_for_a_callback
 from webmend.adopt.names import callback_of
-from webmend.adopt.watch import Watch, log
+from webmend.adopt.watch import WatchedCrawl, log
 from webmend.crawl.retrieval.engines import SPENT
-from webmend.crawl.retrieval.plan import Plan
-from webmend.crawl.retrieval.results import Wanted
+from webmend.crawl.retrieval.plan import RetrievalPlan
+from webmend.crawl.retrieval.results import FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.project.engines import BROWSER_BUDGET, COSTS, Engine
@@ -30,7 +30,7 @@ class BrowserFallback:
     """The spider's own download is the engine `http`. If the browser does no better, it stands."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.watch = crawler, Watch.of(crawler)
+        self.crawler, self.watch = crawler, WatchedCrawl.of(crawler)
         self.retriever: Retriever | None = None
         self._tried: WeakSet[Request] = WeakSet()
         self._is_spent = False
@@ -66,7 +66,7 @@ class BrowserFallback:
         if SPENT in (retriever.engines.obstacle("browser") or "") and not self._is_spent:
             self._is_spent = True
             log.warning("WEBMEND_BROWSER_BUDGET is spent: callbacks get the plain responses")
-        wanted = Wanted(engine="browser", why=why, family=self._family(request))
+        wanted = FetchOptions(engine="browser", why=why, family=self._family(request))
         fetched = await retriever.retrieve(request, wanted)
         if not (fetched and fetched.outcome == "valid" and fetched.page and fetched.status):
             return None
@@ -110,7 +110,7 @@ class BrowserFallback:
             if self.retriever:
                 await self.retriever.close()
 
-    def _plan(self) -> Plan:
+    def _plan(self) -> RetrievalPlan:
         settings = self.crawler.settings
         politeness = Politeness(
             delay=settings.getfloat("DOWNLOAD_DELAY"),
@@ -118,7 +118,7 @@ class BrowserFallback:
             obey_robots=settings.getbool("ROBOTSTXT_OBEY"),
         )
         budget = settings.getint("WEBMEND_BROWSER_BUDGET", BROWSER_BUDGET)
-        plan = Plan(self.watch.site, politeness=politeness)
+        plan = RetrievalPlan(self.watch.site, politeness=politeness)
         return replace(plan, engines={"browser": Engine(kind="browser", budget=budget)})
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from webmend.errors import UsageError
-from webmend.extract import Extractor, Page, Problem
+from webmend.extract import Extractor, Problem
+from webmend.page import Page
 from webmend.project import Family, Project, yamlfile
 from webmend.project.layout import Track
 from webmend.project.schema import Schema

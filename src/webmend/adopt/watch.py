@@ -3,34 +3,68 @@
 import logging
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary, ref
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
 from webmend.adopt.names import is_debugging, mentions, project_here, safe_name
-from webmend.adopt.sample import Sample
 from webmend.crawl.journal import Journal
-from webmend.crawl.reader import FamilyReader, Reading
+from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.retention import tidy_if_due
 from webmend.history.tables import Attempt, Row, Run, now
 from webmend.project import Family
-from webmend.project.secrets import scrub_text
+from webmend.secrets import scrub_text
+
+EACH_SHAPE, MOST, AGAIN = 8, 40, 12  # for one callback in one run
+FAMILIAR = f"""
+    SELECT family, url FROM visits WHERE site = $1 GROUP BY family, url
+    HAVING count(page) > 0 AND max(time) >= (
+        SELECT coalesce(max(started), '-infinity') FROM runs WHERE site = $1 AND state = 'complete'
+    )
+    QUALIFY row_number() OVER (PARTITION BY family ORDER BY count(page) DESC, hash(url)) <= {AGAIN}
+"""
+
+
+class CallbackSample:
+    """A few of each shape, and some that were kept before: those show a page before and after."""
+
+    def __init__(self, familiar: Collection[tuple[str, str]] = ()) -> None:
+        self._familiar = set(familiar)
+        self._shapes: Counter[tuple[str, Hashable]] = Counter()
+        self._taken: Counter[str] = Counter()
+
+    @classmethod
+    def after_earlier_runs(cls, ledger: Ledger, site: str) -> Self:
+        return cls([(row["family"], row["url"]) for row in ledger.query(FAMILIAR, site)])
+
+    def takes(self, family: str, url: str, shape: Hashable) -> bool:
+        if (family, url) in self._familiar:
+            self._familiar.remove((family, url))
+            return True
+        # Once the sample is half full, the room that is left is for shapes that are new.
+        allowed = EACH_SHAPE if self._taken[family] < MOST / 2 else 3
+        if self._shapes[family, shape] >= allowed or self._taken[family] >= MOST:
+            return False
+        self._shapes[family, shape] += 1
+        self._taken[family] += 1
+        return True
+
 
 ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
 MAX_HELD = 256
 
 log = logging.getLogger("webmend")
-_watches: WeakKeyDictionary[Crawler, "ref[Watch]"] = WeakKeyDictionary()
+_watches: WeakKeyDictionary[Crawler, "ref[WatchedCrawl]"] = WeakKeyDictionary()
 
 
-class Watch:
+class WatchedCrawl:
     """Shared by the add-on's middlewares."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -40,7 +74,7 @@ class Watch:
             run=f"{started:%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:6]}", site="", started=started
         )
         self.journal: Journal | None = None
-        self.sample = Sample()
+        self.sample = CallbackSample()
         self.attempts: WeakKeyDictionary[Request, Attempt] = WeakKeyDictionary()  # each one's last
         self.scraped_fields: dict[str, set[str]] = defaultdict(set)  # by callback
         self._held: dict[str, Attempt] = {}
@@ -51,7 +85,7 @@ class Watch:
         crawler.signals.connect(self._end, signals.spider_closed)
 
     @classmethod
-    def of(cls, crawler: Crawler) -> "Watch":
+    def of(cls, crawler: Crawler) -> "WatchedCrawl":
         watch = (crawler in _watches and _watches[crawler]()) or cls(crawler)
         _watches[crawler] = ref(watch)
         return watch
@@ -79,7 +113,7 @@ class Watch:
             self._readers[reference] = FamilyReader(family)
         return self._readers[reference]
 
-    def add(self, entry: Row | Reading) -> None:
+    def add(self, entry: Row | PageResult) -> None:
         if self.journal:
             self.journal.add(entry)
 
@@ -121,7 +155,7 @@ class Watch:
                 log.info("Not watching: this is no crawl of a spider that is written in Python")
                 return
             ledger = Ledger(self.project.state)
-            self.sample = Sample.after_earlier_runs(ledger, self.site)
+            self.sample = CallbackSample.after_earlier_runs(ledger, self.site)
             ledger.add(self.run)
             self.journal = Journal(ledger)
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Security
 from fastapi.security import APIKeyHeader, HTTPAuthorizationCredentials, HTTPBearer
 
-from webmend.api.keys import ANONYMOUS, Key, Keys
+from webmend.api.keys import ANONYMOUS, ApiKey, ApiKeys
 from webmend.api.messages import FetchRequest, FetchResult, Refusal
-from webmend.api.service import Rules, Service
+from webmend.api.service import Service, ServiceRules
 from webmend.crawl.guard import is_loopback
 from webmend.project import Project
 
@@ -29,11 +29,11 @@ def caller(
     request: Request,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Security(HTTPBearer(auto_error=False))],
     header: Annotated[str | None, Security(APIKeyHeader(name="X-API-Key", auto_error=False))],
-) -> Key:
+) -> ApiKey:
     """A server on loopback needs no key until the project has had one."""
     keys, rules = request.app.state.keys, request.app.state.rules
     if rules.public or keys.all():
-        key: Key | None = keys.holder(bearer.credentials if bearer else header or "")
+        key: ApiKey | None = keys.holder(bearer.credentials if bearer else header or "")
         if not key:
             detail = "send a valid key as `Authorization: Bearer KEY` or `X-API-Key: KEY`"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
@@ -42,13 +42,13 @@ def caller(
     from_a_page = request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
     if from_a_page or not is_loopback(request.url.hostname or ""):
         raise HTTPException(403, "without a key, only programs on this machine are served")
-    return Key(name=ANONYMOUS, sha256="")
+    return ApiKey(name=ANONYMOUS, sha256="")
 
 
-Caller = Annotated[Key, Depends(caller)]
+Caller = Annotated[ApiKey, Depends(caller)]
 
 
-def create_app(project: Project, rules: Rules) -> FastAPI:
+def create_app(project: Project, rules: ServiceRules) -> FastAPI:
     service = Service(project, rules)
 
     @asynccontextmanager
@@ -58,7 +58,7 @@ def create_app(project: Project, rules: Rules) -> FastAPI:
 
     summary = "Usable content for a URL at the lowest cost, with the attempts that it took."
     app = FastAPI(title="webmend", version=version("webmend"), summary=summary, lifespan=lifespan)
-    app.state.keys, app.state.rules = Keys(project.state), rules
+    app.state.keys, app.state.rules = ApiKeys(project.state), rules
 
     @app.get("/fetch", responses=REFUSALS)
     def fetch(key: Caller, request: Annotated[FetchRequest, Query()]) -> FetchResult:

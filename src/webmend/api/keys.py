@@ -4,8 +4,9 @@ import hashlib
 import hmac
 import secrets
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field as Setting
 from pydantic import ValidationError
@@ -20,7 +21,7 @@ from webmend.project.files import write_atomically
 ANONYMOUS = "(no key)"
 
 
-class Key(Model):
+class ApiKey(Model):
     name: str
     sha256: str  # a key is 256 random bits, so a slow hash would add nothing
     per_minute: int | None = None  # in place of the server's limit
@@ -29,11 +30,11 @@ class Key(Model):
 
 
 class _KeyFile(Stored):
-    keys: list[Key] = []
+    keys: list[ApiKey] = []
 
 
 @dataclass(frozen=True)
-class Keys:
+class ApiKeys:
     """Read anew on every call, so that a running server sees a key come and go."""
 
     state: Path
@@ -42,7 +43,7 @@ class Keys:
     def path(self) -> Path:
         return self.state / "api-keys.json"
 
-    def all(self) -> list[Key]:
+    def all(self) -> list[ApiKey]:
         if not self.path.exists():
             return []
         try:
@@ -62,7 +63,7 @@ class Keys:
                 raise UsageError(
                     f"there is a key '{name}' already", "revoke it, or use another name"
                 )
-            key = Key(name=name, sha256=_hash(secret), per_minute=per_minute)
+            key = ApiKey(name=name, sha256=_hash(secret), per_minute=per_minute)
             self._save([*keys, key], "api_key_added", name)
         return secret
 
@@ -75,15 +76,29 @@ class Keys:
             keys[keys.index(live[name])] = live[name].model_copy(update={"revoked": now()})
             self._save(keys, "api_key_revoked", name)
 
-    def holder(self, secret: str) -> Key | None:
+    def holder(self, secret: str) -> ApiKey | None:
         digest = _hash(secret)
         live = (key for key in self.all() if not key.revoked)
         return next((key for key in live if hmac.compare_digest(key.sha256, digest)), None)
 
-    def _save(self, keys: list[Key], kind: str, name: str) -> None:
+    def _save(self, keys: list[ApiKey], kind: str, name: str) -> None:
         Ledger(self.state).add(Event(kind=kind, reason=f"the key '{name}'"))
         write_atomically(self.path, _KeyFile(keys=keys).model_dump_json(indent=1).encode())
 
 
 def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+USAGE = """
+SELECT key, count(*) AS requests,
+       count(*) FILTER (outcome = 'valid') AS valid,
+       count(*) FILTER (outcome IN ('refused', 'over_limit')) AS refused,
+       sum(attempts)::BIGINT AS attempts, sum(cost) AS cost, max(time) AS last_used
+FROM api_calls WHERE time >= $1 AND ($2::VARCHAR IS NULL OR key = $2)
+GROUP BY key ORDER BY key
+"""
+
+
+def usage(ledger: Ledger, days: int, key: str | None = None) -> list[dict[str, Any]]:
+    return ledger.query(USAGE, now() - timedelta(days=days), key)

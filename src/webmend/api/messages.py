@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from webmend.crawl.fetcher import Fetched
-from webmend.crawl.reader import Reading
+from webmend.crawl.reader import PageResult
 from webmend.history.tables import Outcome
 
 TEXTUAL = ("text", "json", "/xml", "+xml", "javascript")
@@ -45,7 +45,7 @@ class FetchResult(BaseModel):
     problems: list[dict[str, Any]] | None = Field(None, description="Why others did not")
 
     @classmethod
-    def of(cls, fetched: Fetched, reading: Reading | None) -> Self:
+    def of(cls, fetched: Fetched, reading: PageResult | None) -> Self:
         result = cls(**fetched.plain(), cost=sum(attempt.cost for attempt in fetched.attempts))
         if (page := fetched.page) and fetched.outcome == "valid":
             if any(kind in page.media_type for kind in TEXTUAL):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 import uvicorn
 
 from webmend.api.app import create_app
-from webmend.api.keys import Keys
-from webmend.api.service import Rules
+from webmend.api.keys import ApiKeys
+from webmend.api.service import ServiceRules
 from webmend.crawl.guard import is_loopback
 from webmend.errors import UsageError
 from webmend.project import Project
@@ -24,8 +24,8 @@ def serve(
     ready: Callable[[str], None],
 ) -> None:
     """Serve until interrupted. `ready` is given the server's address once it listens."""
-    rules = Rules(allowed, key_rate, host_rate, public=not is_loopback(host))
-    has_key = any(not key.revoked for key in Keys(project.state).all())
+    rules = ServiceRules(allowed, key_rate, host_rate, public=not is_loopback(host))
+    has_key = any(not key.revoked for key in ApiKeys(project.state).all())
     if rules.public and not has_key:
         fix = "add one with `webmend keys add NAME`, or leave out --host"
         raise UsageError(f"listening on {host} needs an API key", fix)

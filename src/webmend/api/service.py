@@ -1,29 +1,100 @@
 """One call: the limits, the guard, the fetch, and its row in the ledger."""
 
 import math
-from collections.abc import Sequence
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException
 
-from webmend.api.fetchers import Fetchers
-from webmend.api.keys import Key
-from webmend.api.limits import RateLimiter
+from webmend.api.keys import ApiKey, usage
 from webmend.api.messages import FetchRequest, FetchResult
-from webmend.api.usage import usage
+from webmend.crawl.fetcher import Fetcher, Guard, site_of
 from webmend.crawl.guard import refusal
 from webmend.crawl.journal import Journal
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import ApiCall
 from webmend.project import Project
-from webmend.project.secrets import scrub_text, scrub_url
+from webmend.secrets import scrub_text, scrub_url
+
+MINUTE = 60.0
+
+
+class RateLimiter:
+    """Counts requests over the last minute, under any number of names."""
+
+    def __init__(self, clock: Callable[[], float] = monotonic) -> None:
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._times: dict[str, deque[float]] = {}  # the name used longest ago comes first
+
+    def wait(self, name: str, per_minute: int) -> float:
+        """The seconds until there is room for a request. If that is 0, it has been counted."""
+        with self._lock:
+            now = self._clock()
+            while self._times and self._times[idle := next(iter(self._times))][-1] <= now - MINUTE:
+                del self._times[idle]
+            times = self._times.get(name, deque())
+            if len(times) >= per_minute and (wait := times[-per_minute] + MINUTE - now) > 0:
+                return wait
+            times.append(now)
+            while len(times) > per_minute:
+                times.popleft()
+            self._times.pop(name, None)
+            self._times[name] = times
+            return 0
+
+
+RENEWED_AFTER = 600.0  # seconds; a new fetcher has today's policy, selectors and strategies
+
+
+class Fetchers:
+    def __init__(self, project: Project, guard: Guard) -> None:
+        self._project, self._guard = project, guard
+        self._lock = threading.Lock()
+        self._current: dict[str | None, tuple[Fetcher, float]] = {}
+        self._users: Counter[Fetcher] = Counter()  # being the current one counts as a use
+
+    @contextmanager
+    def lend(self, url: str) -> Iterator[Fetcher]:
+        site = site_of(self._project, url)
+        with self._lock:
+            former, opened = self._current.get(site, (None, 0.0))
+            if former and monotonic() - opened < RENEWED_AFTER:
+                fetcher, former = former, None
+            else:
+                fetcher = Fetcher(self._project, site, guard=self._guard).__enter__()
+                self._current[site] = fetcher, monotonic()
+                self._users[fetcher] += 1
+            self._users[fetcher] += 1
+        try:
+            if former:
+                self._give_back(former)
+            yield fetcher
+        finally:
+            self._give_back(fetcher)
+
+    def close(self) -> None:
+        while self._current:
+            self._give_back(self._current.popitem()[1][0])
+
+    def _give_back(self, fetcher: Fetcher) -> None:
+        with self._lock:
+            self._users[fetcher] -= 1
+            if self._users[fetcher]:
+                return
+            del self._users[fetcher]
+        fetcher.__exit__()
 
 
 @dataclass(frozen=True)
-class Rules:
+class ServiceRules:
     allowed: Sequence[str] = ()  # exceptions to the guard
     key_rate: int = 120  # requests a minute
     host_rate: int = 60
@@ -31,7 +102,7 @@ class Rules:
 
 
 class Service:
-    def __init__(self, project: Project, rules: Rules) -> None:
+    def __init__(self, project: Project, rules: ServiceRules) -> None:
         self._rules = rules
         self._ledger = Ledger(project.state)
         self._journal = Journal(self._ledger)
@@ -44,7 +115,7 @@ class Service:
         finally:
             self._journal.close()
 
-    def fetch(self, key: Key, request: FetchRequest) -> FetchResult:
+    def fetch(self, key: ApiKey, request: FetchRequest) -> FetchResult:
         url = request.url.strip()
         self._admit(key, url, f"the key '{key.name}'", key.per_minute or self._rules.key_rate)
         if reason := self._guard(url):
@@ -62,7 +133,7 @@ class Service:
             detail = scrub_text(f"{error.problem}; {error.fix}")
             raise HTTPException(500 if error.file else 400, detail) from None
 
-    def usage(self, key: Key, days: int) -> dict[str, Any]:
+    def usage(self, key: ApiKey, days: int) -> dict[str, Any]:
         self._journal.flush()
         nothing = dict.fromkeys(("requests", "valid", "refused", "attempts", "cost"), 0)
         return next(iter(usage(self._ledger, days, key.name)), {"key": key.name} | nothing)
@@ -70,13 +141,13 @@ class Service:
     def _guard(self, url: str) -> str | None:
         return refusal(url, self._rules.allowed)
 
-    def _admit(self, key: Key, url: str, name: str, limit: int) -> None:
+    def _admit(self, key: ApiKey, url: str, name: str, limit: int) -> None:
         if wait := self._limiter.wait(name, limit):
             self._log(key, url, "over_limit")
             detail = f"{name} is over its limit of {limit} requests a minute"
             raise HTTPException(429, detail, {"Retry-After": str(math.ceil(wait))})
 
-    def _log(self, key: Key, url: str, outcome: str, attempts: int = 0, cost: float = 0) -> None:
+    def _log(self, key: ApiKey, url: str, outcome: str, attempts: int = 0, cost: float = 0) -> None:
         self._journal.add(
             ApiCall(key=key.name, url=scrub_url(url), outcome=outcome, attempts=attempts, cost=cost)
         )

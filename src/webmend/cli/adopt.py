@@ -16,7 +16,7 @@ from webmend.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from webmend.adopt.adoption import Callback
+    from webmend.adopt.adoption import AdoptedCallback
 
 app = typer.Typer()
 
@@ -58,7 +58,7 @@ def adopt(
     finish(healthy=is_offered and any(one.managed for one in callbacks))
 
 
-def _show(callback: "Callback") -> None:
+def _show(callback: "AdoptedCallback") -> None:
     fields = ", ".join(callback.managed)
     if not fields:
         say(f"{callback.name}: no selector explains any of its fields")

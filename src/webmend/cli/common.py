@@ -58,7 +58,7 @@ def print_cases(cases: Sequence["Case"], *, as_json: bool) -> None:
 
 def keep_in_step(project: "Project") -> None:
     """Exchange news with the forge and the webhooks, if the project has any."""
-    from webmend.operate.outside import exchange
+    from webmend.operate.notify import exchange
 
     for line in exchange(project):
         say(line, progress=True)

@@ -122,7 +122,7 @@ def fetch(
     as_json: JsonOption = False,
 ) -> None:
     """Retrieve any URL. The content goes to standard output, its attempts to standard error."""
-    from webmend.crawl.fetch_once import fetch_once
+    from webmend.crawl.fetcher import fetch_once
 
     fetched, reading = fetch_once(project, url, engine=engine, read=record, save_to=output)
     page = fetched.page if fetched.outcome == "valid" else None

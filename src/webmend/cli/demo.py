@@ -22,7 +22,7 @@ def demo(
     ] = None,
 ) -> None:
     """Watch the whole loop on a bundled shop, and keep the project to explore."""
-    from webmend.demo.story import DemoError, Stage, tell
+    from webmend.demo.story import DemoError, DemoRunner, tell
 
     numbers = count(1)
 
@@ -35,7 +35,7 @@ def demo(
         return context.find_root().command.main(arguments, standalone_mode=False) or 0
 
     try:
-        tell(Stage(chapter, say, command), folder)
+        tell(DemoRunner(chapter, say, command), folder)
     except DemoError as error:
         say(f"The demo went wrong: {error}", progress=True)
         raise typer.Exit(1) from None

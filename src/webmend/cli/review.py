@@ -42,9 +42,9 @@ def list_cases(
 @review.command()
 def show(case_id: CaseId, project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Show a case: its evidence, its diff, and what to do next."""
-    from webmend.review.briefing import briefing
+    from webmend.review.summary import summarize_case
 
-    shown = briefing(open_project(project), case_id)
+    shown = summarize_case(open_project(project), case_id)
     if as_json:
         print_json(shown.case.summary() | {"report": shown.report, "diff": shown.diff})
     else:

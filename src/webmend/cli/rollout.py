@@ -17,7 +17,7 @@ from webmend.cli.common import (
 
 if TYPE_CHECKING:
     from webmend.project.rollout import Rollout
-    from webmend.review.rollouts import Step
+    from webmend.review.rollouts import RolloutStep
 
 app = typer.Typer()
 rollout = typer.Typer(help="Judge canaries, promote and roll back.", no_args_is_help=True)
@@ -97,7 +97,7 @@ def _describe(found: "Rollout") -> str:
     return f"{stable}, v{canary.version} takes {canary.share:.0%} of URLs" if canary else stable
 
 
-def _present(steps: "list[Step]", *, as_json: bool) -> None:
+def _present(steps: "list[RolloutStep]", *, as_json: bool) -> None:
     if as_json:
         listed = [
             vars(step) | {"rollouts": {k: r.model_dump() for k, r in step.rollouts.items()}}

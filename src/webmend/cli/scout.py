@@ -44,9 +44,8 @@ def scout(
     from dataclasses import replace
 
     from webmend.scout import run
-    from webmend.scout.inputs.assignment import Assignment, read_inputs
+    from webmend.scout.inputs.assignment import Assignment, hand_over, read_inputs
     from webmend.scout.inputs.examples import read_examples
-    from webmend.scout.inputs.handover import hand_over
     from webmend.scout.inputs.schemas import read_schema
 
     opened = open_project(project)

@@ -45,9 +45,9 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Make a key and print it. Only its hash is kept."""
-    from webmend.api.keys import Keys
+    from webmend.api.keys import ApiKeys
 
-    secret = Keys(open_project(project).state).add(name, rate)
+    secret = ApiKeys(open_project(project).state).add(name, rate)
     if as_json:
         print_json({"name": name, "key": secret})
     else:
@@ -58,9 +58,9 @@ def add(
 @keys.command("list")
 def list_keys(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """List the keys by name."""
-    from webmend.api.keys import Keys
+    from webmend.api.keys import ApiKeys
 
-    found = Keys(open_project(project).state).all()
+    found = ApiKeys(open_project(project).state).all()
     if as_json:
         print_json({"keys": [key.model_dump(exclude={"sha256"}) for key in found]})
     else:
@@ -74,9 +74,9 @@ def list_keys(project: ProjectOption = None, as_json: JsonOption = False) -> Non
 @keys.command()
 def revoke(name: str, project: ProjectOption = None) -> None:
     """Stop a key at once, also on a running server."""
-    from webmend.api.keys import Keys
+    from webmend.api.keys import ApiKeys
 
-    Keys(open_project(project).state).revoke(name)
+    ApiKeys(open_project(project).state).revoke(name)
     say(f"Revoked {name}.")
 
 
@@ -87,7 +87,7 @@ def usage(
     as_json: JsonOption = False,
 ) -> None:
     """Show each key's requests, attempts and cost."""
-    from webmend.api.usage import usage
+    from webmend.api.keys import usage
     from webmend.history.ledger import Ledger
 
     rows = usage(Ledger(open_project(project).state), days)

@@ -19,7 +19,7 @@ from webmend.cli.common import (
 from webmend.errors import UsageError
 
 if TYPE_CHECKING:
-    from webmend.scout.inputs.examples import Known
+    from webmend.scout.inputs.examples import KnownRecord
 
 app = typer.Typer()
 skills = typer.Typer(help="Playbooks for kinds of site.", no_args_is_help=True)
@@ -131,10 +131,10 @@ def record(
     finish(healthy=case.state == "in_review")
 
 
-def _known(url: str | None, examples: Path | None) -> "Known | None":
+def _known(url: str | None, examples: Path | None) -> "KnownRecord | None":
     """The page to test on, with the values of its example or else of the first."""
-    from webmend.scout.inputs.examples import Known, read_examples
+    from webmend.scout.inputs.examples import KnownRecord, read_examples
 
     known = read_examples(examples, url or "", None) if examples else []
     chosen = next((one for one in known if one.url == url), known[0] if known else None)
-    return Known(url, chosen.values if chosen else {}) if url else chosen
+    return KnownRecord(url, chosen.values if chosen else {}) if url else chosen

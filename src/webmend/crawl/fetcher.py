@@ -2,9 +2,11 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Self
 
@@ -12,21 +14,21 @@ from scrapy import Request, Spider
 
 from webmend.crawl import reactor
 from webmend.crawl.journal import Journal
-from webmend.crawl.reader import FamilyReader, Reading
-from webmend.crawl.retrieval.engines import find_browser
+from webmend.crawl.reader import FamilyReader, PageResult
+from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
 from webmend.crawl.retrieval.middleware import install
-from webmend.crawl.retrieval.plan import Plan
-from webmend.crawl.retrieval.results import CapturedCall, Fetched, Wanted
+from webmend.crawl.retrieval.plan import RetrievalPlan
+from webmend.crawl.retrieval.results import CapturedCall, Fetched, FetchOptions, Guard
 from webmend.crawl.retrieval.retriever import Retriever
-from webmend.crawl.retrieval.trip import Guard
 from webmend.crawl.router import Router
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.project import Family, Project
 from webmend.project.base import suggest
-from webmend.project.secrets import scrub_url
+from webmend.project.files import write_atomically
 from webmend.project.site import Site, host_of
 from webmend.project.strategy import Strategy
+from webmend.secrets import scrub_url
 
 __all__ = ["CapturedCall", "Fetched", "Fetcher", "Guard", "find_browser", "site_of"]
 
@@ -50,7 +52,7 @@ class Fetcher:
         trial: bool = False,
     ) -> None:
         self.project, self.guard, self.trial = project, guard, trial
-        self.plan = Plan.load(project, site, draft) if site else Plan()
+        self.plan = RetrievalPlan.load(project, site, draft) if site else RetrievalPlan()
         self.run = f"fetch-{uuid.uuid4().hex[:12]}"
         self._readers: dict[str, FamilyReader] = {}
 
@@ -75,15 +77,15 @@ class Fetcher:
     ) -> Fetched:
         """`engine` allows no other. `strategy` replaces the family's, and makes it a trial."""
         deadline = monotonic() + self.plan.politeness.patience
-        return self._fetch([url], Wanted(engine, strategy=strategy, deadline=deadline))[0]
+        return self._fetch([url], FetchOptions(engine, strategy=strategy, deadline=deadline))[0]
 
     def fetch_all(
         self, urls: Iterable[str], *, engine: str | None = None, strategy: Strategy | None = None
     ) -> list[Fetched]:
         """In the URLs' order, and as many at once as politeness allows."""
-        return self._fetch(urls, Wanted(engine, strategy=strategy))
+        return self._fetch(urls, FetchOptions(engine, strategy=strategy))
 
-    def read(self, fetched: Fetched) -> Reading | None:
+    def read(self, fetched: Fetched) -> PageResult | None:
         """What a valid page of one of the site's families holds. Nothing is stored."""
         page, site = fetched.page, self.plan.site
         if fetched.outcome != "valid" or not (page and site and (name := site.family_of(page.url))):
@@ -96,7 +98,7 @@ class Fetcher:
         """Wait until the attempts so far are in the ledger, which takes a second at most."""
         self._journal.flush()
 
-    def _fetch(self, urls: Iterable[str], wanted: Wanted) -> list[Fetched]:
+    def _fetch(self, urls: Iterable[str], wanted: FetchOptions) -> list[Fetched]:
         engine, strategy = wanted.engine, wanted.strategy
         for name in [*([engine] if engine else []), *(strategy.engines if strategy else [])]:
             if name not in self.plan.engines:
@@ -114,7 +116,9 @@ class Fetcher:
         if self._running.done():
             self._running.result()
 
-    async def _retrieve(self, requests: list[Request], wanted: Wanted) -> list[Fetched | None]:
+    async def _retrieve(
+        self, requests: list[Request], wanted: FetchOptions
+    ) -> list[Fetched | None]:
         task = asyncio.gather(*(self._retriever.retrieve(request, wanted) for request in requests))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -153,3 +157,34 @@ def _request(url: str) -> Request:
         if host_of(url):
             return Request(url)
     raise UsageError(f"'{scrub_url(url)}' is no web address", "write it as https://HOST/PATH")
+
+
+def fetch_once(
+    folder: Path | None, url: str, *, engine: str | None, read: bool, save_to: Path | None
+) -> tuple[Fetched, PageResult | None]:
+    with _project_or_scratch(folder) as project, Fetcher(project, site_of(project, url)) as fetcher:
+        site, chosen = fetcher.plan.site, fetcher.plan.engines.get(engine or "")
+        if chosen and chosen.kind == "browser" and not find_browser(chosen.executable):
+            raise UsageError("no browser was found", BROWSER_HINT)
+        if read and not (site and site.family_of(url)):
+            raise UsageError("no site here has a family for this URL", "leave out --record")
+        fetched = fetcher.fetch(url, engine=engine)
+        reading = fetcher.read(fetched) if read else None
+    if save_to and fetched.page and fetched.outcome == "valid":
+        try:
+            write_atomically(save_to, fetched.page.body)
+        except OSError as error:
+            raise UsageError(f"cannot be written: {error.strerror}", "check -o", save_to) from None
+    return fetched, reading
+
+
+@contextmanager
+def _project_or_scratch(folder: Path | None) -> Iterator[Project]:
+    with TemporaryDirectory() as scratch:
+        try:
+            project = Project.find(folder)
+        except UsageError:
+            if folder:
+                raise
+            project = Project(Path(scratch))
+        yield project

@@ -9,8 +9,8 @@ from typing import Any
 from w3lib.url import canonicalize_url
 
 from webmend.history.ledger import Ledger
-from webmend.project.secrets import MASK, scrub_url
 from webmend.project.site import Site
+from webmend.secrets import MASK, scrub_url
 
 MAX_URL = 4000
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from queue import Empty, Queue
 from time import monotonic
 
-from webmend.crawl.reader import Reading
+from webmend.crawl.reader import PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
@@ -24,11 +24,11 @@ class Journal:
     ) -> None:
         self.ledger, self.deliver = ledger, deliver
         self.fault: Exception | None = None
-        self._queue: Queue[Row | Reading | threading.Event | None] = Queue(BACKLOG)
+        self._queue: Queue[Row | PageResult | threading.Event | None] = Queue(BACKLOG)
         self._thread = threading.Thread(target=self._work, name="webmend-journal", daemon=True)
         self._thread.start()
 
-    def add(self, entry: Row | Reading) -> None:
+    def add(self, entry: Row | PageResult) -> None:
         self._queue.put(entry)
 
     def flush(self) -> None:
@@ -71,11 +71,11 @@ class Journal:
                 break
             if entry is None or isinstance(entry, threading.Event):
                 return rows, entry
-            rows += self._rows_of(entry) if isinstance(entry, Reading) else [entry]
+            rows += self._rows_of(entry) if isinstance(entry, PageResult) else [entry]
             deadline = deadline or monotonic() + INTERVAL
         return rows, threading.Event()
 
-    def _rows_of(self, reading: Reading) -> list[Row]:
+    def _rows_of(self, reading: PageResult) -> list[Row]:
         visit = reading.visit
         if reading.keep:
             try:

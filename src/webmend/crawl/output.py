@@ -14,7 +14,7 @@ from webmend.history.tables import Item
 STDOUT = Path("-")
 
 
-class Output:
+class RecordWriter:
     """A file keeps its former content until there is a record, or the crawl is complete."""
 
     def __init__(self, path: Path, keyed: Container[str]) -> None:

@@ -1,26 +1,29 @@
 """A valid page to its ledger rows, its records and its links. There is no Scrapy in here."""
 
 import hashlib
+import inspect
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from webmend.errors import UsageError
-from webmend.extract import Extraction, Extractor, Page, Problem
+from webmend.extract import Extraction, Extractor, Problem
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.history.tables import Item, Visit, now
+from webmend.page import Page
 from webmend.project import Family, Project
-from webmend.project.secrets import scrub_text, scrub_url
 from webmend.project.site import Site, line_with
+from webmend.secrets import scrub_text, scrub_url
 
 FIRST, EACH_SHAPE, MOST = 8, 2, 24  # good pages kept for a family in one run
 
 
 @dataclass(frozen=True)
-class Reading:
+class PageResult:
     visit: Visit
     items: list[Item] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
@@ -49,7 +52,7 @@ class FamilyReader:
         self.schema = family.schema()
         family.require_selectors()
         self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}
-        self._sample = Sample()
+        self._sample = PageSample()
 
     @cached_property
     def digest(self) -> str:
@@ -57,13 +60,15 @@ class FamilyReader:
         family = self.family
         checks = family.project.root / "repair" / "checks.py"
         files = [family.schema_path, family.selectors.path(self.stable), checks]
+        own_types = (field.kind for field in self.schema.fields.values() if "." in field.type)
+        files += [Path(inspect.getfile(type(kind))) for kind in own_types]
         contents = [path.read_bytes() for path in files if path.exists()]
         settings = (contents, self.stable, family.locale(), family.strategies.rollout().stable)
         return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
 
     def read(
         self, page: Page, *, run: str, attempt: str, validators: dict[str, str] | None = None
-    ) -> Reading:
+    ) -> PageResult:
         url = scrub_url(page.url)
         version, extraction = self.stable, self._extract(self.stable, page)
         found = [extraction]
@@ -114,7 +119,7 @@ class FamilyReader:
         )
         links = [link for one in found for urls in one.links.values() for link in urls]
         keep = replace(page) if wanted else None  # without its tree
-        return Reading(visit, items, links, keep, extraction.passed())
+        return PageResult(visit, items, links, keep, extraction.passed())
 
     def _extract(self, version: int, page: Page) -> Extraction:
         if not version:
@@ -127,16 +132,7 @@ class FamilyReader:
 
     def _shape(self, extraction: Extraction) -> tuple[object, ...]:
         """Pages of one shape put the same demands on selectors."""
-        fields = self.schema.fields
-        traits = {
-            (
-                name,
-                value.value is not None
-                and (fields[name].type != "availability" or str(value.value)),
-            )
-            for record in extraction.records
-            for name, value in record.values.items()
-        }
+        traits = {t for record in extraction.records for t in self.schema.variety(record.typed())}
         absent = frozenset(name for name, urls in extraction.links.items() if not urls)
         return extraction.layout, frozenset(traits), absent, len(extraction.records).bit_length()
 
@@ -154,7 +150,7 @@ def readers_for(project: Project, name: str, site: Site) -> dict[str, FamilyRead
     return readers
 
 
-class Sample:
+class PageSample:
     """The good pages to keep: the first few, a few of each shape, and a spread over the rest."""
 
     def __init__(self) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from webmend.crawl.reader import FamilyReader, Reading
+from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Item, Visit, now
-from webmend.project.secrets import MASK
+from webmend.secrets import MASK
 
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
@@ -42,11 +42,13 @@ class KnownPages:
         validators = self._visits[url].validators if url in self._visits else {}
         return {header: validators[key] for key, header in CONDITIONS.items() if key in validators}
 
-    def unchanged(self, url: str, *, run: str, attempt: str) -> Reading:
+    def unchanged(self, url: str, *, run: str, attempt: str) -> PageResult:
         """The page's last reading, as one of this run's."""
         origin: dict[str, Any] = {"time": now(), "run": run, "attempt": attempt}
         items = sorted(self._items.pop(url, []), key=lambda item: item.position)
-        return Reading(replace(self._visits[url], **origin), [replace(i, **origin) for i in items])
+        return PageResult(
+            replace(self._visits[url], **origin), [replace(i, **origin) for i in items]
+        )
 
 
 def validators_of(headers: Mapping[str, str], reader: FamilyReader) -> dict[str, str] | None:

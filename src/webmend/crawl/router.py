@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from webmend.history.routing import ENGINE_FAULTS, RoutingPolicy, update_routes
 from webmend.project import Project
-from webmend.project.routing import RoutingRules
+from webmend.project.policy import RoutingRules
 
 SECTION = re.compile(r"[A-Za-z]{1,16}(?:[_-][A-Za-z]{2,12})?|v\d{1,2}")
 EXTENSION = re.compile(r"\.[A-Za-z]{2,5}$")
@@ -23,7 +23,7 @@ class Route:
 
 
 @dataclass
-class _Standing:
+class _EngineHealth:
     """How one family's engines are doing."""
 
     streaks: dict[str, int] = field(default_factory=dict)  # failures since the last valid page
@@ -36,12 +36,12 @@ class Router:
 
     def __init__(self, policy: RoutingPolicy, rules: RoutingRules) -> None:
         self._rules = rules
-        self._families: dict[str, _Standing] = defaultdict(_Standing)
+        self._families: dict[str, _EngineHealth] = defaultdict(_EngineHealth)
         for family, route in policy.routes.items():
             if route.engine and route.demoted:
                 streaks = dict.fromkeys(route.demoted, rules.patience + rules.probe_every)
                 source = f"policy v{policy.version}"
-                self._families[family] = _Standing(streaks | {route.engine: 0}, None, source)
+                self._families[family] = _EngineHealth(streaks | {route.engine: 0}, None, source)
 
     @classmethod
     def load(cls, project: Project, site: str) -> Self:
@@ -72,7 +72,7 @@ class Router:
         elif outcome in ENGINE_FAULTS:
             standing.streaks[engine] = standing.streaks.get(engine, 0) + 1
 
-    def _probe_is_due(self, standing: _Standing, url: str, streak: int) -> bool:
+    def _probe_is_due(self, standing: _EngineHealth, url: str, streak: int) -> bool:
         """The gap between probes doubles with each failure, up to `probe_every`."""
         every = self._rules.probe_every
         if standing.since_probe is None:

@@ -5,9 +5,9 @@ from concurrent.futures import wait
 from pathlib import Path
 
 from webmend.crawl import reactor
-from webmend.crawl.lock import is_running
-from webmend.crawl.session import Options, Session
+from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.spider import SiteSpider
+from webmend.history.locks import is_running
 from webmend.history.tables import Run
 from webmend.project import Project
 
@@ -26,7 +26,7 @@ def crawl(
     progress: Callable[[str], None] | None = None,
 ) -> Run:
     """Crawl a site once. Ctrl-C ends it in good order, as an interrupted run."""
-    options = Options(output, max_pages, max_seconds, resume, refresh, progress)
+    options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, progress)
     session = Session(project, site, options)
     session.begin()
     try:

@@ -9,32 +9,31 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from webmend.crawl.echoes import Echoes
 from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
-from webmend.crawl.lock import lock_site
-from webmend.crawl.outlook import Outlook
-from webmend.crawl.output import STDOUT, Output
-from webmend.crawl.reader import Reading, readers_for
+from webmend.crawl.output import STDOUT, RecordWriter
+from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
-from webmend.crawl.retrieval.plan import Plan
-from webmend.crawl.retrieval.results import SITEMAP, Fetched, Wanted
+from webmend.crawl.retrieval.plan import RetrievalPlan
+from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
+from webmend.crawl.stopping import CircuitBreaker, PaginationLoopDetector
 from webmend.errors import UsageError
-from webmend.extract import Page
 from webmend.history.ledger import Ledger
+from webmend.history.locks import lock_site
 from webmend.history.tables import Item, Run, now
+from webmend.page import Page
 from webmend.project import Project
-from webmend.project.secrets import scrub_text, scrub_url
+from webmend.secrets import scrub_text, scrub_url
 
 TOTALS = """SELECT count(*) AS pages, coalesce(sum(records), 0) AS records,
     coalesce(sum(quarantined), 0) AS quarantined FROM visits WHERE run = ?"""
 
 
 @dataclass(frozen=True)
-class Options:
+class CrawlOptions:
     output: Path | None = None
     max_pages: int | None = None
     max_seconds: float | None = None
@@ -46,15 +45,15 @@ class Options:
 class Session:
     """Making one reads and checks all of the site's files, and changes nothing."""
 
-    def __init__(self, project: Project, name: str, options: Options) -> None:
+    def __init__(self, project: Project, name: str, options: CrawlOptions) -> None:
         self.project, self.name, self.options = project, name, options
         self.site = project.site(name)
-        self.plan = Plan.load(project, name, self.site)
+        self.plan = RetrievalPlan.load(project, name, self.site)
         self.readers = readers_for(project, name, self.site)
         project.policy()
         self.ledger = Ledger(project.state)
         self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
-        self.frontier, self.echoes = Frontier(self.site), Echoes()
+        self.frontier, self.loops = Frontier(self.site), PaginationLoopDetector()
         self.sitemaps = set(self.site.sitemaps)
         self.counts: Counter[str] = Counter()
         self.ending: tuple[str, str] | None = None
@@ -67,7 +66,7 @@ class Session:
             stack.callback(lock_site(self.project, self.name).release)
             router = Router.load(self.project, self.name)
             keyed = {family for family, reader in self.readers.items() if reader.schema.key}
-            output = Output(self.options.output, keyed) if self.options.output else None
+            output = RecordWriter(self.options.output, keyed) if self.options.output else None
             self.run = self._new_run()
             if output:
                 stack.callback(lambda: output.close(keep_former=self.run.state != "complete"))
@@ -77,9 +76,11 @@ class Session:
             self.frontier.start_at(start)
             self.ledger.add(self.run)
             self.journal = Journal(self.ledger, output.write if output else None)
-            self.outlook = Outlook([f for f, one in self.readers.items() if one.schema.fields])
+            self.breaker = CircuitBreaker(
+                [f for f, one in self.readers.items() if one.schema.fields]
+            )
             self.retriever = Retriever(
-                self.plan, router, self.journal, self.run.run, on_retry=self.outlook.note_retry
+                self.plan, router, self.journal, self.run.run, on_retry=self.breaker.note_retry
             )
             self._began = monotonic()
             self._cleanup = stack.pop_all()
@@ -93,18 +94,20 @@ class Session:
             if not self.under_way and self.frontier.pop():
                 self.stop("limit", f"reached the limit of {limit} pages")
             return None
-        while (url := self.frontier.pop()) and self.outlook.is_hopeless(self._family_of(url)):
+        while (url := self.frontier.pop()) and self.breaker.is_hopeless(self._family_of(url)):
             self._given_up.add(self._family_of(url))
         if url:
             self.under_way += 1
             self._asked += url not in self.sitemaps
         return url
 
-    def wanted(self, url: str) -> Wanted:
+    def wanted(self, url: str) -> FetchOptions:
         conditions = self.known.conditions(url) if self.known else {}
-        return Wanted(family=self._family_of(url), raw=url in self.sitemaps, conditions=conditions)
+        return FetchOptions(
+            family=self._family_of(url), raw=url in self.sitemaps, conditions=conditions
+        )
 
-    def take(self, url: str, fetched: Fetched | None) -> Reading | None:
+    def take(self, url: str, fetched: Fetched | None) -> PageResult | None:
         """Account for a URL that was asked for."""
         self.under_way -= 1
         if not fetched:
@@ -112,7 +115,7 @@ class Session:
         if fetched.outcome != "valid" or not fetched.page:
             self._count_failure(url, fetched)
             return None
-        self.outlook.note_answer(self._family_of(url), valid=True)
+        self.breaker.note_answer(self._family_of(url), valid=True)
         if url in self.sitemaps:
             self._read_sitemap(url, fetched.page)
             return None
@@ -128,9 +131,9 @@ class Session:
             self.stop("failed", f"cannot write: {self.journal.fault}")
         elif seconds and monotonic() - self._began >= seconds:
             self.stop("limit", f"reached the limit of {seconds:g} seconds")
-        elif self.outlook.has_only_failed_for(self._patience()):
-            self.stop("unreachable", f"nothing but failures; {self.outlook.last_failure}")
-        elif self._given_up and not self.outlook.promises_records():
+        elif self.breaker.has_only_failed_for(self._patience()):
+            self.stop("unreachable", f"nothing but failures; {self.breaker.last_failure}")
+        elif self._given_up and not self.breaker.promises_records():
             self.stop(*self._natural_ending())
 
     def stop(self, state: str, reason: str) -> None:
@@ -167,7 +170,7 @@ class Session:
         self.ledger.add(self.run)
 
     def _natural_ending(self) -> tuple[str, str]:
-        last = self.outlook.last_failure
+        last = self.breaker.last_failure
         if self._given_up:
             return "unreachable", f"gave up on {', '.join(sorted(self._given_up))}; {last}"
         if not self.counts["pages"]:
@@ -177,21 +180,21 @@ class Session:
     def _family_of(self, url: str) -> str:
         return SITEMAP if url in self.sitemaps else self.plan.family_of(url)
 
-    def _read(self, url: str, page: Page, fetched: Fetched) -> Reading | None:
+    def _read(self, url: str, page: Page, fetched: Fetched) -> PageResult | None:
         last = fetched.attempts[-1]
         if self.known and fetched.status == 304:
             return self.known.unchanged(url, run=last.run, attempt=last.attempt)
         if not (family := self.site.family_of(page.url) or self.site.family_of(url)):
-            self.outlook.last_failure = f"{scrub_url(page.url)} matches no family"
+            self.breaker.last_failure = f"{scrub_url(page.url)} matches no family"
             return None
         reader, is_plain = self.readers[family], self.plan.engines[last.engine].kind == "http"
         validators = validators_of(fetched.headers, reader) if is_plain else None
         return reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
 
-    def _store(self, url: str, page: Page, reading: Reading) -> Reading | None:
+    def _store(self, url: str, page: Page, reading: PageResult) -> PageResult | None:
         """None if another address has already led to this page."""
         done = self.frontier.claim(url, page.url)
-        links = [] if self.known else self.echoes.links_to_follow(url, reading)
+        links = [] if self.known else self.loops.links_to_follow(url, reading)
         found = self.frontier.follow(links)
         if done is None:
             return None
@@ -218,11 +221,11 @@ class Session:
         is_forbidden = fetched.outcome == "blocked" and not fetched.attempts  # by robots.txt
         self._asked -= is_forbidden
         if is_forbidden or fetched.outcome == "not_found":
-            self.outlook.note_answer(self._family_of(url), valid=False)
-            self.outlook.last_failure = self.outlook.last_failure or failure
+            self.breaker.note_answer(self._family_of(url), valid=False)
+            self.breaker.last_failure = self.breaker.last_failure or failure
         else:
             self.counts["failed"] += 1
-            self.outlook.note_failure(self._family_of(url), failure)
+            self.breaker.note_failure(self._family_of(url), failure)
 
     def _new_run(self) -> Run:
         started = now()
@@ -230,7 +233,7 @@ class Session:
         mode = "refresh" if self.known else "crawl"
         return Run(run=run, site=self.name, started=started, mode=mode)
 
-    def _resume(self, output: Output | None) -> None:
+    def _resume(self, output: RecordWriter | None) -> None:
         """Go on with the last run, if it is unfinished."""
         runs = self.ledger.rows(Run, "site = ? AND mode = ?", self.name, self.run.mode)
         if not runs or runs[-1].state == "complete":

@@ -5,7 +5,7 @@ from urllib.parse import urljoin
 from scrapy.utils.gz import gunzip
 from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
 
-from webmend.extract import Page
+from webmend.page import Page
 
 MAX_BYTES = 50 * 2**20  # the protocol's own limit
 

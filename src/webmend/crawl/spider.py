@@ -13,9 +13,9 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
-from webmend.crawl.reader import Reading
+from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.middleware import FETCHED, WANTED, install
-from webmend.crawl.session import Options, Session
+from webmend.crawl.session import CrawlOptions, Session
 from webmend.errors import UsageError
 from webmend.project import Project
 
@@ -66,7 +66,7 @@ class SiteSpider(Spider):
             self.session.stop("failed", repr(failure.value))
         self._take(failure.request)
 
-    def _take(self, request: Request) -> Reading | None:
+    def _take(self, request: Request) -> PageResult | None:
         self._answered.set()
         try:
             return self.session.take(request.meta["url"], request.meta.pop(FETCHED, None))
@@ -121,7 +121,7 @@ class SiteLoader:
 
     def load(self, name: str) -> type[Spider]:
         with _exiting_on_usage_error():
-            options = Options(progress=logging.getLogger(name).info)
+            options = CrawlOptions(progress=logging.getLogger(name).info)
             session = Session(Project.find(), name, options)
         return type(name, (CommandSpider,), {"name": name, "session": session})
 

@@ -2,8 +2,40 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import product
 
-from webmend.demo.catalogue import WARES, Product
+WOODS = ("Alder", "Birch", "Cedar", "Hazel", "Larch", "Rowan")
+WARES = {"kitchen": ("Kettle", "Teapot", "Ladle"), "garden": ("Trowel", "Planter", "Rake")}
+PAGE_SIZE = 8
+
+
+@dataclass(frozen=True)
+class Product:
+    sku: str
+    name: str
+    category: str
+    price: Decimal
+    was: Decimal | None  # set while it is on sale
+    in_stock: bool
+
+    @property
+    def path(self) -> str:
+        return f"/p/{self.name.lower().replace(' ', '-')}"
+
+
+def catalogue(*, later: bool = False) -> list[Product]:
+    """`later` is the same shop some weeks on, when a few prices have really changed."""
+    wares = [(category, ware) for category, names in WARES.items() for ware in names]
+    products = []
+    for number, ((category, ware), wood) in enumerate(product(wares, WOODS)):
+        price = Decimal(800 + number * 1370 % 5150 + (150 if later and number % 5 == 0 else 0))
+        was = (price + 1200).scaleb(-2) if number % 4 == 1 else None
+        sku, name = f"FW-{4100 + number * 7}", f"{wood} {ware}"
+        products.append(Product(sku, name, category, price.scaleb(-2), was, number % 7 != 3))
+    return products
+
 
 STYLE = """body{font:16px/1.5 system-ui;margin:auto;max-width:52em;padding:1em}
 header,footer,aside{background:#f3f1ec;padding:.6em 1em;margin:1em 0}a{margin-right:1em}

@@ -6,7 +6,7 @@ from typing import Self
 from urllib.parse import parse_qsl, urlsplit
 
 from webmend.demo import designs
-from webmend.demo.catalogue import PAGE_SIZE, WARES, catalogue
+from webmend.demo.designs import PAGE_SIZE, WARES, catalogue
 from webmend.errors import UsageError
 from webmend.project.base import suggest
 

@@ -9,13 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from webmend.crawl.retrieval.engines import find_browser
-from webmend.demo.catalogue import catalogue
+from webmend.demo.designs import catalogue
 from webmend.demo.shop import PORT, Shop
 from webmend.errors import UsageError
 from webmend.history.cases import Cases
 from webmend.operate.scaffold import commit_files, init
 from webmend.project import Project
-from webmend.review.briefing import briefing
+from webmend.review.summary import summarize_case
 
 TEMPTING = "(//p[@class='price'])[last()]"
 
@@ -25,7 +25,7 @@ class DemoError(Exception):
 
 
 @dataclass(frozen=True)
-class Stage:
+class DemoRunner:
     """Where the story is told."""
 
     chapter: Callable[[str, str], None]  # a title, and what is about to happen
@@ -37,7 +37,7 @@ class Stage:
             raise DemoError(f"`webmend {line}` ended with status {actual}, not {status}")
 
 
-def tell(stage: Stage, folder: Path | None = None) -> None:
+def tell(stage: DemoRunner, folder: Path | None = None) -> None:
     project = init(folder or _unused("webmend-demo"), "spiders", "selectors")
     with _shop_for(project) as shop, chdir(project.root):
         _healthy(stage, project, shop)
@@ -55,7 +55,7 @@ def tell(stage: Stage, folder: Path | None = None) -> None:
     )
 
 
-def _healthy(stage: Stage, project: Project, shop: Shop) -> None:
+def _healthy(stage: DemoRunner, project: Project, shop: Shop) -> None:
     stage.chapter("A healthy crawl", f"A shop runs at {shop.url}. Its selectors are plain YAML.")
     stage.run("crawl shop -o .webmend/before.jsonl")
     _show_first(stage, "before")
@@ -63,7 +63,7 @@ def _healthy(stage: Stage, project: Project, shop: Shop) -> None:
     commit_files(project, "Keep known-good pages of the shop", "fixtures")
 
 
-def _broken(stage: Stage, shop: Shop) -> None:
+def _broken(stage: DemoRunner, shop: Shop) -> None:
     shop.design = "new"
     stage.chapter(
         "The shop is redesigned",
@@ -73,7 +73,7 @@ def _broken(stage: Stage, shop: Shop) -> None:
     stage.run("crawl shop -o .webmend/broken.jsonl", status=1)
 
 
-def _refused(stage: Stage, project: Project) -> None:
+def _refused(stage: DemoRunner, project: Project) -> None:
     stage.chapter(
         "A tempting fix is refused",
         f"{TEMPTING} finds one well-formed price on every page.\n"
@@ -84,7 +84,7 @@ def _refused(stage: Stage, project: Project) -> None:
     stage.run("repair --candidate .webmend/tempting.json", status=1)
 
 
-def _repaired(stage: Stage, project: Project) -> None:
+def _repaired(stage: DemoRunner, project: Project) -> None:
     stage.chapter(
         "The right fix passes",
         "The built-in proposer looks for the known-good values on the new pages. The gate replays\n"
@@ -92,11 +92,11 @@ def _repaired(stage: Stage, project: Project) -> None:
     )
     stage.run("repair")
     [case] = Cases(project.state).live()
-    stage.say(f"\n{briefing(project, case.id).diff}")
+    stage.say(f"\n{summarize_case(project, case.id).diff}")
     stage.run(f"review approve {case.id} --reason 'the values match the pages'")
 
 
-def _rolled_out(stage: Stage) -> None:
+def _rolled_out(stage: DemoRunner) -> None:
     stage.chapter(
         "A canary, then every page",
         "The new version takes a slice of the URLs. The others still fail, and are kept.",
@@ -109,7 +109,7 @@ def _rolled_out(stage: Stage) -> None:
     _show_first(stage, "after")
 
 
-def _empty_shell(stage: Stage, shop: Shop) -> None:
+def _empty_shell(stage: DemoRunner, shop: Shop) -> None:
     title = "The shop moves into JavaScript"
     if not find_browser():
         stage.chapter(title, "Skipped: this part needs a browser. Install Chromium to see it.")
@@ -125,7 +125,7 @@ def _empty_shell(stage: Stage, shop: Shop) -> None:
     stage.run("routes")
 
 
-def _show_first(stage: Stage, name: str) -> None:
+def _show_first(stage: DemoRunner, name: str) -> None:
     stage.say(min(Path(f".webmend/{name}.jsonl").read_text("utf-8").splitlines()))
 
 

@@ -1,7 +1,6 @@
-"""Selectors to typed values, each with its node, and the checks on one record."""
+"""This package applies selectors to a page, and gives checked records of typed values."""
 
 from webmend.extract.extractor import Extractor
-from webmend.extract.page import Page
-from webmend.extract.results import Extraction, Node, Problem, Record, Value
+from webmend.extract.results import Extraction, Problem, Record
 
-__all__ = ["Extraction", "Extractor", "Node", "Page", "Problem", "Record", "Value"]
+__all__ = ["Extraction", "Extractor", "Problem", "Record"]

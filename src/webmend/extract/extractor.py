@@ -4,16 +4,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from webmend.extract.checks import Finding, fault
-from webmend.extract.checks.subject import Subject
-from webmend.extract.checks.witness import disagreement
-from webmend.extract.limits import MAX_ROWS, ROWS_SECONDS, Unreadable
-from webmend.extract.page import Page
-from webmend.extract.results import LAYOUT, Extraction, Node, Problem, Record, Value, plain
+from webmend.extract.results import LAYOUT, Extraction, Problem, Record
 from webmend.extract.select import select
 from webmend.extract.values import read
-from webmend.extract.values.context import quoted
-from webmend.project import Family
+from webmend.fieldtypes import Context
+from webmend.fieldtypes.checks import Reason, Subject, fault
+from webmend.fieldtypes.values import Value, plain, quoted
+from webmend.page import Node, Page
+from webmend.page.limits import MAX_ROWS, ROWS_SECONDS, Unreadable
+from webmend.project import Family, Project
 from webmend.project.checks import RecordCheck
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selector, Selectors
@@ -27,13 +26,14 @@ class Extractor:
     selectors: Selectors
     locale: str | None = None
     check: RecordCheck | None = None
+    project: Project | None = None  # Its own gate checks judge these selectors too.
 
     @classmethod
     def of(cls, family: Family, version: int | None = None) -> "Extractor":
         """For one of a family's versions, by default the stable one."""
         schema, track = family.schema(), family.selectors
         selectors = track.load(version or track.rollout().stable or 1, fields=schema.fields)
-        return cls(schema, selectors, family.locale(), family.check())
+        return cls(schema, selectors, family.locale(), family.check(), family.project)
 
     def __call__(self, page: Page) -> Extraction:
         try:
@@ -72,7 +72,7 @@ class Extractor:
             record.values[name] = value
             if finding:
                 record.problems.append(Problem(name, finding[0], value.reason))
-            elif not row and (warning := disagreement(value, field, page)):
+            elif not row and (warning := _disagreement(value, field, page)):
                 record.warnings.append(Problem(name, "semantics", warning))
         self._check_presence(record)
         self._check_for_project(record)
@@ -80,7 +80,7 @@ class Extractor:
 
     def _value(
         self, name: str, layout: Layout, page: Page, row: Node | None, scope: list[Node]
-    ) -> tuple[Value, Finding | None]:
+    ) -> tuple[Value, Reason | None]:
         """Matches with a fault are passed over. If only those hold a value, it is refused."""
         field, selector = self.schema.fields[name], layout.fields.get(name)
         if not selector:
@@ -92,7 +92,8 @@ class Extractor:
         if value.value is not None or value.ambiguous:
             return value, None
         for node, finding in zip(nodes, faults, strict=True):
-            if finding and (seen := read([node], field, page, self.locale, selector.scale).value):
+            seen = read([node], field, page, self.locale, selector.scale).value if finding else None
+            if finding and seen is not None:
                 reason = f"{quoted(str(plain(seen)))} {finding[1]}"
                 return Value(None, (node,), reason), finding
         return value, None
@@ -116,6 +117,16 @@ class Extractor:
             record.problems.append(Problem(name, "semantics", reason))
             if name in record.values:
                 record.values[name] = Value(None, record.values[name].nodes, reason)
+
+
+def _disagreement(value: Value, field: Field, page: Page) -> str | None:
+    """Compare a visible value with the page's JSON-LD, which is often stale and so only warns."""
+    if value.value is None or field.many:
+        return None
+    told = field.kind.stated(Context(page, meaning=field.meaning))
+    if not told or value.value in told:
+        return None
+    return f"the page shows {plain(value.value)}, but its structured data says {plain(told[0])}"
 
 
 def _in_time(rows: list[Node | None]) -> Iterator[Node | None]:

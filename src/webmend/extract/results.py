@@ -1,38 +1,14 @@
 """What extraction gives: values with the nodes they came from, and what is wrong with them."""
 
 from dataclasses import dataclass, field
-from datetime import date
-from decimal import Decimal
-from typing import Any, Literal
+from typing import Any
 
-from lxml.html import HtmlElement
-
-Typed = str | int | Decimal | date  # a datetime is a date too
-CheckName = Literal["schema", "semantics", "provenance"]
+from webmend.fieldtypes.checks import CheckName
+from webmend.fieldtypes.values import Value, plain
 
 # What can break on a page is a target: a field by its name, a link as "follow:<name>", or these.
 ROWS, LAYOUT, FOLLOW = ":rows", ":layout", "follow:"
 CALLBACK = ":callback"  # of a spider that is written in Python
-
-
-@dataclass(frozen=True, slots=True)
-class Node:
-    """One match of a selector."""
-
-    element: HtmlElement | None  # the match or what holds it; None in a JSON response
-    text: str | None = None  # set unless the whole element is the match
-    attribute: str | None = None
-    data: Any = None  # the match itself, when it comes from JSON
-
-
-@dataclass(frozen=True, slots=True)
-class Value:
-    """A field's typed value, or None and why. A `many` field holds a list, never an empty one."""
-
-    value: Typed | list[Typed] | None
-    nodes: tuple[Node, ...] = ()
-    reason: str = ""
-    ambiguous: bool = False  # something stands there, but any reading could be wrong
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +50,3 @@ class Extraction:
     def passed(self) -> list[dict[str, Any]]:
         """The typed records that failed no check."""
         return [record.typed() for record in self.records if not record.problems]
-
-
-def plain(value: Typed | list[Typed] | None) -> Any:
-    """A value as JSON holds it: amounts and dates are strings, so that nothing is rounded."""
-    if isinstance(value, list):
-        return [plain(item) for item in value]
-    if isinstance(value, Decimal):
-        return format(value, "f")
-    return value.isoformat() if isinstance(value, date) else value

@@ -11,12 +11,11 @@ from jmespath.exceptions import JMESPathError
 from lxml import etree
 from parsel import css2xpath
 
-from webmend.extract.embedded import data_in
-from webmend.extract.limits import MAX_MATCHES, REGEX_SECONDS, Unreadable
-from webmend.extract.page import Page
-from webmend.extract.results import Node
-from webmend.extract.values.text import lines_of, text_of
 from webmend.extract.xpaths import compiled
+from webmend.page import Node, Page
+from webmend.page.embedded import data_in
+from webmend.page.limits import MAX_MATCHES, REGEX_SECONDS, Unreadable
+from webmend.page.text import lines_of, text_of
 from webmend.project.selectors import Selector
 
 TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")

@@ -16,7 +16,7 @@ import regex
 from lxml import etree
 from lxml.html import HtmlElement
 
-from webmend.extract.limits import REGEX_SECONDS, XPATH_SECONDS, Unreadable
+from webmend.page.limits import REGEX_SECONDS, XPATH_SECONDS, Unreadable
 from webmend.project.selectors import LITERAL, NAMESPACES
 
 LARGE_PAGE = 2**19  # bytes, from which even //div//span can take long

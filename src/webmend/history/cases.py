@@ -36,7 +36,7 @@ class Alarm(Model):
         return f"{self.family} {self.target.lstrip(':')}: {self.detail}"
 
 
-class TurnedDown(Model):
+class RejectedCandidate(Model):
     """A candidate that a reviewer rejected or a rollout took back. It is not offered again."""
 
     reason: str
@@ -59,7 +59,7 @@ class Case(Stored):
     branch: str | None = None
     pull_request: str | None = None  # its web address
     versions: dict[str, int] = {}  # what its change rolls out, by track
-    turned_down: list[TurnedDown] = []
+    turned_down: list[RejectedCandidate] = []
 
     @property
     def targets(self) -> list[str]:
@@ -98,7 +98,7 @@ class Cases:
                 return live
             # A design that comes and goes does not bring back the versions that were turned down.
             past = [
-                TurnedDown(reason=offer.reason, versions=offer.versions)
+                RejectedCandidate(reason=offer.reason, versions=offer.versions)
                 for case in earlier[-1:]
                 for offer in case.turned_down
             ]

@@ -2,10 +2,40 @@
 
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, Timeout
+
+from webmend.errors import UsageError
+from webmend.project import Project
 
 
 def lock(state: Path, name: str) -> BaseFileLock:
     """Waits for other processes and threads, and can be entered again by its holder."""
     (state / "locks").mkdir(parents=True, exist_ok=True)
     return FileLock(state / "locks" / f"{name}.lock", is_singleton=True)
+
+
+PATIENCE = 0.5  # seconds: `is_running` holds the lock for a moment
+
+
+def lock_site(project: Project, site: str) -> BaseFileLock:
+    lock = _lock(project, site)
+    try:
+        lock.acquire(timeout=PATIENCE)
+    except Timeout:
+        raise UsageError(f"'{site}' is being crawled", "wait for that crawl to end") from None
+    except OSError as error:
+        fix = "check its permissions, or set WEBMEND_STATE"
+        raise UsageError(f"cannot be written: {error.strerror}", fix, project.state) from None
+    return lock
+
+
+def is_running(project: Project, site: str) -> bool:
+    try:
+        with _lock(project, site).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _lock(project: Project, site: str) -> BaseFileLock:
+    return FileLock(project.state / "locks" / f"crawl-{site}.lock", thread_local=False)

@@ -6,8 +6,8 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from webmend.extract.page import Page
 from webmend.history.tables import Visit
+from webmend.page import Page
 from webmend.project.files import write_atomically
 
 

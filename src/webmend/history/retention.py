@@ -49,12 +49,12 @@ AWAITING_BACKFILL = f"""
 
 
 @dataclass(frozen=True)
-class Tidied:
+class RetentionResult:
     segments_merged: int
     pages_dropped: int
 
 
-def tidy(project: Project) -> Tidied:
+def tidy(project: Project) -> RetentionResult:
     ledger, days = Ledger(project.state), project.policy().retention
     with lock(project.state, "tidy"):
         runs = [row["run"] for row in ledger.query(RECENT_RUNS)]
@@ -74,7 +74,7 @@ def tidy(project: Project) -> Tidied:
         dropped = _drop_pages(project, {row["page"] for row in (*awaited, *kept)}, days.page_days)
         _drop_leftovers(project)
         (project.state / "tidied").touch()
-    return Tidied(merged, dropped)
+    return RetentionResult(merged, dropped)
 
 
 def tidy_if_due(project: Project) -> None:

@@ -15,7 +15,7 @@ from webmend.history.retention import HOLDS_RECORDS
 from webmend.history.tables import Event, Item, Visit, now
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
-from webmend.project.secrets import MASK
+from webmend.secrets import MASK
 
 FAILED = f"site = ? AND family = ? AND page IS NOT NULL AND {HOLDS_RECORDS}"
 

@@ -7,9 +7,9 @@ from webmend.project import Family, Project
 from webmend.project.base import suggest
 from webmend.project.files import write_atomically
 from webmend.project.fixtures import RETIRED, VALUES
-from webmend.repair.harvest import Harvest
 from webmend.repair.health import judge
 from webmend.repair.known_good import observed
+from webmend.repair.run_data import FamilyRunData
 
 
 def add_fixtures(project: Project, site: str, limit: int) -> dict[str, list[str]]:
@@ -21,14 +21,14 @@ def add_fixtures(project: Project, site: str, limit: int) -> dict[str, list[str]
     if run is None:
         fix = f"run `webmend crawl {site}`, and mend what it reports"
         raise UsageError(f"{site} has no healthy crawl to take fixtures from", fix)
-    return {str(family): _add(Harvest(family, run.run), limit) for family in families}
+    return {str(family): _add(FamilyRunData(family, run.run), limit) for family in families}
 
 
-def _add(harvest: Harvest, limit: int) -> list[str]:
-    family = harvest.family
+def _add(run_data: FamilyRunData, limit: int) -> list[str]:
+    family = run_data.family
     known = [(f.recorded.url, f.recorded.version, f.recorded.records) for f in family.fixtures()]
     added = []
-    for fixture in observed(harvest, limit):
+    for fixture in observed(run_data, limit):
         facts = fixture.recorded
         is_there = (family.fixture_folder / fixture.id / VALUES).exists()  # or was, and is retired
         if not is_there and (facts.url, facts.version, facts.records) not in known:

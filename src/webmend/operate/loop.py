@@ -16,28 +16,28 @@ from webmend.project.base import suggest
 from webmend.repair.detect import alarms_after, close_healed, detect, still_applies
 from webmend.repair.evidence import gather
 from webmend.repair.health import latest_run
+from webmend.repair.manual import packet_for
 from webmend.repair.proposers.registry import build_proposers
-from webmend.repair.takeover import packet_for
-from webmend.review.changes import open_branch, record_impasse, replay_draft
-from webmend.review.drafts import Dossier, Draft, Impasse
+from webmend.review.changes import open_branch, record_no_change, replay_draft
+from webmend.review.drafts import CaseFiles, Draft, NoChange
 from webmend.review.repository import Repository
 from webmend.review.rollouts import follow_rollout
 from webmend.review.selector_draft import draft_selectors
 from webmend.review.strategy_draft import draft_strategy, strategy_packet
 
-Drafter = Callable[[Project, Case, Path | None], Draft | Impasse]
+Drafter = Callable[[Project, Case, Path | None], Draft | NoChange]
 DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors, "strategy": draft_strategy}
 
 
 @dataclass
-class Round:
+class MaintenanceRound:
     cases: list[Case] = field(default_factory=list)
     errors: list[UsageError] = field(default_factory=list)  # of sites that had to be passed over
 
 
-def repair(project: Project, site: str | None = None) -> Round:
+def repair(project: Project, site: str | None = None) -> MaintenanceRound:
     """Take every failure as far as it can go without a person. One bad site stops no other."""
-    result = Round()
+    result = MaintenanceRound()
     for name in sites(project, site):
         try:
             for case in find_cases(project, name):
@@ -96,7 +96,7 @@ def work_on(project: Project, case: Case, candidate: Path | None = None) -> Case
 
 def propose(project: Project, case: Case, candidate: Path | None = None) -> Case:
     """Leave a draft, or the reason why there is none. The same evidence is not tried twice."""
-    cases, dossier = Cases(project.state), Dossier(project, case.id)
+    cases, case_files = Cases(project.state), CaseFiles(project, case.id)
     with lock(project.state, f"case-{case.id}"):
         case = cases.get(case.id)
         evidence = _evidence_mark(project, case)
@@ -107,12 +107,12 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
             return case
         result = (advise if family.is_watched else DRAFTERS[case.kind])(project, case, candidate)
         if isinstance(result, Draft):
-            dossier.file(result)
+            case_files.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
         if candidate and case.state == "in_review":
             raise UsageError(f"it fails the gate: {result.reason}", "correct it", candidate)
         if candidate or case.state != "rejected":  # a reviewer who said no is not called back
-            case = record_impasse(project, case, result)
+            case = record_no_change(project, case, result)
         if candidate:  # the proposers have still to have their turn, if they had not had it
             return case
         return cases.update(case, tried="" if result.state == "open" else evidence)
@@ -130,7 +130,7 @@ def open_change(project: Project, case: Case) -> Case:
         return open_branch(project, case, draft) if draft else case
 
 
-def take_candidate(project: Project, name: str | None, candidate: Path) -> Round:
+def take_candidate(project: Project, name: str | None, candidate: Path) -> MaintenanceRound:
     """Send a person's file through the gate. `name` is a case or a site, if several wait."""
     found = (case for site in sites(project) for case in find_cases(project, site))
     waiting = [c for c in found if c.alarms and c.state not in ("approved", "resolved")]
@@ -139,7 +139,7 @@ def take_candidate(project: Project, name: str | None, candidate: Path) -> Round
         ids = ", ".join(case.id for case in waiting)
         fix = f"pass --case with one of: {ids}" if ids else "run `webmend repair` to open one"
         raise UsageError("which waiting case is the candidate for?", fix)
-    return Round([work_on(project, chosen[0], candidate)])
+    return MaintenanceRound([work_on(project, chosen[0], candidate)])
 
 
 def packet_of(project: Project, case_id: str) -> str:
@@ -157,7 +157,7 @@ def _waiting_draft(project: Project, case: Case) -> tuple[Case, Draft | None]:
     case = Cases(project.state).get(case.id)
     is_waiting = case.state == "open" and case.tried != ""
     is_lost = case.state == "in_review" and not Repository(project).tip(case.branch)
-    return case, Dossier(project, case.id).draft() if is_waiting or is_lost else None
+    return case, CaseFiles(project, case.id).draft() if is_waiting or is_lost else None
 
 
 def _evidence_mark(project: Project, case: Case) -> str:

@@ -14,7 +14,8 @@ from webmend.history.locks import lock
 from webmend.history.tables import Event, now
 from webmend.project import Project
 from webmend.project.policy import Webhook
-from webmend.project.secrets import scrub_text
+from webmend.review.pulls import WARNING, sync
+from webmend.secrets import scrub_text
 
 NEWS = {
     "case_opened": "opened",
@@ -88,3 +89,8 @@ def _for_slack(news: dict[str, Any]) -> dict[str, Any]:
         "unfurl_links": False,
         "blocks": [{"type": "section", "text": {"type": "plain_text", "text": text[:3000]}}],
     }
+
+
+def exchange(project: Project) -> list[str]:
+    """Returns what was done and what went wrong. What is left undone waits for the next call."""
+    return [*sync(project), *(WARNING + fault for fault in notify(project))]

@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from webmend.errors import UsageError
-from webmend.extract import Extraction, Extractor, Page
-from webmend.extract.limits import MAX_PAGE_BYTES
+from webmend.extract import Extraction, Extractor
+from webmend.page import Page
+from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project import Family
-from webmend.project.secrets import scrub_url
 from webmend.project.site import host_of
+from webmend.secrets import scrub_url
 
 
 def extract_file(

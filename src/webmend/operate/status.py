@@ -31,7 +31,7 @@ LATEST = """run IN (
 
 
 @dataclass(frozen=True)
-class Finding:
+class AttentionItem:
     site: str | None
     kind: str
     message: str
@@ -54,7 +54,7 @@ class SiteStatus:
 @dataclass(frozen=True)
 class Status:
     sites: list[SiteStatus]
-    findings: list[Finding]
+    findings: list[AttentionItem]
 
 
 def status(project: Project) -> Status:
@@ -78,12 +78,12 @@ def status(project: Project) -> Status:
             _load_versions(project, site)
         except UsageError as error:
             if error.located not in shared:
-                result.findings.append(Finding(site, "bad_file", error.located, error.fix))
+                result.findings.append(AttentionItem(site, "bad_file", error.located, error.fix))
         result.sites.append(_row(site, run, health, newest.get(site), cases))
     result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
     for name, why in attention(project):
         fix = f"webmend skills verify {name}"
-        result.findings.append(Finding(None, "stale_skill", f"skill {name}: {why}", fix))
+        result.findings.append(AttentionItem(None, "stale_skill", f"skill {name}: {why}", fix))
     return result
 
 
@@ -107,11 +107,11 @@ def _row(
     return replace(row, pages=run.pages, records=run.records, quarantined=run.quarantined)
 
 
-def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[Finding]:
+def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[AttentionItem]:
     alarms = alarms_of(health)
     if not health.healthy and not alarms:
         message = f"its last crawl ended as {run.state}, with {run.pages} pages. {run.reason}"
-        yield Finding(run.site, "unhealthy", message, f"webmend events {run.run}")
+        yield AttentionItem(run.site, "unhealthy", message, f"webmend events {run.run}")
     cases = {(c.kind, c.family): c for c in Cases(project.state).live() if c.site == run.site}
     for alarm in alarms:
         if still_applies(Family(project, run.site, alarm.family), alarm):
@@ -120,7 +120,7 @@ def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[Finding]:
             fix = _next_step(case)
             if run.mode == "refresh" and case is None:  # a case takes a crawl as its evidence
                 fix = f"webmend crawl {run.site}, then webmend repair"
-            yield Finding(run.site, "unhealthy", f"{alarm}{examples}", fix)
+            yield AttentionItem(run.site, "unhealthy", f"{alarm}{examples}", fix)
 
 
 def _next_step(case: Case | None) -> str:
@@ -131,13 +131,13 @@ def _next_step(case: Case | None) -> str:
     return f"webmend review show {case.id}"
 
 
-def _bad_shared_files(project: Project) -> Iterator[Finding]:
+def _bad_shared_files(project: Project) -> Iterator[AttentionItem]:
     """Either stops every site, and is reported once."""
     for load in (project.policy, lambda: project.check):
         try:
             load()
         except UsageError as error:
-            yield Finding(None, "bad_file", error.located, error.fix)
+            yield AttentionItem(None, "bad_file", error.located, error.fix)
 
 
 def _load_versions(project: Project, site: str) -> None:
@@ -154,22 +154,22 @@ def _load_versions(project: Project, site: str) -> None:
                 strategies.load(version, engines=settings.engines)
 
 
-def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[Finding]:
+def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[AttentionItem]:
     path = project.site_path(site)
     schedule = project.site(site).schedule if path.exists() else None
     if newest and newest.state == "running":
         if path.exists() and not is_running(project, site):
             fix = f"webmend crawl {site} --resume"
-            yield Finding(site, "stalled", f"run {newest.run} died before its end", fix)
+            yield AttentionItem(site, "stalled", f"run {newest.run} died before its end", fix)
         elif _last_sign_of_life(project, newest) < now() - SILENT:
             message = f"run {newest.run} has made no request for {SILENT.seconds // 60} minutes"
-            yield Finding(site, "stalled", message, "stop its process, and crawl again")
+            yield AttentionItem(site, "stalled", message, "stop its process, and crawl again")
     elif schedule:
         due = _last_due(schedule)
         since = newest.started if newest else datetime.fromtimestamp(path.stat().st_mtime, UTC)
         if since < due:
             message = f"the crawl that was due at {due:%Y-%m-%d %H:%M %Z} never ran"
-            yield Finding(site, "never_ran", message, "see that `webmend ui` is running")
+            yield AttentionItem(site, "never_ran", message, "see that `webmend ui` is running")
 
 
 def _last_sign_of_life(project: Project, run: Run) -> datetime:
@@ -183,24 +183,24 @@ def _last_due(schedule: Schedule) -> datetime:
     return next(CronSim(schedule.cron, start, reverse=True))
 
 
-def _waiting(cases: list[Case]) -> Iterator[Finding]:
+def _waiting(cases: list[Case]) -> Iterator[AttentionItem]:
     for case in cases:
         if case.state in WAITING:
             message = f"case {case.id} {WAITING[case.state]}: {case.reason}"
-            yield Finding(case.site, case.state, message, _next_step(case))
+            yield AttentionItem(case.site, case.state, message, _next_step(case))
 
 
-def _unpushed(project: Project) -> list[Finding]:
+def _unpushed(project: Project) -> list[AttentionItem]:
     with suppress(UsageError):  # a project that only watches needs no repository
         repository = Repository(project)
         if paths := repository.unpushed("*/rollout.yaml"):
             message = f"not pushed, so other machines still use the old rollout: {', '.join(paths)}"
             fix = f"git push {repository.remote()} {repository.base}"
-            return [Finding(None, "unpushed", message, fix)]
+            return [AttentionItem(None, "unpushed", message, fix)]
     return []
 
 
-def _damaged(ledger: Ledger) -> Iterator[Finding]:
+def _damaged(ledger: Ledger) -> Iterator[AttentionItem]:
     for path in ledger.folder.glob("*/*.damaged"):
         message = f"a damaged ledger segment was set aside: {path}"
-        yield Finding(None, "damaged", message, "restore it from a backup, or delete it")
+        yield AttentionItem(None, "damaged", message, "restore it from a backup, or delete it")

@@ -13,13 +13,13 @@ from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
 from webmend.orchestration import chart
-from webmend.orchestration.links import launch_url
+from webmend.orchestration.partitions import launch_url
 from webmend.orchestration.picture import picture_path
 from webmend.project import Family, Project
-from webmend.review.briefing import Briefing, briefing
-from webmend.review.drafts import Dossier
+from webmend.review.drafts import CaseFiles
 from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.repository import Repository
+from webmend.review.summary import CaseSummary, summarize_case
 
 EVENTS = 20
 
@@ -32,17 +32,17 @@ def page_event(project: Project, case_id: str) -> dg.AssetMaterialization:
 
 
 def case_page(project: Project, case_id: str) -> dict[str, Any]:
-    brief = briefing(project, case_id)
-    case = brief.case
-    next_step = _next_step(project, brief)
+    task = summarize_case(project, case_id)
+    case = task.case
+    next_step = _next_step(project, task)
     rows = {
         "state": f"**{case.state.replace('_', ' ').capitalize()}:** {prose(case.reason, 400)}",
         "what broke": "\n\n".join(prose(alarm, 200) for alarm in case.alarms),
         "since": _chart(project, case),
         "candidate": _candidate(project, case),
-        "evidence: picture, values, checks, diff": _evidence(project, brief, next_step),
+        "evidence: picture, values, checks, diff": _evidence(project, task, next_step),
         "next": next_step,
-        "model cost": f"${brief.cost:.4f}",
+        "model cost": f"${task.cost:.4f}",
         "history": _history(project, case),
     }
     page: dict[str, Any] = {name: dg.MetadataValue.md(text) for name, text in rows.items() if text}
@@ -70,7 +70,7 @@ def _chart(project: Project, case: Case) -> str:
 
 
 def _candidate(project: Project, case: Case) -> str:
-    if not (draft := Dossier(project, case.id).draft()):
+    if not (draft := CaseFiles(project, case.id).draft()):
         return ""
     parts = [f"{code(target)}: {code(new)}" for target, new in draft.selectors.items()]
     if version := draft.versions.get("strategy"):
@@ -79,24 +79,24 @@ def _candidate(project: Project, case: Case) -> str:
     return "\n\n".join(parts)
 
 
-def _evidence(project: Project, brief: Briefing, next_step: str) -> str:
+def _evidence(project: Project, task: CaseSummary, next_step: str) -> str:
     """The picture comes last, because Dagster opens a dialog at its end."""
-    picture = picture_path(project, brief.case)
-    if not (brief.report or brief.diff):
+    picture = picture_path(project, task.case)
+    if not (task.report or task.diff):
         return ""
     return document(
-        brief.report.strip(),
-        brief.diff and f"## Diff\n\n{block(brief.diff, 'diff')}",
+        task.report.strip(),
+        task.diff and f"## Diff\n\n{block(task.diff, 'diff')}",
         _image("The page", "image/png", picture.read_bytes()) if picture.exists() else "",
         next_step,
     )
 
 
-def _next_step(project: Project, brief: Briefing) -> str:
-    case = brief.case
+def _next_step(project: Project, task: CaseSummary) -> str:
+    case = task.case
     if case.state == "approved":
         return f"Nothing. Its canary is judged after each crawl of {code(case.site)}."
-    return _decisions(project, case) if case.state == "in_review" else brief.next_step
+    return _decisions(project, case) if case.state == "in_review" else task.next_step
 
 
 def _decisions(project: Project, case: Case) -> str:

@@ -13,7 +13,7 @@ from webmend.review.repository import Repository
 URGENT = {"dagster/priority": "10"}  # a person is waiting
 
 
-class Decision(dg.Config):
+class DecisionConfig(dg.Config):
     case: str
     by: str = Field(description="Who decides.")
     why: str = Field("", description="Why, for the record.")
@@ -21,7 +21,9 @@ class Decision(dg.Config):
 
 
 @dg.op
-def approval(context: dg.OpExecutionContext, config: Decision, project: ProjectResource) -> None:
+def approval(
+    context: dg.OpExecutionContext, config: DecisionConfig, project: ProjectResource
+) -> None:
     _insist_on_reviewed_commit(project, config)
     try:
         case = changes.approve(project, config.case, by=config.by, why=config.why)
@@ -31,7 +33,9 @@ def approval(context: dg.OpExecutionContext, config: Decision, project: ProjectR
 
 
 @dg.op
-def rejection(context: dg.OpExecutionContext, config: Decision, project: ProjectResource) -> None:
+def rejection(
+    context: dg.OpExecutionContext, config: DecisionConfig, project: ProjectResource
+) -> None:
     _insist_on_reviewed_commit(project, config)
     _show(context, project, changes.reject(project, config.case, by=config.by, why=config.why))
 
@@ -46,7 +50,7 @@ def reject() -> None:
     rejection()
 
 
-def _insist_on_reviewed_commit(project: Project, decision: Decision) -> None:
+def _insist_on_reviewed_commit(project: Project, decision: DecisionConfig) -> None:
     case = Cases(project.state).get(decision.case)
     tip = Repository(project).tip(case.branch) if case.state == "in_review" else None
     if tip and not tip.startswith(decision.commit):

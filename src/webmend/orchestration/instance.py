@@ -7,7 +7,7 @@ import dagster as dg
 import yaml
 
 from webmend.errors import UsageError
-from webmend.orchestration.links import LOCATION
+from webmend.orchestration.partitions import LOCATION
 from webmend.project import Project
 from webmend.project.files import write_atomically
 

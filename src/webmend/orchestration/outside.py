@@ -4,7 +4,7 @@ from logging import INFO, WARNING, Logger
 
 import dagster as dg
 
-from webmend.operate.outside import exchange
+from webmend.operate.notify import exchange
 from webmend.orchestration.partitions import ProjectResource
 from webmend.project import Project
 from webmend.review import pulls

@@ -6,9 +6,8 @@ from typing import Any
 import dagster as dg
 
 from webmend.history.cases import Cases
-from webmend.operate.status import Finding, Status, status
-from webmend.orchestration.links import case_line
-from webmend.orchestration.partitions import ProjectResource
+from webmend.operate.status import AttentionItem, Status, status
+from webmend.orchestration.partitions import ProjectResource, case_line
 from webmend.project import Project
 from webmend.review.markdown import code, document, prose
 
@@ -54,7 +53,7 @@ def _page(project: Project, fleet: Status) -> dict[str, Any]:
     }
 
 
-def _listed(findings: list[Finding]) -> dg.MarkdownMetadataValue:
+def _listed(findings: list[AttentionItem]) -> dg.MarkdownMetadataValue:
     lines = (
         f"{code(f.site or 'project')}: {prose(f.message, 300)}. Next: {code(f.fix)}"
         for f in findings

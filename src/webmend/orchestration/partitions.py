@@ -1,8 +1,13 @@
 """Sites and cases are partitions, so each has a page and a history of its own."""
 
-import dagster as dg
+from urllib.parse import quote
 
+import dagster as dg
+import yaml
+
+from webmend.history.cases import Case
 from webmend.project import Project
+from webmend.review.markdown import prose
 
 SITES = dg.DynamicPartitionsDefinition(name="sites")
 CASES = dg.DynamicPartitionsDefinition(name="cases")
@@ -17,3 +22,22 @@ def register(
     name = str(partitions.name)
     if new := sorted(set(keys) - set(instance.get_dynamic_partitions(name))):
         instance.add_dynamic_partitions(name, new)
+
+
+LOCATION = "webmend"
+OVERVIEW = "/assets/overview"
+
+
+def case_url(case_id: str) -> str:
+    return f"/assets/changes?view=partitions&partition={quote(case_id)}"
+
+
+def launch_url(job: str, op: str, config: dict[str, str]) -> str:
+    """A job's Launchpad, filled in."""
+    text = yaml.safe_dump({"ops": {op: {"config": config}}}, sort_keys=False, allow_unicode=True)
+    return f"/locations/{LOCATION}/jobs/{job}/playground/setup?config={quote(text, safe='')}"
+
+
+def case_line(case: Case) -> str:
+    state = f"**[{case.state.replace('_', ' ').capitalize()}]({case_url(case.id)})**"
+    return f"{state} since {case.updated:%Y-%m-%d %H:%M} UTC: {prose(case.reason, 200)}"

@@ -10,13 +10,14 @@ from lxml import etree, html
 from lxml.html import HtmlElement
 
 from webmend.crawl.retrieval.engines import find_browser
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
 from webmend.history.cases import Case, Cases
+from webmend.page import Page
 from webmend.project import Family, Project, yamlfile
 from webmend.project.files import write_atomically
 from webmend.project.selectors import Selectors
 from webmend.repair.evidence import gather
-from webmend.review.drafts import Dossier
+from webmend.review.drafts import CaseFiles
 
 WIDTH, HEIGHT, MARGIN, TALLEST = 760, 360, 100, 1200
 TIMEOUT_MS = 15_000
@@ -39,7 +40,7 @@ HEAD = """<!doctype html>
 
 def picture_path(project: Project, case: Case) -> Path:
     """Named by the report, so that no candidate is shown with the picture of another."""
-    digest = hashlib.sha256(Dossier(project, case.id).report().encode()).hexdigest()[:12]
+    digest = hashlib.sha256(CaseFiles(project, case.id).report().encode()).hexdigest()[:12]
     return Cases(project.state).folder(case.id) / f"picture-{digest}.png"
 
 
@@ -114,11 +115,11 @@ def _outlined(project: Project, case: Case) -> str:
 
 
 def _candidate(family: Family, case: Case) -> Selectors | None:
-    dossier = Dossier(family.project, case.id)
-    if (draft := dossier.draft()) and "selectors" in draft.versions:
+    case_files = CaseFiles(family.project, case.id)
+    if (draft := case_files.draft()) and "selectors" in draft.versions:
         path = family.selectors.path(draft.versions["selectors"])
         return yamlfile.parse(draft.files[family.project.relative(path)], Selectors, path)
-    partial = dossier.partial_path
+    partial = case_files.partial_path
     return yamlfile.load(partial, Selectors) if partial.exists() else None
 
 

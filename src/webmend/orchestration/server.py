@@ -17,7 +17,7 @@ from webmend.errors import UsageError
 from webmend.history.locks import lock
 from webmend.orchestration.executor import executor
 from webmend.orchestration.instance import fail_abandoned_runs, open_instance
-from webmend.orchestration.links import LOCATION, OVERVIEW
+from webmend.orchestration.partitions import LOCATION, OVERVIEW
 from webmend.project import Project
 
 GRACE = 30  # seconds for crawls to end in good order

@@ -12,8 +12,7 @@ from webmend.history.tables import Run, now
 from webmend.operate.backfill import backfill as recover
 from webmend.operate.loop import find_cases
 from webmend.orchestration.crawling import crawl_since
-from webmend.orchestration.links import case_line
-from webmend.orchestration.partitions import CASES, SITES, ProjectResource, register
+from webmend.orchestration.partitions import CASES, SITES, ProjectResource, case_line, register
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review.canaries import advance_family, canaries_of
 from webmend.review.markdown import code, prose, table

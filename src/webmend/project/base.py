@@ -1,7 +1,7 @@
 """What every file's model shares."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -15,6 +15,9 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import PydanticCustomError, core_schema
+
+from webmend.errors import UsageError
+from webmend.plugins import IMPORT_PATH
 
 FORMAT = 1
 NAME = re.compile(r"\w[\w.-]*")
@@ -31,6 +34,21 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close := get_close_matches(word, known, n=1):
         return f"did you mean '{close[0]}'?"
     return f"use one of: {', '.join(known)}" if known else "there is none to choose from yet"
+
+
+def checked_plugin(name: str, load: Callable[[str], object]) -> str:
+    """Load a plug-in while its file is validated, so that a failure names the file and line."""
+    try:
+        load(name)
+    except UsageError as error:
+        raise invalid(error.problem, error.fix) from None
+    return name
+
+
+def name_or_import_path(names: Callable[[], Iterable[str]]) -> GetPydanticSchema:
+    """Describe a setting to editors as one of some built-in names, or a plug-in's import path."""
+    path = {"type": "string", "pattern": f"^{IMPORT_PATH.pattern}$"}
+    return GetPydanticSchema(None, lambda *_: {"anyOf": [{"enum": list(names())}, path]})
 
 
 def _name(value: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import Field as Setting
 from pydantic import field_validator, model_validator
 
 from webmend.project.base import Model, invalid
-from webmend.project.secrets import remember
+from webmend.secrets import remember
 
 GITHUB = "https://github.com"
 

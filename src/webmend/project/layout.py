@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from webmend.errors import UsageError
+from webmend.plugins import search_in
 from webmend.project import yamlfile
 from webmend.project.base import NAME, suggest
 from webmend.project.checks import ProjectCheck, RecordCheck, load_check
@@ -29,6 +30,10 @@ class Project:
 
     root: Path
     scratch: bool = False  # a trial copy, which never shares its state
+
+    def __post_init__(self) -> None:
+        if not self.scratch:
+            search_in(self.root)
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project":

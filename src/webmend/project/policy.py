@@ -2,13 +2,41 @@
 
 from typing import Annotated, Literal
 
+from pydantic import AfterValidator
 from pydantic import Field as Setting
 
-from webmend.project.base import Model, Stored
+from webmend.plugins import IMPORT_PATH
+from webmend.project.base import Model, Stored, invalid, name_or_import_path, suggest
 from webmend.project.forge import ForgeSettings
 from webmend.project.models import ModelPolicy
-from webmend.project.routing import RoutingRules
 
+
+class RoutingRules(Model):
+    """How fast evidence fades and how often cheaper engines are probed."""
+
+    half_life_days: float = Setting(7, gt=0, le=3650, description="An attempt then counts half")
+    patience: int = Setting(3, ge=2, le=20, description="Failures before an engine is put last")
+    probe_every: int = Setting(20, ge=2, description="One page in this many tries it first again")
+
+
+PROPOSERS = {"builtin": "builtin", "model": "model", "claude": "model"}
+
+
+def _proposer(name: str) -> str:
+    if name not in PROPOSERS and not IMPORT_PATH.fullmatch(name):
+        raise invalid(f"there is no proposer '{name}'", suggest(name.lower(), PROPOSERS))
+    return name
+
+
+def _import_path(path: str) -> str:
+    if not IMPORT_PATH.fullmatch(path):
+        raise invalid(f"'{path}' is not an import path", "write it as MODULE.FUNCTION")
+    return path
+
+
+# These plug-ins are loaded only when a repair needs them, so that a crawl never imports them.
+ProposerName = Annotated[str, AfterValidator(_proposer), name_or_import_path(PROPOSERS.keys)]
+ImportPath = Annotated[str, AfterValidator(_import_path)]
 Share = Annotated[float, Setting(ge=0, le=1)]
 
 
@@ -40,7 +68,8 @@ class Retention(Model):
 
 
 class Policy(Stored):
-    proposers: list[Literal["builtin", "model", "claude"]] = ["builtin", "model"]
+    proposers: list[ProposerName] = ["builtin", "model"]
+    gate_checks: list[ImportPath] = Setting([], description="Import paths of further checks")
     model: ModelPolicy = ModelPolicy()
     thresholds: Thresholds = Thresholds()
     canary: CanaryRules = CanaryRules()
@@ -49,3 +78,7 @@ class Policy(Stored):
     webhooks: list[Webhook] = []
     retention: Retention = Retention()
     base_branch: str | None = Setting(None, description="By default, main or master")
+
+    @property
+    def asks_a_model(self) -> bool:
+        return "model" in map(PROPOSERS.get, self.proposers)

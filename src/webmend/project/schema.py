@@ -3,20 +3,36 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import AfterValidator, field_validator, model_validator
 
-from webmend.project.base import Model, OneOrMany, Stored, invalid, suggest
+from webmend.fieldtypes import FieldType, built_in_types, field_type
+from webmend.page.words import spaced
+from webmend.plugins import IMPORT_PATH
+from webmend.project.base import (
+    Model,
+    OneOrMany,
+    Stored,
+    checked_plugin,
+    invalid,
+    name_or_import_path,
+    suggest,
+)
 
-FieldType = Literal[
-    "text", "integer", "decimal", "price", "currency", "availability", "url", "datetime"
-]
-Availability = Literal["in_stock", "out_of_stock", "preorder", "backorder"]
 DENIAL = re.compile(
     r"\b(?:not|never|no|with|without|(?:ex|in)cluding|except|ignoring|rather than|instead of|after"
     r"|before(?= ship| deliv| fee))\b(?! vat| tax)[^.;]*"
 )
+
+
+def _type_name(name: str) -> str:
+    if name not in built_in_types() and not IMPORT_PATH.fullmatch(name):
+        raise invalid(f"there is no type '{name}'", suggest(name.lower(), built_in_types()))
+    return checked_plugin(name, field_type)
+
+
+TypeName = Annotated[str, AfterValidator(_type_name), name_or_import_path(built_in_types)]
 
 
 class Unless(Model):
@@ -26,11 +42,16 @@ class Unless(Model):
 
 
 class Field(Model):
-    type: FieldType
+    type: TypeName
     description: str = ""
     many: bool = False
     required: bool | Unless = True
     _name: str = ""
+
+    @property
+    def kind(self) -> FieldType:
+        """Return the object that knows all about the field's type."""
+        return field_type(self.type)
 
     @property
     def meaning(self) -> str:
@@ -47,6 +68,18 @@ class Field(Model):
 class Schema(Stored):
     key: Annotated[list[str], OneOrMany] = []
     fields: dict[str, Field] = {}
+
+    def is_excused(self, record: Mapping[str, Any]) -> bool:
+        """Tell whether a record holds a value, such as "sold out", that excuses missing fields."""
+        return any(record.get(name) in field.kind.excusing for name, field in self.fields.items())
+
+    def variety(self, record: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
+        """Return what is equal for records that put the same demands on selectors."""
+        return frozenset(
+            (name, str(value))
+            for name, value in record.items()
+            if name in self.fields and (value is None or self.fields[name].kind.choices)
+        )
 
     @field_validator("fields")
     @classmethod
@@ -72,17 +105,21 @@ class Schema(Stored):
             raise invalid(f"there is no field '{name}'", suggest(name, self.fields), *at)
 
     def _check_excuses(self, required: Unless, *at: str) -> None:
-        states = get_args(Availability)
         for name, values in required.unless.items():
             self._check_reference(name, *at, name)
             for value in values:
-                if self.fields[name].type == "availability" and value not in states:
-                    raise invalid(
-                        f"no availability is '{value}'", suggest(value, states), *at, name
-                    )
+                field = self.fields[name]
+                if (choices := field.kind.choices) and value not in choices:
+                    problem = f"no {field.type} is '{value}'"
+                    raise invalid(problem, suggest(value, choices), *at, name)
 
 
 @lru_cache(maxsize=1024)
 def _meaning(name: str, description: str) -> str:
-    words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
-    return DENIAL.sub("", f"{words}; {description}".lower()).replace("-", " ")
+    return DENIAL.sub("", f"{spaced(name)}; {description.lower()}").replace("-", " ")
+
+
+def unless_excused(types: Mapping[str, str]) -> Unless | None:
+    """Return the rule that lets fields be missing, if one of these fields' types has one."""
+    excuses = ({name: list(field_type(kind).excusing)} for name, kind in types.items())
+    return next((Unless(unless=one) for one in excuses if all(one.values())), None)

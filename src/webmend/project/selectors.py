@@ -20,6 +20,7 @@ from pydantic import (
 )
 from pydantic import Field as Setting
 
+from webmend.page.embedded import Document
 from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, suggest
 
 MAX_LENGTH = 1000
@@ -106,6 +107,11 @@ class Selector(Model):
     def _shortest(self, serialize: SerializerFunctionWrapHandler) -> Any:
         data = {key: value for key, value in serialize(self).items() if value is not None}
         return self.xpath if data.keys() == {"xpath"} else data
+
+    @classmethod
+    def into(cls, document: Document, path: str) -> Self:
+        """Make the selector for a JMESPath in one of a page's JSON documents."""
+        return cls.model_validate({"in": document.holder, "json": path})
 
     def __str__(self) -> str:
         data: Any = self.model_dump(mode="json", by_alias=True)

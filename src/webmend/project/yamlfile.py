@@ -15,7 +15,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from webmend.errors import UsageError
 from webmend.project.base import Stored
-from webmend.project.slips import SYNTAX_FIX, in_words, leftover
+from webmend.project.yaml_errors import SYNTAX_FIX, in_words, leftover
 
 MAX_BYTES = 1_000_000
 MAX_FAULTS = 50

@@ -8,8 +8,8 @@ from webmend.history.cases import Alarm, Case, Cases, Kind
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Run
 from webmend.project import Family, Project
-from webmend.repair.harvest import Harvest
 from webmend.repair.health import alarms_of, judge, latest_run
+from webmend.repair.run_data import FamilyRunData
 
 
 def detect(project: Project, site: str) -> list[Case]:
@@ -48,12 +48,12 @@ def _unselected(project: Project, run: Run) -> Iterator[Alarm]:
     for family in project.families():
         if family.site != run.site or not family.selectors.versions():
             continue
-        current, harvest = Extractor.of(family), Harvest(family, run.run)
+        current, run_data = Extractor.of(family), FamilyRunData(family, run.run)
         selected = {name for layout in current.selectors.layouts for name in layout.fields}
         for name in current.schema.fields:
-            if name not in selected and harvest.kept:
-                urls = (visit.url for visit in harvest.kept)
-                alarm = harvest.alarm(name, "no_selector", "is new in the schema", urls)
+            if name not in selected and run_data.kept:
+                urls = (visit.url for visit in run_data.kept)
+                alarm = run_data.alarm(name, "no_selector", "is new in the schema", urls)
                 yield alarm.model_copy(update={"version": family.selectors.rollout().stable})
 
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from webmend.extract import Extraction, Extractor, Page
+from webmend.extract import Extraction, Extractor
 from webmend.extract.results import FOLLOW, ROWS
+from webmend.learn.audit import audit
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project.schema import Unless
 from webmend.repair.gate.reading import selectors_of
-from webmend.repair.proposers.builtin.audit import audit
-from webmend.repair.proposers.interface import Example
 
 # One or two pages may rightly lack a link or rows: a last page, an empty search.
 LACKING_PAGES = 3

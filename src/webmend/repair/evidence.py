@@ -1,21 +1,22 @@
 """The pages that a selector case is decided on."""
 
-from collections.abc import Iterable
 from datetime import datetime
 
 from webmend.crawl.fetcher import Fetcher
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
 from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Run, Visit
+from webmend.learn.marks import Mark, marks
+from webmend.learn.tasks import Example, RefusedSelector
+from webmend.page import Page
 from webmend.project import Family, Project
-from webmend.repair.harvest import Harvest
 from webmend.repair.health import baseline_before
 from webmend.repair.health.failures import FAILED_CHECKS
 from webmend.repair.known_good import known_good
-from webmend.repair.mending import Evidence
-from webmend.repair.proposers.interface import Example, Refusal
-from webmend.repair.watched.evidence import gather_watched
+from webmend.repair.results import RepairEvidence
+from webmend.repair.run_data import FamilyRunData
+from webmend.repair.watched.inferred import gather_watched
 
 FAILING_PAGES = 10
 OTHER_PAGES = 16
@@ -27,24 +28,26 @@ FIRST_FAILURE = """
 """
 
 
-def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
+def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvidence:
     """Online, known-good URLs that the failing crawl did not reach are fetched again."""
     family = Family(project, case.site, case.family)
     if family.is_watched:
-        return gather_watched(case, Harvest(family, case.runs[-1]), baseline_of(project, case))
+        return gather_watched(
+            case, FamilyRunData(family, case.runs[-1]), baseline_of(project, case)
+        )
     current = Extractor.of(family, case.alarms[0].version)
     examples = known_good(family, baseline_of(project, case))
     known_urls = list(dict.fromkeys(example.page.url for example in examples))
 
-    harvest = Harvest(family, case.runs[-1])
+    run_data = FamilyRunData(family, case.runs[-1])
     named = {url for alarm in case.alarms for url in alarm.urls}
-    visits = sorted(harvest.kept, key=lambda visit: visit.url not in known_urls)
+    visits = sorted(run_data.kept, key=lambda visit: visit.url not in known_urls)
     broken = [v for v in visits if v.url in named or _fails(v) or v.canary_passed is False]
-    failing = harvest.pages(_varied(broken)[:FAILING_PAGES])
+    failing = run_data.pages(_varied(broken)[:FAILING_PAGES])
     passing = [visit for visit in visits if visit not in broken and visit.canary is None]
-    others = harvest.pages(passing[:OTHER_PAGES])
+    others = run_data.pages(passing[:OTHER_PAGES])
     if online:
-        missed = [url for url in known_urls if url not in harvest.visits]
+        missed = [url for url in known_urls if url not in run_data.visits]
         others += _refetch(project, case.site, missed[:REFETCHED_PAGES])
 
     changed, unchanged = _sort_out(others, failing, examples, current)
@@ -52,19 +55,21 @@ def gather(project: Project, case: Case, *, online: bool = False) -> Evidence:
         examples += [_as_example(page, current) for page in unchanged]
     # Of several selectors that were turned down together, any but one may have been right.
     refusals = [
-        Refusal(target, selector, past.reason)
+        RefusedSelector(target, selector, past.reason)
         for past in case.turned_down
         if len(past.selectors) == 1
         for target, selector in past.selectors.items()
     ]
     broke_at = _first_failure(family, examples)
-    return Evidence(current, case.targets, examples, [*failing, *changed], refusals, broke_at)
+    return RepairEvidence(current, case.targets, examples, [*failing, *changed], refusals, broke_at)
 
 
-def baseline_of(project: Project, case: Case) -> Harvest | None:
+def baseline_of(project: Project, case: Case) -> FamilyRunData | None:
     [run] = Ledger(project.state).rows(Run, "run = ?", case.runs[-1])
     baseline = baseline_before(project, run, inclusive=True)
-    return Harvest(Family(project, case.site, case.family), baseline.run) if baseline else None
+    return (
+        FamilyRunData(Family(project, case.site, case.family), baseline.run) if baseline else None
+    )
 
 
 def _fails(visit: Visit) -> bool:
@@ -107,25 +112,19 @@ def _sort_out(
     """
     if not failing or not examples:
         return pages, []
-    new, old = [_marks(page) for page in failing], [_marks(e.page) for e in examples]
+    new, old = [set(marks(page)) for page in failing], [set(marks(e.page)) for e in examples]
     only_new = set.intersection(*new).difference(*old)
     only_old = set.intersection(*old).difference(*new)
 
     def is_changed(page: Page) -> bool:
-        marks = _marks(page)
-        return bool(current(page).problems) or _share(only_new, marks) > _share(only_old, marks)
+        return bool(current(page).problems) or _share(only_new, page) > _share(only_old, page)
 
     changed = list(filter(is_changed, pages))
     return changed, [page for page in pages if page not in changed]
 
 
-def _marks(page: Page) -> set[str]:
-    names: Iterable[str] = page.root.xpath("//body//@class | //body//@id")
-    return {token for name in names for token in name.split()}
-
-
-def _share(wanted: set[str], marks: set[str]) -> float:
-    return len(wanted & marks) / len(wanted) if wanted else 0
+def _share(wanted: set[Mark], page: Page) -> float:
+    return len(wanted & marks(page).keys()) / len(wanted) if wanted else 0
 
 
 def _as_example(page: Page, current: Extractor) -> Example:

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from lxml.html import HtmlElement
 
-from webmend.extract import Page
+from webmend.learn.marks import STATE, Mark, marks, marks_of
+from webmend.page import Page
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import Reading, matches
-from webmend.repair.marks import STATE, Mark, marks, marks_of
 
 TRIED = 25
 NAMED_FIRST = {"id": 1, "class": 2, "": 3}

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, zip_longest
 
-from webmend.extract import Extraction, Extractor, Page
+from webmend.extract import Extraction, Extractor
 from webmend.history.tables import now
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project import Family
 from webmend.project.fixtures import Fixture, Origin, Recorded
-from webmend.repair.harvest import Harvest
-from webmend.repair.proposers.interface import Example
+from webmend.repair.run_data import FamilyRunData
 
 SAMPLE = 8
 
 
-def known_good(family: Family, baseline: Harvest | None) -> list[Example]:
+def known_good(family: Family, baseline: FamilyRunData | None) -> list[Example]:
     """The fixtures or, for a family that has none, a sample of its baseline."""
     fixtures = fixtures_for(family, family.selectors.rollout().stable)
     return [Example.of(fixture) for fixture in fixtures or (observed(baseline) if baseline else [])]
@@ -25,16 +26,16 @@ def fixtures_for(family: Family, version: int) -> list[Fixture]:
     return [fixture for fixture in family.fixtures() if fixture.recorded.version <= version]
 
 
-def observed(harvest: Harvest, limit: int = SAMPLE) -> list[Fixture]:
+def observed(run_data: FamilyRunData, limit: int = SAMPLE) -> list[Fixture]:
     """A varied sample of a healthy crawl's kept pages, with the values that it read from them."""
-    track = harvest.family.selectors
-    if harvest.version not in track.versions() or harvest.version in track.rollout().rolled_back:
+    track = run_data.family.selectors
+    if run_data.version not in track.versions() or run_data.version in track.rollout().rolled_back:
         return []
-    pages = harvest.pages(
-        v for v in harvest.kept if v.version == harvest.version and not v.problems
+    pages = run_data.pages(
+        v for v in run_data.kept if v.version == run_data.version and not v.problems
     )
-    extractor = Extractor.of(harvest.family, harvest.version)
-    return record_fixtures(pages, extractor, "observed", harvest.version, limit)
+    extractor = Extractor.of(run_data.family, run_data.version)
+    return record_fixtures(pages, extractor, "observed", run_data.version, limit)
 
 
 def record_fixtures(
@@ -69,12 +70,6 @@ def _vouched(extraction: Extraction, extractor: Extractor) -> list[dict[str, obj
 
 
 def _variety(extraction: Extraction, extractor: Extractor) -> object:
-    fields = extractor.schema.fields
-    values = frozenset(
-        (name, value if fields[name].type == "availability" else value is None)
-        for record in extraction.records[:1]
-        for name, value in record.plain().items()
-        if not isinstance(value, list)
-    )
+    values = tuple(extractor.schema.variety(record.plain()) for record in extraction.records[:1])
     links = frozenset(name for name, found in extraction.links.items() if found)
     return extraction.layout, values, links

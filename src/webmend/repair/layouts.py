@@ -5,14 +5,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.learn.marks import marks
+from webmend.page import Page
 from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.repair.gate import examine
 from webmend.repair.gate.reading import Reading, matches, read_changed, selectors_of
 from webmend.repair.guards import find_guard, find_scope, visible_elements
-from webmend.repair.marks import marks
-from webmend.repair.mending import Evidence
+from webmend.repair.results import RepairEvidence
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class Layouts:
-    evidence: Evidence
+    evidence: RepairEvidence
 
     @cached_property
     def before(self) -> list[Reading]:

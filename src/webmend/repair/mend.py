@@ -4,55 +4,58 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from webmend.extract import Page
 from webmend.extract.results import LAYOUT, ROWS
+from webmend.learn.marks import marks
+from webmend.learn.tasks import Proposal, RepairTask
+from webmend.page import Page
 from webmend.project.selectors import Selectors
 from webmend.repair.gate import examine, overrun
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.layouts import Layouts
-from webmend.repair.marks import marks
-from webmend.repair.mending import Evidence, Fix, Mending, Verdict
-from webmend.repair.proposers.interface import Brief, Proposal, Proposer, UnavailableError
-from webmend.repair.trials import Trials
+from webmend.repair.proposers.interface import Proposer, UnavailableError
+from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict
+from webmend.repair.session import RepairSession
 
 HOLD_BACK_FROM = 3
 PERSON = "person"
 
 
-def mend(evidence: Evidence, proposers: Sequence[Proposer]) -> Mending:
+def mend(evidence: RepairEvidence, proposers: Sequence[Proposer]) -> RepairResult:
     if not evidence.changed:
         return _without_pages(evidence)
-    trials = Trials(evidence)
-    unseen = _hold_back(trials.layouts.affected)
+    session = RepairSession(evidence)
+    unseen = _hold_back(session.layouts.affected)
     outages = []
     for proposer in proposers:
         try:
-            _consult(proposer, trials, unseen)
+            _consult(proposer, session, unseen)
         except UnavailableError as error:
             outages.append(f"{proposer.name}: {error}")
-            for target in trials.open:
-                trials.note(target, outages[-1])
-    return trials.result(len(unseen), "; ".join(outages))
+            for target in session.open:
+                session.note(target, outages[-1])
+    return session.result(len(unseen), "; ".join(outages))
 
 
 def handover(
-    evidence: Evidence, earlier: Sequence[Proposer], *, second_opinion: bool = False
-) -> Brief:
+    evidence: RepairEvidence, earlier: Sequence[Proposer], *, second_opinion: bool = False
+) -> RepairTask:
     """What is left to ask once these proposers have had their turn. If nothing is, everything."""
     if not evidence.changed:
-        return Brief(evidence.current, evidence.targets, evidence.known_good, [], evidence.refusals)
-    trials = Trials(evidence)
-    unseen = _hold_back(trials.layouts.affected)
-    first = _brief(trials, _askable(trials), unseen)
+        return RepairTask(
+            evidence.current, evidence.targets, evidence.known_good, [], evidence.refusals
+        )
+    session = RepairSession(evidence)
+    unseen = _hold_back(session.layouts.affected)
+    first = _task(session, _askable(session), unseen)
     for proposer in earlier:
-        _consult(proposer, trials, unseen)
-    left = _askable(trials, trials.fixes if second_opinion else ())
-    return _brief(trials, left, unseen) if left else first
+        _consult(proposer, session, unseen)
+    left = _askable(session, session.fixes if second_opinion else ())
+    return _task(session, left, unseen) if left else first
 
 
 def judge(
-    evidence: Evidence, answer: Proposal | Selectors, earlier: Sequence[Proposer] = ()
-) -> Mending:
+    evidence: RepairEvidence, answer: Proposal | Selectors, earlier: Sequence[Proposer] = ()
+) -> RepairResult:
     """Send a person's answer, or a whole version that they wrote, through the same gate.
 
     Targets on which an answer is silent are left to the earlier proposers.
@@ -61,54 +64,54 @@ def judge(
         return _without_pages(evidence)
     if isinstance(answer, Selectors):
         return _judge_version(evidence, answer)
-    trials = Trials(evidence)
+    session = RepairSession(evidence)
     for proposer in earlier:
-        _consult(proposer, trials, [], reserved={*answer.selectors, *answer.notes})
-    refused = trials.offer(answer, PERSON, list(dict.fromkeys([*trials.open, *answer.selectors])))
-    mending = trials.result()
+        _consult(proposer, session, [], reserved={*answer.selectors, *answer.notes})
+    refused = session.offer(answer, PERSON, list(dict.fromkeys([*session.open, *answer.selectors])))
+    repair_result = session.result()
     # A wrong selector for a target that was never broken must not pass in silence either.
-    asides = {target: trials.reasons[target][-1] for target in refused}
-    return replace(mending, unrepaired=asides | mending.unrepaired)
+    asides = {target: session.reasons[target][-1] for target in refused}
+    return replace(repair_result, unrepaired=asides | repair_result.unrepaired)
 
 
 def _consult(
-    proposer: Proposer, trials: Trials, unseen: list[Page], reserved: Collection[str] = ()
+    proposer: Proposer, session: RepairSession, unseen: list[Page], reserved: Collection[str] = ()
 ) -> None:
     """A target is asked for once, and once more if its answer is refused."""
     asked: Counter[str] = Counter()
     again: set[str] = set()
     proposal = Proposal()
-    extra = list(trials.fixes) if getattr(proposer, "second_opinion", False) else []
+    extra = list(session.fixes) if getattr(proposer, "second_opinion", False) else []
     while targets := [
         target
-        for target in _askable(trials, extra)
+        for target in _askable(session, extra)
         if target not in reserved and asked[target] < 1 + (target in again)
     ]:
-        brief = replace(_brief(trials, targets, unseen), malformed=proposal.malformed)
-        proposal = proposer.propose(brief)
-        again = trials.offer(proposal, proposer.name, targets)
-        if ROWS in targets and ROWS in trials.fixes:
+        task = replace(_task(session, targets, unseen), malformed=proposal.malformed)
+        proposal = proposer.propose(task)
+        again = session.offer(proposal, proposer.name, targets)
+        if ROWS in targets and ROWS in session.fixes:
             again.update(targets)  # fields could not be found while their rows were lost
         # A page on which an answer failed is quoted in the feedback, so it is a secret no longer.
-        unseen[:] = [page for page in unseen if not _gives_away(trials, page)]
+        unseen[:] = [page for page in unseen if not _gives_away(session, page)]
         asked.update(targets)
         extra = []
 
 
-def _gives_away(trials: Trials, page: Page) -> bool:
-    return any(f"{page.url}:" in refusal.reason for refusal in trials.refusals)
+def _gives_away(session: RepairSession, page: Page) -> bool:
+    return any(f"{page.url}:" in refusal.reason for refusal in session.refusals)
 
 
-def _askable(trials: Trials, extra: Collection[str] = ()) -> list[str]:
-    targets = dict.fromkeys([*trials.open, *extra])
-    return [target for target in targets if target not in {LAYOUT, *trials.disputed}]
+def _askable(session: RepairSession, extra: Collection[str] = ()) -> list[str]:
+    targets = dict.fromkeys([*session.open, *extra])
+    return [target for target in targets if target not in {LAYOUT, *session.disputed}]
 
 
-def _brief(trials: Trials, targets: list[str], unseen: list[Page]) -> Brief:
-    facts = trials.evidence
-    pages = [page for page in trials.layouts.pages if page not in unseen]
-    refusals = [*facts.refusals, *trials.refusals]
-    return Brief(trials.placement.extractor, targets, facts.known_good, pages, refusals)
+def _task(session: RepairSession, targets: list[str], unseen: list[Page]) -> RepairTask:
+    facts = session.evidence
+    pages = [page for page in session.layouts.pages if page not in unseen]
+    refusals = [*facts.refusals, *session.refusals]
+    return RepairTask(session.placement.extractor, targets, facts.known_good, pages, refusals)
 
 
 def _hold_back(readings: list[Reading]) -> list[Page]:
@@ -129,22 +132,15 @@ def _hold_back(readings: list[Reading]) -> list[Page]:
 
 def _variety(reading: Reading) -> object:
     """What was recorded for a URL tells a sold-out page even when nothing can be read from it."""
-    fields = reading.extractor.schema.fields
     records = [*reading.records[:1], *(reading.known.records[:1] if reading.known else [])]
-    traits = {
-        (name, str(value))
-        for record in records
-        for name, value in record.items()
-        if name in fields and (value is None or value == "out_of_stock")
-    }
-    return reading.extraction.layout, traits
+    return reading.extraction.layout, set().union(*map(reading.extractor.schema.variety, records))
 
 
-def _judge_version(evidence: Evidence, version: Selectors) -> Mending:
+def _judge_version(evidence: RepairEvidence, version: Selectors) -> RepairResult:
     current, candidate = evidence.current, replace(evidence.current, selectors=version)
     pages = [*evidence.changed, *(example.page for example in evidence.known_good)]
     if verdict := overrun(candidate, pages, current):
-        return Mending(None, {}, verdict.faults, verdict, [])
+        return RepairResult(None, {}, verdict.faults, verdict, [])
     verdict = examine(candidate, evidence.known_good, evidence.changed, current, evidence.targets)
     layouts = Layouts(evidence)
     after = {page.url: Reading(candidate, page) for page in evidence.changed}
@@ -161,7 +157,7 @@ def _judge_version(evidence: Evidence, version: Selectors) -> Mending:
         for target, selector in new.items()
         if selector != old.get(target) and target not in unrepaired
     }
-    return Mending(
+    return RepairResult(
         version if fixes or not unrepaired else None,
         fixes,
         unrepaired,
@@ -173,6 +169,6 @@ def _judge_version(evidence: Evidence, version: Selectors) -> Mending:
     )
 
 
-def _without_pages(evidence: Evidence) -> Mending:
+def _without_pages(evidence: RepairEvidence) -> RepairResult:
     reasons = dict.fromkeys(evidence.targets, "no changed page was kept: crawl again")
-    return Mending(None, {}, reasons, Verdict([]), [])
+    return RepairResult(None, {}, reasons, Verdict([]), [])

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
 from webmend.history.cases import Cases
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.repair.evidence import gather
 from webmend.repair.gate import replay
 from webmend.repair.known_good import fixtures_for
-from webmend.repair.mending import Verdict
-from webmend.repair.proposers.interface import Example
+from webmend.repair.results import Verdict
 
 
 @dataclass(frozen=True)

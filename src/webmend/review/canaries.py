@@ -8,7 +8,14 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Run, Visit
 from webmend.project import Family, Project
 from webmend.project.rollout import Canary
-from webmend.review.rollouts import Step, follow_rollout, promote, rollback, rollouts_of, widen
+from webmend.review.rollouts import (
+    RolloutStep,
+    follow_rollout,
+    promote,
+    rollback,
+    rollouts_of,
+    widen,
+)
 
 SLICES = """
     WITH tried AS (
@@ -29,7 +36,7 @@ SLICES = """
 
 
 @dataclass(frozen=True)
-class Tally:
+class CanaryStats:
     """How one track's canary has done since its slice last changed."""
 
     pages: int
@@ -48,7 +55,7 @@ class Tally:
         return f"{self.failed} of {self.pages} canary pages failed{cause}"
 
 
-def advance(project: Project) -> list[Step]:
+def advance(project: Project) -> list[RolloutStep]:
     """One step for each family that has a canary: it waits, widens, is promoted or goes back."""
     families = project.versioned_families()
     return [advance_family(family) for family in families if canaries_of(family)]
@@ -58,7 +65,7 @@ def canaries_of(family: Family) -> dict[str, Canary]:
     return {kind: r.canary for kind, r in rollouts_of(family).items() if r.canary}
 
 
-def advance_family(family: Family) -> Step:
+def advance_family(family: Family) -> RolloutStep:
     follow_rollout(family)
     rules, since = family.project.policy().canary, _slice_changed(family)
     share = min(canary.share for canary in canaries_of(family).values())
@@ -76,7 +83,7 @@ def advance_family(family: Family) -> Step:
     if enough or (seen_all and all(t.pages for t in tallies)):
         return promote(family, summary, by_rule=True)
     reason = f"{summary}; it needs {rules.min_pages} pages or a whole crawl"
-    return Step(str(family), "waiting", reason, rollouts_of(family))
+    return RolloutStep(str(family), "waiting", reason, rollouts_of(family))
 
 
 def _wholly_crawled(family: Family, since: datetime) -> bool:
@@ -87,7 +94,7 @@ def _wholly_crawled(family: Family, since: datetime) -> bool:
     return bool(Ledger(family.project.state).rows(Run, where, family.site, since, family.name))
 
 
-def tally(family: Family) -> dict[str, Tally]:
+def tally(family: Family) -> dict[str, CanaryStats]:
     judges = {"selectors": _same_responses, "strategy": _slice_against_slice}
     since = _slice_changed(family)
     return {kind: judges[kind](family, c, since) for kind, c in canaries_of(family).items()}
@@ -102,7 +109,7 @@ def _slice_changed(family: Family) -> datetime:
     return max([*arrivals, *(event.time for event in events)])
 
 
-def _same_responses(family: Family, canary: Canary, since: datetime) -> Tally:
+def _same_responses(family: Family, canary: Canary, since: datetime) -> CanaryStats:
     """It must pass the checks, and agree with a passing stable version on what it did not mend."""
     where = "site = ? AND family = ? AND canary = ? AND time > ?"
     state = family.project.state
@@ -110,7 +117,9 @@ def _same_responses(family: Family, canary: Canary, since: datetime) -> Tally:
     mended = {t for case in Cases(state).all() if case.id == canary.case for t in case.targets}
     faults = [fault for v in {v.url: v for v in rows}.values() if (fault := _fault(v, mended))]
     allowed = family.project.policy().canary.max_failing
-    return Tally(len({visit.url for visit in rows}), len(faults), allowed, next(iter(faults), ""))
+    return CanaryStats(
+        len({visit.url for visit in rows}), len(faults), allowed, next(iter(faults), "")
+    )
 
 
 def _fault(visit: Visit, mended: set[str]) -> str:
@@ -120,7 +129,7 @@ def _fault(visit: Visit, mended: set[str]) -> str:
     return f"{visit.url} differs from the stable version on {', '.join(differs)}" if differs else ""
 
 
-def _slice_against_slice(family: Family, canary: Canary, since: datetime) -> Tally:
+def _slice_against_slice(family: Family, canary: Canary, since: datetime) -> CanaryStats:
     """Its pages must be valid and pass their checks about as often as the stable strategy's."""
     policy, ledger = family.project.policy(), Ledger(family.project.state)
     rows = ledger.query(SLICES, canary.version, family.site, family.name, since)
@@ -129,4 +138,4 @@ def _slice_against_slice(family: Family, canary: Canary, since: datetime) -> Tal
     stable = stable_failed / stable_pages if stable_pages else 1
     allowed = min(stable + policy.canary.max_failing, policy.thresholds.unretrieved_share)
     cause = f"the stable strategy failed {stable_failed} of {stable_pages}"
-    return Tally(*slices.get(True, (0, 0)), allowed, cause)
+    return CanaryStats(*slices.get(True, (0, 0)), allowed, cause)

@@ -10,10 +10,10 @@ from webmend.history.locks import lock
 from webmend.history.tables import Event, Run
 from webmend.project import Family, Project
 from webmend.repair.health import accept
-from webmend.review.drafts import Dossier, Draft, Impasse
+from webmend.review.drafts import CaseFiles, Draft, NoChange
 from webmend.review.markdown import document, prose
 from webmend.review.repository import ConflictError, Repository
-from webmend.review.trial import failures_with
+from webmend.review.scratch import failures_with
 
 
 class GateError(Exception):
@@ -35,7 +35,7 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
         return case
     listed = "\n".join(f"- {prose(failure)}" for failure in failures)
     report = document("**A person is needed.** The change fails its replay:", listed, draft.report)
-    return record_impasse(project, case, Impasse(f"fails its replay: {failures[0]}", report))
+    return record_no_change(project, case, NoChange(f"fails its replay: {failures[0]}", report))
 
 
 def _overwritten(project: Project, case: Case, draft: Draft) -> list[str]:
@@ -49,9 +49,9 @@ def _overwritten(project: Project, case: Case, draft: Draft) -> list[str]:
     ]
 
 
-def record_impasse(project: Project, case: Case, impasse: Impasse) -> Case:
-    Dossier(project, case.id).file(impasse)
-    return Cases(project.state).move(case, impasse.state, impasse.reason)
+def record_no_change(project: Project, case: Case, no_change: NoChange) -> Case:
+    CaseFiles(project, case.id).file(no_change)
+    return Cases(project.state).move(case, no_change.state, no_change.reason)
 
 
 def open_branch(project: Project, case: Case, draft: Draft) -> Case:
@@ -69,9 +69,9 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
 
 def offer(project: Project, case: Case, draft: Draft) -> Case:
     """The whole road in one step, for a draft that a person has asked for."""
-    Dossier(project, case.id).file(draft)
+    CaseFiles(project, case.id).file(draft)
     case = replay_draft(project, case, draft)
-    return open_branch(project, case, draft) if Dossier(project, case.id).draft() else case
+    return open_branch(project, case, draft) if CaseFiles(project, case.id).draft() else case
 
 
 def approve(project: Project, case_id: str, *, by: str | None = None, why: str = "") -> Case:
@@ -134,7 +134,7 @@ def dismiss(project: Project, case_id: str, *, by: str | None = None, why: str =
 
 def turned_down(project: Project, case: Case, reason: str) -> dict[str, Any]:
     """The facts of a case once its draft may not be offered again."""
-    draft = Dossier(project, case.id).draft()
+    draft = CaseFiles(project, case.id).draft()
     past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
     return {"turned_down": [*case.turned_down, *past], "versions": {}}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from webmend.history.cases import Case, Cases, State, TurnedDown
+from webmend.history.cases import Case, Cases, RejectedCandidate, State
 from webmend.project import Family, Project, yamlfile
 from webmend.project.base import Stored
 from webmend.project.files import write_atomically
@@ -25,16 +25,16 @@ class Draft(Stored):
     versions: dict[str, int] = {}  # what it rolls out as a canary, by track
     selectors: dict[str, Selector] = {}  # the new ones, by target
 
-    def turned_down(self, family: Family, reason: str) -> TurnedDown:
+    def turned_down(self, family: Family, reason: str) -> RejectedCandidate:
         texts = {
             kind: self.files[family.project.relative(family.track(kind).path(version))].decode()
             for kind, version in self.versions.items()
         }
-        return TurnedDown(reason=reason, selectors=self.selectors, versions=texts)
+        return RejectedCandidate(reason=reason, selectors=self.selectors, versions=texts)
 
 
 @dataclass(frozen=True)
-class Impasse:
+class NoChange:
     """No change. `open` means that it is worth trying again, and `resolved` that none is needed."""
 
     reason: str
@@ -60,7 +60,7 @@ def canary_files(family: Family, case: Case, content: Selectors | Strategy) -> d
 
 
 @dataclass(frozen=True)
-class Dossier:
+class CaseFiles:
     """The files in a case's folder."""
 
     project: Project
@@ -73,7 +73,7 @@ class Dossier:
     def partial_path(self) -> Path:
         return self._path("candidate.yaml")
 
-    def file(self, result: Draft | Impasse) -> None:
+    def file(self, result: Draft | NoChange) -> None:
         """Keep an attempt's result in place of the one before."""
         self.partial_path.unlink(missing_ok=True)
         write_atomically(self._path("report.md"), result.report.encode())

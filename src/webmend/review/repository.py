@@ -14,7 +14,7 @@ from gitdb import IStream
 
 from webmend.errors import UsageError
 from webmend.project import Project
-from webmend.project.secrets import scrub_text
+from webmend.secrets import scrub_text
 
 PUSH_SECONDS = 20
 IDENTITY = {"name": "webmend", "email": "webmend@localhost"}

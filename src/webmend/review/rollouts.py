@@ -19,7 +19,7 @@ VERBS = {"widened": "Widen the canary of", "promoted": "Promote", "rolled_back":
 
 
 @dataclass(frozen=True)
-class Step:
+class RolloutStep:
     """What was done to a family's rollout."""
 
     family: str
@@ -30,7 +30,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Decision:
+class RolloutDecision:
     action: str
     reason: str
     by_rule: bool  # and so by no person
@@ -42,14 +42,16 @@ def rollouts_of(family: Family) -> dict[str, Rollout]:
     return {track.kind: track.rollout() for track in tracks if track.versions()}
 
 
-def widen(family: Family, share: float, reason: str) -> Step:
+def widen(family: Family, share: float, reason: str) -> RolloutStep:
     with lock(family.project.state, "git"):
         wider = {kind: rollout.widened(share) for kind, rollout in _canaries(family).items()}
-        return _commit(family, Decision("widened", reason, by_rule=True), wider)
+        return _commit(family, RolloutDecision("widened", reason, by_rule=True), wider)
 
 
-def promote(family: Family, reason: str = "promoted by hand", *, by_rule: bool = False) -> Step:
-    decision = Decision("promoted", reason, by_rule)
+def promote(
+    family: Family, reason: str = "promoted by hand", *, by_rule: bool = False
+) -> RolloutStep:
+    decision = RolloutDecision("promoted", reason, by_rule)
     with lock(family.project.state, "git"):
         if step := _finish_interrupted(family, decision):
             return step
@@ -57,9 +59,11 @@ def promote(family: Family, reason: str = "promoted by hand", *, by_rule: bool =
         return _commit(family, decision, promoted)
 
 
-def rollback(family: Family, reason: str = "rolled back by hand", *, by_rule: bool = False) -> Step:
+def rollback(
+    family: Family, reason: str = "rolled back by hand", *, by_rule: bool = False
+) -> RolloutStep:
     """Drop the canary or, with none, restore the previous stable version."""
-    decision = Decision("rolled_back", reason, by_rule)
+    decision = RolloutDecision("rolled_back", reason, by_rule)
     with lock(family.project.state, "git"):
         if step := _finish_interrupted(family, decision):
             return step
@@ -103,7 +107,7 @@ def _behind(family: Family) -> Iterator[tuple[Case, str, int]]:
             yield case, "rolled_back", version
 
 
-def _finish_interrupted(family: Family, decision: Decision) -> Step | None:
+def _finish_interrupted(family: Family, decision: RolloutDecision) -> RolloutStep | None:
     """A step that was killed after its commit is finished, and not taken a second time."""
     for case, done, _ in _behind(family):
         if done == decision.action:
@@ -164,10 +168,10 @@ def _latest_change(family: Family) -> dict[str, Rollout]:
 
 def _commit(
     family: Family,
-    decision: Decision,
+    decision: RolloutDecision,
     rollouts: dict[str, Rollout],
     others: dict[str, bytes] | None = None,
-) -> Step:
+) -> RolloutStep:
     project, repository = family.project, Repository(family.project)
     files = {
         project.relative(family.track(kind).rollout_path): yamlfile.dump(rollout)
@@ -179,7 +183,9 @@ def _commit(
     return _announce(family, decision, rollouts)
 
 
-def _announce(family: Family, decision: Decision, rollouts: dict[str, Rollout]) -> Step:
+def _announce(
+    family: Family, decision: RolloutDecision, rollouts: dict[str, Rollout]
+) -> RolloutStep:
     """Tell the ledger, the cases and the remote of a step that has been committed."""
     action, reason = decision.action, decision.reason
     ledger, repository = Ledger(family.project.state), Repository(family.project)
@@ -202,4 +208,4 @@ def _announce(family: Family, decision: Decision, rollouts: dict[str, Rollout]) 
     warnings = [f"not pushed: {problem}"] if (problem := repository.push_base()) else []
     if not repository.base_is_here():
         warnings.append(f"crawls here will not see this until {repository.base} is checked out")
-    return Step(str(family), action, reason, rollouts, "; ".join(warnings))
+    return RolloutStep(str(family), action, reason, rollouts, "; ".join(warnings))

@@ -6,25 +6,32 @@ from urllib.parse import urlsplit
 
 from lxml import html
 
-from webmend.extract import Extraction, Extractor, Node
-from webmend.extract.results import FOLLOW, LAYOUT, ROWS, plain
+from webmend.extract import Extraction, Extractor
+from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.fieldtypes.values import plain
 from webmend.history.cases import Case
-from webmend.repair.mending import Evidence, Fix, Mending
+from webmend.page import Node
+from webmend.repair.results import Fix, RepairEvidence, RepairResult
 from webmend.review.markdown import block, code, document, prose, table
 
 SHOWN_PAGES = 4
 
 
-def selector_report(case: Case, evidence: Evidence, mending: Mending) -> str:
+def selector_report(case: Case, evidence: RepairEvidence, repair_result: RepairResult) -> str:
     return document(
-        _summary(evidence, mending),
+        _summary(evidence, repair_result),
         what_broke(case),
-        selector_changes(evidence, mending),
+        selector_changes(evidence, repair_result),
     )
 
 
-def selector_changes(evidence: Evidence, mending: Mending) -> str:
-    parts = [*_fixes(evidence, mending), _unrepaired(mending), _checks(mending), _refusals(mending)]
+def selector_changes(evidence: RepairEvidence, repair_result: RepairResult) -> str:
+    parts = [
+        *_fixes(evidence, repair_result),
+        _unrepaired(repair_result),
+        _checks(repair_result),
+        _refusals(repair_result),
+    ]
     return document(*parts).strip()
 
 
@@ -34,36 +41,37 @@ def what_broke(case: Case) -> str:
     return "\n\n".join(["## What broke", "\n".join(lines), since])
 
 
-def _summary(evidence: Evidence, mending: Mending) -> str:
-    repaired = ", ".join(map(_name, mending.fixes))
-    left = ", ".join(map(_name, mending.unrepaired))
-    if mending.complete:
+def _summary(evidence: RepairEvidence, repair_result: RepairResult) -> str:
+    repaired = ", ".join(map(_name, repair_result.fixes))
+    left = ", ".join(map(_name, repair_result.unrepaired))
+    if repair_result.complete:
         verdict = f"**Every check passed** with new selectors for {repaired}."
     elif repaired:
         verdict = f"**A person is needed.** The partial candidate repairs {repaired}"
         verdict += f", but not {left}." if left else ", but fails the checks below."
-    elif mending.confirmed and not left and mending.verdict.passed:
+    elif repair_result.confirmed and not left and repair_result.verdict.passed:
         verdict = "**A person is needed.** The selectors pass as they are."
     else:
         verdict = "**A person is needed.** No candidate passed."
     held = (
-        f"The proposers never saw {mending.held_back} of the changed pages: those were held back."
-        if mending.held_back
+        f"The proposers never saw {repair_result.held_back} of the changed pages: "
+        "those were held back."
+        if repair_result.held_back
         else "No changed page was held back from the proposers, so none tests them blind."
     )
     pages = f"{len(evidence.changed)} changed and {len(evidence.known_good)} known-good pages"
     return f"{verdict} Replayed on {pages}. {held}"
 
 
-def _fixes(evidence: Evidence, mending: Mending) -> Iterator[str]:
-    if not mending.candidate:
+def _fixes(evidence: RepairEvidence, repair_result: RepairResult) -> Iterator[str]:
+    if not repair_result.candidate:
         return
-    old, new = evidence.current, replace(evidence.current, selectors=mending.candidate)
+    old, new = evidence.current, replace(evidence.current, selectors=repair_result.candidate)
     known = [(e.page.url, old(e.page)) for e in evidence.known_good[:SHOWN_PAGES]]
     changed = [(page.url, old(page), new(page)) for page in evidence.changed]
     yield "## What moved"
     yield _layout_note(old, new)
-    for target, fix in mending.fixes.items():
+    for target, fix in repair_result.fixes.items():
         yield f"### {_name(target)}"
         yield f"{prose(fix.note)} (proposer: {fix.proposer})".lstrip()
         yield block(_diff(fix), "diff")
@@ -144,14 +152,14 @@ def _markup(node: Node) -> str:
     return html.tostring(node.element, encoding="unicode", with_tail=False)
 
 
-def _unrepaired(mending: Mending) -> str:
-    lines = [f"- {_name(target)}: {prose(why)}" for target, why in mending.unrepaired.items()]
+def _unrepaired(repair_result: RepairResult) -> str:
+    lines = [f"- {_name(target)}: {prose(why)}" for target, why in repair_result.unrepaired.items()]
     return "## Not repaired\n\n" + "\n".join(lines) if lines else ""
 
 
-def _checks(mending: Mending) -> str:
-    verdict = mending.verdict
-    shown = [c for c in verdict.checks if c.target in mending.fixes or not c.passed]
+def _checks(repair_result: RepairResult) -> str:
+    verdict = repair_result.verdict
+    shown = [c for c in verdict.checks if c.target in repair_result.fixes or not c.passed]
     rows = [
         [_name(c.target), c.name, "passed" if c.passed else "**failed**", prose(c.detail)]
         for c in shown
@@ -165,6 +173,6 @@ def _checks(mending: Mending) -> str:
     ).strip()
 
 
-def _refusals(mending: Mending) -> str:
-    rows = [[_name(r.target), code(r.selector), prose(r.reason)] for r in mending.refusals]
+def _refusals(repair_result: RepairResult) -> str:
+    rows = [[_name(r.target), code(r.selector), prose(r.reason)] for r in repair_result.refusals]
     return "## Tried and refused\n\n" + table(["Target", "Selector", "Why"], rows) if rows else ""

@@ -12,12 +12,12 @@ from webmend.history.cases import Case, Cases
 from webmend.history.tables import now
 from webmend.project import Project
 from webmend.project.base import suggest
-from webmend.review.changes import offer, record_impasse
-from webmend.review.drafts import Draft, Impasse
+from webmend.review.changes import offer, record_no_change
+from webmend.review.drafts import Draft, NoChange
 from webmend.review.markdown import block, document, prose
-from webmend.scout.inputs.examples import Known
-from webmend.scout.lesson import STOP, written_up
-from webmend.skills import Finding, Library, Playbook, Skill, Visitor, follow, observe
+from webmend.scout.inputs.examples import KnownRecord
+from webmend.scout.skill_draft import STOP, written_up
+from webmend.skills import Library, Playbook, ProbeResult, Skill, Visitor, follow, observe
 from webmend.skills.playbook import DeadEnd, ProbeName, Tested
 from webmend.skills.probes import PROBES
 from webmend.skills.skill import FrontMatter
@@ -31,13 +31,13 @@ class Verified:
     url: str | None = None  # None if there was nothing to test it on
 
 
-def run_probe(project: Project, name: str, url: str) -> Finding:
+def run_probe(project: Project, name: str, url: str) -> ProbeResult:
     probe = PROBES[_probe_name(name)]
     with visiting(project, url) as visitor:
         return probe(visitor, url)
 
 
-def verify(project: Project, name: str, target: Known | None) -> Verified:
+def verify(project: Project, name: str, target: KnownRecord | None) -> Verified:
     """On the given page or, for a skill that was learnt on one of the project's sites, there."""
     library = Library(project)
     try:
@@ -60,7 +60,7 @@ def record_skill(
     project: Project,
     name: str,
     description: str,
-    page: Known,
+    page: KnownRecord,
     checks: Sequence[str],
     dead_ends: Sequence[str],
 ) -> Case:
@@ -95,8 +95,8 @@ def record_skill(
         finding = follow(skill, visitor, page.url, list(page.values.values()))
     case = Cases(project.state).open("skill", "skills", name, "recorded by hand")
     if not finding.found:
-        return record_impasse(
-            project, case, Impasse(finding.summary, document(prose(finding.summary)))
+        return record_no_change(
+            project, case, NoChange(finding.summary, document(prose(finding.summary)))
         )
     report = document(f"It was verified: {prose(finding.summary)}.", block(skill.markdown()))
     return offer(
@@ -111,14 +111,14 @@ def visiting(project: Project, url: str) -> Iterator[Visitor]:
         yield Visitor(fetcher)
 
 
-def _known_page(project: Project, skill: Skill) -> Known | None:
+def _known_page(project: Project, skill: Skill) -> KnownRecord | None:
     """Only a fixture's text is expected to last: prices and stock move."""
     site = skill.playbook.tested.site
     for family in project.families(site) if site in project.site_names() else ():
-        lasting = [name for name, field in family.schema().fields.items() if field.type == "text"]
+        lasting = [name for name, field in family.schema().fields.items() if field.kind.is_text]
         for recorded in (fixture.recorded for fixture in family.fixtures()):
             if recorded.records:
-                return Known(
+                return KnownRecord(
                     recorded.url, {name: recorded.records[0].get(name) for name in lasting}
                 )
     return None

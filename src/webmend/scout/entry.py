@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from babel import Locale, UnknownLocaleError
 
-from webmend.extract import Page
+from webmend.page import Page
 from webmend.project.schema import Schema
 from webmend.project.site import Login
 from webmend.scout.investigation import Investigation, StopError
@@ -35,13 +35,13 @@ class LoginError(Exception):
         self.login = login
 
 
-def enter(inquiry: Investigation, urls: Sequence[str]) -> None:
+def enter(investigation: Investigation, urls: Sequence[str]) -> None:
     """Open the way to these pages, of which the first has to be had."""
-    inquiry.probe("fetch", urls[0])
+    investigation.probe("fetch", urls[0])
     for url in urls:
-        _pass_wall(inquiry, url)
-        _log_in(inquiry, url)
-    fetched = inquiry.visitor.get(urls[0])
+        _pass_wall(investigation, url)
+        _log_in(investigation, url)
+    fetched = investigation.visitor.get(urls[0])
     if fetched.outcome not in OPEN:
         needs = NEEDS.get(fetched.outcome, "a start URL that answers with a page")
         raise StopError(f"{urls[0]} gives {fetched.outcome}: {fetched.reason}", needs)
@@ -50,7 +50,7 @@ def enter(inquiry: Investigation, urls: Sequence[str]) -> None:
 def locale_of(page: Page | None, schema: Schema) -> str | None:
     """Templates ship with en-US. An example proves its dollar, but seldom its order of dates."""
     stated = page.root.xpath("string(/html/@lang)").strip() if page else ""
-    has_dates = any(field.type == "datetime" for field in schema.fields.values())
+    has_dates = any(field.kind.needs_country for field in schema.fields.values())
     if has_dates and stated.lower().replace("_", "-") == "en-us":
         return "en"
     with suppress(ValueError, UnknownLocaleError):
@@ -58,22 +58,22 @@ def locale_of(page: Page | None, schema: Schema) -> str | None:
     return None
 
 
-def _pass_wall(inquiry: Investigation, url: str) -> None:
-    fetched = inquiry.visitor.get(url)
+def _pass_wall(investigation: Investigation, url: str) -> None:
+    fetched = investigation.visitor.get(url)
     if not (probe := WAYS_IN.get(fetched.outcome)) or fetched.refused:
         return
-    inquiry.consult(signals_of(fetched), fetched.reason)
-    if (finding := inquiry.probe(probe, url)).found:
-        inquiry.visitor.entry = inquiry.visitor.complete(finding.strategy)
+    investigation.consult(signals_of(fetched), fetched.reason)
+    if (finding := investigation.probe(probe, url)).found:
+        investigation.visitor.entry = investigation.visitor.complete(finding.strategy)
 
 
-def _log_in(inquiry: Investigation, url: str) -> None:
-    fetched, assignment = inquiry.visitor.get(url), inquiry.assignment
+def _log_in(investigation: Investigation, url: str) -> None:
+    fetched, assignment = investigation.visitor.get(url), investigation.assignment
     is_walled = fetched.outcome == "login_wall"
-    if inquiry.site.login or not (is_walled or assignment.inputs):
+    if investigation.site.login or not (is_walled or assignment.inputs):
         return
-    inquiry.consult(signals_of(fetched), fetched.reason)
-    finding = inquiry.probe("login", url)
+    investigation.consult(signals_of(fetched), fetched.reason)
+    finding = investigation.probe("login", url)
     if not finding.found:
         raise StopError(finding.summary, "the form's address, under login: in the site file")
     usual = {

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from webmend.project import Family, Project
 from webmend.project.schema import Schema
-from webmend.project.secrets import scrub_text
 from webmend.project.site import Site
 from webmend.scout.inputs.assignment import Assignment
-from webmend.scout.inputs.examples import Known
-from webmend.skills import Finding, Library, Skill, Visitor
+from webmend.scout.inputs.examples import KnownRecord
+from webmend.secrets import scrub_text
+from webmend.skills import Library, ProbeResult, Skill, Visitor
 from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import PROBES
 
@@ -27,20 +27,20 @@ class StopError(Exception):
 
 
 @dataclass(frozen=True)
-class Step:
+class InvestigationStep:
     name: str  # a probe's, or a stage's
     passed: bool
     summary: str
 
 
 @dataclass
-class Notebook:
+class StepLog:
     progress: Callable[[str], None] = lambda _: None
-    steps: list[Step] = field(default_factory=list)
+    steps: list[InvestigationStep] = field(default_factory=list)
     followed: dict[str, Skill] = field(default_factory=dict)  # by the probe that each led to
 
     def note(self, name: str, summary: str, *, passed: bool = True) -> None:
-        step = Step(name, passed, scrub_text(summary))
+        step = InvestigationStep(name, passed, scrub_text(summary))
         if step not in self.steps:
             self.steps.append(step)
             self.progress(f"{name}: {step.summary}")
@@ -58,9 +58,9 @@ class Investigation:
     case_id: str
     site: Site  # as far as it is known
     visitor: Visitor
-    notebook: Notebook
+    log: StepLog
     schema: Schema
-    examples: list[Known] = field(default_factory=list)
+    examples: list[KnownRecord] = field(default_factory=list)
 
     @property
     def family(self) -> Family:
@@ -79,10 +79,10 @@ class Investigation:
                 needs = f"a person, who reads skills/{skill.name}/SKILL.md"
                 raise StopError(f"the skill {skill.name} says to stop at {stop}", needs)
             for probe in skill.playbook.checks:
-                self.notebook.followed.setdefault(probe, skill)
+                self.log.followed.setdefault(probe, skill)
         return skills
 
-    def probe(self, name: ProbeName, url: str) -> Finding:
+    def probe(self, name: ProbeName, url: str) -> ProbeResult:
         finding = PROBES[name](self.visitor, url)
-        self.notebook.note(name, finding.summary, passed=finding.found)
+        self.log.note(name, finding.summary, passed=finding.found)
         return finding

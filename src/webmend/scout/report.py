@@ -1,71 +1,76 @@
 """What a reviewer reads: what was found and how it was tested, or what was tried and is needed."""
 
 from webmend.project import yamlfile
-from webmend.project.secrets import scrub_text
 from webmend.review.markdown import block, code, document, prose, table
-from webmend.scout.approach import Approach
-from webmend.scout.fields.settling import unselected
-from webmend.scout.investigation import Investigation, Notebook
+from webmend.scout.investigation import Investigation, StepLog
+from webmend.scout.settling import unselected
+from webmend.scout.solution import Solution
 from webmend.scout.source import CHEAPEST_FIRST
+from webmend.secrets import scrub_text
 from webmend.skills import Skill
 
 SHOWN_RECORDS = 5
 
 
-def findings(inquiry: Investigation, approach: Approach, skill: Skill | None) -> str:
-    source, trial, budget = approach.source, approach.trial, inquiry.visitor.budget
+def findings(investigation: Investigation, solution: Solution, skill: Skill | None) -> str:
+    source, trial, budget = solution.source, solution.trial, investigation.visitor.budget
     extent = "the whole site" if trial.run.state == "complete" else "a part of the site"
     summary = (
         f"The records come from {CHEAPEST_FIRST[source.probe]}. A trial crawl of {extent} gave "
         f"{trial.run.records} records from {trial.run.pages} pages, and quarantined "
         f"{trial.run.quarantined}. Of its pages with records, {trial.unseen} were not learnt from. "
-        f"The scout ran {len(inquiry.notebook.probes)} probes and asked for {budget.used} pages."
+        f"The scout ran {len(investigation.log.probes)} probes and asked for {budget.used} pages."
     )
-    drafted = block(yamlfile.dump(inquiry.schema).decode(), "yaml")
+    drafted = block(yamlfile.dump(investigation.schema).decode(), "yaml")
     return document(
         summary,
-        "\n".join(f"- **Note:** {caveat}" for caveat in _caveats(inquiry, approach)),
-        "" if inquiry.assignment.schema else f"## The schema, as a model drafted it\n\n{drafted}",
-        f"## Records\n\n{_records(approach)}",
-        f"## Families\n\n{_families(approach)}",
-        f"## Selectors\n\n{_selectors(approach)}",
+        "\n".join(f"- **Note:** {caveat}" for caveat in _caveats(investigation, solution)),
+        ""
+        if investigation.assignment.schema
+        else f"## The schema, as a model drafted it\n\n{drafted}",
+        f"## Records\n\n{_records(solution)}",
+        f"## Families\n\n{_families(solution)}",
+        f"## Selectors\n\n{_selectors(solution)}",
         f"## Skill\n\nThe change records the approach in {code(f'skills/{skill.name}')}."
         if skill
         else "",
-        _steps(inquiry.notebook),
+        _steps(investigation.log),
     )
 
 
-def account(reason: str, needs: str, notebook: Notebook) -> str:
+def account(reason: str, needs: str, log: StepLog) -> str:
     opening = f"**No change is offered:** {prose(scrub_text(reason))}."
-    return document(opening, f"**The scout needs** {prose(needs)}.", _steps(notebook))
+    return document(opening, f"**The scout needs** {prose(needs)}.", _steps(log))
 
 
-def _caveats(inquiry: Investigation, approach: Approach) -> list[str]:
-    source, chart, records = approach.source, approach.chart, approach.trial.records
+def _caveats(investigation: Investigation, solution: Solution) -> list[str]:
+    source, plan, records = solution.source, solution.plan, solution.trial.records
     repeated = len(records) - len({str(record) for record in records})
-    absent, left_out = ", ".join(unselected(source)), " ".join(chart.left_out[:5])
+    absent, left_out = ", ".join(unselected(source)), " ".join(plan.left_out[:5])
     key = source.extractor.schema.key
     caveats = [
         (not source.known_good, "with no example, nothing but names says what the values mean"),
         (absent, f"no selector was found for {absent}"),
         (left_out, f"these look like records by their addresses, and are left out: {left_out}"),
         (repeated and not key, f"{repeated} records came twice, and the schema has no key"),
-        (key != inquiry.schema.key, f"some records came twice, so {' '.join(key)} is made the key"),
-        (chart.survey.cut_short, "only a sample was surveyed, so a kind of listing may be missing"),
-        (chart.start_urls[1:], "each listing's feed is a start URL, and a new one has to be added"),
+        (
+            key != investigation.schema.key,
+            f"some records came twice, so {' '.join(key)} is made the key",
+        ),
+        (plan.survey.cut_short, "only a sample was surveyed, so a kind of listing may be missing"),
+        (plan.start_urls[1:], "each listing's feed is a start URL, and a new one has to be added"),
     ]
     return [prose(text) for holds, text in caveats if holds]
 
 
-def _records(approach: Approach) -> str:
-    records, names = approach.trial.records, list(approach.source.extractor.schema.fields)
+def _records(solution: Solution) -> str:
+    records, names = solution.trial.records, list(solution.source.extractor.schema.fields)
     shown = records[:: max(1, len(records) // SHOWN_RECORDS)][:SHOWN_RECORDS]
     rows = ([code("" if one[name] is None else one[name], 60) for name in names] for one in shown)
     return table([code(name) for name in names], rows)
 
 
-def _families(approach: Approach) -> str:
+def _families(solution: Solution) -> str:
     rows = (
         [
             part.family.name,
@@ -73,13 +78,13 @@ def _families(approach: Approach) -> str:
             code(part.strategy.model_dump(exclude_defaults=True) or "") or "plain HTTP",
             ", ".join(part.region.follow),
         ]
-        for part in approach.blueprint.parts
+        for part in solution.site_draft.parts
     )
     return table(["Family", "Addresses", "Retrieval", "Follows"], rows)
 
 
-def _selectors(approach: Approach) -> str:
-    layout, checks = approach.source.layout, approach.verdict.checks
+def _selectors(solution: Solution) -> str:
+    layout, checks = solution.source.layout, solution.verdict.checks
     selectors = ({"rows": layout.rows} if layout.rows else {}) | layout.fields
     rows = (
         [
@@ -92,7 +97,7 @@ def _selectors(approach: Approach) -> str:
     return table(["Field", "Selector", "Passed"], rows)
 
 
-def _steps(notebook: Notebook) -> str:
+def _steps(log: StepLog) -> str:
     rows = (
         [
             code(step.name),
@@ -100,7 +105,7 @@ def _steps(notebook: Notebook) -> str:
             prose(step.summary),
             code(skill.name) if skill else "",
         ]
-        for step in notebook.steps
-        for skill in [notebook.followed.get(step.name)]
+        for step in log.steps
+        for skill in [log.followed.get(step.name)]
     )
     return f"## What was tried\n\n{table(['Step', 'Led on', 'Result', 'Skill'], rows)}"

@@ -1,31 +1,33 @@
 """One investigation, from its case to a change in review or an account of why there is none."""
 
 from collections.abc import Callable
+from functools import partial
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.errors import UsageError
-from webmend.extract.values.context import NO_LOCALE
+from webmend.fieldtypes.values import NO_LOCALE
 from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.project import Project
-from webmend.project.secrets import scrub_text
 from webmend.project.site import Site
 from webmend.repair.llm import Client, NoAnswerError
 from webmend.repair.proposers.interface import UnavailableError
-from webmend.review.changes import offer, record_impasse
-from webmend.review.drafts import Dossier, Draft, Impasse
+from webmend.review.changes import offer, record_no_change
+from webmend.review.drafts import CaseFiles, Draft, NoChange
 from webmend.review.repository import Repository
-from webmend.scout import report
-from webmend.scout.approach import Approach
+from webmend.scout import proving, report
 from webmend.scout.entry import OPEN, LoginError, enter, locale_of
 from webmend.scout.inputs.assignment import Assignment
-from webmend.scout.investigation import Investigation, Notebook, StopError
-from webmend.scout.lesson import lesson_of
+from webmend.scout.investigation import DeadEndError, Investigation, StepLog, StopError
 from webmend.scout.model.agent import Agent
 from webmend.scout.model.describing import draft_schema
 from webmend.scout.paths.explorer import Explorer
-from webmend.scout.search import search
-from webmend.skills import Budget, BudgetError, Library, Skill, Visitor, observe
+from webmend.scout.skill_draft import draft_skill
+from webmend.scout.solution import Solution, try_source
+from webmend.scout.source import CHEAPEST_FIRST, Source
+from webmend.secrets import scrub_text
+from webmend.skills import BudgetError, FetchBudget, Library, Skill, Visitor, observe
+from webmend.skills.playbook import ProbeName
 
 
 def scout(
@@ -36,10 +38,10 @@ def scout(
     case = assignment.handed_over or Cases(project.state).open(
         "skill", assignment.site, assignment.family, f"scouting {assignment.url}"
     )
-    notebook = Notebook(progress)
+    log = StepLog(progress)
     with lock(project.state, f"case-{case.id}"):
         try:
-            return offer(project, case, _investigate(project, assignment, case, site, notebook))
+            return offer(project, case, _investigate(project, assignment, case, site, log))
         except BudgetError as error:
             stop = StopError(str(error), "a larger --max-pages or --max-seconds")
         except (NoAnswerError, UnavailableError) as error:
@@ -47,9 +49,9 @@ def scout(
         except StopError as error:
             stop = error
         except UsageError as error:
-            _give_up(project, case, StopError(error.problem, f"you to {error.fix}"), notebook)
+            _give_up(project, case, StopError(error.problem, f"you to {error.fix}"), log)
             raise
-        return _give_up(project, case, stop, notebook)
+        return _give_up(project, case, stop, log)
 
 
 def _check_usage(project: Project, assignment: Assignment) -> None:
@@ -70,9 +72,9 @@ def _check_usage(project: Project, assignment: Assignment) -> None:
 
 
 def _investigate(
-    project: Project, assignment: Assignment, case: Case, site: Site, notebook: Notebook
+    project: Project, assignment: Assignment, case: Case, site: Site, log: StepLog
 ) -> Draft:
-    budget, schema = Budget(assignment.max_pages, assignment.max_seconds), assignment.schema
+    budget, schema = FetchBudget(assignment.max_pages, assignment.max_seconds), assignment.schema
     if not schema and (client := _model(project, case.id)):
         schema = draft_schema(client, assignment)
     assert schema
@@ -81,89 +83,101 @@ def _investigate(
             visitor = Visitor(fetcher, budget)
             try:
                 return _draft(
-                    Investigation(project, assignment, case.id, site, visitor, notebook, schema)
+                    Investigation(project, assignment, case.id, site, visitor, log, schema)
                 )
             except LoginError as wall:
                 site = site.model_copy(update={"login": wall.login})
 
 
-def _draft(inquiry: Investigation) -> Draft:
-    assignment, explorer = inquiry.assignment, Explorer(inquiry)
-    enter(inquiry, [assignment.url, *(example.url for example in assignment.examples[:1])])
-    first = inquiry.visitor.get(assignment.url).page
-    locale = inquiry.site.locale or locale_of(first, inquiry.schema)
-    inquiry.site = inquiry.site.model_copy(update={"locale": locale})
-    inquiry.examples = [known.typed(inquiry.schema, locale) for known in assignment.examples]
-    signals = observe(inquiry.visitor, _telling_page(inquiry, explorer))
-    approach = search(inquiry, explorer, signals)
-    if not approach and (client := _model(inquiry.project, inquiry.case_id)):
-        approach = Agent(inquiry, explorer, client).run(signals)
-    _record_skills(inquiry, approach)
-    if not approach:
-        raise _stop(inquiry)
-    skill = _unless_in_review(inquiry, lesson_of(inquiry, signals, approach.source.probe))
+def _draft(investigation: Investigation) -> Draft:
+    assignment, explorer = investigation.assignment, Explorer(investigation)
+    enter(investigation, [assignment.url, *(example.url for example in assignment.examples[:1])])
+    first = investigation.visitor.get(assignment.url).page
+    locale = investigation.site.locale or locale_of(first, investigation.schema)
+    investigation.site = investigation.site.model_copy(update={"locale": locale})
+    investigation.examples = [
+        known.typed(investigation.schema, locale) for known in assignment.examples
+    ]
+    signals = observe(investigation.visitor, _telling_page(investigation, explorer))
+    solution = search(investigation, explorer, signals)
+    if not solution and (client := _model(investigation.project, investigation.case_id)):
+        solution = Agent(investigation, explorer, client).run(signals)
+    _record_skills(investigation, solution)
+    if not solution:
+        raise _stop(investigation)
+    skill = _unless_in_review(
+        investigation, draft_skill(investigation, signals, solution.source.probe)
+    )
     return Draft(
         title=f"{'Rebuild' if assignment.handed_over else 'Add'} the site {assignment.site}",
-        report=report.findings(inquiry, approach, skill),
-        files=approach.blueprint.files() | (skill.files() if skill else {}),
+        report=report.findings(investigation, solution, skill),
+        files=solution.site_draft.files() | (skill.files() if skill else {}),
     )
 
 
 def _model(project: Project, case_id: str | None) -> Client | None:
-    is_allowed = not {"model", "claude"}.isdisjoint(project.policy().proposers)
-    return Client.of(project, case_id) if is_allowed else None
+    return Client.of(project, case_id) if project.policy().asks_a_model else None
 
 
-def _telling_page(inquiry: Investigation, explorer: Explorer) -> str:
+def _telling_page(investigation: Investigation, explorer: Explorer) -> str:
     """One that holds a record, as far as can be told. A wall may stand before such pages only."""
-    if inquiry.examples and inquiry.visitor.get(inquiry.examples[0].url).outcome in OPEN:
-        return inquiry.examples[0].url
+    if (
+        investigation.examples
+        and investigation.visitor.get(investigation.examples[0].url).outcome in OPEN
+    ):
+        return investigation.examples[0].url
     survey = explorer.plain
     walled = [url for url, fetched in survey.barred.items() if fetched.outcome.endswith("_wall")]
     if len(walled) > max(1, len(survey.stops) / 4):
-        enter(inquiry, [inquiry.assignment.url, walled[0]])
+        enter(investigation, [investigation.assignment.url, walled[0]])
         del explorer.plain
     return explorer.plain.varied()[0]
 
 
-def _record_skills(inquiry: Investigation, approach: Approach | None) -> None:
-    last = {step.name: step for step in inquiry.notebook.steps}
+def _record_skills(investigation: Investigation, solution: Solution | None) -> None:
+    last = {step.name: step for step in investigation.log.steps}
     uses = {
-        s.name: (s, last[probe]) for probe, s in inquiry.notebook.followed.items() if probe in last
+        s.name: (s, last[probe]) for probe, s in investigation.log.followed.items() if probe in last
     }
     for skill, step in uses.values():
-        is_winner = approach is not None and approach.source.probe in skill.playbook.checks
-        where = {"site": inquiry.assignment.site, "case_id": inquiry.case_id}
-        inquiry.library.record(skill, passed=is_winner or step.passed, reason=step.summary, **where)
+        is_winner = solution is not None and solution.source.probe in skill.playbook.checks
+        where = {"site": investigation.assignment.site, "case_id": investigation.case_id}
+        investigation.library.record(
+            skill, passed=is_winner or step.passed, reason=step.summary, **where
+        )
 
 
-def _unless_in_review(inquiry: Investigation, skill: Skill) -> Skill | None:
+def _unless_in_review(investigation: Investigation, skill: Skill) -> Skill | None:
     """Two changes to one skill could not both be merged."""
-    project = inquiry.project
+    project = investigation.project
     waiting = (
-        c for c in Cases(project.state).live() if c.state == "in_review" and c.id != inquiry.case_id
+        c
+        for c in Cases(project.state).live()
+        if c.state == "in_review" and c.id != investigation.case_id
     )
-    drafts = filter(None, (Dossier(project, case.id).draft() for case in waiting))
+    drafts = filter(None, (CaseFiles(project, case.id).draft() for case in waiting))
     return None if any(draft.files.keys() & skill.files().keys() for draft in drafts) else skill
 
 
-def _stop(inquiry: Investigation) -> StopError:
-    steps = inquiry.notebook.steps
+def _stop(investigation: Investigation) -> StopError:
+    steps = investigation.log.steps
     proved = {step.name for step in steps if step.passed}
     furthest = [step for step in steps if not step.passed and step.name in proved]
     if doubt := next((step for step in steps if NO_LOCALE in step.summary), None):
-        return StopError(doubt.summary.partition("; ")[0], _a_locale(inquiry.assignment))
+        return StopError(doubt.summary.partition("; ")[0], _a_locale(investigation.assignment))
     if furthest:
         needs = (
             "an example from a page that fails, a schema that does not require what some "
             "pages lack, or a start URL that leads to the records"
         )
         return StopError(furthest[0].summary, needs)
-    if inquiry.examples:
+    if investigation.examples:
         why = next((step.summary for step in steps if step.name == "html"), "")
         needs = "examples as their pages show them today, with every required field"
-        if any(f.type == "datetime" and f"{n} '" in why for n, f in inquiry.schema.fields.items()):
-            needs += f"; for a date in figures, {_a_locale(inquiry.assignment)}"
+        if any(
+            f.kind.needs_country and f"{n} '" in why for n, f in investigation.schema.fields.items()
+        ):
+            needs += f"; for a date in figures, {_a_locale(investigation.assignment)}"
         return StopError(f"no source gives the examples' values ({why})", needs)
     return StopError(
         "the site has no structured data that gives the required fields",
@@ -176,11 +190,59 @@ def _a_locale(assignment: Assignment) -> str:
     return f"the site's locale: commit spiders/{assignment.site}.yaml with {site}, or the like"
 
 
-def _give_up(project: Project, case: Case, stop: StopError, notebook: Notebook) -> Case:
+def _give_up(project: Project, case: Case, stop: StopError, log: StepLog) -> Case:
     """An earlier change for this case is withdrawn: it is not what was asked for now."""
     reason = scrub_text(f"{stop}; it needs {stop.needs}")
-    case = record_impasse(
-        project, case, Impasse(reason, report.account(str(stop), stop.needs, notebook))
+    case = record_no_change(
+        project, case, NoChange(reason, report.account(str(stop), stop.needs, log))
     )
     Repository(project).drop(case.branch)
     return Cases(project.state).update(case, branch=None)
+
+
+def search(investigation: Investigation, explorer: Explorer, signals: set[str]) -> Solution | None:
+    order = _order(investigation, signals)
+    if not investigation.examples:
+        return _first(
+            investigation, explorer, order, partial(proving.from_names, explorer=explorer)
+        )
+    solution = _first(investigation, explorer, order, proving.from_examples)
+    if solution or any(step.name == "survey" for step in investigation.log.steps):
+        return solution
+    return _first(
+        investigation, explorer, order, partial(proving.from_moved_examples, explorer=explorer)
+    )
+
+
+def _order(investigation: Investigation, signals: set[str]) -> list[ProbeName]:
+    """A skill's dead end is put off, and so is still tried if the skill proves wrong."""
+    playbooks = [
+        s.playbook for s in investigation.consult(signals, investigation.assignment.description)
+    ]
+    named = {probe for playbook in playbooks for probe in playbook.checks}
+    postponed = {
+        end.probe
+        for playbook in playbooks
+        for end in playbook.dead_ends
+        if end.probe not in playbook.checks
+    }
+    first = named - postponed
+    return sorted(
+        CHEAPEST_FIRST, key=lambda p: (p not in first, p in proving.IN_BROWSER, p in postponed)
+    )
+
+
+def _first(
+    investigation: Investigation,
+    explorer: Explorer,
+    order: list[ProbeName],
+    prove: Callable[[Investigation, ProbeName], Source],
+) -> Solution | None:
+    for probe in order:
+        try:
+            source = prove(investigation, probe)
+            investigation.log.note(probe, f"gives {', '.join(source.layout.fields)}")
+            return try_source(investigation, explorer, source)
+        except DeadEndError as dead_end:
+            investigation.log.note(probe, str(dead_end), passed=False)
+    return None

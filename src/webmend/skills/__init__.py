@@ -15,17 +15,17 @@ A skill that failed in a case is not retrieved for that case again.
 from webmend.skills.following import follow, observe
 from webmend.skills.library import Library, attention
 from webmend.skills.playbook import Playbook
-from webmend.skills.probes import Finding
+from webmend.skills.probes import ProbeResult
 from webmend.skills.signals import signals_of
 from webmend.skills.skill import Skill
-from webmend.skills.visitor import Budget, BudgetError, Visitor
+from webmend.skills.visitor import BudgetError, FetchBudget, Visitor
 
 __all__ = [
-    "Budget",
     "BudgetError",
-    "Finding",
+    "FetchBudget",
     "Library",
     "Playbook",
+    "ProbeResult",
     "Skill",
     "Visitor",
     "attention",

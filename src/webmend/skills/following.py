@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from webmend.skills.features.values import missing
-from webmend.skills.probes import PROBES, Finding
+from webmend.learn.similarity import missing
+from webmend.skills.probes import PROBES, ProbeResult
 from webmend.skills.probes.calls import data_calls
 from webmend.skills.signals import signals_of
 from webmend.skills.skill import Skill
@@ -19,26 +19,26 @@ def observe(visitor: Visitor, url: str) -> set[str]:
     return signals
 
 
-def follow(skill: Skill, visitor: Visitor, url: str, known: Sequence[object] = ()) -> Finding:
+def follow(skill: Skill, visitor: Visitor, url: str, known: Sequence[object] = ()) -> ProbeResult:
     """The first check that finds what it looks for, with the `known` values in it. Or why none."""
     playbook, signals = skill.playbook, observe(visitor, url)
     if not playbook.applies_to(signals):
-        return Finding(
+        return ProbeResult(
             False, f"it does not apply to a page that shows {', '.join(sorted(signals))}"
         )
     reasons: list[str] = []
     for probe in playbook.checks:
         if stop := playbook.stops_at(signals):
-            return Finding(False, "; ".join([*reasons, f"it stops at {stop}"]), outcome=stop)
+            return ProbeResult(False, "; ".join([*reasons, f"it stops at {stop}"]), outcome=stop)
         finding = _verified(PROBES[probe](visitor, url), known)
         if finding.found:
             return finding
         reasons.append(f"{probe}: {finding.summary}")
         signals = {finding.outcome} if finding.outcome else signals
-    return Finding(False, "; ".join(reasons), outcome=playbook.stops_at(signals))
+    return ProbeResult(False, "; ".join(reasons), outcome=playbook.stops_at(signals))
 
 
-def _verified(finding: Finding, known: Sequence[object]) -> Finding:
+def _verified(finding: ProbeResult, known: Sequence[object]) -> ProbeResult:
     """A finding that holds data stands only if the known-good values are in it."""
     if finding.found and finding.text is not None and (absent := missing(known, finding.text)):
         return replace(

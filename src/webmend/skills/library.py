@@ -11,7 +11,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, now
 from webmend.project import Project
 from webmend.project.base import suggest
-from webmend.project.secrets import scrub_text
+from webmend.secrets import scrub_text
 from webmend.skills.skill import TEXT, Skill
 
 STALE = timedelta(days=365)

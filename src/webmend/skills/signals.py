@@ -3,7 +3,9 @@
 import re
 
 from webmend.crawl.retrieval.results import Fetched
-from webmend.skills.features import documents, links, rows, walls
+from webmend.learn import links, rows
+from webmend.page.controls import consent_clicks, login_form
+from webmend.page.embedded import app_state, linked_data
 from webmend.skills.playbook import GENERATOR
 
 
@@ -13,13 +15,13 @@ def signals_of(fetched: Fetched) -> set[str]:
     if page is None or page.json is not None:
         return {fetched.outcome}
     features = {
-        "json_ld": documents.linked_data(page),
-        "app_state": documents.app_state(page),
+        "json_ld": linked_data(page),
+        "app_state": app_state(page),
         "scripts": page.root.xpath("//script[not(contains(@type, 'json'))]"),
         "rows": rows.repeated(page),
         "paging": links.next_selector(page),
-        "consent_button": walls.consent_button(page),
-        "login_form": walls.login_form(page),
+        "consent_button": consent_clicks([page], is_a_wall=False),
+        "login_form": login_form(page),
     }
     generator = page.root.xpath("string(//meta[@name='generator']/@content)")
     platform = re.findall(r"[a-z]{2,20}", generator.lower())[:1]

@@ -6,7 +6,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from webmend.crawl.retrieval.results import Fetched
-from webmend.extract import Page
+from webmend.page import Page
 from webmend.project.strategy import Strategy
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class BudgetError(Exception):
 
 
 @dataclass
-class Budget:
+class FetchBudget:
     pages: int = 200
     seconds: float = 300
     used: int = 0
@@ -47,7 +47,7 @@ class Visitor:
     """A strategy that names no engine gets plain HTTP and no fallback, so a result is a proof."""
 
     fetcher: "Fetcher"
-    budget: Budget = field(default_factory=Budget)
+    budget: FetchBudget = field(default_factory=FetchBudget)
     entry: Strategy = PLAIN  # what every request needs to get past a wall
     _seen: dict[tuple[str, str], Fetched] = field(default_factory=dict)
 

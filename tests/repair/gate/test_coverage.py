@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from tests.support.stools import NOW, THEN, WOODS, Scripted, extractor
-from webmend.extract import Page
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.repair.gate import replay
 from webmend.repair.mend import mend
-from webmend.repair.mending import Evidence
-from webmend.repair.proposers.interface import Example
+from webmend.repair.results import RepairEvidence
 
 SCHEMA = "{key: [name], fields: {name: {type: text}, price: {type: price}}}"
 OLD = {
@@ -41,14 +41,14 @@ def broken():
     read = {page: current(page) for page in map(listing, (1, 2, 3))}
     examples = [Example(p, [r.plain() for r in e.records], e.links) for p, e in read.items()]
     changed = [listing(number, "tile", "onward", NOW) for number in (1, 2, 3)]
-    return Evidence(current, list(NEW), examples, changed)
+    return RepairEvidence(current, list(NEW), examples, changed)
 
 
 def test_rows_and_links_are_repaired_like_fields():
-    mending = mend(broken(), [Scripted([NEW])])
-    assert mending.complete
-    assert mending.fixes.keys() == NEW.keys()
-    assert [len(records) for records in mending.values.values()] == [5, 5, 5]
+    repair_result = mend(broken(), [Scripted([NEW])])
+    assert repair_result.complete
+    assert repair_result.fixes.keys() == NEW.keys()
+    assert [len(records) for records in repair_result.values.values()] == [5, 5, 5]
 
 
 @pytest.mark.parametrize(
@@ -65,9 +65,9 @@ def test_rows_and_links_are_repaired_like_fields():
     ],
 )
 def test_part_of_a_list_or_another_list_is_refused(target, selector, why):
-    mending = mend(broken(), [Scripted([NEW | {target: selector}])])
-    assert not mending.complete
-    assert why in "".join(mending.unrepaired.values())
+    repair_result = mend(broken(), [Scripted([NEW | {target: selector}])])
+    assert not repair_result.complete
+    assert why in "".join(repair_result.unrepaired.values())
 
 
 def test_a_fixtures_links_are_compared():

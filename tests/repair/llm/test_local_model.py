@@ -50,12 +50,12 @@ def test_a_real_models_repair_is_right_or_absent(llama_url, tmp_path):
     endpoint = {"provider": "openai", "model": "local", "base_url": f"{llama_url}/v1"}
     settings = {"endpoints": [endpoint | {"timeout": 900}], "max_output_tokens": 200}
     project = write(tmp_path, {"repair/policy.yaml": json.dumps({"model": settings})})
-    mending = mend(evidence(redesigned([0, 1])), build_proposers(["model"], project, "case"))
+    repair_result = mend(evidence(redesigned([0, 1])), build_proposers(["model"], project, "case"))
 
     calls = Ledger(project.state).rows(ModelCall, "true")
-    print(calls, mending.fixes, mending.unrepaired)
-    assert not mending.postponed
+    print(calls, repair_result.fixes, repair_result.unrepaired)
+    assert not repair_result.postponed
     assert calls[0].outcome in ("answered", "max_tokens")
     assert calls[0].input_tokens > 500
-    if mending.candidate:
-        assert records(mending.candidate, redesigned(range(9))) == [*map(truth, range(9))]
+    if repair_result.candidate:
+        assert records(repair_result.candidate, redesigned(range(9))) == [*map(truth, range(9))]

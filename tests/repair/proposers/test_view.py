@@ -3,7 +3,7 @@
 import json
 
 from tests.support.stools import extractor, known_good, redesigned
-from webmend.extract import Page
+from webmend.page import Page
 from webmend.repair.proposers.model.relevance import Interest
 from webmend.repair.proposers.model.view import view
 

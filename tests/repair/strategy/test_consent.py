@@ -1,7 +1,7 @@
 import pytest
 
-from webmend.extract import Page
-from webmend.repair.strategy.consent import consent_clicks
+from webmend.page import Page
+from webmend.page.controls import consent_clicks
 
 
 def clicks(body, is_a_wall=True):

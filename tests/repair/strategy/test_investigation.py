@@ -14,7 +14,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event
 from webmend.operate.loop import packet_of, repair, take_candidate
 from webmend.review.changes import approve, reject
-from webmend.review.drafts import Dossier
+from webmend.review.drafts import CaseFiles
 from webmend.review.rollouts import promote
 
 WALL = page(
@@ -156,7 +156,7 @@ def test_with_nothing_known_good_a_person_gets_the_strategy_to_judge(course, tmp
     course.break_with(walled)
     case = course.repair()
     assert case.state == "needs_person"
-    suggested = Dossier(course.project, case.id).partial_path
+    suggested = CaseFiles(course.project, case.id).partial_path
     assert take_candidate(course.project, None, suggested).cases[0].state == "in_review"
 
 

@@ -1,13 +1,15 @@
 from webmend.history.cases import Cases
 from webmend.project import Project
-from webmend.review.drafts import Dossier, Draft
-from webmend.review.pulls.text import describe
+from webmend.review.drafts import CaseFiles, Draft
+from webmend.review.pulls.record import describe
 
 
 def test_a_long_report_is_cut_between_lines_to_what_github_takes(tmp_path):
     project, line = Project(tmp_path), "| `@someone ünï 😀` |"
     case = Cases(project.state).open("selectors", "shop", "product", "broken")
-    Dossier(project, case.id).file(Draft(title="A\nb " * 200, report=f"{line}\n" * 9000, files={}))
+    CaseFiles(project, case.id).file(
+        Draft(title="A\nb " * 200, report=f"{line}\n" * 9000, files={})
+    )
     title, body = describe(project, case)
     assert len(title) <= 256 and "\n" not in title
     assert 60_000 < len(body.encode()) <= 65_536

@@ -7,14 +7,17 @@ the family's markers and the content, and the first that has something to say de
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from webmend.crawl.pagecheck.content import summarize
+from webmend.crawl.pagecheck.cues import judge_cues
 from webmend.crawl.pagecheck.data import judge_json
-from webmend.crawl.pagecheck.formats import format_of, judge_length
-from webmend.crawl.pagecheck.markup import judge_markup
+from webmend.crawl.pagecheck.missing import judge_missing, judge_missing_headline
+from webmend.crawl.pagecheck.notice import Notice
 from webmend.crawl.pagecheck.redirects import judge_redirect
-from webmend.crawl.pagecheck.status import judge_status
-from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.extract.page import Page
+from webmend.crawl.pagecheck.response import PageVerdict, format_of, judge_length, judge_status
+from webmend.crawl.pagecheck.shells import judge_shell, placeholder_in
+from webmend.crawl.pagecheck.walls import judge_demand, judge_wall, judge_wall_headline
 from webmend.extract.select import select
+from webmend.page import Page
 from webmend.project.selectors import Selector
 
 __all__ = ["PageVerdict", "check_page"]
@@ -50,3 +53,23 @@ def _judge_content(page: Page, requested_url: str) -> PageVerdict:
             return judge_markup(page, requested_url)
         case _:
             return PageVerdict("valid", f"a document ({page.media_type or 'of no stated type'})")
+
+
+def judge_markup(page: Page, requested_url: str) -> PageVerdict:
+    content = summarize(page)
+    placeholder = placeholder_in(content.heading)
+    if placeholder and (placeholder == content.heading or not content.priced):
+        return PageVerdict("empty_shell", f"the heading is an unrendered template: {placeholder}")
+    if content.priced:
+        return PageVerdict("valid", "it has a heading and a price of its own")
+    notice = Notice(page, content, requested_url)
+    if content.has_substance:
+        verdict = judge_missing_headline(notice) or judge_wall_headline(notice)
+    else:
+        verdict = judge_missing(notice) or judge_wall(notice)
+    if verdict and not notice.is_an_item():
+        return verdict
+    verdict = judge_demand(notice) or judge_shell(page, content)
+    if not verdict and not content.has_substance and not notice.is_an_item():
+        verdict = judge_cues(notice)
+    return verdict or PageVerdict("valid", "it has content of its own")

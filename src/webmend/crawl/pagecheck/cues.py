@@ -6,9 +6,9 @@ Single words prove nothing, so several must agree, on a page that is also built 
 import re
 
 from webmend.crawl.pagecheck.notice import Notice
-from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.crawl.pagecheck.wording import Wording
+from webmend.crawl.pagecheck.response import PageVerdict
 from webmend.history.tables import Outcome
+from webmend.page.words import Wording
 
 GATE = re.compile(r"(?<![a-z])(?:gate|challenge|verif|guard|shield|waf\b|antibot|bot\b|queue)")
 MACHINERY = "//script/@src | //form/@action | //iframe/@src | //div/@id"

@@ -7,10 +7,10 @@ from typing import Any
 from lxml.html import HtmlElement
 
 from webmend.crawl.pagecheck import wording
-from webmend.crawl.pagecheck.status import CERTAIN, LIKELY
-from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.crawl.pagecheck.wording import Wording, fold
+from webmend.crawl.pagecheck.response import CERTAIN, LIKELY, PageVerdict
 from webmend.history.tables import Outcome
+from webmend.page.money import PRICE_WORDS
+from webmend.page.words import Wording, fold, spaced
 
 ERROR_KEY = re.compile(
     r"(?:err|error|errors|fault|exception)(?:message|msg|code|description|type)?"
@@ -44,7 +44,7 @@ ITEM_TYPE = re.compile(
 _KEY = r"""[{,]\s*\\?["']?(?:%s)\\?["']?\s*:\s*"""
 _TEXT = r"""\[?\\?["'][^"\\]"""
 HAS_PRICE = re.compile(
-    _KEY % r"\w{0,20}(?:price|preis|prix|precio)\w{0,10}|amount|cost"
+    _KEY % rf"\w{{0,20}}(?:{PRICE_WORDS})\w{{0,10}}|amount"
     + r"""(?:\{[^:]{1,20}:\s*)?(?:\\?["'][^"'\d]{0,4})?[0.]*[1-9]""",
     re.I,
 )
@@ -85,7 +85,7 @@ def judge_json(data: Any) -> PageVerdict:
 
 def _judge_message(given: dict[str, Any], failed: bool) -> PageVerdict:
     said = json.dumps(given, ensure_ascii=False)[:2000]
-    words = fold(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", said))
+    words = fold(spaced(said))
     if not failed and wording.NO_RESULTS.find(words):
         return PageVerdict("valid", "a JSON answer with no results")
     for outcome, phrases in MESSAGES:

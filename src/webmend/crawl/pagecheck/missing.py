@@ -3,7 +3,7 @@
 import re
 
 from webmend.crawl.pagecheck.notice import Notice
-from webmend.crawl.pagecheck.verdict import PageVerdict
+from webmend.crawl.pagecheck.response import PageVerdict
 from webmend.crawl.pagecheck.wording import (
     A_PAGE,
     AN_ITEM,
@@ -42,7 +42,7 @@ def judge_missing(notice: Notice) -> PageVerdict | None:
         return None if notice.headline_saying(NO_RESULTS) else judge_missing_headline(notice)
     said = (
         notice.headline_saying(MISSING)
-        or next(filter(JUST_404.fullmatch, notice.headlines + notice.outline.texts[:1]), None)
+        or next(filter(JUST_404.fullmatch, notice.headlines + notice.content.texts[:1]), None)
         or next(filter(None, (_gone(s, notice) for s in STATEMENT.findall(notice.text))), None)
     )
     if said:
@@ -61,7 +61,7 @@ def _gone(sentence: str, notice: Notice) -> str | None:
     others = (NO_RESULTS, CHALLENGE, OUTAGE, MUST_SIGN_IN)
     if not said or any(other.find(sentence) for other in others):
         return None
-    if A_PAGE.find(sentence) or not notice.outline.heading:
+    if A_PAGE.find(sentence) or not notice.content.heading:
         return said
     if not notice.heading_may_be_a_name() and (missing or AN_ITEM.find(sentence)):
         return said

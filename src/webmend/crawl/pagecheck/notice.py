@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import parse_qsl, urlsplit
 
+from webmend.crawl.pagecheck.content import ContentSummary, is_price, words_of
 from webmend.crawl.pagecheck.data import describes_an_item
-from webmend.crawl.pagecheck.outline import Outline, is_price, words_of
 from webmend.crawl.pagecheck.redirects import Address
-from webmend.crawl.pagecheck.wording import APOLOGY, NO_RESULTS, STOCK, Wording, fold
-from webmend.extract.page import Page
+from webmend.crawl.pagecheck.wording import APOLOGY, NO_RESULTS, STOCK
+from webmend.page import Page
+from webmend.page.words import Wording, fold
 
 TITLE_PARTS = re.compile(r" [|–—·-] ")
 SEARCH = re.compile(r"q|s|k|query|search\w*|term|keywords?|text")
@@ -21,18 +22,18 @@ LONGEST_HEADLINE = 50  # of a notice that stands among much other text
 @dataclass(frozen=True)
 class Notice:
     page: Page
-    outline: Outline
+    content: ContentSummary
     requested_url: str
 
     @cached_property
     def headlines(self) -> list[str]:
         """The heading, and the parts of the title."""
-        lines = (self.outline.heading, *TITLE_PARTS.split(self.outline.title))
+        lines = (self.content.heading, *TITLE_PARTS.split(self.content.title))
         return list(dict.fromkeys(fold(line) for line in lines if line))
 
     @cached_property
     def short_headlines(self) -> list[str]:
-        if len(self.outline.heading) > LONGEST_HEADLINE:
+        if len(self.content.heading) > LONGEST_HEADLINE:
             return []
         return [line for line in self.headlines if len(line) <= LONGEST_HEADLINE]
 
@@ -43,12 +44,12 @@ class Notice:
     @cached_property
     def lead(self) -> str:
         """What the page states under its heading. "If you see a captcha" states nothing."""
-        return CONDITIONAL.sub("", fold(" ".join(self.outline.lead)))
+        return CONDITIONAL.sub("", fold(" ".join(self.content.lead)))
 
     @cached_property
     def opening(self) -> str:
         """The first text under the heading."""
-        return fold(self.outline.lead[0]) if self.outline.lead else ""
+        return fold(self.content.lead[0]) if self.content.lead else ""
 
     @cached_property
     def address(self) -> Address:
@@ -69,22 +70,22 @@ class Notice:
 
     def heading_may_be_a_name(self) -> bool:
         """Of the thing that was asked for, unlike 'Sorry' or a heading that the URL knows not."""
-        heading, slug = fold(self.outline.heading), self.address.slug
+        heading, slug = fold(self.content.heading), self.address.slug
         is_foreign = self._url_has_a_name() and not any(fold(word) in heading for word in slug)
         return bool(heading) and not is_foreign and not APOLOGY.find(heading)
 
     def is_an_item(self) -> bool:
         """A product or an article, which only happens to sound like a notice."""
-        outline = self.outline
-        is_dated = outline.having("time") and outline.having("article")
-        is_stocked = any(len(text) < 30 and STOCK.find(fold(text)) for text in outline.lead)
+        content = self.content
+        is_dated = content.having("time") and content.having("article")
+        is_stocked = any(len(text) < 30 and STOCK.find(fold(text)) for text in content.lead)
         if is_dated or is_stocked or self._is_named_by_url() or self._is_marked():
             return True
         return describes_an_item(self.page.root)
 
     def _is_named_by_url(self) -> bool:
-        address, heading = self.address, fold(self.outline.heading)
-        if any(field.get("type") == "password" for field in self.outline.having("input")):
+        address, heading = self.address, fold(self.content.heading)
+        if any(field.get("type") == "password" for field in self.content.having("input")):
             return False
         return self._url_has_a_name() and all(fold(word) in heading for word in address.slug)
 
@@ -94,7 +95,7 @@ class Notice:
 
     def _is_marked(self) -> bool:
         """By an attribute around its heading, or by a price just above it."""
-        for h1 in self.outline.having("h1")[:1]:
+        for h1 in self.content.having("h1")[:1]:
             if any(ITEM_ATTRIBUTES.intersection(n.keys()) for n in (h1, *h1.iterancestors())):
                 return True
             return any(is_price(words_of(node)) for node in h1.itersiblings("*", preceding=True))

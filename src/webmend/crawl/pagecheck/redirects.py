@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.extract.page import Page
+from webmend.crawl.pagecheck.response import PageVerdict
 from webmend.history.tables import Outcome
+from webmend.page import Page
 
 LOCALE = re.compile(r"[a-z]{2}[_-][a-z]{2}|(?!dp|ip|pd|id|go)[a-z]{2}")
 FRONT = re.compile(r"index|default|home|homepage|start|startseite|accueil|inicio|main|welcome")

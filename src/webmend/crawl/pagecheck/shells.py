@@ -4,12 +4,13 @@ import re
 
 from lxml.html import HtmlElement
 
+from webmend.crawl.pagecheck.content import ContentSummary, is_price, words_of
 from webmend.crawl.pagecheck.data import embeds_data
-from webmend.crawl.pagecheck.furniture import names_of
-from webmend.crawl.pagecheck.outline import Outline, is_price, words_of
-from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.crawl.pagecheck.wording import LOADING, STOCK, fold
-from webmend.extract.page import Page
+from webmend.crawl.pagecheck.response import PageVerdict
+from webmend.crawl.pagecheck.wording import LOADING, STOCK
+from webmend.page import Page
+from webmend.page.regions import id_and_class
+from webmend.page.words import fold
 
 PLACEHOLDER = re.compile(
     r"\{\{[^{}]{1,80}\}\}|\$\{[\w.]{1,80}\}|<%=?.{1,80}%>|\[\[ ?\w+\.[\w.]+ ?\]\]"
@@ -30,8 +31,8 @@ def placeholder_in(text: str) -> str | None:
     return match[0] if match else None
 
 
-def judge_shell(page: Page, outline: Outline) -> PageVerdict | None:
-    sign = _skeleton_on_top(outline) or (not outline.has_substance and _sign(page, outline))
+def judge_shell(page: Page, content: ContentSummary) -> PageVerdict | None:
+    sign = _skeleton_on_top(content) or (not content.has_substance and _sign(page, content))
     if not sign:
         return None
     if page.defect:  # no engine can help, and extraction will report it
@@ -41,62 +42,62 @@ def judge_shell(page: Page, outline: Outline) -> PageVerdict | None:
     return PageVerdict("empty_shell", sign)
 
 
-def _skeleton_on_top(outline: Outline) -> str | None:
+def _skeleton_on_top(content: ContentSummary) -> str | None:
     """Suggestions and delivery terms may well be served under a skeleton of the page's subject."""
-    if not outline.top or (outline.has_substance and outline.having("h1")):
+    if not content.top or (content.has_substance and content.having("h1")):
         return None
-    elements, texts = outline.elements[: outline.top[0]], outline.texts[: outline.top[1]]
-    if any(text != outline.heading and not _is_waiting(text, outline) for text in texts):
+    elements, texts = content.elements[: content.top[0]], content.texts[: content.top[1]]
+    if any(text != content.heading and not _is_waiting(text, content) for text in texts):
         return None
-    return SKELETON_SHOWN if outline.having("main") and any(map(_is_skeleton, elements)) else None
+    return SKELETON_SHOWN if content.having("main") and any(map(_is_skeleton, elements)) else None
 
 
-def _sign(page: Page, outline: Outline) -> str | None:
-    if placeholder := placeholder_in(" ".join(outline.texts)):
+def _sign(page: Page, content: ContentSummary) -> str | None:
+    if placeholder := placeholder_in(" ".join(content.texts)):
         return f"an unrendered template: {placeholder}"
-    waiting = [text for text in outline.texts if _is_waiting(text, outline)]
-    buttons = [words_of(button) for button in outline.having("button")]
-    shown = [text for text in outline.texts if text not in (*waiting, *buttons, outline.heading)]
-    links = [link for link in outline.having("a") if link.get("href")]
-    if "javascript" in fold(outline.heading) and outline.heading in waiting:
-        return f"it says '{outline.heading[:60]}'"
+    waiting = [text for text in content.texts if _is_waiting(text, content)]
+    buttons = [words_of(button) for button in content.having("button")]
+    shown = [text for text in content.texts if text not in (*waiting, *buttons, content.heading)]
+    links = [link for link in content.having("a") if link.get("href")]
+    if "javascript" in fold(content.heading) and content.heading in waiting:
+        return f"it says '{content.heading[:60]}'"
     if sum(map(len, shown)) > A_FEW_WORDS or len(links) > 3 or any(map(is_price, shown)):
         return None
-    if outline.heading and any(len(text) < 30 and STOCK.find(fold(text)) for text in shown):
+    if content.heading and any(len(text) < 30 and STOCK.find(fold(text)) for text in shown):
         return None
     if waiting:
         return f"it says only '{waiting[0][:60]}'"
-    if sign := awaits_content(outline):
+    if sign := awaits_content(content):
         return sign
     scripted = next(page.root.iter("script"), None) is not None
-    if shown or outline.having("pre", "code") or (outline.size and not _has_gaps(outline)):
+    if shown or content.having("pre", "code") or (content.size and not _has_gaps(content)):
         return None
     if scripted:
         return "it has scripts and no content"
-    bare = not outline.having(*MEDIA) and next(page.root.iter("a"), None) is None
-    return "it has no content" if not outline.heading and (bare or outline.having("main")) else None
+    bare = not content.having(*MEDIA) and next(page.root.iter("a"), None) is None
+    return "it has no content" if not content.heading and (bare or content.having("main")) else None
 
 
-def _has_gaps(outline: Outline) -> bool:
+def _has_gaps(content: ContentSummary) -> bool:
     """Elements with a name and nothing in them, as `<p class="price"></p>`."""
-    boxes = outline.having("div", "p", "span", "section")
+    boxes = content.having("div", "p", "span", "section")
     return any(box.attrib and not len(box) and not box.text for box in boxes)
 
 
-def _is_waiting(text: str, outline: Outline) -> bool:
+def _is_waiting(text: str, content: ContentSummary) -> bool:
     """'Loading ramp' names a thing, and 'Loading product…' does not."""
     phrase = LOADING.find(fold(text)) if len(text) < 150 else None
-    is_a_name = text == outline.heading and len(text) > len(phrase or "") + 3
+    is_a_name = text == content.heading and len(text) > len(phrase or "") + 3
     return bool(phrase and (not is_a_name or text.endswith(("…", "..."))))
 
 
 def _is_skeleton(element: HtmlElement) -> bool:
     is_busy = element.get("aria-busy") == "true" or element.get("role") == "progressbar"
-    return is_busy or (element.tag != "img" and bool(SKELETON.search(names_of(element))))
+    return is_busy or (element.tag != "img" and bool(SKELETON.search(id_and_class(element))))
 
 
-def awaits_content(outline: Outline) -> str | None:
-    for element in outline.elements:
+def awaits_content(content: ContentSummary) -> str | None:
+    for element in content.elements:
         if _is_skeleton(element):
             return SKELETON_SHOWN
         if (element.text or "").strip() or len(element):

@@ -6,14 +6,15 @@ from itertools import takewhile
 from lxml.html import HtmlElement
 
 from webmend.crawl.pagecheck import wording
+from webmend.crawl.pagecheck.content import is_price, words_of
 from webmend.crawl.pagecheck.data import embeds_data
-from webmend.crawl.pagecheck.furniture import names_of
 from webmend.crawl.pagecheck.notice import Notice
-from webmend.crawl.pagecheck.outline import is_price, words_of
+from webmend.crawl.pagecheck.response import PageVerdict
 from webmend.crawl.pagecheck.shells import awaits_content
-from webmend.crawl.pagecheck.verdict import PageVerdict
-from webmend.crawl.pagecheck.wording import Wording, fold
 from webmend.history.tables import Outcome
+from webmend.page.controls import CONSENT_ANSWER
+from webmend.page.regions import id_and_class
+from webmend.page.words import Wording, fold
 
 WIDGET = re.compile(r"captcha|turnstile|challenge-(?:form|stage|running)|_incapsula_resource")
 # Not the scripts that the same vendors add to pages that they let through.
@@ -47,13 +48,13 @@ def judge_wall_headline(notice: Notice) -> PageVerdict | None:
         return PageVerdict("blocked", f"it says '{said}'")
     if notice.headline_saying(wording.SIGN_IN, share=0.3) and (wall := _password_form(notice)):
         return wall
-    return _consent(notice, notice.outline.heading or notice.opening)
+    return _consent(notice, notice.content.heading or notice.opening)
 
 
 def judge_demand(notice: Notice) -> PageVerdict | None:
     """A wall may keep the name of what it hides, and put its demand alone under it."""
-    outline = notice.outline
-    if len(outline.lead) != 1 or outline.size > A_FEW_LINES or _asked_for_login(notice):
+    content = notice.content
+    if len(content.lead) != 1 or content.size > A_FEW_LINES or _asked_for_login(notice):
         return None
     for outcome, phrases in DEMANDS.items():
         if (said := phrases.find(notice.lead)) and not notice.headline_saying(phrases):
@@ -82,12 +83,12 @@ def _error(notice: Notice) -> PageVerdict | None:
 
 
 def _password_form(notice: Notice) -> PageVerdict | None:
-    outline = notice.outline
-    if not any(map(_is_password, outline.having("input"))) or _asked_for_login(notice):
+    content = notice.content
+    if not any(map(_is_password, content.having("input"))) or _asked_for_login(notice):
         return None
-    before = takewhile(lambda element: not _is_password(element), outline.having("a", "input"))
+    before = takewhile(lambda element: not _is_password(element), content.having("a", "input"))
     comes_first = sum(element.tag == "a" for element in before) < 2
-    if (comes_first and outline.size < A_FEW_LINES) or notice.headline_saying(wording.SIGN_IN):
+    if (comes_first and content.size < A_FEW_LINES) or notice.headline_saying(wording.SIGN_IN):
         return PageVerdict("login_wall", "its content is a form that asks for a password")
     return None
 
@@ -101,15 +102,15 @@ def _sign_in_notice(notice: Notice) -> PageVerdict | None:
 
 def _challenge(notice: Notice) -> PageVerdict | None:
     """Signs that need no language."""
-    outline = notice.outline
-    if len(outline.having("a")) > 3 or outline.prose > A_FEW_LINES:
+    content = notice.content
+    if len(content.having("a")) > 3 or content.prose > A_FEW_LINES:
         return None
-    fields = [e for e in outline.having("input") if e.get("type") not in ("hidden", "submit")]
+    fields = [e for e in content.having("input") if e.get("type") not in ("hidden", "submit")]
     has_own_form = len(fields) > 1 or any(field.get("type") == "email" for field in fields)
-    named = (names_of(element) + element.get("src", "").lower() for element in outline.elements)
-    if not has_own_form and not outline.having("textarea") and any(map(WIDGET.search, named)):
+    named = (id_and_class(element) + element.get("src", "").lower() for element in content.elements)
+    if not has_own_form and not content.having("textarea") and any(map(WIDGET.search, named)):
         return PageVerdict("blocked", "its content is a CAPTCHA")
-    if GATE_SCRIPT.search(notice.page.text[:50_000].lower()) and not awaits_content(outline):
+    if GATE_SCRIPT.search(notice.page.text[:50_000].lower()) and not awaits_content(content):
         return PageVerdict("blocked", "it holds a challenge script and no content")
     if said := notice.headline_saying(wording.PLEASE_WAIT, share=0.7):
         return PageVerdict("blocked", f"it says '{said}'")
@@ -119,28 +120,28 @@ def _challenge(notice: Notice) -> PageVerdict | None:
 
 
 def _consent(notice: Notice, text: str) -> PageVerdict | None:
-    outline = notice.outline
+    content = notice.content
     if not wording.CONSENT.find(fold(text)) or _asked_for(ABOUT_PRIVACY, notice):
         return None
     # A long request has its buttons beyond what was read.
-    controls = notice.page.root.iter("button") if outline.has_substance else outline.elements
+    controls = notice.page.root.iter("button") if content.has_substance else content.elements
     if not any(map(_offers_consent, controls)):
         return None
-    if outline.has_substance and not (wording.OUR_COOKIES.find(fold(f"{text} {outline.title}"))):
+    if content.has_substance and not (wording.OUR_COOKIES.find(fold(f"{text} {content.title}"))):
         return None
     asks_at_once = wording.CONSENT.find(". ".join([*notice.headlines, notice.opening]))
-    if not asks_at_once and any(map(is_price, outline.texts)):
+    if not asks_at_once and any(map(is_price, content.texts)):
         return None
     return PageVerdict("consent_wall", "its content is a request for consent")
 
 
 def _overlay(notice: Notice) -> PageVerdict | None:
     """A dialog is a wall when nothing stands behind it, and nothing is on its way."""
-    outline, root = notice.outline, notice.page.root
-    if outline.size > 40 or outline.heading or awaits_content(outline) or embeds_data(root):
+    content, root = notice.content, notice.page.root
+    if content.size > 40 or content.heading or awaits_content(content) or embeds_data(root):
         return None
-    for overlay in outline.overlays or root.xpath("//*[@role='dialog'] | //dialog[@open]"):
-        if wording.CONSENT.find(fold(words_of(overlay)) + " " + names_of(overlay)):
+    for overlay in content.overlays or root.xpath("//*[@role='dialog'] | //dialog[@open]"):
+        if wording.CONSENT.find(fold(words_of(overlay)) + " " + id_and_class(overlay)):
             return PageVerdict("consent_wall", "it holds only a request for consent")
         if any(map(_is_password, overlay.iter("input"))) and not _asked_for_login(notice):
             return PageVerdict("login_wall", "it holds only a dialog that asks for a password")
@@ -162,4 +163,4 @@ def _is_password(field: HtmlElement) -> bool:
 def _offers_consent(element: HtmlElement) -> bool:
     if element.tag not in ("button", "input", "a"):
         return False
-    return bool(wording.ACCEPT.find(fold(f"{element.get('value', '')} {words_of(element)[:60]}")))
+    return bool(CONSENT_ANSWER.find(fold(f"{element.get('value', '')} {words_of(element)[:60]}")))

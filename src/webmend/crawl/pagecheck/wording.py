@@ -1,38 +1,6 @@
 """What pages say when they are not the page that was asked for, in about twenty languages."""
 
-import re
-import unicodedata
-from functools import cached_property
-
-ACCENTS = re.compile("[\u0300-\u036f]")
-
-
-def fold(text: str) -> str:
-    """Lower case, without accents, and with one kind of apostrophe."""
-    return ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).replace("’", "'")
-
-
-class Wording:
-    """Patterns parted by semicolons or lines. `~` stands for a few words of the same sentence."""
-
-    def __init__(self, phrases: str) -> None:
-        self._phrases = [phrase.strip() for phrase in re.split(r"[;\n]", phrases) if phrase.strip()]
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        """Phrases start a word, except in scripts that have no spaces."""
-        spaced = "|".join(phrase for phrase in self._phrases if max(phrase) < "\u2e80")
-        unspaced = [phrase for phrase in self._phrases if max(phrase) >= "\u2e80"]
-        pattern = fold("|".join([rf"\b(?:{spaced})", *unspaced]))
-        return re.compile(pattern.replace("~", r"[^.!?。]{0,50}?"))
-
-    def find(self, folded: str) -> str | None:
-        match = self._pattern.search(folded)
-        return match[0] if match else None
-
-    def find_all(self, folded: str) -> list[str]:
-        return list(dict.fromkeys(self._pattern.findall(folded)))
-
+from webmend.page.words import Wording
 
 CHALLENGE = Wording(r"""
     (?:you are|you're|are you|i am|i'm)(?: really| not)* (?:an? )?(?:human|person|robot|bot)\b
@@ -181,13 +149,6 @@ OUR_COOKIES = Wording(r"""
     (?:use|about|accept) cookies; cookie (?:consent|setting|choice|preference); your privacy
     before you continue; privacy (?:choice|preference|setting); ihre privatsphäre; einwilligung
     zustimmung; votre vie privée; [ts]u privacidad; tua privacy; consent\b; cookies\W*$
-""")
-ACCEPT = Wording(r"""
-    yes\b; ok\W*$; got it; essential
-    accept; agree; i agree; allow; reject; consent; akzept; zustimm
-    einverstanden; annehmen; ablehnen; refuser; acept; rechaz; accett; aceit; akkoord; akcept
-    zgadzam; godkänn; godta; hyväksy; souhlas; přijm; kabul; elfogad; принять; принимаю; соглас
-    同意; 接受; 동의
 """)
 APOLOGY = Wording(r"""
     wh?oops; o+u?ps\b; ups\b; oeps; sorry; uh.?oh; oh (?:no|dear|snap); hmm; awkward; lost\?; hoppla

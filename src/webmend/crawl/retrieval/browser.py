@@ -14,9 +14,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from webmend.crawl.retrieval.chromium import GRACE, Chromium
-from webmend.crawl.retrieval.results import Refused
+from webmend.crawl.retrieval.results import ADMIT, TRIP, AttemptContext, Guard, Refused
 from webmend.crawl.retrieval.tab import Tab
-from webmend.crawl.retrieval.trip import ADMIT, TRIP, Guard, Trip
 
 MAX_TABS = 4
 UNTRUSTED = (
@@ -56,7 +55,7 @@ class BrowserHandler:
             return self._chromium
 
     async def _visit(self, chromium: Chromium, context: str, request: Request) -> Response:
-        trip: Trip = request.meta[TRIP]
+        trip: AttemptContext = request.meta[TRIP]
         cookies = trip.cookies.for_browser(request, trip.engine.cookies)
         tab = Tab(request, trip, request.meta[ADMIT], self.guard)
 
@@ -104,7 +103,7 @@ def _context_options(request: Request) -> dict[str, Any]:
     return options
 
 
-def _translated(error: Exception, trip: Trip) -> Exception:
+def _translated(error: Exception, trip: AttemptContext) -> Exception:
     if isinstance(error, BrowserTimeout):
         return TimeoutError()
     if "ERR_TOO_MANY_REDIRECTS" in str(error):

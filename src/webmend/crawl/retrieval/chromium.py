@@ -11,9 +11,8 @@ from scrapy.crawler import Crawler
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 
 from webmend.crawl.retrieval.engines import BROWSER_HINT
-from webmend.crawl.retrieval.interception import intercept
-from webmend.crawl.retrieval.results import Refused
-from webmend.crawl.retrieval.trip import Guard
+from webmend.crawl.retrieval.results import Guard, Refused
+from webmend.crawl.retrieval.tab import intercept
 
 QUIET = [
     "--disable-background-networking",

@@ -7,7 +7,7 @@ from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from w3lib.http import basic_auth_header
 
-from webmend.project import secrets
+from webmend import secrets
 
 # Masking an ordinary value, such as a region's name, would spoil the pages and URLs that hold it.
 SECRET_NAME = re.compile(r"auth|token|key|secret|pass|sess|sid\b|jwt|login", re.I)

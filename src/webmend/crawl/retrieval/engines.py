@@ -18,7 +18,7 @@ from scrapy.http import Headers, Response
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import build_from_crawler, load_object
 
-from webmend.crawl.retrieval.trip import Guard
+from webmend.crawl.retrieval.results import Guard
 from webmend.project.engines import Engine
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")

@@ -12,19 +12,19 @@ from scrapy.http import Response
 
 from webmend.crawl.retrieval.cookies import Cookies
 from webmend.crawl.retrieval.credentials import remember_pairs
+from webmend.crawl.retrieval.results import AttemptContext
 from webmend.crawl.retrieval.transport import Transport
-from webmend.crawl.retrieval.trip import Trip
-from webmend.extract import Page
+from webmend.page import Page
 from webmend.project.engines import language_of
-from webmend.project.secrets import scrub_text
 from webmend.project.site import Login
+from webmend.secrets import scrub_text
 
 
-class Rejected(Exception):
+class LoginRejected(Exception):
     """Trying again would not help, and could get the account locked."""
 
 
-class Account:
+class LoginSession:
     """Who the site takes us for: the cookie jar, and the login that fills it."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Account:
         self._tries_left = 1 + login.renewals if login else 0
         self._lock = asyncio.Lock()
 
-    async def renew(self, seen: int, trip: Trip) -> bool:
+    async def renew(self, seen: int, trip: AttemptContext) -> bool:
         """Replace the login that was number `seen`, unless that has happened meanwhile."""
         async with self._lock:
             while self.logins == seen and self._tries_left and self.login:
@@ -45,13 +45,13 @@ class Account:
                 await self._try(self.login, trip)
             return self.logins > seen
 
-    async def _try(self, login: Login, trip: Trip) -> None:
+    async def _try(self, login: Login, trip: AttemptContext) -> None:
         # A jar of its own: pages still under way are being handed anonymous sessions.
         trip = replace(trip.errand(), cookies=Cookies())
         try:
             await self._submit(login, trip)
         except Exception as error:  # a handler may raise anything
-            if isinstance(error, Rejected):
+            if isinstance(error, LoginRejected):
                 self._tries_left = 0
             self.obstacle = scrub_text(f"the login failed: {error or type(error).__name__}")
             self.tell("login_failed", self.obstacle)
@@ -61,15 +61,17 @@ class Account:
             self.cookies, self.logins = trip.cookies, self.logins + 1
             self.obstacle = "the login's `renewals` are used up"
 
-    async def _submit(self, login: Login, trip: Trip) -> None:
+    async def _submit(self, login: Login, trip: AttemptContext) -> None:
         shown = await self._download(Request(login.url), trip)
         if (form := _form(login, shown)) is None:
-            raise Rejected(f"{shown.url} has no form with the inputs {', '.join(login.inputs)}")
+            raise LoginRejected(
+                f"{shown.url} has no form with the inputs {', '.join(login.inputs)}"
+            )
         answer = await self._download(_filled_in(form, shown.url, login), trip)
         if answer.status >= 400 or _form(login, answer) is not None:
-            raise Rejected(f"the site did not accept the inputs (status {answer.status})")
+            raise LoginRejected(f"the site did not accept the inputs (status {answer.status})")
 
-    async def _download(self, request: Request, trip: Trip) -> Response:
+    async def _download(self, request: Request, trip: AttemptContext) -> Response:
         response = await self.transport.download(request, trip)
         if response.status >= 500:
             raise ConnectionError(f"status {response.status}")

@@ -8,7 +8,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 
-from webmend.crawl.retrieval.results import Wanted
+from webmend.crawl.retrieval.results import FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 
 RETRIEVER = "WEBMEND_RETRIEVER"  # the setting that holds the Retriever
@@ -52,7 +52,7 @@ class RetrievalMiddleware:
         await self.retriever.open(self.crawler)
 
     async def process_request(self, request: Request) -> Response:
-        fetched = await self.retriever.retrieve(request, request.meta.get(WANTED) or Wanted())
+        fetched = await self.retriever.retrieve(request, request.meta.get(WANTED) or FetchOptions())
         request.meta[FETCHED] = fetched
         if not fetched or not fetched.page or not fetched.status:
             raise IgnoreRequest(fetched.reason if fetched else "the crawl is ending")

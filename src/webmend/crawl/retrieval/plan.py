@@ -16,10 +16,10 @@ from webmend.errors import UsageError
 from webmend.project import Family, Project
 from webmend.project.engines import Engine
 from webmend.project.rollout import Rollout
-from webmend.project.secrets import scrub_url
 from webmend.project.selectors import Selector
 from webmend.project.site import Login, Politeness, Site, default_engines, line_with
 from webmend.project.strategy import Strategy
+from webmend.secrets import scrub_url
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Whoever asks for single URLs sets the pace, so there is no delay unless robots.txt wants one.
@@ -27,7 +27,7 @@ ANY_SITE = Politeness(delay=0, concurrency=4)
 
 
 @dataclass(frozen=True)
-class Plan:
+class RetrievalPlan:
     """Without a site, the defaults for any URL. Engines and login hold their variables' values."""
 
     name: str = ""
@@ -43,7 +43,7 @@ class Plan:
     strategies: dict[tuple[str, int], Strategy] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, project: Project, name: str, site: Site | None = None) -> "Plan":
+    def load(cls, project: Project, name: str, site: Site | None = None) -> "RetrievalPlan":
         """`site` stands in for a site file that is not written yet."""
         site = site or project.site(name)
         file = _SiteFile(project.site_path(name), project.root)

@@ -1,20 +1,23 @@
 """What retrieval is asked for, and what it gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from webmend.extract import Page
-from webmend.extract.limits import MAX_PAGE_BYTES
+from webmend.crawl.retrieval.cookies import Cookies
 from webmend.history.tables import Attempt, Outcome
-from webmend.project.secrets import scrub_url
+from webmend.page import Page
+from webmend.page.limits import MAX_PAGE_BYTES
+from webmend.project.engines import TIMEOUTS, Engine
 from webmend.project.strategy import Strategy
+from webmend.secrets import scrub_url
 
 SITEMAP = ":sitemap"  # the family of sitemaps
 TOO_LARGE = f"the body is larger than {MAX_PAGE_BYTES >> 20} MB"
 
 
 @dataclass(frozen=True)
-class Wanted:
+class FetchOptions:
     """How a caller wants a URL retrieved. By default the project's files and the router decide."""
 
     engine: str | None = None
@@ -77,3 +80,34 @@ class Refused(Exception):
 
     def at_redirect(self, url: str) -> "Refused":
         return Refused(self.outcome, f"redirects to {url}, which is refused: {self}")
+
+
+Guard = Callable[[str], str | None]  # why a URL must not be requested, if it must not
+
+TRIP, ADMIT = "webmend_trip", "webmend_admit"  # what the browser finds in Request.meta
+
+
+@dataclass
+class AttemptContext:
+    name: str
+    engine: Engine
+    cookies: Cookies
+    delay: float = 0.0
+    deadline: float | None = None  # for its turn to come
+    for_robots: bool = False
+    conditions: dict[str, str] = field(default_factory=dict)  # hold for the first address only
+    requests: int = 0
+    seconds: float = 0.0  # without the time spent waiting for its turn
+    api_calls: list[CapturedCall] = field(default_factory=list)
+
+    @property
+    def timeout(self) -> float:
+        return self.engine.timeout or TIMEOUTS[self.engine.kind]
+
+    def errand(self, *, for_robots: bool = False) -> "AttemptContext":
+        """A trip with the same connection, for something that needs no browser."""
+        name, engine = self.name, self.engine
+        if engine.kind == "browser":
+            plain = {"kind": "http", "cost": 1.0}
+            name, engine = f"{name}:http", engine.model_copy(update=plain)
+        return AttemptContext(name, engine, self.cookies, for_robots=for_robots)

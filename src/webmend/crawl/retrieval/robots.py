@@ -10,8 +10,8 @@ from protego import Protego
 from scrapy import Request
 from scrapy.http import Response
 
-from webmend.crawl.retrieval.pace import Pace
-from webmend.crawl.retrieval.trip import Trip
+from webmend.crawl.retrieval.results import AttemptContext
+from webmend.crawl.retrieval.throttle import HostThrottle
 from webmend.project.site import host_of
 
 TIMEOUT, MAX_BYTES = 10.0, 512_000
@@ -21,15 +21,15 @@ LIFETIME, LIFETIME_OF_FAILURE = 3600.0, 120.0
 class Robots:
     def __init__(
         self,
-        download: Callable[[Request, Trip], Awaitable[Response]],
-        paces: Mapping[str | None, Pace],
+        download: Callable[[Request, AttemptContext], Awaitable[Response]],
+        paces: Mapping[str | None, HostThrottle],
         agent: str,
     ) -> None:
         self.download, self.paces, self.agent = download, paces, agent
         self._rules: dict[str | None, tuple[Protego, float]] = {}
         self._reading: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def allow(self, url: str, trip: Trip) -> bool:
+    async def allow(self, url: str, trip: AttemptContext) -> bool:
         host = host_of(url)
         async with self._reading[host]:
             if host not in self._rules or self._rules[host][1] < monotonic():
@@ -39,7 +39,7 @@ class Robots:
                     self.paces[host].slow_to(delay)
         return bool(self._rules[host][0].can_fetch(url, self.agent))
 
-    async def _read(self, address: str, trip: Trip) -> tuple[str, float]:
+    async def _read(self, address: str, trip: AttemptContext) -> tuple[str, float]:
         """Its text, and for how long that holds. A file that cannot be had forbids nothing."""
         try:
             async with asyncio.timeout(min(TIMEOUT, trip.timeout)):

@@ -8,17 +8,15 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
+from playwright.async_api import CDPSession, Locator, Page, Route, WebSocketRoute
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import Locator, Page, Route, WebSocketRoute
 from playwright.async_api import Request as BrowserRequest
 from playwright.async_api import Response as BrowserResponse
 from scrapy import Request
 from scrapy.http import Response
 
-from webmend.crawl.retrieval.interception import intercept
-from webmend.crawl.retrieval.results import TOO_LARGE, CapturedCall, Refused
-from webmend.crawl.retrieval.trip import Guard, Trip
-from webmend.extract.limits import MAX_PAGE_BYTES
+from webmend.crawl.retrieval.results import TOO_LARGE, AttemptContext, CapturedCall, Guard, Refused
+from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.engines import language_of
 from webmend.project.site import host_of
 
@@ -34,8 +32,8 @@ class Tab:
     def __init__(
         self,
         request: Request,
-        trip: Trip,
-        admit: Callable[[str, Trip], Awaitable[None]],
+        trip: AttemptContext,
+        admit: Callable[[str, AttemptContext], Awaitable[None]],
         guard: Guard | None,
     ) -> None:
         self.trip, self.admit, self.guard = trip, admit, guard
@@ -194,3 +192,20 @@ class Tab:
 
 def _prefixed(locator: str) -> str:
     return f"{language_of(locator)}={locator}"
+
+
+# From a `Fetch.requestPaused` event to the changes with which it may go, or None if it may not.
+Decision = Callable[[dict[str, Any]], Awaitable[dict[str, Any] | None]]
+
+
+async def intercept(session: CDPSession, decide: Decision, pattern: dict[str, str]) -> None:
+    async def answer(event: dict[str, Any]) -> None:
+        request = {"requestId": event["requestId"]}
+        with suppress(BrowserError):  # the page may have moved on
+            if (changes := await decide(event)) is None:
+                await session.send("Fetch.failRequest", request | {"errorReason": "AccessDenied"})
+            else:
+                await session.send("Fetch.continueRequest", request | changes)
+
+    session.on("Fetch.requestPaused", answer)
+    await session.send("Fetch.enable", {"patterns": [pattern]})

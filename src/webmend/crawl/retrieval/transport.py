@@ -16,21 +16,24 @@ from scrapy.http import Response
 
 from webmend.crawl.retrieval.credentials import remember_credentials
 from webmend.crawl.retrieval.engines import Engines
-from webmend.crawl.retrieval.pace import Pace
-from webmend.crawl.retrieval.plan import Plan
-from webmend.crawl.retrieval.results import TOO_LARGE, Refused
+from webmend.crawl.retrieval.plan import RetrievalPlan
+from webmend.crawl.retrieval.results import ADMIT, TOO_LARGE, TRIP, AttemptContext, Guard, Refused
 from webmend.crawl.retrieval.robots import Robots
-from webmend.crawl.retrieval.trip import ADMIT, TRIP, Guard, Trip
-from webmend.extract.limits import MAX_PAGE_BYTES
+from webmend.crawl.retrieval.throttle import HostThrottle
+from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.site import host_of
 
 MAX_REDIRECTS = 10
 
 
 class Transport:
-    def __init__(self, crawler: Crawler, plan: Plan, engines: Engines, guard: Guard | None) -> None:
+    def __init__(
+        self, crawler: Crawler, plan: RetrievalPlan, engines: Engines, guard: Guard | None
+    ) -> None:
         self.plan, self.engines, self.guard = plan, engines, guard
-        self.paces: dict[str | None, Pace] = defaultdict(lambda: Pace(plan.politeness))
+        self.paces: dict[str | None, HostThrottle] = defaultdict(
+            lambda: HostThrottle(plan.politeness)
+        )
         self._defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS") | {
             "User-Agent": crawler.settings["USER_AGENT"]
         }
@@ -42,7 +45,7 @@ class Transport:
         self._refreshes = MetaRefreshMiddleware(crawler.settings)
         self._redirects.crawler = self._refreshes.crawler = crawler
 
-    async def download(self, request: Request, trip: Trip) -> Response:
+    async def download(self, request: Request, trip: AttemptContext) -> Response:
         """The decoded response at the end of the redirects. Raises Refused, or what went wrong."""
         request = self._dressed(request, trip)
         for hop in range(MAX_REDIRECTS + 1):
@@ -58,7 +61,7 @@ class Transport:
             request = following
         raise Refused("unknown", f"a redirect loop: more than {MAX_REDIRECTS} redirects")
 
-    async def admit(self, url: str, trip: Trip) -> None:
+    async def admit(self, url: str, trip: AttemptContext) -> None:
         """Raises Refused for a page that must not be requested."""
         if self.guard and (reason := await asyncio.to_thread(self.guard, url)):
             raise Refused("blocked", reason)
@@ -70,7 +73,7 @@ class Transport:
             # A page that only leads to a forbidden one is as good as gone.
             raise Refused("not_found" if trip.requests else "blocked", "robots.txt disallows it")
 
-    def _dressed(self, request: Request, trip: Trip) -> Request:
+    def _dressed(self, request: Request, trip: AttemptContext) -> Request:
         engine, host = trip.engine, host_of(request.url)
         authorization = self._authorizations.get(host)
         if "@" in (netloc := urlsplit(request.url).netloc):
@@ -90,7 +93,7 @@ class Transport:
             request.meta["proxy"] = engine.proxy
         return request
 
-    async def _exchange(self, request: Request, trip: Trip) -> Response:
+    async def _exchange(self, request: Request, trip: AttemptContext) -> Response:
         handler = await self.engines.handler(trip.name, trip.engine)
         pace = self.paces[host_of(request.url)]
         async with nullcontext() if trip.for_robots else pace.turn(trip.delay, trip.deadline):

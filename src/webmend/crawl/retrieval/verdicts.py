@@ -8,12 +8,11 @@ from scrapy.exceptions import DownloadTimeoutError, ResponseDataLossError
 from scrapy.http import Response
 
 from webmend.crawl.pagecheck import PageVerdict, check_page
-from webmend.crawl.retrieval.quest import Quest
-from webmend.crawl.retrieval.results import Fetched, Refused
-from webmend.crawl.retrieval.trip import Trip
-from webmend.extract import Page
+from webmend.crawl.retrieval.results import AttemptContext, Fetched, Refused
+from webmend.crawl.retrieval.state import RetrievalState
 from webmend.history.tables import now
-from webmend.project.secrets import scrub_text
+from webmend.page import Page
+from webmend.secrets import scrub_text
 
 WORTH_A_THREAD = 50_000  # bytes
 NOISE = re.compile(r" ssl:<[^>]*>")  # a memory address, which would keep like reasons apart
@@ -26,18 +25,20 @@ def headers_of(response: Response) -> dict[str, str]:
     }
 
 
-async def of_response(response: Response, quest: Quest, trip: Trip) -> Fetched:
+async def of_response(
+    response: Response, retrieval: RetrievalState, trip: AttemptContext
+) -> Fetched:
     headers = headers_of(response)
     page = Page(response.url, response.body, headers.get("content-type", "text/html"), now())
     try:
         if len(page.body) > WORTH_A_THREAD and ("html" in page.media_type or page.is_pdf):
             await _parse_aside(page)
-        verdict = _foregone(response, quest, trip) or check_page(
+        verdict = _foregone(response, retrieval, trip) or check_page(
             page,
             status=response.status,
             headers=headers,
-            requested_url=quest.address,
-            markers=quest.markers,
+            requested_url=retrieval.address,
+            markers=retrieval.markers,
         )
     except Exception as error:  # one strange page must not end a crawl
         verdict = PageVerdict("unknown", f"it cannot be checked: {error!r:.200}")
@@ -56,13 +57,17 @@ async def _parse_aside(page: Page) -> None:
     await asyncio.wrap_future(parsing)
 
 
-def _foregone(response: Response, quest: Quest, trip: Trip) -> PageVerdict | None:
+def _foregone(
+    response: Response, retrieval: RetrievalState, trip: AttemptContext
+) -> PageVerdict | None:
     """What is known without a look at the content."""
     if response.status == 304 and trip.conditions:
         return PageVerdict("valid", "not modified")
-    if quest.plan.is_login_page(response.url) and not quest.plan.is_login_page(quest.address):
+    if retrieval.plan.is_login_page(response.url) and not retrieval.plan.is_login_page(
+        retrieval.address
+    ):
         return PageVerdict("login_wall", "it leads to the site's login page")
-    if response.status == 200 and quest.wanted.raw:
+    if response.status == 200 and retrieval.wanted.raw:
         return PageVerdict("valid", "status 200")
     return None
 

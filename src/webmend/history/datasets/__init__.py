@@ -1,7 +1,6 @@
 """The records that hold now, or held at some moment. All is derived from the ledger."""
 
-from webmend.history.datasets.changes import changes
 from webmend.history.datasets.entries import Entry
-from webmend.history.datasets.table import Table, needed_by_datasets
+from webmend.history.datasets.table import Table, changes, needed_by_datasets
 
 __all__ = ["Entry", "Table", "changes", "needed_by_datasets"]

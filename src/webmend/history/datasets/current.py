@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from webmend.history.datasets.entries import Entries, Entry, Origin
-from webmend.history.datasets.keys import Key, is_blank
+from webmend.history.datasets.entries import Entries, Entry, Origin, RecordKey, is_blank
 from webmend.history.datasets.runs import Runs
 
 Trust = Literal["good", "suspect", "quarantined"]
@@ -37,7 +36,7 @@ SIGHTINGS = """
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class Observation:
     run: str
     attempt: str
     url: str
@@ -49,9 +48,9 @@ class Sighting:
     trust: Trust
 
 
-def current(runs: Runs, family: str, key: Key, withdrawn: Collection[int]) -> Entries:
+def current(runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]) -> Entries:
     """A record with no key is known by its place: its page, and its row there."""
-    records: dict[Hashable, list[Sighting]] = defaultdict(list)
+    records: dict[Hashable, list[Observation]] = defaultdict(list)
     for seen in _sightings(runs, family, key, withdrawn):
         records[key.of(seen.record) or (None, runs.site, family, seen.url, seen.position)].append(
             seen
@@ -60,18 +59,20 @@ def current(runs: Runs, family: str, key: Key, withdrawn: Collection[int]) -> En
     return {identity: entry for identity, entry in entries.items() if entry}
 
 
-def _sightings(runs: Runs, family: str, key: Key, withdrawn: Collection[int]) -> list[Sighting]:
+def _sightings(
+    runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]
+) -> list[Observation]:
     names = key.names or ["_meta"]  # which no record holds, so that every key is incomplete
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
     facts = (list(withdrawn), runs.doubted(family), pointers, runs.site, family, runs.moment)
-    return [Sighting(**row) for row in runs.ledger.query(SIGHTINGS, *facts, list(runs.ended))]
+    return [Observation(**row) for row in runs.ledger.query(SIGHTINGS, *facts, list(runs.ended))]
 
 
-def _entry(runs: Runs, family: str, sightings: list[Sighting]) -> Entry | None:
-    def when(seen: Sighting) -> datetime:
+def _entry(runs: Runs, family: str, sightings: list[Observation]) -> Entry | None:
+    def when(seen: Observation) -> datetime:
         return runs.started.get(seen.run, seen.time)
 
-    def merit(seen: Sighting) -> tuple[bool, datetime, int]:
+    def merit(seen: Observation) -> tuple[bool, datetime, int]:
         return seen.trust == "good", when(seen), sum(not is_blank(v) for v in seen.record.values())
 
     last = max(sightings, key=when)
@@ -94,7 +95,7 @@ def _entry(runs: Runs, family: str, sightings: list[Sighting]) -> Entry | None:
     return Entry(best.record, origin)
 
 
-def _is_gone(runs: Runs, last: Sighting, when: datetime) -> bool:
+def _is_gone(runs: Runs, last: Observation, when: datetime) -> bool:
     urls, census = {last.url, last.asked}, runs.census
     if census and census.started > when:
         outcomes = {runs.troubles[census.run].get(url, "not_found") for url in urls}

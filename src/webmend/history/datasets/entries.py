@@ -1,12 +1,32 @@
 """One record of a dataset, and how a lesser source fills its blanks."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from webmend.history.datasets.keys import is_blank
 from webmend.project.schema import Field
+
+
+@dataclass(frozen=True)
+class RecordKey:
+    names: Sequence[str]
+    fields: Mapping[str, Field]
+    match_case: bool = False
+
+    def of(self, record: Mapping[str, Any]) -> Hashable | None:
+        """None if there is no key, or the record lacks a part of it."""
+        parts = tuple(self._normal(record.get(name), self.fields[name]) for name in self.names)
+        return None if not parts or any(map(is_blank, parts)) else parts
+
+    def _normal(self, value: Any, field: Field) -> Any:
+        if isinstance(value, list):
+            return frozenset(self._normal(item, field) for item in value) or None
+        return None if value is None else field.kind.key(value, match_case=self.match_case)
+
+
+def is_blank(value: object) -> bool:
+    return value in (None, "", [])
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,24 +55,25 @@ class Entry:
     def filled_from(self, other: "Entry", fields: Mapping[str, Field]) -> Self:
         if other.origin.suspect:
             return self
-        withheld = () if self._same_money(other, fields) else ("price", "currency")
+        withheld = self._in_another_unit(other, fields)
         gained = {
             name: value
             for name, value in other.values.items()
             if is_blank(self.values.get(name))
             and not is_blank(value)
             and name in fields
-            and fields[name].type not in withheld
+            and name not in withheld
         }
         filled = self.filled | dict.fromkeys(gained, other.origin)
         return replace(self, values=self.values | gained, filled=filled)
 
-    def _same_money(self, other: "Entry", fields: Mapping[str, Field]) -> bool:
-        """One source's amount beside another's currency would be a price that nobody asks."""
-        money = [name for name, field in fields.items() if field.type in ("price", "currency")]
-        currencies = [name for name in money if fields[name].type == "currency"]
-        has_none = all(is_blank(self.values.get(name)) for name in money)
-        return has_none or all(self.values.get(n) == other.values.get(n) for n in currencies)
+    def _in_another_unit(self, other: "Entry", fields: Mapping[str, Field]) -> list[str]:
+        """List the fields to leave blank, as one source's amount is wrong in another's unit."""
+        units = [name for name, field in fields.items() if field.kind.is_unit]
+        tied = units + [name for name, field in fields.items() if field.kind.needs_unit]
+        has_none = all(is_blank(self.values.get(name)) for name in tied)
+        is_same = all(self.values.get(name) == other.values.get(name) for name in units)
+        return [] if has_none or is_same else tied
 
     def provenance(self) -> dict[str, Any]:
         filled = {name: origin.plain() for name, origin in self.filled.items()}

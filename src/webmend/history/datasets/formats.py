@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import shutil
 import tempfile
 import unicodedata
@@ -12,11 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from webmend.history.datasets.keys import NUMBERS
 from webmend.history.segments import connection
 from webmend.project.schema import Field
 
-NUMBER = re.compile(r"-?[0-9]{1,18}(?:\.([0-9]{1,18}))?")
 META_TYPES = {"version": "BIGINT", "fetched_at": "TIMESTAMPTZ"}
 META_TYPES |= {"stale": "BOOLEAN", "suspect": "BOOLEAN"}
 
@@ -59,14 +56,8 @@ def _typed(name: str, values: list[Any], field: Field | None) -> Column:
     if not field or any(isinstance(value, list) != field.many for value in given):
         return Column(name, values)
     suffix, items = ("[]", [i for value in given for i in value]) if field.many else ("", given)
-    numbers = [NUMBER.fullmatch(str(item)) for item in items] if field.type in NUMBERS else [None]
-    if not all(numbers):
-        return Column(name, values, "VARCHAR[]" if field.many else None)
-    scale = max((len(number[1] or "") for number in numbers if number), default=0)
-    is_whole = field.type == "integer" and not scale
-    return Column(
-        name, values, ("BIGINT" if is_whole else f"DECIMAL(38, {max(scale, 4)})") + suffix
-    )
+    sql_type = field.kind.column_type(items) or ("VARCHAR" if field.many else None)
+    return Column(name, values, sql_type and sql_type + suffix)
 
 
 def write_jsonl(sheet: Sheet, file: BinaryIO) -> None:
@@ -76,7 +67,9 @@ def write_jsonl(sheet: Sheet, file: BinaryIO) -> None:
 
 def write_csv(sheet: Sheet, file: BinaryIO) -> None:
     columns = sheet.columns()
-    cells = [c.cells() if c.sql_type else map(_inert, c.cells()) for c in columns]
+    cells = [
+        map(_inert, c.cells()) if c.sql_type in (None, "VARCHAR") else c.cells() for c in columns
+    ]
     text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(_inert(column.name) for column in columns)

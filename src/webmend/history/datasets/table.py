@@ -1,5 +1,7 @@
 """What can be exported: a dataset, a site or a family."""
 
+import operator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -7,8 +9,7 @@ from typing import Any, Self
 
 from webmend.errors import UsageError
 from webmend.history.datasets.current import current
-from webmend.history.datasets.entries import Entries, Entry
-from webmend.history.datasets.keys import Key
+from webmend.history.datasets.entries import Entries, Entry, RecordKey
 from webmend.history.datasets.runs import Runs
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, now
@@ -87,11 +88,11 @@ class Table:
     def _schemas(self) -> dict[tuple[str, str], dict[str, Field]]:
         return {(family.site, family.name): family.schema().fields for family in self.families}
 
-    def _key(self, family: Family) -> Key:
+    def _key(self, family: Family) -> RecordKey:
         if not self.dataset:
-            return Key(family.schema().key, family.schema().fields)
+            return RecordKey(family.schema().key, family.schema().fields)
         names = self.dataset.key or self.project.family(self.dataset.sources[0]).schema().key
-        return Key(names, self.fields, self.dataset.match_case)
+        return RecordKey(names, self.fields, self.dataset.match_case)
 
 
 def needed_by_datasets(project: Project) -> tuple[list[str], list[str]]:
@@ -122,3 +123,25 @@ def _withdrawn(family: Family, moment: datetime | None) -> set[int]:
     where = "kind = 'rolled_back' AND site = ? AND family = ? AND time <= ?"
     events = Ledger(family.project.state).rows(Event, where, family.site, family.name, moment)
     return {v for e in events for v in (e.detail or {}).get("selectors", {}).get("rolled_back", ())}
+
+
+def changes(table: Table, before: Entries, after: Entries) -> Iterator[dict[str, Any]]:
+    """Whole records, with what happened in `_meta`. Turning stale is no change."""
+    for identity, entry in after.items():
+        if identity not in before:
+            yield table.record(entry, change="new")
+        elif differences := _differences(table, before[identity], entry):
+            yield table.record(entry, change="changed", changes=differences)
+    for identity, entry in before.items():
+        if identity not in after:
+            yield table.record(entry, change="gone")
+
+
+def _differences(table: Table, old: Entry, new: Entry) -> dict[str, dict[str, Any]]:
+    fields = table.fields_of(new)
+    return {
+        name: {"old": old.values.get(name), "new": new.values.get(name)}
+        for name in fields or old.values | new.values
+        for same in [fields[name].kind.same if name in fields else operator.eq]
+        if not same(old.values.get(name), new.values.get(name))
+    }

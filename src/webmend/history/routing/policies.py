@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
-from webmend.history.routing.decide import FamilyRoute, decide
-from webmend.history.routing.evidence import gather
+from webmend.history.routing.decide import FamilyRoute, decide, gather
 from webmend.history.tables import Event, now
 from webmend.project import Project
 from webmend.project.base import Stored, suggest

@@ -1,7 +1,7 @@
 """Checks of a project and its machine. Each finding says how to fix it."""
 
 from webmend.operate.doctor import files, machine, names, sites
-from webmend.operate.doctor.findings import Finding, Findings
+from webmend.operate.doctor.diagnoses import Diagnoses, Diagnosis
 from webmend.project import Project
 
 CHECKS = {
@@ -14,9 +14,9 @@ CHECKS = {
 }
 
 
-def examine(project: Project) -> dict[str, list[Finding]]:
+def examine(project: Project) -> dict[str, list[Diagnosis]]:
     """The findings of each check. A fault that stops several is reported by the first."""
-    findings, results = Findings(project.root), {}
+    findings, results = Diagnoses(project.root), {}
     for name, steps in CHECKS.items():
         before = len(findings.all)
         for step in steps:
@@ -24,5 +24,5 @@ def examine(project: Project) -> dict[str, list[Finding]]:
         if found := findings.all[before:]:
             results[name] = found
         elif name == "files":
-            results[name] = [Finding("ok", "every file loads")]
+            results[name] = [Diagnosis("ok", "every file loads")]
     return results

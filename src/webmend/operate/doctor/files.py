@@ -3,18 +3,20 @@
 from typing import Any
 
 from webmend.errors import UsageError
-from webmend.operate.doctor.findings import Findings
+from webmend.operate.doctor.diagnoses import Diagnoses
 from webmend.operate.doctor.sites import python_spiders
 from webmend.project import Family, Project
 from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.project.fixtures import RETIRED, Fixture
 from webmend.project.layout import Track
 from webmend.project.site import Site, line_with
+from webmend.repair.gate.verdict import project_checks
+from webmend.repair.proposers.registry import build_proposers
 from webmend.skills.library import Library
 from webmend.skills.skill import Skill
 
 
-def contents(project: Project, findings: Findings) -> None:
+def contents(project: Project, findings: Diagnoses) -> None:
     sites = {name: findings.attempt(project.site, name) for name in project.site_names()}
     if not (sites or project.families() or python_spiders(project)):
         fix = "write spiders/<site>.yaml, or run `webmend scout`"
@@ -27,7 +29,9 @@ def contents(project: Project, findings: Findings) -> None:
     for folder in sorted(project.root.glob("fixtures/*/*/*/")):
         if not (folder / RETIRED).exists():
             findings.attempt(Fixture.read, folder)
-    findings.attempt(project.policy)
+    if policy := findings.attempt(project.policy):
+        findings.attempt(build_proposers, [name for name in policy.proposers if "." in name])
+        findings.attempt(project_checks, project)
     findings.attempt(lambda: project.check)
     for name in dataset_paths(project):
         findings.attempt(load_dataset, project, name)
@@ -35,7 +39,7 @@ def contents(project: Project, findings: Findings) -> None:
         findings.attempt(Skill.read, folder)
 
 
-def _selectors(family: Family, findings: Findings) -> None:
+def _selectors(family: Family, findings: Diagnoses) -> None:
     track, schema = family.selectors, findings.attempt(family.schema)
     live = findings.attempt(track.live_versions) or []
     for version in track.versions():
@@ -52,7 +56,7 @@ def _can_roll_back(track: Track[Any]) -> None:
         raise UsageError(problem, fix, path, line_with("previous:", path))
 
 
-def _strategies(family: Family, site: Site | None, findings: Findings) -> None:
+def _strategies(family: Family, site: Site | None, findings: Diagnoses) -> None:
     track = family.strategies
     live = findings.attempt(track.live_versions) or []
     for version in track.versions():

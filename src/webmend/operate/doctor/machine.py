@@ -8,7 +8,7 @@ from webmend.errors import UsageError
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import TABLES
-from webmend.operate.doctor.findings import Findings
+from webmend.operate.doctor.diagnoses import Diagnoses
 from webmend.operate.doctor.sites import python_spiders, readable_sites
 from webmend.project import Project
 from webmend.repair.llm import Client
@@ -19,7 +19,7 @@ FOLDERS = ("spiders", "selectors", "fixtures", "repair", "skills", "datasets")
 LITTLE_SPACE = 500 * 2**20
 
 
-def repository(project: Project, findings: Findings) -> None:
+def repository(project: Project, findings: Diagnoses) -> None:
     try:
         git = Repository(project)
         findings.add("ok", f"changes start from {git.base}")
@@ -43,7 +43,7 @@ def repository(project: Project, findings: Findings) -> None:
         findings.add("note", problem, "see `git status`, and commit them")
 
 
-def state(project: Project, findings: Findings) -> None:
+def state(project: Project, findings: Diagnoses) -> None:
     folder = next(path for path in (project.state, *project.state.parents) if path.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
         fix = "make it one, or name another in WEBMEND_STATE"
@@ -63,7 +63,7 @@ def state(project: Project, findings: Findings) -> None:
         findings.add("ok", f"{project.state} can be written, with {free / 2**30:.0f} GB free")
 
 
-def browser(project: Project, findings: Findings) -> None:
+def browser(project: Project, findings: Diagnoses) -> None:
     if found := find_browser():
         findings.add("ok", found)
     else:
@@ -77,9 +77,9 @@ def browser(project: Project, findings: Findings) -> None:
                 findings.add("fault", problem, BROWSER_HINT, project.site_path(name))
 
 
-def model(project: Project, findings: Findings) -> None:
+def model(project: Project, findings: Diagnoses) -> None:
     policy = project.policy()
-    if set(policy.proposers) <= {"builtin"}:
+    if not policy.asks_a_model:
         findings.add("ok", "the policy asks none")
         return
     Client.of(project)  # refuses an endpoint whose package is missing
@@ -92,11 +92,11 @@ def model(project: Project, findings: Findings) -> None:
             findings.add("note" if "builtin" in policy.proposers else "fault", problem, fix)
 
 
-def forge(project: Project, findings: Findings) -> None:
+def forge(project: Project, findings: Diagnoses) -> None:
     if not (settings := project.policy().forge):
         findings.add("ok", "none is set, so changes are reviewed with `webmend review`")
-    elif trouble := pulls.check(project):
-        problem, _, fix = trouble.partition(". Fix: ")
+    elif evidence := pulls.check(project):
+        problem, _, fix = evidence.partition(". Fix: ")
         usual = f"check `forge` in repair/policy.yaml, {settings.token_variable} and `git remote`"
         findings.add("fault", problem, fix or usual)
     else:

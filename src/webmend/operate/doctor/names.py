@@ -2,7 +2,7 @@
 
 import re
 
-from webmend.operate.doctor.findings import Findings
+from webmend.operate.doctor.diagnoses import Diagnoses
 from webmend.project import Project
 from webmend.project.base import NAME
 
@@ -24,7 +24,7 @@ EXPECTED = {
 LOOKS_LIKE_YAML = re.compile(r"[^.].*\.ya?ml(\.txt)?", re.I)
 
 
-def unread_files(project: Project, findings: Findings) -> None:
+def unread_files(project: Project, findings: Diagnoses) -> None:
     for top, (pattern, words) in EXPECTED.items():
         folder = project.root / top
         for path in sorted(folder.rglob("*")):

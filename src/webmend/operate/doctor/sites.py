@@ -8,9 +8,9 @@ from pathlib import Path
 
 import regex
 
-from webmend.crawl.retrieval.plan import VARIABLE, Plan
+from webmend.crawl.retrieval.plan import VARIABLE, RetrievalPlan
 from webmend.errors import UsageError
-from webmend.operate.doctor.findings import Findings
+from webmend.operate.doctor.diagnoses import Diagnoses
 from webmend.project import Family, Project
 from webmend.project.base import suggest
 from webmend.project.site import Site, line_with
@@ -35,7 +35,7 @@ def python_spiders(project: Project) -> set[str]:
     return set()
 
 
-def families(project: Project, findings: Findings) -> None:
+def families(project: Project, findings: Diagnoses) -> None:
     """Each declared family can get pages and has files, and each one with files is declared."""
     sites, watched = readable_sites(project), python_spiders(project)
     for name, site in sites.items():
@@ -54,7 +54,7 @@ def families(project: Project, findings: Findings) -> None:
             findings.add("note", problem, fix, folder)
 
 
-def _declared(family: Family, site: Site, findings: Findings) -> None:
+def _declared(family: Family, site: Site, findings: Diagnoses) -> None:
     path, pattern = family.project.site_path(family.site), site.families[family.name].match
     line = line_with(f" {family.name}:", path)
     earlier = list(site.families)[: list(site.families).index(family.name)]
@@ -85,16 +85,16 @@ def _hides(first: str, second: str) -> bool:
     return False
 
 
-def surroundings(project: Project, findings: Findings) -> None:
+def surroundings(project: Project, findings: Diagnoses) -> None:
     """What the files point to: variables, certificates and download handlers."""
     for name, site in readable_sites(project).items():
         if _variables_are_set(site.model_dump_json(), project.site_path(name), findings):
-            findings.attempt(Plan.load, project, name)
+            findings.attempt(RetrievalPlan.load, project, name)
     addresses = " ".join(webhook.url for webhook in project.policy().webhooks)
     _variables_are_set(addresses, project.root / "repair" / "policy.yaml", findings)
 
 
-def _variables_are_set(text: str, path: Path, findings: Findings) -> bool:
+def _variables_are_set(text: str, path: Path, findings: Diagnoses) -> bool:
     unset = [name for name in VARIABLE.findall(text) if not os.environ.get(name)]
     for name in unset:
         line = line_with(f"${{{name}}}", path)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qs, urlsplit
 
-from webmend.extract import Page
 from webmend.extract.extractor import LINKS
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.values import read
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import Finding, Reading, matches, shown
-from webmend.repair.proposers.interface import Example
 
 KEPT_SHARE = 0.7  # of a list's items; lists do change
 GROWTH = 3  # a link selector that finds this many times more has caught other links

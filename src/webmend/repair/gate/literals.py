@@ -7,9 +7,9 @@ from typing import Any
 
 import jmespath
 
-from webmend.extract import Page
 from webmend.extract.results import LAYOUT
-from webmend.extract.values.text import text_of
+from webmend.page import Page
+from webmend.page.text import text_of
 from webmend.project.selectors import LITERAL, Selector
 from webmend.repair.gate.reading import Finding, Reading, matches, selectors_of, shown
 
@@ -101,11 +101,11 @@ def _words(source: str, word: str) -> list[str]:
 
 def _values(reading: Reading, target: str) -> Iterator[str]:
     field = reading.extractor.schema.fields.get(target)
-    if field is None or field.type == "currency":
+    if field is None or field.kind.is_unit:
         return
     for record, plain in zip(reading.extraction.records, reading.records, strict=True):
         if plain[target] is not None:
             texts = [text_of(node) for node in record.values[target].nodes[:1]]
-            if field.type != "availability":
+            if not field.kind.choices:
                 texts.append(str(plain[target]))
             yield from (text for text in texts if len(text) >= SHORTEST)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from webmend.extract import Extraction, Extractor, Node, Page
-from webmend.extract.limits import Unreadable
+from webmend.extract import Extraction, Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
+from webmend.learn.tasks import Example
+from webmend.page import Node, Page
+from webmend.page.limits import Unreadable
 from webmend.project.selectors import Layout, Selector
-from webmend.repair.proposers.interface import Example
 
 WARNING = "warning"
 

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from webmend.extract import Page
 from webmend.extract.results import ROWS
+from webmend.page import Page
 from webmend.project.selectors import LITERAL, Selector
 from webmend.repair.gate.reading import matches
 

@@ -1,20 +1,15 @@
 """What only several pages show about a field."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from typing import Any
 
-from webmend.extract import Page
-from webmend.extract.values import same
-from webmend.repair.gate.prices import is_near
+from webmend.fieldtypes import FieldType
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.repair.gate.reading import WARNING, Finding, Reading, shown
-from webmend.repair.proposers.interface import Example
 
 BY_CHANCE = 0.25  # one value on every page is believed if it is likelier than this
-VISIBLE_TEXT = "//body//text()[not(parent::script or parent::style)]"
-OFTEN_ALIKE = ("availability", "currency")
 
 
 def spread(
@@ -50,7 +45,7 @@ def _absence(
 
 def _dropped(name: str, changed: Sequence[Reading]) -> Iterator[Finding]:
     """Recorded values that no field reads now. After a sale, the was-price is read as the price."""
-    kind = changed[0].extractor.schema.fields[name].type
+    kind = changed[0].extractor.schema.fields[name].kind
     for reading in changed:
         for then, now in reading.pairs:
             value = then.get(name)
@@ -73,7 +68,7 @@ def _sameness(name: str, changed: Sequence[Reading], recorded: list[Any]) -> Ite
     commonest = max(Counter(map(str, recorded)).values()) / len(recorded)
     unlikely = commonest ** (len(values) - 1) <= BY_CHANCE
     if len(set(before)) > 1 or (unlikely and len(before) < len(values)):
-        alike = changed[0].extractor.schema.fields[name].type in OFTEN_ALIKE
+        alike = changed[0].extractor.schema.fields[name].kind.has_few_values
         detail = f"all {len(values)} records give {shown(values[0])}, where known-good ones differ"
         yield Finding(name, WARNING if alike else "semantics", detail)
 
@@ -81,38 +76,28 @@ def _sameness(name: str, changed: Sequence[Reading], recorded: list[Any]) -> Ite
 def _same_record(name: str, changed: Sequence[Reading], *, new: bool) -> Iterator[Finding]:
     """A known-good URL still shows its record, though a value may really have changed."""
     schema = changed[0].extractor.schema
-    kind = schema.fields[name].type
+    kind = schema.fields[name].kind
     seen = [
         (reading, then[name], now[name])
         for reading in changed
         for then, now in reading.pairs
         if then.get(name) is not None
     ]
-    differing = [(reading, then, now) for reading, then, now in seen if not same(then, now, kind)]
+    differing = [(reading, then, now) for reading, then, now in seen if not kind.same(then, now)]
     for reading, then, now in differing:
         detail = f"recorded {shown(then)} for this URL, read {shown(now)}"
         if name in schema.key:
             yield reading.finding(name, "regression", f"{detail}: a key must not change")
-        elif new and len(differing) == len(seen) and _is_overlooked(then, now, kind, reading.page):
+        elif (
+            new
+            and len(differing) == len(seen)
+            and _is_shown(then, kind, reading.page)
+            and kind.is_far(then, now)
+        ):
             yield reading.finding(name, "regression", f"{detail}, though the page still shows it")
         else:
             yield reading.finding(name, WARNING, detail)
 
 
-def _is_overlooked(then: object, now: object, kind: str, page: Page) -> bool:
-    """An old price may rightly stay as the was-price, but not beside one of quite another size."""
-    if not _is_shown(then, kind, page):
-        return False
-    if kind == "text":
-        return str(then).casefold() != str(now).casefold()
-    return isinstance(now, str) and not is_near(Decimal(str(then)), Decimal(now))
-
-
-def _is_shown(value: object, kind: str, page: Page) -> bool:
-    if not isinstance(value, str) or kind not in ("text", "price"):
-        return False
-    texts = (" ".join(text.split()) for text in page.root.xpath(VISIBLE_TEXT))
-    if kind == "text":
-        return value in texts
-    digits = r"\W?".join(filter(str.isdigit, value.removesuffix(".00")))
-    return bool(re.search(rf"(?<!\d){digits}(?!\d)", " ".join(texts)))
+def _is_shown(stored: object, kind: FieldType, page: Page) -> bool:
+    return isinstance(stored, str) and kind.is_shown(stored, page)

@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
 
-from webmend.extract import Node, Record
-from webmend.extract.checks import doubts
+from webmend.extract import Record
 from webmend.extract.results import Problem
-from webmend.extract.values.text import text_of
+from webmend.fieldtypes.checks import Sample, Subject, doubts
+from webmend.fieldtypes.values import plain
+from webmend.page import Node
+from webmend.page.text import text_of
 from webmend.project.schema import Unless
 from webmend.repair.gate.reading import WARNING, Finding, Reading, matches, shown
 
 USUAL_PAGES = 5
-# An old price that is still on a page may well have become its was-price.
-VOLATILE = ("price", "availability")
 
 
 def problems(reading: Reading) -> Iterator[Finding]:
@@ -38,7 +38,7 @@ def _follows_from_another(problem: Problem, record: Record, reading: Reading) ->
     return not value.nodes and any(p.field in field.required.unless for p in record.problems)
 
 
-class Doubter:
+class StrictChecker:
     """The stricter checks, less those that the family's known-good values would fail too."""
 
     def __init__(self, known_good: Sequence[Reading]) -> None:
@@ -49,7 +49,8 @@ class Doubter:
         for name, field in reading.extractor.schema.fields.items():
             if name not in targets:
                 continue
-            lasting = field.type not in VOLATILE
+            # An old price that is still on a page may well have become its former price.
+            lasting = field.kind.stability == 1
             vouched = [then.get(name) for then, _ in reading.pairs if lasting]
             for value, check, reason in _doubts(reading, name):
                 if value not in vouched and (check, reason) not in self.usual(name):
@@ -62,6 +63,27 @@ class Doubter:
             for value, check, reason in _doubts(reading, name)
             if any(then.get(name) == value for then, _ in reading.pairs)
         }
+
+
+def objections(name: str, new: Sequence[Reading], old: Sequence[Reading]) -> Iterator[Finding]:
+    """Ask the field's type about a new selector's values, beside the known-good ones."""
+    kind = new[0].extractor.schema.fields[name].kind
+    for sample, reason in kind.objections(list(_samples(name, new)), list(_samples(name, old))):
+        yield Finding(name, "semantics", f"{sample.subject.page.url}: '{sample.value}' {reason}")
+
+
+def _samples(name: str, readings: Sequence[Reading]) -> Iterator[Sample]:
+    for reading in readings:
+        field, locale = reading.extractor.schema.fields[name], reading.extractor.locale
+        recorded, in_rows = [then.get(name) for then, _ in reading.pairs], bool(reading.layout.rows)
+        for record in reading.extraction.records:
+            found = record.values[name]
+            if found.value is not None and not isinstance(found.value, list):
+                subject = Subject(found.nodes[0], field, reading.page, locale=locale)
+                is_expected = field.required_in(record.typed()) or not field.required
+                yield Sample(
+                    found.value, subject, in_rows, is_expected, plain(found.value) in recorded
+                )
 
 
 def _doubts(reading: Reading, name: str) -> Iterator[tuple[object, str, str]]:

@@ -1,21 +1,25 @@
 """Every check on every page, summed up by target."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 
-from webmend.extract import Extractor, Page
+from webmend.errors import UsageError
+from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.plugins import load_plugin
+from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.gate import coverage
-from webmend.repair.gate.fixtures import regressions, vouched_for
 from webmend.repair.gate.literals import literals, personal_guard
-from webmend.repair.gate.prices import prices
 from webmend.repair.gate.reading import WARNING, Finding, Reading, read_changed, selectors_of
+from webmend.repair.gate.regression import regressions, vouched_for
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.gate.spread import spread
-from webmend.repair.gate.values import Doubter, problems
-from webmend.repair.mending import Check, Verdict
-from webmend.repair.proposers.interface import Example
+from webmend.repair.gate.values import StrictChecker, objections, problems
+from webmend.repair.results import Check, Verdict
 
 PASSES = {
     "schema": "present and well formed on {all}",
@@ -24,6 +28,8 @@ PASSES = {
     "regression": "the recorded values come out of {known}",
 }
 EXAMPLES = 3
+
+GateCheck = Callable[[Sequence[Reading]], Iterable[Finding]]
 
 
 def replay(
@@ -67,22 +73,38 @@ def examine(
     old = [Reading(candidate, example.page, example) for example in known_good]
     new = read_changed(candidate, changed, witnesses)
     own = read_changed(candidate, [e.page for e in known_good if e.is_own], witnesses)
-    doubter = Doubter([r for r, e in zip(old, known_good, strict=True) if not e.is_own])
-    findings = list(_on_known_good(old, known_good, previous, doubter))
+    checker = StrictChecker([r for r, e in zip(old, known_good, strict=True) if not e.is_own])
+    findings = list(_on_known_good(old, known_good, previous, checker))
     for reading in (*new, *own):
-        findings += _on_changed(reading, previous, doubter, suspects)
+        findings += _on_changed(reading, previous, checker, suspects)
     targets, novel = _targets(candidate), [_novel_on(reading, previous) for reading in new]
     if fitting := [reading for reading in new if reading.extraction.layout is not None]:
         for target in targets:
             is_new = target in suspects or any(target in names for names in novel)
             findings += _across(target, fitting, witnesses, new=is_new)
-            if is_new and target in fields and fields[target].type == "price":
-                findings += prices(target, fitting, doubter.known_good)
+            if is_new and target in fields:
+                findings += objections(target, fitting, checker.known_good)
+    for check in project_checks(candidate.project):
+        findings += check([*new, *old])
     return _sum_up(targets, findings, len(old), len(new))
 
 
+def project_checks(project: Project | None) -> list[GateCheck]:
+    """Load the checks that the policy names under `gate_checks`. This interface is provisional."""
+    paths = project.policy().gate_checks if project else []
+    return [partial(_run_check, path, load_plugin(path)) for path in paths]
+
+
+def _run_check(path: str, check: GateCheck, readings: Sequence[Reading]) -> list[Finding]:
+    try:
+        return [Finding(*finding) for finding in check(readings) or ()]
+    except Exception as error:  # A check that cannot run must not let anything pass.
+        fix = "correct it, or take it out of gate_checks in repair/policy.yaml"
+        raise UsageError(f"the gate check {path} raised {error!r}", fix) from error
+
+
 def _on_changed(
-    reading: Reading, previous: Extractor | None, doubt: Doubter, suspects: Collection[str]
+    reading: Reading, previous: Extractor | None, doubt: StrictChecker, suspects: Collection[str]
 ) -> Iterator[Finding]:
     novel = _novel_on(reading, previous)
     yield from problems(reading)
@@ -95,7 +117,10 @@ def _on_changed(
 
 
 def _on_known_good(
-    readings: list[Reading], examples: Sequence[Example], previous: Extractor | None, doubt: Doubter
+    readings: list[Reading],
+    examples: Sequence[Example],
+    previous: Extractor | None,
+    doubt: StrictChecker,
 ) -> Iterator[Finding]:
     edits: dict[int | None, set[str]] = {}
     for reading, example in zip(readings, examples, strict=True):
@@ -161,12 +186,17 @@ def _sum_up(targets: list[str], findings: list[Finding], known: int, changed: in
     for finding in dict.fromkeys(findings):
         grouped[finding.target, finding.kind].append(finding)
     pages = {"all": _count(known + changed, "page"), "known": _count(known, "known-good page")}
+    # A finding under any other name fails too, or a misspelt name would let its candidate pass.
+    others = [key for key in grouped if key[1] not in (*PASSES, WARNING)]
     checks = [
         Check(target, kind, False, _detail(found))
         if (found := grouped.get((target, kind)))
         else Check(target, kind, True, passing.format(**pages))
         for target in dict.fromkeys([*targets, *(finding.target for finding in findings)])
         for kind, passing in PASSES.items()
+    ]
+    checks += [
+        Check(target, kind, False, _detail(grouped[target, kind])) for target, kind in others
     ]
     warnings = [f"{t}: {_detail(found)}" for (t, kind), found in grouped.items() if kind == WARNING]
     if not known:

@@ -12,7 +12,7 @@ from webmend.repair.health.shifts import value_shifts
 from webmend.repair.watched.changes import Changes
 from webmend.repair.watched.fill import is_many, lost_fields
 from webmend.repair.watched.opinion import misread_fields, moved_fields
-from webmend.repair.watched.output import Output, watched_families
+from webmend.repair.watched.output import CallbackOutput, watched_families
 
 
 def watched_alarms(project: Project, run: Run, baseline: Run | None) -> Iterator[Alarm]:
@@ -20,8 +20,8 @@ def watched_alarms(project: Project, run: Run, baseline: Run | None) -> Iterator
     whole = run.state == "complete"
     shrunk = bool(baseline and whole and run.pages < (1 - limits.lost_share) * baseline.pages)
     for family in watched_families(project, run):
-        before = Output(family, baseline.run if baseline else "")
-        changes = Changes(Output(family, run.run, before), before)
+        before = CallbackOutput(family, baseline.run if baseline else "")
+        changes = Changes(CallbackOutput(family, run.run, before), before)
         alarms = [*_without_items(changes, limits), *_lost_links(changes, limits, shrunk=shrunk)]
         alarms += lost_fields(changes, limits)
         # Fill is judged above, where a sale or a sold-out wave can excuse it.

@@ -2,23 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import median
 from typing import Any
 
-from webmend.extract import Node
-from webmend.extract.values.text import text_of
 from webmend.history.cases import Alarm
+from webmend.page import Node
+from webmend.page.text import text_of
 from webmend.project.policy import Thresholds
-from webmend.project.schema import Field
-from webmend.repair.harvest import Harvest
+from webmend.project.schema import Field, Schema
+from webmend.repair.run_data import FamilyRunData
 
-# No sale and no inflation moves a whole catalogue this far; a change of unit or of node does.
-SCALE_JUMP = 8
 WITNESS_PAGES = 5
 
 
 @dataclass(frozen=True)
-class Pair:
+class RecordPair:
     """One record, in the baseline and now."""
 
     url: str
@@ -26,10 +23,16 @@ class Pair:
     after: dict[str, Any]
 
 
-def value_shifts(now: Harvest, baseline: Harvest, limits: Thresholds) -> Iterator[Alarm]:
+def value_shifts(
+    now: FamilyRunData, baseline: FamilyRunData, limits: Thresholds
+) -> Iterator[Alarm]:
     pairs = _pairs(baseline, now)
     for name, field in now.schema.fields.items():
-        filled = [p for p in pairs if p.before.get(name) is not None and not _excused(field, p)]
+        filled = [
+            p
+            for p in pairs
+            if p.before.get(name) is not None and not _excused(now.schema, field, p)
+        ]
         if len(filled) >= limits.min_records:
             yield from _lost(now, name, filled, limits)
         # A reviewed version may read other values on purpose.
@@ -40,36 +43,38 @@ def value_shifts(now: Harvest, baseline: Harvest, limits: Thresholds) -> Iterato
         yield from _one_value(now, baseline, name, field, limits)
 
 
-def _pairs(baseline: Harvest, now: Harvest) -> list[Pair]:
+def _pairs(baseline: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
     """A page's only record is known by its URL, and a row by its key or else by its place."""
 
-    def identified(harvest: Harvest) -> dict[object, dict[str, Any]]:
+    def identified(run_data: FamilyRunData) -> dict[object, dict[str, Any]]:
         found: dict[object, dict[str, Any]] = {}
         places: dict[str, int] = {}
-        for item in harvest.items:
+        for item in run_data.items:
             url, key = item["url"], now.schema.key
             places[url] = places.get(url, -1) + 1
-            is_row = url in harvest.visits and harvest.visits[url].records > 1
+            is_row = url in run_data.visits and run_data.visits[url].records > 1
             by_key = tuple(str(item["record"].get(name)) for name in key)
             found[by_key if is_row and key else (url, places[url])] = item
         return found
 
     before = identified(baseline)
     return [
-        Pair(item["url"], before[identity]["record"], item["record"])
+        RecordPair(item["url"], before[identity]["record"], item["record"])
         for identity, item in identified(now).items()
         if identity in before
     ]
 
 
-def _excused(field: Field, pair: Pair) -> bool:
+def _excused(schema: Schema, field: Field, pair: RecordPair) -> bool:
     """A product that has sold out may lose its price, and whatever else the schema allows."""
     if not isinstance(field.required, bool):
         return not field.required_in(pair.after)
-    return "out_of_stock" in pair.after.values() and "out_of_stock" not in pair.before.values()
+    return schema.is_excused(pair.after) and not schema.is_excused(pair.before)
 
 
-def _lost(now: Harvest, name: str, pairs: list[Pair], limits: Thresholds) -> Iterator[Alarm]:
+def _lost(
+    now: FamilyRunData, name: str, pairs: list[RecordPair], limits: Thresholds
+) -> Iterator[Alarm]:
     def size(record: dict[str, Any]) -> int:
         value = record.get(name)
         return len(value) if isinstance(value, list) else int(value is not None)
@@ -81,29 +86,21 @@ def _lost(now: Harvest, name: str, pairs: list[Pair], limits: Thresholds) -> Ite
 
 
 def _moved(
-    now: Harvest, name: str, field: Field, pairs: list[Pair], limits: Thresholds
+    now: FamilyRunData, name: str, field: Field, pairs: list[RecordPair], limits: Thresholds
 ) -> Iterator[Alarm]:
     changed = [pair for pair in pairs if pair.before[name] != pair.after[name]]
     if field.many or len(changed) <= limits.changed_share * len(pairs):
         return
     urls = [pair.url for pair in changed]
     share = f"{len(changed)} of {len(pairs)} records"
-    if field.type == "price" and (factor := _factor(name, changed)):
-        yield now.alarm(
-            name, "values_shifted", f"{share} changed by a factor of {factor:.3g}", urls
-        )
-    elif field.type == "text" and _former_text_still_shows(now, name, changed):
+    if how := field.kind.shift([(pair.before[name], pair.after[name]) for pair in changed]):
+        yield now.alarm(name, "values_shifted", f"{share} changed {how}", urls)
+    elif field.kind.is_text and _former_text_still_shows(now, name, changed):
         detail = f"{share} changed, though their former values are still on their pages"
         yield now.alarm(name, "values_shifted", detail, urls)
 
 
-def _factor(name: str, pairs: list[Pair]) -> float | None:
-    ratios = [float(p.after[name]) / float(p.before[name]) for p in pairs if float(p.before[name])]
-    usual = median(ratios) if ratios else 1
-    return None if 1 / SCALE_JUMP < usual < SCALE_JUMP else usual
-
-
-def _former_text_still_shows(now: Harvest, name: str, pairs: list[Pair]) -> bool:
+def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
     """Then the site has not changed the value: the selector has moved to another node."""
     alone = [
         p for p in pairs if (visit := now.visits.get(p.url)) and visit.records == 1 and visit.page
@@ -118,9 +115,9 @@ def _former_text_still_shows(now: Harvest, name: str, pairs: list[Pair]) -> bool
 
 
 def _one_value(
-    now: Harvest, baseline: Harvest, name: str, field: Field, limits: Thresholds
+    now: FamilyRunData, baseline: FamilyRunData, name: str, field: Field, limits: Thresholds
 ) -> Iterator[Alarm]:
-    if field.type in ("availability", "currency"):
+    if field.kind.has_few_values:
         return
     filled = [item for item in now.items if item["record"].get(name) is not None]
     values = {str(item["record"][name]) for item in filled}

@@ -8,10 +8,12 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.history.cases import Alarm
 from webmend.history.tables import Visit
 from webmend.project.policy import Thresholds
-from webmend.repair.harvest import Harvest
+from webmend.repair.run_data import FamilyRunData
 
 
-def lost_links_and_rows(now: Harvest, baseline: Harvest, limits: Thresholds) -> Iterator[Alarm]:
+def lost_links_and_rows(
+    now: FamilyRunData, baseline: FamilyRunData, limits: Thresholds
+) -> Iterator[Alarm]:
     """Only pages of both runs are compared, so a crawl that was cut short loses nothing."""
     tallies: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
     for url in now.visits.keys() & baseline.visits.keys():
@@ -35,7 +37,7 @@ def _counts(visit: Visit) -> dict[str, int]:
     return links | {ROWS: visit.records}
 
 
-def misled_links(now: Harvest, baseline: Harvest, reached: set[str]) -> Iterator[Alarm]:
+def misled_links(now: FamilyRunData, baseline: FamilyRunData, reached: set[str]) -> Iterator[Alarm]:
     """In a crawl that has shrunk: links that still match, but no longer lead where they did."""
     extractor = Extractor.of(now.family, baseline.version)
     astray: dict[str, dict[str, bool]] = defaultdict(dict)

@@ -1,24 +1,12 @@
 """`schema.yaml` as a pandera schema, and a run's records judged by it as one table."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 import pandera.pandas as pa
 
-from webmend.project.schema import Availability, Field, Schema
-
-NUMBER = r"-?\d+(\.\d+)?"
-FORMS = {
-    "text": r"(?s).+",
-    "integer": r"-?\d+",
-    "decimal": NUMBER,
-    "price": r"\d+(\.\d+)?",
-    "currency": r"[A-Z]{3}",
-    "availability": "|".join(get_args(Availability)),
-    "url": r"(?s)[a-z][a-z0-9+.-]*:.+",
-    "datetime": r"\d{4}-\d\d-\d\d(T.+)?",
-}
+from webmend.project.schema import Field, Schema
 
 
 def table_schema(schema: Schema) -> pa.DataFrameSchema:
@@ -49,7 +37,7 @@ def failures(schema: Schema, records: list[dict[str, Any]]) -> Iterator[tuple[st
 
 def _well_formed(field: Field) -> Callable[["pd.Series[Any]"], "pd.Series[bool]"]:
     def check(column: "pd.Series[Any]") -> "pd.Series[bool]":
-        fits = column.explode().astype(str).str.fullmatch(FORMS[field.type])
+        fits = column.explode().astype(str).str.fullmatch(field.kind.pattern)
         return fits.groupby(level=0).all()
 
     return check

@@ -6,10 +6,10 @@ from webmend.extract import Extractor
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Health, Run
+from webmend.learn.tasks import Example
 from webmend.project import Project
 from webmend.project.policy import Thresholds
 from webmend.repair.drift import broken_targets
-from webmend.repair.harvest import Harvest
 from webmend.repair.health.callbacks import watched_alarms
 from webmend.repair.health.doubts import doubted_prices
 from webmend.repair.health.failures import failed_checks
@@ -17,7 +17,7 @@ from webmend.repair.health.retrieval import unretrieved
 from webmend.repair.health.shifts import value_shifts
 from webmend.repair.health.shrinkage import lost_links_and_rows, misled_links
 from webmend.repair.known_good import known_good
-from webmend.repair.proposers.interface import Example
+from webmend.repair.run_data import FamilyRunData
 
 DRIFT_PAGES = 6
 ENDED = "site = ? AND mode = 'crawl' AND state != 'running'"
@@ -85,10 +85,10 @@ def _alarms(project: Project, run: Run) -> Iterator[Alarm]:
     yield from watched_alarms(project, run, baseline)
     reached = _reached_if_shrunk(project, run, baseline, limits)
     for family in project.families():
-        now = Harvest(family, run.run)
+        now = FamilyRunData(family, run.run)
         if family.site != run.site or not family.selectors.versions() or not now.visits:
             continue
-        before = Harvest(family, baseline.run) if baseline else None
+        before = FamilyRunData(family, baseline.run) if baseline else None
         loud = list(failed_checks(now, limits))
         yield from loud
         if before:
@@ -111,7 +111,7 @@ def _reached_if_shrunk(
     return {row["url"] for row in rows}
 
 
-def _drift(now: Harvest, examples: list[Example], *, failing: bool) -> Iterator[Alarm]:
+def _drift(now: FamilyRunData, examples: list[Example], *, failing: bool) -> Iterator[Alarm]:
     """Compare a few kept pages with known-good ones, node by node."""
     urls = {example.page.url for example in examples}
     # The odd failing page is below the threshold, and a canary's pages are its own affair.

@@ -6,9 +6,9 @@ from typing import Any
 import anthropic
 import httpx2
 
-from webmend.crawl.retrieval.actions import retry_after
+from webmend.crawl.retrieval.state import retry_after
 from webmend.project.models import Endpoint
-from webmend.repair.llm.messages import Call, OutageError, Reply, Request, Turn, Usage
+from webmend.repair.llm.messages import OutageError, Reply, Request, ToolCall, Turn, Usage
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 ANSWERED = ("end_turn", "stop_sequence", "tool_use")
@@ -82,7 +82,7 @@ def _messages(turn: Turn) -> list[dict[str, Any]]:
     ]
 
 
-def _input(call: Call) -> Any:
+def _input(call: ToolCall) -> Any:
     """After a failover, the call may be another provider's, and malformed."""
     try:
         return json.loads(call.arguments)
@@ -95,7 +95,7 @@ def _reply(message: anthropic.types.Message) -> Reply:
     return Reply(
         "answered" if message.stop_reason in ANSWERED else str(message.stop_reason),
         "".join(block.text for block in blocks if block.type == "text"),
-        [Call(b.id, b.name, json.dumps(b.input)) for b in blocks if b.type == "tool_use"],
+        [ToolCall(b.id, b.name, json.dumps(b.input)) for b in blocks if b.type == "tool_use"],
         Usage(
             used.input_tokens or 0,
             used.output_tokens or 0,

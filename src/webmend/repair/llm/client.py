@@ -12,19 +12,19 @@ from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.project import Project
 from webmend.project.models import Endpoint, ModelPolicy
-from webmend.project.secrets import remember, scrub_text
 from webmend.repair.llm.messages import (
-    Call,
     Finished,
     OutageError,
     Reply,
     Request,
     Tool,
+    ToolCall,
     Turn,
     Usage,
 )
 from webmend.repair.llm.meter import Meter
 from webmend.repair.proposers.interface import UnavailableError
+from webmend.secrets import remember, scrub_text
 
 Shape = TypeVar("Shape", bound=BaseModel)
 EXPLAINED = {
@@ -142,7 +142,7 @@ def _shaped(reply: Reply, shape: type[BaseModel]) -> Reply:
     return replace(reply, text=text)
 
 
-def _run(call: Call, tools: Sequence[Tool]) -> str | Finished:
+def _run(call: ToolCall, tools: Sequence[Tool]) -> str | Finished:
     tool = next((tool for tool in tools if tool.name == call.name), None)
     if tool is None:
         return f"Error: there is no tool '{call.name}'."

@@ -7,7 +7,7 @@ import openai
 from openai.types.chat import ChatCompletion
 
 from webmend.project.models import Endpoint
-from webmend.repair.llm.messages import Call, OutageError, Reply, Request, Turn, Usage
+from webmend.repair.llm.messages import OutageError, Reply, Request, ToolCall, Turn, Usage
 
 STOPS = {
     "stop": "answered",
@@ -78,7 +78,7 @@ def _reply(completion: ChatCompletion) -> Reply:
         usage = Usage(used.prompt_tokens - cached, used.completion_tokens, cached)
     message = choice.message
     calls = [
-        Call(call.id, call.function.name, call.function.arguments)
+        ToolCall(call.id, call.function.name, call.function.arguments)
         for call in message.tool_calls or []
         if call.type == "function"
     ]

@@ -23,7 +23,7 @@ class Tool:
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     id: str
     name: str
     arguments: str  # JSON
@@ -41,7 +41,7 @@ class Usage:
 class Reply:
     stop: str  # "answered", or why it is no answer
     text: str = ""
-    calls: Sequence[Call] = ()
+    calls: Sequence[ToolCall] = ()
     usage: Usage = Usage()
     thinking: Sequence[dict[str, Any]] = ()  # Claude needs these back with its tool results
 

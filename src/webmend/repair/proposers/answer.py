@@ -11,18 +11,18 @@ from pydantic import ValidationError
 from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
+from webmend.learn.repair import shortlist
+from webmend.learn.tasks import Proposal, RepairTask
 from webmend.project import yamlfile
 from webmend.project.base import Model, suggest
 from webmend.project.selectors import LITERAL, MAX_LENGTH, Selector, Selectors
-from webmend.repair.proposers.builtin import shortlist
-from webmend.repair.proposers.interface import Brief, Proposal
 
 SHORTLISTED = 5
 MAX_NESTING = 6
 NOTE_LENGTH = 500
 
 
-class Choice(Model):
+class TargetAnswer(Model):
     """One target's selector: a pick, an xpath, a css or a json. With none, it is an abstention."""
 
     target: str
@@ -36,11 +36,11 @@ class Choice(Model):
     scale: float | None = Setting(None, description="0.01 for an amount given in cents")
 
 
-class Answer(Model):
-    answers: list[Choice]
+class SelectorAnswer(Model):
+    answers: list[TargetAnswer]
 
 
-def to_proposal(answer: Answer, shortlists: Mapping[str, Sequence[Selector]]) -> Proposal:
+def to_proposal(answer: SelectorAnswer, shortlists: Mapping[str, Sequence[Selector]]) -> Proposal:
     proposal = Proposal()
     for choice in answer.answers:
         if note := " ".join(choice.note.split())[:NOTE_LENGTH]:
@@ -53,7 +53,7 @@ def to_proposal(answer: Answer, shortlists: Mapping[str, Sequence[Selector]]) ->
     return proposal
 
 
-def _selector(choice: Choice, listed: Sequence[Selector]) -> Selector | None:
+def _selector(choice: TargetAnswer, listed: Sequence[Selector]) -> Selector | None:
     given = choice.model_dump(by_alias=True, exclude={"target", "note", "pick"})
     given = {key: value for key, value in given.items() if value}
     if choice.pick is not None and given.keys().isdisjoint({"xpath", "css", "json"}):
@@ -84,7 +84,7 @@ def _check_size(data: Any) -> None:
 
 
 def read_candidate(
-    path: Path, current: Extractor, brief: Callable[[], Brief]
+    path: Path, current: Extractor, task: Callable[[], RepairTask]
 ) -> Proposal | Selectors:
     """A file that holds an answer in the model's format, or a whole selector version.
 
@@ -100,7 +100,7 @@ def read_candidate(
     if "answers" not in data:
         fix = 'write {"answers": [...]} as the packet says, or a version with layouts:'
         raise UsageError("is neither an answer nor a selector version", fix, path)
-    answer = yamlfile.load(path, Answer)
+    answer = yamlfile.load(path, SelectorAnswer)
     links = (FOLLOW + name for layout in current.selectors.layouts for name in layout.follow)
     known = {*current.schema.fields, *links, ROWS}
     for choice in answer.answers:
@@ -110,7 +110,7 @@ def read_candidate(
                 problem, suggest(choice.target, known), path, _line(path, choice.target)
             )
     picked = (choice.target for choice in answer.answers if choice.pick is not None)
-    proposal = to_proposal(answer, {t: shortlist(brief(), t, SHORTLISTED) for t in picked})
+    proposal = to_proposal(answer, {t: shortlist(task(), t, SHORTLISTED) for t in picked})
     for target, reason in proposal.malformed.items():
         raise UsageError(f"{target}: {reason}", "correct this answer", path, _line(path, target))
     return proposal

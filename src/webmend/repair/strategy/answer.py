@@ -18,12 +18,12 @@ HEADERS = re.compile(r"accept(-language)?|referer|x-requested-with|x-[\w-]*(vers
 IDEA_LENGTH = 300
 
 
-class Pair(Model):
+class NamedValue(Model):
     name: str
     value: str
 
 
-class Answer(Model):
+class StrategyAnswer(Model):
     """With no action, it is an abstention."""
 
     hypothesis: str = Setting(description="Why the pages fail, in one sentence")
@@ -31,8 +31,8 @@ class Answer(Model):
     wait_for: str | None = Setting(None, description="CSS or XPath of an element to wait for")
     scroll: int | None = Setting(None, description="How often at most to scroll to the end")
     wait: float | None = Setting(None, description="Seconds to wait at the end")
-    headers: list[Pair] = Setting([], description="Accept, Accept-Language, X-Requested-With")
-    cookies: list[Pair] = Setting([], description="Those that record consent")
+    headers: list[NamedValue] = Setting([], description="Accept, Accept-Language, X-Requested-With")
+    cookies: list[NamedValue] = Setting([], description="Those that record consent")
     timeout: float | None = Setting(None, description="Seconds for one attempt")
     delay: float | None = Setting(None, description="Seconds between two requests")
     embedded_in: str | None = Setting(None, description="XPath of the script that holds the data")
@@ -67,7 +67,7 @@ def read_candidate(path: Path, site: Site) -> tuple[str, Strategy]:
     """A file that holds an answer in the model's format, or a whole strategy version."""
     if "hypothesis" not in yamlfile.load(path, dict[str, Any]):
         return "written by hand", yamlfile.load(path, Strategy, {"engines": site.engines})
-    answer = yamlfile.load(path, Answer)
+    answer = yamlfile.load(path, StrategyAnswer)
     try:
         return answer.idea, answer.strategy()
     except ValueError as error:

@@ -1,53 +1,70 @@
-"""The clicks that might answer a request for consent, in any language."""
+"""Answering a request for consent: with a cookie where one will do, since it needs no browser."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 
-from lxml.html import HtmlElement
+from webmend.crawl.fetcher import Fetched
+from webmend.project.strategy import Strategy
+from webmend.repair.strategy.evidence import awaited
+from webmend.repair.strategy.gate import BUILTIN, Hypothesis, StrategyGate, StrategyTrial
+from webmend.skills.probes.access import ways_to_consent
 
-from webmend.crawl.pagecheck import wording
-from webmend.crawl.pagecheck.furniture import names_of
-from webmend.extract import Page
-from webmend.skills.features.walls import ACCEPT, CLICKABLE, REFUSE, label_of, locator_of
-
-CONTROLS = f"{CLICKABLE} | //*[@onclick] | //*[@tabindex][not(self::input)]"
-BOXES = "//input[@type='checkbox'][not(@checked or @disabled)]"
-IN_FURNITURE = "ancestor::nav or ancestor::header or ancestor::footer"
-ABOUT_CONSENT = re.compile(r"accept|agree|allow|consent|cookie|gdpr|cmp")
-# Nothing that could buy, join or sign in is ever clicked on a guess.
-COMMITS = re.compile(r"buy|cart|basket|order|checkout|pay\b|subscri|abo|kauf|log.?in|sign.?(in|up)")
-ELSEWHERE = re.compile(r"reject|declin|deny|refus|ablehn|rechaz|setting|manage|polic|more|einstell")
-LONGEST_LABEL = 60
+OPEN = ("valid", "empty_shell")
+# A choice, such as `yes` or `1`. What looks like a visitor's own id is never written to a file.
+CHOICE = re.compile(r"[a-z_,:|-]{1,24}\d?|\d{1,2}", re.I)
+PERSONAL = re.compile(r"sess|sid|auth|token|csrf|user|login|key", re.I)
 
 
-def consent_clicks(pages: list[Page], *, is_a_wall: bool) -> list[list[str]]:
-    """Likeliest first. A wall's buttons are all worth a try; elsewhere only one that accepts."""
-    scored = [(_likelihood(c), c) for page in pages for c in page.root.xpath(CONTROLS)]
-    likely = [pair for pair in scored if pair[0] > (0 if is_a_wall else 2)]
-    likely.sort(key=lambda pair: -pair[0])
-    return [[*_boxes_before(control), _locator(control)] for _, control in likely]
+def get_in(gate: StrategyGate, base: Strategy, seen: Fetched) -> Strategy:
+    """If a shell stands behind the request, further probes build on the way in that is returned."""
+    is_a_wall, entries = seen.outcome == "consent_wall", []
+    for hypothesis in _ways_in(gate, base, seen):
+        strategy = hypothesis.strategy
+        if enter(gate, hypothesis).passed:
+            return strategy
+        if (strategy.click or is_a_wall) and gate.look(strategy).outcome in OPEN:
+            entries.append(strategy)
+    return next(iter(entries), base)
 
 
-def _likelihood(control: HtmlElement) -> int:
-    label, names = wording.fold(label_of(control)), names_of(control)
-    if len(label) > LONGEST_LABEL or COMMITS.search(f"{label} {names}".replace("about", "")):
-        return 0
-    says_yes = bool(ACCEPT.search(label) or wording.ACCEPT.find(label))
-    leads_away = bool(REFUSE.search(label) or ELSEWHERE.search(f"{label} {names}"))
-    is_named = bool(ABOUT_CONSENT.search(f"{names} {control.get('href', '')}"))
-    is_a_button = control.tag != "a" and not control.xpath(IN_FURNITURE)
-    in_a_notice = any(ABOUT_CONSENT.search(names_of(e)) for e in control.iterancestors())
-    return 3 * says_yes + 2 * is_named + is_a_button + in_a_notice - 3 * leads_away
+def enter(gate: StrategyGate, hypothesis: Hypothesis) -> StrategyTrial:
+    """A click that works is first tried as the cookie that it leaves."""
+    strategy = hypothesis.strategy
+    if not strategy.click or (opened := gate.look(strategy)).outcome not in OPEN:
+        return gate.attempt(hypothesis)
+    wall = gate.look(strategy.model_copy(update={"click": []}))
+    if cookies := _choices(wall, opened):
+        sending = gate.over_http(strategy, cookies=strategy.cookies | cookies)
+        idea = f"{hypothesis.idea}, and the cookie that the click leaves does as well"
+        if (trial := gate.attempt(replace(hypothesis, idea=idea, strategy=sending))).passed:
+            return trial
+    # The content may have been there in time by luck alone.
+    locator = awaited(gate.evidence, wall.page)
+    if locator and opened.page and opened.page.root.xpath(locator):
+        strategy = strategy.model_copy(update={"wait_for": locator})
+    return gate.attempt(replace(hypothesis, strategy=strategy))
 
 
-def _boxes_before(control: HtmlElement) -> list[str]:
-    """Those that must be ticked before the button works. Optional ones stay as they are."""
-    boxes = control.xpath(BOXES if "disabled" in control.attrib else f"{BOXES}[@required]")
-    return [_locator(box) for box in boxes[:2]]
+def _ways_in(gate: StrategyGate, base: Strategy, seen: Fetched) -> Iterator[Hypothesis]:
+    is_a_wall = seen.outcome == "consent_wall"
+    page = seen.page if seen.outcome != "valid" else gate.look(gate.over_http(base)).page
+    if not page:
+        return
+    for way in ways_to_consent(gate.visitor, page, is_a_wall=is_a_wall):
+        if way.click:
+            idea = "the content waits for a click on consent"
+            yield Hypothesis(BUILTIN, idea, gate.in_browser(base, click=way.click))
+        else:
+            idea = "the content waits for the cookie that its request for consent sets"
+            cookies = base.cookies | way.cookies
+            yield Hypothesis(BUILTIN, idea, base.model_copy(update={"cookies": cookies}))
 
 
-def _locator(control: HtmlElement) -> str:
-    """By its id or its words where those name it alone, and else by its place."""
-    locator = locator_of(control)
-    return (
-        locator if control.xpath(locator) == [control] else control.getroottree().getpath(control)
-    )
+def _choices(before: Fetched, after: Fetched) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in after.cookies.items()
+        if before.cookies.get(name) != value
+        if CHOICE.fullmatch(value) and not PERSONAL.search(name)
+    }

@@ -12,75 +12,84 @@ from webmend.repair.proposers.interface import UnavailableError
 from webmend.repair.proposers.model import ModelProposer
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.strategy.answer import read_candidate
-from webmend.repair.strategy.bench import PERSON, SAMPLE, Bench, Hypothesis, StopError, Trial
+from webmend.repair.strategy.evidence import StrategyEvidence
+from webmend.repair.strategy.gate import (
+    PERSON,
+    SAMPLE,
+    Hypothesis,
+    StrategyGate,
+    StrategyStopError,
+    StrategyTrial,
+)
 from webmend.repair.strategy.model import consult
 from webmend.repair.strategy.probes import run_probes
-from webmend.repair.strategy.skilled import follow_skills
-from webmend.repair.strategy.trouble import Trouble
-from webmend.skills import Budget, BudgetError, Visitor
+from webmend.repair.strategy.skills import follow_skills
+from webmend.skills import BudgetError, FetchBudget, Visitor
 
 PAGES, SECONDS = 120, 300  # for one investigation
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    trials: list[Trial]
-    winner: Trial | None = None
+class StrategyResult:
+    trials: list[StrategyTrial]
+    winner: StrategyTrial | None = None
     has_passed: bool = False  # the pages are back, with no change
     stopped: str = ""  # why nothing further was tried
     postponed: str = ""  # why a proposer that might have helped could not be asked
 
 
 @contextmanager
-def bench_for(trouble: Trouble) -> Iterator[Bench]:
-    project, case = trouble.family.project, trouble.case
+def bench_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
+    project, case = evidence.family.project, evidence.case
     proposers = build_proposers(project.policy().proposers, project, case.id)
-    with Fetcher(project, case.site, draft=_with_a_browser(trouble.site), trial=True) as fetcher:
-        visitor = Visitor(fetcher, Budget(PAGES, SECONDS))
-        yield Bench(trouble, visitor, proposers, trouble.failing[0])
+    with Fetcher(project, case.site, draft=_with_a_browser(evidence.site), trial=True) as fetcher:
+        visitor = Visitor(fetcher, FetchBudget(PAGES, SECONDS))
+        yield StrategyGate(evidence, visitor, proposers, evidence.failing[0])
 
 
-def investigate(trouble: Trouble, candidate: Path | None = None) -> Inquiry:
-    given = candidate and Hypothesis(PERSON, *read_candidate(candidate, trouble.site))
-    with bench_for(trouble) as bench:
+def investigate(evidence: StrategyEvidence, candidate: Path | None = None) -> StrategyResult:
+    given = candidate and Hypothesis(PERSON, *read_candidate(candidate, evidence.site))
+    with bench_for(evidence) as gate:
         try:
             if given:
-                bench.attempt(given)
-            elif _has_passed(bench):
-                return Inquiry([], has_passed=True)
+                gate.attempt(given)
+            elif _has_passed(gate):
+                return StrategyResult([], has_passed=True)
             else:
-                _propose(bench)
-        except (StopError, BudgetError) as error:
-            return Inquiry(bench.trials, bench.winner, stopped=str(error))
+                _propose(gate)
+        except (StrategyStopError, BudgetError) as error:
+            return StrategyResult(gate.trials, gate.winner, stopped=str(error))
         except UnavailableError as error:
-            return Inquiry(bench.trials, postponed=f"model: {error}")
-    waiting = (trial.read.mending.postponed for trial in bench.trials if trial.read.mending)
-    return Inquiry(bench.trials, bench.winner, postponed=next(filter(None, waiting), ""))
+            return StrategyResult(gate.trials, postponed=f"model: {error}")
+    waiting = (
+        trial.read.repair_result.postponed for trial in gate.trials if trial.read.repair_result
+    )
+    return StrategyResult(gate.trials, gate.winner, postponed=next(filter(None, waiting), ""))
 
 
-def _has_passed(bench: Bench) -> bool:
+def _has_passed(gate: StrategyGate) -> bool:
     """If it has not, the bench is left with a URL that still fails."""
-    trouble = bench.trouble
-    if trouble.needs_a_crawl:
+    evidence = gate.evidence
+    if evidence.needs_a_crawl:
         return False
     back = 0
-    for bench.url in trouble.failing[:SAMPLE]:
-        outcome = bench.look(trouble.strategy).outcome
-        if outcome != "valid" and (outcome != "not_found" or trouble.strategy.api):
+    for gate.url in evidence.failing[:SAMPLE]:
+        outcome = gate.look(evidence.strategy).outcome
+        if outcome != "valid" and (outcome != "not_found" or evidence.strategy.api):
             return False
         back += outcome == "valid"
     return back > 0
 
 
-def _propose(bench: Bench) -> None:
-    follow_skills(bench)
-    for proposer in bench.proposers:
-        if bench.winner:
+def _propose(gate: StrategyGate) -> None:
+    follow_skills(gate)
+    for proposer in gate.proposers:
+        if gate.winner:
             return
         if isinstance(proposer, ModelProposer):
-            consult(bench, proposer.client)
+            consult(gate, proposer.client)
         else:
-            run_probes(bench)
+            run_probes(gate)
 
 
 def _with_a_browser(site: Site) -> Site:

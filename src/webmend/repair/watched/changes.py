@@ -1,23 +1,23 @@
 """A callback's run beside its baseline, page by page."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-from webmend.extract import Node, Page
 from webmend.extract.results import ROWS
-from webmend.extract.values.text import lines_of
+from webmend.fieldtypes.availability import says_sold_out
 from webmend.history.tables import Visit
-from webmend.repair.watched.kinds import typed
-from webmend.repair.watched.output import Output
+from webmend.page import Node, Page
+from webmend.page.text import lines_of
+from webmend.repair.watched.output import CallbackOutput
 
 NOTICE = 60  # a line of this length may say that a thing is sold out
 
 
 @dataclass(frozen=True)
 class Changes:
-    now: Output
-    before: Output
+    now: CallbackOutput
+    before: CallbackOutput
 
     @cached_property
     def fields(self) -> list[str]:
@@ -73,9 +73,4 @@ def _markup(page: Page) -> set[tuple[object, str]]:
 
 def _notices(page: Page) -> set[str]:
     lines = lines_of(Node(page.root)).splitlines()
-    return {line for line in lines if len(line) <= NOTICE and _says_sold_out(line)}
-
-
-@cache
-def _says_sold_out(line: str) -> bool:
-    return line != "false" and typed("", line, "availability") == "out_of_stock"
+    return {line for line in lines if len(line) <= NOTICE and says_sold_out(line)}

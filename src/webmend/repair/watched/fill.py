@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from webmend.extract.values import same
 from webmend.history.cases import Alarm
+from webmend.page.money import is_money
 from webmend.project.policy import Thresholds
 from webmend.repair.watched.changes import Changes
-from webmend.repair.watched.kinds import MONEY
 
 ALWAYS = 0.9  # a field that is rarer, such as a former price, comes and goes by right
 MARKUP = re.compile(r"</?[a-z][^<>]*>")
@@ -55,46 +54,46 @@ def _owing(changes: Changes, name: str) -> Iterator[tuple[str, list[Any], Any]]:
 def _is_excused(changes: Changes, name: str, former: dict[str, Any], now: dict[str, Any]) -> bool:
     """It has sold out, or a sale has ended and the former price is the price again."""
     fields = changes.before.schema.fields
-    if "out_of_stock" in now.values():
+    if changes.before.schema.is_excused(now):
         return fields[name].required is not True
-    return is_price_again(changes, name, former, now)
+    return has_moved_to_its_twin(changes, name, former, now)
 
 
-def is_price_again(
+def has_moved_to_its_twin(
     changes: Changes, name: str, former: dict[str, Any], now: dict[str, Any]
 ) -> bool:
-    prices = [n for n, field in changes.before.schema.fields.items() if field.type == "price"]
-    others = [n for n in prices if n != name and now[n] is not None and now[n] != former.get(n)]
-    return name in prices and any(same(now[n], former.get(name), "price") for n in others)
+    """Tell whether another field now has this one's value, as the price does after a sale."""
+    fields = changes.before.schema.fields
+    kind = fields[name].kind
+    twins = [n for n in fields if n != name and fields[n].kind is kind and kind.has_lookalikes]
+    return any(
+        now[n] not in (None, former.get(n)) and kind.same(now[n], former.get(name)) for n in twins
+    )
 
 
 class _Shapes:
     """What a field's values looked like in the baseline."""
 
     def __init__(self, changes: Changes, name: str) -> None:
-        self.type = changes.before.schema.fields[name].type
+        self.kind = changes.before.schema.fields[name].kind
         items = changes.before.all_yielded
         texts = [str(value) for item in items for value in item.get(name, [])]
         self.longest = max(map(len, texts))
         self.forms = set(map(_form, texts))
-        self.had_zero = any(item["record"][name] in ("0", "0.0") for item in changes.before.items)
+        self.usual = [item["record"][name] for item in changes.before.items]
 
     def fault(self, given: list[Any], value: Any) -> str | None:
         if not given:
             return "is missing"
         text = str(given[0])
-        if self.type == "price" and value in ("0", "0.0") and not self.had_zero:
-            return "is zero"
-        if self.type in ("text", "availability"):
-            if _form(text) not in self.forms:
-                return f"has become {_form(text)}"
-            return "is far longer than before" if len(text) > LONGER * self.longest + 50 else None
-        # An amount that only its page's language could settle is still an amount.
-        is_readable = value is not None or (self.type == "price" and MONEY.fullmatch(text))
-        return None if is_readable else f"is no {self.type} any more"
+        if not (self.kind.is_text or self.kind.choices):
+            return self.kind.item_fault(given[0], value, self.usual)
+        if _form(text) not in self.forms:
+            return f"has become {_form(text)}"
+        return "is far longer than before" if len(text) > LONGER * self.longest + 50 else None
 
 
 def _form(text: str) -> str:
     if MARKUP.search(text):
         return "markup"
-    return "an amount of money" if MONEY.fullmatch(text) and not text.isalnum() else "plain text"
+    return "an amount of money" if is_money(text) and not text.isalnum() else "plain text"

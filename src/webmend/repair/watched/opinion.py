@@ -4,17 +4,23 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from webmend.extract import Extraction, Extractor, Page
-from webmend.extract.markup import lineage
-from webmend.extract.values import same
+from webmend.extract import Extraction, Extractor
 from webmend.history.cases import Alarm
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.page.elements import lineage
 from webmend.repair.mend import mend
-from webmend.repair.mending import Evidence
 from webmend.repair.proposers.builtin import BuiltinProposer
-from webmend.repair.proposers.interface import Example
+from webmend.repair.results import RepairEvidence
 from webmend.repair.watched.changes import Changes
-from webmend.repair.watched.fill import is_price_again
-from webmend.repair.watched.standin import PAGES, StandIn, agrees, stand_in, varied
+from webmend.repair.watched.fill import has_moved_to_its_twin
+from webmend.repair.watched.inferred import (
+    PAGES,
+    InferredSelectors,
+    agrees,
+    infer_selectors,
+    varied,
+)
 
 ENOUGH = 2  # pages; one may be an oddity
 
@@ -24,17 +30,22 @@ def misread_fields(changes: Changes, settled: Collection[str]) -> Iterator[Alarm
     schema, known = changes.before.schema, changes.before.examples()
     seen = [e for e in changes.now.examples() if e.records and e.page.url in changes.visits]
     changed = {
-        name: varied([example for example in seen if _has_changed(changes, example, name)])[:PAGES]
+        name: varied(schema, [example for example in seen if _has_changed(changes, example, name)])[
+            :PAGES
+        ]
         for name in changes.fields
         if name not in settled
     }
     changed = {name: found for name, found in changed.items() if len(found) >= ENOUGH}
     if not (changed and known):
         return
-    before = stand_in(schema, known, changes.fields)
+    before = infer_selectors(schema, known, changes.fields)
     for name in changed.keys() & before.extractor.schema.fields.keys():
         odd = [e for e in changed[name] if not agrees(before.extractor, e, name)]
-        if len(odd) < ENOUGH or name in stand_in(schema, [*known[:4], *odd[:4]], [name]).targets:
+        if (
+            len(odd) < ENOUGH
+            or name in infer_selectors(schema, [*known[:4], *odd[:4]], [name]).targets
+        ):
             continue
         if detail := _objection(before, name, odd):
             yield changes.now.alarm(name, "values_shifted", detail, (e.page.url for e in odd))
@@ -44,7 +55,7 @@ def moved_fields(changes: Changes, pages: list[Page]) -> Iterator[Alarm]:
     """A callback that raises or yields nothing does not say which field it missed."""
     if not (pages and (known := changes.before.examples())):
         return
-    before = stand_in(changes.before.schema, known, changes.fields)
+    before = infer_selectors(changes.before.schema, known, changes.fields)
     then = [before.extractor(example.page) for example in before.examples]
     # Where the rows themselves are lost, nothing can be said of their fields.
     now = {page.url: read for page in pages[:PAGES] if (read := before.extractor(page)).records}
@@ -59,17 +70,17 @@ def moved_fields(changes: Changes, pages: list[Page]) -> Iterator[Alarm]:
 
 def _has_changed(changes: Changes, example: Example, name: str) -> bool:
     """A page that is new has nothing to be compared with, and so counts as changed."""
-    url, kind = example.page.url, changes.before.schema.fields[name].type
+    url, kind = example.page.url, changes.before.schema.fields[name].kind
     old, new = changes.before.records.get(url, []), changes.now.records[url]
     if len(old) == len(new) == 1 and new[0][name] is None:
-        return old[0][name] is not None and not is_price_again(changes, name, old[0], new[0])
-    if kind == "price" and changes.has_new_markup(example.page):
+        return old[0][name] is not None and not has_moved_to_its_twin(changes, name, old[0], new[0])
+    if kind.has_lookalikes and changes.has_new_markup(example.page):
         return True  # the same amount may now be the former price
-    return not same([record[name] for record in old], [record[name] for record in new], kind)
+    return not kind.same([record[name] for record in old], [record[name] for record in new])
 
 
-def _objection(before: StandIn, name: str, odd: list[Example]) -> str | None:
-    evidence = Evidence(before.extractor, [name], before.examples, [e.page for e in odd])
+def _objection(before: InferredSelectors, name: str, odd: list[Example]) -> str | None:
+    evidence = RepairEvidence(before.extractor, [name], before.examples, [e.page for e in odd])
     candidate = mend(evidence, [BuiltinProposer()]).candidate
     extractor = replace(before.extractor, selectors=candidate or before.extractor.selectors)
     disputes = [
@@ -81,7 +92,10 @@ def _objection(before: StandIn, name: str, odd: list[Example]) -> str | None:
     if len(disputes) >= ENOUGH:
         return f"{disputes[0]}, and the like on {len(disputes) - 1} more of the kept pages"
     given = [e for e in odd if e.records[0][name] is not None and not agrees(extractor, e, name)]
-    if len(given) >= ENOUGH and name not in stand_in(extractor.schema, given, [name]).targets:
+    if (
+        len(given) >= ENOUGH
+        and name not in infer_selectors(extractor.schema, given, [name]).targets
+    ):
         return f"gives {given[0].records[0][name]!s:.60}, which is not where its values stood"
     return None
 

@@ -6,27 +6,30 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from webmend.extract import Page
+from webmend.fieldtypes import field_type
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Run, Visit
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project import Family, Project
-from webmend.project.schema import Field, Schema, Unless
-from webmend.repair.harvest import Harvest
-from webmend.repair.proposers.interface import Example
-from webmend.repair.watched.kinds import flattened, type_of, typed
+from webmend.project.schema import Field, Schema, Unless, unless_excused
+from webmend.repair.run_data import FamilyRunData
+from webmend.repair.watched.values import flattened, type_of, typed
 
 Values = dict[str, list[Any]]  # of one item, by field
 
 
 @dataclass(frozen=True)
-class Output(Harvest):
-    baseline: "Output | None" = None  # gives the schema; without one it is learnt from this run
+class CallbackOutput(FamilyRunData):
+    baseline: "CallbackOutput | None" = (
+        None  # gives the schema; without one it is learnt from this run
+    )
 
     @cached_property
     def yielded(self) -> dict[str, list[Values]]:
         """By URL, as the callback wrote them."""
         found = defaultdict(list)
-        for item in Harvest(self.family, self.run).items:
+        for item in FamilyRunData(self.family, self.run).items:
             found[item["url"]].append(dict(flattened(item["record"])))
         return dict(found)
 
@@ -73,7 +76,7 @@ class Output(Harvest):
 
     def _typed(self, page: Page) -> list[dict[str, Any]]:
         def value(name: str, field: Field, given: list[Any]) -> Any:
-            read = (typed(name, one, field.type, page) for one in given)
+            read = (typed(name, one, field.kind, page) for one in given)
             found = [one for one in read if one is not None]
             return (found if field.many else found[0]) if found else None
 
@@ -106,17 +109,19 @@ def _learnt(items: list[Values]) -> Schema:
         name: type_of(name, [value for item in items for value in item.get(name, [])])
         for name in names
     }
-    stock = next((name for name in names if types[name] == "availability"), None)
+    unless, blank = unless_excused(types), Page("http://localhost/", b"<p>")
 
-    def is_sold_out(item: Values) -> bool:
-        states = item.get(stock, []) if stock else []
-        return any(typed(stock or "", one, "availability") == "out_of_stock" for one in states)
+    def is_excused(item: Values) -> bool:
+        return any(
+            typed(name, one, field_type(types[name]), blank) in excuses
+            for name, excuses in (unless.unless.items() if unless else ())
+            for one in item.get(name, [])
+        )
 
     def required(name: str) -> bool | Unless:
         lacking = [item for item in items if not item.get(name)]
-        if stock and all(map(is_sold_out, lacking)) and (lacking or types[name] == "price"):
-            return Unless(unless={stock: ["out_of_stock"]})
-        return not lacking
+        may_lack = lacking or field_type(types[name]).is_excusable
+        return unless if unless and may_lack and all(map(is_excused, lacking)) else not lacking
 
     def is_many(name: str) -> bool:
         return any(len(item.get(name, [])) > 1 for item in items)

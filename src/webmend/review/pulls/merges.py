@@ -11,16 +11,16 @@ from webmend.project import Family, Project, yamlfile
 from webmend.project.rollout import Rollout
 from webmend.review.changes import mark_approved
 from webmend.review.forges import Pull
-from webmend.review.pulls.record import Record
+from webmend.review.pulls.record import PullRecord
 from webmend.review.pulls.remote import Remote
 from webmend.review.repository import ConflictError, Repository
 from webmend.review.rollouts import follow_rollout, rollback
-from webmend.review.trial import failures_with
+from webmend.review.scratch import failures_with
 
 Files = Mapping[str, bytes | None]
 
 
-def take_base(remote: Remote, merged: Sequence[tuple[Record, Pull]]) -> Iterator[str]:
+def take_base(remote: Remote, merged: Sequence[tuple[PullRecord, Pull]]) -> Iterator[str]:
     """Raises `UsageError`, with nothing changed, if the base cannot be taken as it is."""
     repository = remote.repository
     with lock(repository.project.state, "git"):
@@ -47,7 +47,7 @@ def _join(remote: Remote, merged_heads: Sequence[str]) -> str:
 class Merge:
     """A merged pull request, and what the gate makes of the files that `commit` has for it."""
 
-    def __init__(self, repository: Repository, commit: str, record: Record, pull: Pull) -> None:
+    def __init__(self, repository: Repository, commit: str, record: PullRecord, pull: Pull) -> None:
         self.repository, self.record, self.pull = repository, record, pull
         self.project: Project = repository.project
         self.case: Case = Cases(self.project.state).get(record.case)

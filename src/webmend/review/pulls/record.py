@@ -5,13 +5,17 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from webmend.history.cases import Cases
+from webmend.history.cases import Case, Cases
 from webmend.project import Project
 from webmend.project.base import Stored
 from webmend.project.files import write_atomically
+from webmend.review.drafts import CaseFiles
+from webmend.review.forges import MAX_BODY, MAX_TITLE
+from webmend.review.markdown import code, document
+from webmend.secrets import scrub_text
 
 
-class Record(Stored):
+class PullRecord(Stored):
     case: str
     forge: str  # the repository's address
     branch: str = ""
@@ -40,3 +44,26 @@ class Record(Stored):
 
 def _path(project: Project, case_id: str) -> Path:
     return Cases(project.state).folder(case_id) / "pull.json"
+
+
+INSTRUCTIONS = (
+    "**Merge** to approve case {case}, or **close** to reject it. You can push edits to this "
+    "branch first: the checks run again on what is merged."
+)
+
+
+def describe(project: Project, case: Case) -> tuple[str, str]:
+    draft = CaseFiles(project, case.id).draft()
+    title, report = (draft.title, draft.report) if draft else (case.id, "")
+    body = _fit(case, scrub_text(report))
+    return " ".join(scrub_text(title).split())[:MAX_TITLE], body
+
+
+def _fit(case: Case, report: str) -> str:
+    instructions = INSTRUCTIONS.format(case=code(case.id))
+    if len((whole := document(instructions, report)).encode()) <= MAX_BODY:
+        return whole
+    # The notice goes first and the cut falls between lines, so that scraped text stays in its code.
+    notice = f"This report is cut short. All of it is in {code(f'repair/reports/{case.id}.md')}."
+    start = document(instructions, notice, report).encode()[:MAX_BODY]
+    return start.rpartition(b"\n")[0].decode()

@@ -13,16 +13,14 @@ from webmend.history.locks import lock
 from webmend.history.tables import Event
 from webmend.project import Project
 from webmend.project.forge import ForgeSettings
-from webmend.project.secrets import scrub_text
 from webmend.review.changes import reject
 from webmend.review.forges import Forge, ForgeError, Pull, RateLimitError, connect
 from webmend.review.markdown import prose
-from webmend.review.pulls.branches import exchange
 from webmend.review.pulls.merges import take_base
-from webmend.review.pulls.record import Record
-from webmend.review.pulls.remote import Remote
-from webmend.review.pulls.text import describe
+from webmend.review.pulls.record import PullRecord, describe
+from webmend.review.pulls.remote import Remote, exchange
 from webmend.review.repository import ConflictError, GitError, Repository
+from webmend.secrets import scrub_text
 
 WARNING = "warning: "
 Trouble = (ForgeError, UsageError)
@@ -40,7 +38,7 @@ def sync(project: Project) -> list[str]:
                 return [_warning(RateLimitError(pause.stat().st_mtime))]
             forge = connect(settings)
             with forge.api.client:
-                for note in Round(project, settings, forge).run():
+                for note in SyncRound(project, settings, forge).run():
                     notes.append(note)
         except Trouble as error:
             if isinstance(error, RateLimitError):
@@ -56,13 +54,13 @@ def check(project: Project) -> str:
         if settings := project.policy().forge:
             forge = connect(settings)
             with forge.api.client:
-                Round(project, settings, forge)
+                SyncRound(project, settings, forge)
     except Trouble as error:
         return _warning(error).removeprefix(WARNING)
     return ""
 
 
-class Round:
+class SyncRound:
     def __init__(self, project: Project, settings: ForgeSettings, forge: Forge) -> None:
         self.project, self.settings, self.forge = project, settings, forge
         self.cases, self.repository = Cases(project.state), Repository(project)
@@ -85,7 +83,7 @@ class Round:
         for case in self._in_review():
             yield from _apart(self._publish(case))
 
-    def _end_of(self, record: Record) -> Pull | None:
+    def _end_of(self, record: PullRecord) -> Pull | None:
         if not record.number or any(pull.number == record.number for pull in self.open.values()):
             return None
         try:
@@ -97,7 +95,7 @@ class Round:
             return None
         return pull if pull.state == "closed" else None
 
-    def _take_rejection(self, record: Record, pull: Pull) -> Iterator[str]:
+    def _take_rejection(self, record: PullRecord, pull: Pull) -> Iterator[str]:
         case, closer = self.cases.get(record.case), self.forge.closer(pull.number)
         is_redrafted = self.repository.tip(record.branch) not in (None, record.agreed)
         if _is_undecided(case) and not is_redrafted:
@@ -106,7 +104,7 @@ class Round:
             yield f"{case.id}: rejected, as {by} closed {pull.url}"
         self._settle(record)
 
-    def _take_merges(self, merged: list[tuple[Record, Pull]]) -> Iterator[str]:
+    def _take_merges(self, merged: list[tuple[PullRecord, Pull]]) -> Iterator[str]:
         base = self.remote.tip(self.repository.base)
         arrived = [(r, p) for r, p in merged if self.remote.contains(base, p.merge_commit_sha)]
         yield from take_base(self.remote, arrived)
@@ -173,7 +171,7 @@ class Round:
                 return True
         return False
 
-    def _settle(self, record: Record) -> None:
+    def _settle(self, record: PullRecord) -> None:
         """The forge keeps a pull request's commits, so its branch can go."""
         with suppress(GitError):
             if self.remote.tip(record.branch):
@@ -184,8 +182,8 @@ class Round:
         cases = (case for case in self.cases.all() if case.state == "in_review")
         return [case for case in cases if self.repository.tip(case.branch)]
 
-    def _record(self, case: Case) -> Record:
-        return Record.load(self.project, case.id, self.settings.address)
+    def _record(self, case: Case) -> PullRecord:
+        return PullRecord.load(self.project, case.id, self.settings.address)
 
     def _log(self, case: Case, kind: str, pull: Pull) -> None:
         Ledger(self.project.state).add(

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from webmend.errors import UsageError
-from webmend.history.cases import Case
-from webmend.project import Project
+from webmend.history.cases import Case, Cases
+from webmend.project import Family, Project
 from webmend.project.base import NAME
 from webmend.project.schema import Schema
-from webmend.project.secrets import scrub_url
 from webmend.project.site import FamilyRule, Politeness, Site, host_of
-from webmend.scout.inputs.examples import Known
+from webmend.repair.evidence import gather
+from webmend.scout.inputs.examples import KnownRecord
+from webmend.secrets import scrub_url
 
 MAX_HOPS = 5
 ON_THIS_MACHINE = Politeness(delay=0, concurrency=4)
@@ -24,7 +25,7 @@ class Assignment:
     site: str
     url: str
     schema: Schema | None = None  # a model drafts one from the description
-    examples: list[Known] = field(default_factory=list)
+    examples: list[KnownRecord] = field(default_factory=list)
     description: str = ""
     inputs: dict[str, str] = field(default_factory=dict)  # a login's, to their variables' names
     hops: int = MAX_HOPS
@@ -46,8 +47,9 @@ class Assignment:
 
     @property
     def family(self) -> str:
-        types = [field.type for field in self.schema.fields.values()] if self.schema else ["price"]
-        return self.family_name or ("product" if "price" in types else "record")
+        fields = self.schema.fields.values() if self.schema else ()
+        usual = next(filter(None, (field.kind.family_name for field in fields)), "record")
+        return self.family_name or (usual if self.schema else "product")
 
     def first_draft(self, project: Project) -> Site:
         """A site of one family. An existing site file's login, engines and pace are kept."""
@@ -84,3 +86,40 @@ def read_inputs(pairs: list[str]) -> dict[str, str]:
         fix = "export the value as a variable, and write --input password=SHOP_PASSWORD"
         raise UsageError("an --input names no variable that is set", fix)
     return inputs
+
+
+EXAMPLES = 4
+
+
+def hand_over(project: Project, site: str, case_id: str, url: str | None) -> Assignment:
+    case = Cases(project.state).get(case_id)
+    if case.site != site or case.state in ("approved", "resolved"):
+        raise UsageError(f"{case.id} is no waiting case of {site}", "see `webmend review list`")
+    families = [family for family in project.families(site) if family.schema().fields]
+    if len(families) != 1:
+        problem = f"{site} has {len(families)} families with records, and the scout builds one"
+        raise UsageError(problem, "scout it under a new name, with --schema")
+    [family] = families
+    url = url or project.site(site).start_urls[0]
+    return Assignment(
+        site,
+        url,
+        family.schema(),
+        _examples(project, family, case_id),
+        handed_over=case,
+        family_name=family.name,
+    )
+
+
+def _examples(project: Project, family: Family, case_id: str) -> list[KnownRecord]:
+    """Without addresses, which a new platform has its own of."""
+    case = Cases(project.state).get(case_id).model_copy(update={"family": family.name})
+    fields = family.schema().fields
+    return [
+        KnownRecord(
+            example.page.url,
+            {n: v for n, v in record.items() if n in fields and not fields[n].kind.is_address},
+        )
+        for example in gather(project, case).known_good[:EXAMPLES]
+        for record in example.records[:2]
+    ]

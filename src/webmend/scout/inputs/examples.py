@@ -1,42 +1,35 @@
 """`--examples`: pages with their values, as a crawl writes them or as the page shows them."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationInfo, field_validator
 
 from webmend.errors import UsageError
-from webmend.extract import Node, Page
-from webmend.extract.results import plain
-from webmend.extract.values import read
+from webmend.fieldtypes import Context, NoValue
+from webmend.fieldtypes.values import plain
+from webmend.learn.links import absolute
+from webmend.page import Page
 from webmend.project import yamlfile
 from webmend.project.base import Model, invalid, suggest
-from webmend.project.schema import Availability, Field, Schema
-from webmend.skills.features.links import absolute
+from webmend.project.schema import Field, Schema
 
 MAX_EXAMPLES = 50
-AS_WRITTEN = {
-    "integer": r"-?\d+",
-    "decimal": r"-?\d+(\.\d+)?",
-    "price": r"\d+(\.\d\d?)?",
-    "availability": "|".join(get_args(Availability)),
-}
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownRecord:
     """One record that is known to be right, and where it is shown."""
 
     url: str
     values: dict[str, Any]
 
-    def typed(self, schema: Schema, locale: str | None) -> "Known":
+    def typed(self, schema: Schema, locale: str | None) -> "KnownRecord":
         """With its values as a crawl would write them."""
         values = {name: self._typed(name, schema.fields[name], locale) for name in self.values}
-        return Known(self.url, values)
+        return KnownRecord(self.url, values)
 
     def _typed(self, name: str, field: Field, locale: str | None) -> Any:
         given = self.values[name]
@@ -47,13 +40,12 @@ class Known:
         return (found if field.many else found[0]) if found else None
 
     def _one(self, name: str, text: str, field: Field, locale: str | None) -> Any:
-        if field.type in AS_WRITTEN and re.fullmatch(AS_WRITTEN[field.type], text):
-            return int(text) if field.type == "integer" else text
-        value = read([Node(None, text)], Field(type=field.type), Page(self.url, b"<p>"), locale)
-        if value.value is None:
-            problem = f"the example's {name} is no {field.type}: {value.reason}"
-            raise UsageError(problem, "write it as a crawl would, such as 1299.00 or in_stock")
-        return plain(value.value)
+        try:
+            return plain(field.kind.read_example(text, Context(Page(self.url, b"<p>"), locale)))
+        except NoValue as error:
+            problem = f"the example's {name} is no {field.type}: {error}"
+            fix = "write it as a crawl would, such as 1299.00 or 2024-06-22"
+            raise UsageError(problem, fix) from None
 
 
 class _Entry(Model):
@@ -74,13 +66,13 @@ class _Entry(Model):
         return flat
 
 
-def read_examples(path: Path, base_url: str, schema: Schema | None) -> list[Known]:
+def read_examples(path: Path, base_url: str, schema: Schema | None) -> list[KnownRecord]:
     entries = yamlfile.load(path, list[_Entry], {"fields": schema and schema.fields})
     known = []
     for entry in entries:
         if not (url := absolute(base_url, entry.url)):
             raise UsageError(f"'{entry.url}' is no web address", "write https://HOST/PATH", path)
-        known += [Known(url, values) for values in entry.values]
+        known += [KnownRecord(url, values) for values in entry.values]
     if len(known) > MAX_EXAMPLES:
         raise UsageError(f"has more than {MAX_EXAMPLES} records", "a few are enough", path)
     return known

@@ -10,21 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from webmend.errors import UsageError
+from webmend.fieldtypes import built_in_types
 from webmend.project import yamlfile
-from webmend.project.schema import Field, FieldType, Schema
+from webmend.project.schema import Field, Schema
 
 MAX_FIELDS, MAX_DEPTH = 200, 8
-BY_FORMAT: dict[str, FieldType] = {
-    **dict.fromkeys(("uri", "url", "iri", "uri-reference"), "url"),
-    **dict.fromkeys(("date", "date-time"), "datetime"),
-}
-BY_NAME: dict[FieldType, str] = {
-    "currency": r"currency(_?code)?$",
-    "availability": r"availability$|in_?stock$|stock_?status$|available$",
-    "price": r"(price|cost)s?([._]?(amount|value|current|now))?$",
-    "url": r"(url|link|image|photo)s?$",
-}
-NUMERIC: dict[str, FieldType] = {"integer": "integer", "number": "decimal"}
 
 
 def read_schema(path: Path) -> Schema:
@@ -108,12 +98,14 @@ def _kinds(node: dict[str, Any]) -> list[str]:
     return [str(one or "null") for one in (kind if isinstance(kind, list) else [kind])]
 
 
-def _type_of(name: str, node: dict[str, Any]) -> FieldType:
-    """JSON Schema knows no prices, so a field's name has a say."""
-    numeric = next((NUMERIC[kind] for kind in _kinds(node) if kind in NUMERIC), None)
-    named = next((kind for kind, words in BY_NAME.items() if re.search(words, name, re.I)), None)
-    if "in_stock" in str(node.get("enum")):
-        return "availability"
-    if numeric:
-        return "price" if named == "price" else numeric
-    return BY_FORMAT.get(str(node.get("format"))) or named or "text"
+def _type_of(name: str, node: dict[str, Any]) -> str:
+    """Choose a field type. JSON Schema has few types, so the field's name has a say too."""
+    types, declared = built_in_types(), {*_kinds(node), str(node.get("format"))}
+    listed = [t for t in types if any(one in str(node.get("enum")) for one in types[t].choices[:1])]
+    typed = [t for t in types if declared.intersection(types[t].json_schema)]
+    named = [
+        t for t in types if types[t].field_names and re.search(types[t].field_names, name, re.I)
+    ]
+    # A name may say what kind of number it is, but cannot make a number anything else.
+    narrower = [t for t in named if typed and types[t].is_number and types[typed[0]].is_number]
+    return next(iter([*listed, *narrower, *typed, *named]), "text")

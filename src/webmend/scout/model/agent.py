@@ -6,25 +6,26 @@ from typing import Literal
 
 from pydantic import Field as Setting
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
 from webmend.extract.results import ROWS
+from webmend.learn.tasks import Example
+from webmend.page import Page
 from webmend.project import yamlfile
 from webmend.project.base import Model
 from webmend.project.selectors import Layout, Selectors
 from webmend.project.strategy import Strategy
 from webmend.repair.gate import overrun
 from webmend.repair.llm import Client, Finished, Tool
-from webmend.repair.proposers.answer import Answer, Choice, to_proposal
-from webmend.repair.proposers.interface import Example
+from webmend.repair.proposers.answer import SelectorAnswer, TargetAnswer, to_proposal
 from webmend.repair.proposers.model.relevance import Interest
 from webmend.repair.proposers.model.view import view
-from webmend.scout.approach import Approach, pursue
-from webmend.scout.fields.proving import checked, examples_in
 from webmend.scout.investigation import DeadEndError, Investigation
 from webmend.scout.paths.addresses import SHUNNED
 from webmend.scout.paths.explorer import Explorer
+from webmend.scout.proving import checked, examples_in
+from webmend.scout.solution import Solution, try_source
 from webmend.scout.source import CHEAPEST_FIRST
-from webmend.skills import Finding
+from webmend.skills import ProbeResult
 from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import PROBES
 
@@ -49,41 +50,43 @@ class Viewing(Model):
 
 
 class Finishing(Viewing):
-    selectors: list[Choice] = Setting(
+    selectors: list[TargetAnswer] = Setting(
         description=f"One for each field. For a listing, one for '{ROWS}' too, and fields within it"
     )
 
 
 @dataclass
 class Agent:
-    inquiry: Investigation
+    investigation: Investigation
     explorer: Explorer
     client: Client
     finishes: int = 0
 
-    def run(self, signals: set[str]) -> Approach | None:
+    def run(self, signals: set[str]) -> Solution | None:
         probes = "\n".join(f"{name}: {probe.__doc__}" for name, probe in PROBES.items())
         tools = [
             Tool("probe", f"Run a probe on a URL of the site.\n{probes}", Probing, self._probe),
             Tool("view", "The markup or the JSON of a page, abridged.", Viewing, self._view),
             Tool("finish", "Submit selectors for the page at this URL.", Finishing, self._finish),
         ]
-        approach: Approach | None = self.client.converse(
+        solution: Solution | None = self.client.converse(
             SYSTEM, self._briefing(signals), tools, MAX_TURNS
         )
-        return approach
+        return solution
 
     def _briefing(self, signals: set[str]) -> list[str]:
-        inquiry = self.inquiry
-        skills = inquiry.library.retrieve(signals, inquiry.assignment.description)[:SHOWN_SKILLS]
+        investigation = self.investigation
+        skills = investigation.library.retrieve(signals, investigation.assignment.description)[
+            :SHOWN_SKILLS
+        ]
         facts = {
-            "wanted": inquiry.assignment.description,
-            "start": inquiry.assignment.url,
+            "wanted": investigation.assignment.description,
+            "start": investigation.assignment.url,
             "one page of each kind": self.explorer.plain.varied()[:12],
-            "examples": [vars(known) for known in inquiry.examples[:5]],
-            "tried": [f"{step.name}: {step.summary}" for step in inquiry.notebook.steps],
+            "examples": [vars(known) for known in investigation.examples[:5]],
+            "tried": [f"{step.name}: {step.summary}" for step in investigation.log.steps],
         }
-        schema = f"The schema:\n{yamlfile.dump(inquiry.schema).decode()}"
+        schema = f"The schema:\n{yamlfile.dump(investigation.schema).decode()}"
         return [*(skill.markdown() for skill in skills), schema, json.dumps(facts)]
 
     def _probe(self, call: Probing) -> str:
@@ -95,41 +98,43 @@ class Agent:
             page, _ = self._page(call)
         except DeadEndError as error:
             return f"Error: {error}"
-        interest = Interest.of(Extractor(self.inquiry.schema, Selectors(layouts=[Layout()])), [])
+        interest = Interest.of(
+            Extractor(self.investigation.schema, Selectors(layouts=[Layout()])), []
+        )
         return view(page.scrubbed(), interest, self.client.policy.page_characters).text
 
     def _finish(self, call: Finishing) -> str | Finished:
         self.finishes += 1
         try:
-            approach = self._approach(call)
+            solution = self._solution(call)
         except DeadEndError as error:
-            self.inquiry.notebook.note("model", str(error), passed=False)
+            self.investigation.log.note("model", str(error), passed=False)
             return f"Refused: {error}" if self.finishes < MAX_FINISHES else Finished(None)
-        self.inquiry.notebook.note("model", f"its selectors for {call.source} passed")
-        return Finished(approach)
+        self.investigation.log.note("model", f"its selectors for {call.source} passed")
+        return Finished(solution)
 
-    def _approach(self, call: Finishing) -> Approach:
-        inquiry, (page, strategy) = self.inquiry, self._page(call)
-        proposal = to_proposal(Answer(answers=call.selectors), {})
+    def _solution(self, call: Finishing) -> Solution:
+        investigation, (page, strategy) = self.investigation, self._page(call)
+        proposal = to_proposal(SelectorAnswer(answers=call.selectors), {})
         if proposal.malformed:
             raise DeadEndError("; ".join(f"{t}: {why}" for t, why in proposal.malformed.items()))
         found = proposal.selectors
-        fields = {name: found[name] for name in inquiry.schema.fields if name in found}
+        fields = {name: found[name] for name in investigation.schema.fields if name in found}
         layout = Layout(rows=found.get(ROWS), fields=fields)
-        if overrun(Extractor(inquiry.schema, Selectors(layouts=[layout])), [page], None):
+        if overrun(Extractor(investigation.schema, Selectors(layouts=[layout])), [page], None):
             raise DeadEndError("a selector is too slow")
-        examples = examples_in(inquiry, strategy) or [Example(page, [])]
-        source = checked(inquiry, call.source, strategy, layout, examples)
-        return pursue(inquiry, self.explorer, source)
+        examples = examples_in(investigation, strategy) or [Example(page, [])]
+        source = checked(investigation, call.source, strategy, layout, examples)
+        return try_source(investigation, self.explorer, source)
 
     def _page(self, call: Viewing) -> tuple[Page, Strategy]:
         finding = self._finding(call.source, call.url)
-        page = finding.found and self.inquiry.visitor.get(call.url, finding.strategy).page
+        page = finding.found and self.investigation.visitor.get(call.url, finding.strategy).page
         if not page:
             raise DeadEndError(finding.summary)
         return page, finding.strategy
 
-    def _finding(self, probe: ProbeName, url: str) -> Finding:
-        if not self.inquiry.site.covers(url) or SHUNNED.search(url):
-            return Finding(False, "that address is not on the site, or would change something")
-        return self.inquiry.probe(probe, url)
+    def _finding(self, probe: ProbeName, url: str) -> ProbeResult:
+        if not self.investigation.site.covers(url) or SHUNNED.search(url):
+            return ProbeResult(False, "that address is not on the site, or would change something")
+        return self.investigation.probe(probe, url)

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from webmend.extract import Page
+from webmend.page import Page
+from webmend.page.embedded import Document, documents_of, jmespath_of, leaves, walk
 from webmend.project.selectors import Selector
 from webmend.project.site import target_of
 from webmend.scout.paths.addresses import PAGE_KEY
-from webmend.skills.features.documents import Document, documents_of, jmespath_of, leaves, walk
 
 ADDRESS = re.compile(r"(https?://|/|\?\w+=)\S*")
 NEXT = re.compile(r"next_?(page|offset|cursor|token)?(_?(number|token))?|(end_?)?cursor", re.I)
@@ -53,7 +53,9 @@ def onward(page: Page, document: Document) -> list[Selector]:
         return []
     if following and not isinstance(facts[following], bool):
         usual = "offset" if offset else "page" if str(facts[following]).isdecimal() else "cursor"
-        return [document.selector(f"{following} && {_address(page, facts, usual, following)}")]
+        return [
+            Selector.into(document, f"{following} && {_address(page, facts, usual, following)}")
+        ]
     last = named(LAST)
     if current:
         condition = f"to_number({current}) < to_number({last})" if last else named(MORE) or items
@@ -65,7 +67,7 @@ def onward(page: Page, document: Document) -> list[Selector]:
         )
     else:
         return []
-    return [document.selector(f"{condition} && {step}")]
+    return [Selector.into(document, f"{condition} && {step}")]
 
 
 def _address(page: Page, facts: dict[str, Any], usual_key: str, value: str) -> str:
@@ -87,7 +89,7 @@ def _addresses(document: Document) -> Iterator[Selector]:
     paths = (path for path, value in leaves(document.data) if ADDRESS.fullmatch(str(value)))
     for path in dict.fromkeys(jmespath_of(path, every=True) for path in paths):
         if '"@context"' not in path:
-            yield document.selector(path)
+            yield Selector.into(document, path)
 
 
 def _built(document: Document, targets: list[str]) -> Iterator[Selector]:
@@ -109,7 +111,7 @@ def _built(document: Document, targets: list[str]) -> Iterator[Selector]:
         before, key, after = max(counts, key=lambda way: len(counts[way]))
         if "page=" not in before:
             address = _joined(f"'{before}'", f"to_string({key})", f"'{after}'")
-            yield document.selector(f"{items}.{address}")
+            yield Selector.into(document, f"{items}.{address}")
 
 
 def _joined(*parts: str) -> str:

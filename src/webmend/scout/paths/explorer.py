@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from webmend.extract import Page
+from webmend.learn.names import words
+from webmend.page import Page
 from webmend.project.strategy import Strategy
-from webmend.scout.fields.names import words
 from webmend.scout.investigation import Investigation
 from webmend.scout.paths.addresses import unpaged
 from webmend.scout.paths.survey import CALL, SITEMAP, START, Kind, Survey
@@ -23,16 +23,16 @@ MAX_LISTED = 2000
 
 @dataclass
 class Explorer:
-    inquiry: Investigation
+    investigation: Investigation
 
     @cached_property
     def sitemaps(self) -> tuple[list[str], list[str]]:
         """Sitemaps, and the pages in them."""
-        assignment = self.inquiry.assignment
+        assignment = self.investigation.assignment
         if not assignment.hops:
             return [], []
-        self.inquiry.probe("sitemap", assignment.url)
-        sitemaps, pages = sitemaps_of(self.inquiry.visitor, assignment.url)
+        self.investigation.probe("sitemap", assignment.url)
+        sitemaps, pages = sitemaps_of(self.investigation.visitor, assignment.url)
         return sitemaps, pages[:: 1 + len(pages) // MAX_LISTED]
 
     @cached_property
@@ -42,7 +42,9 @@ class Explorer:
     def in_browser(
         self, strategy: Strategy | None = None, skipped: Collection[Kind] = ()
     ) -> Survey:
-        return self._survey(strategy or self.inquiry.visitor.in_browser(), skipped=skipped).walk()
+        return self._survey(
+            strategy or self.investigation.visitor.in_browser(), skipped=skipped
+        ).walk()
 
     def by_feeds(self, browsed: Survey, records: Collection[str] = ()) -> Survey:
         """Plain HTTP again, starting also from the first call of each listing."""
@@ -55,16 +57,25 @@ class Explorer:
     def _survey(
         self, strategy: Strategy, samples: Collection[str] = (), skipped: Collection[Kind] = ()
     ) -> Survey:
-        inquiry = self.inquiry
-        described = (f"{name} {field.description}" for name, field in inquiry.schema.fields.items())
-        topic = frozenset(word for word in words(" ".join(described)) if len(word) > 3)
-        samples = [*(example.url for example in inquiry.examples), *samples]
-        names = {str(value) for known in inquiry.examples for value in known.values.values()}
-        hops = inquiry.assignment.hops
-        survey = Survey(
-            inquiry.visitor, inquiry.site, strategy, hops, topic, names, samples, skipped
+        investigation = self.investigation
+        described = (
+            f"{name} {field.description}" for name, field in investigation.schema.fields.items()
         )
-        survey.add([inquiry.assignment.url], START)
+        topic = frozenset(word for word in words(" ".join(described)) if len(word) > 3)
+        samples = [*(example.url for example in investigation.examples), *samples]
+        names = {str(value) for known in investigation.examples for value in known.values.values()}
+        hops = investigation.assignment.hops
+        survey = Survey(
+            investigation.visitor,
+            investigation.site,
+            strategy,
+            hops,
+            topic,
+            names,
+            samples,
+            skipped,
+        )
+        survey.add([investigation.assignment.url], START)
         survey.add(self.sitemaps[1], SITEMAP, hops=1)
         return survey
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from math import ceil
 
-from webmend.extract import Page
+from webmend.page import Page
 from webmend.scout.paths.addresses import shape_of, unpaged
-from webmend.scout.paths.survey import SITEMAP, START, Lead, Survey
+from webmend.scout.paths.survey import SITEMAP, START, FoundUrl, Survey
 from webmend.scout.source import Source
 
 SAMPLE, SAMPLE_IN_BROWSER = 16, 5
@@ -14,7 +14,7 @@ ALIKE = 0.6
 
 
 @dataclass(frozen=True)
-class Sorted:
+class SortedUrls:
     records: set[str]  # addresses, visited or not
     others: set[str]
     pages: list[Page]  # of the records, as their source has them
@@ -27,7 +27,7 @@ def distinctive_shapes(source: Source) -> set[tuple[object, ...]]:
     return set() if source.layout.rows else {s for s in shapes if s[1:] != (1, ())}
 
 
-def sort_rows(survey: Survey, source: Source) -> Sorted:
+def sort_rows(survey: Survey, source: Source) -> SortedUrls:
     """Of listings that show the same records, only the fullest is read."""
     survey.exhaust(lambda lead: lead.promise >= 0)
     shown = {url: source.identities(stop.page) for url, stop in survey.stops.items()}
@@ -50,7 +50,7 @@ def sort_rows(survey: Survey, source: Source) -> Sorted:
     visited = {url for url in shown if _listing_of(url) in chosen} - repeats
     others = repeats | {url for url in shown if listings[_listing_of(url)]} - visited
     pages = [survey.stops[url].page for url in sorted(visited) if shown[url]]
-    return Sorted(
+    return SortedUrls(
         visited | _their_like(survey, visited, others - repeats) - shown.keys(),
         others,
         pages,
@@ -58,7 +58,7 @@ def sort_rows(survey: Survey, source: Source) -> Sorted:
     )
 
 
-def sort_pages(survey: Survey, source: Source) -> Sorted:
+def sort_pages(survey: Survey, source: Source) -> SortedUrls:
     """A sample is read, and stands for the other links of its kind."""
     known = _sort_sample(survey, source)
     if survey.is_slow:
@@ -67,7 +67,7 @@ def sort_pages(survey: Survey, source: Source) -> Sorted:
     return _sort_sample(survey, source)
 
 
-def _sort_sample(survey: Survey, source: Source) -> Sorted:
+def _sort_sample(survey: Survey, source: Source) -> SortedUrls:
     suspects = _suspects(survey, source)
     pages = _sampled(suspects, survey, source)
     records = _records_among(pages, survey, source)
@@ -75,10 +75,12 @@ def _sort_sample(survey: Survey, source: Source) -> Sorted:
     others = (survey.stops.keys() - unread | pages.keys()) - records
     known = records | _their_like(survey, records, others)
     others |= _their_like(survey, others, records)
-    return Sorted(known, others, [pages[u] for u in sorted(records)], known & survey.leads.keys())
+    return SortedUrls(
+        known, others, [pages[u] for u in sorted(records)], known & survey.leads.keys()
+    )
 
 
-def _suspects(survey: Survey, source: Source) -> list[Lead]:
+def _suspects(survey: Survey, source: Source) -> list[FoundUrl]:
     """Addresses that are built like an example's, or as deep and linked from the same place."""
     shapes = {shape_of(example.page.url) for example in source.examples}
     leads = survey.leads.values()
@@ -92,7 +94,7 @@ def _suspects(survey: Survey, source: Source) -> list[Lead]:
     ]
 
 
-def _sampled(suspects: list[Lead], survey: Survey, source: Source) -> dict[str, Page]:
+def _sampled(suspects: list[FoundUrl], survey: Survey, source: Source) -> dict[str, Page]:
     """Pages that may be records, as the source has them."""
     visitor, by_kind = survey.visitor, defaultdict(list)
     for lead in suspects:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from webmend.crawl.fetcher import Fetched
-from webmend.extract import Page
 from webmend.extract.select import select
-from webmend.project.secrets import scrub_url
+from webmend.learn.links import Link, absolute, links_of
+from webmend.learn.names import words
+from webmend.page import Page
 from webmend.project.selectors import Selector
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
-from webmend.scout.fields.names import words
 from webmend.scout.paths.addresses import (
     PAGE_KEY,
     SHUNNED,
@@ -23,8 +23,8 @@ from webmend.scout.paths.addresses import (
     unpaged,
 )
 from webmend.scout.paths.data_links import link_selectors
+from webmend.secrets import scrub_url
 from webmend.skills import Visitor
-from webmend.skills.features.links import Link, absolute, links_of
 
 BARE = r"^[^?#]+"
 START, SITEMAP, CALL = "start", "sitemap", "call"  # places that are on no page
@@ -37,7 +37,7 @@ Kind = tuple[object, ...]
 
 
 @dataclass(frozen=True)
-class Lead:
+class FoundUrl:
     """An address, as it was first found."""
 
     url: str
@@ -52,7 +52,7 @@ class Lead:
 
 
 @dataclass(frozen=True)
-class Stop:
+class VisitedPage:
     fetched: Fetched
     page: Page
     links: list[Link]
@@ -68,14 +68,14 @@ class Survey:
     names: Collection[str]  # of known records, which a link may have as its text
     samples: Collection[str]  # addresses known to exist
     skipped: Collection[Kind] = ()  # shapes of address that are known to be records
-    leads: dict[str, Lead] = field(default_factory=dict)
-    stops: dict[str, Stop] = field(default_factory=dict)
+    leads: dict[str, FoundUrl] = field(default_factory=dict)
+    stops: dict[str, VisitedPage] = field(default_factory=dict)
     barred: dict[str, Fetched] = field(default_factory=dict)
     shunned: set[str] = field(default_factory=set)
     cut_short: bool = False  # it left a kind of page that still led to new ones
 
     def __post_init__(self) -> None:
-        self._waiting: dict[Kind, list[Lead]] = defaultdict(list)
+        self._waiting: dict[Kind, list[FoundUrl]] = defaultdict(list)
         self._visited: Counter[Kind] = Counter()
         self._barren: Counter[Kind] = Counter()
         self._shapes = set(map(shape_of, self.samples))
@@ -83,13 +83,13 @@ class Survey:
 
     def add(self, urls: Iterable[str], place: str, hops: int = 0) -> None:
         for url in filter(self.site.covers, urls):
-            self._add(Lead(url, place, hops))
+            self._add(FoundUrl(url, place, hops))
 
     def walk(self) -> "Survey":
         """Until no kind of link brings anything new."""
         return self.exhaust(lambda lead: self._barren[lead.kind] < PATIENCE - self.is_slow)
 
-    def exhaust(self, is_wanted: Callable[[Lead], bool]) -> "Survey":
+    def exhaust(self, is_wanted: Callable[[FoundUrl], bool]) -> "Survey":
         while True:
             firsts = (leads[0] for leads in self._waiting.values() if leads)
             due = [lead for lead in firsts if is_wanted(lead) and self._may_visit(lead)]
@@ -102,7 +102,7 @@ class Survey:
     def is_slow(self) -> bool:
         return self.visitor.is_slow(self.strategy)
 
-    def unvisited(self) -> list[Lead]:
+    def unvisited(self) -> list[FoundUrl]:
         return [lead for leads in self._waiting.values() for lead in leads]
 
     def was_followed(self, url: str) -> bool:
@@ -115,12 +115,12 @@ class Survey:
         firsts = {self.leads[url].kind: url for url in reversed(self.stops)}
         return [firsts[kind] for kind, _ in sizes.most_common() if kind in firsts]
 
-    def _add(self, lead: Lead) -> None:
+    def _add(self, lead: FoundUrl) -> None:
         if lead.url not in self.leads:
             self.leads[lead.url] = lead
             self._waiting[lead.kind].append(lead)
 
-    def _may_visit(self, lead: Lead) -> bool:
+    def _may_visit(self, lead: FoundUrl) -> bool:
         """To a browser, two further pages of a listing show well enough how it goes on."""
         visited = self._visited[lead.kind]
         is_further = unpaged(lead.url) != lead.url
@@ -132,7 +132,7 @@ class Survey:
         self.cut_short |= is_left
         return not is_left
 
-    def _visit(self, lead: Lead) -> None:
+    def _visit(self, lead: FoundUrl) -> None:
         url, fetched = lead.url, self.visitor.get(lead.url, self.strategy)
         self._waiting[lead.kind].remove(lead)
         self._visited[lead.kind] += 1
@@ -141,15 +141,15 @@ class Survey:
             self.barred[url] = fetched
             return
         links = list(self._links(fetched.page)) if lead.hops < self.hops else []
-        self.stops[url] = Stop(fetched, fetched.page, links)
+        self.stops[url] = VisitedPage(fetched, fetched.page, links)
         for link in (link for link in links if link.url not in self.leads):
             promise = self._promise(link, url)
             is_onward = unpaged(link.url) != link.url and lead.hops  # the same listing still
-            self._add(Lead(link.url, link.place, lead.hops + (not is_onward), url, promise))
+            self._add(FoundUrl(link.url, link.place, lead.hops + (not is_onward), url, promise))
             if promise >= 0:
                 self._barren[lead.kind] = 0
 
-    def _turn(self, lead: Lead) -> tuple[int, int]:
+    def _turn(self, lead: FoundUrl) -> tuple[int, int]:
         return self._visited[lead.kind] - 2 * lead.promise, lead.hops
 
     def _promise(self, link: Link, parent: str) -> int:

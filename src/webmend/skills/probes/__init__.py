@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import access, calls, navigation, sources
-from webmend.skills.probes.finding import Finding
+from webmend.skills.probes.result import ProbeResult
 from webmend.skills.visitor import Visitor
 
-__all__ = ["PROBES", "Finding"]
+__all__ = ["PROBES", "ProbeResult"]
 
-PROBES: dict[ProbeName, Callable[[Visitor, str], Finding]] = {
+PROBES: dict[ProbeName, Callable[[Visitor, str], ProbeResult]] = {
     "fetch": access.fetch,
     "consent": access.consent,
     "login": access.login,

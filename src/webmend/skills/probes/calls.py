@@ -5,28 +5,28 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from webmend.crawl.retrieval.results import Fetched
-from webmend.extract import Page
-from webmend.project.secrets import scrub_url
+from webmend.page import Page
+from webmend.page.embedded import Document, leaves
+from webmend.page.text import shown_text
 from webmend.project.site import host_of, target_of
 from webmend.project.strategy import Api, Strategy
-from webmend.skills.features.documents import Document, leaves
-from webmend.skills.features.values import shown_text
-from webmend.skills.probes.finding import Finding
+from webmend.secrets import scrub_url
+from webmend.skills.probes.result import ProbeResult
 from webmend.skills.probes.sources import outline
 from webmend.skills.visitor import Visitor
 
 PART = "[^/?&]"
 
 
-def api(visitor: Visitor, url: str) -> Finding:
+def api(visitor: Visitor, url: str) -> ProbeResult:
     """The call that gives a page what it shows, if plain HTTP can repeat it."""
     rendered = visitor.get(url, visitor.in_browser())
     if not rendered.page or rendered.outcome != "valid":
-        return Finding.barred(rendered)
+        return ProbeResult.barred(rendered)
     calls = data_calls(rendered)
     details: dict[str, object] = {"calls": rendered.plain()["api_calls"]}
     if not calls:
-        return Finding(False, "no GET call of the page returns what it shows", details=details)
+        return ProbeResult(False, "no GET call of the page returns what it shows", details=details)
     # A call that names the page is about it; any other may be a menu or an advertisement.
     mappings = [mapping(url, call.url) for call in calls]
     strategy = Strategy(api=max(mappings, key=lambda one: "{1}" in one.url))
@@ -34,10 +34,12 @@ def api(visitor: Visitor, url: str) -> Finding:
     repeated = visitor.get(url, strategy)
     if not repeated.page or repeated.outcome != "valid" or repeated.page.json is None:
         summary = f"{strategy.api.url} answers only the page itself ({repeated.outcome})"
-        return replace(Finding.barred(repeated), summary=summary, details=details, outcome=None)
+        return replace(ProbeResult.barred(repeated), summary=summary, details=details, outcome=None)
     document = Document(None, repeated.page.json)
     details["documents"] = [outline(document)]
-    return Finding(True, f"its own call to {strategy.api.url}", strategy, details, document.text)
+    return ProbeResult(
+        True, f"its own call to {strategy.api.url}", strategy, details, document.text
+    )
 
 
 def data_calls(rendered: Fetched) -> list[Page]:

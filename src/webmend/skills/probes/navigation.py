@@ -5,13 +5,12 @@ from collections import defaultdict, deque
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from webmend.extract import Page
 from webmend.extract.select import select
-from webmend.extract.values.text import text_of
-from webmend.skills.features.links import absolute, links_of, more_button, next_selector
-from webmend.skills.features.rows import repeated
-from webmend.skills.features.values import shown_text
-from webmend.skills.probes.finding import Finding
+from webmend.learn.links import absolute, links_of, more_button, next_selector
+from webmend.learn.rows import repeated
+from webmend.page import Page
+from webmend.page.text import shown_text, text_of
+from webmend.skills.probes.result import ProbeResult
 from webmend.skills.visitor import Visitor
 
 SHOWN = 5
@@ -19,21 +18,23 @@ MAX_SITEMAPS = 6
 MAX_SCROLLS = 100
 
 
-def links(visitor: Visitor, url: str) -> Finding:
+def links(visitor: Visitor, url: str) -> ProbeResult:
     """A page's links, in groups that stand in the same place."""
     if not (page := _readable(visitor, url)):
-        return Finding.barred(visitor.get(url))
+        return ProbeResult.barred(visitor.get(url))
     places: dict[str, dict[str, str]] = defaultdict(dict)
     for link in links_of(page):
         places[link.place].setdefault(link.url, link.text)
     groups = [{"count": len(p), "first": dict(list(p.items())[:SHOWN])} for p in places.values()]
-    return Finding(bool(groups), f"groups of links: {len(groups)}", details={"groups": groups[:40]})
+    return ProbeResult(
+        bool(groups), f"groups of links: {len(groups)}", details={"groups": groups[:40]}
+    )
 
 
-def rows(visitor: Visitor, url: str) -> Finding:
+def rows(visitor: Visitor, url: str) -> ProbeResult:
     """The parts of a page that repeat."""
     if not (page := _readable(visitor, url)):
-        return Finding.barred(visitor.get(url))
+        return ProbeResult.barred(visitor.get(url))
     found = [
         {
             "rows": one.selector.model_dump(by_alias=True),
@@ -42,42 +43,42 @@ def rows(visitor: Visitor, url: str) -> Finding:
         }
         for one in repeated(page)[:SHOWN]
     ]
-    return Finding(bool(found), f"sets of rows: {len(found)}", details={"sets": found})
+    return ProbeResult(bool(found), f"sets of rows: {len(found)}", details={"sets": found})
 
 
-def paging(visitor: Visitor, url: str) -> Finding:
+def paging(visitor: Visitor, url: str) -> ProbeResult:
     """The link to a listing's next page, if that page has something new."""
     if not (page := _readable(visitor, url)):
-        return Finding.barred(visitor.get(url))
+        return ProbeResult.barred(visitor.get(url))
     selector = next_selector(page)
     address = selector and absolute(page.url, text_of(select(selector, page)[0]))
     following = _readable(visitor, address) if address else None
     if not following or shown_text(following) == shown_text(page):
-        return Finding(False, "no link that is marked or worded as 'next' leads to a new page")
+        return ProbeResult(False, "no link that is marked or worded as 'next' leads to a new page")
     details = {"next": str(selector), "next_url": address}
-    return Finding(True, f"{selector} leads on", details=details, text=shown_text(following))
+    return ProbeResult(True, f"{selector} leads on", details=details, text=shown_text(following))
 
 
-def scroll(visitor: Visitor, url: str) -> Finding:
+def scroll(visitor: Visitor, url: str) -> ProbeResult:
     """Whether scrolling, or a button that loads more, adds to a listing."""
     before = visitor.get(url, visitor.in_browser())
     if not before.page or before.outcome != "valid":
-        return Finding.barred(before)
+        return ProbeResult.barred(before)
     button = more_button(before.page)
     strategy = visitor.in_browser(scroll=MAX_SCROLLS, click=[button] if button else [])
     after = visitor.get(url, strategy).page
     added = len(after.root.xpath("//*")) - len(before.page.root.xpath("//*")) if after else 0
     if not after or added < 2:
-        return Finding(False, "scrolling adds nothing")
-    return Finding(True, f"scrolling adds {added} elements", strategy, text=shown_text(after))
+        return ProbeResult(False, "scrolling adds nothing")
+    return ProbeResult(True, f"scrolling adds {added} elements", strategy, text=shown_text(after))
 
 
-def sitemap(visitor: Visitor, url: str) -> Finding:
+def sitemap(visitor: Visitor, url: str) -> ProbeResult:
     """The sitemaps that robots.txt names, or /sitemap.xml, and the pages in them."""
     sitemaps, pages = sitemaps_of(visitor, url)
     details = {"sitemaps": sitemaps, "count": len(pages), "first": pages[:SHOWN]}
     summary = f"{len(pages)} pages in {', '.join(sitemaps)}" if pages else "there is no sitemap"
-    return Finding(bool(pages), summary, details=details)
+    return ProbeResult(bool(pages), summary, details=details)
 
 
 def sitemaps_of(visitor: Visitor, url: str) -> tuple[list[str], list[str]]:

@@ -3,33 +3,32 @@
 from collections.abc import Callable
 from itertools import islice
 
-from webmend.extract import Page
+from webmend.page import Page, embedded
+from webmend.page.embedded import Document, jmespath_of, leaves, linked_data
+from webmend.page.text import shown_text
 from webmend.project.strategy import Strategy
-from webmend.skills.features import documents
-from webmend.skills.features.documents import Document, jmespath_of, leaves
-from webmend.skills.features.values import shown_text
-from webmend.skills.probes.finding import Finding
+from webmend.skills.probes.result import ProbeResult
 from webmend.skills.visitor import PLAIN, Visitor
 
 SHOWN_VALUES, SHOWN_CHARACTERS = 60, 1500
 
 
-def json_ld(visitor: Visitor, url: str) -> Finding:
+def json_ld(visitor: Visitor, url: str) -> ProbeResult:
     """The linked data in the server's HTML."""
-    return _embedded(visitor, url, documents.linked_data, "JSON-LD")
+    return _embedded(visitor, url, linked_data, "JSON-LD")
 
 
-def app_state(visitor: Visitor, url: str) -> Finding:
+def app_state(visitor: Visitor, url: str) -> ProbeResult:
     """The JSON that the server's HTML carries for the page's scripts."""
-    return _embedded(visitor, url, documents.app_state, "embedded JSON")
+    return _embedded(visitor, url, embedded.app_state, "embedded JSON")
 
 
-def html(visitor: Visitor, url: str) -> Finding:
+def html(visitor: Visitor, url: str) -> ProbeResult:
     """The text of the server's HTML."""
     return _shown(visitor, url, PLAIN, "the server's HTML")
 
 
-def render(visitor: Visitor, url: str) -> Finding:
+def render(visitor: Visitor, url: str) -> ProbeResult:
     """The text of the page once a browser has run its scripts."""
     return _shown(visitor, url, visitor.in_browser(), "the rendered page")
 
@@ -41,20 +40,22 @@ def outline(document: Document) -> dict[str, object]:
 
 def _embedded(
     visitor: Visitor, url: str, find: Callable[[Page], list[Document]], name: str
-) -> Finding:
+) -> ProbeResult:
     fetched = visitor.get(url)
     if not fetched.page or fetched.outcome not in ("valid", "empty_shell"):
-        return Finding.barred(fetched)
+        return ProbeResult.barred(fetched)
     if not (found := find(fetched.page)):
-        return Finding(False, f"there is no {name}")
+        return ProbeResult(False, f"there is no {name}")
     details, text = {"documents": list(map(outline, found))}, " ".join(d.text for d in found)
-    return Finding(True, f"{name} in {found[0].holder}", details=details, text=text)
+    return ProbeResult(True, f"{name} in {found[0].holder}", details=details, text=text)
 
 
-def _shown(visitor: Visitor, url: str, strategy: Strategy, name: str) -> Finding:
+def _shown(visitor: Visitor, url: str, strategy: Strategy, name: str) -> ProbeResult:
     fetched = visitor.get(url, strategy)
     if not fetched.page or fetched.outcome != "valid":
-        return Finding.barred(fetched)
+        return ProbeResult.barred(fetched)
     page = fetched.page
     text = shown_text(page) if page.json is None else Document(None, page.json).text
-    return Finding(True, name, strategy, {"text": " ".join(text.split())[:SHOWN_CHARACTERS]}, text)
+    return ProbeResult(
+        True, name, strategy, {"text": " ".join(text.split())[:SHOWN_CHARACTERS]}, text
+    )

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 
-from webmend.extract import Page
 from webmend.extract.results import FOLLOW, ROWS
-from webmend.extract.values.text import text_of
+from webmend.learn.repair import shortlist
+from webmend.learn.tasks import Example, RepairTask
+from webmend.page import Page
+from webmend.page.text import text_of
 from webmend.project import yamlfile
 from webmend.project.models import ModelPolicy
-from webmend.project.secrets import scrub_text
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import matches
 from webmend.repair.proposers.answer import SHORTLISTED
-from webmend.repair.proposers.builtin import shortlist
-from webmend.repair.proposers.interface import Brief, Example
 from webmend.repair.proposers.model.relevance import Interest
 from webmend.repair.proposers.model.view import abridged, view
+from webmend.secrets import scrub_text
 
 CHANGED_PAGES = 3
 SAMPLES = 3
@@ -49,22 +49,22 @@ Answer with JSON alone, in this form:
 {"target": "b", "note": "...", "xpath": "//dt[.='Label']/following-sibling::dd[1]"}]}"""
 
 
-def packet(brief: Brief, policy: ModelPolicy | None = None) -> str:
+def packet(task: RepairTask, policy: ModelPolicy | None = None) -> str:
     """Exactly the text that a model would get."""
-    prompt = Prompt(brief, (policy or ModelPolicy()).page_characters)
+    prompt = Prompt(task, (policy or ModelPolicy()).page_characters)
     return "\n\n".join(map(scrub_text, [SYSTEM, *prompt.parts()]))
 
 
 @dataclass(frozen=True)
 class Prompt:
-    brief: Brief
+    task: RepairTask
     page_characters: int
 
     def parts(self) -> list[str]:
         """The pages come first, and are alike for all targets: a revision finds them cached."""
-        schema = yamlfile.dump(self.brief.current.schema).decode()
-        selectors = yamlfile.dump(self.brief.current.selectors).decode()
-        targets = ("\n".join(self._target(target)) for target in self.brief.targets)
+        schema = yamlfile.dump(self.task.current.schema).decode()
+        selectors = yamlfile.dump(self.task.current.selectors).decode()
+        targets = ("\n".join(self._target(target)) for target in self.task.targets)
         return [
             f"<schema>\n{schema}</schema>",
             *(self._known_good(example) for example in self._examples[:1]),
@@ -74,29 +74,29 @@ class Prompt:
 
     @cached_property
     def shortlists(self) -> dict[str, list[Selector]]:
-        return {t: shortlist(self.brief, t, SHORTLISTED) for t in self.brief.targets}
+        return {t: shortlist(self.task, t, SHORTLISTED) for t in self.task.targets}
 
     @cached_property
     def _pages(self) -> list[Page]:
         """The first few, and one on which an answer has failed."""
-        first, rest = self.brief.changed[:CHANGED_PAGES], self.brief.changed[CHANGED_PAGES:]
-        failed = [p for p in rest if any(f"{p.url}:" in r.reason for r in self.brief.refusals)]
+        first, rest = self.task.changed[:CHANGED_PAGES], self.task.changed[CHANGED_PAGES:]
+        failed = [p for p in rest if any(f"{p.url}:" in r.reason for r in self.task.refusals)]
         return [page.scrubbed() for page in (*first, *failed[:1])]
 
     @cached_property
     def _examples(self) -> list[Example]:
         """The most telling first: one with every value, whose URL is among the changed pages."""
-        urls = {page.url for page in self.brief.changed[:CHANGED_PAGES]}
+        urls = {page.url for page in self.task.changed[:CHANGED_PAGES]}
 
         def rank(example: Example) -> tuple[bool, bool]:
             gaps = any(None in record.values() for record in example.records)
             return gaps, example.page.url not in urls
 
-        return sorted(self.brief.known_good, key=rank)
+        return sorted(self.task.known_good, key=rank)
 
     @cached_property
     def _interest(self) -> Interest:
-        return Interest.of(self.brief.current, self._examples)
+        return Interest.of(self.task.current, self._examples)
 
     def _page(self, page: Page, label: str) -> str:
         text = view(page, self._interest, self.page_characters).text
@@ -114,15 +114,15 @@ class Prompt:
             yield _data(f"{number}. {selector}")
             for page_number, page in enumerate(self._pages, 1):
                 yield _data(f"   on changed {page_number}: {self._sample(target, selector, page)}")
-        for refusal in self.brief.refusals:
+        for refusal in self.task.refusals:
             if refusal.target == target:
                 yield _data(f"Refused: {refusal.selector}\n   because {refusal.reason}")
-        if target in self.brief.malformed:
-            yield _data(f"Your last answer was no selector: {self.brief.malformed[target]}")
+        if target in self.task.malformed:
+            yield _data(f"Your last answer was no selector: {self.task.malformed[target]}")
         yield "</target>"
 
     def _sample(self, target: str, selector: Selector, page: Page) -> str:
-        current = self.brief.current
+        current = self.task.current
         rows = current.selectors.layouts[current.layout_index(page) or 0].rows
         if ROWS in self.shortlists:
             rows = next(iter(self.shortlists[ROWS]), None)

@@ -10,10 +10,14 @@ from typing import Self
 
 from lxml.html import HtmlElement
 
-from webmend.extract import Extractor, Page
+from webmend.extract import Extractor
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.page.elements import names_of
+from webmend.page.embedded import leaves, linked_data
+from webmend.page.words import stems
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import matches
-from webmend.repair.proposers.interface import Example
 
 BOILERPLATE_TAGS = ("nav", "footer", "aside", "select", "dialog")
 BOILERPLATE = re.compile(
@@ -21,8 +25,6 @@ BOILERPLATE = re.compile(
     r"|related|recommended|comments?|advert|ads?)(?![a-z])",
     re.I,
 )
-JSON_VALUE = re.compile(r'[:\[,]\s*"([^"\\]{3,})')
-STEM = 5
 OPENING = 30  # characters by which a value is known again
 FADE = 0.85  # of a block's relevance reaches its children
 MATCHES = 8  # of one old selector
@@ -48,12 +50,11 @@ class Interest:
             for item in (value if isinstance(value, list) else [value])
         )
         selectors = [s for x in layouts for s in (*x.fields.values(), *x.follow.values())]
-        return cls(frozenset(_stems(" ".join(names))), frozenset(values), selectors)
+        return cls(stems(" ".join(names)), frozenset(values), selectors)
 
     def scores(self, page: Page) -> dict[HtmlElement, float]:
         """A page's embedded data tells which of its texts belong to its record."""
-        embedded = page.root.xpath("//script[@type='application/ld+json']/text()")
-        told = {_opening(value) for script in embedded for value in JSON_VALUE.findall(script)}
+        told = {_opening(str(v)) for one in linked_data(page) for _, v in leaves(one.data)}
         scores = dict(replace(self, values=self.values | told)._walk(page.root))
         for selector in self.selectors:
             for node in matches(selector, page)[:MATCHES]:
@@ -66,13 +67,13 @@ class Interest:
         self, element: HtmlElement, inherited: float = 0, penalty: float = 0
     ) -> Iterator[tuple[HtmlElement, float]]:
         """Names count for all that they enclose, and so does being boilerplate."""
-        names = " ".join(element.get(key, "") for key in ("id", "class", "itemprop", "data-testid"))
+        names = names_of(element)
         is_wrapper = element.tag in ("html", "body", "main", "article")
         if not is_wrapper and (element.tag in BOILERPLATE_TAGS or BOILERPLATE.search(names)):
             penalty = 2
         if element.tag in ("main", "article") or element.find("h1") is not None:
             penalty = min(penalty, 0) - 0.5
-        named = not is_wrapper and not self.stems.isdisjoint(_stems(names))
+        named = not is_wrapper and not self.stems.isdisjoint(stems(names))
         inherited = 2 if named else inherited * FADE
         yield element, inherited - penalty + self._own(element)
         for child in element:
@@ -87,7 +88,7 @@ class Interest:
         score += 2 * (element.tag == "img")
         score += 4 * (len(text) > 2 and _opening(text) in self.values)
         score += 2 * bool(element.get("itemprop") or element.tag == "time")
-        score += len(text) < OPENING and not self.stems.isdisjoint(_stems(text))
+        score += len(text) < OPENING and not self.stems.isdisjoint(stems(text))
         return score - (element.tag == "a") + 0.5 * (element.tag in ("p", "h2", "h3"))
 
 
@@ -100,10 +101,6 @@ def _with_repeats_lowered(scores: dict[HtmlElement, float]) -> Iterator[tuple[Ht
         kind = re.sub(r"\d+", "", names), element.get("property") or element.get("name")
         seen[kind] += 1
         yield element, score - REPEAT * log2(seen[kind])
-
-
-def _stems(text: str) -> set[str]:
-    return {word[:STEM].lower() for word in re.findall(r"[^\W\d_][^\W\d_A-Z]{3,}", text)}
 
 
 def _opening(text: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from lxml.html import HtmlElement
 
-from webmend.extract import Page
+from webmend.page import Node, Page
+from webmend.page.embedded import data_in
 from webmend.repair.proposers.model.relevance import Interest
 
 NOISE = {"style", "svg", "noscript", "iframe", "link", "br", "hr", "canvas", "video"}
@@ -86,7 +87,8 @@ def _says_something(element: HtmlElement) -> bool:
 def _opening(element: HtmlElement) -> str:
     if element.tag == "script":
         name = f' id="{escape(element.get("id", "")):.60}"' if element.get("id") else ""
-        return f'<script type="{escape(element.get("type", "")):.60}"{name}>{_embedded(element)}'
+        data = _json(data_in(Node(element)), EMBEDDED)
+        return f'<script type="{escape(element.get("type", "")):.60}"{name}>{data}'
     attributes = "".join(
         f" {name}={_quoted(_attribute(name, value))}"
         for name, value in element.items()
@@ -98,13 +100,6 @@ def _opening(element: HtmlElement) -> str:
 def _tag(element: HtmlElement) -> str:
     tag = str(element.tag)
     return f"x-{tag}" if tag in FRAMES else tag
-
-
-def _embedded(script: HtmlElement) -> str:
-    try:
-        return _json(json.loads(script.text or "", strict=False), EMBEDDED)
-    except (ValueError, RecursionError):
-        return ""
 
 
 def _attribute(name: str, value: str) -> str:

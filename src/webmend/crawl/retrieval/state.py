@@ -1,0 +1,163 @@
+"""The state of one URL's retrieval decides what to do after each outcome."""
+
+import uuid
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+from scrapy import Request
+
+from webmend.crawl.retrieval.cookies import Cookies
+from webmend.crawl.retrieval.plan import RetrievalPlan
+from webmend.crawl.retrieval.results import AttemptContext, Fetched, FetchOptions
+from webmend.crawl.router import Route, Router
+from webmend.history.tables import Attempt, now
+from webmend.project.selectors import Selector
+from webmend.project.site import Politeness
+from webmend.project.strategy import Strategy
+from webmend.secrets import scrub_headers, scrub_text, scrub_url
+
+CHALLENGE_FACTOR = 4
+
+
+@dataclass(frozen=True)
+class Action:
+    step: Literal["stop", "retry", "escalate", "log_in"]
+    wait: float = 0.0  # before this URL's next attempt
+    pause: float = 0.0  # before any request to its host
+
+
+def action_for(fetched: Fetched, retried: int, spent: float, rules: Politeness) -> Action:
+    """`retried` counts the URL's retries with this engine, and `spent` its seconds so far."""
+    outcome = fetched.outcome
+    if fetched.refused or outcome in ("valid", "not_found"):
+        return Action("stop")
+    if outcome == "login_wall":
+        return Action("log_in")
+    if outcome in ("empty_shell", "consent_wall", "unknown"):
+        return Action("escalate")
+    if outcome == "blocked":
+        return Action("escalate", pause=min(rules.backoff * CHALLENGE_FACTOR, rules.max_wait))
+
+    delay = rules.backoff * 2**retried
+    allowed = min(rules.retries, 1) if outcome == "timeout" else rules.retries
+    if outcome == "rate_limited" or fetched.status == 503:
+        pause = min(max(retry_after(fetched.headers), delay), rules.max_wait)
+        patient = retried < allowed and spent + pause <= rules.patience
+        return Action("retry" if patient else "stop", pause=pause)
+    patient = retried < allowed and spent + delay <= rules.max_wait
+    return Action("retry", wait=delay) if patient else Action("stop")
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a server asks for, as a number or a date; 0 if it does not."""
+    value = headers.get("retry-after", "").strip()
+    if value.replace(".", "", 1).isdecimal():
+        return float(value)
+    try:
+        date = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return 0.0
+    return max(0.0, (date.replace(tzinfo=date.tzinfo or UTC) - now()).total_seconds())
+
+
+BODY_KEPT = 4000
+
+
+def traces_of(fetched: Fetched) -> dict[str, Any]:
+    """What an attempt keeps of its result: of a failure, the headers and some of the body too."""
+    page = fetched.page
+    failed = page if fetched.outcome != "valid" else None
+    return {
+        "outcome": fetched.outcome,
+        "reason": fetched.reason,
+        "status": fetched.status,
+        "size": len(page.body) if page else 0,
+        "headers": scrub_headers(fetched.headers) if failed else None,
+        "body": scrub_text(failed.text[: BODY_KEPT * 2])[:BODY_KEPT] if failed else None,
+    }
+
+
+@dataclass
+class RetrievalState:
+    plan: RetrievalPlan
+    request: Request
+    wanted: FetchOptions
+    family: str
+    version: int
+    engines: deque[str] = field(default_factory=deque)  # the present one first
+    route: str = ""
+    obstacles: list[str] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    retried: int = 0
+    spent: float = 0.0
+
+    @property
+    def strategy(self) -> Strategy | None:
+        return self.wanted.strategy or self.plan.strategies.get((self.family, self.version))
+
+    @property
+    def address(self) -> str:
+        """What is requested: the page, or the API that stands in for it."""
+        api, url = self.strategy and self.strategy.api, self.request.url
+        return (api and api.address_for(url)) or url
+
+    @property
+    def markers(self) -> list[Selector]:
+        return [*self.plan.markers(self.family), *(self.strategy.markers if self.strategy else [])]
+
+    def choose_engines(self, router: Router) -> None:
+        route = self._route(router)
+        self.engines, self.route = deque(route.engines), route.reason
+
+    def trip(self, cookies: Cookies) -> AttemptContext:
+        name, strategy = self.engines[0], self.strategy
+        engine = self.plan.engines[name].under(strategy) if strategy else self.plan.engines[name]
+        # What an experiment or a click leaves in the jar must not flatter other attempts.
+        cookies = cookies.copy() if self.wanted.trial or engine.click else cookies
+        trip = AttemptContext(
+            name, engine, cookies, strategy.delay if strategy else 0.0, self.wanted.deadline
+        )
+        if self.retried and self.attempts[-1].outcome == "timeout":
+            left = max(self.plan.politeness.max_wait - self.spent, 1.0)
+            trip.engine = engine.model_copy(update={"timeout": min(trip.timeout, left)})
+        if engine.kind == "http":  # a shell that has not changed says nothing of what it shows
+            trip.conditions = self.wanted.conditions
+        return trip.errand() if self.wanted.raw else trip
+
+    def record(self, run: str, trip: AttemptContext, fetched: Fetched, *, final: bool) -> Attempt:
+        attempt = Attempt(
+            attempt=uuid.uuid4().hex,
+            run=run,
+            site=self.plan.name,
+            family=self.family,
+            url=scrub_url(self.request.url),
+            engine=trip.name,
+            engine_version=self.plan.versions.get(trip.name, ""),
+            strategy=self.version,
+            final=final,
+            seconds=round(trip.seconds, 4),
+            cost=trip.engine.cost,
+            route=self.route,
+            trial=self.wanted.trial or (fetched.refused and fetched.outcome == "blocked"),
+            **traces_of(fetched),
+        )
+        self.attempts.append(attempt)
+        self.route = f"after {fetched.outcome} from {trip.name}"
+        return attempt
+
+    def _route(self, router: Router) -> Route:
+        strategy, engines = self.strategy, self.plan.engines
+        if self.wanted.engine:
+            return Route([self.wanted.engine], self.wanted.why)
+        if strategy and strategy.engines:
+            return Route(strategy.engines, "named by the strategy")
+        if strategy and strategy.needs_browser:
+            engines = {name: e for name, e in engines.items() if e.kind == "browser"} or engines
+        costs = {name: engine.cost for name, engine in engines.items()}
+        if self.wanted.raw:
+            return Route([min(costs, key=costs.__getitem__)], "the cheapest")
+        return router.order(self.family, self.request.url, costs)

@@ -1,0 +1,172 @@
+"""A datetime keeps the offset that the page gives. None is invented, and no clock is asked."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, timezone
+from functools import lru_cache
+from typing import Any
+
+from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
+from webmend.fieldtypes.values import NO_LOCALE, Ambiguous, Context, NoValue, Typed, quoted
+from webmend.page import Node
+from webmend.page.text import text_of
+
+ISO = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:Z|[+-]\d\d:?(?:\d\d)?)?)?"
+)
+NUMERIC = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([./ -]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
+DAY_RANGE = re.compile(
+    r"(?<![\d:./-])\d\d?(?:\.|st|nd|rd|th)? ?(?:[-–]|to|bis|au) ?\d\d?(?![\d:/-]|\.\d)"
+)
+TIME_ALONE = re.compile(r"[\d:. ]+(?:[ap]\.?m\.?|Uhr)?", re.I)
+CLOCK = re.compile(r"\d:\d\d|\d ?[ap]\.?m\b|\dh\d\d|\d Uhr", re.I)
+EPOCH = re.compile(r"1\d{9}(\d{3})?")
+LABEL = re.compile(r"^(?!(?:before|after|around|vor|nach|avant|après)\b)[^\W\d]+:? ", re.I)
+SHARED_ZONE = re.compile(r"\b(?:CST|IST|AST)\b")  # each is the name of several zones
+LONGEST = 100
+LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")  # tried after the locale's own
+# A date that differs between these two moments depends on when it was read.
+PROBES = (datetime(2001, 3, 14, 1, 2), datetime(2012, 8, 27, 13, 44))
+
+
+class DatetimeType(FieldType):
+    pattern = r"\d{4}-\d\d-\d\d(T.+)?"
+    hint = re.compile(r"(?<!\d)(?:19|20)\d\d[-/.年]|[-/., ](?:19|20)\d\d(?![\d/-])|^1\d{9}$")
+    needs_country = True
+    json_schema = ("date", "date-time")
+
+    def read(self, node: Node, context: Context) -> date:
+        text = _source(node)
+        if ISO.fullmatch(text):
+            return _iso(text)
+        if (node.attribute or node.data is not None) and EPOCH.fullmatch(text):
+            return datetime.fromtimestamp(int(text[:10]), UTC)
+        if not text or len(text) > LONGEST or text.isdigit():
+            raise NoValue(f"no date in {quoted(text)}")
+        if len({match[0] for match in NUMERIC.finditer(text)}) > 1 or DAY_RANGE.search(text):
+            raise Ambiguous(f"{quoted(text)} holds several dates")
+        if SHARED_ZONE.search(text):
+            raise Ambiguous(f"the time zone in {quoted(text)} could be one of several")
+        plain = NUMERIC.sub(lambda match: _in_order(match, context), text)
+        locale = context.locale
+        languages = (locale.language,) if locale else ()
+        # Words such as "Published on" are shed one by one.
+        while (found := _parse(plain, languages, PROBES[0])) is None and LABEL.match(plain):
+            plain = LABEL.sub("", plain)
+        if found is None:
+            raise NoValue(f"no date in {quoted(text)}")
+        other = _parse(plain, languages, PROBES[1])
+        if other != found:
+            return _relative(plain, languages, found, other, context)
+        return found if CLOCK.search(plain) else found.date()
+
+    def fit(self, name: str, values: Sequence[Any]) -> int:
+        return 2 * mostly(values, ISO.fullmatch)
+
+    def parse(self, stored: Any) -> datetime:
+        return datetime.fromisoformat(str(stored))
+
+    def normalize(self, value: Typed) -> NormalizedValue:
+        """A date's size is its precision: a day, a time, or a time with a zone."""
+        if not isinstance(value, datetime):
+            return NormalizedValue(f"{value:%F}", frozenset([f"{value:%F}"]), size=0)
+        moment = value.astimezone(UTC) if value.tzinfo else value
+        words = frozenset([f"{value:%F}", f"{value:%M}"])
+        return NormalizedValue(f"{moment:%F %R}", words, size=2 if value.tzinfo else 1)
+
+
+def _source(node: Node) -> str:
+    """An element's machine-readable date, if it has one, and else its text."""
+    if node.text is None and node.element is not None:
+        times = node.element.findall(".//time")
+        for element in (node.element, *(times if len(times) == 1 else ())):
+            stamp = (element.get("datetime") or element.get("content") or "").strip()
+            if ISO.fullmatch(stamp):
+                return stamp
+    return text_of(node)
+
+
+def _iso(text: str) -> date:
+    try:
+        if len(text) == len("2000-01-01"):
+            return date.fromisoformat(text)
+        return datetime.fromisoformat(text[:11] + text[11:].replace(" ", ""))
+    except ValueError:
+        raise NoValue(f"{quoted(text)} is not on the calendar") from None
+
+
+def _in_order(match: re.Match[str], context: Context) -> str:
+    """A date in figures, as year-month-day."""
+    first, second, third = int(match[1]), int(match[3]), int(match[4])
+    year = third if len(match[4]) == 4 else third + (2000 if third < 69 else 1900)
+    readings = {"d": (year, second, first), "M": (year, first, second)}
+    order = _leading_part(context)
+    if len(match[1]) == 4 or (order == "y" and len(match[4]) < 4):
+        readings = {"y": (first if first > 99 else first + 2000, second, third)}
+    dates = {}
+    for leading, parts in readings.items():
+        with suppress(ValueError):
+            dates[leading] = date(*parts)
+    if not dates:
+        raise NoValue(f"{quoted(match[0])} is not on the calendar")
+    if len(set(dates.values())) > 1 and order not in dates:
+        raise Ambiguous(f"{match[0]!r} may give the day or the month first: {NO_LOCALE}")
+    return dates.get(order, next(iter(dates.values()))).isoformat()
+
+
+def _leading_part(context: Context) -> str:
+    """Which of d, M and y the locale writes first. English needs a country for that."""
+    locale = context.locale
+    if not locale or (locale.language == "en" and not locale.territory):
+        return ""
+    return str(re.sub("[^dMy]", "", locale.date_formats["short"].pattern)[0])
+
+
+def _relative(
+    text: str, languages: tuple[str, ...], one: datetime, other: datetime | None, context: Context
+) -> date:
+    """Hours and days count from the fetch. Months ago, or a date with no year, is too vague."""
+    fetched = context.page.fetched_at
+    days = {
+        (found.date() - probe.date()).days
+        for found, probe in ((one, PROBES[0]), (other or one, PROBES[1]))
+    }
+    shift = one.replace(tzinfo=None) - PROBES[0]
+    is_offset = other is not None and other.replace(tzinfo=None) - PROBES[1] == shift
+    names_a_day = (is_offset or len(days) == 1) and not TIME_ALONE.fullmatch(text)
+    if not names_a_day or abs(shift) > timedelta(days=27):
+        raise Ambiguous(f"{quoted(text)} does not name one day")
+    if not fetched:
+        raise Ambiguous(f"{quoted(text)} counts from the time of the fetch, which is not known")
+    if is_offset and shift % timedelta(days=1):
+        return (fetched + shift).replace(microsecond=0)
+    return fetched.date() + timedelta(days=days.pop())
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str, languages: tuple[str, ...], now: datetime) -> datetime | None:
+    try:
+        found: datetime | None = _parser(languages, now).get_date_data(text).date_obj
+    except (ValueError, OverflowError):
+        return None
+    offset = found.utcoffset() if found else None
+    return found.replace(tzinfo=timezone(offset)) if found and offset is not None else found
+
+
+@lru_cache(maxsize=64)
+def _parser(languages: tuple[str, ...], now: datetime) -> Any:
+    from dateparser.data import language_order
+    from dateparser.date import DateDataParser
+
+    known = [language for language in languages if language in language_order]
+    settings: Any = {
+        "RELATIVE_BASE": now,
+        "PARSERS": ["relative-time", "absolute-time"],
+    }
+    return DateDataParser(
+        list(dict.fromkeys([*known, *LANGUAGES])),
+        use_given_order=True,
+        try_previous_locales=False,
+        settings=settings,
+    )

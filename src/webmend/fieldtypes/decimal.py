@@ -1,0 +1,187 @@
+"""A decimal is read by its shape where that settles it, and otherwise by the locale."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
+from webmend.fieldtypes.values import NO_LOCALE, Ambiguous, Context, NoValue, Typed, quoted, short
+from webmend.page import Node
+from webmend.page.money import NUMBER, POINT
+from webmend.page.text import runs_of, text_of, tidy
+from webmend.page.visibility import is_spoken_only, styles_of
+
+NUMBERS = re.compile(rf"(?P<minus>(?<![\w)])[-−])?(?P<digits>(?=[\d.]){NUMBER})")
+GROUPED = re.compile(r"[1-9]\d{0,2}(?:(\D)\d{2,3}(?=\1))*\D\d{3}|\d*")
+MACHINE = re.compile(r"-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
+MAX_DIGITS = 40
+WRITTEN_FOR_PEOPLE = ("title", "alt", "aria-label", "placeholder")
+MAGNITUDE = (
+    r"(?:[kKMB]|bn|\s?(?i:k|tsd|mio|mrd|mln|mil|tys|тыс|млн|thousand|millions?|millionen|billion"
+    r"|lakh|crore))\b(?![-/])|\s?[万萬千億亿]"
+)
+ROUNDED = re.compile(rf"\s?\+(?!\s?\d)|{MAGNITUDE}|\s(?i:or more|or less|and more|oder mehr)")
+BOUND = re.compile(
+    r"(?:[<>≤≥~≈+]|\b(?:over|under|more than|less than|fewer than|up to|at least|about|around"
+    r"|approx\w*\.?|ca\.|circa|über|mehr als|bis zu|plus de|moins de|jusqu.à|environ|más de|hasta"
+    r"|oltre|più di|meer dan))\s?$",
+    re.I,
+)
+# The second number of "4.6 out of 5" is the scale.
+SCALE = re.compile(
+    r"\s?\(?(?:/|(?:[^\W\d]+ )?(?:out of|of|von|sur|de|su|van|av|af|z|na|из|em))\s?(?:5|10|100)"
+    r"(?:[.,]0+)?(?![\d.,]\d|\d)",
+    re.I,
+)
+FRACTIONS = re.compile("[¼-¾⅐-⅞⁄]")
+
+
+STORED = re.compile(r"-?[0-9]{1,18}(?:\.([0-9]{1,18}))?")  # A DECIMAL column holds this much.
+PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
+CODE_NAME = re.compile(r"sku|ean|upc|gtin|isbn|mpn|code|zip|phone|ref|number$|(^|_)id$", re.I)
+FIGURES = r"\d+(?:[.,]\d+)*"
+WORDED_NUMBER = re.compile(rf"(?:([^\W\d]+)[:\s(]*)?(?<![\d.,/–-]){FIGURES}\s*([^\W\d]+)?")
+
+
+class DecimalType(FieldType):
+    pattern = r"-?\d+(\.\d+)?"
+    is_number = True
+    hint = re.compile(r"\d")
+    json_schema: tuple[str, ...] = ("number",)
+
+    def read(self, node: Node, context: Context) -> Decimal | int:
+        return read_number(node, context, whole=False) * (context.scale or 1)
+
+    def read_item(self, value: Any, context: Context) -> Typed:
+        is_plain = PLAIN.fullmatch(str(value))
+        return Decimal(str(value)) if is_plain else super().read_item(value, context)
+
+    def fit(self, name: str, values: Sequence[Any]) -> int:
+        return 2 * (are_numbers(name, values) and any("." in str(value) for value in values))
+
+    def parse(self, stored: Any) -> Decimal:
+        return Decimal(str(stored))
+
+    def column_type(self, stored: Sequence[Any]) -> str | None:
+        numbers = [STORED.fullmatch(str(value)) for value in stored]
+        scale = max((len(number[1] or "") for number in numbers if number), default=0)
+        exact = f"DECIMAL(38, {max(scale, 4)})"
+        return (exact if scale else self.sql_type or exact) if all(numbers) else None
+
+    def normalize(self, value: Typed) -> NormalizedValue:
+        key = f"{value:.1f}"
+        return NormalizedValue(key, frozenset([key]), size=self.size(key))
+
+    def size(self, key: str) -> float:
+        return math.log1p(abs(float(key)))
+
+    def cuts(self, text: str) -> Iterable[str]:
+        """Each of several numbers is picked by the word before it or after it."""
+        several = len(re.findall(FIGURES, text)) > 1
+        for before, unit in WORDED_NUMBER.findall(text) if several else ():
+            yield from ([rf"{before}[:\s(]*({FIGURES})(?!\s*[\d/–-])"] if before else [])
+            yield from ([rf"(?<![\d/–-])({FIGURES})\s*{unit}"] if unit else [])
+
+
+def are_numbers(name: str, values: Sequence[Any]) -> bool:
+    """Tell whether a spider's values are numbers, and not codes that consist of digits."""
+    is_a_code = CODE_NAME.search(name) and isinstance(values[0], str)
+    return mostly(values, PLAIN.fullmatch) and not is_a_code
+
+
+def machine_number(node: Node) -> Decimal | None:
+    """Attributes and JSON write a decimal point, whatever the page's language."""
+    in_script = node.element is not None and node.element.tag == "script"
+    in_attribute = node.attribute and node.attribute not in WRITTEN_FOR_PEOPLE
+    text = (node.text or "").strip()
+    if (in_attribute or in_script or node.data is not None) and MACHINE.fullmatch(text):
+        return Decimal(text)
+    return None
+
+
+def parse(digits: str, context: Context, *, groups: str = "") -> Decimal:
+    """`groups` holds the separators that group thousands, should no locale say otherwise."""
+    if len(digits) > MAX_DIGITS:
+        raise NoValue(f"{quoted(digits)} is too long for a number")
+    marks = re.findall(r"\D", digits)
+    whole, fraction = digits, ""
+    if marks and _ends_in_a_fraction(digits, marks, context, groups):
+        whole, _, fraction = digits.rpartition(marks[-1])
+    if not GROUPED.fullmatch(whole):
+        raise Ambiguous(f"{quoted(digits)} is not a well-formed number")
+    whole = re.sub(r"\D", "", whole) or "0"
+    return Decimal(f"{whole}.{fraction}" if fraction else whole)
+
+
+def _ends_in_a_fraction(digits: str, marks: list[str], context: Context, groups: str) -> bool:
+    last = marks[-1]
+    if last not in (".", ",", POINT) or marks.count(last) > 1:
+        return False
+    if last == POINT or len(marks) > 1 or not re.fullmatch(r"[1-9]\d{0,2}\D\d{3}", digits):
+        return True
+    if locale := context.locale:
+        return bool(last == locale.number_symbols["latn"]["decimal"])
+    if last in groups:
+        return False
+    raise Ambiguous(f"{digits!r} may hold thousands or decimals: {NO_LOCALE}")
+
+
+def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
+    if (number := machine_number(node)) is not None:
+        return number
+    text = short(_figures(node))
+    if (minutes := minutes_in(text, context)) is not None:
+        return minutes
+    found = list(NUMBERS.finditer(text))
+    if not found:
+        raise NoValue(f"no number in {quoted(text)}")
+    first = found[0]
+    if BOUND.search(text[: first.start()][-20:]) or ROUNDED.match(text, first.end()):
+        raise Ambiguous(f"{quoted(text)} gives a bound or a rounded figure, not the number")
+    is_rating = len(found) > 1 and SCALE.match(text, first.end())
+    if FRACTIONS.search(text) or (len({m[0] for m in found}) > 1 and not is_rating):
+        raise Ambiguous(f"{quoted(text)} holds several numbers: pick one with a regex")
+    number = parse(first["digits"], context, groups=".," if whole else "")
+    return -number if first["minus"] else number
+
+
+def _figures(node: Node) -> str:
+    """The text without footnote marks, and with figures in different elements kept apart."""
+    if node.text is not None or node.element is None or not len(node.element):
+        return text_of(node)
+    styles = styles_of(node.element)
+    runs = runs_of(
+        node.element,
+        lambda e: e.tag == "sup" or styles.hides(e) or styles.strikes(e) or is_spoken_only(e),
+    )
+    text = tidy(
+        re.sub(r"(?<=\d)\s*\0[\s\0]*(?=\d)", "; ", "\0".join(run.text for run in runs)).replace(
+            "\0", ""
+        )
+    )
+    return text if re.search(r"\d", text) else text_of(node)
+
+
+ISO_DURATION = re.compile(
+    r"P(?:0Y)?(?:0M)?(?:(\d{1,4})D)?T(?:(\d{1,4})H)?(?:(\d{1,6})M)?(?:0+(?:\.0+)?S)?"
+)
+HOURS = r"(?:h|hrs?|hours?|std|stunden?|heures?|horas?|or[ae]|uur)"
+WRITTEN_DURATION = re.compile(
+    rf"\D*?()(?<![.,/–-])(\d{{1,3}}) ?{HOURS}(?![a-z])\D{{0,12}}(?:(\d\d?)(?: ?m\D*)?)?", re.I
+)
+
+
+def minutes_in(text: str, context: Context) -> Decimal | None:
+    """None where the text is no such duration, and so is read as any other number."""
+    iso = ISO_DURATION.fullmatch(text)
+    match = iso or WRITTEN_DURATION.fullmatch(text)
+    if not match or not any(match.groups()):
+        return None
+    days, hours, minutes = (int(part or 0) for part in match.groups())
+    if re.search(r"\bmin(?:ute)?s\b", context.meaning):
+        return Decimal((days * 24 + hours) * 60 + minutes)
+    if iso:
+        raise Ambiguous(f"{quoted(text)} is a duration: say in the field that it counts minutes")
+    return None

@@ -1,0 +1,232 @@
+"""These checks tell the price to pay from former prices, fees and other amounts near it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property
+from itertools import islice, takewhile
+from weakref import WeakKeyDictionary
+
+from lxml.html import HtmlElement
+
+from webmend.fieldtypes.checks import Subject
+from webmend.fieldtypes.price.reading import amount_of, value_of
+from webmend.fieldtypes.price.roles import Role, role_of, roles_named, tax_basis
+from webmend.fieldtypes.values import NoValue, Typed
+from webmend.page import Page
+from webmend.page.cards import Place
+from webmend.page.elements import has_at_most, lineage, names_of
+from webmend.page.headline import around_headline
+from webmend.page.money import Amount, amounts_in, is_named_price
+from webmend.page.text import runs_of
+from webmend.page.visibility import is_hidden, is_struck, styles_of
+
+# Their labels cannot be mistaken for a button or a heading that happens to stand before a price.
+SURE = (Role.FORMER, Role.UNIT, Role.INSTALMENT)
+# For cloth by the metre, a subscription or a thing in many sizes, such an amount is the price.
+RATES = (Role.UNIT, Role.INSTALMENT, Role.LOWEST)
+NAMED_LEVELS, NAMED_SIZE = 6, 80
+
+
+class PriceNode(Subject):
+    """This is a node under examination, together with the amount that it holds."""
+
+    @classmethod
+    def of(cls, s: Subject) -> "PriceNode":
+        return cls(s.node, s.field, s.page, s.row, s.scope, s.locale)
+
+    @property
+    def wanted(self) -> frozenset[Role]:
+        """Return what the field asks for, if that is not the price to pay."""
+        return roles_named(self.field.meaning)
+
+    @cached_property
+    def amount(self) -> Amount | None:
+        with suppress(NoValue):
+            return amount_of(self.node, self.context)
+        return None
+
+    @cached_property
+    def value(self) -> Decimal | None:
+        with suppress(NoValue):
+            return value_of(self.amount, self.context) if self.amount else None
+        return None
+
+    @cached_property
+    def stated(self) -> list[Typed]:
+        return self.field.kind.stated(self.context)
+
+    @property
+    def is_stated(self) -> bool:
+        """Tell whether the page's structured data states this very price."""
+        return self.value is not None and self.value in self.stated
+
+
+def price_doubts(subject: PriceNode) -> Iterator[str]:
+    element, wanted = subject.node.element, subject.wanted
+    if not subject.amount or element is None or not subject.is_visible:
+        return
+    for block in _named_blocks(element):
+        for role in roles_named(names_of(block)) - wanted - {Role.LOWEST}:
+            yield f"is marked up as {role.value}"
+    neighbours = Neighbours(subject)
+    if (label := neighbours.label) and label != Role.LOWEST and not _may_be(label, subject):
+        yield f"is {label.value}"
+    if not wanted and neighbours.undercut():
+        yield "stands beside a lower price, and may be a former price"
+    if not wanted and (rival := _better_rival(subject)):
+        yield rival
+
+
+def price_faults(subject: PriceNode) -> Iterator[str]:
+    wanted = subject.wanted
+    if not subject.amount:
+        return
+    if (role := role_of(subject.amount)) and not _may_be(role, subject):
+        yield f"is {role.value}"
+    if _may_have_neighbours(subject):
+        neighbours = Neighbours(subject)
+        if (label := neighbours.label) in SURE and label not in wanted and neighbours.plain:
+            yield f"is {label.value}"
+
+
+def _named_blocks(element: HtmlElement) -> Iterator[HtmlElement]:
+    """The small blocks around an amount. Beyond one that is called a price, only two more."""
+    spare = NAMED_LEVELS
+    for block in takewhile(lambda block: has_at_most(block, NAMED_SIZE), lineage(element)):
+        yield block
+        spare = min(spare, 3) - 1 if is_named_price(block) else spare - 1
+        if not spare:
+            return
+
+
+def _may_be(role: Role, subject: PriceNode) -> bool:
+    return role in subject.wanted or (role in RATES and subject.is_stated)
+
+
+LEVELS, SIZE = 4, 24  # how far up the neighbourhood reaches, and its most elements
+DEEPEST_CUT = Decimal("0.3")  # of a former price; what is lower still is more likely a fee
+
+
+class Neighbours:
+    def __init__(self, subject: PriceNode) -> None:
+        self.subject = subject
+        self.own: Amount | None = None
+        self.others: list[Amount] = []
+        for amount in self._amounts():
+            if subject.amount and _is_same(amount, subject.amount):
+                self.own = amount
+            elif amount.sign:
+                self.others.append(amount)
+
+    @cached_property
+    def label(self) -> Role | None:
+        return role_of(self.own) if self.own else None
+
+    @cached_property
+    def plain(self) -> list[Amount]:
+        """The other amounts that could be the price to pay."""
+        return [amount for amount in self.others if is_plain(amount)]
+
+    def undercut(self) -> bool:
+        if not self.own:
+            return False
+        context = self.subject.context
+        with suppress(NoValue):
+            price = value_of(self.own, context)
+            rivals = (a for a in self.plain if a.sign == self.own.sign)
+            rivals = (a for a in rivals if _cell(a) is _cell(self.own))
+            return any(price * DEEPEST_CUT <= value_of(a, context) < price for a in rivals)
+        return False
+
+    def _amounts(self) -> list[Amount]:
+        blocks = _neighbourhood(self.subject)
+        if not blocks:
+            return []
+        hides = styles_of(blocks[0]).hides
+
+        def is_no_label(element: HtmlElement) -> bool:
+            return hides(element) or (element.tag in ("a", "button") and element not in blocks)
+
+        return amounts_in(runs_of(blocks[-1], is_no_label))
+
+
+def _may_have_neighbours(subject: PriceNode) -> bool:
+    """A quick look, which spares most prices their second reading."""
+    blocks, sign = _neighbourhood(subject), subject.amount.sign if subject.amount else None
+    return bool(blocks) and (not sign or blocks[-1].text_content().count(sign) != 1)
+
+
+def _neighbourhood(subject: PriceNode) -> list[HtmlElement]:
+    place = subject.place
+    if not place or not subject.is_visible:
+        return []
+    # Past the block that holds the title or the row stand other things.
+    reach = islice(lineage(place.element), min(LEVELS, len(place.blocks) + 1))
+    return list(takewhile(lambda block: has_at_most(block, SIZE), reach))
+
+
+def _cell(amount: Amount) -> HtmlElement | None:
+    """Amounts in different columns of a table are different things."""
+    around = () if amount.element is None else lineage(amount.element)
+    return next((element for element in around if element.tag == "td"), None)
+
+
+def _is_same(one: Amount, other: Amount) -> bool:
+    return one.element is other.element and one.digits == other.digits
+
+
+def is_plain(amount: Amount) -> bool:
+    around = [] if amount.element is None else list(islice(lineage(amount.element), 3))
+    if role_of(amount) not in (None, Role.LOWEST) or any(map(_sets_apart, around)):
+        return False
+    return "net" not in (tax_basis(amount.before), tax_basis(amount.after))
+
+
+def _sets_apart(element: HtmlElement) -> bool:
+    return is_struck(element) or bool(roles_named(names_of(element)))
+
+
+MOST = 200  # amounts that are looked at on one page
+_prices: WeakKeyDictionary[Page, list[tuple[Decimal, HtmlElement]]] = WeakKeyDictionary()
+
+
+def _better_rival(subject: PriceNode) -> str | None:
+    if subject.row or not subject.place or subject.is_stated:
+        return None
+    page, own = subject.page, subject.value
+    if page not in _prices:
+        _prices[page] = _own_prices(subject)
+    # A stated price right beside this one may well be stale: the price before a sale.
+    beside = {amount.element for amount in Neighbours(subject).others}
+    rivals = [(value, at) for value, at in _prices[page] if value != own and at not in beside]
+    copies = [subject.place.element, *(at for value, at in _prices[page] if value == own)]
+    nearest = max(_nearness(copy, page) for copy in copies)
+    for value, element in rivals:
+        if value in subject.stated and _nearness(element, page) >= nearest:
+            return "is not the price that the page both shows and states in its structured data"
+        if _is_named_price(element) and _nearness(element, page) > nearest:
+            return "is further from the title than another price"
+    return None
+
+
+def _own_prices(subject: PriceNode) -> list[tuple[Decimal, HtmlElement]]:
+    """Those that are visible, plain, and in no card."""
+    root, prices = subject.page.root, []
+    amounts = (a for a in amounts_in(runs_of(root, is_hidden)) if a.sign)
+    for amount in islice(amounts, MOST):
+        if amount.element is not None and is_plain(amount):
+            place = Place(amount.element, subject.page, None)
+            if not place.landmark() and not place.in_a_row_of_cards():
+                with suppress(NoValue):
+                    prices.append((value_of(amount, subject.context), amount.element))
+    return prices
+
+
+def _nearness(element: HtmlElement, page: Page) -> int:
+    """How many blocks it shares with the page's title."""
+    return len(around_headline(page).intersection(lineage(element)))
+
+
+def _is_named_price(element: HtmlElement) -> bool:
+    return any(map(is_named_price, islice(lineage(element), 2)))

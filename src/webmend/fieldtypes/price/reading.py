@@ -1,0 +1,181 @@
+"""The one amount that a field means, among all that its matches show."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
+from itertools import islice, takewhile
+
+from lxml.html import HtmlElement
+
+from webmend.fieldtypes.currency import local_currencies
+from webmend.fieldtypes.decimal import MAGNITUDE, machine_number, parse
+from webmend.fieldtypes.price.roles import CURRENT, Role, role_of, roles_named, tax_basis
+from webmend.fieldtypes.values import Ambiguous, Context, NoValue, quoted, short
+from webmend.page import Node
+from webmend.page.elements import is_selected, lineage, names_of
+from webmend.page.money import NUMBER, PRICE_WORDS, SIGN, SIGNS, Amount, amounts_in
+from webmend.page.structured import stated
+from webmend.page.text import TextRun, runs_of, text_of, tidy
+from webmend.page.visibility import is_hidden, is_spoken_only, is_struck, styles_of
+
+ROUNDED = re.compile(rf"{MAGNITUDE}|m\b|\+(?!\s?\S)")
+UP_TO = re.compile(rf"\s?(?:[-–—~]|to|bis|à|a|tot)\s?(?:{SIGN}\s?)?((?=\d)(?>{NUMBER}))(?! ?%)")
+LABEL = re.compile(rf"^\W*$|\b(?:{PRICE_WORDS}|now)\W*$", re.I)
+IN_THOUSANDTHS = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
+COMMA_GROUPS = ("$", "£", "¥", "₹", "US$", "USD", "GBP", "円", "₩")
+
+
+def read_price(node: Node, context: Context) -> Decimal:
+    if (number := machine_number(node)) is not None:
+        if number < 0:
+            raise NoValue(f"{number} is not a price")
+        if not context.scale:
+            _refuse_minor_units(number, node, context)
+        return number * (context.scale or 1)
+    return value_of(amount_of(node, context), context) * (context.scale or 1)
+
+
+def amount_of(node: Node, context: Context) -> Amount:
+    """As the eye reads it. Where that is unclear, a copy for screen readers may be plain."""
+    element = node.element
+    if node.text is not None or element is None:
+        return _choose(amounts_in([TextRun(short(text_of(node)), element)]), node, context)
+    try:
+        return _choose(_amounts(element, _is_spoken_figure, context), node, context)
+    except NoValue:
+        if not any(map(_is_spoken_figure, element.iterdescendants("*"))):
+            raise
+    return _choose(_amounts(element, _is_unspoken, context), node, context)
+
+
+def value_of(amount: Amount, context: Context) -> Decimal:
+    try:
+        number = parse(amount.digits, context, groups="," if amount.sign in COMMA_GROUPS else "")
+    except Ambiguous:
+        number = Decimal(re.sub(r"\D", "", amount.digits))
+        if not _is_stated(number, context):
+            raise
+    if number >= 1 and number.as_tuple().exponent == -3 and _is_foreign(amount, context):
+        raise Ambiguous(f"{amount.digits!r} may hold thousands, in a currency from elsewhere")
+    return number.scaleb(-2) if amount.sign in ("p", "¢") else number
+
+
+def _is_foreign(amount: Amount, context: Context) -> bool:
+    """Then the locale may not be the one that the figure was written in."""
+    codes = set(SIGNS.get(amount.sign or "", ()))
+    is_plain = len(re.findall(r"\D", amount.digits)) > 1 or codes & IN_THOUSANDTHS
+    return bool(codes) and not is_plain and codes.isdisjoint(local_currencies(context))
+
+
+def _amounts(
+    element: HtmlElement, skip: Callable[[HtmlElement], bool], context: Context
+) -> list[Amount]:
+    styles, wants_former = styles_of(element), Role.FORMER in roles_named(context.meaning)
+    runs = runs_of(element, lambda inner: styles.hides(inner) or skip(inner))
+    short(tidy("".join(run.text for run in runs)))
+    amounts = amounts_in(runs)
+    if wants_former:
+        return amounts
+    return [a for a in amounts if not any(map(styles.strikes, _path(a, element)))]
+
+
+def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
+    money = [a for a in amounts if a.sign] or [a for a in amounts if _is_bare_price(a)]
+    if not money:
+        raise NoValue(f"no price in {quoted(text_of(node))}")
+    if len(money) > 1:
+        money = _narrowed(money, node, context)
+    chosen = money[0]
+    if len({value_of(amount, context) for amount in money}) > 1:
+        raise Ambiguous(f"{quoted(text_of(node))} holds several prices")
+    if chosen.may_be_a_part:
+        raise Ambiguous(f"the markup splits the figures of {quoted(text_of(node))} unclearly")
+    if ROUNDED.match(chosen.after) or _is_a_bound(chosen, context):
+        raise Ambiguous(f"{quoted(text_of(node))} gives a range or a bound, not one price")
+    return chosen
+
+
+def _is_a_bound(amount: Amount, context: Context) -> bool:
+    """As in "from £29", or at either end of "£29-64"."""
+    if Role.LOWEST in roles_named(context.meaning):
+        return False
+    if role_of(amount) == Role.LOWEST:
+        return not _is_stated(value_of(amount, context), context)
+    rises = False
+    if upper := UP_TO.match(amount.after):
+        rises = parse(upper[1], context, groups=".,") >= value_of(amount, context)
+    return bool(rises or re.search(r"\d\s?[-–—~]\s?$", amount.before))
+
+
+def _is_stated(number: Decimal, context: Context) -> bool:
+    """Whether the page's structured data gives it as the price."""
+    return number in [machine_number(Node(None, t, data=t)) for t in stated(context.page, "price")]
+
+
+def _narrowed(amounts: list[Amount], node: Node, context: Context) -> list[Amount]:
+    """Each step keeps the amounts that fit it, if any do."""
+    wanted, basis = roles_named(context.meaning), tax_basis(context.meaning)
+    differ_by_tax = any("net" in (tax_basis(a.before), tax_basis(a.after)) for a in amounts)
+    labels_lead = basis and tax_basis(amounts[0].before)
+
+    def names(amount: Amount) -> str:
+        return " ".join(map(names_of, _path(amount, node.element)))
+
+    def roles(amount: Amount) -> set[Role]:
+        path = _path(amount, node.element)
+        struck = any(is_struck(element) for element in path)
+        role = Role.FORMER if struck else role_of(amount)
+        return {role} if role else set(roles_named(names(amount)))
+
+    steps: list[Callable[[Amount], object]] = [
+        lambda a: roles(a) & wanted,
+        lambda a: roles(a) <= {Role.LOWEST},
+        lambda a: basis and basis == tax_basis(a.before if labels_lead else a.after),
+        lambda a: not (wanted or differ_by_tax) and CURRENT.search(f"{a.before[-16:]} {names(a)}"),
+        lambda a: any(map(is_selected, _path(a, node.element))),
+    ]
+    for fits in steps:
+        amounts = [amount for amount in amounts if fits(amount)] or amounts
+    return amounts
+
+
+def _path(amount: Amount, top: HtmlElement | None) -> list[HtmlElement]:
+    """The elements around an amount, inside the match."""
+    if amount.element is None:
+        return []
+    return list(takewhile(lambda element: element is not top, lineage(amount.element)))
+
+
+def _is_bare_price(amount: Amount) -> bool:
+    """With no currency, a number counts if it stands alone, or has cents and no unit."""
+    if re.match(r"\s?%", amount.after):
+        return False
+    has_cents = re.search(r"[.,٫]\d\d$", amount.digits)
+    if has_cents and not re.match(r"\s?(?:[a-z]{1,2}|lit\w+|stars?|out of)\b", amount.after):
+        return True
+    is_labelled = LABEL.search(re.sub(r"\d", "", amount.before))
+    return bool(is_labelled) and not any(map(str.isalpha, amount.after))
+
+
+def _is_spoken_figure(element: HtmlElement) -> bool:
+    return is_spoken_only(element) and any(map(str.isdigit, element.text_content()))
+
+
+def _is_unspoken(element: HtmlElement) -> bool:
+    return element.get("aria-hidden") == "true"
+
+
+def _refuse_minor_units(number: Decimal, node: Node, context: Context) -> None:
+    """18900 in an attribute or in JSON is not the price of what the page shows as 189.00."""
+    if node.element is None or not re.fullmatch(r"\d{3,}", (node.text or "").strip()):
+        return
+    for element in (*islice(lineage(node.element), 2), context.page.root):
+        shown: set[Decimal | int] = set()
+        for amount in amounts_in(runs_of(element, is_hidden)):
+            with suppress(NoValue):
+                shown.add(value_of(amount, context) if amount.sign or _is_bare_price(amount) else 0)
+        if number in shown:
+            return
+        if number / 100 in shown:
+            raise Ambiguous(f"{number} is in cents, going by the page: add scale: 0.01")

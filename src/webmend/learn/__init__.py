@@ -1,0 +1,5 @@
+"""This package finds selectors for values. Repair, the scout and `adopt` all call it.
+
+`examples.learn` starts from pages and their values, `repair.relocate` from selectors that broke,
+and `audit.audit` asks whether a working selector still reads what it used to.
+"""

@@ -1,0 +1,135 @@
+"""What a page says to machines: its JSON and meta tags, as paths that hold values."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from webmend.page import Node, Page
+from webmend.page.embedded import (
+    MAX_DEPTH,
+    MAX_LEAVES,
+    Document,
+    documents_of,
+    jmespath_key,
+)
+from webmend.page.words import is_generated, is_nameable, literal
+from webmend.project.selectors import Selector
+
+PAIR_NAMES = ("name", "label", "key")
+
+
+@dataclass
+class Datum:
+    holder: str | None  # the XPath of the script or tag; None in a JSON response or row
+    path: str | None  # JMESPath; None for a tag
+    keys: tuple[str, ...]
+    nodes: list[Node] = field(default_factory=list)
+    scale: Decimal | None = None  # its nodes already hold the scaled amounts
+
+    def selector(self, *, first: bool = False) -> Selector:
+        if self.path is None:
+            return Selector(xpath=f"({self.holder})[1]" if first else self.holder)
+        path = f"{self.path} | [0]" if first else self.path
+        return Selector.model_validate({"in": self.holder, "json": path, "scale": self.scale})
+
+
+_data: WeakKeyDictionary[Page, list[Datum]] = WeakKeyDictionary()
+
+
+def data_of(page: Page, row: Node | None = None) -> list[Datum]:
+    if row is not None:
+        return _columns([Document(None, row.data, row.element)]) if row.data is not None else []
+    if page not in _data:
+        _data[page] = [*_columns(documents_of(page)), *(_tags(page) if page.json is None else ())]
+    return _data[page]
+
+
+def in_minor_units(data: list[Datum], unit: Decimal) -> Iterator[Datum]:
+    """The whole numbers among them, read as amounts of a currency's minor unit."""
+    for datum in data:
+        if all(type(node.data) is int and node.data >= 100 for node in datum.nodes):
+            yield replace(datum, nodes=[scaled(node, unit) for node in datum.nodes], scale=unit)
+
+
+def scaled(node: Node, scale: Decimal | None) -> Node:
+    if scale is None or not (node.text or "").isdecimal():
+        return node
+    return replace(node, text=(amount := str(Decimal(node.text or 0) * scale)), data=amount)
+
+
+def _tags(page: Page) -> list[Datum]:
+    found: dict[str, Datum] = {}
+    for tag in page.root.xpath("//meta[@content][@property or @name] | //head/link[@rel][@href]"):
+        mark = next(name for name in ("property", "name", "rel") if tag.get(name) is not None)
+        if not is_nameable(tag.get(mark)):
+            continue
+        attribute = "content" if tag.tag == "meta" else "href"
+        xpath = f"//{tag.tag}[@{mark}={literal(tag.get(mark))}]/@{attribute}"
+        datum = found.setdefault(xpath, Datum(xpath, None, (tag.tag, tag.get(mark))))
+        datum.nodes.append(Node(tag, tag.get(attribute), attribute))
+    titles = [Node(title) for title in page.root.xpath("//head/title")]
+    return [*found.values(), *([Datum("//head/title", None, ("title",), titles)] if titles else [])]
+
+
+def _columns(documents: list[Document]) -> list[Datum]:
+    columns: dict[tuple[str | None, str], Datum] = {}
+    for found in documents:
+        holder, element, document = found.holder, found.element, found.data
+        # Scripts of linked data share one XPath, so only its type tells one from another.
+        is_linked = holder and _type_of(document)
+        values = _walk([document], "[@]", ()) if is_linked else _walk(document, "", ())
+        for path, keys, value in islice(values, MAX_LEAVES):
+            datum = columns.setdefault((holder, path), Datum(holder, path, keys))
+            text = value if isinstance(value, str) else "" if isinstance(value, dict) else None
+            datum.nodes.append(
+                Node(element, json.dumps(value) if text is None else text, data=value)
+            )
+    return list(columns.values())
+
+
+def _walk(
+    value: Any, path: str, keys: tuple[str, ...]
+) -> Iterator[tuple[str, tuple[str, ...], Any]]:
+    if value is None or len(keys) > MAX_DEPTH:
+        return
+    if isinstance(value, list):
+        for item in value:
+            step, name = _item_step(item, outermost=not keys)
+            yield from _walk(item, _flat(path) + step, (*keys, *name))
+        return
+    if not isinstance(value, dict) or path.endswith("]"):
+        yield path or "@", keys, value
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if key == "@graph" or (is_nameable(key) and not is_generated(key)):
+                step = jmespath_key(key)
+                named = keys if key == "@graph" else (*keys, key)
+                yield from _walk(inner, f"{path}.{step}" if path else step, named)
+
+
+def _flat(path: str) -> str:
+    """A list inside a list's items is flattened, so that every path gives one plain list."""
+    return f"{path}[] | " if "[" in path.removeprefix("[@]") else path
+
+
+def _item_step(item: Any, *, outermost: bool) -> tuple[str, tuple[str, ...]]:
+    """How a list's item is picked: by its type, by its name if it is a named value, or with all."""
+    if outermost and (kind := _type_of(item)):
+        written = f"'{kind[0]}'" if isinstance(item["@type"], str) else f"`{json.dumps(kind)}`"
+        return f'[?"@type"=={written}]', (kind[0],)
+    if isinstance(item, dict) and "value" in item:
+        for key in PAIR_NAMES:
+            if isinstance(name := item.get(key), str) and re.fullmatch(r"[\w -]{1,40}", name):
+                return f"[?{key}=='{name}']", (name,)
+    return "[]", ()
+
+
+def _type_of(item: Any) -> list[str]:
+    kind = item.get("@type") if isinstance(item, dict) else None
+    kinds: list[Any] = kind if isinstance(kind, list) else [kind]
+    return kinds if all(isinstance(k, str) and k.isalnum() for k in kinds) else []

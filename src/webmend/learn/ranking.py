@@ -1,0 +1,167 @@
+"""Selectors for the likeliest spots, each tried in every scene, the best first."""
+
+import heapq
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
+from itertools import combinations, islice
+
+from webmend.extract.select import select
+from webmend.fieldtypes.values import Value, plain
+from webmend.learn.candidates import Candidate, Hit
+from webmend.learn.locations import CandidateLocation
+from webmend.learn.profile import Profile
+from webmend.learn.scorer import CandidateScorer
+from webmend.learn.targets import SearchScope
+from webmend.learn.writing import selectors_for
+from webmend.learn.xpaths import TOO_FRAGILE
+from webmend.page.limits import Unreadable
+from webmend.project.selectors import MAX_LENGTH, Selector
+
+FINALISTS = 8
+SEARCHES = 6
+WORDINGS = 6
+OUT_OF_REACH = 6.0  # a spot this far behind the best can neither win nor cast doubt
+FITS_OLD_PAGES = 0.4
+UNION = 2.0
+CROWDED = 1.5
+CONSTANT = "it gives every record the same value"
+ALIKE_RECORDS = 4
+
+
+class Ranking:
+    def __init__(
+        self,
+        profile: Profile,
+        scopes: Sequence[SearchScope],
+        finalists: int = FINALISTS,
+        *,
+        certain: bool = False,
+    ) -> None:
+        self.profile, self.finalists = profile, finalists
+        self.scorers = [CandidateScorer(profile, scope, certain=certain) for scope in scopes]
+        self._found: dict[str, Candidate] = {}
+        self._best: dict[Hashable, float] = {}
+
+    def candidates(self, refused: Collection[Selector] = ()) -> list[Candidate]:
+        """Scenes are searched until the best selector does well in all of them."""
+        waiting = list(range(len(self.scorers)))
+        for search in range(min(SEARCHES, len(waiting))):
+            leader = next((c for c in self._ranked(refused) if not c.fault), None)
+            scores = [hit.score for hit in leader.hits] if leader else [0] * len(self.scorers)
+            index = min(waiting, key=scores.__getitem__)
+            if search > 1 and scores[index] > max(scores) / 2:
+                break
+            waiting.remove(index)
+            self._search(self.scorers[index])
+        self._unite(self._ranked(refused))
+        return self._ranked(refused)
+
+    def unreadable(self, successor: Candidate) -> str:
+        """Why the old selector's one match cannot be read, if a successor would look elsewhere."""
+        old = {str(seen.selector): seen.selector for seen in self.profile.occurrences}
+        for scorer, hit in zip(self.scorers, successor.hits, strict=True):
+            for nodes in (scorer.matches(selector) for selector in old.values() if selector):
+                element = nodes[0].element if len(nodes) == 1 else None
+                if element is None or scorer.outline.build(element) not in self.profile.builds:
+                    continue
+                is_inside = hit.location and set(hit.location.elements) <= set(element.iter())
+                if (value := scorer.value(nodes)).ambiguous and not is_inside:
+                    return value.reason
+        return ""
+
+    def _ranked(self, refused: Collection[Selector]) -> list[Candidate]:
+        allowed = (self._pooled(c) for c in self._found.values() if c.selector not in refused)
+        return sorted(allowed, key=lambda candidate: -candidate.merit)
+
+    def _pooled(self, candidate: Candidate) -> Candidate:
+        """An element and its wrappers share their evidence, so the best wording wins among them."""
+        hits = [hit._replace(score=self._best.get(hit.place, hit.score)) for hit in candidate.hits]
+        return replace(candidate, hits=hits)
+
+    def _search(self, scorer: CandidateScorer) -> None:
+        scored = ((scorer.score(location), location) for location in scorer.locations())
+        best = heapq.nlargest(5 * self.finalists, scored, key=lambda pair: pair[0])
+        sound = (
+            (score, s) for score, s in best if not self._fault(scorer, s, scorer.value(s.nodes))
+        )
+        finalists = list(islice(sound, self.finalists))
+        for rank, (score, location) in enumerate(finalists):
+            if score < finalists[0][0] - OUT_OF_REACH and self.finalists == FINALISTS:
+                break
+            wordings = WORDINGS if rank < 3 or len(self.scorers) > 1 else 1
+            for cost, selector in islice(selectors_for(location, scorer), wordings):
+                self.consider(selector, cost, location)
+
+    def consider(
+        self, selector: Selector, cost: float, origin: CandidateLocation | None = None
+    ) -> Candidate:
+        if str(selector) not in self._found:
+            hits = [self._hit(scorer, selector, origin) for scorer in self.scorers]
+            cost += CROWDED * any(hit.is_crowded for hit in hits)
+            cost -= FITS_OLD_PAGES * self._fits_old_pages(selector)
+            found = Candidate(selector, cost, hits)
+            self._found[str(selector)] = (
+                found.faulted(CONSTANT) if self._is_constant(hits) else found
+            )
+        return self._found[str(selector)]
+
+    def _hit(
+        self, scorer: CandidateScorer, selector: Selector, origin: CandidateLocation | None
+    ) -> Hit:
+        try:
+            found = select(selector, scorer.scope.page, scorer.scope.row)
+        except Unreadable as error:
+            return Hit(fault=str(error))
+        nodes = scorer.sound(found)
+        value, location = scorer.value(nodes, selector), scorer.location(selector, nodes)
+        if value.value is None or location is None:
+            return Hit(fault=value.reason if value.ambiguous else "")
+        if location.datum and origin and origin.datum:
+            location = replace(location, datum=replace(origin.datum, nodes=location.datum.nodes))
+        items = value.value if isinstance(value.value, list) else [value.value]
+        key = tuple(sorted(scorer.target.kind.normalize(item).key for item in items))
+        score, place = scorer.score(location), None
+        if not location.datum and not location.nodes[0].attribute:
+            place = (scorer, key, *map(scorer.outline.span, location.elements))
+            self._best[place] = max(score, self._best.get(place, score))
+        is_crowded = not scorer.target.field.many and len(found) > 1
+        return Hit(
+            location, value, key, score, self._fault(scorer, location, value), is_crowded, place
+        )
+
+    def _is_constant(self, hits: Sequence[Hit]) -> bool:
+        """Whether it gives one value to all records, where each known-good one had its own."""
+        keys = [hit.key for hit in hits if hit.key]
+        records = {(j.scope.page.url, j.row) for j in self.scorers}
+        is_many = min(len(keys), len(records)) >= ALIKE_RECORDS
+        return is_many and len(set(keys)) == 1 and self.profile.varies
+
+    def _fault(self, scorer: CandidateScorer, location: CandidateLocation, value: Value) -> str:
+        if value.value is None:
+            return value.reason or "it holds no value"
+        if scorer.holds_recorded_value(location):
+            return ""
+        unusual = (d for d in scorer.doubts(location) if d not in self.profile.usual_doubts)
+        return next((f"{plain(value.value)!r} {reason}" for _, reason in unusual), "")
+
+    def _fits_old_pages(self, selector: Selector) -> bool:
+        return bool(self.profile.locations) and all(
+            reader.value(reader.matches(selector), selector).value
+            == reader.value(location.nodes).value
+            for reader, location in self.profile.locations
+        )
+
+    def _unite(self, ranked: list[Candidate]) -> None:
+        """Where page variants keep the target in different places, one selector names both."""
+        partial: dict[tuple[bool, ...], Candidate] = {}
+        for candidate in ranked:
+            # A crawl passes over a match with a fault, as it does the usual price when struck out.
+            found = tuple(bool(hit.key) and not hit.fault for hit in candidate.hits)
+            is_fit = candidate.score > 1 and candidate.cost < TOO_FRAGILE
+            if candidate.selector.xpath and is_fit and any(found) and not all(found):
+                partial.setdefault(found, candidate)
+        for (here, a), (there, b) in combinations(list(partial.items())[:6], 2):
+            overlap = any(x and y for x, y in zip(here, there, strict=True))
+            xpath, regex = f"{a.selector.xpath} | {b.selector.xpath}", a.selector.regex
+            if not overlap and regex == b.selector.regex and len(xpath) < MAX_LENGTH / 3:
+                self.consider(Selector(xpath=xpath, regex=regex), max(a.cost, b.cost) + UNION)

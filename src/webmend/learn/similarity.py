@@ -1,0 +1,96 @@
+"""Values reduced to what tells them apart, so that two can be found equal or merely close."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from webmend.fieldtypes import built_in_types
+from webmend.fieldtypes.base import NormalizedValue
+from webmend.page import Node
+from webmend.page.words import dice, tokens
+
+CHOICES = [choice for kind in built_in_types().values() for choice in kind.choices]
+LEAST_LIKENESS = 0.15
+
+
+def likeness(found: Sequence[NormalizedValue], expected: Sequence[NormalizedValue]) -> float:
+    """1 for the same items, at most 0.5 for items that only share words, 0 for strangers."""
+    if len(found) == len(expected) == 1:
+        return score if (score := _alike(found[0], expected[0])) > LEAST_LIKENESS else 0
+    left = list(expected)
+    total = 0.0
+    for normalized in found[: 3 * len(expected)]:
+        scores = [_alike(normalized, other) for other in left]
+        if (best := max(scores, default=0)) > LEAST_LIKENESS:
+            total += best
+            del left[scores.index(best)]
+    return 2 * total / (len(found) + len(expected)) if total else 0.0
+
+
+def _alike(a: NormalizedValue, b: NormalizedValue) -> float:
+    if a.key == b.key:
+        return 1
+    if a.amount and b.amount:
+        return min(a.amount / b.amount, b.amount / a.amount) / 2
+    return dice(a.words, b.words) / 2
+
+
+def holding(rows: Sequence[frozenset[str]], records: Sequence[frozenset[str]]) -> float:
+    """1 when each row holds all the words of one record, and each record has its row."""
+    best: dict[int, float] = {}
+    for words in rows:
+        shares = [len(record & words) / len(record) if record else 0 for record in records]
+        index = shares.index(max(shares))
+        best[index] = max(best.get(index, 0), shares[index] ** 2)
+    return 2 * sum(best.values()) / (len(rows) + len(records))
+
+
+def words_of(data: Any) -> frozenset[str]:
+    """Every word in a record or a piece of JSON. An address counts without its host."""
+    if isinstance(data, Mapping):
+        data = list(data.values())
+    if isinstance(data, list):
+        return frozenset().union(*map(words_of, data))
+    return frozenset(() if data is None else tokens(re.sub(r"^https?://[^/]*", "", str(data))))
+
+
+def record_words(record: Mapping[str, Any]) -> frozenset[str]:
+    """The words that its row may hold. `in_stock` is webmend's wording, and not the site's."""
+    return words_of([value for value in record.values() if value not in CHOICES])
+
+
+def row_words(row: Node) -> frozenset[str]:
+    if row.data is not None or row.element is None:
+        words = words_of(row.data)
+        cents = (word for word in words if word.isdecimal() and len(word) > 2)
+        return words.union(*((word[:-2], word[-2:]) for word in cents))  # 1295 may be 12.95
+    return words_of(row.element.xpath(".//text() | .//@href | .//@src | .//@title"))
+
+
+NUMBER = re.compile(r"\d+(?:[.,'’\u00a0\u202f]\d+)*")
+AMOUNT = re.compile(r"\D{0,4}\d[\d.,'’\s]*\D{0,4}")
+NO_LITERAL = re.compile(rf"{'|'.join(CHOICES)}|[A-Z]{{3}}|\d{{4}}-\d\d-\d\d.*")
+
+
+def missing(values: Iterable[object], text: str) -> list[str]:
+    """Codes and dates are passed over, since a page may have any words for them."""
+    letters, amounts = _letters(text), set(map(_digits, NUMBER.findall(text)))
+    flat = (
+        str(one) for v in values for one in (v if isinstance(v, list) else [v]) if one is not None
+    )
+    return [
+        value
+        for value in flat
+        if not NO_LITERAL.fullmatch(value)
+        and _letters(urlsplit(value).path if value.startswith("http") else value) not in letters
+        and not (AMOUNT.fullmatch(value) and _digits(value) in amounts)
+    ]
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def _digits(amount: str) -> str:
+    return re.sub(r"\D", "", amount).strip("0")

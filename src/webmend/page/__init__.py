@@ -1,0 +1,5 @@
+"""This package answers questions about what one document shows, each question in one place."""
+
+from webmend.page.document import Node, Page
+
+__all__ = ["Node", "Page"]

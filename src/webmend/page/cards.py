@@ -1,0 +1,130 @@
+"""Where a node stands: in the page's own content, or in its frame or another item's card."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, takewhile
+from urllib.parse import urljoin, urlsplit
+
+from lxml.html import HtmlElement
+
+from webmend.page.document import Page
+from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
+from webmend.page.headline import around_headline
+from webmend.page.money import has_money
+from webmend.page.regions import landmark_of
+
+OTHERS_NAMED = re.compile(
+    r"\b(?:related|recommend\w*|recos?|recs|similar|up ?sells?|cross ?sell\w*|also|recently"
+    r"|suggest\w*|bestsellers?|sponsored|bought together)\b"
+)
+OTHERS_HEADED = re.compile(
+    r"\b(?:(?:may|might) (?:also )?(?:like|need)|also (?:like|bought|viewed|love)|related|similar"
+    r"|recommend\w+|recently viewed|bought together|more from|goes well|pairs well|complete the"
+    r"|ähnliche|kauften auch|auch gefallen|aimerez|similaires|relacionados|similares|también"
+    r"|correlati|simili|gerelateerde|похожие)",
+    re.I,
+)
+REEL = re.compile(r"\b(?:carousel|slider|swiper|rail)\b")
+NOT_A_PAGE = re.compile(r"^(?:$|#|javascript:|mailto:|tel:)|\.(?:jpe?g|png|webp|pdf)\b")
+CARD_SIZE = 150  # elements
+
+
+class Place:
+    """The blocks around a node, up to the first that also holds the page's title, or its row."""
+
+    def __init__(self, element: HtmlElement, page: Page, row: HtmlElement | None) -> None:
+        self.element, self.page = element, page
+        shared = set(lineage(row)) if row is not None else around_headline(page)
+        self.blocks = list(takewhile(lambda block: block not in shared, lineage(element)))
+
+    def landmark(self) -> str | None:
+        """Name the site's header, footer or navigation, if the node is in one."""
+        return next(filter(None, map(landmark_of, self.blocks)), None)
+
+    def is_named_as_others(self) -> bool:
+        return any(OTHERS_NAMED.search(names_of(block)) for block in self.blocks[1:])
+
+    def is_headed_as_others(self) -> bool:
+        return any(map(_is_headed_as_others, self.blocks[1:]))
+
+    @cached_property
+    def card(self) -> HtmlElement | None:
+        """The smallest block around it that presents another page: by a picture or a title."""
+        for block in self.blocks:
+            if not has_at_most(block, CARD_SIZE):
+                break
+            links = [link for link in block.iter("a") if self._presents(link, block)]
+            if links:
+                return block if all(map(self.leads_away, links)) else None
+        return None
+
+    def in_a_row_of_cards(self) -> bool:
+        """Whether its card shows a price, and is one of several alike."""
+        if self.card is None or not _is_an_offer(self.card):
+            return False
+        around = self.blocks[self.blocks.index(self.card) :][:4]
+        return any(_is_an_offer(twin) for block in around for twin in twins_of(block))
+
+    def in_a_lone_card(self) -> bool:
+        """Whether it is in a card among other items, or in one set aside with no way to buy."""
+        if self.card is None:
+            return False
+        is_aside = any(block.tag == "aside" or _is_a_reel(block) for block in self.blocks)
+        can_buy = next(self.card.iter("button", "form", "select", "input"), None) is not None
+        return self.is_named_as_others() or (is_aside and not can_buy)
+
+    def leads_away(self, link: HtmlElement) -> bool:
+        try:
+            there = urlsplit(urljoin(self.page.base_url, link.get("href", "").strip()))
+        except ValueError:
+            return False
+        here = urlsplit(self.page.url)
+        same_path = there.path.rstrip("/") == here.path.rstrip("/")
+        # On a site such as /item?id=7 the query names the page; elsewhere it names a variant.
+        return not same_path or bool(here.query and there.query and there.query != here.query)
+
+    def _presents(self, link: HtmlElement, block: HtmlElement) -> bool:
+        if NOT_A_PAGE.search(link.get("href", "").strip()):
+            return False
+        if link in self.blocks or next(link.iter("img", *HEADINGS), None) is not None:
+            return True
+        if any(outer.tag in HEADINGS for outer in islice(link.iterancestors(), 2)):
+            return True
+        title = link.text_content().strip()
+        return bool(title) and _could_be_titled(block, title, self.blocks)
+
+
+def _could_be_titled(block: HtmlElement, title: str, around: list[HtmlElement]) -> bool:
+    """A plain link is a title if it opens an item, or is all the words of one of several offers."""
+    text, twins = block.text_content().strip(), list(twins_of(block))
+    if text.startswith(title):
+        return bool(twins) or block.tag in ("li", "article") or any(map(_is_a_reel, around))
+    has_no_other_words = sum(map(str.isalpha, text)) <= 2 * sum(map(str.isalpha, title))
+    is_item = block.tag == "li" or bool(block.get("class"))
+    return has_no_other_words and is_item and any(map(_is_an_offer, twins))
+
+
+def _is_a_reel(block: HtmlElement) -> bool:
+    return bool(REEL.search(names_of(block)) or OTHERS_NAMED.search(names_of(block)))
+
+
+def _is_an_offer(block: HtmlElement) -> bool:
+    has_link = has_at_most(block, CARD_SIZE) and next(block.iter("a"), None) is not None
+    return has_link and has_money(block.text_content(), bare=True)
+
+
+def twins_of(block: HtmlElement) -> Iterator[HtmlElement]:
+    """Its nearest siblings, if they are of the same make."""
+    classes = set(block.get("class", "").split())
+    for preceding in (True, False):
+        for sibling in islice(block.itersiblings(str(block.tag), preceding=preceding), 2):
+            theirs = set(sibling.get("class", "").split())
+            if 2 * len(classes & theirs) >= len(classes | theirs):
+                yield sibling
+
+
+def _is_headed_as_others(block: HtmlElement) -> bool:
+    opening = (inner for inner in islice(block.iterdescendants(), 4) if inner.tag in HEADINGS)
+    before = [one for one in islice(block.itersiblings(preceding=True), 1) if one.tag in HEADINGS]
+    return any(OTHERS_HEADED.search(heading.text_content()) for heading in (*opening, *before))

@@ -1,0 +1,148 @@
+"""A saved response: all that extraction may know about a page."""
+
+import html
+import io
+import json
+import logging
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, cast
+from urllib.parse import urljoin
+
+import parsel
+from lxml.html import HtmlElement
+from w3lib.encoding import html_to_unicode
+
+from webmend.page.limits import MAX_DEPTH, MAX_PAGE_BYTES, MAX_PDF_PAGES, Unreadable
+from webmend.secrets import scrub_text, scrub_url
+
+STRAYS = " | ".join(
+    f"head/{tag}" for tag in ("main", "article", "section", "header", "footer", "nav", "aside")
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """Decoded and parsed on first use, and once only."""
+
+    url: str
+    body: bytes
+    content_type: str = "text/html"
+    fetched_at: datetime | None = None
+
+    @property
+    def media_type(self) -> str:
+        return self.content_type.partition(";")[0].strip().lower()
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.body.startswith(b"%PDF-")
+
+    @cached_property
+    def text(self) -> str:
+        """Decoded as a browser would: by byte-order mark, header, markup, or else a guess."""
+        if self.is_pdf:
+            return self._pdf[0]
+        return html_to_unicode(self.content_type, self.body, url=self.url)[1]
+
+    @cached_property
+    def root(self) -> HtmlElement:
+        text = self.text if len(self.body) <= MAX_PAGE_BYTES else ""
+        root = cast(HtmlElement, parsel.Selector(text=text, type="html").root)
+        _open_body(root)
+        return root
+
+    @cached_property
+    def defect(self) -> str | None:
+        """Why `root` does not hold the whole page, if it does not."""
+        if len(self.body) > MAX_PAGE_BYTES:
+            return f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
+        if self.is_pdf:
+            return self._pdf[1]
+        parser = self.root.getroottree().parser
+        errors = parser.error_log.filter_from_fatals() if parser else ()
+        if any("Excessive depth" in error.message for error in errors):
+            return f"the page nests elements more than {MAX_DEPTH} deep"
+        return None
+
+    @cached_property
+    def _pdf(self) -> tuple[str, str | None]:
+        try:
+            return pdf_as_html(self.body), None
+        except Unreadable as error:
+            return "", str(error)
+
+    @cached_property
+    def base_url(self) -> str:
+        """What relative addresses are resolved against."""
+        bases = (base.get("href") for base in self.root.iter("base"))
+        try:
+            return urljoin(self.url, next(filter(None, bases), "").strip())
+        except ValueError:
+            return self.url
+
+    @cached_property
+    def json(self) -> Any:
+        """The body as data, or None if it is not JSON."""
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            return None
+
+    def scrubbed(self) -> "Page":
+        """The page as it may be stored or sent: in UTF-8, with its secrets masked."""
+        media_type = "text/html" if self.is_pdf else self.media_type
+        return replace(
+            self,
+            url=scrub_url(self.url),
+            body=scrub_text(self.text).encode(),
+            content_type=f"{media_type}; charset=utf-8",
+        )
+
+
+def _open_body(root: HtmlElement) -> None:
+    """Where a page leaves out <body>, libxml2 keeps HTML5's blocks in the head. No browser does."""
+    if strays := root.xpath(STRAYS):
+        if (body := root.find("body")) is None:
+            root.append(body := root.makeelement("body"))
+        body[:0] = strays
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """One match of a selector."""
+
+    element: HtmlElement | None  # the match or what holds it; None in a JSON response
+    text: str | None = None  # set unless the whole element is the match
+    attribute: str | None = None
+    data: Any = None  # the match itself, when it comes from JSON
+
+
+def pdf_as_html(body: bytes) -> str:
+    """A <section> for each page, and in it a <p> for each line."""
+    sections = (
+        "".join(f"<p>{html.escape(line)}</p>\n" for line in text.splitlines() if line.strip())
+        for text in _texts(body)
+    )
+    return f"<html><body>{''.join(f'<section>{s}</section>' for s in sections)}</body></html>"
+
+
+def _texts(body: bytes) -> list[str]:
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.ERROR)
+    texts, size = [], 0
+    try:
+        pages = PdfReader(io.BytesIO(body)).pages
+        if len(pages) > MAX_PDF_PAGES:
+            raise ValueError(f"it has more than {MAX_PDF_PAGES} pages")
+        for page in pages:
+            texts.append(page.extract_text())
+            if (size := size + len(texts[-1])) > MAX_PAGE_BYTES:
+                raise ValueError(f"its text is longer than {MAX_PAGE_BYTES >> 20} MB")
+    except Exception as error:  # on a damaged file, pypdf raises errors of every kind
+        raise Unreadable(f"the PDF cannot be read: {error}") from error
+    if not any(text.strip() for text in texts):
+        raise Unreadable("the PDF holds no text: it may be a scan")
+    return texts

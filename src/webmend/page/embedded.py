@@ -1,0 +1,130 @@
+"""The data that a page carries in a script or an attribute."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from lxml.html import HtmlElement
+
+from webmend.page.document import Node, Page
+from webmend.page.words import is_generated, is_nameable, literal
+
+OPENING = re.compile(r"""[=(:,]\s*(?=\{\s*"|\[\s*[{"\d])|JSON\.parse\(\s*(?=")""")
+WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)?\s*")
+ATTEMPTS = 50
+_decode = json.JSONDecoder(strict=False).raw_decode
+
+
+def data_in(node: Node) -> Any:
+    """The node's JSON or, in a script such as `state = {...};`, its longest literal. Else None."""
+    text = node.text if node.text is not None or node.element is None else node.element.text
+    text = WRAPPING.sub("", text or "", count=1)
+    starts = [0] if text.startswith(("{", "[")) else []
+    starts = starts or [match.end() for match in islice(OPENING.finditer(text), ATTEMPTS)]
+    longest, length, reached = None, 0, 0
+    for start in starts:
+        if start < reached:
+            continue
+        try:
+            data, end = _decode(text, start)
+            data = _decode(data)[0] if isinstance(data, str) else data
+        except (ValueError, RecursionError):
+            continue
+        reached = end
+        if end - start > length:
+            longest, length = data, end - start
+    return longest
+
+
+LINKED_DATA = "//script[@type='application/ld+json']"
+ASSIGNED = re.compile(r"(?<![\w$])([A-Za-z_$][\w$]{2,})[\"']?\]?\s*=\s*(?:[{\[]|JSON\.parse\()")
+STATE_ATTRIBUTES = "//@*[starts-with(name(), 'data-')][starts-with(., '{\"')]"
+MAX_LEAVES, MAX_DEPTH = 20_000, 12
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    holder: str | None  # the XPath of what holds it; None for a whole response
+    data: Any
+    element: HtmlElement | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join(str(value) for _, value in leaves(self.data))
+
+
+_app_state: WeakKeyDictionary[Page, list[Document]] = WeakKeyDictionary()
+
+
+def linked_data(page: Page) -> list[Document]:
+    """Return the page's JSON-LD scripts."""
+    scripts = (s for s in page.root.iter("script") if s.get("type") == "application/ld+json")
+    return [Document(LINKED_DATA, data, s) for s in scripts if (data := data_in(Node(s)))]
+
+
+def app_state(page: Page) -> list[Document]:
+    """Return all the other JSON that stands in the page's scripts and data attributes."""
+    if page not in _app_state:
+        held = [(_holder(script), Node(script)) for script in page.root.iter("script")]
+        held += [
+            (f"//@{value.attrname}", Node(value.getparent(), str(value), value.attrname))
+            for value in page.root.xpath(STATE_ATTRIBUTES)
+            if re.fullmatch(r"[a-z][a-z0-9-]*", value.attrname)
+        ]
+        _app_state[page] = [
+            Document(holder, data, node.element)
+            for holder, node in held
+            if holder and (data := data_in(node))
+        ]
+    return _app_state[page]
+
+
+def _holder(script: HtmlElement) -> str | None:
+    """Write an XPath for a script by its id, its type, or the variable that it sets."""
+    kind, name = script.get("type", ""), script.get("id", "")
+    if kind == "application/ld+json":
+        return None
+    if is_nameable(name) and not is_generated(name):
+        return f"//script[@id={literal(name)}]"
+    if "json" in kind and is_nameable(kind):
+        return f"//script[@type={literal(kind)}]"
+    assigned = ASSIGNED.search(script.text or "")
+    return f"//script[contains(., {literal(assigned[1])})]" if assigned else None
+
+
+def documents_of(page: Page) -> list[Document]:
+    if page.json is not None:
+        return [Document(None, page.json)]
+    return [*linked_data(page), *app_state(page)]
+
+
+def leaves(data: Any) -> Iterator[tuple[Path, Any]]:
+    """Every string, number and truth value, with its path."""
+    found = (pair for pair in walk(data) if not isinstance(pair[1], dict | list | None))
+    return islice(found, MAX_LEAVES)
+
+
+def walk(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    yield path, data
+    if isinstance(data, dict | list) and len(path) < MAX_DEPTH:
+        for key, inner in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from walk(inner, (*path, key))
+
+
+def jmespath_key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z_]\w*", key, re.A) else json.dumps(key)
+
+
+def jmespath_of(path: Path, *, every: bool = False) -> str:
+    """With `every`, all of a list's items and not just the one on the path."""
+    steps = (
+        f"[{'' if every else step}]" if isinstance(step, int) else f".{jmespath_key(step)}"
+        for step in path
+    )
+    return "".join(steps).removeprefix(".") or "@"

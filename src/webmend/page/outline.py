@@ -1,0 +1,159 @@
+"""A page, indexed once for all that is asked of each element."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, cached_property
+from itertools import accumulate
+from weakref import WeakKeyDictionary
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from webmend.page.document import Node, Page
+from webmend.page.elements import HEADINGS
+from webmend.page.headline import headline_of, headline_text
+from webmend.page.markup import Build, Markup, is_header
+from webmend.page.text import NOT_TEXT
+from webmend.page.words import tokens
+
+UNSEEN = NOT_TEXT | {"head"}
+SETTING = 3  # pieces of text on each side
+
+_outlines: WeakKeyDictionary[Page, "Outline"] = WeakKeyDictionary()
+
+
+def outline_of(page: Page) -> "Outline":
+    if page not in _outlines:
+        _outlines[page] = Outline(page)
+    return _outlines[page]
+
+
+class Outline:
+    def __init__(self, page: Page) -> None:
+        self.root, self.headline = page.root, headline_of(page)
+        self.headline_text = headline_text(page)
+        self.headline_words = frozenset(tokens(self.headline_text))
+        self.runs: list[str] = []  # the pieces of text, in reading order
+        self.owners: list[HtmlElement] = []  # the element that holds each piece
+        self.spans: dict[HtmlElement, tuple[int, int]] = {}
+        self._walk()
+        self.offsets = [0, *accumulate(len(run) + 1 for run in self.runs)]
+        self.text = cache(self._text)
+        self.child_count = cache(self._child_count)
+        self.matches = cache(_matches)
+
+    def _walk(self) -> None:
+        walker = etree.iterwalk(self.root, events=("start", "end", "comment"))
+        for event, element in walker:
+            if event == "start":
+                self.spans[element] = (len(self.runs), 0)
+                if element.tag in UNSEEN:
+                    walker.skip_subtree()
+                else:
+                    self._add(element.text, element)
+                continue
+            if event == "end":
+                self.spans[element] = (self.spans[element][0], len(self.runs))
+            self._add(element.tail, element.getparent())
+
+    def _add(self, text: str | None, owner: HtmlElement | None) -> None:
+        if text and owner is not None and (words := text.split()):
+            self.runs.append(" ".join(words))
+            self.owners.append(owner)
+
+    def span(self, element: HtmlElement) -> tuple[int, int]:
+        """Its first run and the one after its last. What no reader sees has its holder's span."""
+        if span := self.spans.get(element):
+            return span
+        return next((self.spans[e] for e in element.iterancestors() if e in self.spans), (0, 0))
+
+    def length(self, element: HtmlElement) -> int:
+        start, end = self.span(element)
+        return self.offsets[end] - self.offsets[start]
+
+    def length_of(self, node: Node) -> int:
+        if node.text is None and node.element is not None:
+            return self.length(node.element)
+        return len(node.text or "")
+
+    def runs_in(self, element: HtmlElement) -> list[str]:
+        return self.runs[slice(*self.span(element))]
+
+    def density(self, elements: Sequence[HtmlElement]) -> float:
+        """The logarithm of the elements' share of all the text from their first to their last."""
+        stretch = self.offsets[self.span(elements[-1])[1]] - self.offsets[self.span(elements[0])[0]]
+        return math.log((sum(map(self.length, elements)) + 20) / (abs(stretch) + 20))
+
+    def setting(self, element: HtmlElement) -> float:
+        """The logarithm of the length of the pieces of text around it: long in prose."""
+        start, end = self.span(element)
+        before, after = max(0, start - SETTING), min(len(self.runs), end + SETTING)
+        around = self.offsets[after] - self.offsets[before] - self.length(element)
+        return math.log(4 + around / (2 * SETTING))
+
+    def _child_count(self, parent: HtmlElement | None, tag: str) -> int:
+        """How many children with this tag and some text an element has."""
+        children = () if parent is None else (child for child in parent if child.tag == tag)
+        return sum(self.length(child) > 0 and not is_header(child) for child in children)
+
+    def within(self, element: HtmlElement | None) -> list[HtmlElement]:
+        """The elements that a reader could meet inside one, or on the whole page."""
+        if element is None:
+            return list(self.spans)
+        return [inner for inner in element.iter() if inner in self.spans]
+
+    def _text(self, element: HtmlElement) -> str:
+        return " ".join(self.runs_in(element))
+
+    def text_of(self, node: Node) -> str:
+        if node.text is not None or node.element is None:
+            return node.text or ""
+        return self.text(node.element) or node.element.text_content()
+
+    @cached_property
+    def _headings(self) -> list[HtmlElement]:
+        return [e for e in self.spans if e.tag in HEADINGS and self.length(e)]
+
+    @cached_property
+    def _heading_ends(self) -> list[int]:
+        return [self.spans[heading][1] for heading in self._headings]
+
+    def heading_above(self, element: HtmlElement) -> HtmlElement | None:
+        index = bisect_right(self._heading_ends, self.span(element)[0])
+        return self._headings[index - 1] if index else None
+
+    def run(self, index: int) -> str:
+        return self.runs[index] if 0 <= index < len(self.runs) else ""
+
+    def distance(self, element: HtmlElement, origin: HtmlElement | None) -> float:
+        """How far after the origin an element stands, on a signed logarithmic scale."""
+        origin = self.headline if origin is None else origin
+        start = 0 if origin is None else self.offsets[self.span(origin)[0]]
+        gap = self.offsets[self.span(element)[0]] - start
+        return math.copysign(math.log1p(abs(gap) / 60), gap)
+
+    @cached_property
+    def markup(self) -> Markup:
+        main = () if self.headline is None else set(self.headline.iterancestors())
+        return Markup(self.spans, main)
+
+    def build(self, element: HtmlElement) -> Build:
+        return self.markup[element].build
+
+    @cached_property
+    def _by_build(self) -> dict[Build, list[HtmlElement]]:
+        similar_elements = defaultdict(list)
+        for element in self.spans:
+            if self.length(element) or element.get("href") or element.tag == "img":
+                similar_elements[self.build(element)].append(element)
+        return similar_elements
+
+    def similar_elements(self, element: HtmlElement) -> list[HtmlElement]:
+        """The elements that are built like one."""
+        return self._by_build.get(self.build(element), [element])
+
+
+def _matches(context: HtmlElement, xpath: str) -> list[HtmlElement]:
+    return list(context.xpath(xpath))

@@ -1,1 +1,0 @@
-"""Where a target could stand, and how much speaks for each place."""

@@ -1,1 +1,0 @@
-"""Pages, indexed for the search: their text, markup, labels and embedded data."""

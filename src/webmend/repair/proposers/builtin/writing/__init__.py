@@ -1,1 +1,0 @@
-"""Selectors for a given place, as a careful engineer would write them."""

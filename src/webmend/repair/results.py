@@ -1,0 +1,80 @@
+"""What goes into one selector repair, and what comes out."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from webmend.extract import Extractor
+from webmend.learn.tasks import Example, RefusedSelector
+from webmend.page import Page
+from webmend.project.selectors import Selector, Selectors
+
+
+@dataclass(frozen=True)
+class RepairEvidence:
+    current: Extractor
+    targets: list[str]  # what detection found broken
+    known_good: list[Example]
+    changed: list[Page]
+    refusals: list[RefusedSelector] = field(
+        default_factory=list
+    )  # by reviewers: never offered again
+    broke_at: datetime | None = None  # a `since` guard reaches back to here, for the backfill
+
+
+@dataclass(frozen=True)
+class Check:
+    target: str
+    name: str  # schema, semantics, provenance or regression
+    passed: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: list[Check]
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """Why each failing target fails."""
+        return {
+            target: "; ".join(f"{c.name}: {c.detail}" for c in self.failures if c.target == target)
+            for target in dict.fromkeys(check.target for check in self.failures)
+        }
+
+
+@dataclass(frozen=True)
+class Fix:
+    """One target's new selector, which the gate has passed."""
+
+    proposer: str
+    old: Selector | None
+    new: Selector
+    note: str
+
+
+@dataclass(frozen=True)
+class RepairResult:
+    candidate: Selectors | None  # with every fix; None if there is none
+    fixes: dict[str, Fix]
+    unrepaired: dict[str, str]  # by target: why
+    verdict: Verdict  # of the candidate on every page
+    refusals: list[RefusedSelector]  # what was tried and turned down
+    held_back: int = 0  # changed pages that no proposer saw
+    postponed: str = ""  # why a proposer that might have helped could not be asked
+    values: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # new records, by URL
+    confirmed: list[str] = field(default_factory=list)  # targets whose selector holds after all
+    placement: str = ""  # whether a layout was mended or added, and its guard
+
+    @property
+    def complete(self) -> bool:
+        return self.candidate is not None and not self.unrepaired and self.verdict.passed

@@ -1,0 +1,184 @@
+"""A repair in progress: proposals go in, and only what the gate passes stays."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from webmend.extract import Extractor
+from webmend.extract.results import LAYOUT, ROWS
+from webmend.extract.select import select
+from webmend.learn.tasks import Proposal, RefusedSelector
+from webmend.page.limits import Unreadable
+from webmend.project.selectors import Selector, Selectors
+from webmend.repair.gate import examine
+from webmend.repair.gate.reading import Reading, selectors_of
+from webmend.repair.gate.speed import TOO_SLOW, too_slow
+from webmend.repair.layouts import Layouts, Placement
+from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict
+
+EVERY_PAGE = Selector(xpath="/*")
+
+
+@dataclass
+class RepairSession:
+    evidence: RepairEvidence
+    fixes: dict[str, Fix] = field(default_factory=dict)
+    confirmed: set[str] = field(default_factory=set)
+    disputed: set[str] = field(default_factory=set)
+    reasons: dict[str, list[str]] = field(default_factory=dict)
+    refusals: list[RefusedSelector] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.layouts = Layouts(self.evidence)
+        self.placement, self.verdict = self._try({})
+
+    @property
+    def open(self) -> list[str]:
+        """What detection named or the gate has found since, and nothing has settled."""
+        targets = dict.fromkeys([*self.evidence.targets, *self.verdict.faults])
+        return [
+            t for t in targets if t not in {*self.fixes, *self.confirmed} and not self._holds(t)
+        ]
+
+    def _holds(self, target: str) -> bool:
+        """Its selector was only failing along with the layout, the rows or another field."""
+        if target in self.verdict.faults or target in self.disputed:
+            return False
+        after = self._read(self.placement.extractor)
+        if any(p.field == target for reading in after for p in reading.extraction.problems):
+            return False
+        return target == LAYOUT or not self._reads_alike(target, after, self.layouts.before)
+
+    def offer(self, proposal: Proposal, proposer: str, targets: Collection[str]) -> set[str]:
+        """Keep what passes, and return the targets whose selectors were refused."""
+        for target in targets:
+            if target not in proposal.selectors:
+                why = proposal.malformed.get(target) or proposal.notes.get(target, "no answer")
+                self.note(target, f"{proposer}: {why}")
+        offered = {t: s for t, s in proposal.selectors.items() if t in targets}
+        faults = self._barred(offered)
+        while passing := {t: s for t, s in offered.items() if t not in faults}:
+            placement, verdict = self._try(passing)
+            if not (failed := self._blame(passing, verdict)):
+                self._accept(passing, placement, proposal, proposer)
+                break
+            faults |= failed
+        for target, reason in faults.items():
+            self.refusals.append(RefusedSelector(target, offered[target], reason))
+            self.note(target, f"{proposer}: {offered[target]} was refused ({reason})")
+        return {*faults, *proposal.malformed}
+
+    def note(self, target: str, reason: str) -> None:
+        self.reasons.setdefault(target, []).append(reason)
+
+    def _barred(self, offered: dict[str, Selector]) -> dict[str, str]:
+        rejected = {
+            refusal.target: f"a reviewer turned it down before: {refusal.reason}"
+            for refusal in self.evidence.refusals
+            if offered.get(refusal.target) == refusal.selector
+        }
+        rows = self.fixes[ROWS].new if ROWS in self.fixes else self.layouts.base.rows
+        pages = [*self.evidence.changed, *(e.page for e in self.evidence.known_good)]
+        slow = too_slow(({ROWS: rows} if rows else {}) | offered, pages) if offered else []
+        barred = rejected | {target: TOO_SLOW for target in slow if target in offered}
+        for target in offered.keys() - barred.keys():
+            try:
+                for page in self.evidence.changed:
+                    select(offered[target], page)
+            except Unreadable as error:
+                barred[target] = str(error)
+        return barred
+
+    def _blame(self, offered: dict[str, Selector], verdict: Verdict) -> dict[str, str]:
+        faults = verdict.faults
+        if own := {target: faults[target] for target in offered if target in faults}:
+            return own
+        spoilt = [f"it breaks {t} ({faults[t]})" for t in self.fixes if t in faults]
+        return dict.fromkeys(offered, spoilt[0]) if spoilt else {}
+
+    def _accept(
+        self, passed: dict[str, Selector], placement: Placement, proposal: Proposal, proposer: str
+    ) -> None:
+        before, after = self._read(self.placement.extractor), self._read(placement.extractor)
+        old = selectors_of(self.layouts.base)
+        for target, selector in passed.items():
+            alike = self._reads_alike(target, before, after)
+            if target in self.fixes:
+                if not alike:
+                    self._dispute(target, selector, proposer)
+            elif selector == old.get(target) or (alike and target not in self.verdict.faults):
+                self.confirmed.add(target)
+            else:
+                note = proposal.notes.get(target, "")
+                self.fixes[target] = Fix(proposer, old.get(target), selector, note)
+        self.placement, self.verdict = self._try({})
+
+    def _dispute(self, target: str, selector: Selector, proposer: str) -> None:
+        fix = self.fixes.pop(target)
+        self.disputed.add(target)
+        rivals = f"{fix.new} ({fix.proposer}) and {selector} ({proposer})"
+        self.note(target, f"ambiguous: {rivals} both pass, but read different values")
+
+    def _try(self, selectors: Mapping[str, Selector]) -> tuple[Placement, Verdict]:
+        fixed = {target: fix.new for target, fix in self.fixes.items()}
+        placement = self.layouts.place(fixed | dict(selectors))
+        return placement, self._examine(placement.extractor)
+
+    def _examine(self, candidate: Extractor) -> Verdict:
+        facts = self.evidence
+        return examine(candidate, facts.known_good, facts.changed, facts.current, facts.targets)
+
+    def _read(self, extractor: Extractor) -> list[Reading]:
+        return [Reading(extractor, page) for page in self.evidence.changed]
+
+    @staticmethod
+    def _reads_alike(target: str, these: list[Reading], those: list[Reading]) -> bool:
+        def summary(reading: Reading) -> object:
+            faults = [p for p in reading.extraction.problems if p.field == target]
+            return reading.output(target), faults
+
+        return list(map(summary, these)) == list(map(summary, those))
+
+    def result(self, held_back: int = 0, postponed: str = "") -> RepairResult:
+        unrepaired = {target: self._why(target) for target in self.open}
+        placement = self.layouts.polished(self.placement, unrepaired)
+        verdict = self.verdict
+        if placement != self.placement:
+            verdict = self._examine(placement.extractor)
+            if not verdict.faults.keys() <= unrepaired.keys():
+                placement, verdict = self.placement, self.verdict
+        named = self.evidence.targets
+        confirmed = [t for t in named if t not in {*self.fixes, *unrepaired, LAYOUT}]
+        fixes = self.fixes or self._layout_fix(placement, unrepaired)
+        if not fixes and placement.added:
+            unrepaired = {
+                t: unrepaired.get(t, "a reviewer turned the new layout down") for t in named
+            }
+            confirmed = []
+        candidate: Selectors | None = placement.extractor.selectors if fixes else None
+        readings = self._read(placement.extractor) if fixes else []
+        return RepairResult(
+            candidate,
+            fixes,
+            unrepaired,
+            verdict,
+            self.refusals,
+            held_back,
+            postponed if unrepaired else "",
+            {reading.page.url: reading.records for reading in readings},
+            confirmed,
+            placement.note if fixes else "",
+        )
+
+    def _why(self, target: str) -> str:
+        fault = self.verdict.faults.get(target, "no proposer was asked")
+        return "; ".join(dict.fromkeys(self.reasons.get(target, [fault])))
+
+    def _layout_fix(self, placement: Placement, unrepaired: Collection[str]) -> dict[str, Fix]:
+        """When every selector holds and only the guard or the scope had to change."""
+        helped = any(target not in unrepaired for target in self.evidence.targets)
+        if placement.extractor == self.evidence.current or not helped:
+            return {}
+        guard = placement.extractor.selectors.layouts[0].when or EVERY_PAGE
+        if any((r.target, r.selector) == (LAYOUT, guard) for r in self.evidence.refusals):
+            return {}
+        return {LAYOUT: Fix("builtin", self.layouts.base.when, guard, placement.note)}

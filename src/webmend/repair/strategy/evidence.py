@@ -1,0 +1,142 @@
+"""What a strategy case is decided on: its history, its artifacts and its known-good pages."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from parsel import css2xpath
+
+from webmend.crawl.retrieval.engines import SPENT
+from webmend.extract import Extractor
+from webmend.extract.results import FOLLOW
+from webmend.history.cases import Case
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Attempt
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.project import Family, Project, yamlfile
+from webmend.project.selectors import MAX_LENGTH, Selector
+from webmend.project.site import Site
+from webmend.project.strategy import Strategy
+from webmend.repair.evidence import baseline_of
+from webmend.repair.gate.reading import Reading, selectors_of
+from webmend.repair.known_good import known_good
+
+RUNS, ARTIFACTS = 5, 3
+HISTORY = """
+    WITH recent AS (
+        SELECT run, started FROM runs WHERE site = $1 AND mode = 'crawl'
+        ORDER BY started DESC LIMIT $3
+    )
+    SELECT started, engine, strategy, outcome, count(*) AS attempts, mode(reason) AS reason,
+           round(median(seconds), 2) AS seconds
+    FROM attempts JOIN recent USING (run) WHERE family = $2
+    GROUP BY ALL ORDER BY started, engine, strategy, outcome
+"""
+
+
+@dataclass(frozen=True)
+class StrategyEvidence:
+    case: Case
+    family: Family
+    site: Site
+    strategy: Strategy  # the one that failed
+    current: Extractor | None  # None for a family without selectors
+    known_good: list[Example]
+    failing: list[str]  # those with recorded values first
+    failures: list[Attempt]  # the failing run's, on those URLs
+    history: list[dict[str, Any]]
+    turned_down: list[tuple[Strategy, str]]
+
+    @classmethod
+    def of(cls, project: Project, case: Case) -> "StrategyEvidence":
+        family, site = Family(project, case.site, case.family), project.site(case.site)
+        ledger, version = Ledger(project.state), case.alarms[0].version
+        examples = known_good(family, baseline_of(project, case))
+        where = "run = ? AND family = ? AND outcome != 'valid'"
+        attempts = ledger.rows(Attempt, where, case.runs[-1], case.family)
+        named = [url for alarm in case.alarms for url in alarm.urls]
+        given_up = {attempt.url for attempt in attempts if attempt.final}
+        recorded = [example.page.url for example in examples if example.page.url in given_up]
+        failing = list(dict.fromkeys([*recorded, *named]))
+        return cls(
+            case,
+            family,
+            site,
+            family.strategies.load(version) if version else Strategy(),
+            Extractor.of(family) if family.selectors.versions() else None,
+            examples,
+            failing,
+            [attempt for attempt in attempts if attempt.url in failing],
+            ledger.query(HISTORY, case.site, case.family, RUNS),
+            [
+                (yamlfile.parse(text.encode(), Strategy, Path(case.id)), past.reason)
+                for past in case.turned_down
+                if (text := past.versions.get("strategy"))
+            ],
+        )
+
+    @property
+    def artifacts(self) -> list[Attempt]:
+        """One failure of each kind, redacted and trimmed as the ledger keeps it."""
+        kinds = {(attempt.engine, attempt.outcome): attempt for attempt in reversed(self.failures)}
+        return list(kinds.values())[-ARTIFACTS:]
+
+    @property
+    def outcome(self) -> str:
+        """How most of the failing URLs ended."""
+        ends = Counter(attempt.outcome for attempt in self.failures if attempt.final)
+        return max(ends, key=ends.__getitem__, default="unknown")
+
+    @property
+    def over_budget(self) -> bool:
+        return any(SPENT in attempt.reason for attempt in self.failures)
+
+    @property
+    def needs_a_crawl(self) -> bool:
+        """A spent budget or a limit on the pace never shows in a sample."""
+        last_run = [row for row in self.history if row["started"] == self.history[-1]["started"]]
+        began_well = any(row["outcome"] == "valid" for row in last_run)
+        return self.over_budget or (self.outcome == "rate_limited" and began_well)
+
+    def values_of(self, url: str) -> list[object]:
+        """The texts or else the links that identify a page. A price may have changed."""
+        fields = self.current.schema.fields if self.current else {}
+        names = [n for n, field in fields.items() if field.kind.is_text and field.required]
+        examples = [example for example in self.known_good if example.page.url == url][:1]
+        values = [r[name] for e in examples for r in e.records[:1] for name in names if r.get(name)]
+        return values or [link for e in examples for urls in e.links.values() for link in urls[:1]]
+
+
+UNKNOWN_TO_BROWSERS = ("has-class", "re:")
+MOST = 3
+
+
+def awaited(evidence: StrategyEvidence, shell: Page | None) -> str | None:
+    """An XPath that holds once the shell has what every known-good page had."""
+    if not (shell and (current := evidence.current)):
+        return None
+    readings = [Reading(current, example.page) for example in evidence.known_good]
+    newest = min(readings, key=lambda reading: reading.extraction.layout or 0, default=None)
+    layout = newest.layout if newest else current.selectors.layouts[0]
+    alike = [reading.page for reading in readings if reading.layout == layout]
+    always = {name for name, field in current.schema.fields.items() if field.required is True}
+    tests = [
+        test
+        for target, selector in selectors_of(layout).items()
+        if (layout.rows == selector if layout.rows else target in always) or FOLLOW in target
+        if (test := _filled(selector))
+        if not shell.root.xpath(test) and all(page.root.xpath(test) for page in alike)
+    ]
+    locator = f"/html[{' and '.join(tests[:MOST])}]"
+    return locator if tests and len(locator) <= MAX_LENGTH else None
+
+
+def _filled(selector: Selector) -> str | None:
+    path = css2xpath(selector.css) if selector.css else selector.xpath or selector.in_
+    is_a_path = path and path.startswith(("/", "(", ".", "descendant"))
+    if not path or not is_a_path or any(name in path for name in UNKNOWN_TO_BROWSERS):
+        return None
+    holds_a_value = "meta" in path or "img" in path  # in an attribute, and not as text
+    return path if holds_a_value else f"({path})[normalize-space()]"

@@ -1,0 +1,208 @@
+"""A valid page is not enough: the family's selectors must read the right records from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from webmend.crawl.fetcher import Fetched
+from webmend.extract import Extractor
+from webmend.extract.select import select
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.project.engines import language_of
+from webmend.project.selectors import Selector
+from webmend.project.strategy import Strategy
+from webmend.repair.drift import broken_targets
+from webmend.repair.gate import examine
+from webmend.repair.mend import mend
+from webmend.repair.proposers.interface import Proposer
+from webmend.repair.results import RepairEvidence, RepairResult
+from webmend.repair.strategy.evidence import StrategyEvidence
+from webmend.skills import Visitor
+
+
+@dataclass(frozen=True)
+class SelectorOutcome:
+    extractor: Extractor | None = None  # the version that reads the pages rightly
+    faults: dict[str, str] = field(default_factory=dict)  # by target, if none does
+    notes: list[str] = field(default_factory=list)
+    # Where the pages need selectors of their own:
+    evidence: RepairEvidence | None = None
+    repair_result: RepairResult | None = None
+
+
+def try_selectors(
+    current: Extractor, known_good: list[Example], pages: list[Page], proposers: Sequence[Proposer]
+) -> SelectorOutcome:
+    """Where today's selectors fail, the proposers mend them as in any selector case."""
+    verdict = examine(current, known_good, pages, current)
+    faults = broken_targets(current, known_good, pages) | verdict.faults
+    if not (faults and known_good):
+        return SelectorOutcome(current, faults, verdict.warnings)
+    evidence = RepairEvidence(current, list(faults), known_good, pages)
+    repair_result = mend(evidence, proposers)
+    if repair_result.complete and repair_result.candidate:
+        mended = replace(current, selectors=repair_result.candidate)
+        return SelectorOutcome(mended, {}, repair_result.verdict.warnings, evidence, repair_result)
+    left = {
+        t: f"{faults.get(t, 'it fails')} ({why})" for t, why in repair_result.unrepaired.items()
+    }
+    if not (left or repair_result.verdict.faults):  # what looked broken was confirmed to hold
+        return SelectorOutcome(current, {}, verdict.warnings)
+    return SelectorOutcome(None, left or repair_result.verdict.faults, repair_result=repair_result)
+
+
+BUILTIN, PERSON = "builtin", "person"
+SAMPLE, BROWSER_SAMPLE = 6, 3  # of the failing URLs, and as many again of the known-good ones
+GONE_SHARE = 0.25
+CONSENT = {"click", "cookies"}
+WALLS = {
+    "blocked": "the site refuses these requests, and webmend evades no block",
+    "login_wall": "the site asks for a login, which only a person can put in the site file",
+}
+
+
+class StrategyStopError(Exception):
+    """Nothing further may be tried."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    proposer: str
+    idea: str
+    strategy: Strategy
+
+
+@dataclass(frozen=True)
+class StrategyTrial:
+    hypothesis: Hypothesis
+    fault: str = ""
+    fetched: dict[str, Fetched] = field(default_factory=dict)  # by URL
+    read: SelectorOutcome = field(default_factory=SelectorOutcome)
+
+    @property
+    def passed(self) -> bool:
+        return not self.fault
+
+
+@dataclass
+class StrategyGate:
+    evidence: StrategyEvidence
+    visitor: Visitor
+    proposers: Sequence[Proposer]  # of selectors, for pages that a strategy has changed
+    url: str  # a failing one, on which every idea is tried first
+    trials: list[StrategyTrial] = field(default_factory=list)
+
+    @property
+    def winner(self) -> StrategyTrial | None:
+        return next((trial for trial in self.trials if trial.passed), None)
+
+    def look(self, strategy: Strategy) -> Fetched:
+        """An API may refuse a call that lacks a header. A page that refuses us means it."""
+        [fetched] = self.fetch([self.url], strategy)
+        if fetched.outcome in WALLS and not strategy.api:
+            raise StrategyStopError(
+                f"{WALLS[fetched.outcome]} ({fetched.outcome}: {fetched.reason})"
+            )
+        return fetched
+
+    def fetch(self, urls: Sequence[str], strategy: Strategy) -> list[Fetched]:
+        """With the engines that a crawl would try, whatever the router has learnt."""
+        engines = self.evidence.site.engines
+        usable = [n for n in engines if engines[n].kind == "browser" or not strategy.needs_browser]
+        names = strategy.engines or sorted(usable or engines, key=lambda name: engines[name].cost)
+        return self.visitor.get_all(urls, strategy.model_copy(update={"engines": names}))
+
+    def attempt(self, hypothesis: Hypothesis) -> StrategyTrial:
+        """A strategy is tried once, however many proposers think of it."""
+        for trial in self.trials:
+            if trial.hypothesis.strategy == hypothesis.strategy:
+                return trial
+        objection = self._objection(hypothesis)
+        self.trials.append(
+            StrategyTrial(hypothesis, objection) if objection else self._replay(hypothesis)
+        )
+        return self.trials[-1]
+
+    def suppose(self, idea: str, strategy: Strategy) -> StrategyTrial:
+        return self.attempt(Hypothesis(BUILTIN, idea, strategy))
+
+    def note(self, proposer: str, idea: str, fault: str) -> StrategyTrial:
+        """A proposer's turn that gave nothing to replay."""
+        self.trials.append(StrategyTrial(Hypothesis(proposer, idea, self.evidence.strategy), fault))
+        return self.trials[-1]
+
+    def in_browser(self, base: Strategy, **actions: object) -> Strategy:
+        return base.model_copy(update={"engines": self.visitor.named("browser"), **actions})
+
+    def over_http(self, base: Strategy, **actions: object) -> Strategy:
+        plain = {"engines": self.visitor.named("http"), "click": [], "wait_for": None}
+        return base.model_copy(update=plain | actions)
+
+    def _uses_browser(self, strategy: Strategy) -> bool:
+        engines = self.visitor.fetcher.plan.engines
+        return strategy.needs_browser or any(engines[n].kind == "browser" for n in strategy.engines)
+
+    def _objection(self, hypothesis: Hypothesis) -> str:
+        evidence, strategy = self.evidence, hypothesis.strategy
+        if strategy == evidence.strategy:
+            return "this is the strategy that failed"
+        for earlier, why in evidence.turned_down:
+            is_alike = hypothesis.proposer != PERSON and _actions(earlier) == _actions(strategy)
+            if is_alike or earlier == strategy:
+                return f"it was turned down before ({why})"
+        has_browser = any(engine.kind == "browser" for engine in evidence.site.engines.values())
+        if self._uses_browser(strategy) and not has_browser:
+            return "it needs a browser: add `browser` to the engines in the site file"
+        if self._uses_browser(strategy) and evidence.over_budget and not evidence.strategy.engines:
+            return "it needs the browser, whose budget runs out: raise that in the site file"
+        return ""
+
+    def _replay(self, hypothesis: Hypothesis) -> StrategyTrial:
+        strategy, evidence = hypothesis.strategy, self.evidence
+        fetched = {self.url: self.look(strategy)}
+        if fault := _unretrieved(fetched, strategy):
+            return StrategyTrial(hypothesis, fault, fetched)
+        urls = self._sample(strategy)
+        fetched |= zip(urls, self.fetch(urls, strategy), strict=True)
+        if fault := _unretrieved(fetched, strategy):
+            return StrategyTrial(hypothesis, fault, fetched)
+        if not evidence.current:
+            return StrategyTrial(hypothesis, "", fetched)
+        result = try_selectors(
+            evidence.current, evidence.known_good, valid_pages(fetched), self.proposers
+        )
+        faults = [f"{target.lstrip(':')}: {why}" for target, why in result.faults.items()]
+        return StrategyTrial(hypothesis, "; ".join(faults[:3]), fetched, result)
+
+    def _sample(self, strategy: Strategy) -> list[str]:
+        size = BROWSER_SAMPLE if self._uses_browser(strategy) else SAMPLE
+        known = [example.page.url for example in self.evidence.known_good]
+        unknown = [url for url in self.evidence.failing if url not in known]
+        failing = [*unknown, *self.evidence.failing][:size]
+        known = [url for url in dict.fromkeys(known) if url not in failing][:size]
+        return list(dict.fromkeys([*failing, *known]))
+
+
+def valid_pages(fetched: dict[str, Fetched]) -> list[Page]:
+    return [f.page.scrubbed() for f in fetched.values() if f.page and f.outcome == "valid"]
+
+
+def _unretrieved(fetched: dict[str, Fetched], strategy: Strategy) -> str:
+    """A few records may have gone since they were recorded."""
+    gone = sum(one.outcome == "not_found" for one in fetched.values())
+    excused = ("valid", "not_found") if gone <= GONE_SHARE * len(fetched) else ("valid",)
+    for url, one in fetched.items():
+        if one.outcome not in excused:
+            return f"{url}: {one.outcome}: {one.reason}"
+    if locator := strategy.wait_for:
+        awaited = Selector.model_validate({language_of(locator): locator})
+        for page in valid_pages(fetched):
+            if not select(awaited, page):
+                return f"{page.url}: what it waits for never comes, so it takes the whole timeout"
+    return ""
+
+
+def _actions(strategy: Strategy) -> set[str]:
+    """Another way to consent, or a few more seconds, make the same offer."""
+    given = strategy.model_dump(exclude_defaults=True, exclude={"format", "engines"})
+    return {"consent"} if given.keys() & CONSENT else {key.removesuffix("_for") for key in given}

@@ -1,1 +1,0 @@
-"""From example pages to field selectors."""

@@ -1,0 +1,165 @@
+"""Proving a source: finding selectors in it that give the known values, or all that is required."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from webmend.extract import Extractor
+from webmend.learn.examples import learn_layout
+from webmend.learn.similarity import missing
+from webmend.learn.structured import StructuredItem, StructuredMatcher, in_documents, in_microdata
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.page.embedded import app_state, documents_of, linked_data
+from webmend.page.headline import headline_text
+from webmend.project.selectors import Layout, Selectors
+from webmend.project.strategy import Strategy
+from webmend.scout.investigation import DeadEndError, Investigation
+from webmend.scout.paths.explorer import Explorer, has_active_scripts
+from webmend.scout.paths.survey import Survey
+from webmend.scout.source import Source, unmet
+from webmend.skills.playbook import ProbeName
+from webmend.skills.probes import PROBES
+from webmend.skills.visitor import PLAIN
+
+IN_BROWSER = ("api", "render")
+SEEDS, SEEDS_IN_BROWSER = 20, 5
+ITEM_FINDERS: dict[ProbeName, Callable[[Page], Iterable[StructuredItem]]] = {
+    "json_ld": lambda page: in_documents(page, linked_data(page)),
+    "app_state": lambda page: in_documents(page, app_state(page)),
+    "api": lambda page: in_documents(page, documents_of(page)),
+    "html": lambda page: _all_items(page) if page.json is not None else in_microdata(page),
+    "render": lambda page: _all_items(page),
+}
+
+
+def from_examples(investigation: Investigation, probe: ProbeName) -> Source:
+    strategy = _strategy(investigation, probe, investigation.examples[0].url)
+    return _learnt(investigation, probe, strategy, examples_in(investigation, strategy))
+
+
+def from_moved_examples(
+    investigation: Investigation, probe: ProbeName, explorer: Explorer
+) -> Source:
+    """For examples that are not at their addresses: further down a listing, or on a new site."""
+    survey = _survey_for(investigation, probe, explorer)
+    survey.exhaust(lambda lead: not survey.is_slow and lead.promise >= 0)
+    pages = [s.page for s in survey.stops.values() if (s.page.json is not None) == (probe == "api")]
+    placed: dict[Page, list[dict[str, Any]]] = defaultdict(list)
+    for known in investigation.examples:
+        values = known.values.values()
+        holding = [page for page in pages if not missing(values, page.text)]
+        for page in sorted(holding, key=lambda page: headline_text(page) not in values)[:1]:
+            placed[page].append(known.values)
+        # A site that changed its platform may have changed some prices too.
+        if not holding and not investigation.assignment.handed_over:
+            raise DeadEndError(f"no page that was reached holds the values given for {known.url}")
+    if not placed:
+        raise DeadEndError("no page that was reached holds an example's values")
+    examples = [Example(page, records) for page, records in placed.items()]
+    own_pages = [e for e in examples if headline_text(e.page) in e.records[0].values()]
+    return _learnt(investigation, probe, survey.strategy, own_pages or examples)
+
+
+def from_names(investigation: Investigation, probe: ProbeName, explorer: Explorer) -> Source:
+    """With no examples: the kind of page whose structured data names the most of the fields."""
+    seeds = explorer.plain.varied()[:SEEDS]
+    if probe in IN_BROWSER:
+        _require_scripts(investigation, seeds)
+        seeds = explorer.in_browser().varied()[:SEEDS_IN_BROWSER]
+    found = list(_named_sources(investigation, probe, seeds))
+    if not found:
+        raise DeadEndError(f"on {len(seeds)} kinds of page, no structured data names the fields")
+    return max(found, key=lambda source: (len(source.layout.fields), not source.layout.rows))
+
+
+def examples_in(investigation: Investigation, strategy: Strategy) -> list[Example]:
+    records = defaultdict(list)
+    for known in investigation.examples:
+        records[known.url].append(known.values)
+    examples = []
+    for url, fetched in zip(
+        records, investigation.visitor.get_all(list(records), strategy), strict=True
+    ):
+        if not fetched.page or fetched.outcome not in ("valid", "empty_shell"):
+            raise DeadEndError(f"{url} gives {fetched.outcome}")
+        examples.append(Example(fetched.page, records[url], name=url))
+    return examples
+
+
+def checked(
+    investigation: Investigation,
+    probe: ProbeName,
+    strategy: Strategy,
+    layout: Layout,
+    examples: list[Example],
+) -> Source:
+    """A source whose selectors give back every known value, and a whole record on every page."""
+    check, project = investigation.family.check(), investigation.project
+    extractor = Extractor(
+        investigation.schema, Selectors(layouts=[layout]), investigation.site.locale, check, project
+    )
+    source = Source(probe, strategy, extractor, examples)
+    if faults := unmet(source):
+        raise DeadEndError("; ".join(faults[:3]))
+    return source
+
+
+def _learnt(
+    investigation: Investigation, probe: ProbeName, strategy: Strategy, examples: list[Example]
+) -> Source:
+    schema, locale = investigation.schema, investigation.site.locale
+    layout = StructuredMatcher(schema, locale, examples).layout(ITEM_FINDERS[probe]) or Layout()
+    try:
+        return checked(investigation, probe, strategy, layout, examples)
+    except DeadEndError:
+        if probe in ("json_ld", "app_state"):
+            raise
+    return checked(investigation, probe, strategy, learn_layout(schema, examples, locale), examples)
+
+
+def _named_sources(
+    investigation: Investigation, probe: ProbeName, urls: Sequence[str]
+) -> Iterator[Source]:
+    for url in urls:
+        finding = PROBES[probe](investigation.visitor, url)
+        if finding.found and (page := investigation.visitor.get(url, finding.strategy).page):
+            examples = [Example(page, [])]
+            if layout := StructuredMatcher(
+                investigation.schema, investigation.site.locale, examples
+            ).layout(ITEM_FINDERS[probe]):
+                with suppress(DeadEndError):
+                    yield checked(investigation, probe, finding.strategy, layout, examples)
+
+
+def _strategy(investigation: Investigation, probe: ProbeName, url: str) -> Strategy:
+    if probe in IN_BROWSER:
+        _require_scripts(investigation, [url])
+    finding = PROBES[probe](investigation.visitor, url)
+    if not finding.found:
+        raise DeadEndError(finding.summary)
+    return finding.strategy
+
+
+def _survey_for(investigation: Investigation, probe: ProbeName, explorer: Explorer) -> Survey:
+    if probe not in IN_BROWSER:
+        return explorer.plain
+    _require_scripts(investigation, list(explorer.plain.stops))
+    if probe == "api":
+        return explorer.by_feeds(explorer.in_browser())
+    scrolling = investigation.probe("scroll", investigation.examples[0].url)
+    return explorer.in_browser(scrolling.strategy if scrolling.found else None)
+
+
+def _require_scripts(investigation: Investigation, urls: Sequence[str]) -> None:
+    fetched = investigation.visitor.get_all(urls, PLAIN)
+    if not any(
+        f.outcome == "empty_shell" or (f.page and has_active_scripts(f.page)) for f in fetched
+    ):
+        raise DeadEndError("no script runs that could add anything")
+
+
+def _all_items(page: Page) -> Iterator[StructuredItem]:
+    yield from in_documents(page, documents_of(page))
+    yield from in_microdata(page)

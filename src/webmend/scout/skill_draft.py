@@ -1,0 +1,93 @@
+"""What an investigation learnt, as a new skill or an update of the one for that kind of site."""
+
+from collections.abc import Set
+
+from webmend.history.tables import now
+from webmend.review.markdown import document
+from webmend.scout.investigation import Investigation
+from webmend.scout.source import CHEAPEST_FIRST
+from webmend.skills import Playbook, Skill
+from webmend.skills.playbook import GENERATOR, DeadEnd, ProbeName, Tested
+from webmend.skills.probes import PROBES
+from webmend.skills.skill import FrontMatter
+
+TELLING = ("valid", "empty_shell", "json_ld", "app_state", "calls", "no_calls")
+# The signal without which a source cannot be there.
+PRESUPPOSES = {"json_ld": "json_ld", "app_state": "app_state", "html": "valid"}
+STOP = ["blocked", "rate_limited"]
+EVIDENCE = [
+    "Success: the known values come out, and so does every required field on other pages.",
+    "Failure: a known value is absent or differs.",
+]
+LAST_TESTED = "## Last tested"
+
+
+def draft_skill(investigation: Investigation, signals: Set[str], winner: ProbeName) -> Skill:
+    """Nothing that a page said goes into it, since coding assistants take a skill at its word."""
+    kind = sorted(s for s in signals if s in TELLING or s.startswith(GENERATOR))
+    failed = [p for p in CHEAPEST_FIRST if p != winner and p in investigation.log.probes]
+    shown = f"a site whose pages have these signals: {', '.join(kind)}"
+    tested = Tested(on=now().date(), target=shown, site=investigation.assignment.site)
+    dead_ends = [
+        DeadEnd(probe=p, why=f"{CHEAPEST_FIRST[p]} did not give the fields") for p in failed
+    ]
+    words = [s.removeprefix(GENERATOR) for s in kind if s not in ("valid", winner)]
+    name = (
+        "-".join([winner, "for", *(words or ["plain"]), "sites"]).replace("_", "-")[:64].strip("-")
+    )
+    if name in (folder.name for folder in investigation.library.folders()):
+        return _updated(investigation.library.get(name), dead_ends, tested)
+    playbook = Playbook(
+        applies=kind,
+        unless=[s for s in ("json_ld", "app_state") if s not in kind],
+        inputs=["a start URL", "a schema", *(["example values"] if investigation.examples else [])],
+        checks=[*(p for p in failed if _may_work_elsewhere(p, winner, kind)), winner],
+        stop=STOP,
+        dead_ends=dead_ends,
+        tested=tested,
+    )
+    description = f"Read records from {CHEAPEST_FIRST[winner]}. Use for {shown}."
+    return written_up(FrontMatter(name=name, description=description), playbook)
+
+
+def _may_work_elsewhere(probe: ProbeName, winner: ProbeName, kind: list[str]) -> bool:
+    """A cheaper source is only given up where the platform or the signals rule it out."""
+    if any(signal.startswith(GENERATOR) for signal in kind) or winner in PRESUPPOSES:
+        return False
+    return PRESUPPOSES[probe] in kind if probe in PRESUPPOSES else "no_calls" not in kind
+
+
+def _updated(skill: Skill, dead_ends: list[DeadEnd], tested: Tested) -> Skill:
+    """People may have edited its text, so only its last section is written again."""
+    known = {end.probe: end for end in (*dead_ends, *skill.playbook.dead_ends)}
+    playbook = skill.playbook.model_copy(update={"dead_ends": [*known.values()], "tested": tested})
+    body = document(skill.body.partition(LAST_TESTED)[0].strip(), _last_tested(tested))
+    return Skill(skill.front, body.strip(), playbook)
+
+
+def written_up(front: FrontMatter, playbook: Playbook) -> Skill:
+    """A playbook, with the text that tells a reader the same."""
+    checks = (f"`webmend probe {probe} URL`. {PROBES[probe].__doc__}" for probe in playbook.checks)
+    signals = ", ".join(playbook.applies)
+    excluded = f"Not where it has {' or '.join(playbook.unless)}." if playbook.unless else ""
+    sections = {
+        "Applies": f"Where a page has these signals: {signals}. {excluded}".strip(),
+        "Inputs": _listed(playbook.inputs),
+        "Checks": "\n".join(f"{number}. {check}" for number, check in enumerate(checks, 1)),
+        "Evidence": _listed(EVIDENCE),
+        "Stop": f"At {' or '.join(playbook.stop)}, or when the known values do not come out.",
+        "Verify": f"`webmend skills verify {front.name} URL --examples FILE`",
+        "Dead ends": _listed([f"{end.probe}: {end.why}." for end in playbook.dead_ends]),
+    }
+    parts = (f"## {title}\n\n{text}" for title, text in sections.items())
+    body = document(f"# {front.name}", *parts, _last_tested(playbook.tested))
+    return Skill(front, body.strip(), playbook)
+
+
+def _last_tested(tested: Tested) -> str:
+    place = f" ({tested.site})" if tested.site else ""
+    return f"{LAST_TESTED}\n\n{tested.on}, on {tested.target}{place}."
+
+
+def _listed(items: list[str]) -> str:
+    return "\n".join(f"- {item}" for item in items) or "None so far."

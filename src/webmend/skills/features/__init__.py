@@ -1,1 +1,0 @@
-"""What can be read off one saved page, with no request."""
