@@ -16,6 +16,7 @@ from webmend.repair.results import RepairEvidence
 
 SEEDS = range(15)
 MORE_SEEDS = [pytest.param(seed, marks=pytest.mark.slow) for seed in range(15, 60)]
+UNREPAIRED = ()  # No selector is found for the price of these shops.
 
 
 @dataclass
@@ -68,8 +69,15 @@ def test_most_redesigns_are_repaired():
 
 
 @pytest.mark.parametrize("seed", [*SEEDS[:5], *MORE_SEEDS[:15]])
-def test_the_gate_passes_no_wrong_price_whoever_proposes_it(seed):
-    broken = shop(seed)
+def test_the_gate_passes_the_right_price_and_no_wrong_one_whoever_proposes_it(seed):
+    broken, repair_result = repaired(seed)
+    if right := repair_result.fixes.get("price"):
+        again = mend(
+            broken.evidence, [Scripted([{t: f.new for t, f in repair_result.fixes.items()}])]
+        )
+        assert again.fixes["price"].new == right.new
+    else:
+        assert seed in UNREPAIRED
     amounts = "//body//*[text()[contains(., '£')]]"
     guesses = [f"({amounts})[{place}]" for place in (1, 2, 3, 4, "last() - 1")]
     for guess in (*guesses, f"//*[@class='{broken.design.decoy_class}']"):

@@ -214,3 +214,11 @@ def test_a_slow_selector_is_stopped(selector, monkeypatch):
 
 def test_a_selector_that_only_looks_slow_passes():
     assert verdict_on(price="//h1/following::b[ancestor::div[@class='offer']][1]").passed
+
+
+def test_a_finding_under_an_unknown_name_fails_the_candidate(monkeypatch):
+    def misspelt(reading):
+        yield reading.finding("price", "semantic", "is wrong")
+
+    monkeypatch.setattr("webmend.repair.gate.verdict.problems", misspelt)
+    assert failed(verdict_on()) == {("price", "semantic")}
