@@ -18,8 +18,7 @@ from webmend.page import Page
 from webmend.project.models import ModelPolicy
 from webmend.project.schema import Schema
 from webmend.project.selectors import Layout, Selectors
-from webmend.repair.proposers.model.relevance import Interest
-from webmend.repair.proposers.model.view import view
+from webmend.repair.proposers.model.view import Interest, view
 
 
 class Sighting(NamedTuple):

@@ -14,7 +14,7 @@ from tests.support.projects import write
 from webmend.adopt.advice import recipe
 from webmend.adopt.calls import snapshot
 from webmend.project.selectors import Selector
-from webmend.repair.watched.values import flattened, type_of
+from webmend.repair.watched.output import flattened, type_of
 
 FILES = {
     "schema.yaml": "fields: {name: {type: text}, price: {type: price}}",

@@ -6,7 +6,7 @@ from tests.support import shops
 from tests.support.models import Say, Use
 from tests.support.scouting import comparable, crawled, report_of, scouted
 from webmend.errors import UsageError
-from webmend.scout.model.agent import MAX_TURNS
+from webmend.scout.model import MAX_TURNS
 
 RIGHT = {
     ":rows": "//li[@class='item']",

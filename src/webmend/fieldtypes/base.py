@@ -17,7 +17,7 @@ from lxml.html import HtmlElement
 from webmend.fieldtypes.values import Context, NoValue, Typed
 from webmend.page import Node, Page
 from webmend.page.elements import lineage
-from webmend.page.structured import stated
+from webmend.page.embedded import stated
 from webmend.page.text import filled, text_of
 from webmend.page.visibility import is_struck
 from webmend.page.words import tokens

@@ -7,8 +7,8 @@ from typing import Any
 from webmend.fieldtypes.base import FieldType
 from webmend.fieldtypes.values import Ambiguous, Context, NoValue, quoted, short
 from webmend.page import Node
+from webmend.page.embedded import stated
 from webmend.page.money import SIGN, SIGNS
-from webmend.page.structured import stated
 from webmend.page.text import text_of
 
 PREFIXED_DOLLAR = re.compile(r"\b[A-Z]{1,3}\$")

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from webmend.extract import Extractor
 from webmend.learn import notes
-from webmend.learn.candidates import Hit
 from webmend.learn.choice import FLOOR, MARGIN
 from webmend.learn.profile import Profile
-from webmend.learn.ranking import CONSTANT, Ranking
+from webmend.learn.ranking import CONSTANT, Hit, Ranking
 from webmend.learn.repair import scopes_of
 from webmend.learn.scorer import CandidateScorer
 from webmend.learn.targets import layout_of

@@ -8,8 +8,7 @@ from lxml.html import HtmlElement
 
 from webmend.fieldtypes.values import Value
 from webmend.learn import notes
-from webmend.learn.candidates import Candidate
-from webmend.learn.ranking import Ranking
+from webmend.learn.ranking import Candidate, Ranking
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.learn.xpaths import TOO_FRAGILE
 from webmend.page.elements import lineage

@@ -6,10 +6,9 @@ from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.learn import notes
-from webmend.learn.candidates import Candidate
 from webmend.learn.choice import Choice, choose
 from webmend.learn.profile import KnownOccurrence, Profile
-from webmend.learn.ranking import Ranking
+from webmend.learn.ranking import Candidate, Ranking
 from webmend.learn.reader import ScopeReader
 from webmend.learn.repair import scopes_of
 from webmend.learn.rows import repeated

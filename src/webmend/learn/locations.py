@@ -17,8 +17,7 @@ from webmend.fieldtypes.url import ADDRESS_ATTRIBUTE
 from webmend.learn.data import Datum
 from webmend.learn.targets import SearchScope, Target
 from webmend.page import Node, Page
-from webmend.page.markup import is_header, marks_of
-from webmend.page.outline import Outline, outline_of
+from webmend.page.outline import Outline, is_header, marks_of, outline_of
 from webmend.page.words import tokens
 
 LONGEST_LIST = 500

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from webmend.fieldtypes.values import Value, plain
-from webmend.learn.candidates import Candidate, Hit
 from webmend.learn.locations import CandidateLocation
-from webmend.learn.ranking import Ranking
+from webmend.learn.ranking import Candidate, Hit, Ranking
 from webmend.learn.scorer import CandidateScorer
 from webmend.learn.similarity import likeness
 

@@ -1,21 +1,127 @@
-"""Selectors for the likeliest spots, each tried in every scene, the best first."""
+"""The ranking writes selectors for the likeliest locations, and tries each in every scope."""
 
 import heapq
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations, islice
+from statistics import fmean
+from typing import NamedTuple
+
+from lxml.html import HtmlElement
 
 from webmend.extract.select import select
 from webmend.fieldtypes.values import Value, plain
-from webmend.learn.candidates import Candidate, Hit
 from webmend.learn.locations import CandidateLocation
 from webmend.learn.profile import Profile
 from webmend.learn.scorer import CandidateScorer
+from webmend.learn.similarity import words_of
 from webmend.learn.targets import SearchScope
-from webmend.learn.writing import selectors_for
-from webmend.learn.xpaths import TOO_FRAGILE
+from webmend.learn.xpaths import TOO_FRAGILE, StepNamer, XPathWriter
 from webmend.page.limits import Unreadable
+from webmend.page.outline import Outline
 from webmend.project.selectors import MAX_LENGTH, Selector
+
+WRAPPER = 0.3  # more than the value may come to stand in it
+
+
+def selectors_for(
+    location: CandidateLocation, scorer: CandidateScorer
+) -> Iterator[tuple[float, Selector]]:
+    """Each with its cost."""
+    if location.datum:
+        several = len(location.datum.nodes) > len(location.nodes)
+        yield 2 + 0.3 * len(location.datum.keys), location.datum.selector(first=several)
+        return
+    attribute, ending = location.nodes[0].attribute, _ending(location)
+    writer = XPathWriter(
+        location.elements, scorer.outline, _namer(location, scorer), scorer.row, attribute
+    )
+    surcharge = WRAPPER * (not ending and _is_wrapper(location.elements[0], scorer.outline))
+    for cost, xpath in writer.xpaths():
+        if len(xpath) < MAX_LENGTH / 2:
+            yield cost + surcharge, Selector(xpath=xpath + ending, regex=location.regex)
+    # With no lasting selector, the spot must still stand in the way of a worse answer.
+    tree = scorer.outline.root.getroottree()
+    path = " | ".join(tree.getpath(element) + ending for element in location.elements)
+    if scorer.row is None and len(path) < MAX_LENGTH and ":" not in path:
+        yield 2 * TOO_FRAGILE, Selector(xpath=path, regex=location.regex)
+
+
+def _ending(location: CandidateLocation) -> str:
+    first = location.nodes[0]
+    if first.attribute:
+        return f"/@{first.attribute}"
+    return "/text()" if first.text is not None and not location.regex else ""
+
+
+def _namer(location: CandidateLocation, scorer: CandidateScorer) -> StepNamer:
+    record = scorer.scope.recorded
+    values = [scorer.outline.headline_text, *map(record.get, scorer.profile.schema.fields)]
+    if not scorer.target.kind.is_address:
+        values += [scorer.outline.text_of(node) for node in location.nodes[:3]]
+    private = (words_of(value) for value in values if isinstance(value, str))
+    return StepNamer(frozenset(scorer.profile.wanted), tuple(words for words in private if words))
+
+
+def _is_wrapper(element: HtmlElement, outline: Outline) -> bool:
+    return any(outline.span(child) == outline.span(element) for child in element.iterchildren("*"))
+
+
+COST = 0.15  # of a point of a selector's fragility, in points of evidence
+
+
+class Hit(NamedTuple):
+    """What a selector gives in one scene."""
+
+    location: CandidateLocation | None = None
+    value: Value | None = None
+    key: tuple[str, ...] = ()  # empty when there is no value
+    score: float = 0
+    fault: str = ""
+    is_crowded: bool = False  # the selector has other matches, which a crawl must pass over
+    place: Hashable = None  # equal for an element and what wraps it tightly
+
+
+@dataclass(frozen=True)
+class Candidate:
+    selector: Selector
+    cost: float
+    hits: list[Hit]
+
+    @property
+    def score(self) -> float:
+        """Over the scenes that have the target. Those without count a little, as zero."""
+        weights = [1 if hit.key else 0.3 for hit in self.hits]
+        return fmean([hit.score for hit in self.hits], weights)
+
+    @property
+    def merit(self) -> float:
+        return fmean(hit.score for hit in self.hits) - COST * self.cost
+
+    @property
+    def fault(self) -> str:
+        return next((hit.fault for hit in self.hits if hit.fault), "")
+
+    @property
+    def is_data(self) -> bool:
+        return any(hit.location and hit.location.datum for hit in self.hits)
+
+    @property
+    def answer(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(hit.key for hit in self.hits)
+
+    def faulted(self, reason: str) -> "Candidate":
+        return replace(self, hits=[self.hits[0]._replace(fault=reason), *self.hits[1:]])
+
+    def is_part_of(self, other: "Candidate") -> bool:
+        return all(a in ((), b) for a, b in zip(self.answer, other.answer, strict=True))
+
+    def lead_over(self, rival: "Candidate") -> float:
+        """Only the scenes in which they differ can tell two candidates apart."""
+        pairs = list(zip(self.hits, rival.hits, strict=True))
+        disputed = [a.score - b.score for a, b in pairs if a.key != b.key]
+        return max(fmean(disputed), fmean(a.score - b.score for a, b in pairs))
+
 
 FINALISTS = 8
 SEARCHES = 6

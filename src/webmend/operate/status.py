@@ -15,7 +15,7 @@ from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Health, Run, now
 from webmend.project import Family, Project
-from webmend.project.schedule import Schedule
+from webmend.project.site import Schedule
 from webmend.repair.detect import still_applies
 from webmend.repair.health import alarms_of, judge
 from webmend.review.repository import Repository

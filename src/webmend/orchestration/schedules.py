@@ -11,7 +11,7 @@ from webmend.errors import UsageError
 from webmend.orchestration.jobs import crawl_site
 from webmend.orchestration.partitions import SITES, register
 from webmend.project import Project
-from webmend.project.schedule import Schedule
+from webmend.project.site import Schedule
 
 
 def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from lxml.html import HtmlElement
 
 from webmend.page.elements import lineage
-from webmend.page.markup import is_header
-from webmend.page.outline import Outline
+from webmend.page.outline import Outline, is_header
 from webmend.page.words import LABEL_LENGTH, stems, tokens
 
 # Stands for the page's own headline, so that "just after the headline" is a label like any other.

@@ -1,21 +1,77 @@
 """`spiders/<site>.yaml`: where a crawl starts, which pages it knows, and how gently it goes."""
 
 import re
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
 
 import regex
 from babel import Locale, UnknownLocaleError
-from pydantic import AfterValidator, field_validator
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, field_validator, model_validator
 from pydantic import Field as Setting
 
-from webmend.project.base import Model, Name, OneOrMany, Pattern, Stored, invalid
+from webmend.project.base import (
+    OR_A_STRING,
+    Model,
+    Name,
+    OneOrMany,
+    Pattern,
+    Stored,
+    invalid,
+    suggest,
+)
 from webmend.project.engines import COSTS, Connection, Engine, Locator
-from webmend.project.schedule import Schedule
 from webmend.project.selectors import Selector
+
+SHORTHANDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+CRON_FIX = 'write minute, hour, day, month and weekday in quotes, such as "0 6 * * *"'
+
+
+class Schedule(Model):
+    model_config = OR_A_STRING
+
+    cron: str
+    timezone: str = "UTC"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_cron(cls, data: Any) -> Any:
+        return {"cron": data} if isinstance(data, str) else data
+
+    @field_validator("cron")
+    @classmethod
+    def _five_fields(cls, value: str) -> str:
+        value = SHORTHANDS.get(value, value)
+        try:
+            if len(value.split()) != 5:
+                raise CronSimError("it needs five fields")
+            CronSim(value, datetime.now(UTC))
+        except CronSimError as error:
+            raise invalid(f"'{value}' is no cron line: {str(error).lower()}", CRON_FIX) from None
+        return value
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, value: str) -> str:
+        try:
+            ZoneInfo(value)
+        except (KeyError, ValueError, OSError):
+            close = suggest(value, available_timezones())
+            fix = close if close.endswith("?") else "write one such as Europe/London"
+            raise invalid(f"unknown time zone '{value}'", fix) from None
+        return value
+
 
 HOST = re.compile(r"(\*\.)?[\w.-]+(:\d+)?")
 

@@ -7,9 +7,13 @@ from webmend.history.cases import Case
 from webmend.project import Project
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyTrial
-from webmend.repair.strategy.investigation import StrategyResult, bench_for, investigate
+from webmend.repair.strategy.investigation import (
+    StrategyResult,
+    bench_for,
+    investigate,
+    open_cases_behind,
+)
 from webmend.repair.strategy.model import packet
-from webmend.repair.strategy.unreached import open_cases_behind
 from webmend.review.drafts import Draft, NoChange, canary_files, next_version
 from webmend.review.markdown import document, prose
 from webmend.review.selector_draft import selector_files

@@ -19,8 +19,7 @@ from webmend.scout import proving, report
 from webmend.scout.entry import OPEN, LoginError, enter, locale_of
 from webmend.scout.inputs.assignment import Assignment
 from webmend.scout.investigation import DeadEndError, Investigation, StepLog, StopError
-from webmend.scout.model.agent import Agent
-from webmend.scout.model.describing import draft_schema
+from webmend.scout.model import Agent, draft_schema
 from webmend.scout.paths.explorer import Explorer
 from webmend.scout.skill_draft import draft_skill
 from webmend.scout.solution import Solution, try_source

@@ -4,8 +4,7 @@ import json
 
 from tests.support.stools import extractor, known_good, redesigned
 from webmend.page import Page
-from webmend.repair.proposers.model.relevance import Interest
-from webmend.repair.proposers.model.view import view
+from webmend.repair.proposers.model.view import Interest, view
 
 
 def compact(page, limit=20_000):

@@ -17,9 +17,8 @@ from scrapy.http import Response
 from webmend.crawl.retrieval.credentials import remember_credentials
 from webmend.crawl.retrieval.engines import Engines
 from webmend.crawl.retrieval.plan import RetrievalPlan
+from webmend.crawl.retrieval.politeness import HostThrottle, Robots
 from webmend.crawl.retrieval.results import ADMIT, TOO_LARGE, TRIP, AttemptContext, Guard, Refused
-from webmend.crawl.retrieval.robots import Robots
-from webmend.crawl.retrieval.throttle import HostThrottle
 from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.site import host_of
 

@@ -14,8 +14,8 @@ from webmend.fieldtypes.price.roles import CURRENT, Role, role_of, roles_named, 
 from webmend.fieldtypes.values import Ambiguous, Context, NoValue, quoted, short
 from webmend.page import Node
 from webmend.page.elements import is_selected, lineage, names_of
+from webmend.page.embedded import stated
 from webmend.page.money import NUMBER, PRICE_WORDS, SIGN, SIGNS, Amount, amounts_in
-from webmend.page.structured import stated
 from webmend.page.text import TextRun, runs_of, text_of, tidy
 from webmend.page.visibility import is_hidden, is_spoken_only, is_struck, styles_of
 

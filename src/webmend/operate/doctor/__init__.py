@@ -1,11 +1,11 @@
 """Checks of a project and its machine. Each finding says how to fix it."""
 
-from webmend.operate.doctor import files, machine, names, sites
+from webmend.operate.doctor import files, machine, sites
 from webmend.operate.doctor.diagnoses import Diagnoses, Diagnosis
 from webmend.project import Project
 
 CHECKS = {
-    "files": (files.contents, names.unread_files, sites.families, sites.surroundings),
+    "files": (files.contents, files.unread_files, sites.families, sites.surroundings),
     "git": (machine.repository,),
     "state": (machine.state,),
     "browser": (machine.browser,),

@@ -15,10 +15,9 @@ from webmend.project.selectors import Layout, Selector
 from webmend.repair.gate import coverage
 from webmend.repair.gate.literals import literals, personal_guard
 from webmend.repair.gate.reading import WARNING, Finding, Reading, read_changed, selectors_of
-from webmend.repair.gate.regression import regressions, vouched_for
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.gate.spread import spread
-from webmend.repair.gate.values import StrictChecker, objections, problems
+from webmend.repair.gate.values import StrictChecker, objections, problems, regressions, vouched_for
 from webmend.repair.results import Check, Verdict
 
 PASSES = {

@@ -9,8 +9,7 @@ from webmend.history.tables import Run, Visit
 from webmend.project import Project
 from webmend.project.policy import Thresholds
 from webmend.repair.health.shifts import value_shifts
-from webmend.repair.watched.changes import Changes
-from webmend.repair.watched.fill import is_many, lost_fields
+from webmend.repair.watched.changes import Changes, is_many, lost_fields
 from webmend.repair.watched.opinion import misread_fields, moved_fields
 from webmend.repair.watched.output import CallbackOutput, watched_families
 

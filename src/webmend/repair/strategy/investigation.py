@@ -6,12 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from webmend.crawl.fetcher import Fetcher
+from webmend.history.cases import Alarm, Case, Cases
+from webmend.history.ledger import Ledger
+from webmend.project import Family, Project
 from webmend.project.engines import Engine
 from webmend.project.site import Site
+from webmend.project.strategy import Strategy
+from webmend.repair.evidence import baseline_of
+from webmend.repair.health.retrieval import RETRIEVAL
+from webmend.repair.known_good import known_good
 from webmend.repair.proposers.interface import UnavailableError
 from webmend.repair.proposers.model import ModelProposer
 from webmend.repair.proposers.registry import build_proposers
-from webmend.repair.strategy.answer import read_candidate
+from webmend.repair.strategy.consent import enter
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import (
     PERSON,
@@ -21,10 +28,18 @@ from webmend.repair.strategy.gate import (
     StrategyStopError,
     StrategyTrial,
 )
-from webmend.repair.strategy.model import consult
-from webmend.repair.strategy.probes import run_probes
-from webmend.repair.strategy.skills import follow_skills
-from webmend.skills import BudgetError, FetchBudget, Visitor
+from webmend.repair.strategy.model import consult, read_candidate
+from webmend.repair.strategy.probes import reading_embedded, run_probes
+from webmend.skills import (
+    BudgetError,
+    FetchBudget,
+    Library,
+    ProbeResult,
+    Skill,
+    Visitor,
+    follow,
+    observe,
+)
 
 PAGES, SECONDS = 120, 300  # for one investigation
 
@@ -97,3 +112,79 @@ def _with_a_browser(site: Site) -> Site:
     if any(engine.kind == "browser" for engine in site.engines.values()):
         return site
     return site.model_copy(update={"engines": {"browser": Engine(kind="browser")} | site.engines})
+
+
+RETRIEVING = {"consent", "api", "render", "json_ld", "app_state"}  # the probes that give a strategy
+
+
+def follow_skills(gate: StrategyGate) -> None:
+    """Only those that are confirmed to apply, and none that has failed in this case before."""
+    case, library = gate.evidence.case, Library(gate.evidence.family.project)
+    signals = observe(gate.visitor, gate.url) if library.folders() else set()
+    skills = library.retrieve(signals, case.reason, case_id=case.id)
+    for skill in skills:
+        _obey(skill, signals)
+    for skill in skills:
+        if RETRIEVING.intersection(skill.playbook.checks) and not gate.winner:
+            finding = follow(skill, gate.visitor, gate.url, gate.evidence.values_of(gate.url))
+            trial = _verify(gate, skill, finding)
+            reason, passed = trial.fault or finding.summary, trial.passed
+            library.record(skill, passed=passed, reason=reason, site=case.site, case_id=case.id)
+            _obey(skill, {finding.outcome or ""})
+
+
+def _obey(skill: Skill, signals: set[str]) -> None:
+    if stop := skill.playbook.stops_at(signals):
+        raise StrategyStopError(f"the skill {skill.name} says to stop at {stop}")
+
+
+def _verify(gate: StrategyGate, skill: Skill, finding: ProbeResult) -> StrategyTrial:
+    name = f"skill {skill.name}"
+    if finding.found:
+        return enter(gate, Hypothesis(name, finding.summary, _strategy_of(gate, finding)))
+    return gate.note(name, "it applies", finding.summary)
+
+
+def _strategy_of(gate: StrategyGate, finding: ProbeResult) -> Strategy:
+    strategy = finding.strategy
+    if strategy == Strategy():  # the data is in the shell itself
+        return reading_embedded(gate, strategy) or strategy
+    return gate.over_http(strategy) if strategy.api else strategy
+
+
+TRIED = 2
+
+
+def open_cases_behind(project: Project, case: Case) -> None:
+    """A wall that went up round a whole site is then mended in one round, not one a family."""
+    run, cases = case.runs[-1], Cases(project.state)
+    rows = Ledger(project.state).query("SELECT DISTINCT family FROM attempts WHERE run = ?", run)
+    settled = {row["family"] for row in rows}
+    settled |= {c.family for c in cases.all() if c.kind == "strategy" and run in c.runs}
+    for name in project.site(case.site).families:
+        if name not in settled and (
+            alarm := _alarm(project, case.model_copy(update={"family": name}))
+        ):
+            cases.open("strategy", case.site, name, str(alarm), alarms=[alarm], runs=[run])
+
+
+def _alarm(project: Project, case: Case) -> Alarm | None:
+    family = Family(project, case.site, case.family)
+    examples = known_good(family, baseline_of(project, case))
+    if not (urls := list(dict.fromkeys(example.page.url for example in examples))):
+        return None
+    with Fetcher(project, case.site, trial=True) as fetcher:
+        results = fetcher.fetch_all(urls[:TRIED])
+    failed = [fetched for fetched in results if fetched.outcome != "not_found"]
+    if not failed or any(fetched.outcome == "valid" for fetched in failed):
+        return None
+    cause = f"{failed[0].outcome}: {failed[0].reason}"
+    return Alarm(
+        kind="strategy",
+        family=family.name,
+        target=RETRIEVAL,
+        rule="unreached",
+        detail=f"the crawl never reached it, and its known-good pages fail too ({cause})",
+        urls=urls,
+        version=family.strategies.rollout().stable,
+    )

@@ -12,8 +12,7 @@ from webmend.page.elements import lineage
 from webmend.repair.mend import mend
 from webmend.repair.proposers.builtin import BuiltinProposer
 from webmend.repair.results import RepairEvidence
-from webmend.repair.watched.changes import Changes
-from webmend.repair.watched.fill import has_moved_to_its_twin
+from webmend.repair.watched.changes import Changes, has_moved_to_its_twin
 from webmend.repair.watched.inferred import (
     PAGES,
     InferredSelectors,

@@ -16,8 +16,7 @@ from webmend.project.models import ModelPolicy
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import matches
 from webmend.repair.proposers.answer import SHORTLISTED
-from webmend.repair.proposers.model.relevance import Interest
-from webmend.repair.proposers.model.view import abridged, view
+from webmend.repair.proposers.model.view import Interest, abridged, view
 from webmend.secrets import scrub_text
 
 CHANGED_PAGES = 3
