@@ -56,7 +56,7 @@ def build(project: Project, total: int) -> Path:
         rows.append(Run(time=started, run=run, site=site, started=started))
         rows.append(Run(run=run, site=site, started=started, state="complete", pages=pages))
         rows.append(Health(run=run, site=site, healthy=True, baseline=True, alarms=[]))
-    ledger.append(rows)
+    ledger.add(*rows)
     select = ATTEMPTS.format(total=total, pages=pages, sites=SITES, pace=DAYS * 86_400_000 // total)
     path = ledger.folder / Attempt.table / "all.parquet"
     with ledger.connect(Attempt) as connection:

@@ -10,8 +10,8 @@ from fastapi.testclient import TestClient
 from tests.support.crawling import CHALLENGE, everything_stored, product, project_for, rows
 from tests.support.projects import require, write
 from tests.support.web import Reply
-from webmend.api.app import create_app
 from webmend.api.keys import ApiKeys
+from webmend.api.server import create_app
 from webmend.api.service import ServiceRules
 from webmend.crawl.fetcher import find_browser
 from webmend.history.tables import ApiCall, Attempt

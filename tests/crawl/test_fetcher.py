@@ -47,7 +47,7 @@ def test_the_command_fetches_any_url_with_or_without_a_project(tmp_path, serve):
 def test_a_wrong_address_or_engine_is_refused_by_name(tmp_path, serve):
     with Fetcher(Project(tmp_path)) as fetcher:
         for address in ("file:///etc/passwd", "example", "http://", "http://a:port/"):
-            with pytest.raises(UsageError, match="no web address"):
+            with pytest.raises(UsageError, match="not a web address"):
                 fetcher.fetch(address)
         with pytest.raises(UsageError, match="did you mean 'browser'"):
             fetcher.fetch(serve().url, engine="brower")

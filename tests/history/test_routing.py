@@ -104,7 +104,7 @@ def test_there_is_nothing_before_the_declared_order(project):
     needs_the_browser(project)
     update_routes(project)
     Policies(project.state).rollback("shop")
-    with pytest.raises(UsageError, match="no such earlier"):
+    with pytest.raises(UsageError, match="no earlier routing policy"):
         Policies(project.state).rollback("shop")
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.fleet import NEW, add_site, eventually, free_port, shop_pages
 from tests.support.projects import require, webmend, write
-from webmend.crawl.retrieval.chromium import QUIET
+from webmend.crawl.retrieval.browser import QUIET
 from webmend.crawl.retrieval.engines import find_browser
 from webmend.crawl.run import crawl
 from webmend.history.cases import Cases

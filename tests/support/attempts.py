@@ -11,10 +11,11 @@ def record(project, engine, *outcomes, days_ago=0.0, **columns):
     start = now() - timedelta(days=days_ago)
     same = {"attempt": "", "run": "r", "site": "shop", "family": "product", "url": "", "reason": ""}
     same |= {"engine": engine, "engine_version": "a", "cost": 1 if engine == "http" else 60}
-    Ledger(project.state).append(
+    rows = (
         Attempt(time=start + timedelta(microseconds=number), outcome=outcome, **same | columns)
         for number, outcome in enumerate(outcomes)
     )
+    Ledger(project.state).add(*rows)
 
 
 def needs_the_browser(project, pages=10, **columns):

@@ -1,1 +1,1 @@
-"""The fetch endpoint: usable content for a URL, behind keys, limits and a guard."""
+"""The fetch endpoint returns usable content for a URL, behind keys, limits and a guard."""

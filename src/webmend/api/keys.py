@@ -1,4 +1,4 @@
-"""API keys. Only their hashes are stored."""
+"""Manage API keys and report their usage. Only the keys' hashes are stored."""
 
 import hashlib
 import hmac
@@ -19,11 +19,19 @@ from webmend.project.base import NAME, Model, Stored, suggest
 from webmend.project.files import write_atomically
 
 ANONYMOUS = "(no key)"
+USAGE = """
+SELECT key, count(*) AS requests,
+       count(*) FILTER (outcome = 'valid') AS valid,
+       count(*) FILTER (outcome IN ('refused', 'over_limit')) AS refused,
+       sum(attempts)::BIGINT AS attempts, sum(cost) AS cost, max(time) AS last_used
+FROM api_calls WHERE time >= $1 AND ($2::VARCHAR IS NULL OR key = $2)
+GROUP BY key ORDER BY key
+"""
 
 
 class ApiKey(Model):
     name: str
-    sha256: str  # a key is 256 random bits, so a slow hash would add nothing
+    sha256: str  # A key is 256 random bits, so a slow hash would add nothing.
     per_minute: int | None = None  # in place of the server's limit
     created: datetime = Setting(default_factory=now)
     revoked: datetime | None = None
@@ -35,7 +43,7 @@ class _KeyFile(Stored):
 
 @dataclass(frozen=True)
 class ApiKeys:
-    """Read anew on every call, so that a running server sees a key come and go."""
+    """The key file is read on every call, so a running server sees keys added and revoked."""
 
     state: Path
 
@@ -53,7 +61,7 @@ class ApiKeys:
             raise UsageError(error.errors()[0]["msg"], fix, self.path) from None
 
     def add(self, name: str, per_minute: int | None = None) -> str:
-        """The new key itself, which cannot be had again."""
+        """Create a key and return its secret, which cannot be recovered later."""
         if not NAME.fullmatch(name):
             raise UsageError(f"'{name}' cannot be a name", "use letters, digits, '.', '_' and '-'")
         secret = f"wm_{secrets.token_urlsafe(32)}"
@@ -88,16 +96,6 @@ class ApiKeys:
 
 def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
-
-
-USAGE = """
-SELECT key, count(*) AS requests,
-       count(*) FILTER (outcome = 'valid') AS valid,
-       count(*) FILTER (outcome IN ('refused', 'over_limit')) AS refused,
-       sum(attempts)::BIGINT AS attempts, sum(cost) AS cost, max(time) AS last_used
-FROM api_calls WHERE time >= $1 AND ($2::VARCHAR IS NULL OR key = $2)
-GROUP BY key ORDER BY key
-"""
 
 
 def usage(ledger: Ledger, days: int, key: str | None = None) -> list[dict[str, Any]]:

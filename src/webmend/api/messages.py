@@ -1,4 +1,4 @@
-"""What the endpoint takes and gives."""
+"""These models are the endpoint's request and response bodies."""
 
 import base64
 from typing import Any, Literal, Self

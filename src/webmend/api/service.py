@@ -1,4 +1,4 @@
-"""One call: the limits, the guard, the fetch, and its row in the ledger."""
+"""For each call, the service applies the limits and the guard, fetches, and writes a ledger row."""
 
 import math
 import threading
@@ -24,18 +24,19 @@ from webmend.project import Project
 from webmend.secrets import scrub_text, scrub_url
 
 MINUTE = 60.0
+RENEWED_AFTER = 600.0  # seconds; a new fetcher loads the latest policy, selectors and strategies
 
 
 class RateLimiter:
-    """Counts requests over the last minute, under any number of names."""
+    """This counts the requests of the last minute separately for each name."""
 
     def __init__(self, clock: Callable[[], float] = monotonic) -> None:
         self._clock = clock
         self._lock = threading.Lock()
-        self._times: dict[str, deque[float]] = {}  # the name used longest ago comes first
+        self._times: dict[str, deque[float]] = {}  # least recently used first
 
     def wait(self, name: str, per_minute: int) -> float:
-        """The seconds until there is room for a request. If that is 0, it has been counted."""
+        """Return the seconds until a request is allowed. If that is 0, count the request."""
         with self._lock:
             now = self._clock()
             while self._times and self._times[idle := next(iter(self._times))][-1] <= now - MINUTE:
@@ -51,15 +52,12 @@ class RateLimiter:
             return 0
 
 
-RENEWED_AFTER = 600.0  # seconds; a new fetcher has today's policy, selectors and strategies
-
-
 class Fetchers:
     def __init__(self, project: Project, guard: Guard) -> None:
         self._project, self._guard = project, guard
         self._lock = threading.Lock()
         self._current: dict[str | None, tuple[Fetcher, float]] = {}
-        self._users: Counter[Fetcher] = Counter()  # being the current one counts as a use
+        self._users: Counter[Fetcher] = Counter()  # Being the current one counts as a use.
 
     @contextmanager
     def lend(self, url: str) -> Iterator[Fetcher]:
@@ -98,7 +96,7 @@ class ServiceRules:
     allowed: Sequence[str] = ()  # exceptions to the guard
     key_rate: int = 120  # requests a minute
     host_rate: int = 60
-    public: bool = False  # it listens beyond loopback
+    public: bool = False  # whether it listens beyond loopback
 
 
 class Service:
@@ -129,7 +127,7 @@ class Service:
                 cost = sum(attempt.cost for attempt in fetched.attempts)
                 self._log(key, url, fetched.outcome, len(fetched.attempts), cost)
                 return FetchResult.of(fetched, fetcher.read(fetched) if request.record else None)
-        except UsageError as error:  # one that names a file is the project's, not the caller's
+        except UsageError as error:  # One that names a file is the project's fault.
             detail = scrub_text(f"{error.problem}; {error.fix}")
             raise HTTPException(500 if error.file else 400, detail) from None
 

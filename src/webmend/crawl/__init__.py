@@ -1,1 +1,1 @@
-"""The fast path: the Scrapy spider, its engines, the router and the page check."""
+"""This package is the fast path: the Scrapy spider, its engines, the router and the page check."""

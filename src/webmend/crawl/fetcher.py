@@ -1,4 +1,4 @@
-"""Single URLs, through the same router, page check, politeness and ledger as a crawl."""
+"""Fetch single URLs through the same router, page check, politeness and ledger as a crawl."""
 
 import asyncio
 import uuid
@@ -16,10 +16,9 @@ from webmend.crawl import reactor
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
-from webmend.crawl.retrieval.middleware import install
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.results import CapturedCall, Fetched, FetchOptions, Guard
-from webmend.crawl.retrieval.retriever import Retriever
+from webmend.crawl.retrieval.results import Fetched, FetchOptions, Guard
+from webmend.crawl.retrieval.retriever import Retriever, install
 from webmend.crawl.router import Router
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -30,16 +29,16 @@ from webmend.project.site import Site, host_of
 from webmend.project.strategy import Strategy
 from webmend.secrets import scrub_url
 
-__all__ = ["CapturedCall", "Fetched", "Fetcher", "Guard", "find_browser", "site_of"]
+__all__ = ["Fetched", "Fetcher", "Guard", "find_browser", "site_of"]
 
 
 class Fetcher:
-    """A context manager whose methods block, and may be called from any number of threads.
+    """This context manager fetches URLs. Its methods block, and any thread may call them.
 
-    With a `site` it has that site's engines, strategies, login and pace, and stays on its hosts;
-    `draft` stands in for a site file that is not written yet. `guard` sees every request, redirect
-    and browser subrequest. With `trial`, no attempt counts as evidence for routing. It writes
-    attempts and no run, so nothing takes it for a crawl.
+    With a `site` it uses that site's engines, strategies, login and rate limits, and stays on its
+    hosts; `draft` replaces a site file that is not written yet. `guard` sees every request,
+    redirect and browser subrequest. With `trial`, no attempt counts as evidence for routing.
+    It writes attempts but no run to the ledger, so nothing mistakes it for a crawl.
     """
 
     def __init__(
@@ -75,18 +74,18 @@ class Fetcher:
     def fetch(
         self, url: str, *, engine: str | None = None, strategy: Strategy | None = None
     ) -> Fetched:
-        """`engine` allows no other. `strategy` replaces the family's, and makes it a trial."""
+        """Fetch a URL, with only `engine` if given. A `strategy` is a trial of an alternative."""
         deadline = monotonic() + self.plan.politeness.patience
         return self._fetch([url], FetchOptions(engine, strategy=strategy, deadline=deadline))[0]
 
     def fetch_all(
         self, urls: Iterable[str], *, engine: str | None = None, strategy: Strategy | None = None
     ) -> list[Fetched]:
-        """In the URLs' order, and as many at once as politeness allows."""
+        """Fetch as many URLs at once as politeness allows, and return the results in order."""
         return self._fetch(urls, FetchOptions(engine, strategy=strategy))
 
     def read(self, fetched: Fetched) -> PageResult | None:
-        """What a valid page of one of the site's families holds. Nothing is stored."""
+        """Extract the records of a valid page in one of the site's families, storing nothing."""
         page, site = fetched.page, self.plan.site
         if fetched.outcome != "valid" or not (page and site and (name := site.family_of(page.url))):
             return None
@@ -94,17 +93,13 @@ class Fetcher:
             self._readers[name] = FamilyReader(Family(self.project, self.plan.name, name))
         return self._readers[name].read(page, run=self.run, attempt=fetched.attempts[-1].attempt)
 
-    def flush(self) -> None:
-        """Wait until the attempts so far are in the ledger, which takes a second at most."""
-        self._journal.flush()
-
-    def _fetch(self, urls: Iterable[str], wanted: FetchOptions) -> list[Fetched]:
-        engine, strategy = wanted.engine, wanted.strategy
+    def _fetch(self, urls: Iterable[str], options: FetchOptions) -> list[Fetched]:
+        engine, strategy = options.engine, options.strategy
         for name in [*([engine] if engine else []), *(strategy.engines if strategy else [])]:
             if name not in self.plan.engines:
                 raise UsageError(f"there is no engine '{name}'", suggest(name, self.plan.engines))
-        wanted = replace(wanted, trial=self.trial or strategy is not None)
-        results = reactor.submit(self._retrieve(list(map(_request, urls)), wanted)).result()
+        options = replace(options, trial=self.trial or strategy is not None)
+        results = reactor.submit(self._retrieve(list(map(_request, urls)), options)).result()
         return [fetched or Fetched("unknown", "the fetcher was closed") for fetched in results]
 
     async def _open(self) -> None:
@@ -117,9 +112,9 @@ class Fetcher:
             self._running.result()
 
     async def _retrieve(
-        self, requests: list[Request], wanted: FetchOptions
+        self, requests: list[Request], options: FetchOptions
     ) -> list[Fetched | None]:
-        task = asyncio.gather(*(self._retriever.retrieve(request, wanted) for request in requests))
+        task = asyncio.gather(*(self._retriever.retrieve(request, options) for request in requests))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return await task
@@ -132,7 +127,7 @@ class Fetcher:
 
 
 class _IdleSpider(Spider):
-    """Download handlers need a running crawler, and this keeps one running."""
+    """This spider only keeps a crawler running, because download handlers need one."""
 
     name = "fetch"
     started: asyncio.Future[None]
@@ -143,10 +138,10 @@ class _IdleSpider(Spider):
 
 
 def site_of(project: Project, url: str) -> str | None:
-    """The site that a URL belongs to: one with a family for it, else one with its host."""
+    """Return the site that has a family for the URL, or else one that has its host."""
     sites = {}
     for name in project.site_names():
-        with suppress(UsageError):  # one broken file does not stop the others
+        with suppress(UsageError):  # One broken file must not hide the other sites.
             sites[name] = project.site(name)
     covering = [name for name, site in sites.items() if site.covers(url)]
     return min(covering, key=lambda name: not sites[name].family_of(url), default=None)
@@ -156,7 +151,7 @@ def _request(url: str) -> Request:
     with suppress(ValueError):
         if host_of(url):
             return Request(url)
-    raise UsageError(f"'{scrub_url(url)}' is no web address", "write it as https://HOST/PATH")
+    raise UsageError(f"'{scrub_url(url)}' is not a web address", "write it as https://HOST/PATH")
 
 
 def fetch_once(
@@ -167,14 +162,15 @@ def fetch_once(
         if chosen and chosen.kind == "browser" and not find_browser(chosen.executable):
             raise UsageError("no browser was found", BROWSER_HINT)
         if read and not (site and site.family_of(url)):
-            raise UsageError("no site here has a family for this URL", "leave out --record")
+            raise UsageError(f"no family matches {scrub_url(url)}", "leave out --record")
         fetched = fetcher.fetch(url, engine=engine)
         reading = fetcher.read(fetched) if read else None
     if save_to and fetched.page and fetched.outcome == "valid":
         try:
             write_atomically(save_to, fetched.page.body)
         except OSError as error:
-            raise UsageError(f"cannot be written: {error.strerror}", "check -o", save_to) from None
+            fix = "check the path after -o"
+            raise UsageError(f"cannot be written: {error.strerror}", fix, save_to) from None
     return fetched, reading
 
 

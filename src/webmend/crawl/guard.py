@@ -1,4 +1,4 @@
-"""Which URLs the fetch server may request for its callers."""
+"""The guard decides which URLs the fetch server may request for its callers."""
 
 import re
 import socket
@@ -12,7 +12,7 @@ Resolver = Callable[[str], Iterable[str]]
 
 PORTS = {"http": 80, "https": 443}
 HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z_][a-z0-9_-]*")
-MISLEADING = re.compile(r"[\x00-\x1f\x7f]|^[^/]*//[^/?#]*[\\ ]")  # parsers disagree on these
+MISLEADING = re.compile(r"[\x00-\x1f\x7f]|^[^/]*//[^/?#]*[\\ ]")  # Parsers disagree on these.
 NAT64 = ip_network("64:ff9b::/96")
 
 
@@ -21,7 +21,7 @@ def look_up(host: str) -> list[str]:
 
 
 def refusal(url: str, allowed: Sequence[str], resolve: Resolver = look_up) -> str | None:
-    """Why a URL must not be requested, or None if it may be.
+    """Return why a URL must not be requested, or None if it may be.
 
     `allowed` lists exceptions: host names, `host:port`, addresses and networks.
     """
@@ -47,14 +47,14 @@ def refusal(url: str, allowed: Sequence[str], resolve: Resolver = look_up) -> st
 
 
 def _canonical(host: str) -> str:
-    """As a browser reads it: `%31２7。0.0.1.` is 127.0.0.1."""
+    """Normalize a host as a browser does, so that `%31２7。0.0.1.` becomes 127.0.0.1."""
     return host if ":" in host else unquote(host).encode("idna").decode().lower().removesuffix(".")
 
 
 def _addresses(host: str, resolve: Resolver) -> list[Address]:
     if ":" in host:
         return [IPv6Address(host)]
-    with suppress(OSError):  # it also reads 2130706433, 0x7f.1 and 0177.0.0.1
+    with suppress(OSError):  # inet_aton also reads 2130706433, 0x7f.1 and 0177.0.0.1.
         return [IPv4Address(socket.inet_aton(host))]
     if not HOST_NAME.fullmatch(host):
         raise ValueError(host)
@@ -64,7 +64,7 @@ def _addresses(host: str, resolve: Resolver) -> list[Address]:
 
 
 def _unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 address stands for, if any."""
+    """Return the IPv4 address embedded in an IPv6 address, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in NAT64:

@@ -1,4 +1,4 @@
-"""Twisted's reactor on a thread of its own.
+"""Run Twisted's reactor on a thread of its own.
 
 A reactor can run only once in a process. This one never stops, so blocking code can start any
 number of crawls and fetchers, from any thread.

@@ -1,4 +1,4 @@
-"""A valid page to its ledger rows, its records and its links. There is no Scrapy in here."""
+"""Turn a valid page into its ledger rows, records and links. This module imports no Scrapy."""
 
 import hashlib
 import inspect
@@ -19,7 +19,7 @@ from webmend.project import Family, Project
 from webmend.project.site import Site, line_with
 from webmend.secrets import scrub_text, scrub_url
 
-FIRST, EACH_SHAPE, MOST = 8, 2, 24  # good pages kept for a family in one run
+KEEP_FIRST, KEEP_PER_SHAPE, KEEP_MAX = 8, 2, 24  # good pages kept for a family in one run
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class PageResult:
 
     @property
     def records(self) -> list[dict[str, Any]]:
-        """Those that passed, as a crawl writes them."""
+        """Return the records that passed their checks, as a crawl writes them."""
         return [as_record(item) for item in self.items if item.state == "delivered"]
 
 
@@ -42,7 +42,7 @@ def as_record(item: Item) -> dict[str, Any]:
 
 
 class FamilyReader:
-    """Reads one family's pages with its stable selectors, and on their slice its canary's too."""
+    """This reads a family's pages with the stable selectors, and a canary's slice with both."""
 
     def __init__(self, family: Family) -> None:
         self.family = family
@@ -56,7 +56,7 @@ class FamilyReader:
 
     @cached_property
     def digest(self) -> str:
-        """Changes with any file that could make the stable version read a page differently."""
+        """Hash every file that could make the stable version read a page differently."""
         family = self.family
         checks = family.project.root / "repair" / "checks.py"
         files = [family.schema_path, family.selectors.path(self.stable), checks]
@@ -111,14 +111,14 @@ class FamilyReader:
             problems=_plain(extraction.problems),
             validators=validators,
         )
-        wanted = (
+        should_keep = (
             any(one.problems for one in found)
-            or bool(self.schema.fields and not extraction.records)  # its rows may have been lost
+            or bool(self.schema.fields and not extraction.records)  # Its rows may have been lost.
             or url in self._fixture_urls
             or self._sample.takes(url, self._shape(extraction))
         )
         links = [link for one in found for urls in one.links.values() for link in urls]
-        keep = replace(page) if wanted else None  # without its tree
+        keep = replace(page) if should_keep else None  # The copy drops the parsed tree.
         return PageResult(visit, items, links, keep, extraction.passed())
 
     def _extract(self, version: int, page: Page) -> Extraction:
@@ -126,19 +126,19 @@ class FamilyReader:
             return Extraction(None)
         try:
             return self._extractors[version](page)
-        except Exception as error:  # the crawl goes on, since its pages are needed for the repair
+        except Exception as error:  # The crawl goes on, since the repair needs its pages.
             problem = Problem(LAYOUT, "schema", f"{type(error).__name__}: {error}")
             return Extraction(None, page_problems=[problem])
 
     def _shape(self, extraction: Extraction) -> tuple[object, ...]:
-        """Pages of one shape put the same demands on selectors."""
+        """Return a key that is equal for pages that put the same demands on selectors."""
         traits = {t for record in extraction.records for t in self.schema.variety(record.typed())}
         absent = frozenset(name for name, urls in extraction.links.items() if not urls)
         return extraction.layout, frozenset(traits), absent, len(extraction.records).bit_length()
 
 
 def readers_for(project: Project, name: str, site: Site) -> dict[str, FamilyReader]:
-    """A family may do without selectors, but not because its folder is spelt differently."""
+    """Build each family's reader, and refuse one that lacks selectors through a misspelling."""
     readers = {family: FamilyReader(Family(project, name, family)) for family in site.families}
     bare = [family for family, one in readers.items() if not one.family.selectors.versions()]
     strays = [one.name for one in project.families(name) if one.name not in readers] if bare else []
@@ -151,18 +151,18 @@ def readers_for(project: Project, name: str, site: Site) -> dict[str, FamilyRead
 
 
 class PageSample:
-    """The good pages to keep: the first few, a few of each shape, and a spread over the rest."""
+    """This picks good pages to keep: the first few, a few of each shape, and a spread of others."""
 
     def __init__(self) -> None:
         self._shapes: Counter[object] = Counter()
         self._lowest = 2**32
 
     def takes(self, url: str, shape: object) -> bool:
-        # Each new lowest hash is taken: those thin out as a crawl goes on, and come again next run.
+        # Each new lowest hash is taken, since those thin out as a crawl goes on and recur next run.
         rank, taken = zlib.crc32(url.encode()), self._shapes.total()
         spreads, self._lowest = rank < self._lowest, min(rank, self._lowest)
-        is_rare = self._shapes[shape] < (EACH_SHAPE if taken < 2 * FIRST else 1)
-        if taken < FIRST or (spreads and taken < 2 * FIRST) or (is_rare and taken < MOST):
+        is_rare = self._shapes[shape] < (KEEP_PER_SHAPE if taken < 2 * KEEP_FIRST else 1)
+        if taken < KEEP_FIRST * (2 if spreads else 1) or (is_rare and taken < KEEP_MAX):
             self._shapes[shape] += 1
             return True
         return False

@@ -1,4 +1,4 @@
-"""What a refresh starts from: the pages of a site's known records, as they were last read."""
+"""A refresh starts from the pages of a site's known records, as they were last read."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -30,20 +30,20 @@ class KnownPages:
         if not self.urls:
             fix = f"run `webmend crawl {site}` without --refresh"
             raise UsageError(f"no record of '{site}' has a page to visit again", fix)
-        self._visits = {v.url: v for v in visits if _still_holds(v, readers.get(v.family))}
+        self._visits = {v.url: v for v in visits if _is_reusable(v, readers.get(v.family))}
         self._items: dict[str, list[Item]] = defaultdict(list)
         attempts = [visit.attempt for visit in self._visits.values()]
-        wanted = "state = 'delivered' AND attempt IN (SELECT unnest(?::VARCHAR[]))"
-        for item in ledger.rows(Item, wanted, attempts):
+        where = "state = 'delivered' AND attempt IN (SELECT unnest(?::VARCHAR[]))"
+        for item in ledger.rows(Item, where, attempts):
             self._items[item.url].append(item)
 
     def conditions(self, url: str) -> dict[str, str]:
-        """The headers that let the server answer 304."""
+        """Return the conditional headers that let the server answer 304."""
         validators = self._visits[url].validators if url in self._visits else {}
         return {header: validators[key] for key, header in CONDITIONS.items() if key in validators}
 
     def unchanged(self, url: str, *, run: str, attempt: str) -> PageResult:
-        """The page's last reading, as one of this run's."""
+        """Return the page's last result, restamped as part of this run."""
         origin: dict[str, Any] = {"time": now(), "run": run, "attempt": attempt}
         items = sorted(self._items.pop(url, []), key=lambda item: item.position)
         return PageResult(
@@ -56,8 +56,8 @@ def validators_of(headers: Mapping[str, str], reader: FamilyReader) -> dict[str,
     return found | {"reader": reader.digest} if found else None
 
 
-def _still_holds(visit: Visit, reader: FamilyReader | None) -> bool:
-    """Whether reading the same bytes again would give the same records."""
+def _is_reusable(visit: Visit, reader: FamilyReader | None) -> bool:
+    """Tell whether reading the same bytes again would give the same records."""
     if not reader or not visit.validators or visit.problems or visit.canary:
         return False
     is_tested = reader.canary and reader.canary.takes(visit.url)

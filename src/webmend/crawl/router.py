@@ -1,4 +1,4 @@
-"""The order in which a URL's engines are tried: the site's policy, and what this crawl has seen."""
+"""The router orders a URL's engines by the site's policy and by what this crawl has seen."""
 
 import re
 import zlib
@@ -24,7 +24,7 @@ class Route:
 
 @dataclass
 class _EngineHealth:
-    """How one family's engines are doing."""
+    """This tracks the recent failures of one family's engines."""
 
     streaks: dict[str, int] = field(default_factory=dict)  # failures since the last valid page
     since_probe: int | None = 0  # None until a family with a policy has had its first page
@@ -32,7 +32,7 @@ class _EngineHealth:
 
 
 class Router:
-    """Puts an engine last while it keeps failing and another works, and probes it now and then."""
+    """A router puts an engine last while it fails and another works, and probes it at times."""
 
     def __init__(self, policy: RoutingPolicy, rules: RoutingRules) -> None:
         self._rules = rules
@@ -45,48 +45,48 @@ class Router:
 
     @classmethod
     def load(cls, project: Project, site: str) -> Self:
-        """Brings the site's policy up to date first, so that crawling is enough to learn."""
+        """Update the site's policy and load it, so that crawling alone learns routes."""
         (policy,) = update_routes(project, site)
         return cls(policy, project.policy().routing)
 
     def order(self, family: str, url: str, costs: Mapping[str, float]) -> Route:
-        """Every engine of `costs`, which is in the site's declared order. Ask once for a page."""
-        standing, declared = self._families[family], list(costs)
-        streaks = {name: standing.streaks[name] for name in declared if name in standing.streaks}
+        """Order the engines of `costs`, which is in declared order. Call this once per page."""
+        health, declared = self._families[family], list(costs)
+        streaks = {name: health.streaks[name] for name in declared if name in health.streaks}
         failing = [name for name, streak in streaks.items() if streak >= self._rules.patience]
         engines = [name for name in declared if name not in failing] + failing
         if engines == declared or len(failing) == len(streaks):
             return Route(declared, "the declared order")
         cheaper = [name for name in failing if costs[name] <= costs[engines[0]]]
-        if cheaper and self._probe_is_due(standing, url, min(streaks[name] for name in cheaper)):
+        if cheaper and self._probe_is_due(health, url, min(streaks[name] for name in cheaper)):
             rest = [name for name in engines if name not in cheaper]
             return Route(cheaper + rest, f"a probe: {', '.join(cheaper)} may work again")
-        return Route(engines, f"{standing.source}: {', '.join(failing)} keeps failing")
+        return Route(engines, f"{health.source}: {', '.join(failing)} keeps failing")
 
     def observe(self, family: str, engine: str, outcome: str) -> None:
-        standing = self._families[family]
+        health = self._families[family]
         if outcome == "valid":
-            if standing.streaks.get(engine, 0) >= self._rules.patience:
-                standing.source = "this run"
-            standing.streaks[engine] = 0
+            if health.streaks.get(engine, 0) >= self._rules.patience:
+                health.source = "this run"
+            health.streaks[engine] = 0
         elif outcome in ENGINE_FAULTS:
-            standing.streaks[engine] = standing.streaks.get(engine, 0) + 1
+            health.streaks[engine] = health.streaks.get(engine, 0) + 1
 
-    def _probe_is_due(self, standing: _EngineHealth, url: str, streak: int) -> bool:
-        """The gap between probes doubles with each failure, up to `probe_every`."""
+    def _probe_is_due(self, health: _EngineHealth, url: str, streak: int) -> bool:
+        """Tell whether to probe now. The gap doubles with each failure, up to `probe_every`."""
         every = self._rules.probe_every
-        if standing.since_probe is None:
+        if health.since_probe is None:
             # Every crawl probes by its second page. Lone fetches do so for one URL in `every`.
-            standing.since_probe = every - (2 if zlib.crc32(url.encode()) % every else 1)
-        standing.since_probe += 1
-        if standing.since_probe < min(2 << min(streak - self._rules.patience, 30), every):
+            health.since_probe = every - (2 if zlib.crc32(url.encode()) % every else 1)
+        health.since_probe += 1
+        if health.since_probe < min(2 << min(streak - self._rules.patience, 30), every):
             return False
-        standing.since_probe = 0
+        health.since_probe = 0
         return True
 
 
 def group_of(url: str) -> str:
-    """The family of a URL that no site declares: its host and path shape, as `a.example/p/*`."""
+    """Return a family name for an undeclared URL from its host and path, as `a.example/p/*`."""
     parts = urlsplit(url)
     *folders, last = parts.path.strip("/").split("/")
     shape = [name.lower() if SECTION.fullmatch(name) else "*" for name in folders[:2]]

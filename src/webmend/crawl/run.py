@@ -1,4 +1,4 @@
-"""Crawling a site from blocking code."""
+"""Crawl a site from blocking code."""
 
 from collections.abc import Callable
 from concurrent.futures import wait
@@ -25,7 +25,7 @@ def crawl(
     refresh: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Run:
-    """Crawl a site once. Ctrl-C ends it in good order, as an interrupted run."""
+    """Crawl a site once. Ctrl-C ends it cleanly, as an interrupted run."""
     options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, progress)
     session = Session(project, site, options)
     session.begin()

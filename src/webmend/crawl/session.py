@@ -1,4 +1,4 @@
-"""One crawl of one site: what it has done, what comes next, and when it ends."""
+"""A session tracks one crawl of one site: what it has done, what comes next, and when it ends."""
 
 import uuid
 from collections import Counter
@@ -9,9 +9,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from webmend.crawl.frontier import Frontier
-from webmend.crawl.journal import Journal
-from webmend.crawl.output import STDOUT, RecordWriter
+from webmend.crawl.frontier import CircuitBreaker, Frontier, PaginationLoopDetector
+from webmend.crawl.journal import STDOUT, Journal, RecordWriter
 from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.plan import RetrievalPlan
@@ -19,7 +18,6 @@ from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
-from webmend.crawl.stopping import CircuitBreaker, PaginationLoopDetector
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
@@ -43,7 +41,7 @@ class CrawlOptions:
 
 
 class Session:
-    """Making one reads and checks all of the site's files, and changes nothing."""
+    """Creating a session reads and checks all of the site's files, and changes nothing."""
 
     def __init__(self, project: Project, name: str, options: CrawlOptions) -> None:
         self.project, self.name, self.options = project, name, options
@@ -57,7 +55,7 @@ class Session:
         self.sitemaps = set(self.site.sitemaps)
         self.counts: Counter[str] = Counter()
         self.ending: tuple[str, str] | None = None
-        self.under_way = self._asked = 0
+        self.in_flight = self._asked = 0
         self._given_up: set[str] = set()
         self._orphans: dict[str, str] = {}  # URL to attempt
 
@@ -69,7 +67,7 @@ class Session:
             output = RecordWriter(self.options.output, keyed) if self.options.output else None
             self.run = self._new_run()
             if output:
-                stack.callback(lambda: output.close(keep_former=self.run.state != "complete"))
+                stack.callback(lambda: output.close(keep_old=self.run.state != "complete"))
             if self.options.resume:
                 self._resume(output)
             start = self.known.urls if self.known else [*self.plan.start_urls, *self.site.sitemaps]
@@ -86,30 +84,30 @@ class Session:
             self._cleanup = stack.pop_all()
 
     def next_url(self) -> str | None:
-        """None if there is nothing to ask for at the moment."""
+        """Return the next URL to request, or None if there is none at the moment."""
         limit = self.options.max_pages
-        if self.ending or self.under_way >= self.plan.politeness.concurrency * 2:
+        if self.ending or self.in_flight >= self.plan.politeness.concurrency * 2:
             return None
         if limit and self._asked >= limit:
-            if not self.under_way and self.frontier.pop():
+            if not self.in_flight and self.frontier.pop():
                 self.stop("limit", f"reached the limit of {limit} pages")
             return None
-        while (url := self.frontier.pop()) and self.breaker.is_hopeless(self._family_of(url)):
+        while (url := self.frontier.pop()) and self.breaker.has_given_up(self._family_of(url)):
             self._given_up.add(self._family_of(url))
         if url:
-            self.under_way += 1
+            self.in_flight += 1
             self._asked += url not in self.sitemaps
         return url
 
-    def wanted(self, url: str) -> FetchOptions:
+    def options_for(self, url: str) -> FetchOptions:
         conditions = self.known.conditions(url) if self.known else {}
         return FetchOptions(
             family=self._family_of(url), raw=url in self.sitemaps, conditions=conditions
         )
 
     def take(self, url: str, fetched: Fetched | None) -> PageResult | None:
-        """Account for a URL that was asked for."""
-        self.under_way -= 1
+        """Process the result for a URL that `next_url` gave out."""
+        self.in_flight -= 1
         if not fetched:
             return None
         if fetched.outcome != "valid" or not fetched.page:
@@ -123,7 +121,7 @@ class Session:
         return reading and self._store(url, fetched.page, reading)
 
     def watch(self) -> None:
-        """Called often, to end the crawl when it is time."""
+        """Stop the crawl if it has hit a limit or cannot go on. Call this often."""
         seconds = self.options.max_seconds
         if isinstance(self.journal.fault, BrokenPipeError):
             self.stop("interrupted", "the output was closed")
@@ -131,9 +129,9 @@ class Session:
             self.stop("failed", f"cannot write: {self.journal.fault}")
         elif seconds and monotonic() - self._began >= seconds:
             self.stop("limit", f"reached the limit of {seconds:g} seconds")
-        elif self.breaker.has_only_failed_for(self._patience()):
+        elif self.breaker.has_only_failed_for(self._failure_timeout()):
             self.stop("unreachable", f"nothing but failures; {self.breaker.last_failure}")
-        elif self._given_up and not self.breaker.promises_records():
+        elif self._given_up and not self.breaker.can_yield_records():
             self.stop(*self._natural_ending())
 
     def stop(self, state: str, reason: str) -> None:
@@ -143,7 +141,7 @@ class Session:
     def progress(self) -> str:
         counts = self.counts
         done = ", ".join(f"{counts[k]} {k}" for k in ("pages", "records", "quarantined", "failed"))
-        return f"{self.name}: {done}, {len(self.frontier) + self.under_way} to go"
+        return f"{self.name}: {done}, {len(self.frontier) + self.in_flight} to go"
 
     def end(self) -> Run:
         """Write the run's last row. Blocks until everything is on disk."""
@@ -151,17 +149,19 @@ class Session:
             try:
                 self.journal.close()
             except UsageError as error:
-                with suppress(OSError):  # the ledger may be what is full
+                with suppress(OSError):  # The ledger's own disk may be the full one.
                     self._conclude("failed", error.problem)
                 raise
             self._conclude(*self.ending or self._natural_ending())
         return self.run
 
-    def _patience(self) -> float:
-        """Seconds of nothing but failures. A pause that ends about then may show that it helped."""
-        rules, paces = self.plan.politeness, self.retriever.transport.paces.values()
-        is_resuming = any(pace.pause_ends_within(rules.patience - rules.max_wait) for pace in paces)
-        slowest = max((pace.delay for pace in paces), default=0)
+    def _failure_timeout(self) -> float:
+        """Return how long only failures may last. A pause ending then gets time to help."""
+        rules, throttles = self.plan.politeness, self.retriever.transport.throttles.values()
+        is_resuming = any(
+            throttle.pause_ends_within(rules.patience - rules.max_wait) for throttle in throttles
+        )
+        slowest = max((throttle.delay for throttle in throttles), default=0)
         return (rules.patience if is_resuming else rules.max_wait) + 2 * slowest
 
     def _conclude(self, state: str, reason: str) -> None:
@@ -192,7 +192,7 @@ class Session:
         return reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
 
     def _store(self, url: str, page: Page, reading: PageResult) -> PageResult | None:
-        """None if another address has already led to this page."""
+        """Queue the page's links and store it. Return None if another URL already led to it."""
         done = self.frontier.claim(url, page.url)
         links = [] if self.known else self.loops.links_to_follow(url, reading)
         found = self.frontier.follow(links)
@@ -234,7 +234,7 @@ class Session:
         return Run(run=run, site=self.name, started=started, mode=mode)
 
     def _resume(self, output: RecordWriter | None) -> None:
-        """Go on with the last run, if it is unfinished."""
+        """Continue the last run, if it is unfinished."""
         runs = self.ledger.rows(Run, "site = ? AND mode = ?", self.name, self.run.mode)
         if not runs or runs[-1].state == "complete":
             return

@@ -1,4 +1,4 @@
-"""Scrapy's settings for webmend's own crawls. A project's scrapy.cfg points here."""
+"""These are Scrapy's settings for webmend's own crawls. A project's scrapy.cfg points here."""
 
 from importlib.metadata import version
 

@@ -1,4 +1,4 @@
-"""What a sitemap lists."""
+"""Read the URLs that a sitemap lists."""
 
 from urllib.parse import urljoin
 
@@ -11,7 +11,7 @@ MAX_BYTES = 50 * 2**20  # the protocol's own limit
 
 
 def listed_in(page: Page) -> tuple[list[str], list[str]]:
-    """Further sitemaps, and pages. Raises ValueError if it is no sitemap."""
+    """Return the listed sitemaps and pages. Raise ValueError if the page is not a sitemap."""
     if page.url.endswith("/robots.txt"):
         return list(sitemap_urls_from_robots(page.body, page.url)), []
     try:
@@ -21,5 +21,5 @@ def listed_in(page: Page) -> tuple[list[str], list[str]]:
     except Exception as error:
         raise ValueError(f"it cannot be read as a sitemap: {error}") from None
     if sitemap.type not in ("sitemapindex", "urlset"):
-        raise ValueError("it is no sitemap")
+        raise ValueError("it is not a sitemap")
     return (urls, []) if sitemap.type == "sitemapindex" else ([], urls)

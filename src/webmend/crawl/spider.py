@@ -1,4 +1,4 @@
-"""The Scrapy spider behind every site file."""
+"""This Scrapy spider runs every site file."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 
 from webmend.crawl.reader import PageResult
-from webmend.crawl.retrieval.middleware import FETCHED, WANTED, install
+from webmend.crawl.retrieval.retriever import FETCHED, OPTIONS, install
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.errors import UsageError
 from webmend.project import Project
@@ -23,7 +23,7 @@ TICK, SHOW_EVERY, REPEAT_EVERY = 0.2, 2.0, 20.0  # seconds
 
 
 class SiteSpider(Spider):
-    """Asks for what its session wants next, and hands it what comes back."""
+    """This spider requests the URLs that its session gives it, and hands back the results."""
 
     name = "webmend"
     session: Session
@@ -35,11 +35,11 @@ class SiteSpider(Spider):
         return spider
 
     async def start(self) -> AsyncIterator[Request]:
-        """A few URLs at a time, so that limits are exact and a waiting URL is only a string."""
+        """Yield a few URLs at a time, so limits are exact and a waiting URL is only a string."""
         session, self._answered = self.session, asyncio.Event()
         watching = asyncio.create_task(self._watch())
         try:
-            while (url := session.next_url()) or session.under_way:
+            while (url := session.next_url()) or session.in_flight:
                 if not url:
                     self._answered.clear()
                     await self._answered.wait()
@@ -54,10 +54,10 @@ class SiteSpider(Spider):
         return iter(())
 
     def _request(self, url: str) -> Request | None:
-        meta = {"url": url, WANTED: self.session.wanted(url)}
+        meta = {"url": url, OPTIONS: self.session.options_for(url)}
         try:
             return Request(url, self.parse, errback=self._failed, meta=meta, dont_filter=True)
-        except ValueError:  # a link that is no address after all
+        except ValueError:  # The link is not a valid URL after all.
             self.session.take(url, None)
             return None
 
@@ -86,7 +86,7 @@ class SiteSpider(Spider):
 
 
 class CommandSpider(SiteSpider):
-    """For `scrapy crawl SITE`: ends its session, and yields the records to Scrapy's feeds."""
+    """This runs `scrapy crawl SITE`. It owns its session, and yields records to Scrapy's feeds."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -113,7 +113,7 @@ class CommandSpider(SiteSpider):
 
 
 class SiteLoader:
-    """Shows the project's sites to the `scrapy` command as spiders."""
+    """This loader shows the project's sites to the `scrapy` command as spiders."""
 
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> Self:

@@ -1,1 +1,1 @@
-"""A small shop on loopback, and the whole loop told on it."""
+"""The demo runs the whole repair loop on a small shop that is served on loopback."""

@@ -1,4 +1,4 @@
-"""The demo shop's pages, before and after its redesign."""
+"""Render the demo shop's pages, before and after its redesign."""
 
 import json
 from collections.abc import Sequence
@@ -9,6 +9,11 @@ from itertools import product
 WOODS = ("Alder", "Birch", "Cedar", "Hazel", "Larch", "Rowan")
 WARES = {"kitchen": ("Kettle", "Teapot", "Ladle"), "garden": ("Trowel", "Planter", "Rake")}
 PAGE_SIZE = 8
+STYLE = """body{font:16px/1.5 system-ui;margin:auto;max-width:52em;padding:1em}
+header,footer,aside{background:#f3f1ec;padding:.6em 1em;margin:1em 0}a{margin-right:1em}
+img{height:110px;width:110px}ul{display:flex;flex-wrap:wrap;gap:1.5em;list-style:none;padding:0}"""
+PHOTO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><path d="M0 0h8v8H0z"
+fill="#dde5dc"/><circle cx="4" cy="4" r="2" fill="#7a9478"/></svg>"""
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Product:
 
 
 def catalogue(*, later: bool = False) -> list[Product]:
-    """`later` is the same shop some weeks on, when a few prices have really changed."""
+    """Return the products. With `later`, a few prices have really changed some weeks on."""
     wares = [(category, ware) for category, names in WARES.items() for ware in names]
     products = []
     for number, ((category, ware), wood) in enumerate(product(wares, WOODS)):
@@ -35,13 +40,6 @@ def catalogue(*, later: bool = False) -> list[Product]:
         sku, name = f"FW-{4100 + number * 7}", f"{wood} {ware}"
         products.append(Product(sku, name, category, price.scaleb(-2), was, number % 7 != 3))
     return products
-
-
-STYLE = """body{font:16px/1.5 system-ui;margin:auto;max-width:52em;padding:1em}
-header,footer,aside{background:#f3f1ec;padding:.6em 1em;margin:1em 0}a{margin-right:1em}
-img{height:110px;width:110px}ul{display:flex;flex-wrap:wrap;gap:1.5em;list-style:none;padding:0}"""
-PHOTO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 8 8"><path d="M0 0h8v8H0z"
-fill="#dde5dc"/><circle cx="4" cy="4" r="2" fill="#7a9478"/></svg>"""
 
 
 def frame(title: str, content: str) -> str:
@@ -78,7 +76,7 @@ def classic_product(product: Product, related: Sequence[Product]) -> str:
 
 
 def new_product(product: Product, related: Sequence[Product]) -> str:
-    """The class `price` now marks the former price and the carousel's, but not the real one."""
+    """Render the redesign, where class `price` marks old and carousel prices, not the real one."""
     was = f'<del><p class="price">£{product.was}</p></del>' if product.was else ""
     offer = f"""{was}<strong data-role="amount">£{product.price}</strong>
 <small>Delivery <span class="fee">£3.95</span></small>"""
@@ -90,7 +88,7 @@ def new_product(product: Product, related: Sequence[Product]) -> str:
 
 
 def shell(page: str) -> str:
-    """The same page as a script would draw it: nothing but a mount point until then."""
+    """Render an empty shell, which holds only a mount point until its script draws the page."""
     return f"""<!doctype html>
 <html lang="en-GB"><head><meta charset="utf-8"><title>Fernwick</title></head>
 <body><div id="root"></div><script src="/app.js?page={page}"></script></body></html>"""

@@ -1,4 +1,4 @@
-"""The demo shop's server. `POST /design/<name>` redesigns it while it runs."""
+"""This server runs the demo shop. `POST /design/<name>` redesigns it while it runs."""
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,7 +22,8 @@ class Shop:
         try:
             self._server = _Server(("127.0.0.1", port), _Handler)
         except OSError as error:
-            raise UsageError(f"port {port}: {error.strerror}", "choose another") from None
+            problem = f"cannot listen on port {port}: {error.strerror}"
+            raise UsageError(problem, "choose another --port") from None
         self._server.shop = self
         self.port = self._server.server_port
         self.url = f"http://127.0.0.1:{self.port}"
@@ -36,7 +37,7 @@ class Shop:
         self._server.server_close()
 
     def answer(self, target: str) -> tuple[str | None, str]:
-        """The body for a path and query, if there is one, and its type."""
+        """Return the body for a path and query, or None if there is none, and its media type."""
         address = urlsplit(target)
         path, query = address.path, dict(parse_qsl(address.query))
         if path == "/robots.txt":

@@ -1,4 +1,4 @@
-"""The demo: real commands, run on the shop while it changes."""
+"""The demo runs real commands on the shop while the shop changes."""
 
 import json
 import shlex
@@ -21,12 +21,12 @@ TEMPTING = "(//p[@class='price'])[last()]"
 
 
 class DemoError(Exception):
-    """A command did not end as the story says."""
+    """A command ended with a status that the demo did not expect."""
 
 
 @dataclass(frozen=True)
 class DemoRunner:
-    """Where the story is told."""
+    """These callbacks show the demo's text and run its commands."""
 
     chapter: Callable[[str, str], None]  # a title, and what is about to happen
     say: Callable[[str], None]
@@ -37,17 +37,17 @@ class DemoRunner:
             raise DemoError(f"`webmend {line}` ended with status {actual}, not {status}")
 
 
-def tell(stage: DemoRunner, folder: Path | None = None) -> None:
+def tell(runner: DemoRunner, folder: Path | None = None) -> None:
     project = init(folder or _unused("webmend-demo"), "spiders", "selectors")
     with _shop_for(project) as shop, chdir(project.root):
-        _healthy(stage, project, shop)
-        _broken(stage, shop)
-        _refused(stage, project)
-        _repaired(stage, project)
-        _rolled_out(stage)
-        _empty_shell(stage, shop)
-    stage.chapter("Your turn", f"The project is in {project.root}. In that folder, try:")
-    stage.say(
+        _healthy(runner, project, shop)
+        _broken(runner, shop)
+        _refused(runner, project)
+        _repaired(runner, project)
+        _rolled_out(runner)
+        _empty_shell(runner, shop)
+    runner.chapter("Your turn", f"The project is in {project.root}. In that folder, try:")
+    runner.say(
         "  git log --oneline      every change is a commit, with its report in repair/reports/\n"
         "  webmend events shop    every decision, and its reason\n"
         "  webmend ui             the same loop in Dagster\n"
@@ -55,78 +55,78 @@ def tell(stage: DemoRunner, folder: Path | None = None) -> None:
     )
 
 
-def _healthy(stage: DemoRunner, project: Project, shop: Shop) -> None:
-    stage.chapter("A healthy crawl", f"A shop runs at {shop.url}. Its selectors are plain YAML.")
-    stage.run("crawl shop -o .webmend/before.jsonl")
-    _show_first(stage, "before")
-    stage.run("fixtures add shop")
+def _healthy(runner: DemoRunner, project: Project, shop: Shop) -> None:
+    runner.chapter("A healthy crawl", f"A shop runs at {shop.url}. Its selectors are plain YAML.")
+    runner.run("crawl shop -o .webmend/before.jsonl")
+    _show_first(runner, "before")
+    runner.run("fixtures add shop")
     commit_files(project, "Keep known-good pages of the shop", "fixtures")
 
 
-def _broken(stage: DemoRunner, shop: Shop) -> None:
+def _broken(runner: DemoRunner, shop: Shop) -> None:
     shop.design = "new"
-    stage.chapter(
+    runner.chapter(
         "The shop is redesigned",
         "The old price selector still matches, but now it hits former prices and other products'.\n"
         "Those records are quarantined with their pages, and never reach the output.",
     )
-    stage.run("crawl shop -o .webmend/broken.jsonl", status=1)
+    runner.run("crawl shop -o .webmend/broken.jsonl", status=1)
 
 
-def _refused(stage: DemoRunner, project: Project) -> None:
-    stage.chapter(
+def _refused(runner: DemoRunner, project: Project) -> None:
+    runner.chapter(
         "A tempting fix is refused",
         f"{TEMPTING} finds one well-formed price on every page.\n"
         "A hand edit passes through the same gate as any proposer's.",
     )
     answer = {"answers": [{"target": "price", "xpath": TEMPTING}]}
     (project.state / "tempting.json").write_text(json.dumps(answer))
-    stage.run("repair --candidate .webmend/tempting.json", status=1)
+    runner.run("repair --candidate .webmend/tempting.json", status=1)
 
 
-def _repaired(stage: DemoRunner, project: Project) -> None:
-    stage.chapter(
+def _repaired(runner: DemoRunner, project: Project) -> None:
+    runner.chapter(
         "The right fix passes",
         "The built-in proposer looks for the known-good values on the new pages. The gate replays\n"
         "its answer on old pages and new, and the change waits on a branch for a person.",
     )
-    stage.run("repair")
+    runner.run("repair")
     [case] = Cases(project.state).live()
-    stage.say(f"\n{summarize_case(project, case.id).diff}")
-    stage.run(f"review approve {case.id} --reason 'the values match the pages'")
+    runner.say(f"\n{summarize_case(project, case.id).diff}")
+    runner.run(f"review approve {case.id} --reason 'the values match the pages'")
 
 
-def _rolled_out(stage: DemoRunner) -> None:
-    stage.chapter(
+def _rolled_out(runner: DemoRunner) -> None:
+    runner.chapter(
         "A canary, then every page",
         "The new version takes a slice of the URLs. The others still fail, and are kept.",
     )
-    stage.run("crawl shop -o .webmend/canary.jsonl", status=1)
-    stage.run("rollout status")
-    stage.run("rollout promote shop/product")
-    stage.run("backfill shop -o .webmend/recovered.jsonl")
-    stage.run("crawl shop -o .webmend/after.jsonl")
-    _show_first(stage, "after")
+    runner.run("crawl shop -o .webmend/canary.jsonl", status=1)
+    runner.run("rollout status")
+    runner.run("rollout promote shop/product")
+    runner.run("backfill shop -o .webmend/recovered.jsonl")
+    runner.run("crawl shop -o .webmend/after.jsonl")
+    _show_first(runner, "after")
 
 
-def _empty_shell(stage: DemoRunner, shop: Shop) -> None:
+def _empty_shell(runner: DemoRunner, shop: Shop) -> None:
     title = "The shop moves into JavaScript"
     if not find_browser():
-        stage.chapter(title, "Skipped: this part needs a browser. Install Chromium to see it.")
+        runner.chapter(title, "Skipped: this part needs a browser. Install Chromium to see it.")
         return
     shop.design = "app"
-    stage.chapter(
+    runner.chapter(
         title,
         "Product pages now come as empty shells with status 200. That is no selector's fault:\n"
         "the page check sends them to the browser, and routing learns to go there first.",
     )
-    stage.run(f"fetch {shop.url}{catalogue()[0].path} -o .webmend/rendered.html")
-    stage.run("crawl shop --max-pages 10 -o .webmend/rendered.jsonl")
-    stage.run("routes")
+    runner.run(f"fetch {shop.url}{catalogue()[0].path} -o .webmend/rendered.html")
+    runner.run("crawl shop --max-pages 10 -o .webmend/rendered.jsonl")
+    runner.run("routes")
 
 
-def _show_first(stage: DemoRunner, name: str) -> None:
-    stage.say(min(Path(f".webmend/{name}.jsonl").read_text("utf-8").splitlines()))
+def _show_first(runner: DemoRunner, name: str) -> None:
+    runner.say(min(Path(f".webmend/{name}.jsonl").read_text("utf-8").splitlines()))
 
 
 def _shop_for(project: Project) -> Shop:

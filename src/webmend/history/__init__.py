@@ -1,1 +1,1 @@
-"""What happened: the ledger, kept pages, cases and routing policies."""
+"""This package stores what happened: the ledger, kept pages, cases and routing policies."""

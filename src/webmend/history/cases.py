@@ -1,4 +1,4 @@
-"""Cases: one for each cause of failure, from its first alarm to its end."""
+"""A case tracks one cause of failure, from its first alarm until it is resolved."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ State = Literal["open", "in_review", "needs_person", "approved", "rejected", "re
 
 
 class Alarm(Model):
-    """One thing that is wrong with a run."""
+    """An alarm reports one thing that is wrong with a run."""
 
     kind: Kind = "selectors"
     family: str
@@ -37,7 +37,7 @@ class Alarm(Model):
 
 
 class RejectedCandidate(Model):
-    """A candidate that a reviewer rejected or a rollout took back. It is not offered again."""
+    """This candidate was rejected in review or rolled back, so it is not offered again."""
 
     reason: str
     selectors: dict[str, Selector] = {}  # by target
@@ -55,7 +55,7 @@ class Case(Stored):
     updated: datetime = Setting(default_factory=now)
     alarms: list[Alarm] = []
     runs: list[str] = []  # those that failed, the latest last
-    tried: str = ""  # stands for the evidence that proposers last had; they wait for other
+    tried: str = ""  # This identifies the evidence that proposers last saw; they wait for new.
     branch: str | None = None
     pull_request: str | None = None  # its web address
     versions: dict[str, int] = {}  # what its change rolls out, by track
@@ -91,12 +91,12 @@ class Cases:
         return _read(self.folder(case_id) / "case.json")
 
     def open(self, kind: Kind, site: str, family: str, reason: str, **facts: Any) -> Case:
-        """The family's live case of this kind, which is new only if it has none."""
+        """Return the family's live case of this kind, and open one only if it has none."""
         with lock(self.state, "cases"):
             earlier = [c for c in self.all() if (c.kind, c.site, c.family) == (kind, site, family)]
             if live := next((case for case in earlier if case.state != "resolved"), None):
                 return live
-            # A design that comes and goes does not bring back the versions that were turned down.
+            # Rejected versions carry over, so a design that comes and goes cannot bring them back.
             past = [
                 RejectedCandidate(reason=offer.reason, versions=offer.versions)
                 for case in earlier[-1:]
@@ -109,14 +109,14 @@ class Cases:
             return self._save(case)
 
     def update(self, case: Case, **facts: Any) -> Case:
-        """Change some facts of the case as it is stored now, which others may have changed."""
+        """Change some fields of the case as it is stored now, since others may have changed it."""
         with lock(self.state, "cases"):
             return self._save(self.get(case.id).model_copy(update=facts))
 
     def move(
         self, case: Case, state: State, reason: str, *, actor: str | None = None, **facts: Any
     ) -> Case:
-        """Change a case's state. Only a real change is an event."""
+        """Change a case's state, and log an event only if the state is new."""
         with lock(self.state, "cases"):
             stored = self.get(case.id)
             moved = stored.model_copy(update={"state": state, "reason": reason, **facts})

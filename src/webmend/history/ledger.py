@@ -1,4 +1,4 @@
-"""The ledger: DuckDB views over Parquet segments.
+"""The ledger is a set of DuckDB views over Parquet segments.
 
 A DuckDB file admits one writer and then no reader. Segments let any number of crawls write while
 anyone reads, and a batch that has been appended survives `kill -9`.
@@ -6,7 +6,7 @@ anyone reads, and a batch that has been appended survives `kill -9`.
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,24 +39,21 @@ class Ledger:
     def segments(self) -> Segments:
         return Segments(self.folder)
 
-    def append(self, rows: Iterable[Row]) -> None:
+    def add(self, *rows: Row) -> None:
         """Write one segment for each table among the rows. They are on disk when this returns."""
         self._prepare()
         by_table: dict[type[Row], list[Row]] = defaultdict(list)
         for row in rows:
             by_table[type(row)].append(row)
-        # A run's last row goes last, so that a run which reads as ended is whole.
+        # The run's row is written last, so a run that reads as ended has all its other rows.
         for table in sorted(by_table, key=TABLES.index, reverse=True):
             self.segments.write(table, by_table[table])
 
-    def add(self, *rows: Row) -> None:
-        self.append(rows)
-
     @contextmanager
     def connect(self, *tables: type[Row]) -> Iterator[duckdb.DuckDBPyConnection]:
-        """A connection with a view for each of the tables, or for all."""
+        """Open a connection with a view for each of the given tables, or for all tables."""
         self._prepare()
-        with self.segments.held_still(), cursor() as opened:
+        with self.segments.frozen(), cursor() as opened:
             for table in tables or TABLES:
                 opened.execute(f"CREATE TEMP VIEW {self._view(table)}")
             yield opened
@@ -68,14 +65,14 @@ class Ledger:
     def rows(
         self, table: type[R], where: str = "true", *parameters: object, without: Container[str] = ()
     ) -> list[R]:
-        """A table's rows, oldest first. Values go in `parameters`, never in `where`."""
-        # By name, since a later release may add columns.
-        wanted = ", ".join(f'"{column}"' for column in columns(table) if column not in without)
-        sql = f"SELECT {wanted} FROM {table.table} WHERE {where} ORDER BY time"
+        """Return a table's rows, oldest first. Values go in `parameters`, never in `where`."""
+        # Columns are selected by name, since a later release may add more.
+        names = ", ".join(f'"{column}"' for column in columns(table) if column not in without)
+        sql = f"SELECT {names} FROM {table.table} WHERE {where} ORDER BY time"
         return self._select(table, sql, parameters)
 
     def ask(self, sql: str) -> Result:
-        """A user's own query."""
+        """Run a user's own query, and report any error in it as a UsageError."""
         try:
             if not duckdb.extract_statements(sql):
                 raise duckdb.ParserException("the query is empty")
@@ -115,9 +112,9 @@ class Ledger:
         return view
 
     def _prepare(self) -> None:
-        """Lay out a new ledger, or bring along one that was moved or has gained columns."""
+        """Create a new ledger, or update one that was moved or has gained columns."""
         stamp, views = self.folder / "format.json", self.state / "ledger.duckdb"
-        wanted = {
+        expected = {
             "format": FORMAT,
             "folder": str(self.folder),
             "tables": {table.table: list(columns(table)) for table in TABLES},
@@ -126,24 +123,24 @@ class Ledger:
             found = json.loads(stamp.read_bytes()) if stamp.exists() else {}
         except ValueError:
             raise UsageError("is damaged", "delete it, and it is written again", stamp) from None
-        if found == wanted and views.exists():
+        if found == expected and views.exists():
             return
         if found.get("format", FORMAT) != FORMAT:
             raise UsageError("written by a later release", "upgrade webmend", stamp)
         for table in TABLES:
             self.segments.write(table, [])
-        with TemporaryDirectory() as scratch:  # DuckDB cannot write a database under a `?`
+        with TemporaryDirectory() as scratch:  # DuckDB cannot write to a path with a `?`.
             with connection(built := Path(scratch, views.name)) as opened:
                 for table in TABLES:
                     opened.execute(f"CREATE VIEW {self._view(table)}")
             write_atomically(views, built.read_bytes())
         # A project that only uses the add-on has no rule of its own to keep this out of git.
         write_atomically(self.state / ".gitignore", b"*\n")
-        write_atomically(stamp, json.dumps(wanted).encode())
+        write_atomically(stamp, json.dumps(expected).encode())
 
 
 def _rows(opened: duckdb.DuckDBPyConnection) -> Iterator[list[Any]]:
-    """A batch at a time, so that a large result is never held twice."""
+    """Yield the rows a batch at a time, so that a large result is never held twice."""
     is_json = [str(column[1]) == "JSON" for column in opened.description or ()]
     while batch := opened.fetchmany(BATCH):
         for row in batch:

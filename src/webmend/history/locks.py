@@ -1,4 +1,4 @@
-"""Named locks in the state folder. The system frees one when its process dies."""
+"""Named locks live in the state folder. The system frees one when its process dies."""
 
 from pathlib import Path
 
@@ -7,14 +7,13 @@ from filelock import BaseFileLock, FileLock, Timeout
 from webmend.errors import UsageError
 from webmend.project import Project
 
+PATIENCE = 0.5  # seconds, because `is_running` holds the lock for a moment
+
 
 def lock(state: Path, name: str) -> BaseFileLock:
-    """Waits for other processes and threads, and can be entered again by its holder."""
+    """Return a reentrant lock that waits for other processes and threads."""
     (state / "locks").mkdir(parents=True, exist_ok=True)
     return FileLock(state / "locks" / f"{name}.lock", is_singleton=True)
-
-
-PATIENCE = 0.5  # seconds: `is_running` holds the lock for a moment
 
 
 def lock_site(project: Project, site: str) -> BaseFileLock:

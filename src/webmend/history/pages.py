@@ -1,4 +1,4 @@
-"""Kept pages: scrubbed, compressed, and named by their content."""
+"""Kept pages are stored scrubbed and compressed, and are named by a hash of their content."""
 
 import gzip
 import hashlib
@@ -25,7 +25,7 @@ class PageStore:
         return page_id
 
     def page_of(self, visit: Visit) -> Page | None:
-        """A visit's page, if it was kept and is still whole."""
+        """Return a visit's page, or None if it was not kept or is damaged."""
         if not visit.page:
             return None
         try:

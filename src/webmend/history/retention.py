@@ -1,4 +1,4 @@
-"""Bounding the disk: merging segments, and dropping what is old and needed by nothing."""
+"""Limit disk use by merging segments and dropping old data that nothing needs."""
 
 import time
 from contextlib import suppress
@@ -15,12 +15,12 @@ from webmend.history.segments import reading
 from webmend.history.tables import TABLES, Attempt, Item, Row, Visit, now
 from webmend.project import Project
 
-FULL_SEGMENT = 32 * 2**20  # bytes; one this large is not merged again
+FULL_SEGMENT = 32 * 2**20  # A segment of this many bytes is not merged again.
 MANY_SEGMENTS = 100
 DAY = 86_400
-EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item)  # the other tables stay small
+EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item)  # The other tables stay small.
 
-# A site's latest baseline and all that followed: comparisons come from there.
+# Comparisons need a site's latest baseline and all the runs that followed it.
 RECENT_RUNS = """
     SELECT run FROM runs AS r WHERE started >= (
         SELECT coalesce(max(b.started), r.started) FROM runs AS b JOIN health USING (run)
@@ -62,12 +62,12 @@ def tidy(project: Project) -> RetentionResult:
         awaited = ledger.query(AWAITING_BACKFILL)
         attempts = [row["attempt"] for row in awaited]
         oldest = now() - timedelta(days.history_days)
-        # While a broken file hides which records are current, nothing expires.
+        # If a broken file hides which records are current, nothing expires.
         with suppress(UsageError):
             if ledger.query(f"{ANY_OLDER} LIMIT 1", oldest):
-                censuses, current = needed_by_datasets(project)
+                full_crawls, current = needed_by_datasets(project)
                 for table in EXPIRING:
-                    _expire(ledger, table, oldest, runs + censuses, attempts + current)
+                    _expire(ledger, table, oldest, runs + full_crawls, attempts + current)
         merged = sum(_compact(ledger, table) for table in TABLES)
 
         kept = ledger.query("SELECT DISTINCT page FROM visits WHERE run IN ?::VARCHAR[]", runs)
@@ -78,7 +78,7 @@ def tidy(project: Project) -> RetentionResult:
 
 
 def tidy_if_due(project: Project) -> None:
-    """So that a project which only ever runs crawls stays quick and small too."""
+    """Tidy daily or when segments pile up, so a project that only crawls stays fast and small."""
     stamp, ledger = project.state / "tidied", Ledger(project.state)
     if not stamp.exists():
         stamp.touch()
@@ -98,12 +98,12 @@ def _expire(
 
 
 def _small(ledger: Ledger, table: type[Row]) -> list[Path]:
-    with ledger.segments.held_still():
+    with ledger.segments.frozen():
         return [path for path in ledger.segments.of(table) if path.stat().st_size < FULL_SEGMENT]
 
 
 def _compact(ledger: Ledger, table: type[Row]) -> int:
-    ledger.query(f"SELECT count(*) FROM {table.table}")  # sets aside a damaged segment
+    ledger.query(f"SELECT count(*) FROM {table.table}")  # This sets aside a damaged segment.
     if len(paths := _small(ledger, table)) < 2:
         return 0
     ledger.segments.merge(table, paths)
@@ -120,7 +120,7 @@ def _drop_pages(project: Project, needed: set[str], days: float) -> int:
 
 
 def _drop_leftovers(project: Project) -> None:
-    """Of processes that were killed while they wrote."""
+    """Delete the temporary files of processes that were killed while writing."""
     for pattern in ("**/.*.tmp", "ledger/*/*.staged"):
         for path in project.state.glob(pattern):
             with suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""The ledger's files: immutable Parquet segments, a folder of them for each table."""
+"""The ledger is stored as immutable Parquet segments, in one folder for each table."""
 
 import glob
 import json
@@ -21,7 +21,7 @@ from webmend.history.tables import Json, Row
 from webmend.project.files import replacing, write_atomically
 
 SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", datetime: "TIMESTAMPTZ", Json: "JSON"}
-# Has no rows and every column. An empty glob is an error, and older segments may lack columns.
+# This file has every column and no rows: an empty glob is an error, and old segments lack columns.
 BLANK = "0-columns.parquet"
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ _shared = cache(connection)
 
 
 def cursor() -> duckdb.DuckDBPyConnection:
-    """Has temporary tables of its own, and costs far less to open than a connection."""
+    """Return a cursor, which has its own temporary tables and is far cheaper than a connection."""
     return _shared().cursor()
 
 
@@ -51,7 +51,7 @@ def columns(table: type[Row]) -> dict[str, str]:
 
 
 def reading(*paths: Path) -> str:
-    """The SQL table of these files, whose names may be globs. Their folders' names mean nothing."""
+    """Return the SQL that reads these files. Their names may be globs; folder names are literal."""
     files = ", ".join(_quoted(Path(glob.escape(str(path.parent)), path.name)) for path in paths)
     return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
@@ -83,7 +83,7 @@ class Segments:
     ) -> None:
         """Replace some segments by one that holds those of their rows for which `keep` is true.
 
-        A journal makes the swap whole: whoever finds one left by a crash finishes it.
+        A journal makes the swap atomic: whoever finds one left by a crash finishes it.
         """
         merged = self._new_path(table)
         staged = merged.with_suffix(".staged")
@@ -97,8 +97,8 @@ class Segments:
             self._finish_swap()
 
     @contextmanager
-    def held_still(self) -> Iterator[None]:
-        """While this lasts, segments may be added but none is replaced."""
+    def frozen(self) -> Iterator[None]:
+        """Keep segments from being replaced inside this block. New ones may still be added."""
         with closing(self._lock()) as lock:
             while True:
                 with lock.read_lock():
@@ -109,7 +109,7 @@ class Segments:
                     self._finish_swap()
 
     def set_aside_damaged(self, table: type[Row]) -> list[Path]:
-        """One unreadable file would fail every query, and with them every crawl."""
+        """Rename unreadable segments, since one would fail every query and so every crawl."""
         damaged = []
         with connection() as checking:
             for path in self.of(table):
@@ -152,7 +152,7 @@ def _copy(source: duckdb.DuckDBPyConnection, rows: str, path: Path, *values: obj
 def _cell(value: Any, kind: str) -> Any:
     if kind == "JSON" and value is not None:
         value = json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str) and not value.isascii():  # half a surrogate pair would fail the batch
+    if isinstance(value, str) and not value.isascii():  # A lone surrogate would fail the batch.
         return value.encode(errors="replace").decode()
     return value
 

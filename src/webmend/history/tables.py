@@ -1,4 +1,4 @@
-"""The ledger's tables. A row's class is its table's definition; columns may only be added."""
+"""Each row class defines one of the ledger's tables. Columns may only be added."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -28,14 +28,14 @@ def now() -> datetime:
 @dataclass(frozen=True, kw_only=True)
 class Row:
     table: ClassVar[str]
-    latest_by: ClassVar[str | None] = None  # a later row with this column's value replaces a former
+    latest_by: ClassVar[str | None] = None  # A later row with the same value here replaces a row.
 
     time: datetime = field(default_factory=now)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run(Row):
-    """Written when a crawl starts, and again when it ends."""
+    """A run is written when a crawl starts, and again when it ends."""
 
     table = "runs"
     latest_by = "run"
@@ -43,30 +43,34 @@ class Run(Row):
     run: str
     site: str
     started: datetime
-    # running, or why it ended: complete, limit, interrupted, unreachable or failed
+    # The state is running, or why it ended: complete, limit, interrupted, unreachable or failed.
     state: str = "running"
     reason: str = ""
     mode: str = "crawl"
     pages: int = 0  # retrieved and valid
-    failed: int = 0  # given up on; pages that are gone do not count
+    failed: int = 0  # pages given up on, not counting those that are gone
     records: int = 0
     quarantined: int = 0
-    # For a watched spider:
+    # Only a watched spider sets these two columns.
     scraped: Json = None  # {callback: [the fields that left the pipelines]}
     mentions: Json = None  # {field: how often the spider's source names it}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Attempt(Row):
-    """One request by one engine."""
-
-    table = "attempts"
-
+class PageRow(Row):
     attempt: str
     run: str
     site: str
     family: str
     url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt(PageRow):
+    """An attempt is one request by one engine."""
+
+    table = "attempts"
+
     engine: str
     engine_version: str  # a digest of the engine's settings
     strategy: int = 0
@@ -84,16 +88,11 @@ class Attempt(Row):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Visit(Row):
-    """One valid page, read with one selector version. `time` is its fetch time."""
+class Visit(PageRow):
+    """A visit is one valid page, read with one selector version. `time` is its fetch time."""
 
     table = "visits"
 
-    attempt: str
-    run: str
-    site: str
-    family: str
-    url: str
     content_type: str
     version: int
     layout: int | None = None
@@ -102,29 +101,24 @@ class Visit(Row):
     links: Json = None  # {name: how many}
     problems: Json = None  # all of the page's and its records' [{field, check, reason}]
     page: str | None = None  # its id among the kept pages
-    # On a canary's slice both versions read the page:
+    # On a canary's slice, both versions read the page.
     canary: int | None = None
     canary_passed: bool | None = None
     stable_passed: bool | None = None
     differs: Json = None  # the targets on which they disagree
     frontier: Json = None  # for resuming: {done: [URL digest], found: {URL digest: URL}}
     validators: Json = None  # for refreshing: {etag, last-modified, reader: a digest of its files}
-    # For a watched callback, whose version is 0:
+    # Only a watched callback, whose version is 0, sets these two columns.
     managed: Json = None  # the targets that it left to managed selectors
     followed: Json = None  # if the page is kept: {callback: [URL]}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Item(Row):
-    """One record, and where it came from. `time` is its page's fetch time."""
+class Item(PageRow):
+    """An item is one record and its origin. `time` is its page's fetch time."""
 
     table = "items"
 
-    attempt: str
-    run: str
-    site: str
-    family: str
-    url: str
     version: int
     position: int = 0  # among its page's rows
     state: Literal["delivered", "quarantined", "recovered"]
@@ -136,7 +130,7 @@ class Item(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class Health(Row):
-    """What the checks over a whole run made of it. Records under an alarm are suspect."""
+    """This is the verdict of the checks over a whole run. Records under an alarm are suspect."""
 
     table = "health"
     latest_by = "run"
@@ -150,7 +144,7 @@ class Health(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class Event(Row):
-    """A decision and its named reason."""
+    """An event records a decision and its named reason."""
 
     table = "events"
 
@@ -182,7 +176,7 @@ class ModelCall(Row):
 
 @dataclass(frozen=True, kw_only=True)
 class ApiCall(Row):
-    """One request to `webmend serve`."""
+    """This records one request to `webmend serve`."""
 
     table = "api_calls"
 

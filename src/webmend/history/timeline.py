@@ -1,4 +1,4 @@
-"""A run's or a case's history, read back as events."""
+"""Read the history of a run, a case or a site as events."""
 
 from typing import Any
 
@@ -24,5 +24,5 @@ TIMELINE = """
 
 
 def timeline(ledger: Ledger, subject: str | None, limit: int) -> list[dict[str, Any]]:
-    """The latest events of a run, a case or a site, or of all, oldest first."""
+    """Return the latest events of a run, a case, a site or the whole project, oldest first."""
     return ledger.query(TIMELINE, subject, limit)[::-1]

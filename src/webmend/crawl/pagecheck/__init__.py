@@ -1,21 +1,20 @@
-"""Whether a response is the page that was asked for, and if not, what it is.
+"""The page check decides whether a response is the requested page, and if not, what it is.
 
-The check knows nothing of fields. It asks in turn the status, the length, where redirects led,
-the family's markers and the content, and the first that has something to say decides.
+It knows nothing of fields. It looks in turn at the status, the length, where redirects led,
+the family's markers and the content, and the first of these that gives a verdict decides.
 """
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 from webmend.crawl.pagecheck.content import summarize
-from webmend.crawl.pagecheck.cues import judge_cues
 from webmend.crawl.pagecheck.data import judge_json
 from webmend.crawl.pagecheck.missing import judge_missing, judge_missing_headline
 from webmend.crawl.pagecheck.notice import Notice
 from webmend.crawl.pagecheck.redirects import judge_redirect
 from webmend.crawl.pagecheck.response import PageVerdict, format_of, judge_length, judge_status
 from webmend.crawl.pagecheck.shells import judge_shell, placeholder_in
-from webmend.crawl.pagecheck.walls import judge_demand, judge_wall, judge_wall_headline
+from webmend.crawl.pagecheck.walls import judge_cues, judge_demand, judge_wall, judge_wall_headline
 from webmend.extract.select import select
 from webmend.page import Page
 from webmend.project.selectors import Selector
@@ -31,7 +30,7 @@ def check_page(
     requested_url: str,
     markers: Sequence[Selector] = (),
 ) -> PageVerdict:
-    """`page.url` is the URL that redirects ended on."""
+    """Classify a response. `page.url` must be the URL that redirects ended on."""
     headers = {name.lower(): value for name, value in headers.items()}
     content = partial(_judge_content, page, requested_url)
     if verdict := judge_status(status, headers, content) or judge_length(page, headers):

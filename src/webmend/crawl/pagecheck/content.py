@@ -1,4 +1,4 @@
-"""The start of a page's own content.
+"""Summarize the start of a page's main content.
 
 Reading stops as soon as there is enough to judge, so a large page costs no more than a small one.
 """
@@ -14,9 +14,9 @@ from webmend.page.headline import headline_of
 from webmend.page.money import has_money, is_named_price
 from webmend.page.regions import region_of
 
-RICH = 500  # characters of running text; no notice needs as many
+RICH = 500  # No notice needs this many characters of running text.
 ENOUGH = 800  # characters of any text
-MOST_ELEMENTS, DEEPEST = 2000, 200
+MAX_ELEMENTS, MAX_DEPTH = 2000, 200
 UNSEEN = frozenset({"script", "style", "noscript", "template", "svg", "select", "head", "title"})
 HEADINGS = frozenset({"h1", "h2", "h3", "h4"})
 PROMOTION = re.compile(r"\b(?:off|over|save|delivery|shipping|versand\w*|livraison)\b", re.I)
@@ -24,7 +24,7 @@ NONZERO = re.compile("[1-9]")
 
 
 class Within(IntEnum):
-    """Where a text stands. The greatest of its ancestors' counts."""
+    """This says what encloses a text. The highest value among its ancestors applies."""
 
     PAGE = 0
     CONTENT = 1
@@ -44,14 +44,14 @@ WITHIN = {
 class ContentSummary:
     title: str
     heading: str = ""  # the first h1, or failing that the first lesser heading
-    lead: list[str] = field(default_factory=list)  # what stands under the heading, before the next
-    texts: list[str] = field(default_factory=list)  # all that was read, code samples aside
+    lead: list[str] = field(default_factory=list)  # the text from this heading to the next
+    texts: list[str] = field(default_factory=list)  # all text read, except code samples
     size: int = 0
     prose: int = 0  # the part of `size` that is in no link or button
-    priced: bool = False  # the lead has a price of its own
+    priced: bool = False  # whether the lead has a price of its own
     elements: list[HtmlElement] = field(default_factory=list)
-    top: tuple[int, int] | None = None  # the elements and texts before the first lesser heading
-    overlays: list[HtmlElement] = field(default_factory=list)  # dialogs and banners that show
+    top: tuple[int, int] | None = None  # element and text counts before the first lesser heading
+    overlays: list[HtmlElement] = field(default_factory=list)  # visible dialogs and banners
 
     @property
     def has_substance(self) -> bool:
@@ -71,13 +71,13 @@ def is_price(text: str) -> bool:
 
 
 def summarize(page: Page) -> ContentSummary:
-    """Most pages show their substance right under the h1, which saves wading through menus."""
+    """Summarize a page, from its h1 if possible: most content is there, past the menus."""
     root, heading = page.root, headline_of(page)
     title = words_of(found) if (found := root.find("head/title")) is not None else ""
     if heading is not None and heading.tag == "h1":
-        glance = _Reader(title).read_from(heading)
-        if glance.has_substance or glance.size >= ENOUGH:
-            return glance
+        from_heading = _Reader(title).read_from(heading)
+        if from_heading.has_substance or from_heading.size >= ENOUGH:
+            return from_heading
     reader = _Reader(title)
     reader.read(next(iter(root.xpath("descendant::main[1]")), root), Within.PAGE)
     return reader.content
@@ -86,13 +86,13 @@ def summarize(page: Page) -> ContentSummary:
 class _Reader:
     def __init__(self, title: str) -> None:
         self.content = ContentSummary(title)
-        self.rank = "h9"  # of the heading so far
+        self.rank = "h9"  # the tag of the best heading so far
         self.leading = True
         self.subtitled = self.suggesting = False
         self.done = False
 
     def read_from(self, heading: HtmlElement) -> ContentSummary:
-        """The heading and what follows it, unless it is a logo or a dialog's."""
+        """Read the heading and what follows it, unless it is a logo or belongs to a dialog."""
         line = [heading, *heading.iterancestors()]
         tags = [node.tag for node in line]
         within = Within.CONTENT if "main" in tags or "article" in tags else Within.PAGE
@@ -110,7 +110,7 @@ class _Reader:
         return self.content
 
     def read(self, node: HtmlElement, within: Within, depth: int = 0) -> None:
-        if not isinstance(tag := node.tag, str) or tag in UNSEEN or depth > DEEPEST:
+        if not isinstance(tag := node.tag, str) or tag in UNSEEN or depth > MAX_DEPTH:
             return
         part = region_of(node, within > Within.PAGE)
         if part == "overlay":
@@ -127,14 +127,14 @@ class _Reader:
         self.suggesting = self.suggesting or (tag == "a" and node.get("href", "#")[:1] != "#")
         self._text(node.text, within, is_named_price(node))
         for child in node:
-            if self.done or len(self.content.elements) > MOST_ELEMENTS:
+            if self.done or len(self.content.elements) > MAX_ELEMENTS:
                 self.done = True
                 return
             self.read(child, within, depth + 1)
             self._text(child.tail, within)
 
     def _is_the_heading(self, node: HtmlElement, tag: str, within: Within) -> bool:
-        """Any other heading ends the lead, unless it is the one subtitle."""
+        """Take this as the page's heading if it is. Others end the lead, except one subtitle."""
         content = self.content
         if tag != "h1" and not content.top:
             content.top = len(content.elements), len(content.texts)
@@ -167,7 +167,7 @@ class _Reader:
         self.done = content.has_substance or content.size >= ENOUGH * (1 if content.heading else 4)
 
     def _ends_in_a_price(self, named_price: bool) -> bool:
-        """Its sign may stand in an element of its own, or be left to a stylesheet."""
+        """Tell whether the lead ends in a price, whose sign may be a separate element or CSS."""
         *before, text = self.content.lead[-2:]
         sign = "$" if named_price else "".join(piece for piece in before if len(piece) < 4)
         return is_price(text) or is_price(sign + text)

@@ -1,4 +1,4 @@
-"""JSON: an API's answer, or the data that a page carries for its scripts."""
+"""These checks judge JSON: an API's response, or the data that a page embeds for its scripts."""
 
 import json
 import re
@@ -23,7 +23,7 @@ ENVELOPE_KEY = re.compile(
 )
 CHALLENGE_KEY = re.compile(r"\w*(?:captcha|challenge)(?:url|id|required)?|blockscript")
 NAMES = frozenset({"name", "title", "sku"})
-ECHOED = frozenset({"id", "sku", "slug", "query"})  # an error may repeat what was asked for
+ECHOED = frozenset({"id", "sku", "slug", "query"})  # An error may repeat what was requested.
 MESSAGES: tuple[tuple[Outcome, Wording], ...] = (
     ("rate_limited", wording.RATE_LIMIT),
     ("rate_limited", Wording("rate.?limit; quota; slow down; throttl")),
@@ -51,7 +51,7 @@ HAS_PRICE = re.compile(
 HAS_NAME = re.compile(
     _KEY % r"\w{0,20}(?:name|title|headline)|titel|bezeichnung|nom|nombre|titre" + _TEXT, re.I
 )
-# A site's settings have a name and a line of description too.
+# A name is not enough, since a site's settings have a name and a short description too.
 HAS_MORE = re.compile(
     _KEY % r"(?:product|item|article)?_?id|sku|author|ingredients|(?:in_?)?stock|availability"
     + r"(?!\s|null|undefined)"
@@ -64,7 +64,7 @@ HAS_MORE = re.compile(
 
 
 def judge_json(data: Any) -> PageVerdict:
-    """An answer is an error only if it says so and has no data beside that."""
+    """Judge a JSON response, which is an error only if it says so and holds no other data."""
     if not isinstance(data, dict):
         return PageVerdict("valid", "JSON data")
     given = {re.sub("[_-]", "", key.lower()): value for key, value in data.items() if value}
@@ -100,7 +100,7 @@ def _judge_message(given: dict[str, Any], failed: bool) -> PageVerdict:
 
 
 def _is_a_record(given: dict[str, Any]) -> bool:
-    """An error report with a title has a status or a detail too."""
+    """Tell a bare record from an error report, which has a status or a detail beside its title."""
     return "title" in given and given.keys() <= {"title", "type", "url"}
 
 
@@ -115,13 +115,13 @@ def _is_about_the_site(script: HtmlElement) -> bool:
 
 
 def describes_an_item(root: HtmlElement) -> bool:
-    """JSON-LD for a product, an article or the like, and not just for the site."""
+    """Tell whether the page has JSON-LD for a product or the like, and not just for the site."""
     scripts = (s for s in root.iter("script") if s.get("type") == "application/ld+json")
     return any(ITEM_TYPE.search(script.text or "") for script in scripts)
 
 
 def embeds_data(root: HtmlElement) -> bool:
-    """A script or an attribute holds records, and not just an application's settings."""
+    """Tell whether a script or an attribute holds records, and not just application settings."""
     scripts = [s.text or "" for s in root.iter("script") if not _is_about_the_site(s)]
     attributes = root.xpath("//@*[starts-with(name(), 'data-') and contains(., '{')]")
     return describes_an_item(root) or any(

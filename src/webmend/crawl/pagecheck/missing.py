@@ -1,4 +1,4 @@
-"""Soft 404s: pages that say, with status 200, that there is no such page."""
+"""Detect soft 404s, which are pages that say with status 200 that there is no such page."""
 
 import re
 
@@ -15,7 +15,7 @@ from webmend.crawl.pagecheck.wording import (
     WITHDRAWN,
 )
 
-STATEMENT = re.compile(r"[^.!?。]+(?:[.!。]|$)")  # "Can't find what you need?" is none
+STATEMENT = re.compile(r"[^.!?。]+(?:[.!。]|$)")  # This skips questions: "Can't find it?"
 THE_PAGE = re.compile(
     r"(?:\w+, )?(?:the|this|that|die|diese|la|cette|esta|de|deze) \w* ?(?:pag|seite)"
 )
@@ -27,7 +27,7 @@ LABELS = """//body/@class | //main/@class | //h1/../@class | //h1/../@id
 
 
 def judge_missing_headline(notice: Notice) -> PageVerdict | None:
-    """What can be trusted even on a page with much other text."""
+    """Detect a soft 404 by the signs that are reliable even on a page with much other text."""
     for line in notice.short_headlines:
         is_about_it = len(line.split()) < 7 and MISSING.find(line) and not NO_RESULTS.find(line)
         if line == "404" or (is_about_it and (A_PAGE.find(line) or AN_ITEM.find(line))):

@@ -1,4 +1,4 @@
-"""A page, read as if it were a notice to its visitor."""
+"""`Notice` reads a page as if it were a message to its visitor, such as an error."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ TITLE_PARTS = re.compile(r" [|–—·-] ")
 SEARCH = re.compile(r"q|s|k|query|search\w*|term|keywords?|text")
 CONDITIONAL = re.compile(r"(?:^|(?<=[.!?] ))(?:if|should|wenn|falls|si|als) [^.!?]*")
 ITEM_ATTRIBUTES = frozenset({"itemprop", "data-sku", "data-product-id"})
-LONGEST_HEADLINE = 50  # of a notice that stands among much other text
+LONGEST_HEADLINE = 50  # characters, for a notice among much other text
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Notice:
 
     @cached_property
     def headlines(self) -> list[str]:
-        """The heading, and the parts of the title."""
+        """Return the heading and the parts of the title, folded for matching."""
         lines = (self.content.heading, *TITLE_PARTS.split(self.content.title))
         return list(dict.fromkeys(fold(line) for line in lines if line))
 
@@ -43,12 +43,12 @@ class Notice:
 
     @cached_property
     def lead(self) -> str:
-        """What the page states under its heading. "If you see a captcha" states nothing."""
+        """Return the text under the heading, less conditionals such as "If you see a captcha"."""
         return CONDITIONAL.sub("", fold(" ".join(self.content.lead)))
 
     @cached_property
     def opening(self) -> str:
-        """The first text under the heading."""
+        """Return the first text under the heading."""
         return fold(self.content.lead[0]) if self.content.lead else ""
 
     @cached_property
@@ -57,25 +57,25 @@ class Notice:
 
     @cached_property
     def is_search(self) -> bool:
-        """A page of results, which may be none, and which repeats whatever was searched for."""
+        """Tell whether this is a search page, which may have no results and repeats the query."""
         parts = urlsplit(self.requested_url)
         asked = "search" in parts.path or any(map(SEARCH.fullmatch, dict(parse_qsl(parts.query))))
         return asked or bool(self.headline_saying(NO_RESULTS))
 
     def headline_saying(self, phrases: Wording, share: float = 0) -> str | None:
-        """A phrase that makes up at least this share of a headline."""
+        """Return one of the phrases that makes up at least this share of a headline."""
         lines = self.short_headlines if share else self.headlines
         found = ((phrases.find(line), line) for line in lines)
         return next((said for said, line in found if said and len(said) >= share * len(line)), None)
 
     def heading_may_be_a_name(self) -> bool:
-        """Of the thing that was asked for, unlike 'Sorry' or a heading that the URL knows not."""
+        """Tell whether the heading may name the item: it is no apology and agrees with the URL."""
         heading, slug = fold(self.content.heading), self.address.slug
         is_foreign = self._url_has_a_name() and not any(fold(word) in heading for word in slug)
         return bool(heading) and not is_foreign and not APOLOGY.find(heading)
 
     def is_an_item(self) -> bool:
-        """A product or an article, which only happens to sound like a notice."""
+        """Tell whether this is a product or an article that only sounds like a notice."""
         content = self.content
         is_dated = content.having("time") and content.having("article")
         is_stocked = any(len(text) < 30 and STOCK.find(fold(text)) for text in content.lead)
@@ -90,11 +90,11 @@ class Notice:
         return self._url_has_a_name() and all(fold(word) in heading for word in address.slug)
 
     def _url_has_a_name(self) -> bool:
-        """As `/p/alder-kettle` has, and `/access-denied` has not."""
+        """Tell whether the URL names an item, like `/p/alder-kettle` but not `/access-denied`."""
         return len(self.address.slug) > 1 and bool(self.address.ids or self.address.folders[1:])
 
     def _is_marked(self) -> bool:
-        """By an attribute around its heading, or by a price just above it."""
+        """Tell whether an attribute around the heading, or a price above it, marks an item."""
         for h1 in self.content.having("h1")[:1]:
             if any(ITEM_ATTRIBUTES.intersection(n.keys()) for n in (h1, *h1.iterancestors())):
                 return True

@@ -1,4 +1,4 @@
-"""Whether redirects led to the page that was asked for, or to something in its place."""
+"""Decide whether redirects led to the requested page or to something in its place."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ EXTENSION = re.compile(r"\.(?:[sx]?html?|php|aspx?|jsp)$")
 MEASURE = re.compile(r"\d+(?:x\d+)?[a-z]{1,3}|20[0-3]\d")
 SHORTENER = re.compile(r"go|r|s|l|out|link|redirect")
 WORD = re.compile(r"[^\W_]+")
-# A whole folder of the path, or the host's first label.
+# Each pattern must match a whole folder of the path, or the host's first label.
 PLACES: dict[Outcome, re.Pattern[str]] = {
     "login_wall": re.compile(
         r"(?:wp-|service|user|customer)?(?:log|sign)[_-]?(?:in|on)|auth|oauth2?|sso|authorize"
@@ -37,7 +37,7 @@ PLACES: dict[Outcome, re.Pattern[str]] = {
 
 @dataclass(frozen=True)
 class Address:
-    """A URL without what never changes which page it names: locale, case, extension."""
+    """This is a URL without the parts that never change its page: locale, case and extension."""
 
     label: str
     folders: list[str]
@@ -63,7 +63,7 @@ class Address:
 
     @property
     def main_id(self) -> str:
-        """The longest that is no measure, since a slug may also hold a size or a year."""
+        """Return the longest id, preferring one that is not a size or a year from the slug."""
         return max(reversed(self.ids), key=lambda name: (not MEASURE.fullmatch(name), len(name)))
 
     def is_a(self, outcome: Outcome) -> bool:
@@ -107,7 +107,7 @@ def _is_another_page(asked: Address, got: Address, page: Page) -> bool:
     words = set(WORD.findall(" ".join(got.folders)))
     if asked.slug and 2 * len(asked.slug & words) > len(asked.slug):
         return False
-    if asked.ids:  # the number was dropped: the page must still know it
+    if asked.ids:  # The redirect dropped the id, so the page itself must contain it.
         return len(asked.main_id) > 2 and asked.main_id not in page.text.lower()
     return len(asked.folders) > 1 and len(asked.slug) > 1 and not _is_shortened(asked, got)
 

@@ -8,18 +8,6 @@ from typing import Literal
 from webmend.history.tables import Outcome
 from webmend.page import Page
 
-
-@dataclass(frozen=True)
-class PageVerdict:
-    outcome: Outcome
-    reason: str
-
-    @property
-    def is_a_wall(self) -> bool:
-        """Sites show these under any status and at any address."""
-        return self.outcome in ("blocked", "login_wall", "consent_wall", "rate_limited")
-
-
 CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-dd-b")
 CERTAIN: dict[int, Outcome] = {
     404: "not_found",
@@ -37,6 +25,27 @@ LIKELY: dict[int, Outcome] = {
     511: "login_wall",
     999: "blocked",
 }
+Format = Literal["empty", "json", "markup", "xml", "pdf", "other"]
+
+HTML = re.compile(r"<(?:!doctype html|html|head|body)\b", re.I)
+XML_ROOT = re.compile(r"<([A-Za-z][\w:.-]*)[^>]*?(/?)>")
+DOCUMENT_END = re.compile(r"</(?:html|body)\s*>", re.I)
+OPEN_TAG = re.compile(r"<[A-Za-z/!][^<>]*$|<$")
+# HTML lets a page leave out some end tags, but not these.
+MUST_CLOSE = ("main", "article", "section", "script", "style", "title", "table", "h1", "ul")
+OFTEN_UNCLOSED = ("div", "span", "a")
+NOTICE = 300  # Plain text up to this length may be an error message.
+
+
+@dataclass(frozen=True)
+class PageVerdict:
+    outcome: Outcome
+    reason: str
+
+    @property
+    def is_a_wall(self) -> bool:
+        """Tell whether this is a wall, which sites show under any status and at any URL."""
+        return self.outcome in ("blocked", "login_wall", "consent_wall", "rate_limited")
 
 
 def judge_status(
@@ -55,20 +64,8 @@ def judge_status(
     return PageVerdict(LIKELY.get(status, otherwise), f"status {status}")
 
 
-Format = Literal["empty", "json", "markup", "xml", "pdf", "other"]
-
-HTML = re.compile(r"<(?:!doctype html|html|head|body)\b", re.I)
-XML_ROOT = re.compile(r"<([A-Za-z][\w:.-]*)[^>]*?(/?)>")
-DOCUMENT_END = re.compile(r"</(?:html|body)\s*>", re.I)
-OPEN_TAG = re.compile(r"<[A-Za-z/!][^<>]*$|<$")
-# HTML lets a page leave out some end tags, but not these.
-MUST_CLOSE = ("main", "article", "section", "script", "style", "title", "table", "h1", "ul")
-OFTEN_UNCLOSED = ("div", "span", "a")
-NOTICE = 300  # plain text up to this length may be an error message
-
-
 def format_of(page: Page) -> Format:
-    """By the body where that shows it, since error pages often keep the real page's type."""
+    """Detect the format from the body if possible, as error pages often keep the real type."""
     media = page.media_type
     if page.body.startswith(b"%PDF-"):
         return "pdf"
@@ -93,7 +90,7 @@ def _starts_as_json(start: str, media: str) -> bool:
 def judge_length(page: Page, headers: Mapping[str, str]) -> PageVerdict | None:
     kind = format_of(page)
     if kind == "markup" and DOCUMENT_END.search(page.text[-200:]):
-        return None  # a browser's rendering may be shorter than what the server sent
+        return None  # A browser's rendering may be shorter than what the server sent.
     promised = headers.get("content-length", "").strip()
     whole = kind == "json" and page.json is not None
     comparable = promised.isdecimal() and "content-encoding" not in headers and not whole

@@ -1,4 +1,4 @@
-"""Pages whose content is still to be put in by a script."""
+"""Detect empty shells, which are pages whose content a script has yet to fill in."""
 
 import re
 
@@ -35,7 +35,7 @@ def judge_shell(page: Page, content: ContentSummary) -> PageVerdict | None:
     sign = _skeleton_on_top(content) or (not content.has_substance and _sign(page, content))
     if not sign:
         return None
-    if page.defect:  # no engine can help, and extraction will report it
+    if page.defect:  # No other engine can help, and extraction will report the defect.
         return PageVerdict("valid", f"not judged, since {page.defect}")
     if embeds_data(page.root):
         return PageVerdict("valid", "its data is embedded as JSON")
@@ -43,7 +43,7 @@ def judge_shell(page: Page, content: ContentSummary) -> PageVerdict | None:
 
 
 def _skeleton_on_top(content: ContentSummary) -> str | None:
-    """Suggestions and delivery terms may well be served under a skeleton of the page's subject."""
+    """Detect a skeleton at the top, even if suggestions or delivery terms are served below it."""
     if not content.top or (content.has_substance and content.having("h1")):
         return None
     elements, texts = content.elements[: content.top[0]], content.texts[: content.top[1]]
@@ -79,13 +79,13 @@ def _sign(page: Page, content: ContentSummary) -> str | None:
 
 
 def _has_gaps(content: ContentSummary) -> bool:
-    """Elements with a name and nothing in them, as `<p class="price"></p>`."""
+    """Tell whether the page has named but empty elements, such as `<p class="price"></p>`."""
     boxes = content.having("div", "p", "span", "section")
     return any(box.attrib and not len(box) and not box.text for box in boxes)
 
 
 def _is_waiting(text: str, content: ContentSummary) -> bool:
-    """'Loading ramp' names a thing, and 'Loading product…' does not."""
+    """Tell a loading message such as 'Loading product…' from a name such as 'Loading ramp'."""
     phrase = LOADING.find(fold(text)) if len(text) < 150 else None
     is_a_name = text == content.heading and len(text) > len(phrase or "") + 3
     return bool(phrase and (not is_a_name or text.endswith(("…", "..."))))

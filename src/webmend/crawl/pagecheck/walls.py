@@ -1,4 +1,4 @@
-"""Notices that stand in a page's place: challenges, errors, and demands to sign in or consent."""
+"""Detect notices that replace a page: challenges, errors, and demands to sign in or consent."""
 
 import re
 from itertools import takewhile
@@ -17,7 +17,7 @@ from webmend.page.regions import id_and_class
 from webmend.page.words import Wording, fold
 
 WIDGET = re.compile(r"captcha|turnstile|challenge-(?:form|stage|running)|_incapsula_resource")
-# Not the scripts that the same vendors add to pages that they let through.
+# This leaves out the scripts that the same vendors add to pages that they let through.
 GATE_SCRIPT = re.compile(
     r"captcha-delivery|_cf_chl_opt|awswafintegration|kpsdk|px-captcha|/orchestrate/"
     r"|/challenge-platform/(?!scripts/|h/\w/scripts/)"
@@ -37,9 +37,48 @@ ERRORS: dict[Outcome, Wording] = {
 DEMANDS: dict[Outcome, Wording] = {"blocked": wording.CHALLENGE, "login_wall": wording.MUST_SIGN_IN}
 A_FEW_LINES = 250  # characters
 
+GATE = re.compile(r"(?<![a-z])(?:gate|challenge|verif|guard|shield|waf\b|antibot|bot\b|queue)")
+SOURCES_AND_IDS = "//script/@src | //form/@action | //iframe/@src | //div/@id"
+NOINDEX = "//meta[@name='robots'][contains(@content, 'noindex')] | //meta[@http-equiv='refresh']"
+CUES: dict[Outcome, Wording] = {
+    "blocked": Wording(r"""
+        verif; automat(?:ed|is|iz); check(?:ing)?\b; (?:über)?prüf; comprob; controle; human\b
+        humain; mensch\b; (?:ro)?bots?\b; security; sicherheit; sécurité; seguridad; safe\b
+        your browser; ihr\w* browser; navigateur; navegador
+        traffic; trafic; suspicious; verdächtig; suspect; slider; puzzle; captcha; challenge
+        hold (?:the|down); gedrückt; maintenez; select (?:all|every|each); last step; to continue
+        stand by; redirected; your turn; estimated wait; patience; queue; your location
+        refused; denied; block(?:ed|ing); gesperrt; eingeschränkt; zugriff; serve visitors
+        your (?:network|ip|request); this request; reference; a moment; few seconds
+    """),
+    "rate_limited": Wording(r"""
+        too (?:fast|quick|often|many); zu schnell; trop vite; wait a minute; requests; limit
+    """),
+    "login_wall": Wording(r"""
+        (?:sign|log).?(?:in|on)\b; account; password; passwort; subscribe\b; subscriber; members
+        customers; registered; anmeld; einlogg; abonn; connectez; sesión; your email
+    """),
+    "consent_wall": Wording(r"""
+        cookies; consent; vendors; partners; tracking; on your device; agree; accept; choice
+        privacy; kakor; tillåt; toestemming; gebruiken; einwillig; zustimm
+    """),
+    "server_error": Wording(r"""
+        error; fehler; erreur; snag; trouble; maintenance; wartung; störung; outage; try again
+        our (?:team|engineers|side|end); n't work; not be (?:processed|completed); temporar
+        vorübergehend; nicht erreichbar; problem
+    """),
+    "not_found": Wording(r"""
+        lost\b; gone\b; dead end; broken; out of date; missing; no (?:such|page); no longer
+        any ?more; unknown (?=product|page|item)
+        (?:this|that|the) (?:page|link|address|item|product); moved; removed; mistyped; typo
+        wrong turn; seite; verschoben; gelöscht; nichts; nicht mehr; ce produit
+        cette page; n'est plus; página; ya no; pagina
+    """),
+}
+
 
 def judge_wall_headline(notice: Notice) -> PageVerdict | None:
-    """Among much text, only a headline that says little else counts."""
+    """Detect a wall on a page with much text, where only a headline of little else counts."""
     for outcome, phrases in ERRORS.items():
         if said := notice.headline_saying(phrases, share=0.7):
             return PageVerdict(outcome, f"the headline says '{said}'")
@@ -52,7 +91,7 @@ def judge_wall_headline(notice: Notice) -> PageVerdict | None:
 
 
 def judge_demand(notice: Notice) -> PageVerdict | None:
-    """A wall may keep the name of what it hides, and put its demand alone under it."""
+    """Detect a wall that keeps the hidden page's heading and puts only its demand under it."""
     content = notice.content
     if len(content.lead) != 1 or content.size > A_FEW_LINES or _asked_for_login(notice):
         return None
@@ -67,7 +106,7 @@ def judge_wall(notice: Notice) -> PageVerdict | None:
         _password_form(notice)
         or _error(notice)
         or _sign_in_notice(notice)
-        or _consent(notice, notice.text)  # its button may set a cookie and reload, as a gate does
+        or _consent(notice, notice.text)  # Its button may look like a challenge's script.
         or _challenge(notice)
         or _overlay(notice)
     )
@@ -101,7 +140,7 @@ def _sign_in_notice(notice: Notice) -> PageVerdict | None:
 
 
 def _challenge(notice: Notice) -> PageVerdict | None:
-    """Signs that need no language."""
+    """Detect a challenge, mainly by signs that do not depend on the page's language."""
     content = notice.content
     if len(content.having("a")) > 3 or content.prose > A_FEW_LINES:
         return None
@@ -136,7 +175,7 @@ def _consent(notice: Notice, text: str) -> PageVerdict | None:
 
 
 def _overlay(notice: Notice) -> PageVerdict | None:
-    """A dialog is a wall when nothing stands behind it, and nothing is on its way."""
+    """Detect a dialog with no content behind it and none loading, which makes it a wall."""
     content, root = notice.content, notice.page.root
     if content.size > 40 or content.heading or awaits_content(content) or embeds_data(root):
         return None
@@ -164,3 +203,20 @@ def _offers_consent(element: HtmlElement) -> bool:
     if element.tag not in ("button", "input", "a"):
         return False
     return bool(CONSENT_ANSWER.find(fold(f"{element.get('value', '')} {words_of(element)[:60]}")))
+
+
+def judge_cues(notice: Notice) -> PageVerdict | None:
+    """Detect a notice in a site's own words, which no list of phrases foresees."""
+    if notice.is_search or notice.address.is_a("login_wall"):
+        return None
+    found = {outcome: cues.find_all(notice.text) for outcome, cues in CUES.items()}
+    root = notice.page.root
+    stands_alone = len(root.xpath("descendant::a[position() < 3]")) < 2
+    if stands_alone and (gate := GATE.search(" ".join(root.xpath(SOURCES_AND_IDS)).lower())):
+        found["blocked"].append(gate[0])
+    outcome = max(found, key=lambda name: len(found[name]))
+    is_a_notice = stands_alone or root.xpath(NOINDEX) or not notice.heading_may_be_a_name()
+    # Single words prove nothing, so several must agree, on a page that is built like a notice.
+    if len(cues := found[outcome]) < 2 or not is_a_notice:
+        return None
+    return PageVerdict(outcome, f"it is built like a notice, and says '{', '.join(cues)}'")

@@ -1,4 +1,4 @@
-"""What pages say when they are not the page that was asked for, in about twenty languages."""
+"""These are the phrases of error and block pages, in about twenty languages."""
 
 from webmend.page.words import Wording
 
@@ -77,7 +77,7 @@ OUTAGE = Wording(r"""
     произошла ошибка; технические работы; что-то пошло не так; エラーが発生; メンテナンス中
     サーバーエラー; 服务器~错误; 系统维护; 系统繁忙; 오류가 발생
 """)
-# Gone in so many words. Said of a page, or of anything in a headline, it ends the matter.
+# These say outright that something is gone. Said of a page, or in a headline, they are decisive.
 MISSING = Wording(r"""
     not (?:be )?found; (?:n't|not|unable to) (?:seem to )?(?:be )?(?:find|found|locate); n't exist
     \w+n't (?:seem to )?(?:be )?(?:find|found|exist|locate|here); cannot (?:be )?(?:find|found)
@@ -93,7 +93,7 @@ MISSING = Wording(r"""
     не найден; не существует; не знайдено; tidak ditemukan; không tìm thấy; غير موجود; לא נמצא
     見つかりません; 存在しません; 不存在; 未找到; 找不到; 찾을 수 없
 """)
-# A sold-out product's own page says these too.
+# These are weaker signs, since a sold-out product's own page says them too.
 WITHDRAWN = Wording(r"""
     no longer (?:available|here|online|listed|sold|stocked|in (?:our|the))
     (?:been|was) (?:removed|deleted|moved|taken down); (?:has|page) moved; is (?:gone|missing)

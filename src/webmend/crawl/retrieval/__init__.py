@@ -1,1 +1,1 @@
-"""From a URL to a checked page: engines, politeness, retries and fallback."""
+"""This package turns a URL into a checked page, with engines, politeness, retries and fallback."""

@@ -1,4 +1,4 @@
-"""One jar for all engines, so that a session survives a change of engine. It is never stored."""
+"""All engines share one cookie jar, so a session survives a change of engine. It is not stored."""
 
 from collections.abc import Iterable, Mapping
 from http.cookiejar import Cookie
@@ -23,7 +23,7 @@ class Cookies:
         return Cookies(self._jar)
 
     def attach(self, request: Request, given: Mapping[str, str]) -> None:
-        """Write the request's Cookie header. Those that are given outrank the jar's."""
+        """Write the request's Cookie header. The `given` cookies override the jar's."""
         given = _pop_header(request) | dict(given)
         self._jar.add_cookie_header(request)
         if cookies := _pop_header(request) | given:

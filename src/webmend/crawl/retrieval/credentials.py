@@ -1,4 +1,4 @@
-"""The secrets that retrieval handles. They are masked even where a site echoes them."""
+"""Register the secrets that retrieval handles, so they are masked even where a site echoes them."""
 
 import html
 import re
@@ -23,7 +23,7 @@ def remember(secret: str) -> None:
 
 
 def remember_pairs(pairs: Mapping[str, str]) -> None:
-    """Those values of headers or cookies that are named and shaped like secrets."""
+    """Register the header or cookie values that are named and shaped like secrets."""
     for name, value in pairs.items():
         if name.lower() == "cookie":
             remember_pairs(cookies_in(value))
@@ -32,7 +32,7 @@ def remember_pairs(pairs: Mapping[str, str]) -> None:
 
 
 def remember_issued(cookies: Mapping[str, str]) -> None:
-    """A site's session cookies, up to a bound: some sites hand out a new one with every page."""
+    """Register a site's session cookies, up to a limit, as some sites issue one with every page."""
     for name, value in cookies.items():
         if len(_issued) < MAX_ISSUED and len(value) >= ISSUED_LENGTH and SECRET_NAME.search(name):
             _issued.add(value)
@@ -40,7 +40,7 @@ def remember_issued(cookies: Mapping[str, str]) -> None:
 
 
 def remember_credentials(url: str) -> str | None:
-    """The Authorization header for a URL's user and password, if it has them."""
+    """Register a URL's user and password, if any, and return their Authorization header."""
     parts = urlsplit(url)
     if not parts.username:
         return None

@@ -1,4 +1,4 @@
-"""The Scrapy download handler behind each engine, started when it is first needed."""
+"""Each engine has a Scrapy download handler, which is started when it is first needed."""
 
 import asyncio
 import inspect
@@ -31,7 +31,7 @@ BROWSER_HINT = (
 
 
 def find_browser(executable: str | None = None) -> str | None:
-    """Chromium's path: as set, else on PATH, else where `playwright install` puts it."""
+    """Find Chromium where it is configured, else on PATH, else among Playwright's downloads."""
     if named := executable or os.environ.get("WEBMEND_CHROMIUM"):
         return shutil.which(named)
     downloads = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or Path.home() / ".cache/ms-playwright"
@@ -50,17 +50,17 @@ class HttpHandler(AiohttpDownloadHandler):
             self._ssl_context.load_verify_locations(ca_bundle)
 
     async def download_request(self, request: Request) -> Response:
-        request.meta["verbatim_url"] = True  # or aiohttp would send `?next=%2Fp` as `?next=/p`
+        request.meta["verbatim_url"] = True  # Otherwise aiohttp sends `?next=%2Fp` as `?next=/p`.
         return await super().download_request(request)
 
     @staticmethod
     def _extract_headers(response: ClientResponse) -> Headers:
-        """As bytes: Scrapy's own way fails on a header that is not UTF-8."""
+        """Keep the headers as bytes, because Scrapy fails on one that is not UTF-8."""
         return Headers(response.raw_headers)
 
 
-class OtherHandler:
-    """Any Scrapy download handler, whether it is a coroutine or, as of old, returns a Deferred."""
+class CustomHandler:
+    """This wraps any Scrapy download handler, whether it is a coroutine or returns a Deferred."""
 
     lazy = False
 
@@ -70,7 +70,7 @@ class OtherHandler:
         self._arguments = [crawler.spider] if is_old else []
 
     async def download_request(self, request: Request) -> Response:
-        async with asyncio.timeout(request.meta["download_timeout"] + 1):  # it may know no limit
+        async with asyncio.timeout(request.meta["download_timeout"] + 1):  # It may have no timeout.
             downloading = self._handler.download_request(request, *self._arguments)
             response: Response = await ensure_awaitable(downloading)
         return response
@@ -95,7 +95,7 @@ class Engines:
         self._starting = asyncio.Lock()
 
     def obstacle(self, name: str) -> str | None:
-        """Why an engine cannot be used now, if it cannot."""
+        """Return why an engine cannot be used now, or None if it can."""
         if name in self._missing:
             return f"engine '{name}' found no browser: {BROWSER_HINT}"
         budget = self.engines[name].budget
@@ -117,13 +117,13 @@ class Engines:
             return BrowserHandler(self.crawler, find_browser(engine.executable), self.guard)
         if not engine.handler:
             return HttpHandler(self.crawler, engine.ca_bundle)
-        return OtherHandler(self.crawler, engine.handler)
+        return CustomHandler(self.crawler, engine.handler)
 
     async def start_custom(self) -> None:
-        """Other people's handlers may count on hearing the crawl start."""
+        """Start third-party handlers early, as they may rely on the crawl's start signals."""
         for name, engine in self.engines.items():
             if engine.handler:
-                with suppress(Exception):  # its first attempt meets the fault again, and reports it
+                with suppress(Exception):  # Its first attempt hits the error again and reports it.
                     await self.handler(name, engine)
 
     async def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Form login: before the first page, and again a bounded number of times when it expires."""
+"""Log in by form before the first page, and a limited number of times when the session expires."""
 
 import asyncio
 from collections.abc import Callable
@@ -21,58 +21,60 @@ from webmend.secrets import scrub_text
 
 
 class LoginRejected(Exception):
-    """Trying again would not help, and could get the account locked."""
+    """The login failed in a way that a retry cannot fix, and retrying could lock the account."""
 
 
 class LoginSession:
-    """Who the site takes us for: the cookie jar, and the login that fills it."""
+    """This holds the site's cookie jar and performs the login that fills it."""
 
     def __init__(
-        self, login: Login | None, transport: Transport, tell: Callable[[str, str], None]
+        self, login: Login | None, transport: Transport, log_event: Callable[[str, str], None]
     ) -> None:
-        self.login, self.transport, self.tell = login, transport, tell
+        self.login, self.transport, self.log_event = login, transport, log_event
         self.cookies = Cookies()
         self.logins = 0
         self.obstacle = "the site file has no `login`"  # why the last renewal did not happen
         self._tries_left = 1 + login.renewals if login else 0
         self._lock = asyncio.Lock()
 
-    async def renew(self, seen: int, trip: AttemptContext) -> bool:
-        """Replace the login that was number `seen`, unless that has happened meanwhile."""
+    async def renew(self, seen: int, ctx: AttemptContext) -> bool:
+        """Log in again, unless another request has already replaced login number `seen`."""
         async with self._lock:
             while self.logins == seen and self._tries_left and self.login:
                 self._tries_left -= 1
-                await self._try(self.login, trip)
+                await self._try(self.login, ctx)
             return self.logins > seen
 
-    async def _try(self, login: Login, trip: AttemptContext) -> None:
-        # A jar of its own: pages still under way are being handed anonymous sessions.
-        trip = replace(trip.errand(), cookies=Cookies())
+    async def _try(self, login: Login, ctx: AttemptContext) -> None:
+        # The login gets its own jar, since pages in flight are still receiving anonymous sessions.
+        ctx = replace(ctx.without_browser(), cookies=Cookies())
         try:
-            await self._submit(login, trip)
-        except Exception as error:  # a handler may raise anything
+            await self._submit(login, ctx)
+        except Exception as error:  # A handler may raise anything.
             if isinstance(error, LoginRejected):
                 self._tries_left = 0
             self.obstacle = scrub_text(f"the login failed: {error or type(error).__name__}")
-            self.tell("login_failed", self.obstacle)
+            self.log_event("login_failed", self.obstacle)
         else:
-            self.tell("login", "the login had expired" if self.logins else "before the first page")
-            remember_pairs(trip.cookies.values())
-            self.cookies, self.logins = trip.cookies, self.logins + 1
+            self.log_event(
+                "login", "the login had expired" if self.logins else "before the first page"
+            )
+            remember_pairs(ctx.cookies.values())
+            self.cookies, self.logins = ctx.cookies, self.logins + 1
             self.obstacle = "the login's `renewals` are used up"
 
-    async def _submit(self, login: Login, trip: AttemptContext) -> None:
-        shown = await self._download(Request(login.url), trip)
+    async def _submit(self, login: Login, ctx: AttemptContext) -> None:
+        shown = await self._download(Request(login.url), ctx)
         if (form := _form(login, shown)) is None:
             raise LoginRejected(
                 f"{shown.url} has no form with the inputs {', '.join(login.inputs)}"
             )
-        answer = await self._download(_filled_in(form, shown.url, login), trip)
+        answer = await self._download(_filled_in(form, shown.url, login), ctx)
         if answer.status >= 400 or _form(login, answer) is not None:
             raise LoginRejected(f"the site did not accept the inputs (status {answer.status})")
 
-    async def _download(self, request: Request, trip: AttemptContext) -> Response:
-        response = await self.transport.download(request, trip)
+    async def _download(self, request: Request, ctx: AttemptContext) -> Response:
+        response = await self.transport.download(request, ctx)
         if response.status >= 500:
             raise ConnectionError(f"status {response.status}")
         return response
@@ -91,7 +93,7 @@ def _form(login: Login, response: Response) -> FormElement | None:
 
 
 def _filled_in(form: FormElement, url: str, login: Login) -> Request:
-    """Always a POST: a GET would put the password in a URL."""
+    """Build the form's request, always as a POST, since a GET would put the password in a URL."""
     buttons = form.xpath(".//*[@type='submit' or self::button[not(@type)]][@name]")[:1]
     values = {button.get("name"): button.get("value", "") for button in buttons}
     return Request(

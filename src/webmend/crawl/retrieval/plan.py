@@ -1,4 +1,4 @@
-"""A site's retrieval settings, read and checked before the first request."""
+"""Read and check a site's retrieval settings before the first request."""
 
 import os
 import re
@@ -22,13 +22,13 @@ from webmend.project.strategy import Strategy
 from webmend.secrets import scrub_url
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
-# Whoever asks for single URLs sets the pace, so there is no delay unless robots.txt wants one.
+# Callers of single fetches set their own rate, so there is no delay unless robots.txt sets one.
 ANY_SITE = Politeness(delay=0, concurrency=4)
 
 
 @dataclass(frozen=True)
 class RetrievalPlan:
-    """Without a site, the defaults for any URL. Engines and login hold their variables' values."""
+    """A plan holds a site's settings with variables expanded, or the defaults for any URL."""
 
     name: str = ""
     site: Site | None = None
@@ -44,7 +44,7 @@ class RetrievalPlan:
 
     @classmethod
     def load(cls, project: Project, name: str, site: Site | None = None) -> "RetrievalPlan":
-        """`site` stands in for a site file that is not written yet."""
+        """Load a site's plan. `site` replaces a site file that is not written yet."""
         site = site or project.site(name)
         file = _SiteFile(project.site_path(name), project.root)
         written = {key: engine.over(site) for key, engine in site.engines.items()}
@@ -68,11 +68,11 @@ class RetrievalPlan:
         return not self.site or self.site.covers(url)
 
     def is_login_page(self, url: str) -> bool:
-        """A query may only add to the login's own, as `?next=...` does."""
+        """Tell whether this is the login URL, allowing an added query such as `?next=...`."""
         return bool(self.login and re.match(rf"{re.escape(self.login.url)}($|[?&#])", url))
 
     def obeys_robots_at(self, url: str) -> bool:
-        """The login form is no page to crawl, and robots.txt often says so."""
+        """Tell whether robots.txt applies. The login form is exempt, as it is often disallowed."""
         return self.politeness.obey_robots and not self.is_login_page(url)
 
     def family_of(self, url: str) -> str:
@@ -83,10 +83,10 @@ class RetrievalPlan:
         return rule.markers if rule else []
 
     def versions_for(self, family: str, url: str) -> tuple[int, int]:
-        """The strategy version that a URL gets first, and the stable one."""
+        """Return the strategy version to try first for a URL, and the stable version."""
         if not (rollout := self.rollouts.get(family)):
             return 0, 0
-        # Sliced by the same spelling as selectors are, since one change may bring both.
+        # The URL is scrubbed as it is for selector canaries, since one change may roll out both.
         version = rollout.version_for(scrub_url(url)) if rollout.canary else rollout.stable
         return version, rollout.stable
 
@@ -96,7 +96,7 @@ class RetrievalPlan:
 
 @dataclass(frozen=True)
 class _SiteFile:
-    """Follows up what a site file points to: variables, certificates and handlers."""
+    """This resolves what a site file refers to: variables, certificates and handlers."""
 
     path: Path
     root: Path
@@ -106,7 +106,7 @@ class _SiteFile:
         remember_credentials(engine.proxy or "")
         remember_pairs(engine.headers | engine.cookies)
         if engine.handler:
-            sys.path.append(str(self.root))  # as `scrapy` does, for a handler in the project
+            sys.path.append(str(self.root))  # Like `scrapy`, allow a handler in the project.
             try:
                 load_object(engine.handler)
             except (ImportError, NameError, ValueError) as error:

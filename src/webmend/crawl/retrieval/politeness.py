@@ -14,9 +14,11 @@ from scrapy.http import Response
 from webmend.crawl.retrieval.results import AttemptContext, Refused
 from webmend.project.site import Politeness, host_of
 
-# A rate limit doubles the gap between requests, within these seconds, and each request narrows it.
-LEAST_GAP, MOST_GAP, RECOVERY = 0.2, 5.0, 0.95
-AFTER_ROBOTS = 10.0  # the most that a first page waits for a Crawl-delay
+# A rate limit doubles the gap between requests, within these seconds; each request narrows it.
+MIN_GAP, MAX_GAP, RECOVERY = 0.2, 5.0, 0.95
+MAX_FIRST_DELAY = 10.0  # the most that a first page waits for a Crawl-delay
+TIMEOUT, MAX_BYTES = 10.0, 512_000
+LIFETIME, LIFETIME_OF_FAILURE = 3600.0, 120.0
 
 
 class HostThrottle:
@@ -28,23 +30,23 @@ class HostThrottle:
         self._last_request = self._paused_until = float("-inf")
 
     @property
-    def least_wait(self) -> float:
-        """Seconds until the next request may go, if none is ahead of it."""
+    def min_wait(self) -> float:
+        """Return the seconds until the next request may go, if none is queued ahead of it."""
         return max(0.0, self._next_turn(0.0) - monotonic())
 
     def pause_ends_within(self, seconds: float) -> bool:
-        """Before or after now."""
+        """Tell whether a pause ends within this many seconds before or after now."""
         return abs(self._paused_until - monotonic()) < seconds
 
     def pause(self, seconds: float, *, then_slower: bool = False) -> None:
-        if then_slower and self._paused_until < monotonic():  # once for a burst of refusals
-            self._gap = min(max(2 * self._gap, LEAST_GAP), MOST_GAP)
+        if then_slower and self._paused_until < monotonic():  # A burst of refusals counts once.
+            self._gap = min(max(2 * self._gap, MIN_GAP), MAX_GAP)
         if seconds:
             self._paused_until = max(self._paused_until, monotonic() + seconds)
 
     def slow_to(self, crawl_delay: float) -> None:
         self.delay = max(self.delay, crawl_delay)
-        self.pause(min(crawl_delay, AFTER_ROBOTS))
+        self.pause(min(crawl_delay, MAX_FIRST_DELAY))
 
     @asynccontextmanager
     async def turn(self, delay: float, deadline: float | None) -> AsyncIterator[None]:
@@ -63,37 +65,35 @@ class HostThrottle:
         return max(self._paused_until, self._last_request + max(self.delay, self._gap, delay))
 
 
-TIMEOUT, MAX_BYTES = 10.0, 512_000
-LIFETIME, LIFETIME_OF_FAILURE = 3600.0, 120.0
-
-
 class Robots:
     def __init__(
         self,
         download: Callable[[Request, AttemptContext], Awaitable[Response]],
-        paces: Mapping[str | None, HostThrottle],
+        throttles: Mapping[str | None, HostThrottle],
         agent: str,
     ) -> None:
-        self.download, self.paces, self.agent = download, paces, agent
+        self.download, self.throttles, self.agent = download, throttles, agent
         self._rules: dict[str | None, tuple[Protego, float]] = {}
         self._reading: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def allow(self, url: str, trip: AttemptContext) -> bool:
+    async def allow(self, url: str, ctx: AttemptContext) -> bool:
         host = host_of(url)
         async with self._reading[host]:
             if host not in self._rules or self._rules[host][1] < monotonic():
-                text, lifetime = await self._read(urljoin(url, "/robots.txt"), trip)
+                text, lifetime = await self._read(urljoin(url, "/robots.txt"), ctx)
                 self._rules[host] = Protego.parse(text), monotonic() + lifetime
                 if delay := self._rules[host][0].crawl_delay(self.agent):
-                    self.paces[host].slow_to(delay)
+                    self.throttles[host].slow_to(delay)
         return bool(self._rules[host][0].can_fetch(url, self.agent))
 
-    async def _read(self, address: str, trip: AttemptContext) -> tuple[str, float]:
-        """Its text, and for how long that holds. A file that cannot be had forbids nothing."""
+    async def _read(self, address: str, ctx: AttemptContext) -> tuple[str, float]:
+        """Return the file's text and how long to cache it. An unavailable file forbids nothing."""
         try:
-            async with asyncio.timeout(min(TIMEOUT, trip.timeout)):
-                response = await self.download(Request(address), trip.errand(for_robots=True))
-        except Exception:  # the page's own attempt will meet the same fault, and report it
+            async with asyncio.timeout(min(TIMEOUT, ctx.timeout)):
+                response = await self.download(
+                    Request(address), ctx.without_browser(for_robots=True)
+                )
+        except Exception:  # The page's own attempt will hit the same error and report it.
             return "", LIFETIME_OF_FAILURE
         if response.status != 200:
             return "", LIFETIME if response.status == 404 else LIFETIME_OF_FAILURE

@@ -1,4 +1,4 @@
-"""What retrieval is asked for, and what it gives."""
+"""These types hold the options for a retrieval, the context of each attempt, and the result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,25 +14,28 @@ from webmend.secrets import scrub_url
 
 SITEMAP = ":sitemap"  # the family of sitemaps
 TOO_LARGE = f"the body is larger than {MAX_PAGE_BYTES >> 20} MB"
+Guard = Callable[[str], str | None]  # It returns why a URL must not be requested, or None.
+
+CONTEXT, ADMIT = "webmend_context", "webmend_admit"  # Request.meta keys
 
 
 @dataclass(frozen=True)
 class FetchOptions:
-    """How a caller wants a URL retrieved. By default the project's files and the router decide."""
+    """These say how to retrieve a URL. By default the project's files and the router decide."""
 
     engine: str | None = None
     why: str = "asked for"  # the reason for that engine, for the ledger
     strategy: Strategy | None = None
     family: str | None = None
-    trial: bool = False  # keeps the attempts out of the routing evidence
-    raw: bool = False  # a sitemap or the like: no page check, and no browser
+    trial: bool = False  # This keeps the attempts out of the routing evidence.
+    raw: bool = False  # A sitemap or the like needs no page check and no browser.
     conditions: dict[str, str] = field(default_factory=dict)  # headers that allow a 304
-    deadline: float | None = None  # by the monotonic clock; no later turn is waited for
+    deadline: float | None = None  # the monotonic time to give up waiting for the throttle
 
 
 @dataclass(frozen=True)
 class CapturedCall:
-    """A request that a page made for its data while the browser showed it."""
+    """This is a request that a page made for its data while the browser showed it."""
 
     method: str
     url: str
@@ -43,7 +46,7 @@ class CapturedCall:
 
 @dataclass(frozen=True)
 class Fetched:
-    """The last attempt's result. `page` is there for failures too, if anything came back."""
+    """This is the last attempt's result. Failures have a `page` too, if anything came back."""
 
     outcome: Outcome
     reason: str
@@ -72,7 +75,7 @@ class Fetched:
 
 
 class Refused(Exception):
-    """webmend will not make this request, or not take its answer. Trying again cannot help."""
+    """webmend will not make this request or accept its response, so a retry cannot help."""
 
     def __init__(self, outcome: Outcome, reason: str) -> None:
         super().__init__(reason)
@@ -82,30 +85,25 @@ class Refused(Exception):
         return Refused(self.outcome, f"redirects to {url}, which is refused: {self}")
 
 
-Guard = Callable[[str], str | None]  # why a URL must not be requested, if it must not
-
-TRIP, ADMIT = "webmend_trip", "webmend_admit"  # what the browser finds in Request.meta
-
-
 @dataclass
 class AttemptContext:
     name: str
     engine: Engine
     cookies: Cookies
     delay: float = 0.0
-    deadline: float | None = None  # for its turn to come
+    deadline: float | None = None  # for the wait at the host's throttle
     for_robots: bool = False
-    conditions: dict[str, str] = field(default_factory=dict)  # hold for the first address only
+    conditions: dict[str, str] = field(default_factory=dict)  # for the first URL only
     requests: int = 0
-    seconds: float = 0.0  # without the time spent waiting for its turn
+    seconds: float = 0.0  # without the time spent at the throttle
     api_calls: list[CapturedCall] = field(default_factory=list)
 
     @property
     def timeout(self) -> float:
         return self.engine.timeout or TIMEOUTS[self.engine.kind]
 
-    def errand(self, *, for_robots: bool = False) -> "AttemptContext":
-        """A trip with the same connection, for something that needs no browser."""
+    def without_browser(self, *, for_robots: bool = False) -> "AttemptContext":
+        """Return a context with the same connection settings, for a request without a browser."""
         name, engine = self.name, self.engine
         if engine.kind == "browser":
             plain = {"kind": "http", "cost": 1.0}

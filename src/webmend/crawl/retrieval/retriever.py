@@ -1,11 +1,15 @@
-"""One URL, from the router's first engine to its last attempt."""
+"""Retrieve a URL with routing, retries and fallback, directly or as any spider's middleware."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.responsetypes import responsetypes
 
 from webmend.crawl.journal import Journal
 from webmend.crawl.retrieval import verdicts
@@ -20,10 +24,13 @@ from webmend.history.tables import Attempt, Event
 from webmend.project.site import host_of
 from webmend.secrets import scrub_text, scrub_url
 
+RETRIEVER = "WEBMEND_RETRIEVER"  # the setting that holds the Retriever
+OPTIONS, FETCHED = "webmend_options", "webmend_fetched"  # keys of Request.meta
+
 
 @dataclass
 class Retriever:
-    """Knows no spider. `budgeted` is for a crawl; a long-lived fetcher has no end to count to."""
+    """A retriever needs no spider. Only crawls are `budgeted`, as a fetcher may run forever."""
 
     plan: RetrievalPlan
     router: Router
@@ -40,74 +47,75 @@ class Retriever:
     async def open(self, crawler: Crawler) -> None:
         self.engines = Engines(crawler, self.plan.engines, self.guard, self.budgeted)
         self.transport = Transport(crawler, self.plan, self.engines, self.guard)
-        self.account = LoginSession(self.plan.login, self.transport, self._tell)
+        self.account = LoginSession(self.plan.login, self.transport, self._log_event)
         await self.engines.start_custom()
 
     async def close(self) -> None:
         await self.engines.close()
 
     def stop(self) -> None:
-        """Cut short every retrieval, under way or to come."""
+        """Cancel every retrieval in progress, and refuse any later one."""
         if not self._stopped:
             self._stopped = True
             for timeout in self._running:
                 timeout.reschedule(0)
 
-    async def retrieve(self, request: Request, wanted: FetchOptions) -> Fetched | None:
-        """None if it was cut short."""
+    async def retrieve(self, request: Request, options: FetchOptions) -> Fetched | None:
+        """Retrieve a URL, or return None if the retriever was stopped first."""
         if self._stopped:
             return None
         try:
             async with asyncio.timeout(None) as timeout:
                 self._running.add(timeout)
-                return await self._by_its_strategy(request, wanted)
+                return await self._by_its_strategy(request, options)
         except TimeoutError:
             return None
         finally:
             self._running.discard(timeout)
 
-    async def _by_its_strategy(self, request: Request, wanted: FetchOptions) -> Fetched:
-        """Where a canary fails, the stable strategy gets its turn: a bad canary loses no page."""
-        family = wanted.family or self.plan.family_of(request.url)
-        version, stable = (0, 0) if wanted.strategy else self.plan.versions_for(family, request.url)
-        retrieval = RetrievalState(self.plan, request, wanted, family, version)
-        fetched = await self._pursue(retrieval)
-        is_gone = fetched.outcome == "not_found" and retrieval.address == request.url
+    async def _by_its_strategy(self, request: Request, options: FetchOptions) -> Fetched:
+        """Fall back to the stable strategy if a canary fails, so a bad canary loses no page."""
+        url = request.url
+        family = options.family or self.plan.family_of(url)
+        version, stable = (0, 0) if options.strategy else self.plan.versions_for(family, url)
+        retrieval = RetrievalState(self.plan, request, options, family, version)
+        fetched = await self._try_engines(retrieval)
+        is_gone = fetched.outcome == "not_found" and retrieval.address == url
         if version == stable or is_gone or fetched.outcome in ("valid", "rate_limited"):
             return fetched
-        return await self._pursue(replace(retrieval, version=stable, obstacles=[], retried=0))
+        return await self._try_engines(replace(retrieval, version=stable, obstacles=[], retried=0))
 
-    async def _pursue(self, retrieval: RetrievalState) -> Fetched:
+    async def _try_engines(self, retrieval: RetrievalState) -> Fetched:
         retrieval.choose_engines(self.router)
         if not self._find_engine(retrieval):
             return self._refusal(retrieval, Fetched("unknown", "; ".join(retrieval.obstacles)))
         if self.plan.login and not await self._log_in(retrieval, seen=0):
             return self._refusal(retrieval, Fetched("login_wall", self.account.obstacle))
-        pace = self.transport.paces[host_of(retrieval.address)]
+        throttle = self.transport.throttles[host_of(retrieval.address)]
         while True:
-            logins, trip = self.account.logins, retrieval.trip(self.account.cookies)
-            retrieval.spent += pace.least_wait
-            fetched = await self._attempt(retrieval, trip)
-            if fetched.refused and not trip.requests:
+            logins, ctx = self.account.logins, retrieval.new_context(self.account.cookies)
+            retrieval.spent += throttle.min_wait
+            fetched = await self._attempt(retrieval, ctx)
+            if fetched.refused and not ctx.requests:
                 return self._refusal(retrieval, fetched)
-            retrieval.spent += trip.seconds
+            retrieval.spent += ctx.seconds
             action = action_for(fetched, retrieval.retried, retrieval.spent, self.plan.politeness)
-            pace.pause(action.pause, then_slower=fetched.outcome == "rate_limited")
-            if not await self._go_on(retrieval, action, logins):
+            throttle.pause(action.pause, then_slower=fetched.outcome == "rate_limited")
+            if not await self._prepare_next(retrieval, action, logins):
                 fetched = self._explained(retrieval, fetched)
-                self._record(retrieval, trip, fetched, final=True)
-                cookies = trip.cookies.values() if retrieval.wanted.trial else {}
+                self._record(retrieval, ctx, fetched, final=True)
+                cookies = ctx.cookies.values() if retrieval.options.trial else {}
                 return replace(
-                    fetched, attempts=retrieval.attempts, api_calls=trip.api_calls, cookies=cookies
+                    fetched, attempts=retrieval.attempts, api_calls=ctx.api_calls, cookies=cookies
                 )
-            self._record(retrieval, trip, fetched, final=False)
+            self._record(retrieval, ctx, fetched, final=False)
             if self.on_retry and action.step == "retry":
                 self.on_retry(retrieval.attempts[-1])
             retrieval.spent += action.wait
             await asyncio.sleep(action.wait)
 
     def _find_engine(self, retrieval: RetrievalState) -> bool:
-        """Pass over the engines that cannot be used, and book an attempt with the next."""
+        """Skip the engines that cannot be used, and charge an attempt to the next one's budget."""
         while retrieval.engines and (obstacle := self.engines.obstacle(retrieval.engines[0])):
             retrieval.obstacles.append(obstacle)
             retrieval.engines.popleft()
@@ -115,7 +123,7 @@ class Retriever:
             self.engines.used[retrieval.engines[0]] += 1
         return bool(retrieval.engines)
 
-    async def _go_on(self, retrieval: RetrievalState, action: Action, logins: int) -> bool:
+    async def _prepare_next(self, retrieval: RetrievalState, action: Action, logins: int) -> bool:
         match action.step:
             case "escalate":
                 retrieval.engines.popleft()
@@ -129,18 +137,18 @@ class Retriever:
         return self._find_engine(retrieval)
 
     async def _log_in(self, retrieval: RetrievalState, *, seen: int) -> bool:
-        return await self.account.renew(seen, retrieval.trip(self.account.cookies))
+        return await self.account.renew(seen, retrieval.new_context(self.account.cookies))
 
-    async def _attempt(self, retrieval: RetrievalState, trip: AttemptContext) -> Fetched:
+    async def _attempt(self, retrieval: RetrievalState, ctx: AttemptContext) -> Fetched:
         request, url, address = retrieval.request, retrieval.request.url, retrieval.address
         try:
             if address != url:
                 request = request.replace(url=address)
                 request.headers.update({"Accept": "application/json, */*", "Referer": url})
-            response = await self.transport.download(request, trip)
-        except Exception as error:  # a handler may raise anything
-            return verdicts.of_error(error, trip.timeout)
-        fetched = await verdicts.of_response(response, retrieval, trip)
+            response = await self.transport.download(request, ctx)
+        except Exception as error:  # A handler may raise anything.
+            return verdicts.of_error(error, ctx.timeout)
+        fetched = await verdicts.of_response(response, retrieval, ctx)
         if address != url and fetched.page:
             return replace(fetched, page=replace(fetched.page, url=url))
         return fetched
@@ -152,22 +160,68 @@ class Retriever:
         return replace(fetched, reason="; ".join([fetched.reason, *retrieval.obstacles, *walled]))
 
     def _record(
-        self, retrieval: RetrievalState, trip: AttemptContext, fetched: Fetched, *, final: bool
+        self, retrieval: RetrievalState, ctx: AttemptContext, fetched: Fetched, *, final: bool
     ) -> None:
-        self.journal.add(attempt := retrieval.record(self.run, trip, fetched, final=final))
+        self.journal.add(attempt := retrieval.record(self.run, ctx, fetched, final=final))
         if not attempt.trial:
-            self.router.observe(retrieval.family, trip.name, fetched.outcome)
+            self.router.observe(retrieval.family, ctx.name, fetched.outcome)
 
     def _refusal(self, retrieval: RetrievalState, fetched: Fetched) -> Fetched:
-        """No request was made, so there is no attempt to record."""
+        """Log a refusal as an event. No request was made, so there is no attempt to record."""
         url = scrub_url(retrieval.request.url)
-        self._tell("url_refused", fetched.reason, family=retrieval.family, detail={"url": url})
+        self._log_event("url_refused", fetched.reason, family=retrieval.family, detail={"url": url})
         return replace(fetched, refused=True, attempts=retrieval.attempts)
 
-    def _tell(
+    def _log_event(
         self, kind: str, reason: str, family: str | None = None, detail: object = None
     ) -> None:
         site, reason = self.plan.name, scrub_text(reason)
         self.journal.add(
             Event(kind=kind, reason=reason, site=site, family=family, run=self.run, detail=detail)
         )
+
+
+def install(retriever: Retriever, crawler: Crawler) -> None:
+    """Install the retriever, and turn off the Scrapy components whose work it takes over."""
+    settings = {
+        RETRIEVER: retriever,
+        "DOWNLOADER_MIDDLEWARES_BASE": {RetrievalMiddleware: 950},
+        "DOWNLOAD_HANDLERS_BASE": {},
+        "SPIDER_MIDDLEWARES_BASE": {},
+        "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response.
+        "CONCURRENT_REQUESTS": 512,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 512,
+        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+        "WARN_ON_GENERATOR_RETURN_VALUE": False,
+    }
+    crawler.settings.setdict(settings | retriever.plan.scrapy_settings(), "spider")
+
+
+class RetrievalMiddleware:
+    """This runs last and replaces the downloader, so other middlewares see one response.
+
+    The request's meta gets the Fetched, with the page that the check has already parsed.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self.retriever: Retriever = crawler.settings[RETRIEVER]
+        crawler.signals.connect(self._open, signals.spider_opened)
+        crawler.signals.connect(self.retriever.close, signals.engine_stopped)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def _open(self) -> None:
+        await self.retriever.open(self.crawler)
+
+    async def process_request(self, request: Request) -> Response:
+        options = request.meta.get(OPTIONS) or FetchOptions()
+        request.meta[FETCHED] = fetched = await self.retriever.retrieve(request, options)
+        if not fetched or not fetched.page or not fetched.status:
+            raise IgnoreRequest(fetched.reason if fetched else "the crawl is ending")
+        page = fetched.page
+        response = responsetypes.from_content_type(page.content_type)
+        return response(page.url, status=fetched.status, headers=fetched.headers, body=page.body)

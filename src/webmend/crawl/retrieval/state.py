@@ -21,6 +21,7 @@ from webmend.project.strategy import Strategy
 from webmend.secrets import scrub_headers, scrub_text, scrub_url
 
 CHALLENGE_FACTOR = 4
+BODY_KEPT = 4000
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Action:
 
 
 def action_for(fetched: Fetched, retried: int, spent: float, rules: Politeness) -> Action:
-    """`retried` counts the URL's retries with this engine, and `spent` its seconds so far."""
+    """Choose the next step from the URL's retries with this engine and its seconds `spent`."""
     outcome = fetched.outcome
     if fetched.refused or outcome in ("valid", "not_found"):
         return Action("stop")
@@ -53,7 +54,7 @@ def action_for(fetched: Fetched, retried: int, spent: float, rules: Politeness) 
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that a server asks for, as a number or a date; 0 if it does not."""
+    """Return the seconds of a Retry-After header, given as a number or a date, or else 0."""
     value = headers.get("retry-after", "").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)
@@ -64,11 +65,8 @@ def retry_after(headers: Mapping[str, str]) -> float:
     return max(0.0, (date.replace(tzinfo=date.tzinfo or UTC) - now()).total_seconds())
 
 
-BODY_KEPT = 4000
-
-
 def traces_of(fetched: Fetched) -> dict[str, Any]:
-    """What an attempt keeps of its result: of a failure, the headers and some of the body too."""
+    """Return the attempt's result columns. A failure also keeps its headers and some body."""
     page = fetched.page
     failed = page if fetched.outcome != "valid" else None
     return {
@@ -85,10 +83,10 @@ def traces_of(fetched: Fetched) -> dict[str, Any]:
 class RetrievalState:
     plan: RetrievalPlan
     request: Request
-    wanted: FetchOptions
+    options: FetchOptions
     family: str
     version: int
-    engines: deque[str] = field(default_factory=deque)  # the present one first
+    engines: deque[str] = field(default_factory=deque)  # the current one first
     route: str = ""
     obstacles: list[str] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
@@ -97,11 +95,11 @@ class RetrievalState:
 
     @property
     def strategy(self) -> Strategy | None:
-        return self.wanted.strategy or self.plan.strategies.get((self.family, self.version))
+        return self.options.strategy or self.plan.strategies.get((self.family, self.version))
 
     @property
     def address(self) -> str:
-        """What is requested: the page, or the API that stands in for it."""
+        """Return the URL to request, which is the page's or that of the API that replaces it."""
         api, url = self.strategy and self.strategy.api, self.request.url
         return (api and api.address_for(url)) or url
 
@@ -113,51 +111,51 @@ class RetrievalState:
         route = self._route(router)
         self.engines, self.route = deque(route.engines), route.reason
 
-    def trip(self, cookies: Cookies) -> AttemptContext:
+    def new_context(self, cookies: Cookies) -> AttemptContext:
         name, strategy = self.engines[0], self.strategy
         engine = self.plan.engines[name].under(strategy) if strategy else self.plan.engines[name]
-        # What an experiment or a click leaves in the jar must not flatter other attempts.
-        cookies = cookies.copy() if self.wanted.trial or engine.click else cookies
-        trip = AttemptContext(
-            name, engine, cookies, strategy.delay if strategy else 0.0, self.wanted.deadline
+        # Cookies from a trial or a click must not make other attempts look better than they are.
+        cookies = cookies.copy() if self.options.trial or engine.click else cookies
+        ctx = AttemptContext(
+            name, engine, cookies, strategy.delay if strategy else 0.0, self.options.deadline
         )
         if self.retried and self.attempts[-1].outcome == "timeout":
             left = max(self.plan.politeness.max_wait - self.spent, 1.0)
-            trip.engine = engine.model_copy(update={"timeout": min(trip.timeout, left)})
-        if engine.kind == "http":  # a shell that has not changed says nothing of what it shows
-            trip.conditions = self.wanted.conditions
-        return trip.errand() if self.wanted.raw else trip
+            ctx.engine = engine.model_copy(update={"timeout": min(ctx.timeout, left)})
+        if engine.kind == "http":  # An unchanged shell may still render different content.
+            ctx.conditions = self.options.conditions
+        return ctx.without_browser() if self.options.raw else ctx
 
-    def record(self, run: str, trip: AttemptContext, fetched: Fetched, *, final: bool) -> Attempt:
+    def record(self, run: str, ctx: AttemptContext, fetched: Fetched, *, final: bool) -> Attempt:
         attempt = Attempt(
             attempt=uuid.uuid4().hex,
             run=run,
             site=self.plan.name,
             family=self.family,
             url=scrub_url(self.request.url),
-            engine=trip.name,
-            engine_version=self.plan.versions.get(trip.name, ""),
+            engine=ctx.name,
+            engine_version=self.plan.versions.get(ctx.name, ""),
             strategy=self.version,
             final=final,
-            seconds=round(trip.seconds, 4),
-            cost=trip.engine.cost,
+            seconds=round(ctx.seconds, 4),
+            cost=ctx.engine.cost,
             route=self.route,
-            trial=self.wanted.trial or (fetched.refused and fetched.outcome == "blocked"),
+            trial=self.options.trial or (fetched.refused and fetched.outcome == "blocked"),
             **traces_of(fetched),
         )
         self.attempts.append(attempt)
-        self.route = f"after {fetched.outcome} from {trip.name}"
+        self.route = f"after {fetched.outcome} from {ctx.name}"
         return attempt
 
     def _route(self, router: Router) -> Route:
         strategy, engines = self.strategy, self.plan.engines
-        if self.wanted.engine:
-            return Route([self.wanted.engine], self.wanted.why)
+        if self.options.engine:
+            return Route([self.options.engine], self.options.why)
         if strategy and strategy.engines:
             return Route(strategy.engines, "named by the strategy")
         if strategy and strategy.needs_browser:
             engines = {name: e for name, e in engines.items() if e.kind == "browser"} or engines
         costs = {name: engine.cost for name, engine in engines.items()}
-        if self.wanted.raw:
+        if self.options.raw:
             return Route([min(costs, key=costs.__getitem__)], "the cheapest")
         return router.order(self.family, self.request.url, costs)

@@ -1,4 +1,4 @@
-"""One page in the browser: where it may go, what is done on it, and what it called."""
+"""A tab restricts one browser page's requests, performs its actions and captures its API calls."""
 
 import asyncio
 from collections import Counter
@@ -25,6 +25,9 @@ MAX_CALLS, MAX_CALL_BYTES = 30, 2 * 2**20
 FOR_THE_PAGE_ONLY = ("accept", "referer")
 SCROLL = "() => { scrollTo(0, document.documentElement.scrollHeight); return scrollY }"
 
+# This maps a `Fetch.requestPaused` event to the request's overrides, or to None to block it.
+Decision = Callable[[dict[str, Any]], Awaitable[dict[str, Any] | None]]
+
 
 class Tab:
     page: Page
@@ -32,12 +35,12 @@ class Tab:
     def __init__(
         self,
         request: Request,
-        trip: AttemptContext,
+        ctx: AttemptContext,
         admit: Callable[[str, AttemptContext], Awaitable[None]],
         guard: Guard | None,
     ) -> None:
-        self.trip, self.admit, self.guard = trip, admit, guard
-        self.deadline = monotonic() + trip.timeout
+        self.ctx, self.admit, self.guard = ctx, admit, guard
+        self.deadline = monotonic() + ctx.timeout
         self.refusal: Refused | None = None
         self._host = host_of(request.url)
         self._headers = {k.lower(): v for k, v in request.headers.to_unicode_dict().items()}
@@ -48,7 +51,7 @@ class Tab:
         self._last_activity = monotonic()
 
     async def watch(self, page: Page) -> None:
-        """Before the first request."""
+        """Attach the listeners and interceptors. Call this before the first request."""
         self.page = page
         page.on("request", self._began)
         page.on("requestfinished", self._ended)
@@ -59,18 +62,18 @@ class Tab:
             await page.context.route_web_socket("**", self._guard_socket)
         session = await page.context.new_cdp_session(page)
         top = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
-        await intercept(session, partial(self._decide, top), {"urlPattern": "*"})
+        await intercept(session, partial(self._decide, top))
         session.on("Network.dataReceived", self._received)
         await session.send("Network.enable", {"maxTotalBufferSize": 0})
 
     async def read(self, loaded: Response) -> Response:
-        """Act on the page as its engine says, and take it as it then stands."""
+        """Perform the engine's actions on the page, and return the page as it then is."""
         if "html" in (loaded.headers.get("Content-Type") or b"html").decode("latin-1"):
             await self._act(loaded.status)
         if self.refusal:
             raise self.refusal
-        self.trip.cookies.take_from_browser(await self.page.context.cookies())
-        if not self._document or self.page.url == "about:blank":  # a download
+        self.ctx.cookies.take_from_browser(await self.page.context.cookies())
+        if not self._document or self.page.url == "about:blank":  # The response was a download.
             return loaded
         headers = {k: v for k, v in self._document.headers.items() if not k.startswith("content-")}
         content_type = self._document.headers.get("content-type", "text/html")
@@ -82,22 +85,22 @@ class Tab:
         return Response(self.page.url, status=self._document.status, headers=headers, body=body)
 
     def without_content(self) -> Response | None:
-        """To Chromium an error status with no body is a failure, but to us it is an answer."""
+        """Return an error response that has no body, which Chromium treats as a failed load."""
         answer = self._document
         if self.refusal or not answer or answer.status < 400:
             return None
         return Response(answer.url, status=answer.status, headers=answer.headers)
 
     async def _act(self, status: int) -> None:
-        """A step that finds nothing to act on is no fault: the page check judges the result."""
-        engine, page = self.trip.engine, self.page
+        """Click, wait and scroll. A missing target is no error, as the page check judges later."""
+        engine, page = self.ctx.engine, self.page
         await self._settle()
         for locator in engine.click:
             with suppress(BrowserError):
                 target = await self._clickable(locator)
                 if not await target.count():
                     await target.wait_for(timeout=self._milliseconds(MAX_CLICKING))
-                await target.click(timeout=self._milliseconds(MAX_SETTLING))  # on a busy machine
+                await target.click(timeout=self._milliseconds(MAX_SETTLING))  # for a busy machine
                 await self._settle()
         if engine.wait_for and status not in (404, 410):
             with suppress(BrowserError):
@@ -105,7 +108,7 @@ class Tab:
                 await target.wait_for(state="attached", timeout=self._milliseconds())
         reached = None
         for _ in range(engine.scroll):
-            for locator in engine.click:  # a button that loads more is still there after its click
+            for locator in engine.click:  # A "load more" button is still there after its click.
                 with suppress(BrowserError):
                     if await (target := page.locator(_prefixed(locator)).first).is_visible():
                         await target.click(timeout=self._milliseconds(MAX_CLICKING))
@@ -117,7 +120,7 @@ class Tab:
         await asyncio.sleep(engine.wait)
 
     async def _clickable(self, locator: str) -> Locator:
-        """On the page or, as a request for consent often is, in one of its frames."""
+        """Find the element on the page or in its frames, where consent dialogs often are."""
         targets = [f.locator(_prefixed(locator)).filter(visible=True) for f in self.page.frames]
         found = [target for target in targets if len(targets) > 1 and await target.count()]
         return (found or targets)[0].first
@@ -143,8 +146,8 @@ class Tab:
         self._last_activity = monotonic()
 
     async def _answered(self, response: BrowserResponse) -> None:
-        request, calls = response.request, self.trip.api_calls
-        with suppress(BrowserError):  # the page may have moved on
+        request, calls = response.request, self.ctx.api_calls
+        with suppress(BrowserError):  # The page may have navigated away.
             if request.is_navigation_request() and request.frame is self.page.main_frame:
                 self._document = response
             elif request.resource_type in ("xhr", "fetch") and len(calls) < MAX_CALLS:
@@ -164,7 +167,7 @@ class Tab:
 
     async def _drop_heavy(self, route: Route) -> None:
         with suppress(BrowserError):
-            heavy = route.request.resource_type in self.trip.engine.block
+            heavy = route.request.resource_type in self.ctx.engine.block
             await (route.abort() if heavy else route.fallback())
 
     async def _guard_socket(self, socket: WebSocketRoute) -> None:
@@ -179,11 +182,11 @@ class Tab:
         is_page = event["frameId"] == top and event["resourceType"] == "Document"
         try:
             if is_page:
-                await self.admit(url, self.trip)
+                await self.admit(url, self.ctx)
         except Refused as refusal:
             self.refusal = refusal.at_redirect(url)
             return None
-        if host_of(url) != self._host:  # the site's headers go to no third party
+        if host_of(url) != self._host:  # The site's headers must not go to a third party.
             return {}
         given = {k: v for k, v in self._headers.items() if is_page or k not in FOR_THE_PAGE_ONLY}
         merged = {name.lower(): value for name, value in headers.items()} | given
@@ -194,18 +197,14 @@ def _prefixed(locator: str) -> str:
     return f"{language_of(locator)}={locator}"
 
 
-# From a `Fetch.requestPaused` event to the changes with which it may go, or None if it may not.
-Decision = Callable[[dict[str, Any]], Awaitable[dict[str, Any] | None]]
-
-
-async def intercept(session: CDPSession, decide: Decision, pattern: dict[str, str]) -> None:
+async def intercept(session: CDPSession, decide: Decision) -> None:
     async def answer(event: dict[str, Any]) -> None:
         request = {"requestId": event["requestId"]}
-        with suppress(BrowserError):  # the page may have moved on
+        with suppress(BrowserError):  # The page may have navigated away.
             if (changes := await decide(event)) is None:
                 await session.send("Fetch.failRequest", request | {"errorReason": "AccessDenied"})
             else:
                 await session.send("Fetch.continueRequest", request | changes)
 
     session.on("Fetch.requestPaused", answer)
-    await session.send("Fetch.enable", {"patterns": [pattern]})
+    await session.send("Fetch.enable", {"patterns": [{"urlPattern": "*"}]})

@@ -1,4 +1,4 @@
-"""From a response, or from the lack of one, to an outcome with its reason."""
+"""Turn a response, or a download error, into an outcome with its reason."""
 
 import asyncio
 import re
@@ -14,8 +14,8 @@ from webmend.history.tables import now
 from webmend.page import Page
 from webmend.secrets import scrub_text
 
-WORTH_A_THREAD = 50_000  # bytes
-NOISE = re.compile(r" ssl:<[^>]*>")  # a memory address, which would keep like reasons apart
+THREAD_THRESHOLD = 50_000  # bytes
+NOISE = re.compile(r" ssl:<[^>]*>")  # This memory address would make equal reasons differ.
 
 
 def headers_of(response: Response) -> dict[str, str]:
@@ -26,30 +26,30 @@ def headers_of(response: Response) -> dict[str, str]:
 
 
 async def of_response(
-    response: Response, retrieval: RetrievalState, trip: AttemptContext
+    response: Response, retrieval: RetrievalState, ctx: AttemptContext
 ) -> Fetched:
     headers = headers_of(response)
     page = Page(response.url, response.body, headers.get("content-type", "text/html"), now())
     try:
-        if len(page.body) > WORTH_A_THREAD and ("html" in page.media_type or page.is_pdf):
-            await _parse_aside(page)
-        verdict = _foregone(response, retrieval, trip) or check_page(
+        if len(page.body) > THREAD_THRESHOLD and ("html" in page.media_type or page.is_pdf):
+            await _parse_in_thread(page)
+        verdict = _known_verdict(response, retrieval, ctx) or check_page(
             page,
             status=response.status,
             headers=headers,
             requested_url=retrieval.address,
             markers=retrieval.markers,
         )
-    except Exception as error:  # one strange page must not end a crawl
+    except Exception as error:  # One strange page must not end a crawl.
         verdict = PageVerdict("unknown", f"it cannot be checked: {error!r:.200}")
     reason = verdict.reason if verdict.outcome == "valid" else scrub_text(verdict.reason)
     return Fetched(verdict.outcome, reason, page=page, status=response.status, headers=headers)
 
 
-async def _parse_aside(page: Page) -> None:
-    """lxml parses without the interpreter's lock, so another core can do it.
+async def _parse_in_thread(page: Page) -> None:
+    """Parse on another core, which works because lxml releases the interpreter's lock.
 
-    Trees from one thread share a table of names that a parse changes: each gets a new thread.
+    Each parse gets a new thread, as one thread's trees share a name table that a parse changes.
     """
     thread = ThreadPoolExecutor(1)
     parsing = thread.submit(lambda: page.root)
@@ -57,17 +57,16 @@ async def _parse_aside(page: Page) -> None:
     await asyncio.wrap_future(parsing)
 
 
-def _foregone(
-    response: Response, retrieval: RetrievalState, trip: AttemptContext
+def _known_verdict(
+    response: Response, retrieval: RetrievalState, ctx: AttemptContext
 ) -> PageVerdict | None:
-    """What is known without a look at the content."""
-    if response.status == 304 and trip.conditions:
+    """Return the verdict if it is known without looking at the content."""
+    if response.status == 304 and ctx.conditions:
         return PageVerdict("valid", "not modified")
-    if retrieval.plan.is_login_page(response.url) and not retrieval.plan.is_login_page(
-        retrieval.address
-    ):
+    plan = retrieval.plan
+    if plan.is_login_page(response.url) and not plan.is_login_page(retrieval.address):
         return PageVerdict("login_wall", "it leads to the site's login page")
-    if response.status == 200 and retrieval.wanted.raw:
+    if response.status == 200 and retrieval.options.raw:
         return PageVerdict("valid", "status 200")
     return None
 

@@ -1,6 +1,5 @@
-"""The records that hold now, or held at some moment. All is derived from the ledger."""
+"""This package derives from the ledger the records that are current now or were at some moment."""
 
-from webmend.history.datasets.entries import Entry
 from webmend.history.datasets.table import Table, changes, needed_by_datasets
 
-__all__ = ["Entry", "Table", "changes", "needed_by_datasets"]
+__all__ = ["Table", "changes", "needed_by_datasets"]

@@ -1,4 +1,4 @@
-"""One record of a dataset, and how a lesser source fills its blanks."""
+"""An entry is one record of a dataset, whose blanks a lower-priority source may fill."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ class RecordKey:
     match_case: bool = False
 
     def of(self, record: Mapping[str, Any]) -> Hashable | None:
-        """None if there is no key, or the record lacks a part of it."""
+        """Return the record's key, or None if there is no key or the record lacks a part of it."""
         parts = tuple(self._normal(record.get(name), self.fields[name]) for name in self.names)
         return None if not parts or any(map(is_blank, parts)) else parts
 
@@ -38,8 +38,8 @@ class Origin:
     run: str
     attempt: str
     fetched_at: datetime
-    stale: bool  # a later crawl could not confirm it
-    suspect: bool  # it has never been read in a way that can be trusted
+    stale: bool  # A later crawl could not confirm it.
+    suspect: bool  # It has never been read in a way that can be trusted.
 
     def plain(self) -> dict[str, Any]:
         facts = {name: getattr(self, name) for name in self.__slots__}
@@ -50,7 +50,7 @@ class Origin:
 class Entry:
     values: dict[str, Any]
     origin: Origin
-    filled: dict[str, Origin] = field(default_factory=dict)  # the fields that others gave
+    filled: dict[str, Origin] = field(default_factory=dict)  # the fields from other sources
 
     def filled_from(self, other: "Entry", fields: Mapping[str, Field]) -> Self:
         if other.origin.suspect:
@@ -80,4 +80,4 @@ class Entry:
         return self.origin.plain() | ({"filled": filled} if filled else {})
 
 
-Entries = dict[Hashable, Entry]  # by what makes a record the same from run to run
+Entries = dict[Hashable, Entry]  # keyed by what identifies a record from run to run

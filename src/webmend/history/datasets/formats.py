@@ -1,4 +1,4 @@
-"""Records as JSON Lines, CSV or Parquet."""
+"""Write records as JSON Lines, CSV or Parquet."""
 
 import csv
 import io
@@ -22,7 +22,7 @@ META_TYPES |= {"stale": "BOOLEAN", "suspect": "BOOLEAN"}
 class Sheet:
     records: Sequence[Mapping[str, Any]]
     fields: Mapping[str, Field]
-    meta: Sequence[str]  # what of `_meta` has a column, in the formats that have columns
+    meta: Sequence[str]  # the `_meta` keys that get a column in CSV and Parquet
 
     def columns(self) -> list["Column"]:
         names = {**self.fields, **{name: None for record in self.records for name in record}}
@@ -41,7 +41,7 @@ class Sheet:
 class Column:
     name: str
     values: list[Any]
-    sql_type: str | None = None  # None is text
+    sql_type: str | None = None  # None means text.
 
     def cells(self) -> list[str | None]:
         return [
@@ -51,7 +51,7 @@ class Column:
 
 
 def _typed(name: str, values: list[Any], field: Field | None) -> Column:
-    """The schema's type, unless a value was stored when the field had another."""
+    """Build a column of the schema's type, unless a value was stored under an earlier type."""
     given = [value for value in values if value is not None]
     if not field or any(isinstance(value, list) != field.many for value in given):
         return Column(name, values)
@@ -68,17 +68,18 @@ def write_jsonl(sheet: Sheet, file: BinaryIO) -> None:
 def write_csv(sheet: Sheet, file: BinaryIO) -> None:
     columns = sheet.columns()
     cells = [
-        map(_inert, c.cells()) if c.sql_type in (None, "VARCHAR") else c.cells() for c in columns
+        map(_escape_formula, c.cells()) if c.sql_type in (None, "VARCHAR") else c.cells()
+        for c in columns
     ]
     text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(_inert(column.name) for column in columns)
+    writer.writerow(_escape_formula(column.name) for column in columns)
     writer.writerows(zip(*cells, strict=True))
     text.detach()
 
 
-def _inert(text: str | None) -> str | None:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+def _escape_formula(text: str | None) -> str | None:
+    """Put an apostrophe before text that a spreadsheet would otherwise run as a formula."""
     visible = (c for c in text or "" if unicodedata.category(c)[0] not in "CZ")
     first = unicodedata.normalize("NFKC", next(visible, ""))
     return f"'{text}" if first in ("=", "+", "-", "@") else text

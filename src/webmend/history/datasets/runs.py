@@ -1,19 +1,25 @@
-"""What a site's runs prove, by what was known at some moment."""
+"""Work out from a site's runs which records were current at some moment, as was known then.
+
+A record keeps its last good values until a run proves that it is gone.
+"""
 
 from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from webmend.extract.results import FOLLOW
+from webmend.history.datasets.entries import Entries, Entry, Origin, RecordKey, is_blank
 from webmend.history.ledger import Ledger
 from webmend.history.segments import reading
 from webmend.history.tables import Health, Run
 
 R = TypeVar("R", Run, Health)
 
-# Pages that gave no sure record. One "hides" others if it may have had links or rows.
-TROUBLES = """
+# These pages gave no reliable record. One "hides" others if it may have had links or rows.
+FAILURES = """
     WITH read AS (
         SELECT run, family, url, time, records + quarantined AS rows,
             coalesce(json_array_length(problems), 0) > 0 AS faulty,
@@ -30,9 +36,34 @@ TROUBLES = """
     GROUP BY run, url, family HAVING last != 'valid'
 """
 
+Trust = Literal["good", "suspect", "quarantined"]
+
+# The query returns only the latest observation of each kind, however many runs there have been.
+OBSERVATIONS = """
+    WITH latest AS (
+        SELECT run, attempt, url, position, version, time, record, CASE
+            WHEN state = 'quarantined' THEN 'quarantined'
+            WHEN version IN $1::BIGINT[] THEN 'suspect'
+            WHEN state = 'delivered' AND run IN (SELECT unnest($2::VARCHAR[])) THEN 'suspect'
+            ELSE 'good' END AS trust,
+            json_extract_string(record, $3::VARCHAR[]) AS parts
+        FROM items
+        WHERE site = $4 AND family = $5 AND time <= $6 AND CASE
+            WHEN state = 'recovered' THEN coalesce(recovered, time) <= $6
+            ELSE run IN (SELECT unnest($7::VARCHAR[])) END
+        QUALIFY row_number() OVER (
+            PARTITION BY url, trust, parts, if(list_count(parts) < len(parts), position, 0)
+            ORDER BY time DESC, state DESC, position
+        ) = 1
+    )
+    SELECT latest.* EXCLUDE (parts), coalesce(asked.url, latest.url) AS asked
+    FROM latest LEFT JOIN (SELECT attempt, url FROM attempts WHERE site = $4) AS asked
+    USING (attempt) ORDER BY latest.url, position
+"""
+
 
 def every_row(ledger: Ledger, table: type[R], where: str, value: str) -> list[R]:
-    """With the rows that later ones have replaced, oldest first."""
+    """Return the matching rows, oldest first, including those that later rows have replaced."""
     source = reading(ledger.segments.pattern(table))
     rows = ledger.query(f"SELECT * FROM {source} WHERE {where} = ? ORDER BY time", value)
     return [table(**row) for row in rows]
@@ -46,18 +77,18 @@ class Runs:
         self.ended = {r.run: r for r in rows if r.time <= moment and r.state != "running"}
         self.verdicts: dict[str, Health] = {}
         for health in every_row(ledger, Health, "site", site):
-            # A run's first verdict stands for it from its end; a person's, from when it was given.
+            # A run's first verdict applies from its end, and a person's from when it was given.
             if health.run not in self.verdicts or health.time <= moment:
                 self.verdicts[health.run] = health
-        self.troubles: dict[str, dict[str, str]] = defaultdict(dict)  # by run, then by URL
+        self.failures: dict[str, dict[str, str]] = defaultdict(dict)  # by run, then by URL
         self._hiding: set[str] = set()
-        for row in ledger.query(TROUBLES, site, moment):
-            self.troubles[row["run"]][row["url"]] = row["outcome"]
+        for row in ledger.query(FAILURES, site, moment):
+            self.failures[row["run"]][row["url"]] = row["outcome"]
             if row["hides"]:
                 self._hiding.add(row["run"])
 
     def doubted(self, family: str) -> list[str]:
-        """The runs whose values are under an alarm. Lost pages and links taint none."""
+        """Return the runs whose values are under an alarm. Lost pages and links do not count."""
         return [
             run
             for run, health in self.verdicts.items()
@@ -68,24 +99,24 @@ class Runs:
         ]
 
     @cached_property
-    def census(self) -> Run | None:
-        """The latest crawl that would have come upon every record that there is."""
-        return next((run for run in reversed(self._sound) if self._hid_nothing(run)), None)
+    def last_full_crawl(self) -> Run | None:
+        """Return the latest crawl that would have found every record that exists."""
+        return next((run for run in reversed(self._healthy_crawls) if self._hid_nothing(run)), None)
 
     @cached_property
     def removed(self) -> dict[str, datetime]:
-        """When a sound crawl last found each of these URLs to be no more."""
+        """Map each missing URL to when a healthy, complete crawl last found it gone."""
         return {
             url: run.started
-            for run in self._sound
-            for url, outcome in self.troubles[run.run].items()
+            for run in self._healthy_crawls
+            for url, outcome in self.failures[run.run].items()
             if outcome == "not_found"
         }
 
     @cached_property
     def tried(self) -> dict[str, datetime]:
-        """When each of these URLs last gave trouble."""
-        return {url: run.started for run in self._in_order for url in self.troubles[run.run]}
+        """Map each URL that has failed to when it last did."""
+        return {url: run.started for run in self._in_order for url in self.failures[run.run]}
 
     @cached_property
     def last_crawl(self) -> Run | None:
@@ -96,12 +127,79 @@ class Runs:
         return sorted(self.ended.values(), key=lambda run: run.started)
 
     @cached_property
-    def _sound(self) -> list[Run]:
+    def _healthy_crawls(self) -> list[Run]:
         healthy = {run for run, health in self.verdicts.items() if health.healthy}
         whole = (r for r in self._in_order if r.state == "complete" and r.mode != "refresh")
         return [run for run in whole if run.run in healthy]
 
     def _hid_nothing(self, run: Run) -> bool:
-        outcomes = set(self.troubles[run.run].values()) - {"faulty", "not_found"}
-        is_accounted_for = not run.failed or bool(outcomes)  # old attempts expire
+        outcomes = set(self.failures[run.run].values()) - {"faulty", "not_found"}
+        is_accounted_for = not run.failed or bool(outcomes)  # Old attempts expire.
         return is_accounted_for and run.run not in self._hiding
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    run: str
+    attempt: str
+    url: str
+    asked: str  # the URL before any redirect
+    position: int
+    version: int
+    time: datetime
+    record: dict[str, Any]
+    trust: Trust
+
+
+def current(runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]) -> Entries:
+    """Return the current records. One with no key is identified by its page and row."""
+    records: dict[Hashable, list[Observation]] = defaultdict(list)
+    for seen in _observations(runs, family, key, withdrawn):
+        identity = key.of(seen.record) or (None, runs.site, family, seen.url, seen.position)
+        records[identity].append(seen)
+    entries = {identity: _entry(runs, family, seen) for identity, seen in records.items()}
+    return {identity: entry for identity, entry in entries.items() if entry}
+
+
+def _observations(
+    runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]
+) -> list[Observation]:
+    names = key.names or ["_meta"]  # No record holds `_meta`, so every key is incomplete.
+    pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
+    facts = (list(withdrawn), runs.doubted(family), pointers, runs.site, family, runs.moment)
+    return [Observation(**row) for row in runs.ledger.query(OBSERVATIONS, *facts, list(runs.ended))]
+
+
+def _entry(runs: Runs, family: str, observations: list[Observation]) -> Entry | None:
+    def when(seen: Observation) -> datetime:
+        return runs.started.get(seen.run, seen.time)
+
+    def rank(seen: Observation) -> tuple[bool, datetime, int]:
+        return seen.trust == "good", when(seen), sum(not is_blank(v) for v in seen.record.values())
+
+    last = max(observations, key=when)
+    best = max((s for s in observations if s.trust != "quarantined"), key=rank, default=None)
+    if not best or _is_gone(runs, last, when(last)):
+        return None
+    looked = [when(last), *(runs.tried.get(url) for url in (best.url, best.asked))]
+    looked.append(runs.last_crawl.started if runs.last_crawl else None)
+    origin = Origin(
+        url=best.url,
+        family=family,
+        version=best.version,
+        site=runs.site,
+        run=best.run,
+        attempt=best.attempt,
+        fetched_at=best.time,
+        stale=any(time > when(best) for time in looked if time),
+        suspect=best.trust != "good",
+    )
+    return Entry(best.record, origin)
+
+
+def _is_gone(runs: Runs, last: Observation, when: datetime) -> bool:
+    urls, crawl = {last.url, last.asked}, runs.last_full_crawl
+    if crawl and crawl.started > when:
+        outcomes = {runs.failures[crawl.run].get(url, "not_found") for url in urls}
+        return outcomes == {"not_found"}  # Not linked counts as gone; other failures do not.
+    return any(runs.removed.get(url, when) > when for url in urls)

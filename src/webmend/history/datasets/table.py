@@ -1,4 +1,4 @@
-"""What can be exported: a dataset, a site or a family."""
+"""A table is what can be exported: a dataset, a site or a family."""
 
 import operator
 from collections.abc import Iterator
@@ -8,9 +8,8 @@ from functools import cached_property
 from typing import Any, Self
 
 from webmend.errors import UsageError
-from webmend.history.datasets.current import current
 from webmend.history.datasets.entries import Entries, Entry, RecordKey
-from webmend.history.datasets.runs import Runs
+from webmend.history.datasets.runs import Runs, current
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, now
 from webmend.project import Family, Project
@@ -21,7 +20,7 @@ from webmend.project.schema import Field
 
 @dataclass(frozen=True)
 class Table:
-    """Without a dataset's stated priority, families are kept apart."""
+    """A table merges its families' records only if a dataset states their priority."""
 
     project: Project
     families: list[Family]
@@ -29,12 +28,12 @@ class Table:
 
     @classmethod
     def named(cls, project: Project, name: str | None) -> Self:
-        """No name is every family of every site."""
+        """Return the table of this name, or of every family of every site if there is no name."""
         families, datasets = _families(project), dataset_paths(project)
         sites = {*project.site_names(), *(family.site for family in families)}
         if name in datasets:
             if name in sites:
-                raise UsageError(f"a site is called '{name}' too", "rename it", datasets[name])
+                raise UsageError(f"a site is also named '{name}'", "rename one", datasets[name])
             dataset = load_dataset(project, name)
             return cls(project, list(map(project.family, dataset.sources)), dataset)
         if name and name not in (known := {*datasets, *sites, *map(str, families)}):
@@ -48,7 +47,7 @@ class Table:
 
     @cached_property
     def fields(self) -> dict[str, Field]:
-        """One that families give different types is text."""
+        """Return all families' fields. A field whose type differs between them becomes text."""
         fields: dict[str, Field] = {}
         for own in self._schemas.values():
             for name, field in own.items():
@@ -63,12 +62,12 @@ class Table:
         )
 
     def record(self, entry: Entry, **meta: Any) -> dict[str, Any]:
-        """As a crawl writes one, with today's fields and more in `_meta`."""
+        """Format a record as a crawl does, with the current fields and more in `_meta`."""
         values = {name: entry.values.get(name) for name in self.fields_of(entry)} or entry.values
         return values | {"_meta": entry.provenance() | meta}
 
     def entries(self, moment: datetime | None = None) -> Entries:
-        """Now, or as they were known at a moment. The suspect ones are among them."""
+        """Return the entries, suspect ones included, as they are now or were known at `moment`."""
         ledger = Ledger(self.project.state)
         runs = {site: Runs(ledger, site, moment or now()) for site in self.sites}
         found = [
@@ -96,20 +95,20 @@ class Table:
 
 
 def needed_by_datasets(project: Project) -> tuple[list[str], list[str]]:
-    """The runs that show which records are gone, and the attempts that current ones come from."""
+    """Return the runs that show which records are gone, and the attempts behind current ones."""
     ledger, everything = Ledger(project.state), Table.named(project, None)
-    censuses = (Runs(ledger, site, now()).census for site in everything.sites)
-    # Each family alone, as a record that loses to another source today may be needed tomorrow.
+    full_crawls = (Runs(ledger, site, now()).last_full_crawl for site in everything.sites)
+    # Each family is read alone, as a record that another source overrides may be needed later.
     tables = [Table(project, [family]) for family in everything.families]
     for name in dataset_paths(project):
         joined = Table.named(project, name)
         tables += [Table(project, [family], joined.dataset) for family in joined.families]
     attempts = {entry.origin.attempt for table in tables for entry in table.entries().values()}
-    return [run.run for run in censuses if run], list(attempts)
+    return [run.run for run in full_crawls if run], list(attempts)
 
 
 def _families(project: Project) -> list[Family]:
-    """Those that have a schema, or records: a spider written in Python needs none."""
+    """Return the families that have a schema or records, as a Python spider needs no schema."""
     stored = Ledger(project.state).query("SELECT DISTINCT site, family FROM items")
     names = {(row["site"], row["family"]) for row in stored}
     names |= {(f.site, f.name) for f in project.families() if f.schema_path.exists()}
@@ -117,7 +116,7 @@ def _families(project: Project) -> list[Family]:
 
 
 def _withdrawn(family: Family, moment: datetime | None) -> set[int]:
-    """The selector versions that have been rolled back."""
+    """Return the selector versions that have been rolled back."""
     if not moment:
         return set(family.selectors.rollout().rolled_back)
     where = "kind = 'rolled_back' AND site = ? AND family = ? AND time <= ?"
@@ -126,7 +125,7 @@ def _withdrawn(family: Family, moment: datetime | None) -> set[int]:
 
 
 def changes(table: Table, before: Entries, after: Entries) -> Iterator[dict[str, Any]]:
-    """Whole records, with what happened in `_meta`. Turning stale is no change."""
+    """Yield each new, changed or gone record, marked in `_meta`. Turning stale is no change."""
     for identity, entry in after.items():
         if identity not in before:
             yield table.record(entry, change="new")
