@@ -16,7 +16,7 @@ from webmend.demo.shop import Shop
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.operate.backfill import backfill
-from webmend.operate.loop import end_mended, repair
+from webmend.operate.loop import repair, resolve_fixed_cases
 from webmend.operate.status import status
 from webmend.project import Project
 from webmend.review.canaries import advance
@@ -88,7 +88,7 @@ def test_a_healthy_crawl_ends_the_case_without_another_repair(store, arguments):
     shop.design = "new"
     crawl(project)
     [case] = repair(project).cases
-    end_mended(project)
+    resolve_fixed_cases(project)
     assert Cases(project.state).get(case.id).state == "needs_person"
 
     shop.design = "classic"

@@ -45,7 +45,7 @@ def test_a_page_as_people_save_it(project, saved):
 def test_an_empty_page_and_a_wrong_address_are_named(project):
     with pytest.raises(UsageError, match=r"page\.html: is empty"):
         extracted(project, "\n")
-    with pytest.raises(UsageError, match="no web address"):
+    with pytest.raises(UsageError, match="not a web address"):
         extracted(project, PAGE, "shop.example/p/1")
 
 

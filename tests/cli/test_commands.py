@@ -3,14 +3,19 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import git
 import pytest
+import typer
 
 from tests.support.projects import read_jsonl, webmend, write
 from tests.support.stages import CASE
+from webmend.cli import HEADINGS, app
 from webmend.demo import designs
 from webmend.demo.designs import catalogue
+from webmend.history.cases import Cases
+from webmend.operate.scaffold import init
 
 V1 = "selectors/shop/product/v1.yaml"
 
@@ -76,6 +81,39 @@ def test_wrong_usage_exits_2_with_a_fix(staged, files, arguments, words):
 
 
 def test_help_imports_none_of_the_heavy_libraries():
-    script = "import sys, webmend.cli; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"scrapy", "duckdb", "pydantic", "git", "lxml", "dagster"} & set(loaded)
+    script = "import sys, webmend.cli as c; c.app(['--help'], standalone_mode=False)"
+    script += "; print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    loaded = output.splitlines()[-1].split()
+    assert not {"scrapy", "duckdb", "pydantic", "git", "lxml", "dagster", "rich"} & set(loaded)
+
+
+def test_help_lists_every_command_under_a_heading_on_one_whole_line(tmp_path):
+    shown = webmend(tmp_path, "--help", env={"COLUMNS": "80"}).stdout
+    listed = []
+    for heading in HEADINGS:
+        lines = shown.split(f"\n{heading}:\n")[1].split("\n\n")[0].splitlines()
+        assert all(line.endswith(".") and not line.endswith("...") for line in lines), lines
+        listed += [line.split()[0] for line in lines]
+    assert sorted(listed) == sorted(typer.main.get_command(app).commands)
+
+
+def test_version_needs_no_project(tmp_path):
+    assert webmend(tmp_path, "--version").stdout == f"webmend {version('webmend')}\n"
+
+
+def test_hints_name_the_real_case(tmp_path):
+    project = init(tmp_path)
+    case = Cases(project.state).open("selectors", "shop", "product", "opened by hand")
+    show = f"webmend review show {case.id}"
+    assert show in webmend(project, "review", "list").stderr
+    message = webmend(project, "repair", "--packet", case.id, expect=2).stderr
+    assert f"{case.id} is not a repair case, so it has no packet" in message and show in message
+    assert f"--case {case.id}" in webmend(project, "review", "approve", case.id, expect=2).stderr
+
+
+def test_a_failed_repair_says_what_was_not_repaired(staged):
+    shop = staged("broken")
+    write(shop.root, {"repair/policy.yaml": "proposers: []\n"})
+    [case] = reported(shop, "repair", expect=1)["cases"]
+    assert "could not repair price (" in case["reason"]

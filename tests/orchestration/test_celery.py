@@ -23,7 +23,7 @@ from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Item, Run
-from webmend.orchestration.instance import open_instance
+from webmend.orchestration.server import open_instance
 
 pytestmark = pytest.mark.slow
 

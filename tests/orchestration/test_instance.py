@@ -5,8 +5,7 @@ import pytest
 
 from tests.support.projects import write
 from webmend.errors import UsageError
-from webmend.orchestration.instance import fail_abandoned_runs, open_instance
-from webmend.orchestration.server import serve
+from webmend.orchestration.server import fail_abandoned_runs, open_instance, serve
 
 
 def test_telemetry_stays_off_beside_the_projects_own_settings(project):

@@ -6,7 +6,7 @@ from tests.support.hurdles import LOADING, PRODUCTS, page, plain
 from tests.support.web import Reply
 from webmend.history.cases import Cases
 from webmend.operate.loop import take_candidate
-from webmend.review.canaries import advance, tally
+from webmend.review.canaries import advance, canary_stats
 from webmend.review.changes import approve
 from webmend.review.rollouts import rollouts_of
 
@@ -69,6 +69,6 @@ def test_valid_pages_whose_records_fail_count_against_it(course, send_out):
     course.put_up(lambda item, request: needs_a_cookie(item | {"sku": ""}, request))
     course.site.pages["/p/0"] = Reply("Not found", 404)
     course.crawl()
-    strategy = tally(family)["strategy"]
+    strategy = canary_stats(family)["strategy"]
     assert (strategy.pages, strategy.failed) == (5, 5)
     assert [step.action for step in advance(course.project)] == ["rolled_back"]

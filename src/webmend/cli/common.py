@@ -17,6 +17,7 @@ ProjectOption = Annotated[
     Path | None, typer.Option("--project", metavar="DIR", help="The project's folder.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+FamilyArgument = Annotated[str, typer.Argument(metavar="SITE/FAMILY")]
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -28,7 +29,7 @@ def open_project(folder: Path | None) -> "Project":
 
 
 def say(text: str = "", *, progress: bool = False) -> None:
-    """Results go to stdout and progress to stderr. Scraped text cannot steer the terminal."""
+    """Print a result to stdout or progress to stderr, replacing any control characters."""
     typer.echo(CONTROL.sub("\ufffd", text), err=progress)
 
 
@@ -53,11 +54,11 @@ def print_cases(cases: Sequence["Case"], *, as_json: bool) -> None:
             change = case.pull_request or case.branch
             say(f"{case.id} ({case.kind}): {case.state}" + (f", {change}" if change else ""))
             say(fill(case.reason, 100, initial_indent="  ", subsequent_indent="  ", max_lines=4))
-        say("For the evidence: webmend review show CASE", progress=True)
+            say(f"  For the evidence: webmend review show {case.id}", progress=True)
 
 
-def keep_in_step(project: "Project") -> None:
-    """Exchange news with the forge and the webhooks, if the project has any."""
+def sync_project(project: "Project") -> None:
+    """Sync with the forge and send webhooks, if the project has any."""
     from webmend.operate.notify import exchange
 
     for line in exchange(project):

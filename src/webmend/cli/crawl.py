@@ -1,24 +1,31 @@
-"""`webmend crawl` and `webmend fetch`."""
+"""Commands that retrieve pages, extract records and export them."""
 
 import gc
 import signal
+from collections import Counter
+from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from webmend.cli.common import (
+    FamilyArgument,
     JsonOption,
     ProjectOption,
     finish,
     open_project,
     print_json,
+    print_table,
     say,
 )
+from webmend.errors import UsageError
 
 if TYPE_CHECKING:
     from webmend.crawl.fetcher import Fetched
     from webmend.history.tables import Health, Run
+    from webmend.operate.export import Export
 
 app = typer.Typer()
 
@@ -30,12 +37,12 @@ def crawl(
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="JSON Lines; - for standard output."),
     ] = None,
-    max_pages: Annotated[int | None, typer.Option(min=1, help="Stop after so many URLs.")] = None,
+    max_pages: Annotated[int | None, typer.Option(min=1, help="Stop after this many URLs.")] = None,
     max_seconds: Annotated[
-        float | None, typer.Option(min=0.001, help="Stop after so long.")
+        float | None, typer.Option(min=0.001, help="Stop after this many seconds.")
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with the last crawl, if it is unfinished.")
+        bool, typer.Option("--resume", help="Resume the last crawl, if it is unfinished.")
     ] = False,
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Visit only the known records' pages, if changed.")
@@ -44,17 +51,14 @@ def crawl(
     as_json: JsonOption = False,
 ) -> None:
     """Crawl a site, and judge the result. Exits 1 if it is unhealthy."""
-    from dataclasses import asdict
-
     from webmend.crawl.run import crawl as run_crawl
-    from webmend.errors import UsageError
     from webmend.history.retention import tidy_if_due
     from webmend.repair.health import judge
     from webmend.repair.watched.output import watched_spiders
 
     streaming = output == Path("-")
     if streaming and as_json:
-        raise UsageError("-o - and --json both want standard output", "give -o a file")
+        raise UsageError("-o - and --json both write to standard output", "give -o a file")
     opened = open_project(project)
     if not opened.site_path(site).exists() and site in watched_spiders(opened):
         raise UsageError(f"'{site}' is a spider written in Python", f"run `scrapy crawl {site}`")
@@ -75,25 +79,25 @@ def crawl(
     if as_json:
         print_json(asdict(run) | {"healthy": health.healthy, "alarms": health.alarms or []})
     else:
-        for line in _summary(run, health):
+        for line in _crawl_summary(run, health):
             say(line, progress=streaming)
     finish(healthy=health.healthy and run.state in ("complete", "limit"))
 
 
 def _collect_garbage_rarely() -> None:
-    """What the imports made is here to stay, and a page's objects go when the page does."""
+    """Collect less often: imported objects are permanent, and a page's are freed with it."""
     gc.freeze()
     gc.set_threshold(20_000)
 
 
-def _summary(run: "Run", health: "Health") -> list[str]:
+def _crawl_summary(run: "Run", health: "Health") -> list[str]:
     counts = f"{run.pages} pages, {run.records} records, {run.quarantined} quarantined"
     lines = [f"{run.site}: {counts}, {run.failed} failed (run {run.run})"]
     if run.state != "complete":
-        lines.append(f"Ended early, {run.state}: {run.reason}")
+        lines.append(f"The crawl ended early ({run.state}): {run.reason}")
     if run.state in ("limit", "interrupted"):
         flags = "--refresh --resume" if run.mode == "refresh" else "--resume"
-        lines.append(f"Go on with `webmend crawl {run.site} {flags}`.")
+        lines.append(f"To continue, run `webmend crawl {run.site} {flags}`.")
     for alarm in health.alarms or []:
         target = (alarm.get("target") or "").lstrip(":")
         subject = " ".join(filter(None, (alarm.get("family"), target)))
@@ -111,7 +115,9 @@ def _summary(run: "Run", health: "Health") -> list[str]:
 @app.command()
 def fetch(
     url: str,
-    engine: Annotated[str | None, typer.Option(metavar="NAME", help="Use only this one.")] = None,
+    engine: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use only this engine.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Save a valid page here.")
     ] = None,
@@ -148,3 +154,83 @@ def _show_attempts(fetched: "Fetched") -> None:
         say(f"{fetched.outcome}: {fetched.reason}", progress=True)
     for call in fetched.plain()["api_calls"]:
         say(f"  the page called {call['method']} {call['url']} ({call['status']})", progress=True)
+
+
+@app.command()
+def export(
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[SITE|SITE/FAMILY|DATASET]", help="By default, every site."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="By default, or with -, stdout."),
+    ] = None,
+    format_name: Annotated[
+        str | None,
+        typer.Option("--format", metavar="jsonl|csv|parquet", help="By default, FILE's suffix."),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Only the changes since this run.")
+    ] = None,
+    suspect: Annotated[
+        bool, typer.Option("--suspect", help="Add records that were only read under an alarm.")
+    ] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Write the current records, or what has changed since a run."""
+    from webmend.operate.export import export, format_for, write
+
+    output = None if output == Path("-") else output
+    format_name = format_for(output, format_name)
+    result = export(open_project(project), name, since=since, suspect=suspect)
+    write(result.sheet, output, format_name)
+    say(_export_summary(result, since), progress=True)
+
+
+def _export_summary(result: "Export", since: str | None) -> str:
+    metas = [record["_meta"] for record in result.sheet.records]
+    changes = Counter(meta.get("change") for meta in metas)
+    parts = [f"{changes[c]} {c}" for c in ("new", "changed", "gone")] if since else []
+    parts = parts or [f"{len(metas)} records"]
+    parts += [f"{n} {mark}" for mark in ("stale", "suspect") if (n := sum(m[mark] for m in metas))]
+    if result.withheld:
+        parts.append(f"{result.withheld} suspect left out (see --suspect)")
+    ending = f"as of run {result.run}" if result.run else "as nothing has been crawled yet"
+    return f"{', '.join(parts)}, {ending}"
+
+
+@app.command()
+def extract(
+    family: FamilyArgument,
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A saved page.")],
+    url: Annotated[str, typer.Option(help="The address that it was saved from.")],
+    version: Annotated[int | None, typer.Option(min=1, help="By default, the stable one.")] = None,
+    fetched_at: Annotated[
+        datetime | None,
+        typer.Option(
+            parser=datetime.fromisoformat,
+            metavar="TIME",
+            help="When it was fetched, for relative dates and `since` layouts.",
+        ),
+    ] = None,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a family's selectors on a saved page."""
+    from webmend.operate.saved_page import extract_file
+
+    result = extract_file(open_project(project).family(family), file, url, version, fetched_at)
+    records = [record.plain() for record in result.records]
+    problems = [problem.plain() for problem in result.problems]
+    warnings = [w.plain() | {"warning": True} for r in result.records for w in r.warnings]
+    if as_json:
+        print_json({"records": records, "problems": problems + warnings, "links": result.links})
+    else:
+        rows = [(name, "null" if v is None else v) for r in records for name, v in r.items()]
+        rows += [(f"follow:{name}", f"{len(found)} links") for name, found in result.links.items()]
+        print_table(["field", "value"], rows)
+        for label, found in (("problem", problems), ("warning", warnings)):
+            for fault in found:
+                say(f"{label}: {fault['field']}: {fault['reason']}")
+    finish(healthy=not problems)

@@ -1,8 +1,12 @@
-"""Commands for a project's own files: init, extract, fixtures and replay."""
+"""Commands that set up a project and its sites, and the demo."""
 
-from datetime import datetime
+import shlex
+import threading
+from contextlib import suppress
+from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,16 +15,58 @@ from webmend.cli.common import (
     ProjectOption,
     finish,
     open_project,
+    print_cases,
     print_json,
-    print_table,
     say,
+    sync_project,
 )
+from webmend.errors import UsageError
+
+if TYPE_CHECKING:
+    from webmend.adopt.adoption import AdoptedCallback
 
 app = typer.Typer()
-fixtures = typer.Typer(help="Keep known-good pages, and retire wrong ones.", no_args_is_help=True)
-app.add_typer(fixtures, name="fixtures")
 
-FamilyArgument = Annotated[str, typer.Argument(metavar="SITE/FAMILY")]
+
+@app.command()
+def demo(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="By default, ./webmend-demo.")
+    ] = None,
+) -> None:
+    """Watch a bundled shop break and get repaired. The project is kept for you to explore."""
+    from webmend.demo.story import DemoError, DemoRunner, tell
+
+    numbers = count(1)
+
+    def chapter(title: str, introduction: str) -> None:
+        typer.secho(f"\n{next(numbers)}. {title}", bold=True)
+        say(introduction)
+
+    def command(arguments: list[str]) -> int:
+        typer.secho(f"\n$ webmend {shlex.join(arguments)}", fg="cyan")
+        return context.find_root().command.main(arguments, standalone_mode=False) or 0
+
+    try:
+        tell(DemoRunner(chapter, say, command), folder)
+    except DemoError as error:
+        say(f"The demo went wrong: {error}", progress=True)
+        raise typer.Exit(1) from None
+
+
+@app.command()
+def shop(
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8400,
+    design: Annotated[str, typer.Option(help="classic, new or app.")] = "classic",
+) -> None:
+    """Serve the demo shop on this machine."""
+    from webmend.demo.shop import Shop
+
+    with Shop(port, design) as serving, suppress(KeyboardInterrupt):
+        say(f"The shop is at {serving.url}/")
+        say(f"To redesign it: curl -X POST {serving.url}/design/new", progress=True)
+        threading.Event().wait()
 
 
 @app.command()
@@ -32,98 +78,140 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 
 @app.command()
-def extract(
-    family: FamilyArgument,
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A saved page.")],
-    url: Annotated[str, typer.Option(help="The address that it was saved from.")],
-    version: Annotated[int | None, typer.Option(min=1, help="By default, the stable one.")] = None,
-    fetched_at: Annotated[
-        datetime | None,
+def doctor(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Check a project and its machine. Exits 1 on a fault, but not on a note."""
+    from webmend.operate.doctor import examine
+
+    results = examine(open_project(project))
+    diagnoses = [(check, diagnosis) for check, found in results.items() for diagnosis in found]
+    faults = sum(diagnosis.level == "fault" for _, diagnosis in diagnoses)
+    if as_json:
+        listed = [{"check": check} | asdict(diagnosis) for check, diagnosis in diagnoses]
+        print_json({"ok": not faults, "findings": listed})
+    else:
+        for check, diagnosis in diagnoses:
+            say(f"{diagnosis.level:6}{check:9}{diagnosis.located}")
+            if diagnosis.fix:
+                say(f"{'':15}Fix: {diagnosis.fix}")
+        say(f"\n{faults or 'No'} {'fault' if faults == 1 else 'faults'}.")
+    finish(healthy=not faults)
+
+
+@app.command()
+def schemas(folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False)]) -> None:
+    """Write the JSON Schemas of the YAML files, for editors."""
+    from webmend.operate.schemas import write_schemas
+
+    for path in write_schemas(folder):
+        say(str(path))
+
+
+@app.command()
+def scout(
+    site: Annotated[str, typer.Argument(help="A name for the site.")],
+    url: Annotated[str | None, typer.Argument(help="Where to start.")] = None,
+    schema: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A schema.yaml or a JSON Schema.")
+    ] = None,
+    examples: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A YAML list of {url, values}.")
+    ] = None,
+    describe: Annotated[
+        str, typer.Option(metavar="TEXT", help="What is wanted; a model drafts the schema.")
+    ] = "",
+    case: Annotated[
+        str | None, typer.Option(metavar="ID", help="Take over a case that no selector can fix.")
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
         typer.Option(
-            parser=datetime.fromisoformat,
-            metavar="TIME",
-            help="When it was fetched, for relative dates and `since` layouts.",
+            "--input", metavar="NAME=VARIABLE", help="A login field and its env variable."
         ),
+    ] = None,
+    hops: Annotated[int, typer.Option(min=0, max=5, help="How many links deep to look.")] = 5,
+    max_pages: Annotated[
+        int, typer.Option(min=1, help="The page limit, trial crawl included.")
+    ] = 300,
+    max_seconds: Annotated[float, typer.Option(min=1)] = 300,
+    delay: Annotated[
+        float | None, typer.Option(min=0, help="Seconds between requests; 1, or 0 on this machine.")
     ] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run a family's selectors on a saved page."""
-    from webmend.operate.saved_page import extract_file
+    """Investigate a site, and open a change that crawls it."""
+    from webmend.scout import run
+    from webmend.scout.inputs.assignment import Assignment, hand_over, read_inputs
+    from webmend.scout.inputs.examples import read_examples
+    from webmend.scout.inputs.schemas import read_schema
 
-    result = extract_file(open_project(project).family(family), file, url, version, fetched_at)
-    records = [record.plain() for record in result.records]
-    problems = [problem.plain() for problem in result.problems]
-    warnings = [w.plain() | {"warning": True} for r in result.records for w in r.warnings]
-    if as_json:
-        print_json({"records": records, "problems": problems + warnings, "links": result.links})
-    else:
-        rows = [(name, "null" if v is None else v) for r in records for name, v in r.items()]
-        rows += [(f"follow:{name}", f"{len(found)} links") for name, found in result.links.items()]
-        print_table(["field", "value"], rows)
-        for label, found in (("problem", problems), ("warning", warnings)):
-            for fault in found:
-                say(f"{label}: {fault['field']}: {fault['reason']}")
-    finish(healthy=not problems)
-
-
-@fixtures.command("add")
-def add_fixtures(
-    site: str,
-    limit: Annotated[int, typer.Option(min=1, help="At most this many for a family.")] = 8,
-    project: ProjectOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Make a varied sample of the last healthy crawl known-good fixtures."""
-    from webmend.operate.fixtures import add_fixtures
-
-    added = add_fixtures(open_project(project), site, limit)
-    if as_json:
-        print_json({"added": added})
-        return
-    print_table(["family", "new fixtures"], [(name, len(ids)) for name, ids in added.items()])
-    if any(added.values()):
-        say("Look over their values in fixtures/, then commit them.", progress=True)
-
-
-@fixtures.command("retire")
-def retire_fixture(
-    family: FamilyArgument,
-    fixture: Annotated[str, typer.Argument(metavar="ID")],
-    reason: Annotated[str, typer.Option(help="What is wrong with it.")],
-    project: ProjectOption = None,
-) -> None:
-    """Stop replaying a fixture whose values are wrong."""
-    from webmend.operate.fixtures import retire_fixture
-
-    retire_fixture(open_project(project).family(family), fixture, reason)
-    say(f"Retired {fixture}.")
+    opened = open_project(project)
+    if not (url or case):
+        raise UsageError("there is no URL to start from", f"run `webmend scout {site} URL ...`")
+    given = hand_over(opened, site, case, url) if case else Assignment(site, url or "")
+    fields = read_schema(schema) if schema else given.schema
+    assignment = replace(
+        given,
+        schema=fields,
+        examples=read_examples(examples, given.url, fields) if examples else given.examples,
+        description=describe,
+        inputs=read_inputs(inputs or []),
+        hops=hops,
+        max_pages=max_pages,
+        max_seconds=max_seconds,
+        delay=delay,
+    )
+    result = run.scout(opened, assignment, lambda line: say(line, progress=True))
+    print_cases([result], as_json=as_json)
+    if result.state != "in_review":
+        say(f"No change: {result.reason}", progress=True)
+    finish(healthy=result.state == "in_review")
 
 
 @app.command()
-def replay(
-    site: Annotated[str | None, typer.Argument()] = None,
+def adopt(
+    spider: str,
+    field: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this field. May be repeated.")
+    ] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run the gate alone, offline: for CI and hand edits."""
-    from dataclasses import asdict
+    """Learn selectors from a watched Python spider. The change also has a schema and fixtures."""
+    from webmend.adopt.adoption import adopt
+    from webmend.history.cases import Cases
 
-    from webmend.repair.replay import replay_project
-
-    results = replay_project(open_project(project), site)
-    passed = all(result.verdict.passed for result in results)
+    opened = open_project(project)
+    adoption = adopt(opened, spider, field or ())
+    if adoption.made_repository:
+        say("Made an empty first commit here, since changes are git branches.", progress=True)
+    sync_project(opened)
+    callbacks = adoption.callbacks
+    cases = [Cases(opened.state).get(one.case.id) for one in callbacks if one.case]
     if as_json:
-        listed = [asdict(result) | {"passed": result.verdict.passed} for result in results]
-        print_json({"passed": passed, "versions": listed})
-    for result in () if as_json else results:
-        pages = f"{result.fixtures} fixtures"
-        pages += f" and {result.changed} changed pages" if result.changed else ""
-        verdict = "passed" if result.verdict.passed else "FAILED"
-        if result.fixtures or result.changed:
-            say(f"{result.family} v{result.version}: {verdict} on {pages}")
-        else:
-            say(f"{result.family} v{result.version}: no fixtures; see `webmend fixtures add`")
-        for check in result.verdict.failures:
-            say(f"  {check.target}, {check.name}: {check.detail}")
-    finish(healthy=passed)
+        shown = ("name", "family", "managed", "unexplained")
+        print_json(
+            {
+                "cases": [case.summary() for case in cases],
+                "unexplained": sorted({name for one in callbacks for name in one.unexplained}),
+                "callbacks": [{key: getattr(one, key) for key in shown} for one in callbacks],
+            }
+        )
+    else:
+        for callback in callbacks:
+            _show_callback(callback)
+        print_cases(cases, as_json=False)
+    is_offered = all(case.state == "in_review" for case in cases)
+    finish(healthy=is_offered and any(one.managed for one in callbacks))
+
+
+def _show_callback(callback: "AdoptedCallback") -> None:
+    fields = ", ".join(callback.managed)
+    if not fields:
+        say(f"{callback.name}: found no selector for any of its fields")
+    elif callback.case:
+        say(f"{callback.name}: {callback.family} can manage {fields}")
+    else:
+        say(f"{callback.name}: {callback.family} manages {fields}; add others to its schema.yaml")
+    for name, why in callback.unexplained.items():
+        say(f"  not explained: {name} ({why})")

@@ -1,24 +1,29 @@
-"""Commands of the slow loop: repair and backfill."""
+"""Commands that repair breaks, replay fixtures and recover records."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from webmend.cli.common import (
+    FamilyArgument,
     JsonOption,
     ProjectOption,
     finish,
-    keep_in_step,
     open_project,
     print_cases,
     print_json,
+    print_table,
     say,
+    sync_project,
 )
 from webmend.errors import UsageError
 
 app = typer.Typer()
+fixtures = typer.Typer(help="Keep known-good pages, and retire wrong ones.", no_args_is_help=True)
+app.add_typer(fixtures, name="fixtures")
 
 
 @app.command()
@@ -37,22 +42,22 @@ def repair(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Detect breaks, propose, replay, and open changes for review."""
+    """Detect breaks, and open tested repairs for review."""
     from webmend.history.cases import Cases
     from webmend.operate import loop
 
     if case and not candidate:
-        raise UsageError("--case says which case a candidate is for", "add --candidate FILE")
+        raise UsageError(f"--case {case} needs a candidate", "add --candidate FILE")
     opened = open_project(project)
     if packet and not candidate:
         say(loop.packet_of(opened, packet))
         return
-    keep_in_step(opened)
+    sync_project(opened)
     if candidate:
         result = loop.take_candidate(opened, case or packet or site, candidate)
     else:
         result = loop.repair(opened, site)
-    keep_in_step(opened)
+    sync_project(opened)
     print_cases([Cases(opened.state).get(found.id) for found in result.cases], as_json=as_json)
     for error in result.errors:
         say(f"error: {error}", progress=True)
@@ -66,12 +71,14 @@ def backfill(
     site: str,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="Is added to. By default, stdout."),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Add to this file. By default, stdout."
+        ),
     ] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Recover quarantined records from their kept pages, offline and once only."""
+    """Recover quarantined records from their kept pages. It runs offline, and takes each once."""
     from webmend.operate.backfill import backfill
 
     file = None if output == Path("-") else output
@@ -81,3 +88,64 @@ def backfill(
     for record in () if file else records:
         typer.echo(json.dumps(record, ensure_ascii=False))
     say(f"Recovered {len(records)} records.", progress=True)
+
+
+@app.command()
+def replay(
+    site: Annotated[str | None, typer.Argument()] = None,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check selectors against their fixtures, offline. Use it in CI and after hand edits."""
+    from webmend.repair.replay import replay_project
+
+    results = replay_project(open_project(project), site)
+    passed = all(result.verdict.passed for result in results)
+    if as_json:
+        listed = [asdict(result) | {"passed": result.verdict.passed} for result in results]
+        print_json({"passed": passed, "versions": listed})
+    for result in () if as_json else results:
+        pages = f"{result.fixtures} fixtures"
+        pages += f" and {result.changed} changed pages" if result.changed else ""
+        verdict = "passed" if result.verdict.passed else "FAILED"
+        if result.fixtures or result.changed:
+            say(f"{result.family} v{result.version}: {verdict} on {pages}")
+        else:
+            add = f"webmend fixtures add {result.family.partition('/')[0]}"
+            say(f"{result.family} v{result.version}: no fixtures; see `{add}`")
+        for check in result.verdict.failures:
+            say(f"  {check.target}, {check.name}: {check.detail}")
+    finish(healthy=passed)
+
+
+@fixtures.command("add")
+def add_fixtures(
+    site: str,
+    limit: Annotated[int, typer.Option(min=1, help="At most this many for a family.")] = 8,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Keep a sample of the last healthy crawl as fixtures."""
+    from webmend.operate.fixtures import add_fixtures
+
+    added = add_fixtures(open_project(project), site, limit)
+    if as_json:
+        print_json({"added": added})
+        return
+    print_table(["family", "new fixtures"], [(name, len(ids)) for name, ids in added.items()])
+    if any(added.values()):
+        say("Look over their values in fixtures/, then commit them.", progress=True)
+
+
+@fixtures.command("retire")
+def retire_fixture(
+    family: FamilyArgument,
+    fixture: Annotated[str, typer.Argument(metavar="ID")],
+    reason: Annotated[str, typer.Option(help="What is wrong with it.")],
+    project: ProjectOption = None,
+) -> None:
+    """Stop replaying a fixture whose values are wrong."""
+    from webmend.operate.fixtures import retire_fixture
+
+    retire_fixture(open_project(project).family(family), fixture, reason)
+    say(f"Retired {fixture}.")

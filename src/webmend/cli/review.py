@@ -1,26 +1,34 @@
-"""Review without a forge."""
+"""Commands that review a change without a forge, and roll it out or back."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from webmend.cli.common import (
+    FamilyArgument,
     JsonOption,
     ProjectOption,
-    keep_in_step,
+    finish,
     open_project,
     print_cases,
     print_json,
+    print_table,
     say,
+    sync_project,
 )
+
+if TYPE_CHECKING:
+    from webmend.project.rollout import Rollout
+    from webmend.review.rollouts import RolloutStep
 
 app = typer.Typer()
 review = typer.Typer(help="Read, approve and reject changes.", no_args_is_help=True)
 app.add_typer(review, name="review")
-
 CaseId = Annotated[str, typer.Argument(metavar="ID")]
 By = Annotated[str | None, typer.Option(help="Who decides. By default, the git user.")]
 Why = Annotated[str, typer.Option("--reason", help="Why, for the record.")]
+rollout = typer.Typer(help="Judge canaries, promote and roll back.", no_args_is_help=True)
+app.add_typer(rollout, name="rollout")
 
 
 @review.command("list")
@@ -31,10 +39,10 @@ def list_cases(
 ) -> None:
     """List the cases."""
     from webmend.history.cases import Cases
-    from webmend.operate.loop import end_mended
+    from webmend.operate.loop import resolve_fixed_cases
 
-    end_mended(opened := open_project(project))
-    keep_in_step(opened)
+    resolve_fixed_cases(opened := open_project(project))
+    sync_project(opened)
     cases = Cases(opened.state)
     print_cases(cases.all() if resolved else cases.live(), as_json=as_json)
 
@@ -69,7 +77,7 @@ def approve(
     except GateError as error:
         say(f"Not merged: the branch fails its replay.\n{error}", progress=True)
         raise typer.Exit(1) from None
-    keep_in_step(opened)
+    sync_project(opened)
     repository = Repository(opened)
     if as_json:
         print_json({"cases": [case.summary()]})
@@ -94,7 +102,7 @@ def reject(
 
     opened = open_project(project)
     print_cases([reject(opened, case_id, by=by, why=why)], as_json=as_json)
-    keep_in_step(opened)
+    sync_project(opened)
 
 
 @review.command()
@@ -105,9 +113,100 @@ def dismiss(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """End a case whose alarm was false, and take its last crawl as the baseline."""
+    """End a case whose alarm was false. Its last crawl becomes the baseline."""
     from webmend.review.changes import dismiss
 
     opened = open_project(project)
     print_cases([dismiss(opened, case_id, by=by, why=why)], as_json=as_json)
-    keep_in_step(opened)
+    sync_project(opened)
+
+
+@rollout.command()
+def status(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Show each family's stable version and canary."""
+    from webmend.review.canaries import canary_stats
+    from webmend.review.rollouts import rollouts_of
+
+    rows = [
+        (family, kind, found, canary_stats(family).get(kind) if found.canary else None)
+        for family in open_project(project).versioned_families()
+        for kind, found in rollouts_of(family).items()
+    ]
+    if as_json:
+        listed = [
+            {"site": family.site, "family": family.name, "kind": kind, "evidence": evidence}
+            | found.model_dump(exclude={"format"})
+            for family, kind, found, evidence in rows
+        ]
+        print_json({"rollouts": listed})
+    else:
+        shown = [(family, kind, _describe(found), stats) for family, kind, found, stats in rows]
+        print_table(["family", "track", "versions", "evidence"], shown)
+
+
+@rollout.command()
+def advance(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+    """Judge every canary by its live pages. It waits, widens, is promoted or is rolled back."""
+    from webmend.review.canaries import advance
+
+    sync_project(opened := open_project(project))
+    steps = advance(opened)
+    _present(steps, as_json=as_json)
+    sync_project(opened)
+    finish(healthy=all(step.action != "rolled_back" for step in steps))
+
+
+@rollout.command()
+def promote(
+    family: FamilyArgument,
+    reason: Why = "promoted by hand",
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make the canary stable, at once."""
+    from webmend.review.rollouts import promote
+
+    sync_project(opened := open_project(project))
+    _present([promote(opened.family(family), reason)], as_json=as_json)
+    sync_project(opened)
+
+
+@rollout.command()
+def rollback(
+    family: FamilyArgument,
+    reason: Why = "rolled back by hand",
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Undo the latest change at once. Drops the canary, or restores the previous stable version."""
+    from webmend.review.rollouts import rollback
+
+    opened = open_project(project)
+    _present([rollback(opened.family(family), reason)], as_json=as_json)
+    sync_project(opened)
+
+
+def _describe(found: "Rollout") -> str:
+    stable = f"v{found.stable} is stable" if found.stable else "the site's engines are stable"
+    canary = found.canary
+    return f"{stable}, v{canary.version} takes {canary.share:.0%} of URLs" if canary else stable
+
+
+def _present(steps: "list[RolloutStep]", *, as_json: bool) -> None:
+    if as_json:
+        listed = [
+            vars(step) | {"rollouts": {k: r.model_dump() for k, r in step.rollouts.items()}}
+            for step in steps
+        ]
+        print_json({"steps": listed})
+    elif not steps:
+        say("No canary is out.")
+    for step in steps:
+        if not as_json:
+            now = "; ".join(f"{kind} {_describe(r)}" for kind, r in step.rollouts.items())
+            say(f"{step.family} {step.action.replace('_', ' ')}: {step.reason}. Now {now}.")
+        if step.action == "promoted":
+            site = step.family.partition("/")[0]
+            say(f"To recover what was quarantined: webmend backfill {site} -o FILE", progress=True)
+        if step.warning:
+            say(f"warning: {step.warning}", progress=True)

@@ -1,4 +1,4 @@
-"""`webmend routes`: which engine each family tries first, and why."""
+"""Commands that show and change which engine each family tries first."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,11 +10,12 @@ from webmend.cli.common import JsonOption, ProjectOption, open_project, print_js
 if TYPE_CHECKING:
     from webmend.history.routing import Policies, RoutingPolicy
 
-NO_SITE = "-"  # stands for single fetches outside every site, whose site is ""
+NO_SITE = "-"  # Fetches outside every site are stored under the site "".
 
 app = typer.Typer()
 routes = typer.Typer()
 app.add_typer(routes, name="routes")
+SitesArgument = Annotated[str | None, typer.Argument(help="By default every site.")]
 SiteArgument = Annotated[
     str | None,
     typer.Argument(help="By default the site whose policy changed last; - for URLs of no site."),
@@ -34,7 +35,7 @@ def explain(
         return
     policies = _updated(project, site)
     if as_json:
-        _print_json(policies)
+        _present(policies, as_json)
     else:
         for policy in policies:
             _explain(policy)
@@ -42,19 +43,15 @@ def explain(
 
 @routes.command()
 def update(
-    site: Annotated[str | None, typer.Argument(help="By default every site.")] = None,
-    project: ProjectOption = None,
-    as_json: JsonOption = False,
+    site: SitesArgument = None, project: ProjectOption = None, as_json: JsonOption = False
 ) -> None:
-    """Learn from the ledger now. Every crawl does so before it starts."""
+    """Update the policies from the ledger now. Every crawl does so before it starts."""
     _present(_updated(project, site), as_json)
 
 
 @routes.command()
 def history(
-    site: Annotated[str | None, typer.Argument(help="By default every site.")] = None,
-    project: ProjectOption = None,
-    as_json: JsonOption = False,
+    site: SitesArgument = None, project: ProjectOption = None, as_json: JsonOption = False
 ) -> None:
     """List the versions of the policies."""
     store = _store(project)
@@ -104,18 +101,14 @@ def _updated(folder: Path | None, site: str | None) -> list["RoutingPolicy"]:
     policies = update_routes(project, site and _stored_name(site))
     if not (learnt := [policy for policy in policies if policy.version]):
         if site and site != NO_SITE:
-            project.site(site)  # a misspelt name gets its fix
+            project.site(site)  # This raises with a suggestion if the name is misspelt.
         say("No evidence yet: engines are tried in the declared order.", progress=True)
     return learnt
 
 
-def _print_json(policies: list["RoutingPolicy"]) -> None:
-    print_json({"policies": [policy.model_dump(mode="json") for policy in policies]})
-
-
 def _present(policies: list["RoutingPolicy"], as_json: bool) -> None:
     if as_json:
-        _print_json(policies)
+        print_json({"policies": [policy.model_dump(mode="json") for policy in policies]})
     elif policies:
         rows = [
             (p.site or NO_SITE, f"v{p.version}", f"{p.created:%F %R}", ", ".join(p.held), p.reason)

@@ -1,4 +1,4 @@
-"""Commands for the project's playbooks."""
+"""Commands for the project's skills, and for the probes that they are made of."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -22,17 +22,22 @@ if TYPE_CHECKING:
     from webmend.scout.inputs.examples import KnownRecord
 
 app = typer.Typer()
-skills = typer.Typer(help="Playbooks for kinds of site.", no_args_is_help=True)
+skills = typer.Typer(
+    help="List, search, verify and record playbooks for kinds of site.", no_args_is_help=True
+)
 app.add_typer(skills, name="skills")
-
 ExamplesOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Known-good values: a list of {url, values}.")
 ]
+PROBES = (
+    "fetch, consent, login, json_ld, app_state, html, api, render, links, rows, paging, scroll or "
+    "sitemap."
+)
 
 
 @skills.command("list")
 def list_skills(project: ProjectOption = None, as_json: JsonOption = False) -> None:
-    """Every skill, with where it applies and when it was last tested."""
+    """List the skills, where they apply and their last test."""
     from webmend.skills import Library
 
     library = Library(open_project(project))
@@ -50,7 +55,7 @@ def list_skills(project: ProjectOption = None, as_json: JsonOption = False) -> N
 @skills.command()
 def search(
     words: Annotated[list[str] | None, typer.Argument(help="What you see, or want.")] = None,
-    signal: Annotated[list[str] | None, typer.Option(help="One that was observed.")] = None,
+    signal: Annotated[list[str] | None, typer.Option(help="A signal that you observed.")] = None,
     url: Annotated[str | None, typer.Option(help="Observe this page's signals.")] = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
@@ -77,7 +82,7 @@ def search(
 
 @skills.command()
 def show(name: str, project: ProjectOption = None, as_json: JsonOption = False) -> None:
-    """One skill's text."""
+    """Print one skill's text."""
     from webmend.skills import Library
 
     skill = Library(open_project(project)).get(name)
@@ -95,7 +100,7 @@ def verify(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check a skill's files, and follow it on a page whose values are known."""
+    """Check a skill's files, and test it on a known page."""
     from webmend.scout import by_hand
     from webmend.skills import Library
 
@@ -115,13 +120,15 @@ def record(
     name: str,
     url: str,
     description: Annotated[str, typer.Option(metavar="TEXT", help="What it does, and when.")],
-    check: Annotated[list[str], typer.Option(metavar="PROBE", help="In order.")],
+    check: Annotated[
+        list[str], typer.Option(metavar="PROBE", help="A probe to run. Repeat in order.")
+    ],
     dead_end: Annotated[list[str] | None, typer.Option(metavar="PROBE=WHY")] = None,
     examples: ExamplesOption = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Open a change with a skill that you worked out by hand, if it holds on this page."""
+    """Open a change with a skill that you worked out by hand. It must pass on this page."""
     from webmend.scout.by_hand import record_skill
 
     page = _known(url, examples)
@@ -132,9 +139,31 @@ def record(
 
 
 def _known(url: str | None, examples: Path | None) -> "KnownRecord | None":
-    """The page to test on, with the values of its example or else of the first."""
+    """Return the page to test on, with the values of its example or else of the first one."""
     from webmend.scout.inputs.examples import KnownRecord, read_examples
 
     known = read_examples(examples, url or "", None) if examples else []
     chosen = next((one for one in known if one.url == url), known[0] if known else None)
     return KnownRecord(url, chosen.values if chosen else {}) if url else chosen
+
+
+@app.command()
+def probe(
+    name: Annotated[str, typer.Argument(help=PROBES)],
+    url: str,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run one of the scout's probes on a page. Exits 1 if it finds nothing."""
+    import yaml
+
+    from webmend.scout.by_hand import run_probe
+
+    finding = run_probe(open_project(project), name, url)
+    result = {"probe": name} | finding.plain()
+    if as_json:
+        print_json(result)
+    else:
+        shown = {key: value for key, value in result.items() if value != {}}
+        say(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True, width=200).rstrip())
+    finish(healthy=finding.found)

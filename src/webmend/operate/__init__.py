@@ -1,1 +1,1 @@
-"""Whole jobs for commands and for Dagster: the maintenance loop, and the state of the fleet."""
+"""Jobs that the commands and Dagster share, such as the maintenance loop, status and export."""

@@ -1,4 +1,4 @@
-"""Recovering quarantined records from their kept pages: offline, and once only."""
+"""Recover quarantined records from their kept pages, offline and once only."""
 
 import json
 from collections import defaultdict
@@ -27,7 +27,9 @@ def backfill(project: Project, site: str, output: Path | None = None) -> list[di
         items = [item for family in families for item in _recoverable(family)]
         # A page that failed in several crawls is one record, unless its values changed between.
         lines = {json.dumps(as_record(item), ensure_ascii=False): None for item in items}
-        if output:  # first, so that a crash between the two writes loses nothing
+        if (
+            output
+        ):  # The file is written first, so that a crash between the two writes loses nothing.
             _add_to(output, lines)
         if items:
             event = Event(kind="backfilled", reason=f"{len(lines)} records recovered", site=site)
@@ -36,7 +38,7 @@ def backfill(project: Project, site: str, output: Path | None = None) -> list[di
 
 
 def _add_to(output: Path, lines: Iterable[str]) -> None:
-    """What an earlier backfill wrote is not recovered again, so it stays in the file."""
+    """Add new lines to the file. Its old ones stay, since no backfill recovers them again."""
     there = output.read_bytes().splitlines() if output.is_file() else []
     known = set(there)
     new = [line for line in map(str.encode, lines) if line not in known]
@@ -70,14 +72,14 @@ def _recoverable(family: Family) -> Iterator[Item]:
                 record=record.plain(),
             )
             key = extractor.schema.key
-            # A value that was masked in the kept page is not the value: it waits for a crawl.
+            # A value that was masked in the kept page is lost, so its record waits for a crawl.
             is_sound = not record.problems and MASK not in str(item.record)
             if is_sound and not any(_same(item, o, key, same_rows) for o in out[visit.attempt]):
                 yield item
 
 
 def _same(a: Item, b: Item, key: list[str], same_rows: bool) -> bool:
-    """Whether two readings of one page are the same record."""
+    """Return whether two readings of one page are the same record."""
     if same_rows and not key:
         return a.position == b.position
     return all(a.record.get(name) == b.record.get(name) for name in key or b.record)

@@ -1,4 +1,4 @@
-"""The current records, or what has changed since a run."""
+"""Export the current records, or what has changed since a run."""
 
 import sys
 from dataclasses import dataclass, fields
@@ -54,20 +54,20 @@ def export(
 def format_for(output: Path | None, chosen: str | None) -> str:
     name = chosen or (SUFFIXES.get(output.suffix.lower()) if output else "jsonl")
     if name not in WRITERS:
-        problem = f"there is no format '{chosen}'" if chosen else "its suffix names no format"
+        problem = f"there is no format '{chosen}'" if chosen else "has no suffix of a known format"
         fix = f"use one of {', '.join(WRITERS)}, as the suffix or with --format"
         raise UsageError(problem, fix, None if chosen else output)
     if name == "parquet" and not output and sys.stdout.isatty():
-        raise UsageError("Parquet is not for a terminal", "add -o FILE.parquet")
+        raise UsageError("Parquet cannot be printed to a terminal", "add -o FILE.parquet")
     return name
 
 
 def write(sheet: Sheet, output: Path | None, format_name: str) -> None:
-    """A file has its former content or all of the new. No output is stdout."""
+    """Replace the output file atomically, or write to stdout if there is none."""
     writer = WRITERS[format_name]
     if not output:
         writer(sheet, sys.stdout.buffer)
-    elif output.exists() and not output.is_file():  # a pipe or a device must not be replaced
+    elif output.exists() and not output.is_file():  # A pipe or a device must not be replaced.
         with output.open("wb") as file:
             writer(sheet, file)
     else:
@@ -76,7 +76,7 @@ def write(sheet: Sheet, output: Path | None, format_name: str) -> None:
 
 
 def _trusted(entries: Entries) -> Entries:
-    """Suspect records are shown only for a family that has no others."""
+    """Drop suspect records, except in families that have no others."""
     proven = {(e.origin.site, e.origin.family) for e in entries.values() if not e.origin.suspect}
     return {
         key: entry
@@ -86,7 +86,7 @@ def _trusted(entries: Entries) -> Entries:
 
 
 def _end_of(ledger: Ledger, run: str, ended: list[Run]) -> datetime:
-    """Its first end: what a resumed run added later is a change since then."""
+    """Return when the run first ended, so that what it added after resuming counts as a change."""
     ends = [row for row in every_row(ledger, Run, "run", run) if row.state != "running"]
     if not ends:
         latest = ", ".join(row.run for row in ended[:-4:-1])

@@ -1,4 +1,4 @@
-"""Adding and retiring known-good fixtures."""
+"""Add and retire known-good fixtures."""
 
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -19,7 +19,7 @@ def add_fixtures(project: Project, site: str, limit: int) -> dict[str, list[str]
     runs = reversed(Ledger(project.state).rows(Run, where, site))
     run = next((run for run in runs if judge(project, run).healthy), None)
     if run is None:
-        fix = f"run `webmend crawl {site}`, and mend what it reports"
+        fix = f"run `webmend crawl {site}`, and fix what it reports"
         raise UsageError(f"{site} has no healthy crawl to take fixtures from", fix)
     return {str(family): _add(FamilyRunData(family, run.run), limit) for family in families}
 
@@ -30,7 +30,7 @@ def _add(run_data: FamilyRunData, limit: int) -> list[str]:
     added = []
     for fixture in observed(run_data, limit):
         facts = fixture.recorded
-        is_there = (family.fixture_folder / fixture.id / VALUES).exists()  # or was, and is retired
+        is_there = (family.fixture_folder / fixture.id / VALUES).exists()  # It may be retired.
         if not is_there and (facts.url, facts.version, facts.records) not in known:
             for path, content in family.fixture_files(fixture).items():
                 write_atomically(family.project.root / path, content)
@@ -39,7 +39,7 @@ def _add(run_data: FamilyRunData, limit: int) -> list[str]:
 
 
 def retire_fixture(family: Family, fixture_id: str, reason: str) -> None:
-    """A wrong fixture stays on record, with the reason, and counts for nothing."""
+    """Mark a fixture as wrong. It stays on disk with the reason, but is no longer used."""
     known = [folder.name for folder in family.fixture_folder.glob("*/")]
     if fixture_id not in known:
         raise UsageError(f"{family} has no fixture '{fixture_id}'", suggest(fixture_id, known))

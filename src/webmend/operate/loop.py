@@ -32,7 +32,7 @@ DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors, "strategy": draft_
 @dataclass
 class MaintenanceRound:
     cases: list[Case] = field(default_factory=list)
-    errors: list[UsageError] = field(default_factory=list)  # of sites that had to be passed over
+    errors: list[UsageError] = field(default_factory=list)  # from the sites that were skipped
 
 
 def repair(project: Project, site: str | None = None) -> MaintenanceRound:
@@ -43,7 +43,7 @@ def repair(project: Project, site: str | None = None) -> MaintenanceRound:
             for case in find_cases(project, name):
                 result.cases.append(work_on(project, case))
             seen = {case.id for case in result.cases}
-            for case in Cases(project.state).live():  # work on one case may have opened another
+            for case in Cases(project.state).live():  # Work on one case may have opened another.
                 if case.site == name and case.id not in seen:
                     result.cases.append(work_on(project, case))
         except UsageError as error:
@@ -52,7 +52,7 @@ def repair(project: Project, site: str | None = None) -> MaintenanceRound:
 
 
 def sites(project: Project, only: str | None = None) -> list[str]:
-    """Those with a site file, and those that only the ledger or a case knows."""
+    """Return the sites that have a site file, a crawl in the ledger or a live case."""
     crawled = Ledger(project.state).query("SELECT DISTINCT site FROM runs WHERE mode = 'crawl'")
     known = {*project.site_names(), *(row["site"] for row in crawled)}
     known |= {case.site for case in Cases(project.state).live()}
@@ -62,7 +62,7 @@ def sites(project: Project, only: str | None = None) -> list[str]:
 
 
 def find_cases(project: Project, site: str) -> list[Case]:
-    """A site's live cases, and those that have just ended."""
+    """Detect breaks, and return the site's live cases and those that have just been resolved."""
     cases = Cases(project.state)
     with lock(project.state, f"detect-{site}"):
         for name in {case.family for case in cases.all() if case.site == site and case.versions}:
@@ -74,11 +74,11 @@ def find_cases(project: Project, site: str) -> list[Case]:
     return [*ended, *(case for case in cases.live() if case.site == site)]
 
 
-def end_mended(project: Project) -> None:
-    """End the cases that a person has mended by hand, which no `repair` need follow."""
+def resolve_fixed_cases(project: Project) -> None:
+    """Resolve the cases that a person has fixed by hand, since they may never run `repair`."""
     cases = Cases(project.state)
     for site in {case.site for case in cases.live() if _is_left_to_a_person(case)}:
-        # A wrong file is for `status` to report.
+        # Errors are ignored here because `status` reports invalid files.
         with suppress(UsageError, OSError), lock(project.state, f"detect-{site}"):
             own = [c for c in cases.live() if c.site == site and _is_left_to_a_person(c)]
             if run := latest_run(project, site):
@@ -95,11 +95,11 @@ def work_on(project: Project, case: Case, candidate: Path | None = None) -> Case
 
 
 def propose(project: Project, case: Case, candidate: Path | None = None) -> Case:
-    """Leave a draft, or the reason why there is none. The same evidence is not tried twice."""
+    """Save a draft, or the reason why there is none. The same evidence is not tried twice."""
     cases, case_files = Cases(project.state), CaseFiles(project, case.id)
     with lock(project.state, f"case-{case.id}"):
         case = cases.get(case.id)
-        evidence = _evidence_mark(project, case)
+        evidence = _evidence_digest(project, case)
         is_due = case.state in ("open", "needs_person", "rejected") and case.tried != evidence
         family = Family(project, case.site, case.family)
         is_due = is_due and any(still_applies(family, alarm) for alarm in case.alarms)
@@ -110,10 +110,12 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
             case_files.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
         if candidate and case.state == "in_review":
-            raise UsageError(f"it fails the gate: {result.reason}", "correct it", candidate)
-        if candidate or case.state != "rejected":  # a reviewer who said no is not called back
+            raise UsageError(f"fails the gate: {result.reason}", "correct it", candidate)
+        if (
+            candidate or case.state != "rejected"
+        ):  # A rejected case does not go back to its reviewer.
             case = record_no_change(project, case, result)
-        if candidate:  # the proposers have still to have their turn, if they had not had it
+        if candidate:  # A person's candidate does not use up the proposers' turn.
             return case
         return cases.update(case, tried="" if result.state == "open" else evidence)
 
@@ -138,30 +140,31 @@ def take_candidate(project: Project, name: str | None, candidate: Path) -> Maint
     if len(chosen) != 1:
         ids = ", ".join(case.id for case in waiting)
         fix = f"pass --case with one of: {ids}" if ids else "run `webmend repair` to open one"
-        raise UsageError("which waiting case is the candidate for?", fix)
+        raise UsageError("the candidate does not match exactly one waiting case", fix)
     return MaintenanceRound([work_on(project, chosen[0], candidate)])
 
 
 def packet_of(project: Project, case_id: str) -> str:
-    """What a model would be asked about a case."""
+    """Return the prompt that a model would get for a case."""
     case = Cases(project.state).get(case_id)
     if case.kind not in DRAFTERS or not case.alarms:
-        raise UsageError(f"case {case.id} is about no break", "see `webmend review list`")
+        problem = f"{case.id} is not a repair case, so it has no packet"
+        raise UsageError(problem, f"see `webmend review show {case.id}`")
     if case.kind == "strategy":
         return strategy_packet(project, case)
     return packet_for(gather(project, case, online=True), project.policy())
 
 
 def _waiting_draft(project: Project, case: Case) -> tuple[Case, Draft | None]:
-    """A draft that has no branch: not yet, or not any more."""
+    """Return the current case, and its draft if the branch is not yet made or was deleted."""
     case = Cases(project.state).get(case.id)
     is_waiting = case.state == "open" and case.tried != ""
     is_lost = case.state == "in_review" and not Repository(project).tip(case.branch)
     return case, CaseFiles(project, case.id).draft() if is_waiting or is_lost else None
 
 
-def _evidence_mark(project: Project, case: Case) -> str:
-    """Changes when trying again could end differently: a new run, or other files."""
+def _evidence_digest(project: Project, case: Case) -> str:
+    """Return a digest that changes when a retry could end differently, as after a new run."""
     family = Family(project, case.site, case.family)
     files = [family.schema_path, *sorted(project.root.glob("repair/*.*"))]
     fixtures = sorted(map(project.relative, family.fixture_folder.glob("*/*")))

@@ -1,4 +1,4 @@
-"""Webhooks: once for each thing that happens to an incident."""
+"""Send each event of a case to the webhooks once, and sync with the forge."""
 
 import hashlib
 import html
@@ -17,23 +17,23 @@ from webmend.project.policy import Webhook
 from webmend.review.pulls import WARNING, sync
 from webmend.secrets import scrub_text
 
-NEWS = {
+EVENT_NAMES = {
     "case_opened": "opened",
     "case_needs_person": "needs_person",
     "rolled_back": "rolled_back",
     "case_resolved": "resolved",
 }
-RETRY_FOR = timedelta(days=1)  # also keeps a new webhook from hearing all of the past
+RETRY_FOR = timedelta(days=1)  # This also keeps old events from a new webhook.
 TIMEOUT = 10
 
 
 def notify(project: Project) -> list[str]:
-    """Send what is due. Returns what went wrong; that news is sent again by the next call."""
+    """Send the events that are due and return the errors. The next call retries what failed."""
     webhooks, ledger = project.policy().webhooks, Ledger(project.state)
     if not webhooks:
         return []
     with lock(project.state, "notify"):
-        events = ledger.rows(Event, "kind IN ? AND time > ?", list(NEWS), now() - RETRY_FOR)
+        events = ledger.rows(Event, "kind IN ? AND time > ?", list(EVENT_NAMES), now() - RETRY_FOR)
         sent = {event.reason for event in ledger.rows(Event, "kind = 'notified'")}
         faults = (_send_due(project, webhook, events, sent) for webhook in webhooks)
         return [f"webhook {number}: {fault}" for number, fault in enumerate(faults, 1) if fault]
@@ -41,34 +41,34 @@ def notify(project: Project) -> list[str]:
 
 def _send_due(project: Project, webhook: Webhook, events: list[Event], sent: set[str]) -> str:
     for event in events:
-        # A case may need a person again and again; a rollback and the end after it are news.
+        # A case may need a person repeatedly, which is sent once. Other events are sent each time.
         incident = event.case_id if event.kind == "case_needs_person" else event.time
         key = hashlib.sha256(f"{webhook.url} {event.kind} {incident}".encode()).hexdigest()[:16]
         if key in sent:
             continue
-        news = _news(project, event) | {"id": key}
-        if fault := _post(webhook, _for_slack(news) if webhook.style == "slack" else news):
-            return fault  # later news waits, so that it arrives in order
+        payload = _payload(project, event) | {"id": key}
+        if fault := _post(webhook, _for_slack(payload) if webhook.style == "slack" else payload):
+            return fault  # Later events wait, so that they arrive in order.
         sent.add(key)
         Ledger(project.state).add(Event(kind="notified", reason=key, case_id=event.case_id))
     return ""
 
 
 def _post(webhook: Webhook, payload: dict[str, Any]) -> str:
-    """A webhook's address is its password, so no message repeats it."""
+    """Post and return any error, without the webhook's address, which is a secret."""
     try:
         response = httpx2.post(os.path.expandvars(webhook.url), json=payload, timeout=TIMEOUT)
     except (httpx2.UnsupportedProtocol, httpx2.InvalidURL):
-        return "its url is no web address; is its variable set?"
+        return "its url is not a web address; is its variable set?"
     except httpx2.HTTPError as error:
         return type(error).__name__
     return "" if response.is_success else f"status {response.status_code}"
 
 
-def _news(project: Project, event: Event) -> dict[str, Any]:
+def _payload(project: Project, event: Event) -> dict[str, Any]:
     case = next((case for case in Cases(project.state).all() if case.id == event.case_id), None)
     return {
-        "event": NEWS[event.kind],
+        "event": EVENT_NAMES[event.kind],
         "time": event.time.isoformat(),
         "site": event.site,
         "family": event.family,
@@ -78,11 +78,11 @@ def _news(project: Project, event: Event) -> dict[str, Any]:
     }
 
 
-def _for_slack(news: dict[str, Any]) -> dict[str, Any]:
-    """As plain text, so that a scraped value can neither mention anyone nor become a link."""
-    what = news["event"].replace("needs_person", "needs a person").replace("_", " ")
-    headline = f"webmend: {news['site']}/{news['family']} {what} ({news['case'] or 'no case'})"
-    text = html.escape(f"{headline}\n{news['reason'][:2000]}", quote=False)
+def _for_slack(event: dict[str, Any]) -> dict[str, Any]:
+    """Format an event as plain text, so that scraped values cannot become mentions or links."""
+    what = event["event"].replace("needs_person", "needs a person").replace("_", " ")
+    headline = f"webmend: {event['site']}/{event['family']} {what} ({event['case'] or 'no case'})"
+    text = html.escape(f"{headline}\n{event['reason'][:2000]}", quote=False)
     return {
         "text": text,
         "mrkdwn": False,
@@ -92,5 +92,5 @@ def _for_slack(news: dict[str, Any]) -> dict[str, Any]:
 
 
 def exchange(project: Project) -> list[str]:
-    """Returns what was done and what went wrong. What is left undone waits for the next call."""
+    """Sync the forge and webhooks, and return notes and warnings. The next call retries."""
     return [*sync(project), *(WARNING + fault for fault in notify(project))]

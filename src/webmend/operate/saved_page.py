@@ -1,4 +1,4 @@
-"""Selectors on a page that a person has saved."""
+"""Run a family's selectors on a page that a person has saved."""
 
 import mimetypes
 from dataclasses import replace
@@ -18,11 +18,14 @@ def extract_file(
     family: Family, file: Path, url: str, version: int | None, fetched_at: datetime | None
 ) -> Extraction:
     if not host_of(url):
-        raise UsageError(f"'{scrub_url(url)}' is no web address", "write --url https://HOST/PATH")
+        raise UsageError(
+            f"'{scrub_url(url)}' is not a web address", "write --url https://HOST/PATH"
+        )
     with file.open("rb") as opened:
         body = opened.read(MAX_PAGE_BYTES + 1)
     if not body.strip():
-        raise UsageError("is empty", "save the page again, as `webmend fetch URL -o` does", file)
+        fix = f"save the page again, as `webmend fetch {scrub_url(url)} -o {file}` does"
+        raise UsageError("is empty", fix, file)
     page = Page(url, body, mimetypes.guess_type(file)[0] or "text/html")
     extractor = Extractor.of(family, version)
     if fetched_at:

@@ -1,4 +1,4 @@
-"""A new project, copied from the example project that this package ships."""
+"""Create a project by copying the example project that this package ships."""
 
 import shutil
 from pathlib import Path
@@ -52,7 +52,7 @@ def commit_files(project: Project, message: str, *paths: str) -> None:
 
 
 def _files(root: Path, part: str) -> dict[str, Path]:
-    """By the name that each gets. Templates write a leading dot as `dot-`, to hide from git."""
+    """Map target names to files. Templates write a leading dot as `dot-`, to hide from git."""
     paths = (path for path in (root / part, *(root / part).rglob("*")) if path.is_file())
     return {
         "/".join(name.replace("dot-", ".", name.startswith("dot-")) for name in parts): path

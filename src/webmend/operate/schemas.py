@@ -1,4 +1,4 @@
-"""JSON Schemas of a project's YAML files, so that editors complete and check them."""
+"""Write JSON Schemas of a project's YAML files, so that editors complete and check them."""
 
 import json
 from pathlib import Path
@@ -31,7 +31,7 @@ MODELS: tuple[type[Stored], ...] = (
 
 class _ForEditors(GenerateJsonSchema):
     def str_schema(self, schema: Any) -> dict[str, Any]:
-        """webmend reads `0123` and `no` as text, where an editor sees a number and a boolean."""
+        """Allow numbers and booleans: editors see `0123` and `no` as such, and webmend as text."""
         return super().str_schema(schema) | {"type": ["string", "number", "boolean"]}
 
     def field_title_should_be_set(self, schema: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The fleet at a glance, and what in it needs attention."""
+"""Report the health of every site, and what needs attention."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -88,7 +88,7 @@ def status(project: Project) -> Status:
 
 
 def _since_last_crawl(ended: list[Run]) -> list[Run]:
-    """A refresh follows no links, so a healthy one does not make up for the crawl before it."""
+    """Return the runs to judge. A refresh follows no links, so the crawl before it counts too."""
     return ended if ended and ended[-1].mode == "refresh" else ended[-1:]
 
 
@@ -118,7 +118,7 @@ def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[Attention
             examples = f"; see {' '.join(alarm.urls[:3])}" if alarm.urls else ""
             case = cases.get((alarm.kind, alarm.family))
             fix = _next_step(case)
-            if run.mode == "refresh" and case is None:  # a case takes a crawl as its evidence
+            if run.mode == "refresh" and case is None:  # Only a full crawl can open a case.
                 fix = f"webmend crawl {run.site}, then webmend repair"
             yield AttentionItem(run.site, "unhealthy", f"{alarm}{examples}", fix)
 
@@ -132,7 +132,7 @@ def _next_step(case: Case | None) -> str:
 
 
 def _bad_shared_files(project: Project) -> Iterator[AttentionItem]:
-    """Either stops every site, and is reported once."""
+    """Report an invalid policy or checks file once, although it stops every site."""
     for load in (project.policy, lambda: project.check):
         try:
             load()
@@ -141,7 +141,7 @@ def _bad_shared_files(project: Project) -> Iterator[AttentionItem]:
 
 
 def _load_versions(project: Project, site: str) -> None:
-    """So that a wrong file is found here, and not by the next crawl."""
+    """Load the versions in use, so that an invalid file is found before the next crawl."""
     for family in project.families():
         if family.site == site:
             for version in family.selectors.rollout().in_use():
@@ -169,7 +169,7 @@ def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[A
         since = newest.started if newest else datetime.fromtimestamp(path.stat().st_mtime, UTC)
         if since < due:
             message = f"the crawl that was due at {due:%Y-%m-%d %H:%M %Z} never ran"
-            yield AttentionItem(site, "never_ran", message, "see that `webmend ui` is running")
+            yield AttentionItem(site, "never_ran", message, "check that `webmend ui` is running")
 
 
 def _last_sign_of_life(project: Project, run: Run) -> datetime:
@@ -191,7 +191,7 @@ def _waiting(cases: list[Case]) -> Iterator[AttentionItem]:
 
 
 def _unpushed(project: Project) -> list[AttentionItem]:
-    with suppress(UsageError):  # a project that only watches needs no repository
+    with suppress(UsageError):  # A project that only watches needs no repository.
         repository = Repository(project)
         if paths := repository.unpushed("*/rollout.yaml"):
             message = f"not pushed, so other machines still use the old rollout: {', '.join(paths)}"

@@ -1,1 +1,1 @@
-"""Dagster as the control room. Assets are thin, and call the same functions as the commands."""
+"""Run the loop under Dagster. Assets are thin, and call the same functions as the commands."""

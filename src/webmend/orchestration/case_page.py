@@ -1,6 +1,6 @@
-"""A case's page: all that a reviewer needs, as the metadata of its partition of `changes`.
+"""Build a case's page for reviewers, as the metadata of its partition of `changes`.
 
-Dagster shows short Markdown in place, and long Markdown in a wide dialog. So the gist comes in
+Dagster shows short Markdown in place, and long Markdown in a wide dialog. So the summary comes in
 short rows, and the evidence as one document.
 """
 
@@ -25,24 +25,24 @@ EVENTS = 20
 
 
 def page_event(project: Project, case_id: str) -> dg.AssetMaterialization:
-    """Brings the page up to date without a run."""
+    """Return an event that updates the page without a run."""
     return dg.AssetMaterialization(
         "changes", partition=case_id, metadata=case_page(project, case_id)
     )
 
 
 def case_page(project: Project, case_id: str) -> dict[str, Any]:
-    task = summarize_case(project, case_id)
-    case = task.case
-    next_step = _next_step(project, task)
+    summary = summarize_case(project, case_id)
+    case = summary.case
+    next_step = _next_step(project, summary)
     rows = {
         "state": f"**{case.state.replace('_', ' ').capitalize()}:** {prose(case.reason, 400)}",
         "what broke": "\n\n".join(prose(alarm, 200) for alarm in case.alarms),
         "since": _chart(project, case),
         "candidate": _candidate(project, case),
-        "evidence: picture, values, checks, diff": _evidence(project, task, next_step),
+        "evidence: picture, values, checks, diff": _evidence(project, summary, next_step),
         "next": next_step,
-        "model cost": f"${task.cost:.4f}",
+        "model cost": f"${summary.cost:.4f}",
         "history": _history(project, case),
     }
     page: dict[str, Any] = {name: dg.MetadataValue.md(text) for name, text in rows.items() if text}
@@ -52,13 +52,13 @@ def case_page(project: Project, case_id: str) -> dict[str, Any]:
 
 
 def page_mark(project: Project, case: Case) -> object:
-    """Changes when the page would, and is much cheaper."""
+    """Return a value that changes whenever the page would, and is much cheaper to compute."""
     has_picture = picture_path(project, case).exists()
     return case.updated, case.reason, case.runs, case.pull_request, _tip(project, case), has_picture
 
 
 def _tip(project: Project, case: Case) -> str:
-    """The commit that is under review, if one is."""
+    """Return the commit that is under review, or an empty string."""
     return (case.state == "in_review" and Repository(project).tip(case.branch)) or ""
 
 
@@ -79,24 +79,24 @@ def _candidate(project: Project, case: Case) -> str:
     return "\n\n".join(parts)
 
 
-def _evidence(project: Project, task: CaseSummary, next_step: str) -> str:
-    """The picture comes last, because Dagster opens a dialog at its end."""
-    picture = picture_path(project, task.case)
-    if not (task.report or task.diff):
+def _evidence(project: Project, summary: CaseSummary, next_step: str) -> str:
+    """Join the evidence with the picture last, because Dagster opens a dialog at its end."""
+    picture = picture_path(project, summary.case)
+    if not (summary.report or summary.diff):
         return ""
     return document(
-        task.report.strip(),
-        task.diff and f"## Diff\n\n{block(task.diff, 'diff')}",
+        summary.report.strip(),
+        summary.diff and f"## Diff\n\n{block(summary.diff, 'diff')}",
         _image("The page", "image/png", picture.read_bytes()) if picture.exists() else "",
         next_step,
     )
 
 
-def _next_step(project: Project, task: CaseSummary) -> str:
-    case = task.case
+def _next_step(project: Project, summary: CaseSummary) -> str:
+    case = summary.case
     if case.state == "approved":
         return f"Nothing. Its canary is judged after each crawl of {code(case.site)}."
-    return _decisions(project, case) if case.state == "in_review" else task.next_step
+    return _decisions(project, case) if case.state == "in_review" else summary.next_step
 
 
 def _decisions(project: Project, case: Case) -> str:

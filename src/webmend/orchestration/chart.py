@@ -1,4 +1,4 @@
-"""Since when a family has been failing: one bar for each of its latest crawls."""
+"""Chart how long a family has been failing, with one bar for each of its latest crawls."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.project import Project
 
-CRAWLS = 14  # and terse SVG, since Dagster folds away Markdown of 1,000 characters or more
+CRAWLS = 14  # The SVG must be short: Dagster folds away Markdown of 1,000 characters or more.
 PAGES = """
     WITH latest AS (
         SELECT run, started FROM runs WHERE site = $1 AND mode = 'crawl' AND state != 'running'
@@ -29,7 +29,7 @@ def latest_crawls(project: Project, case: Case) -> list[Crawl]:
 
 
 def bars(crawls: list[Crawl]) -> str:
-    """SVG: all pages in green, and over them the failed ones in red."""
+    """Draw an SVG with all pages in green, and the failed ones over them in red."""
     most = max(1, *(crawl["pages"] for crawl in crawls))
 
     def series(count: str, colour: str) -> str:
@@ -43,7 +43,7 @@ def bars(crawls: list[Crawl]) -> str:
 
 
 def caption(crawls: list[Crawl], case: Case) -> str:
-    """A silent break fails no page, so its first alarm stands for its start."""
+    """Say when the break began. A silent break fails no page, so its first alarm dates it."""
     first = len(crawls) - 1
     while first and _is_broken(crawls[first - 1], case):
         first -= 1

@@ -1,4 +1,4 @@
-"""A crawl as a step: in a process of its own, one at a time for a site, and safe to repeat."""
+"""Run a crawl as a step: in its own process, one at a time for a site, and safe to repeat."""
 
 import signal
 import subprocess
@@ -20,7 +20,7 @@ UNFINISHED = ("running", "interrupted")
 
 
 def crawl_since(project: Project, site: str, asked: datetime, log: Log) -> Run:
-    """A crawl that ended after it was asked for, so a step that comes twice still crawls once."""
+    """Return a crawl that ended after `asked`, so that a step delivered twice crawls once."""
     project.site(site)
     with lock(project.state, f"step-crawl-{site}"):
         _wait_for_other_crawl(project, site, log)
@@ -31,10 +31,10 @@ def crawl_since(project: Project, site: str, asked: datetime, log: Log) -> Run:
             return last
         # With the lock free, "running" means that its process died.
         resume = is_recent or (last is not None and last.state == "running")
-        last_words = _spawn(project, site, ["--resume"] if resume else [], log)
+        last_lines = _spawn(project, site, ["--resume"] if resume else [], log)
         run = _last_run(project, site)
     if run is None or run.time < asked or run.state in UNFINISHED:
-        raise dg.Failure(f"The crawl of {site} did not reach its end:\n{last_words}")
+        raise dg.Failure(f"The crawl of {site} did not reach its end:\n{last_lines}")
     return run
 
 
@@ -58,7 +58,7 @@ def _spawn(project: Project, site: str, options: list[str], log: Log) -> str:
             for line in process.stdout or ():
                 log(line.rstrip())
                 lines = [*lines[-2:], line]
-        except BaseException:  # the run was cancelled: the crawl ends in good order
+        except BaseException:  # The run was cancelled, so let the crawl shut down cleanly.
             process.terminate()
             process.communicate()
             raise
@@ -66,7 +66,7 @@ def _spawn(project: Project, site: str, options: list[str], log: Log) -> str:
 
 
 def _start(project: Project, site: str, options: list[str]) -> subprocess.Popen[str]:
-    """Deaf to the group's Ctrl-C, which the step passes on: a second signal would abort it."""
+    """Start a crawl with SIGINT blocked: the step forwards Ctrl-C, and a second signal aborts."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         return subprocess.Popen(

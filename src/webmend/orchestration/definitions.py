@@ -1,29 +1,26 @@
-"""A project's Dagster definitions."""
+"""Build a project's Dagster definitions."""
 
 from pathlib import Path
 
 import dagster as dg
 
-from webmend.orchestration import case_assets, decisions, jobs, overview, sensors, site_assets
+from webmend.orchestration import assets, jobs, overview, sensors
 from webmend.orchestration.executor import executor
-from webmend.orchestration.outside import sync
 from webmend.orchestration.schedules import site_schedules
 from webmend.project import Project
 
 
 def build_definitions(root: Path) -> dg.Definitions:
     return dg.Definitions(
-        assets=dg.load_assets_from_modules(
-            [site_assets, case_assets, overview], group_name="webmend"
-        ),
+        assets=dg.load_assets_from_modules([assets, overview], group_name="webmend"),
         jobs=[
             jobs.crawl_site,
             jobs.inspect_site,
             jobs.repair_case,
             jobs.refresh_overview,
-            decisions.approve,
-            decisions.reject,
-            sync,
+            jobs.approve,
+            jobs.reject,
+            jobs.sync,
         ],
         schedules=site_schedules(Project(root)),
         sensors=[
@@ -33,7 +30,7 @@ def build_definitions(root: Path) -> dg.Definitions:
             sensors.watchdog,
             sensors.forge_and_webhooks,
         ],
-        # A new one for each use, so that a long-lived process sees today's checks.py.
+        # Each use gets a new project, so that a long-lived process sees the current checks.py.
         resources={"project": dg.ResourceDefinition(lambda _: Project(root))},
         executor=executor(),
     )

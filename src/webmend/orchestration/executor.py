@@ -1,4 +1,4 @@
-"""Where steps run: in their run's own process or, given a broker, on Celery workers."""
+"""Choose where steps run: in their run's own process or, given a broker, on Celery workers."""
 
 import os
 from typing import Any
@@ -19,14 +19,14 @@ def executor() -> dg.ExecutorDefinition:
     except ImportError:
         fix = "install webmend with its `celery` extra"
         raise UsageError(f"{BROKER} is set, but Celery is missing", fix) from None
-    address = {"env": BROKER}  # by name, since it may hold a password
+    address = {"env": BROKER}  # It is passed by name, since it may hold a password.
     config = {"broker": address, "backend": address, "config_source": celery_settings()}
     configured: dg.ExecutorDefinition = celery_executor.configured(config, name="celery")
     return configured
 
 
 def celery_settings() -> dict[str, Any]:
-    """A step stays with the broker until it has ended, so a dead worker's step goes to another."""
+    """Return settings that leave a step with the broker until it ends, in case its worker dies."""
     seconds = os.environ.get(REDELIVERY, "3600")
     if not (seconds.isdecimal() and int(seconds)):
         raise UsageError(f"{REDELIVERY} is '{seconds}'", "give a whole number of seconds")
@@ -36,6 +36,6 @@ def celery_settings() -> dict[str, Any]:
         "worker_prefetch_multiplier": 1,
         "broker_transport_options": {
             "visibility_timeout": int(seconds),
-            "unacked_restore_throttle": 1,  # look for such steps at every turn, not every tenth
+            "unacked_restore_throttle": 1,  # Look for such steps at every poll, not every tenth.
         },
     }

@@ -1,4 +1,4 @@
-"""One page for the whole fleet: what waits for a person, and what else needs attention."""
+"""Show on one page what waits for a person, and what else needs attention, across all sites."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,7 @@ from webmend.project import Project
 from webmend.review.markdown import code, document, prose
 
 FOR_A_PERSON = ("in_review", "needs_person")
-# Each check, and the kinds of finding that fail it.
+# Each check fails on these kinds of attention item.
 CHECKS = {
     "nothing_waits_for_a_person": FOR_A_PERSON,
     "crawls_on_time": ("never_ran", "stalled"),
@@ -21,11 +21,9 @@ CHECKS = {
 }
 
 
-@dg.asset(
-    check_specs=[dg.AssetCheckSpec(name, asset="overview") for name in CHECKS],
-)
+@dg.asset(check_specs=[dg.AssetCheckSpec(name, asset="overview") for name in CHECKS])
 def overview(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
-    """What waits for a person, and what else needs attention."""
+    """List what waits for a person, and what else needs attention."""
     fleet = status(project)
     checks = [
         dg.AssetCheckResult(check_name=name, passed=not found, metadata={"found": _listed(found)})
@@ -36,7 +34,7 @@ def overview(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
 
 
 def _page(project: Project, fleet: Status) -> dict[str, Any]:
-    """A row for each thing, since Dagster folds a long table away."""
+    """Return one metadata row for each item, since Dagster folds a long table away."""
     live = sorted(Cases(project.state).live(), key=lambda case: case.state not in FOR_A_PERSON)
     waiting = sum(case.state in FOR_A_PERSON for case in live)
     healthy = sum(site.health == "healthy" for site in fleet.sites)

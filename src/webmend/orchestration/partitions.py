@@ -1,4 +1,4 @@
-"""Sites and cases are partitions, so each has a page and a history of its own."""
+"""The partitions that give each site and case its own page and history, and links to them."""
 
 from urllib.parse import quote
 
@@ -13,19 +13,17 @@ SITES = dg.DynamicPartitionsDefinition(name="sites")
 CASES = dg.DynamicPartitionsDefinition(name="cases")
 
 ProjectResource = dg.ResourceParam[Project]
+LOCATION = "webmend"
+OVERVIEW = "/assets/overview"
 
 
 def register(
     instance: dg.DagsterInstance, partitions: dg.DynamicPartitionsDefinition, keys: list[str]
 ) -> None:
-    """At once rather than after the tick, so that the same tick can use them."""
+    """Add partitions at once rather than after the tick, so that the same tick can use them."""
     name = str(partitions.name)
     if new := sorted(set(keys) - set(instance.get_dynamic_partitions(name))):
         instance.add_dynamic_partitions(name, new)
-
-
-LOCATION = "webmend"
-OVERVIEW = "/assets/overview"
 
 
 def case_url(case_id: str) -> str:
@@ -33,7 +31,7 @@ def case_url(case_id: str) -> str:
 
 
 def launch_url(job: str, op: str, config: dict[str, str]) -> str:
-    """A job's Launchpad, filled in."""
+    """Return the link to a job's Launchpad with its config filled in."""
     text = yaml.safe_dump({"ops": {op: {"config": config}}}, sort_keys=False, allow_unicode=True)
     return f"/locations/{LOCATION}/jobs/{job}/playground/setup?config={quote(text, safe='')}"
 

@@ -1,4 +1,4 @@
-"""A changed page with the chosen nodes outlined. The page is untrusted: no script, no network."""
+"""Render a changed page with the selected nodes outlined. It is untrusted: no script or network."""
 
 import hashlib
 from collections.abc import Iterator
@@ -39,13 +39,13 @@ HEAD = """<!doctype html>
 
 
 def picture_path(project: Project, case: Case) -> Path:
-    """Named by the report, so that no candidate is shown with the picture of another."""
+    """Name the picture by the report's digest, so that no candidate is shown with another's."""
     digest = hashlib.sha256(CaseFiles(project, case.id).report().encode()).hexdigest()[:12]
     return Cases(project.state).folder(case.id) / f"picture-{digest}.png"
 
 
 def take_picture(project: Project, case: Case, log: Logger) -> None:
-    """Keep one in the case's folder, if there is a page and a browser."""
+    """Save a picture in the case's folder, if there is a page and a browser."""
     from playwright.sync_api import Error
 
     path, browser = picture_path(project, case), find_browser()
@@ -63,7 +63,7 @@ def take_picture(project: Project, case: Case, log: Logger) -> None:
 
 
 def render(markup: str, executable: str) -> bytes:
-    """A PNG of the part of the page that holds the outlined nodes."""
+    """Return a PNG of the part of the page that holds the outlined nodes."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
@@ -86,8 +86,8 @@ def render(markup: str, executable: str) -> bytes:
 
 
 def outline(page: Page, extractors: dict[str, Extractor], targets: list[str]) -> str:
-    """The page's markup, without its active parts, and with what each extractor reads labelled."""
-    page = replace(page)  # parsed afresh, since its tree is about to be changed
+    """Return the page's markup without active content, with each extractor's nodes labelled."""
+    page = replace(page)  # The copy is parsed afresh, since its tree is about to be changed.
     labels = [
         (element, f"{age} selector: {target}")
         for age, extractor in extractors.items()
@@ -126,7 +126,7 @@ def _candidate(family: Family, case: Case) -> Selectors | None:
 def _chosen(
     extractor: Extractor, page: Page, targets: list[str]
 ) -> Iterator[tuple[HtmlElement, str]]:
-    """Where only links or rows broke, every field is shown."""
+    """Yield the broken fields' elements, or every field's if only links or rows broke."""
     fields = [name for name in extractor.schema.fields if name in targets]
     for record in extractor(page).records:
         for name in fields or record.values:

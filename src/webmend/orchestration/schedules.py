@@ -1,4 +1,4 @@
-"""One schedule for each site whose file gives one."""
+"""Build a Dagster schedule for each site whose file gives one."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ from webmend.project.site import Schedule
 
 
 def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:
-    """A broken site file stops no other. The overview names it."""
+    """Return the schedules, skipping any broken site file, which the overview reports."""
     schedules = []
     for site in project.site_names():
         with suppress(UsageError, dg.DagsterInvalidDefinitionError):
@@ -43,7 +43,7 @@ def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDef
 
 
 def is_paused(instance: dg.DagsterInstance, site: str) -> bool:
-    """Whether a person has switched its schedule off."""
+    """Return whether a person has switched the site's schedule off."""
     states = instance.all_instigator_state()
     return any(state.name == _name(site) and not state.is_running for state in states)
 
@@ -57,7 +57,7 @@ def is_under_way(instance: dg.DagsterInstance, project: Project, site: str) -> b
 
 
 def _name(site: str) -> str:
-    """Dagster allows fewer characters in a name than a site may have."""
+    """Return the schedule's name. Dagster allows fewer characters than a site's name may have."""
     plain = re.sub(r"[^A-Za-z0-9_]", "_", site)
     digest = "" if plain == site else f"_{hashlib.sha256(site.encode()).hexdigest()[:4]}"
     return f"crawl_{plain}{digest}"

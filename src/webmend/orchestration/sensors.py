@@ -1,4 +1,4 @@
-"""What takes a failure to an open pull request with nobody involved.
+"""The sensors that take a failure to an open pull request with nobody involved.
 
 Sensors read the ledger and the cases, not Dagster's own events, so work that was done from the
 command line is carried on too.
@@ -16,14 +16,13 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import now
 from webmend.operate.status import status
 from webmend.orchestration.case_page import page_event, page_mark
-from webmend.orchestration.jobs import crawl_site, inspect_site, refresh_overview, repair_case
-from webmend.orchestration.outside import sync
+from webmend.orchestration.jobs import crawl_site, inspect_site, refresh_overview, repair_case, sync
 from webmend.orchestration.partitions import CASES, SITES, ProjectResource, register
 from webmend.orchestration.schedules import is_paused, is_under_way
 
 ON = dg.DefaultSensorStatus.RUNNING
 OFTEN = 10  # seconds
-PAGES_A_TICK = 20  # a tick that takes over a minute is thrown away
+PAGES_A_TICK = 20  # Dagster discards a tick that takes over a minute.
 STUCK = timedelta(minutes=5)
 LATE = ("never_ran", "stalled")
 LAST_CRAWLS = """
@@ -36,7 +35,7 @@ LAST_CRAWLS = """
 def finished_crawls(
     context: dg.SensorEvaluationContext, project: ProjectResource
 ) -> list[dg.RunRequest]:
-    """Gives each new site its partition, and inspects each crawl that has ended."""
+    """Give each new site its partition, and inspect each crawl that has ended."""
     marks = {row["site"]: row["mark"] for row in Ledger(project.state).query(LAST_CRAWLS)}
     register(context.instance, SITES, [*project.site_names(), *marks])
     return [dg.RunRequest(partition_key=site) for site in _changed(context, marks)]
@@ -46,7 +45,7 @@ def finished_crawls(
 def live_cases(
     context: dg.SensorEvaluationContext, project: ProjectResource
 ) -> list[dg.RunRequest]:
-    """Works on each case that is new, has new evidence, or had its candidate turned down."""
+    """Work on each case that is new, has new evidence, or had its candidate turned down."""
     marks = {case.id: _evidence(case) for case in Cases(project.state).live()}
     register(context.instance, CASES, list(marks))
     return [dg.RunRequest(partition_key=case_id) for case_id in _changed(context, marks)]
@@ -54,7 +53,7 @@ def live_cases(
 
 @dg.sensor(default_status=ON, minimum_interval_seconds=OFTEN)
 def case_pages(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
-    """Keeps each case's page true, wherever the case was decided."""
+    """Keep each case's page up to date, wherever the case was decided."""
     marks = {case.id: page_mark(project, case) for case in reversed(Cases(project.state).all())}
     register(context.instance, CASES, list(marks))
     pages = [page_event(project, case_id) for case_id in _changed(context, marks, PAGES_A_TICK)]
@@ -63,7 +62,7 @@ def case_pages(context: dg.SensorEvaluationContext, project: ProjectResource) ->
 
 @dg.sensor(jobs=[crawl_site, refresh_overview], default_status=ON, minimum_interval_seconds=30)
 def watchdog(context: dg.SensorEvaluationContext, project: ProjectResource) -> list[dg.RunRequest]:
-    """Starts a crawl that never ran, resumes one that died, and keeps the overview true."""
+    """Start a crawl that never ran, resume one that died, and keep the overview up to date."""
     fleet = status(project)
     late = {f.site: f.message for f in fleet.findings if f.site and f.kind in LATE}
     register(context.instance, SITES, list(late))
@@ -81,7 +80,7 @@ def watchdog(context: dg.SensorEvaluationContext, project: ProjectResource) -> l
 
 @dg.sensor(job=sync, default_status=ON, minimum_interval_seconds=60)
 def forge_and_webhooks(project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
-    """Picks up merges and closes, and sends the news: hourly, unless a case is on the move."""
+    """Sync the forge and webhooks hourly, or each minute while a case is in review or changing."""
     policy, lately = project.policy(), now() - timedelta(hours=1)
     if not (policy.forge or policy.webhooks):
         return dg.SkipReason("repair/policy.yaml names no forge and no webhook.")
@@ -90,7 +89,10 @@ def forge_and_webhooks(project: ProjectResource) -> dg.RunRequest | dg.SkipReaso
 
 
 def _evidence(case: Case) -> object:
-    """A case that stays open, because a model was down or a step died, is tried every hour."""
+    """Return a value that changes when a case is due for work.
+
+    A case that stays open, because a model was down or a step died, is due every hour.
+    """
     is_stuck = case.state == "open" and case.updated < now() - STUCK
     return case.runs[-1:], len(case.turned_down), is_stuck and f"{now():%F %H}"
 
@@ -98,7 +100,7 @@ def _evidence(case: Case) -> object:
 def _changed(
     context: dg.SensorEvaluationContext, marks: Mapping[str, object], most: int | None = None
 ) -> list[str]:
-    """The keys whose mark is not what it was at the last tick. Any past `most` wait their turn."""
+    """Return up to `most` keys whose mark changed since the last tick. The rest come later."""
     before = json.loads(context.cursor or "{}")
     after = {key: hashlib.sha256(repr(m).encode()).hexdigest()[:8] for key, m in marks.items()}
     changed = [key for key, digest in after.items() if before.get(key) != digest][:most]

@@ -1,4 +1,4 @@
-"""Dagster's web server and daemon for one project, from start to Ctrl-C."""
+"""Set up a project's Dagster instance, and run its web server and daemon."""
 
 import os
 import signal
@@ -9,29 +9,92 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+import dagster as dg
 import httpx2
+import yaml
 from filelock import Timeout
 
 from webmend.errors import UsageError
 from webmend.history.locks import lock
 from webmend.orchestration.executor import executor
-from webmend.orchestration.instance import fail_abandoned_runs, open_instance
 from webmend.orchestration.partitions import LOCATION, OVERVIEW
 from webmend.project import Project
+from webmend.project.files import write_atomically
 
-GRACE = 30  # seconds for crawls to end in good order
+SETTINGS: dict[str, Any] = {
+    "telemetry": {"enabled": False},
+    "nux": {"enabled": False},
+    "python_logs": {"python_log_level": "INFO"},
+    "concurrency": {
+        "runs": {
+            "max_concurrent_runs": 8,
+            # Long crawls must leave room for repairs and approvals.
+            "tag_concurrency_limits": [{"key": "webmend/work", "value": "crawl", "limit": 4}],
+        }
+    },
+    "run_retries": {"enabled": True},
+    "retention": {"sensor": {"purge_after_days": 7}, "schedule": {"purge_after_days": 90}},
+}
+GRACE = 30  # seconds for crawls to shut down cleanly
 RELOAD = f"""mutation {{
     reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }}
 }}"""
 
 
+def prepare_home(project: Project) -> Path:
+    """Rewrite Dagster's home. Top-level keys of `pipelines/dagster.yaml` replace webmend's."""
+    home, code = project.state / "dagster", project.root / "pipelines" / "definitions.py"
+    if not code.exists():
+        raise UsageError("is missing", "copy it from a project made by `webmend init`", code)
+    location = {
+        "relative_path": str(code),
+        "location_name": LOCATION,
+        "working_directory": str(code.parent),
+    }
+    files = {
+        "dagster.yaml": SETTINGS | _own_settings(code.with_name("dagster.yaml")),
+        "workspace.yaml": {"load_from": [{"python_file": location}]},
+    }
+    for name, content in files.items():
+        write_atomically(home / name, yaml.safe_dump(content).encode())
+    return home
+
+
+def open_instance(project: Project) -> dg.DagsterInstance:
+    try:
+        return dg.DagsterInstance.from_config(str(prepare_home(project)))
+    except dg.DagsterError as error:
+        path = project.root / "pipelines" / "dagster.yaml"
+        raise UsageError(str(error), "see Dagster's reference for dagster.yaml", path) from None
+
+
+def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
+    """Fail the runs that died with their machine, or they would hold queue places for ever."""
+    status = dg.DagsterRunStatus
+    statuses = [status.STARTING, status.STARTED, status.CANCELING]
+    for run in instance.get_runs(dg.RunsFilter(statuses=statuses)):
+        instance.report_run_failed(run, "Dagster was stopped while this ran.")
+
+
+def _own_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(path.read_bytes()) if path.exists() else None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise UsageError("is not valid YAML", "correct it", path, mark and mark.line + 1) from None
+    if not isinstance(settings, dict | None):
+        raise UsageError("holds no settings", "write keys such as `storage:`", path, 1)
+    return settings or {}
+
+
 def serve(project: Project, host: str, port: int, say: Callable[[str], None]) -> None:
-    """Returns after Ctrl-C, once every process that it started has ended."""
+    """Serve until Ctrl-C, and return once every process that it started has ended."""
     executor()
-    _insist_on_free_port(host, port)
+    _require_free_port(host, port)
     url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    with suppress(KeyboardInterrupt), _alone(project), open_instance(project) as instance:
+    with suppress(KeyboardInterrupt), _ui_lock(project), open_instance(project) as instance:
         fail_abandoned_runs(instance)
         loaded = _site_files(project)
         with _dagster(Path(instance.root_directory), host, port) as process:
@@ -46,8 +109,8 @@ def serve(project: Project, host: str, port: int, say: Callable[[str], None]) ->
 
 
 @contextmanager
-def _alone(project: Project) -> Iterator[None]:
-    """Two daemons would each start every crawl."""
+def _ui_lock(project: Project) -> Iterator[None]:
+    """Hold the project's UI lock, since two daemons would each start every crawl."""
     try:
         held = lock(project.state, "ui").acquire(blocking=False)
     except Timeout:
@@ -75,7 +138,7 @@ def _dagster(home: Path, host: str, port: int) -> Iterator[subprocess.Popen[byte
 
 
 def _stop_group(process: subprocess.Popen[bytes]) -> None:
-    """Runs and crawls are in the group too. A second Ctrl-C does not wait for them."""
+    """Stop Dagster with its runs and crawls. A second Ctrl-C does not wait for them."""
     deadline = time.monotonic() + GRACE
     with suppress(ProcessLookupError):
         try:
@@ -111,7 +174,7 @@ def _site_files(project: Project) -> dict[str, float]:
     return times
 
 
-def _insist_on_free_port(host: str, port: int) -> None:
+def _require_free_port(host: str, port: int) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         socket.create_server((host, port), family=family).close()

@@ -1,1 +1,1 @@
-"""One road for every change: evidence report, branch, review, canary, and back if need be."""
+"""The steps that every change takes: report, branch, review, canary, and promotion or rollback."""

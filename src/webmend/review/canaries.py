@@ -1,4 +1,4 @@
-"""Judging canaries by what live crawls have shown, and acting on it."""
+"""Judge canaries by their results in live crawls, then widen, promote or roll them back."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -37,7 +37,7 @@ SLICES = """
 
 @dataclass(frozen=True)
 class CanaryStats:
-    """How one track's canary has done since its slice last changed."""
+    """A canary's results on one track since its share of URLs last changed."""
 
     pages: int
     failed: int
@@ -56,7 +56,7 @@ class CanaryStats:
 
 
 def advance(project: Project) -> list[RolloutStep]:
-    """One step for each family that has a canary: it waits, widens, is promoted or goes back."""
+    """Judge each family's canary, which then waits, widens, is promoted or is rolled back."""
     families = project.versioned_families()
     return [advance_family(family) for family in families if canaries_of(family)]
 
@@ -69,33 +69,36 @@ def advance_family(family: Family) -> RolloutStep:
     follow_rollout(family)
     rules, since = family.project.policy().canary, _slice_changed(family)
     share = min(canary.share for canary in canaries_of(family).values())
-    tallies = list(tally(family).values())
-    # A small family's slice never reaches the minimum: then a whole crawl is all there is to see.
+    stats = list(canary_stats(family).values())
+    # A small family's slice never reaches the minimum, so a whole crawl has to be enough.
     seen_all = _wholly_crawled(family, since)
-    enough = all(t.pages >= rules.min_pages for t in tallies)
-    summary = "; ".join(map(str, tallies))
+    enough = all(t.pages >= rules.min_pages for t in stats)
+    summary = "; ".join(map(str, stats))
 
-    if (enough or seen_all) and any(t.failing for t in tallies):
+    if (enough or seen_all) and any(t.failing for t in stats):
         return rollback(family, summary, by_rule=True)
     wider = [step for step in rules.steps if step > share]
     if (enough and wider) or (seen_all and not enough and share < 1):
         return widen(family, min(wider, default=1.0), summary)
-    if enough or (seen_all and all(t.pages for t in tallies)):
+    if enough or (seen_all and all(t.pages for t in stats)):
         return promote(family, summary, by_rule=True)
     reason = f"{summary}; it needs {rules.min_pages} pages or a whole crawl"
     return RolloutStep(str(family), "waiting", reason, rollouts_of(family))
 
 
 def _wholly_crawled(family: Family, since: datetime) -> bool:
-    """A crawl that got no page of the family says something of a strategy, but not of selectors."""
+    """Return whether a whole crawl has covered the family since then.
+
+    A crawl that retrieved none of its pages counts for a strategy, but not for selectors.
+    """
     seen = "attempts" if "strategy" in canaries_of(family) else "visits"
     where = f"""site = ? AND mode = 'crawl' AND state IN ('complete', 'unreachable')
         AND started > ? AND run IN (SELECT run FROM {seen} WHERE family = ?)"""
     return bool(Ledger(family.project.state).rows(Run, where, family.site, since, family.name))
 
 
-def tally(family: Family) -> dict[str, CanaryStats]:
-    judges = {"selectors": _same_responses, "strategy": _slice_against_slice}
+def canary_stats(family: Family) -> dict[str, CanaryStats]:
+    judges = {"selectors": _selector_stats, "strategy": _strategy_stats}
     since = _slice_changed(family)
     return {kind: judges[kind](family, c, since) for kind, c in canaries_of(family).items()}
 
@@ -103,34 +106,34 @@ def tally(family: Family) -> dict[str, CanaryStats]:
 def _slice_changed(family: Family) -> datetime:
     where = "site = ? AND family = ? AND kind = 'widened'"
     events = Ledger(family.project.state).rows(Event, where, family.site, family.name)
-    # A file's time stands for a merge that happened anywhere: here, on a forge or by `git pull`.
+    # The file's modification time dates the merge, whether local, on a forge or by `git pull`.
     files = [family.track(kind).path(c.version) for kind, c in canaries_of(family).items()]
     arrivals = [datetime.fromtimestamp(path.stat().st_mtime, UTC) for path in files]
     return max([*arrivals, *(event.time for event in events)])
 
 
-def _same_responses(family: Family, canary: Canary, since: datetime) -> CanaryStats:
-    """It must pass the checks, and agree with a passing stable version on what it did not mend."""
+def _selector_stats(family: Family, canary: Canary, since: datetime) -> CanaryStats:
+    """Count pages that fail, or differ from a passing stable version on an unrepaired target."""
     where = "site = ? AND family = ? AND canary = ? AND time > ?"
     state = family.project.state
     rows = Ledger(state).rows(Visit, where, family.site, family.name, canary.version, since)
-    mended = {t for case in Cases(state).all() if case.id == canary.case for t in case.targets}
-    faults = [fault for v in {v.url: v for v in rows}.values() if (fault := _fault(v, mended))]
+    repaired = {t for case in Cases(state).all() if case.id == canary.case for t in case.targets}
+    faults = [fault for v in {v.url: v for v in rows}.values() if (fault := _fault(v, repaired))]
     allowed = family.project.policy().canary.max_failing
     return CanaryStats(
         len({visit.url for visit in rows}), len(faults), allowed, next(iter(faults), "")
     )
 
 
-def _fault(visit: Visit, mended: set[str]) -> str:
+def _fault(visit: Visit, repaired: set[str]) -> str:
     if not visit.canary_passed:
         return f"{visit.url} fails its checks"
-    differs = sorted(set(visit.differs or ()) - mended) if visit.stable_passed else []
+    differs = sorted(set(visit.differs or ()) - repaired) if visit.stable_passed else []
     return f"{visit.url} differs from the stable version on {', '.join(differs)}" if differs else ""
 
 
-def _slice_against_slice(family: Family, canary: Canary, since: datetime) -> CanaryStats:
-    """Its pages must be valid and pass their checks about as often as the stable strategy's."""
+def _strategy_stats(family: Family, canary: Canary, since: datetime) -> CanaryStats:
+    """Compare how often pages fail under the canary strategy and under the stable one."""
     policy, ledger = family.project.policy(), Ledger(family.project.state)
     rows = ledger.query(SLICES, canary.version, family.site, family.name, since)
     slices = {row["in_slice"]: (row["pages"], row["failed"]) for row in rows}

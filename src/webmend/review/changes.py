@@ -1,4 +1,4 @@
-"""A draft becomes a branch, and a person approves or rejects it."""
+"""Turn a draft into a branch, and approve, reject or dismiss it."""
 
 from contextlib import suppress
 from typing import Any
@@ -17,20 +17,14 @@ from webmend.review.scratch import failures_with
 
 
 class GateError(Exception):
-    """What was about to be merged fails its replay."""
+    """The change that was about to be merged fails its replay."""
 
 
 def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
-    """The last word before a branch: the files themselves, on every fixture."""
+    """Replay the draft's files on every fixture, as the last check before it becomes a branch."""
     failures = _overwritten(project, case, draft) or failures_with(project, case.site, draft.files)
-    verdict = Event(
-        kind="replay_failed" if failures else "replay_passed",
-        reason="; ".join(failures) or draft.title,
-        site=case.site,
-        family=case.family,
-        case_id=case.id,
-    )
-    Ledger(project.state).add(verdict)
+    kind = "replay_failed" if failures else "replay_passed"
+    log_event(project, case, kind, "; ".join(failures) or draft.title)
     if not failures:
         return case
     listed = "\n".join(f"- {prose(failure)}" for failure in failures)
@@ -38,8 +32,13 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     return record_no_change(project, case, NoChange(f"fails its replay: {failures[0]}", report))
 
 
+def log_event(project: Project, case: Case, kind: str, reason: str) -> None:
+    event = Event(kind=kind, reason=reason, site=case.site, family=case.family, case_id=case.id)
+    Ledger(project.state).add(event)
+
+
 def _overwritten(project: Project, case: Case, draft: Draft) -> list[str]:
-    """A draft is made from the working tree, which may be behind the base."""
+    """List the draft's versions that the base already has, as the working tree may be behind it."""
     family, repository = Family(project, case.site, case.family), Repository(project)
     paths = (project.relative(family.track(kind).path(v)) for kind, v in draft.versions.items())
     return [
@@ -55,7 +54,7 @@ def record_no_change(project: Project, case: Case, no_change: NoChange) -> Case:
 
 
 def open_branch(project: Project, case: Case, draft: Draft) -> Case:
-    """The user's working tree and current branch are never touched."""
+    """Commit the draft to its branch, without touching the working tree or the current branch."""
     branch = f"webmend/{case.id}"
     report = document(f"# {prose(draft.title)}", draft.report)
     files = draft.files | {f"repair/reports/{case.id}.md": report.encode()}
@@ -68,7 +67,7 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
 
 
 def offer(project: Project, case: Case, draft: Draft) -> Case:
-    """The whole road in one step, for a draft that a person has asked for."""
+    """Save, replay and commit a draft that a person has asked for, in one step."""
     CaseFiles(project, case.id).file(draft)
     case = replay_draft(project, case, draft)
     return open_branch(project, case, draft) if CaseFiles(project, case.id).draft() else case
@@ -101,7 +100,7 @@ def approve(project: Project, case_id: str, *, by: str | None = None, why: str =
 
 
 def mark_approved(project: Project, case: Case, by: str | None, why: str = "") -> Case:
-    """A change with no canary is done once it is merged."""
+    """Approve the case, and also resolve it if its change has no canary."""
     cases = Cases(project.state)
     case = cases.move(case, "approved", why or "approved", actor=by)
     return case if case.versions else cases.move(case, "resolved", "merged", actor=by)
@@ -133,22 +132,22 @@ def dismiss(project: Project, case_id: str, *, by: str | None = None, why: str =
 
 
 def turned_down(project: Project, case: Case, reason: str) -> dict[str, Any]:
-    """The facts of a case once its draft may not be offered again."""
+    """Return the case's fields, updated so that its draft is not offered again."""
     draft = CaseFiles(project, case.id).draft()
     past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
     return {"turned_down": [*case.turned_down, *past], "versions": {}}
 
 
 def _user(project: Project) -> str | None:
-    with suppress(UsageError):  # a project that only watches needs no repository
+    with suppress(UsageError):  # A project that only watches needs no repository.
         return Repository(project).user()
     return None
 
 
 def _branch_in_review(case: Case, repository: Repository) -> str:
     if case.state != "in_review" or not case.branch:
-        fix = f"see `webmend review show {case.id}`; a candidate of your own goes through "
-        fix += "`webmend repair --candidate FILE`"
+        fix = f"see `webmend review show {case.id}`, or offer your own candidate with "
+        fix += f"`webmend repair --case {case.id} --candidate FILE`"
         raise UsageError(f"case {case.id} has no change to approve: it is {case.state}", fix)
     if not repository.tip(case.branch):
         raise UsageError(f"branch {case.branch} is gone", "run `webmend repair` to make it again")

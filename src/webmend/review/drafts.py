@@ -1,4 +1,4 @@
-"""What an attempt at a case leaves behind: a change to offer, or why there is none."""
+"""The result of working on a case: a draft of a change, or the reason why there is none."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from webmend.project.strategy import Strategy
 
 
 class Draft(Stored):
-    """A change of any kind, before it is a branch."""
+    """A proposed change of any kind that is not yet a branch."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
@@ -35,7 +35,7 @@ class Draft(Stored):
 
 @dataclass(frozen=True)
 class NoChange:
-    """No change. `open` means that it is worth trying again, and `resolved` that none is needed."""
+    """Why there is no change. State `open` means try again, and `resolved` that none is needed."""
 
     reason: str
     report: str = ""
@@ -48,7 +48,7 @@ def next_version(family: Family, kind: str) -> int:
 
 
 def canary_files(family: Family, case: Case, content: Selectors | Strategy) -> dict[str, bytes]:
-    """A track's next version, and the rollout that names the stable one and starts its canary."""
+    """Return the files of a track's next version and of the rollout that starts its canary."""
     kind = "strategy" if isinstance(content, Strategy) else "selectors"
     track, version, project = family.track(kind), next_version(family, kind), family.project
     canary = Canary(version=version, share=project.policy().canary.steps[0], case=case.id)
@@ -61,7 +61,7 @@ def canary_files(family: Family, case: Case, content: Selectors | Strategy) -> d
 
 @dataclass(frozen=True)
 class CaseFiles:
-    """The files in a case's folder."""
+    """The draft, report and partial candidate that are stored in a case's folder."""
 
     project: Project
     case_id: str
@@ -74,7 +74,7 @@ class CaseFiles:
         return self._path("candidate.yaml")
 
     def file(self, result: Draft | NoChange) -> None:
-        """Keep an attempt's result in place of the one before."""
+        """Save an attempt's result, replacing the previous one."""
         self.partial_path.unlink(missing_ok=True)
         write_atomically(self._path("report.md"), result.report.encode())
         if isinstance(result, Draft):

@@ -1,16 +1,16 @@
-"""Markdown in which scraped text stays text: no link, image, mention or markup of its own."""
+"""Build Markdown in which scraped text cannot become a link, an image, a mention or markup."""
 
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 PLAIN_WORD = re.compile(r"""[("'£€]*[^\W_]+(?:(?:[-'’/]|[.,](?=\d))[^\W_]+)*[)"'.,:;?%]*""")
-WORD = re.compile(r"(?:\[[^\[\]]*\]|\S)+")  # a selector's predicate may hold spaces
+WORD = re.compile(r"(?:\[[^\[\]]*\]|\S)+")  # A selector's predicate may hold spaces.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def code(text: object, limit: int = 160) -> str:
-    """One line, shown literally."""
+    """Format text as one line of inline code."""
     line = " ".join(UNPRINTABLE.sub("", str(text)).split())
     line = line if len(line) <= limit else line[: limit - 1] + "…"
     if "`" not in line:
@@ -19,13 +19,13 @@ def code(text: object, limit: int = 160) -> str:
 
 
 def prose(text: object, limit: int = 600) -> str:
-    """A sentence that may quote a page. Whatever is not a plain word is set as code."""
+    """Format a sentence that may quote a page, setting all but its plain words as code."""
     runs = groupby(WORD.findall(str(text)[:limit]), lambda word: bool(PLAIN_WORD.fullmatch(word)))
     return " ".join((str if plain else _quoted)(" ".join(words)) for plain, words in runs)
 
 
 def _quoted(words: str) -> str:
-    """The sentence's own punctuation stays outside."""
+    """Format words as code, leaving the sentence's own punctuation outside."""
     if words.startswith("(") and words.count("(") > words.count(")"):
         return f"({_quoted(words[1:])}"
     quote = words.rstrip(":;,")
@@ -37,7 +37,7 @@ def block(text: str, language: str = "") -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Cells are Markdown already. Renderers disagree on escaped bars, so a look-alike stands in."""
+    """Format Markdown cells as a table. Renderers disagree on escaped bars, so `|` becomes `¦`."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(c.replace("|", "¦") for c in line) + " |" for line in lines)
 

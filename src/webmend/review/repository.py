@@ -21,7 +21,7 @@ IDENTITY = {"name": "webmend", "email": "webmend@localhost"}
 
 
 class GitError(UsageError):
-    """Git has failed, as on a full disk. The problem is what it said, without credentials."""
+    """A git command failed, as on a full disk. The problem is git's message, less credentials."""
 
 
 class ConflictError(UsageError):
@@ -29,7 +29,7 @@ class ConflictError(UsageError):
 
 
 class Repository:
-    """Paths are relative to the project, which may be a folder inside the repository."""
+    """A git repository. Paths are relative to the project, which may be a folder inside it."""
 
     def __init__(self, project: Project) -> None:
         require_git()
@@ -43,7 +43,7 @@ class Repository:
 
     @classmethod
     def ensure(cls, project: Project) -> bool:
-        """Give changes a commit to start from, with none of the user's files. True if it had to."""
+        """Make an empty first commit if the repository has none, and return whether it did."""
         try:
             repository = cls(project)
         except UsageError:
@@ -58,7 +58,7 @@ class Repository:
 
     @cached_property
     def base(self) -> str:
-        """The branch that changes start from and are merged into."""
+        """Return the branch that changes start from and are merged into."""
         heads = [head.name for head in self.repo.heads]
         current = [] if self.repo.head.is_detached else [self.repo.active_branch.name]
         chosen = self.project.policy().base_branch
@@ -83,7 +83,7 @@ class Repository:
             )
         except git.GitCommandError as error:
             fix = "check the repository with `git status`, and the disk's free space"
-            raise GitError(f"git: {_complaint(error)}", fix) from None
+            raise GitError(f"git: {_error_text(error)}", fix) from None
 
     def tip(self, branch: str | None) -> str | None:
         return next((h.commit.hexsha for h in self.repo.heads if h.name == branch), None)
@@ -96,14 +96,14 @@ class Repository:
         return bytes(blob.data_stream.read())
 
     def changes(self, branch: str) -> dict[str, bytes | None]:
-        """What a branch changes since it left the base. None is a file that it deletes."""
+        """Return the files that a branch changed since it left the base, with None if deleted."""
         relative = f"--relative={self.folder.as_posix()}" if self.folder.parts else "--no-relative"
         span = f"{self.base}...{branch}"
         names = self.run("diff", "--name-only", "--no-renames", "-z", relative, span)
         return {name: self.read(branch, name) for name in names.split("\0") if name}
 
     def diff(self, branch: str) -> str:
-        """Of what a reviewer reads: the fixtures and the report are left out."""
+        """Return the diff for a reviewer, which leaves out the fixtures and the report."""
         return self.run(
             "diff",
             "--no-color",
@@ -115,7 +115,7 @@ class Repository:
         )
 
     def commit(self, parent: str, files: Mapping[str, bytes], message: str) -> str:
-        """A commit on `parent` with these files written. No branch moves."""
+        """Create a commit on `parent` that writes these files, without moving a branch."""
         with self._index() as index:
             self.run("read-tree", parent, **index)
             entries = []
@@ -129,7 +129,7 @@ class Repository:
             )
 
     def merged(self, revision: str, message: str, fork: str | None = None) -> str:
-        """A commit that merges `revision` into the base. No branch moves."""
+        """Create a commit that merges `revision` into the base, without moving a branch."""
         fork = fork or self.run("merge-base", self.base, revision)
         with self._index() as index:
             self.run("read-tree", "-i", "-m", "--aggressive", fork, self.base, revision, **index)
@@ -151,46 +151,46 @@ class Repository:
             self.run("update-ref", "-d", f"refs/heads/{branch}")
 
     def advance_base(self, commit: str) -> None:
-        """Move the base on to a descendant, and bring along the tree that has it checked out."""
+        """Fast-forward the base, along with the working tree that has it checked out."""
         tree = self._checkout_of(self.base)
         try:
             if tree:
-                self._bring_along(tree, commit)
+                self._fast_forward(tree, commit)
             else:
                 self.run("fetch", "--quiet", ".", f"{commit}:refs/heads/{self.base}")
         except GitError as error:
             problem = f"{self.base} was left as it is: {error.problem}"
             raise UsageError(problem, "commit or stash those edits, and run this again") from None
 
-    def _bring_along(self, tree: str, commit: str) -> None:
-        """An untracked file that the commit adds byte for byte is no edit, once it is staged."""
+    def _fast_forward(self, tree: str, commit: str) -> None:
+        """Fast-forward a working tree, first staging untracked files that equal the commit's."""
         run = partial(self.run, "--literal-pathspecs", "-C", tree)
         added = run("diff", "--name-only", "--no-renames", "--diff-filter=A", "-z", "HEAD", commit)
         untracked = run("ls-files", "--others", "--exclude-standard", "-z")
-        twins = [
+        identical = [
             name
             for name in set(added.split("\0")).intersection(untracked.split("\0"))
             if name and run("hash-object", "--", name) == run("rev-parse", f"{commit}:{name}")
         ]
-        run("update-index", "--add", "--", *twins)
+        run("update-index", "--add", "--", *identical)
         try:
             run("merge", "--ff-only", "--no-autostash", "--quiet", commit)
         except GitError:
-            run("update-index", "--force-remove", "--", *twins)
+            run("update-index", "--force-remove", "--", *identical)
             raise
 
     def base_is_here(self) -> bool:
-        """Whether crawls from this folder see what is committed to the base."""
+        """Return whether the base is checked out, so that crawls from here see its commits."""
         return not self.repo.head.is_detached and self.repo.active_branch.name == self.base
 
     def remote(self) -> str | None:
-        """The one that the base tracks, or else origin."""
+        """Return the remote that the base tracks, or else origin if it exists."""
         tracked = self.repo.heads[self.base].tracking_branch()
         name = tracked.remote_name if tracked else "origin"
         return name if name in (remote.name for remote in self.repo.remotes) else None
 
     def push_base(self) -> str:
-        """Push if there is a remote. Returns why that failed: it is no reason to stop."""
+        """Push the base if there is a remote. A failure is not fatal, so return its reason."""
         try:
             if remote := self.remote():
                 self.run("push", "--quiet", remote, self.base)
@@ -199,7 +199,7 @@ class Repository:
         return ""
 
     def unpushed(self, pattern: str) -> list[str]:
-        """The matching files whose commits on the base are not known to be on its remote."""
+        """Return the matching files with base commits that the remote is not known to have."""
         if not (remote := self.remote()):
             return []
         span = (self.base, "--not", f"--remotes={remote}")
@@ -212,7 +212,7 @@ class Repository:
 
     @cached_property
     def _identity(self) -> dict[str, str]:
-        """A server often has no git identity, and a rollback must not fail for that."""
+        """Return defaults for a missing git identity, so that a rollback works on a bare server."""
         return {
             variable: value
             for part, value in IDENTITY.items()
@@ -235,6 +235,6 @@ def require_git() -> None:
         raise UsageError("git is not installed", "install it, such as with `apt install git`")
 
 
-def _complaint(error: git.GitCommandError) -> str:
+def _error_text(error: git.GitCommandError) -> str:
     said = " ".join(error.stderr.split()).removeprefix("stderr: ").strip("'")
     return scrub_text(said) or f"ended with status {error.status}"

@@ -1,4 +1,4 @@
-"""Widening, promoting and rolling back. Each is one local commit, and needs no network or model."""
+"""Widen, promote and roll back. Each is one local commit, and needs no network or model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,11 +33,11 @@ class RolloutStep:
 class RolloutDecision:
     action: str
     reason: str
-    by_rule: bool  # and so by no person
+    by_rule: bool  # False if a person decided.
 
 
 def rollouts_of(family: Family) -> dict[str, Rollout]:
-    """By track, for those that have a version."""
+    """Return the rollout of each track that has a version."""
     tracks = map(family.track, TRACKS)
     return {track.kind: track.rollout() for track in tracks if track.versions()}
 
@@ -68,7 +68,7 @@ def rollback(
         if step := _finish_interrupted(family, decision):
             return step
         restored = {kind: rollout.restored() for kind, rollout in _latest_change(family).items()}
-        # What a withdrawn version read is no longer known to be good.
+        # Fixtures that a withdrawn version recorded are no longer known to be good.
         withdrawn = restored["selectors"].rolled_back[-1] if "selectors" in restored else None
         retired = {
             family.project.relative(family.fixture_folder / fixture.id / RETIRED): (
@@ -81,9 +81,9 @@ def rollback(
 
 
 def follow_rollout(family: Family, reason: str = "") -> None:
-    """Bring cases into line with `rollout.yaml`, the only authority, however it was changed."""
+    """Update the cases to match `rollout.yaml`, which is the authority however it was changed."""
     project = family.project
-    for case, action, version in _behind(family):
+    for case, action, version in _outdated_cases(family):
         if action == "approved":
             mark_approved(project, case, None, "merged outside webmend")
         elif action == "promoted":
@@ -92,8 +92,8 @@ def follow_rollout(family: Family, reason: str = "") -> None:
             _reopen(project, case, f"v{version} was rolled back: {reason}".removesuffix(": "))
 
 
-def _behind(family: Family) -> Iterator[tuple[Case, str, int]]:
-    """Each case that has yet to learn what was done to its version."""
+def _outdated_cases(family: Family) -> Iterator[tuple[Case, str, int]]:
+    """Yield each case whose state lags its rollout, with the missed action and the version."""
     rollouts = _committed(family)
     for case in _cases_of(family):
         kind, version = next(iter(case.versions.items()))
@@ -108,22 +108,22 @@ def _behind(family: Family) -> Iterator[tuple[Case, str, int]]:
 
 
 def _finish_interrupted(family: Family, decision: RolloutDecision) -> RolloutStep | None:
-    """A step that was killed after its commit is finished, and not taken a second time."""
-    for case, done, _ in _behind(family):
+    """Finish a step that was killed after its commit, so that it is not taken a second time."""
+    for case, done, _ in _outdated_cases(family):
         if done == decision.action:
             rollouts = _committed(family)
-            return _announce(family, decision, {k: rollouts[k] for k in case.versions})
+            return _record_step(family, decision, {k: rollouts[k] for k in case.versions})
     return None
 
 
 def _reopen(project: Project, case: Case, reason: str) -> None:
-    """A later case of the family, if there is one, stands in for this one."""
+    """Reopen a case, or pass its rejected versions to the family's later case if there is one."""
     cases, past = Cases(project.state), turned_down(project, case, reason)
-    heirs = (
+    later = (
         c for c in cases.live() if (c.kind, c.site, c.family) == (case.kind, case.site, case.family)
     )
-    if heir := next((c for c in heirs if c.id != case.id), None):
-        cases.update(heir, turned_down=[*heir.turned_down, *past["turned_down"]])
+    if successor := next((c for c in later if c.id != case.id), None):
+        cases.update(successor, turned_down=[*successor.turned_down, *past["turned_down"]])
         cases.update(case, **past)
     else:
         cases.move(case, "open", reason, tried="", branch=None, pull_request=None, **past)
@@ -135,7 +135,7 @@ def _cases_of(family: Family) -> list[Case]:
 
 
 def _committed(family: Family) -> dict[str, Rollout]:
-    """The working tree's rollouts or, where another branch is checked out, the base's."""
+    """Return the working tree's rollouts, or the base's if another branch is checked out."""
     repository, rollouts = Repository(family.project), rollouts_of(family)
     if not repository.base_is_here():
         for track in map(family.track, TRACKS):
@@ -152,7 +152,7 @@ def _canaries(family: Family) -> dict[str, Rollout]:
 
 
 def _latest_change(family: Family) -> dict[str, Rollout]:
-    """The tracks to roll back. Versions that went out in one change go back together."""
+    """Return the tracks to roll back. Versions that went out in one change go back together."""
     rollouts = _committed(family)
     if any(rollout.canary for rollout in rollouts.values()):
         return _canaries(family)
@@ -180,13 +180,13 @@ def _commit(
     follow_rollout(family)
     message = f"{VERBS[decision.action]} {family}\n\n{decision.reason}"
     repository.advance_base(repository.commit(repository.base, files | (others or {}), message))
-    return _announce(family, decision, rollouts)
+    return _record_step(family, decision, rollouts)
 
 
-def _announce(
+def _record_step(
     family: Family, decision: RolloutDecision, rollouts: dict[str, Rollout]
 ) -> RolloutStep:
-    """Tell the ledger, the cases and the remote of a step that has been committed."""
+    """Log a committed step in the ledger, update the cases, and push it."""
     action, reason = decision.action, decision.reason
     ledger, repository = Ledger(family.project.state), Repository(family.project)
     case = next((case for case in reversed(_cases_of(family)) if case.state != "in_review"), None)
@@ -199,10 +199,10 @@ def _announce(
         actor=None if decision.by_rule else repository.user(),
         detail={kind: rollout.model_dump() for kind, rollout in rollouts.items()},
     )
-    told = ledger.rows(
+    logged = ledger.rows(
         Event, "kind = ? AND site = ? AND family = ?", action, family.site, family.name
     )
-    if event.detail not in (earlier.detail for earlier in told):
+    if event.detail not in (earlier.detail for earlier in logged):
         ledger.add(event)
     follow_rollout(family, reason)
     warnings = [f"not pushed: {problem}"] if (problem := repository.push_base()) else []

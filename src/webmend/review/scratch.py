@@ -1,4 +1,4 @@
-"""The gate on a change's very files, laid over a scratch copy of the project."""
+"""Run the gate on a change's files, in a scratch copy of the project."""
 
 import shutil
 import tempfile
@@ -13,7 +13,7 @@ from webmend.repair.replay import replay_project
 
 @contextmanager
 def overlaid(project: Project, site: str, files: Mapping[str, bytes | None]) -> Iterator[Project]:
-    """One site of the project as it would be with these files, and with a state of its own."""
+    """Yield a copy of one site with these files applied, and with its own state folder."""
     parts = ["repair/checks.py", "repair/policy.yaml", f"spiders/{site}.yaml"]
     parts += [f"{top}/{site}" for top in ("spiders", "selectors", "fixtures")]
     with tempfile.TemporaryDirectory() as folder:
@@ -32,7 +32,7 @@ def overlaid(project: Project, site: str, files: Mapping[str, bytes | None]) -> 
 
 
 def failures_with(project: Project, site: str, files: Mapping[str, bytes | None]) -> list[str]:
-    """What the families that these files touch would fail. Empty, if they are fit to be merged."""
+    """Replay the families that these files touch, and return the failures that block a merge."""
     touched = {"/".join(path.split("/")[1:3]) for path in files}
     with overlaid(project, site, files) as trial:
         results = replay_project(trial)

@@ -1,4 +1,4 @@
-"""A selector case, from its evidence to a draft."""
+"""Turn the evidence of a selector case into a draft."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +18,9 @@ from webmend.review.markdown import document
 from webmend.review.selector_report import selector_report, what_broke
 
 NEW_FIXTURES = 4
-HOLDING = (
-    "the selectors still pass on the changed pages, so the site itself may have less, "
-    "or have moved it to addresses that no family matches"
+STILL_PASSING = (
+    "the selectors still pass on the changed pages, so the site may have fewer records, "
+    "or have moved them to addresses that no family matches"
 )
 
 
@@ -30,41 +30,45 @@ def draft_selectors(
     """Ask the proposers, or take a person's candidate. Either goes through the same gate."""
     evidence = gather(project, case, online=True)
     if not evidence.changed:
-        return NoChange(
-            "no page of the failing crawl was kept; crawl again", document(what_broke(case))
-        )
+        reason = "no page of the failing crawl was kept; crawl again"
+        return NoChange(reason, document(what_broke(case)))
     if candidate:
-        repair_result = judge_file(evidence, project.policy(), candidate)
+        result = judge_file(evidence, project.policy(), candidate)
     elif evidence.known_good:
-        repair_result = mend(
-            evidence, build_proposers(project.policy().proposers, project, case.id)
-        )
+        result = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
     else:
         reason = "there is no healthy crawl and no fixture to learn from"
         return NoChange(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
 
-    report = selector_report(case, evidence, repair_result)
-    if not (repair_result.complete and repair_result.candidate):
-        return _impasse(repair_result, report)
-    extractor = replace(evidence.current, selectors=repair_result.candidate)
+    report = selector_report(case, evidence, result)
+    if not (result.complete and result.candidate):
+        return _no_change(result, report)
+    extractor = replace(evidence.current, selectors=result.candidate)
     if not candidate and (why := _turned_down_before(case, evidence, extractor)):
         reason = f"the only candidate reads the same values as one that was turned down ({why})"
         return NoChange(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
-    return _draft(project, case, evidence, extractor, repair_result, report)
+    family = Family(project, case.site, case.family)
+    return Draft(
+        title=f"Repair {family}: {', '.join(target.lstrip(':') for target in result.fixes)}",
+        report=report,
+        files=selector_files(family, case, evidence, extractor),
+        versions={"selectors": next_version(family, "selectors")},
+        selectors={target: fix.new for target, fix in result.fixes.items()},
+    )
 
 
-def _impasse(repair_result: RepairResult, report: str) -> NoChange:
-    if repair_result.postponed:
-        return NoChange(repair_result.postponed, report, "open", repair_result.candidate)
-    faults = [f"{target}: {why}" for target, why in repair_result.unrepaired.items()]
+def _no_change(result: RepairResult, report: str) -> NoChange:
+    if result.postponed:
+        return NoChange(result.postponed, report, "open", result.candidate)
+    faults = [f"could not repair {t.lstrip(':')} ({why})" for t, why in result.unrepaired.items()]
     faults = faults or [
-        f"{check.target}: {check.detail}" for check in repair_result.verdict.failures
+        f"{c.target.lstrip(':')} fails a check ({c.detail})" for c in result.verdict.failures
     ]
-    return NoChange("; ".join(faults) or HOLDING, report, partial=repair_result.candidate)
+    return NoChange("; ".join(faults) or STILL_PASSING, report, partial=result.candidate)
 
 
 def _turned_down_before(case: Case, evidence: RepairEvidence, extractor: Extractor) -> str:
-    """Another spelling of a rejected selector is the same offer."""
+    """Return why an earlier candidate that read the same values was rejected, if one was."""
 
     def output(of: Extractor) -> object:
         extractions = map(of, evidence.changed)
@@ -78,32 +82,14 @@ def _turned_down_before(case: Case, evidence: RepairEvidence, extractor: Extract
     return ""
 
 
-def _draft(
-    project: Project,
-    case: Case,
-    evidence: RepairEvidence,
-    extractor: Extractor,
-    repair_result: RepairResult,
-    report: str,
-) -> Draft:
-    family = Family(project, case.site, case.family)
-    return Draft(
-        title=f"Repair {family}: {', '.join(target.lstrip(':') for target in repair_result.fixes)}",
-        report=report,
-        files=selector_files(family, case, evidence, extractor),
-        versions={"selectors": next_version(family, "selectors")},
-        selectors={target: fix.new for target, fix in repair_result.fixes.items()},
-    )
-
-
 def selector_files(
     family: Family, case: Case, evidence: RepairEvidence, extractor: Extractor
 ) -> dict[str, bytes]:
-    """The next version as a canary, with fixtures of the pages that it was written for."""
+    """Return the files for the next version's canary, with fixtures of the changed pages."""
     version = next_version(family, "selectors")
     fixtures = record_fixtures(evidence.changed, extractor, "proposed", version, NEW_FIXTURES)
     if not family.fixtures() and (baseline := baseline_of(family.project, case)):
-        fixtures += observed(baseline, NEW_FIXTURES)  # so that later replays see the old pages too
+        fixtures += observed(baseline, NEW_FIXTURES)  # Later replays need the old pages too.
     files = canary_files(family, case, extractor.selectors)
     for fixture in fixtures:
         files |= family.fixture_files(fixture)

@@ -1,4 +1,4 @@
-"""The evidence report of a selector case: what a reviewer needs to judge it in two minutes."""
+"""Write the evidence report of a selector case, for a reviewer to judge in two minutes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,21 +17,14 @@ from webmend.review.markdown import block, code, document, prose, table
 SHOWN_PAGES = 4
 
 
-def selector_report(case: Case, evidence: RepairEvidence, repair_result: RepairResult) -> str:
+def selector_report(case: Case, evidence: RepairEvidence, result: RepairResult) -> str:
     return document(
-        _summary(evidence, repair_result),
-        what_broke(case),
-        selector_changes(evidence, repair_result),
+        _summary(evidence, result), what_broke(case), selector_changes(evidence, result)
     )
 
 
-def selector_changes(evidence: RepairEvidence, repair_result: RepairResult) -> str:
-    parts = [
-        *_fixes(evidence, repair_result),
-        _unrepaired(repair_result),
-        _checks(repair_result),
-        _refusals(repair_result),
-    ]
+def selector_changes(evidence: RepairEvidence, result: RepairResult) -> str:
+    parts = [*_fixes(evidence, result), _unrepaired(result), _checks(result), _refusals(result)]
     return document(*parts).strip()
 
 
@@ -41,37 +34,36 @@ def what_broke(case: Case) -> str:
     return "\n\n".join(["## What broke", "\n".join(lines), since])
 
 
-def _summary(evidence: RepairEvidence, repair_result: RepairResult) -> str:
-    repaired = ", ".join(map(_name, repair_result.fixes))
-    left = ", ".join(map(_name, repair_result.unrepaired))
-    if repair_result.complete:
+def _summary(evidence: RepairEvidence, result: RepairResult) -> str:
+    repaired = ", ".join(map(_name, result.fixes))
+    left = ", ".join(map(_name, result.unrepaired))
+    if result.complete:
         verdict = f"**Every check passed** with new selectors for {repaired}."
     elif repaired:
         verdict = f"**A person is needed.** The partial candidate repairs {repaired}"
         verdict += f", but not {left}." if left else ", but fails the checks below."
-    elif repair_result.confirmed and not left and repair_result.verdict.passed:
+    elif result.confirmed and not left and result.verdict.passed:
         verdict = "**A person is needed.** The selectors pass as they are."
     else:
         verdict = "**A person is needed.** No candidate passed."
     held = (
-        f"The proposers never saw {repair_result.held_back} of the changed pages: "
-        "those were held back."
-        if repair_result.held_back
-        else "No changed page was held back from the proposers, so none tests them blind."
+        f"The proposers never saw {result.held_back} of the changed pages: those were held back."
+        if result.held_back
+        else "No changed page was held back from the proposers, so none is an independent test."
     )
     pages = f"{len(evidence.changed)} changed and {len(evidence.known_good)} known-good pages"
     return f"{verdict} Replayed on {pages}. {held}"
 
 
-def _fixes(evidence: RepairEvidence, repair_result: RepairResult) -> Iterator[str]:
-    if not repair_result.candidate:
+def _fixes(evidence: RepairEvidence, result: RepairResult) -> Iterator[str]:
+    if not result.candidate:
         return
-    old, new = evidence.current, replace(evidence.current, selectors=repair_result.candidate)
+    old, new = evidence.current, replace(evidence.current, selectors=result.candidate)
     known = [(e.page.url, old(e.page)) for e in evidence.known_good[:SHOWN_PAGES]]
     changed = [(page.url, old(page), new(page)) for page in evidence.changed]
     yield "## What moved"
     yield _layout_note(old, new)
-    for target, fix in repair_result.fixes.items():
+    for target, fix in result.fixes.items():
         yield f"### {_name(target)}"
         yield f"{prose(fix.note)} (proposer: {fix.proposer})".lstrip()
         yield block(_diff(fix), "diff")
@@ -89,14 +81,14 @@ def _fixes(evidence: RepairEvidence, repair_result: RepairResult) -> Iterator[st
             [_page(u), _value(b, target), _value(a, target), _source(a, target)]
             for u, b, a in changed
         ]
-        # A page that has no value for it is worth a look too.
+        # Also show one page that has no value for the target.
         rows += [*shown[:SHOWN_PAGES], *[row for row in shown[SHOWN_PAGES:] if not row[3]][:1]]
         yield table(["Page", "Old selector gives", "New version gives", "Source"], rows)
 
 
 def _layout_note(old: Extractor, new: Extractor) -> str:
     if len(new.selectors.layouts) <= len(old.selectors.layouts):
-        return "The layout is mended in place: its selectors fit the old pages and the new."
+        return "The layout is repaired in place: its selectors fit the old pages and the new."
     first = new.selectors.layouts[0]
     guards = [
         *([f"that match {code(first.when)}"] if first.when else []),
@@ -152,14 +144,14 @@ def _markup(node: Node) -> str:
     return html.tostring(node.element, encoding="unicode", with_tail=False)
 
 
-def _unrepaired(repair_result: RepairResult) -> str:
-    lines = [f"- {_name(target)}: {prose(why)}" for target, why in repair_result.unrepaired.items()]
+def _unrepaired(result: RepairResult) -> str:
+    lines = [f"- {_name(target)}: {prose(why)}" for target, why in result.unrepaired.items()]
     return "## Not repaired\n\n" + "\n".join(lines) if lines else ""
 
 
-def _checks(repair_result: RepairResult) -> str:
-    verdict = repair_result.verdict
-    shown = [c for c in verdict.checks if c.target in repair_result.fixes or not c.passed]
+def _checks(result: RepairResult) -> str:
+    verdict = result.verdict
+    shown = [c for c in verdict.checks if c.target in result.fixes or not c.passed]
     rows = [
         [_name(c.target), c.name, "passed" if c.passed else "**failed**", prose(c.detail)]
         for c in shown
@@ -173,6 +165,6 @@ def _checks(repair_result: RepairResult) -> str:
     ).strip()
 
 
-def _refusals(repair_result: RepairResult) -> str:
-    rows = [[_name(r.target), code(r.selector), prose(r.reason)] for r in repair_result.refusals]
+def _refusals(result: RepairResult) -> str:
+    rows = [[_name(r.target), code(r.selector), prose(r.reason)] for r in result.refusals]
     return "## Tried and refused\n\n" + table(["Target", "Selector", "Why"], rows) if rows else ""

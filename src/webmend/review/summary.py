@@ -1,4 +1,4 @@
-"""A case as a reviewer reads it: where it stands, its evidence, its diff, and what to do next."""
+"""Summarize a case for a reviewer: its state, its evidence, its diff, and what to do next."""
 
 from dataclasses import dataclass
 
@@ -49,7 +49,7 @@ def _next_step(case: Case, case_files: CaseFiles) -> str:
         return ""
     dismiss = f"- If nothing is broken: {code(f'webmend review dismiss {case.id}')}."
     if Family(case_files.project, case.site, case.family).is_watched:
-        return f"- Mend the spider and crawl again; a healthy crawl ends the case.\n{dismiss}"
+        return f"- Fix the spider and crawl again; a healthy crawl ends the case.\n{dismiss}"
     start = case_files.partial_path
     steps = [
         f"- Write a version, and run {code(f'webmend repair --case {case.id} --candidate FILE')}."

@@ -1,11 +1,11 @@
-"""Checks of a project and its machine. Each finding says how to fix it."""
+"""Check a project and its machine. Each diagnosis says how to fix the problem."""
 
-from webmend.operate.doctor import files, machine, sites
+from webmend.operate.doctor import files, machine
 from webmend.operate.doctor.diagnoses import Diagnoses, Diagnosis
 from webmend.project import Project
 
 CHECKS = {
-    "files": (files.contents, files.unread_files, sites.families, sites.surroundings),
+    "files": (files.contents, files.unread_files, files.families, files.references),
     "git": (machine.repository,),
     "state": (machine.state,),
     "browser": (machine.browser,),
@@ -15,13 +15,13 @@ CHECKS = {
 
 
 def examine(project: Project) -> dict[str, list[Diagnosis]]:
-    """The findings of each check. A fault that stops several is reported by the first."""
-    findings, results = Diagnoses(project.root), {}
+    """Return each check's diagnoses. A fault that stops several is reported by the first."""
+    diagnoses, results = Diagnoses(project.root), {}
     for name, steps in CHECKS.items():
-        before = len(findings.all)
+        before = len(diagnoses.all)
         for step in steps:
-            findings.attempt(step, project, findings)
-        if found := findings.all[before:]:
+            diagnoses.attempt(step, project, diagnoses)
+        if found := diagnoses.all[before:]:
             results[name] = found
         elif name == "files":
             results[name] = [Diagnosis("ok", "every file loads")]

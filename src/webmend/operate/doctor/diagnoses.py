@@ -1,4 +1,4 @@
-"""What the doctor has found so far."""
+"""Collect the diagnoses that the checks report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from webmend.errors import UsageError
 from webmend.secrets import scrub_text
 
 T = TypeVar("T")
-Level = Literal["ok", "note", "fault"]  # a note is about something that a project can do without
+Level = Literal["ok", "note", "fault"]  # A note is about something that a project can do without.
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class Diagnoses:
     ) -> None:
         if file and file.is_relative_to(self.root):
             file = file.relative_to(self.root)
-        finding = Diagnosis(
+        diagnosis = Diagnosis(
             level, scrub_text(message), fix, file.as_posix() if file else None, line
         )
-        if finding not in self.all:
-            self.all.append(finding)
+        if diagnosis not in self.all:
+            self.all.append(diagnosis)
 
     def attempt(self, step: Callable[..., T], *arguments: Any, **options: Any) -> T | None:
-        """The step's result, or else None, with its faults on the list."""
+        """Return the step's result, or record its faults and return None."""
         try:
             return step(*arguments, **options)
         except (UsageError, OSError) as error:

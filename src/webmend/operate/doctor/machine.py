@@ -1,4 +1,4 @@
-"""What a project needs around it. Only the forge is asked anything."""
+"""Check git, the state folder, the browser, model and forge. Only the forge is contacted."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import TABLES
 from webmend.operate.doctor.diagnoses import Diagnoses
-from webmend.operate.doctor.sites import python_spiders, readable_sites
+from webmend.operate.doctor.files import python_spiders, readable_sites
 from webmend.project import Project
 from webmend.repair.llm import Client
 from webmend.review import pulls
@@ -19,85 +19,87 @@ FOLDERS = ("spiders", "selectors", "fixtures", "repair", "skills", "datasets")
 LITTLE_SPACE = 500 * 2**20
 
 
-def repository(project: Project, findings: Diagnoses) -> None:
+def repository(project: Project, diagnoses: Diagnoses) -> None:
     try:
         git = Repository(project)
-        findings.add("ok", f"changes start from {git.base}")
+        diagnoses.add("ok", f"changes start from {git.base}")
     except UsageError as error:
         if project.site_names() or project.families() or not python_spiders(project):
             raise
-        findings.add("note", f"{error.problem}, which watching can do without", error.fix)
+        diagnoses.add("note", f"{error.problem}, but watching spiders needs none", error.fix)
         return
     if project.state.is_relative_to(project.root):
         state = project.relative(project.state)
         if not git.repo.ignored(f"{project.state}/ledger"):
             problem = f"git does not ignore {state}/, which holds scraped pages"
-            findings.add("fault", problem, f"add the line {state}/ to .gitignore")
+            diagnoses.add("fault", problem, f"add the line {state}/ to .gitignore")
         if git.run("ls-files", "--", str(project.state)):
-            findings.add("fault", f"git tracks {state}/", f"run `git rm -r --cached {state}`")
+            diagnoses.add("fault", f"git tracks {state}/", f"run `git rm -r --cached {state}`")
     if not git.base_is_here():
         problem = f"{git.base} is not checked out, so crawls from here miss approved changes"
-        findings.add("note", problem, f"run `git switch {git.base}`")
+        diagnoses.add("note", problem, f"run `git switch {git.base}`")
     if git.run("status", "--porcelain", "--", *(str(project.root / name) for name in FOLDERS)):
         problem = "some files are not committed: crawls read them, but changes start without them"
-        findings.add("note", problem, "see `git status`, and commit them")
+        diagnoses.add("note", problem, "see `git status`, and commit them")
 
 
-def state(project: Project, findings: Diagnoses) -> None:
+def state(project: Project, diagnoses: Diagnoses) -> None:
     folder = next(path for path in (project.state, *project.state.parents) if path.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-        fix = "make it one, or name another in WEBMEND_STATE"
-        raise UsageError("is no folder that can be written", fix, folder)
+        fix = "make it writable, or name another folder in WEBMEND_STATE"
+        raise UsageError("is not a writable folder", fix, folder)
     if (ledger := Ledger(project.state)).folder.exists():
         for table in TABLES:
-            findings.attempt(ledger.query, f"SELECT count(*) FROM {table.table}")
+            diagnoses.attempt(ledger.query, f"SELECT count(*) FROM {table.table}")
         for path in sorted(ledger.folder.glob("*/*.damaged")):
             fix = "restore it from a backup, or delete it"
-            findings.add("fault", "is damaged, and was set aside", fix, path)
-        findings.attempt(Cases(project.state).all)
+            diagnoses.add("fault", "is damaged, and was set aside", fix, path)
+        diagnoses.attempt(Cases(project.state).all)
     free = shutil.disk_usage(folder).free
     if free < LITTLE_SPACE:
-        fix = "free some, or shorten `retention` in repair/policy.yaml"
-        findings.add("note", f"only {free >> 20} MB of the disk are free", fix)
+        fix = "free some space, or shorten `retention` in repair/policy.yaml"
+        diagnoses.add("note", f"only {free >> 20} MB of the disk are free", fix)
     else:
-        findings.add("ok", f"{project.state} can be written, with {free / 2**30:.0f} GB free")
+        diagnoses.add("ok", f"{project.state} can be written, with {free / 2**30:.0f} GB free")
 
 
-def browser(project: Project, findings: Diagnoses) -> None:
+def browser(project: Project, diagnoses: Diagnoses) -> None:
     if found := find_browser():
-        findings.add("ok", found)
+        diagnoses.add("ok", found)
     else:
-        findings.add("note", "there is none, so pages that need scripts will fail", BROWSER_HINT)
+        diagnoses.add(
+            "note", "no browser was found, so pages that need scripts will fail", BROWSER_HINT
+        )
     for name, site in readable_sites(project).items():
         browsers = {key: e for key, e in site.engines.items() if e.kind == "browser"}
         for key, engine in browsers.items():
             is_needed = engine.executable or browsers == site.engines
             if is_needed and not find_browser(os.path.expandvars(engine.executable or "")):
                 problem = f"engine '{key}' finds no browser"
-                findings.add("fault", problem, BROWSER_HINT, project.site_path(name))
+                diagnoses.add("fault", problem, BROWSER_HINT, project.site_path(name))
 
 
-def model(project: Project, findings: Diagnoses) -> None:
+def model(project: Project, diagnoses: Diagnoses) -> None:
     policy = project.policy()
     if not policy.asks_a_model:
-        findings.add("ok", "the policy asks none")
+        diagnoses.add("ok", "the policy uses no model")
         return
-    Client.of(project)  # refuses an endpoint whose package is missing
+    Client.of(project)  # This raises if an endpoint's package is missing.
     for endpoint in policy.model.endpoints:
         if endpoint.key is not None:
-            findings.add("ok", f"{endpoint.model} is set up (no request was sent to it)")
+            diagnoses.add("ok", f"{endpoint.model} is set up (no request was sent to it)")
         else:
             problem = f"{endpoint.model} has no key, so it is not asked for repairs"
             fix = f"export {endpoint.key_variable}=..."
-            findings.add("note" if "builtin" in policy.proposers else "fault", problem, fix)
+            diagnoses.add("note" if "builtin" in policy.proposers else "fault", problem, fix)
 
 
-def forge(project: Project, findings: Diagnoses) -> None:
+def forge(project: Project, diagnoses: Diagnoses) -> None:
     if not (settings := project.policy().forge):
-        findings.add("ok", "none is set, so changes are reviewed with `webmend review`")
-    elif evidence := pulls.check(project):
-        problem, _, fix = evidence.partition(". Fix: ")
+        diagnoses.add("ok", "no forge is set, so changes are reviewed with `webmend review`")
+    elif failure := pulls.check(project):
+        problem, _, fix = failure.partition(". Fix: ")
         usual = f"check `forge` in repair/policy.yaml, {settings.token_variable} and `git remote`"
-        findings.add("fault", problem, fix or usual)
+        diagnoses.add("fault", problem, fix or usual)
     else:
-        findings.add("ok", f"{settings.address} answers")
+        diagnoses.add("ok", f"{settings.address} answers")

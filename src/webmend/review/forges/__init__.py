@@ -1,4 +1,4 @@
-"""The forges that pull requests can be opened on."""
+"""Open, update and close pull requests on GitHub and Gitea."""
 
 import time
 from abc import ABC, abstractmethod
@@ -9,6 +9,10 @@ from pydantic import BaseModel, Field
 from webmend.project.forge import GITHUB, ForgeSettings
 from webmend.review.forges.client import ForgeClient, ForgeError, RateLimitError
 
+__all__ = ["Forge", "ForgeError", "Pull", "RateLimitError", "connect"]
+
+WAITS = (0.5, 1, 2, 4)  # seconds between tries to open a pull request on Gitea
+GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 MAX_TITLE = 250
 MAX_BODY = 65_000  # bytes; GitHub refuses more than 65,536 characters
 
@@ -44,7 +48,7 @@ class Forge(ABC):
         self.api = api
 
     def open_pulls(self) -> dict[str, Pull]:
-        """By branch. Those from forks are left out: anyone can name a branch there."""
+        """Return open pull requests by branch, except from forks, where anyone names branches."""
         pulls = self.api.pages("/pulls", list[Pull], {"state": "open", **self.page_size})
         return {pull.head.ref: pull for pull in pulls if pull.head.repo == pull.base.repo}
 
@@ -65,10 +69,7 @@ class Forge(ABC):
 
     @abstractmethod
     def closer(self, number: int) -> User | None:
-        """Who closed it."""
-
-
-WAITS = (0.5, 1, 2, 4)  # seconds
+        """Return the user who closed the pull request."""
 
 
 class GiteaEntry(BaseModel):
@@ -85,7 +86,7 @@ class Gitea(Forge):
         )
 
     def open(self, branch: str, base: str, title: str, body: str) -> Pull:
-        """Gitea takes in a push in the background, and answers 404 until it has."""
+        """Retry on 404, which Gitea answers until it has processed the push in the background."""
         for wait in WAITS:
             try:
                 return super().open(branch, base, title, body)
@@ -102,9 +103,6 @@ class Gitea(Forge):
         return closers[-1] if closers else None
 
 
-HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-
-
 class Issue(BaseModel):
     closed_by: User | None = None
 
@@ -114,13 +112,10 @@ class GitHub(Forge):
 
     def __init__(self, settings: ForgeSettings) -> None:
         root = "https://api.github.com" if settings.url == GITHUB else f"{settings.url}/api/v3"
-        super().__init__(ForgeClient(settings, root, HEADERS))
+        super().__init__(ForgeClient(settings, root, GITHUB_HEADERS))
 
     def closer(self, number: int) -> User | None:
         return self.api.call("GET", f"/issues/{number}", Issue).closed_by
-
-
-__all__ = ["Forge", "ForgeError", "Pull", "RateLimitError", "connect"]
 
 
 def connect(settings: ForgeSettings) -> Forge:

@@ -1,4 +1,4 @@
-"""JSON over HTTP to one repository of a forge. Whatever goes wrong is a `ForgeError`."""
+"""A JSON client for one repository on a forge. Every failure raises `ForgeError`."""
 
 import re
 import time
@@ -27,7 +27,7 @@ class ForgeError(Exception):
 
     @property
     def is_general(self) -> bool:
-        """Whether other requests would fare no better."""
+        """Return whether other requests would fail in the same way."""
         return self.status is None or self.status in (401, 429) or self.status >= 500
 
 
@@ -69,7 +69,7 @@ class ForgeClient:
         *,
         linked: bool = True,
     ) -> Iterator[T]:
-        """Pages that are not `linked` end with an empty one, which Gitea writes as null."""
+        """Yield every page's entries. Unless `linked`, stop at an empty page (null in Gitea)."""
         for page in range(1, MAX_PAGES + 1):
             response = self._send("GET", path, params={**query, "page": page})
             entries = [] if response.text.strip() == "null" else _parse(response, shape)
@@ -115,7 +115,7 @@ def _message(response: httpx2.Response) -> str:
 
 
 def _wait(response: httpx2.Response) -> float | None:
-    """For how many seconds a rate limit holds, or None if this refusal is not one."""
+    """Return how many seconds a rate limit lasts, or None if the response is no rate limit."""
     headers, status = response.headers, response.status_code
     if status not in (403, 429):
         return None

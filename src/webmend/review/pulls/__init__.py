@@ -1,4 +1,4 @@
-"""One pull request for each case in review. Merging it approves, and closing it rejects."""
+"""Keep a pull request for each case in review. Merging it approves, and closing it rejects."""
 
 from webmend.review.pulls.syncing import WARNING, check, sync
 

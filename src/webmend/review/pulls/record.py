@@ -1,4 +1,4 @@
-"""What the forge has been given of a case, kept in the case's folder."""
+"""The stored record of a case's pull request, and its title and body."""
 
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +14,11 @@ from webmend.review.forges import MAX_BODY, MAX_TITLE
 from webmend.review.markdown import code, document
 from webmend.secrets import scrub_text
 
+INSTRUCTIONS = (
+    "**Merge** to approve case {case}, or **close** to reject it. You can push edits to this "
+    "branch first: the checks run again on what is merged."
+)
+
 
 class PullRecord(Stored):
     case: str
@@ -28,7 +33,7 @@ class PullRecord(Stored):
 
     @classmethod
     def load(cls, project: Project, case_id: str, forge: str) -> Self:
-        """A lost record is no loss: an open pull request is found again by its branch."""
+        """Load the record, or start a new one: an open pull request is found by its branch."""
         try:
             record = cls.model_validate_json(_path(project, case_id).read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -44,12 +49,6 @@ class PullRecord(Stored):
 
 def _path(project: Project, case_id: str) -> Path:
     return Cases(project.state).folder(case_id) / "pull.json"
-
-
-INSTRUCTIONS = (
-    "**Merge** to approve case {case}, or **close** to reject it. You can push edits to this "
-    "branch first: the checks run again on what is merged."
-)
 
 
 def describe(project: Project, case: Case) -> tuple[str, str]:

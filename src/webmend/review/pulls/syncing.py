@@ -1,4 +1,4 @@
-"""One round with the forge. Each step starts from what is there now, so any can be cut short."""
+"""Sync cases with the forge. Each step starts from the current state, so any may be interrupted."""
 
 import hashlib
 import os
@@ -8,30 +8,27 @@ from contextlib import suppress
 
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
-from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
-from webmend.history.tables import Event
 from webmend.project import Project
 from webmend.project.forge import ForgeSettings
-from webmend.review.changes import reject
+from webmend.review.changes import log_event, reject
 from webmend.review.forges import Forge, ForgeError, Pull, RateLimitError, connect
 from webmend.review.markdown import prose
-from webmend.review.pulls.merges import take_base
 from webmend.review.pulls.record import PullRecord, describe
-from webmend.review.pulls.remote import Remote, exchange
+from webmend.review.pulls.remote import Remote, exchange, take_base
 from webmend.review.repository import ConflictError, GitError, Repository
 from webmend.secrets import scrub_text
 
 WARNING = "warning: "
-Trouble = (ForgeError, UsageError)
+SYNC_ERRORS = (ForgeError, UsageError)
 
 
 def sync(project: Project) -> list[str]:
-    """What was done, in words. What was not starts with `WARNING`, and is left to the next call."""
+    """Sync and return notes. A failure starts with `WARNING`, and the next call retries it."""
     if not (settings := project.policy().forge):
         return []
     notes: list[str] = []
-    pause = project.state / "rate-limited"  # until the time that it bears
+    pause = project.state / "rate-limited"  # Its modification time is when the limit ends.
     with lock(project.state, "pulls"):
         try:
             if pause.exists() and pause.stat().st_mtime > time.time():
@@ -40,7 +37,7 @@ def sync(project: Project) -> list[str]:
             with forge.api.client:
                 for note in SyncRound(project, settings, forge).run():
                     notes.append(note)
-        except Trouble as error:
+        except SYNC_ERRORS as error:
             if isinstance(error, RateLimitError):
                 pause.touch()
                 os.utime(pause, (error.until, error.until))
@@ -49,13 +46,13 @@ def sync(project: Project) -> list[str]:
 
 
 def check(project: Project) -> str:
-    """Why pull requests cannot be opened, or nothing if the forge and the remote both answer."""
+    """Return why pull requests cannot be opened, or "" if the forge and the remote both answer."""
     try:
         if settings := project.policy().forge:
             forge = connect(settings)
             with forge.api.client:
                 SyncRound(project, settings, forge)
-    except Trouble as error:
+    except SYNC_ERRORS as error:
         return _warning(error).removeprefix(WARNING)
     return ""
 
@@ -75,13 +72,13 @@ class SyncRound:
         ended = [(record, pull) for record in records if (pull := self._end_of(record))]
         for record, pull in ended:
             if not pull.merged:
-                yield from _apart(self._take_rejection(record, pull))
-        yield from _apart(self._take_merges([(r, pull) for r, pull in ended if pull.merged]))
-        yield from _apart(self._push_base(is_needed=bool(records or self._in_review())))
+                yield from _isolated(self._take_rejection(record, pull))
+        yield from _isolated(self._take_merges([(r, pull) for r, pull in ended if pull.merged]))
+        yield from _isolated(self._push_base(is_needed=bool(records or self._in_review())))
         for record in records:
-            yield from _apart(self._withdraw(self.cases.get(record.case)))
+            yield from _isolated(self._withdraw(self.cases.get(record.case)))
         for case in self._in_review():
-            yield from _apart(self._publish(case))
+            yield from _isolated(self._publish(case))
 
     def _end_of(self, record: PullRecord) -> Pull | None:
         if not record.number or any(pull.number == record.number for pull in self.open.values()):
@@ -91,7 +88,7 @@ class SyncRound:
         except ForgeError as error:
             if error.status != 404:
                 raise
-            record.save(self.project, number=None)  # deleted, which decides nothing
+            record.save(self.project, number=None)  # Deleting a pull request decides nothing.
             return None
         return pull if pull.state == "closed" else None
 
@@ -102,7 +99,7 @@ class SyncRound:
             by = closer.login if closer else self.settings.kind
             reject(self.project, case.id, by=by, why=f"closed in {pull.url}")
             yield f"{case.id}: rejected, as {by} closed {pull.url}"
-        self._settle(record)
+        self._clean_up(record)
 
     def _take_merges(self, merged: list[tuple[PullRecord, Pull]]) -> Iterator[str]:
         base = self.remote.tip(self.repository.base)
@@ -110,12 +107,12 @@ class SyncRound:
         yield from take_base(self.remote, arrived)
         for record, pull in merged:
             if (record, pull) in arrived:
-                self._settle(record)
+                self._clean_up(record)
             else:
                 yield f"{WARNING}{pull.url} is merged, but not yet in {self.repository.base}"
 
     def _push_base(self, *, is_needed: bool) -> Iterator[str]:
-        """A pull request starts from the base, and other clones must hear of a rollback."""
+        """Push the base, since pull requests start from it and other clones need its rollbacks."""
         base = self.repository.base
         ours, theirs = self.repository.tip(base), self.remote.tip(base)
         is_ahead = ours != theirs and (not theirs or self.remote.contains(ours, theirs))
@@ -130,28 +127,28 @@ class SyncRound:
             state = case.state.replace("needs_person", "left to a person")
             self.forge.close(pull.number)
             del self.open[record.branch]
-            self._settle(record)
-            self._log(case, "pull_closed", pull)
+            self._clean_up(record)
+            log_event(self.project, case, "pull_closed", pull.url)
             yield f"{case.id}: closed {pull.url}, as the case is {state}"
             self.forge.comment(pull.number, f"The case is {state} in webmend: {prose(case.reason)}")
 
     def _publish(self, case: Case) -> Iterator[str]:
         branch = str(case.branch)
         pull = self.open.get(branch)
-        if not pull and self._record(case).number:  # it has ended, and that is still to be taken
+        if not pull and self._record(case).number:  # It has ended, but that is not yet handled.
             return
         if not pull and sum(b.startswith("webmend/") for b in self.open) >= self.settings.max_open:
             yield f"{case.id}: waits, as no more than {self.settings.max_open} may be open"
             return
         yield from exchange(self.remote, case, self._record(case))
         if self._conflicts(case):
-            yield f"{case.id}: the base has moved under it; `webmend repair` makes a fresh change"
+            yield f"{case.id}: it conflicts with the base; `webmend repair` makes a fresh change"
             return
         title, body = describe(self.project, case)
         record, text = self._record(case), hashlib.sha256(f"{title}\n{body}".encode()).hexdigest()
         if not pull:
             pull = self.open[branch] = self.forge.open(branch, self.repository.base, title, body)
-            self._log(case, "pull_opened", pull)
+            log_event(self.project, case, "pull_opened", pull.url)
             yield f"{case.id}: opened {pull.url}"
         elif text != record.text:
             self.forge.update(pull.number, title, body)
@@ -161,7 +158,7 @@ class SyncRound:
             self.cases.update(case, pull_request=pull.url)
 
     def _conflicts(self, case: Case) -> bool:
-        """A repair that can no longer be merged goes back to be drafted on today's files."""
+        """Return whether a repair conflicts with the base, and if so reopen it to be redrafted."""
         with lock(self.project.state, "git"):
             try:
                 if case.alarms and self.cases.get(case.id).state == "in_review":
@@ -171,8 +168,8 @@ class SyncRound:
                 return True
         return False
 
-    def _settle(self, record: PullRecord) -> None:
-        """The forge keeps a pull request's commits, so its branch can go."""
+    def _clean_up(self, record: PullRecord) -> None:
+        """Delete a finished pull request's branch, since the forge keeps its commits."""
         with suppress(GitError):
             if self.remote.tip(record.branch):
                 self.remote.push("", record.branch)
@@ -185,22 +182,17 @@ class SyncRound:
     def _record(self, case: Case) -> PullRecord:
         return PullRecord.load(self.project, case.id, self.settings.address)
 
-    def _log(self, case: Case, kind: str, pull: Pull) -> None:
-        Ledger(self.project.state).add(
-            Event(kind=kind, reason=pull.url, site=case.site, family=case.family, case_id=case.id)
-        )
-
 
 def _is_undecided(case: Case) -> bool:
-    """An open case that has a branch is being drafted anew, for the same pull request."""
+    """Return whether a case is in review, or is being redrafted for the same pull request."""
     return case.state in ("in_review", "open") and case.branch is not None
 
 
-def _apart(step: Iterable[str]) -> Iterator[str]:
-    """One step's trouble stops no other, unless it is the whole forge's."""
+def _isolated(step: Iterable[str]) -> Iterator[str]:
+    """Turn a step's error into a warning so that others run, unless the whole forge is failing."""
     try:
         yield from step
-    except Trouble as error:
+    except SYNC_ERRORS as error:
         if isinstance(error, ForgeError) and error.is_general:
             raise
         yield _warning(error)

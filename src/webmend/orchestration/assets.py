@@ -1,24 +1,29 @@
-"""The assets that have one partition for each site."""
+"""The Dagster assets. Each has one partition for each site, or one for each case."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from logging import INFO, WARNING, Logger
 
 import dagster as dg
 
-from webmend.history.cases import Alarm
+from webmend.history.cases import Alarm, Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.routing import update_routes
 from webmend.history.tables import Run, now
+from webmend.operate import loop
 from webmend.operate.backfill import backfill as recover
-from webmend.operate.loop import find_cases
+from webmend.operate.notify import exchange
+from webmend.orchestration.case_page import case_page
 from webmend.orchestration.crawling import crawl_since
 from webmend.orchestration.partitions import CASES, SITES, ProjectResource, case_line, register
+from webmend.orchestration.picture import take_picture
+from webmend.project import Project
 from webmend.repair.health import alarms_of, judge, latest_run
+from webmend.review import pulls
 from webmend.review.canaries import advance_family, canaries_of
 from webmend.review.markdown import code, prose, table
 
 Result = dg.MaterializeResult[None]
-
 ATTEMPTS = """
     SELECT family, engine, outcome, count(*) AS attempts, round(median(seconds), 2) AS seconds
     FROM attempts WHERE run = ? GROUP BY ALL ORDER BY ALL
@@ -57,7 +62,7 @@ def crawl(context: dg.AssetExecutionContext, project: ProjectResource) -> Result
 def attempt_history(
     context: dg.AssetExecutionContext, project: ProjectResource
 ) -> Iterator[Result]:
-    """Every request of the site's last crawl, and that crawl's health."""
+    """List the requests of the site's last crawl, and check that crawl's health."""
     run = latest_run(project, context.partition_key)
     if run is None:
         raise dg.Failure(f"{context.partition_key} has no finished crawl. Materialize crawl first.")
@@ -78,7 +83,7 @@ def attempt_history(
 
 @dg.asset(partitions_def=SITES, deps=[attempt_history])
 def routing_policy(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
-    """Which engine each family tries first, learnt from the attempts."""
+    """Learn from the attempts which engine each family should try first."""
     [policy] = update_routes(project, context.partition_key)
     rows = [
         [code(name), prose(route), prose(route.reason)] for name, route in policy.routes.items()
@@ -89,8 +94,8 @@ def routing_policy(context: dg.AssetExecutionContext, project: ProjectResource) 
 
 @dg.asset(partitions_def=SITES, deps=[attempt_history])
 def cases(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
-    """One case for each cause of failure."""
-    found = find_cases(project, context.partition_key)
+    """Open one case for each cause of failure."""
+    found = loop.find_cases(project, context.partition_key)
     register(context.instance, CASES, [case.id for case in found])
     listed = {case.id: dg.MetadataValue.md(case_line(case)) for case in found}
     return dg.MaterializeResult(metadata={"count": len(found), **listed})
@@ -101,7 +106,7 @@ def cases(context: dg.AssetExecutionContext, project: ProjectResource) -> Result
     deps=[cases, dg.AssetDep("changes", partition_mapping=dg.AllPartitionMapping())],
 )
 def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
-    """Each canary waits, widens, is promoted or goes back, by what live pages have shown."""
+    """Judge each canary by its live pages: wait, widen, promote or roll back."""
     families = (f for f in project.versioned_families() if f.site == context.partition_key)
     steps = [advance_family(family) for family in families if canaries_of(family)]
     rows = [
@@ -114,7 +119,7 @@ def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Res
 
 @dg.asset(partitions_def=SITES, deps=[rollouts])
 def backfill(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
-    """After a promotion, quarantined records are recovered from their kept pages."""
+    """After a promotion, recover quarantined records from their kept pages."""
     [row] = Ledger(project.state).query(PROMOTED_SINCE_BACKFILL, context.partition_key)
     records = recover(project, context.partition_key) if row["due"] else []
     return dg.MaterializeResult(metadata={"recovered": len(records)})
@@ -135,3 +140,36 @@ def _check(name: str, run: Run, faults: Iterable[object]) -> dg.AssetCheckResult
             "alarms": dg.MetadataValue.md(listed or "None."),
         },
     )
+
+
+@dg.asset(
+    partitions_def=CASES,
+    deps=[dg.AssetDep("cases", partition_mapping=dg.AllPartitionMapping())],
+)
+def proposals(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """Ask the proposers for a repair that passes the gate. The same evidence is tried once."""
+    return _state_of(loop.propose(project, Cases(project.state).get(context.partition_key)))
+
+
+@dg.asset(partitions_def=CASES, deps=[proposals])
+def replay(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """Replay the candidate's files offline, on every known-good fixture."""
+    return _state_of(loop.replay(project, Cases(project.state).get(context.partition_key)))
+
+
+@dg.asset(partitions_def=CASES, kinds={"git"}, deps=[replay])
+def changes(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+    """Open a branch, and a pull request if there is a forge. Each partition is a case's page."""
+    case = loop.open_change(project, Cases(project.state).get(context.partition_key))
+    sync_and_log(project, context.log)
+    take_picture(project, case, context.log)
+    return dg.MaterializeResult(metadata=case_page(project, case.id))
+
+
+def _state_of(case: Case) -> Result:
+    return dg.MaterializeResult(metadata={"state": case.state, "why": case.reason})
+
+
+def sync_and_log(project: Project, log: Logger) -> None:
+    for note in exchange(project):
+        log.log(WARNING if note.startswith(pulls.WARNING) else INFO, note)
