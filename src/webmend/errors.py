@@ -1,10 +1,10 @@
-"""The one error that users are meant to see."""
+"""`UsageError` is the one error that users are meant to see."""
 
 from pathlib import Path
 
 
 class UsageError(Exception):
-    """Wrong usage or configuration. Commands print it without a traceback and exit 2."""
+    """The usage or configuration is wrong. Commands print this without a traceback and exit 2."""
 
     def __init__(
         self, problem: str, fix: str = "", file: Path | None = None, line: int | None = None
@@ -15,14 +15,14 @@ class UsageError(Exception):
 
     @classmethod
     def of(cls, error: OSError) -> "UsageError":
-        """For a full disk, say, or a file that is read-only."""
+        """Convert an error from the system, such as a full disk or a read-only file."""
         name = error.filename2 or error.filename
         fix = "check the path, its permissions and the disk's free space"
         return cls(error.strerror or str(error), fix, Path(str(name)) if name else None)
 
     @property
     def located(self) -> str:
-        """The problem, after its file and line."""
+        """Return the problem, preceded by its file and line."""
         place = ":".join(str(part) for part in (self.file, self.line) if part)
         return f"{place}: {self.problem}" if place else self.problem
 

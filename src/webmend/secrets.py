@@ -1,4 +1,4 @@
-"""Taking secrets out of whatever is stored or sent: URLs, headers and pages."""
+"""This module masks secrets in whatever is stored or sent: URLs, headers and pages."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ _NAME = (
     r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|signature|session[_-]?id"
     r"|sessid|csrf|xsrf|nonce|authorization|credential)"
 )
-# A quick look at one letter spares most places in a page the whole list of names.
+# Checking the first letter spares most places in a page the whole list of names.
 _INITIAL = f"(?=[{''.join(sorted({name[0] for name in _NAME[3:-1].split('|')}))}])"
 _USERINFO = re.compile(r"://[^/\s@\"'<>]+@")
 _PARAMETER = re.compile(
@@ -31,13 +31,13 @@ _known: set[str] = set()
 
 
 def remember(secret: str) -> None:
-    """Have this very value masked wherever it turns up, for the rest of the process."""
-    if len(secret) >= 6:  # a shorter one would mask ordinary words
+    """Mask this exact value wherever it appears, for the rest of the process."""
+    if len(secret) >= 6:  # A shorter one would mask ordinary words.
         _known.add(secret)
 
 
 def scrub_url(url: str) -> str:
-    for secret in sorted(_known, key=len, reverse=True):  # a copy: another thread may add one
+    for secret in sorted(_known, key=len, reverse=True):  # Another thread may add to the set.
         url = url.replace(secret, MASK)
     return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("://", url))
 
@@ -50,7 +50,7 @@ def scrub_headers(headers: Mapping[str, str]) -> dict[str, str]:
 
 
 def scrub_text(text: str) -> str:
-    """A page or a message with its tokens masked. No element is added or removed."""
+    """Mask the tokens in a page or a message, without adding or removing any element."""
     text = _SECRET_TAG.sub(_mask_tag, scrub_url(text))
     return _KNOWN_SHAPE.sub(MASK, _ASSIGNMENT.sub(rf"\1{MASK}", text))
 

@@ -1,4 +1,4 @@
-"""A page and a selector version to records: the one function behind crawl, replay and benchmark."""
+"""An extractor turns a page into records. Crawls, replays and benchmarks all use this one."""
 
 import time
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class Extractor:
 
     @classmethod
     def of(cls, family: Family, version: int | None = None) -> "Extractor":
-        """For one of a family's versions, by default the stable one."""
+        """Return the extractor for one of a family's versions, by default the stable one."""
         schema, track = family.schema(), family.selectors
         selectors = track.load(version or track.rollout().stable or 1, fields=schema.fields)
         return cls(schema, selectors, family.locale(), family.check(), family.project)
@@ -68,10 +68,10 @@ class Extractor:
     def _record(self, layout: Layout, page: Page, row: Node | None, scope: list[Node]) -> Record:
         record = Record({})
         for name, field in self.schema.fields.items():
-            value, finding = self._value(name, layout, page, row, scope)
+            value, failure = self._value(name, layout, page, row, scope)
             record.values[name] = value
-            if finding:
-                record.problems.append(Problem(name, finding[0], value.reason))
+            if failure:
+                record.problems.append(Problem(name, failure[0], value.reason))
             elif not row and (warning := _disagreement(value, field, page)):
                 record.warnings.append(Problem(name, "semantics", warning))
         self._check_presence(record)
@@ -81,7 +81,7 @@ class Extractor:
     def _value(
         self, name: str, layout: Layout, page: Page, row: Node | None, scope: list[Node]
     ) -> tuple[Value, Reason | None]:
-        """Matches with a fault are passed over. If only those hold a value, it is refused."""
+        """Read a field, skipping matches with a fault. If only those have a value, say why."""
         field, selector = self.schema.fields[name], layout.fields.get(name)
         if not selector:
             return Value(None, reason="the layout has no selector for it"), None
@@ -91,11 +91,11 @@ class Extractor:
         value = read(sound, field, page, self.locale, selector.scale)
         if value.value is not None or value.ambiguous:
             return value, None
-        for node, finding in zip(nodes, faults, strict=True):
-            seen = read([node], field, page, self.locale, selector.scale).value if finding else None
-            if finding and seen is not None:
-                reason = f"{quoted(str(plain(seen)))} {finding[1]}"
-                return Value(None, (node,), reason), finding
+        for node, failure in zip(nodes, faults, strict=True):
+            seen = read([node], field, page, self.locale, selector.scale).value if failure else None
+            if failure and seen is not None:
+                reason = f"{quoted(str(plain(seen)))} {failure[1]}"
+                return Value(None, (node,), reason), failure
         return value, None
 
     def _check_presence(self, record: Record) -> None:

@@ -1,4 +1,4 @@
-"""What extraction gives: values with the nodes they came from, and what is wrong with them."""
+"""Extraction gives values, with the nodes that they came from and what is wrong with them."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 from webmend.fieldtypes.checks import CheckName
 from webmend.fieldtypes.values import Value, plain
 
-# What can break on a page is a target: a field by its name, a link as "follow:<name>", or these.
+# A target is what can break on a page: a field's name, "follow:<name>" for a link, or one of these.
 ROWS, LAYOUT, FOLLOW = ":rows", ":layout", "follow:"
-CALLBACK = ":callback"  # of a spider that is written in Python
+CALLBACK = ":callback"  # This is the target for a Python spider's callback.
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +23,11 @@ class Problem:
 
 @dataclass(frozen=True)
 class Record:
-    """Every field of the schema. A value that failed a check is None, and keeps its nodes."""
+    """A record has every field of the schema. A value that failed is None, but keeps its nodes."""
 
     values: dict[str, Value]
-    problems: list[Problem] = field(default_factory=list)  # any one quarantines the record
-    warnings: list[Problem] = field(default_factory=list)  # worth showing; the record stands
+    problems: list[Problem] = field(default_factory=list)  # Any one quarantines the record.
+    warnings: list[Problem] = field(default_factory=list)  # The record is still delivered.
 
     def typed(self) -> dict[str, Any]:
         return {name: value.value for name, value in self.values.items()}
@@ -48,5 +48,5 @@ class Extraction:
         return self.page_problems + [p for record in self.records for p in record.problems]
 
     def passed(self) -> list[dict[str, Any]]:
-        """The typed records that failed no check."""
+        """Return the typed records that failed no check."""
         return [record.typed() for record in self.records if not record.problems]

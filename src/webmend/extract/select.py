@@ -1,4 +1,4 @@
-"""A selector's matches, as nodes."""
+"""This module evaluates a selector and returns its matches as nodes."""
 
 import json
 from dataclasses import replace
@@ -22,7 +22,7 @@ TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
 
 
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
-    """What a selector matches on a page, or within one of its rows."""
+    """Return what a selector matches on a page, or within one of its rows."""
     if selector.json_:
         nodes = _json(selector, selector.json_, page, row)
     elif path := (css2xpath(selector.css) if selector.css else selector.xpath):
@@ -38,7 +38,7 @@ def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node
 
 def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:
     if tidied := TIDIED.fullmatch(xpath):
-        return _xpath(tidied[2], page, row)[:1]  # the same text, with the node that the checks need
+        return _xpath(tidied[2], page, row)[:1]  # This keeps the node, which the checks need.
     context = row.element if row and row.element is not None else page.root
     try:
         result = compiled(xpath)(context, len(page.body))
@@ -77,13 +77,13 @@ def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[N
 def _items(path: str, document: Any) -> list[Any]:
     try:
         result = None if document is None else jmespath.search(path, document)
-    except (JMESPathError, TypeError):  # the data has another shape than the path expects
+    except (JMESPathError, TypeError):  # The data has another shape than the path expects.
         return []
     return result if isinstance(result, list) else [result]
 
 
 def _search(pattern: str, text: str, limit: int) -> list[str]:
-    """Of each match, the first group that took part, or else the whole."""
+    """Return each match's first group that took part, or the whole match if it has no groups."""
     matches = regex.finditer(pattern, text, regex.MULTILINE, timeout=REGEX_SECONDS)
     try:
         return [

@@ -17,7 +17,7 @@ def read(
     locale: str | None = None,
     scale: Decimal | None = None,
 ) -> Value:
-    """The value that a selector's matches hold, or None with the reason."""
+    """Return the value that a selector's matches hold, or an empty one with the reason."""
     kind, context = field.kind, Context(page, locale, scale, field.meaning)
     if not field.many and len(nodes) > 1:
         nodes = [node for node in nodes if _is_chosen(node)] or nodes
@@ -45,5 +45,5 @@ def read(
 
 
 def _is_chosen(node: Node) -> bool:
-    """Whether it belongs to the variant that the page has selected."""
+    """Tell whether the node belongs to the variant that the page has selected."""
     return node.element is not None and any(map(is_selected, islice(lineage(node.element), 3)))

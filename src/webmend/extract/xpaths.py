@@ -1,4 +1,4 @@
-"""Evaluating an XPath within a time limit.
+"""This module evaluates an XPath within a time limit.
 
 libxml2 cannot be interrupted, but it lets other threads run. So an XPath that could take long is
 evaluated in a thread of its own, which is left behind if it overruns.
@@ -21,7 +21,7 @@ from webmend.project.selectors import LITERAL, NAMESPACES
 
 LARGE_PAGE = 2**19  # bytes, from which even //div//span can take long
 SCAN = re.compile(r"//|(?:descendant|ancestor|following|preceding)[\w-]*::")
-# A search inside a predicate, an axis that spans the page, or a second search for any node.
+# These are slow: a search in a predicate, a page-wide axis, or two searches for any node.
 NESTED_SCAN = re.compile(
     r"\[.*(?:[\s(\[=<>|,+-]|(?<=\[)|\.\./?)/|(?:following|preceding)::"
     r"|(?:(?://|::)(?:\*|node\(\))(?!\[@|\[contains\(@).*){2}",
@@ -41,12 +41,12 @@ class TimedXPath:
         self._overrun: Future[Any] | None = None
 
     def __call__(self, context: HtmlElement, page_bytes: int) -> Any:
-        """While it is still at work on an earlier page, it is refused at once."""
+        """Evaluate the XPath. Refuse at once if it is still running on an earlier page."""
         if self._overrun and not self._overrun.done():
             raise self._too_slow()
         if not self._may_be_slow and page_bytes < LARGE_PAGE:
             return self._evaluate(context)
-        # Processor time, so that a busy machine refuses nothing.
+        # The limit is in processor time, so that a busy machine refuses nothing.
         deadline = time.process_time() + XPATH_SECONDS
         result = _in_a_thread(partial(self._evaluate, context))
         while not wait([result], timeout=0.1).done:
@@ -68,7 +68,7 @@ def compiled(source: str) -> TimedXPath:
 
 
 def _in_a_thread(work: Callable[[], Any]) -> Future[Any]:
-    """An executor would not do: the process could not end before its threads."""
+    """Run the work in a daemon thread. An executor's threads would keep the process alive."""
     result: Future[Any] = Future()
 
     def run() -> None:
@@ -112,7 +112,7 @@ def _call(function: Callable[..., Any], _context: Any, *arguments: Any) -> Any:
         raise etree.XPathEvalError(str(error)) from None
 
 
-# EXSLT's functions. lxml's own use `re`, which has no time limit and stops every thread.
+# These replace lxml's EXSLT functions, whose `re` has no time limit and stops every thread.
 REGEX: dict[tuple[str | None, str], Any] = {
     (NAMESPACES["re"], "test"): partial(_call, _test),
     (NAMESPACES["re"], "match"): partial(_call, _match),

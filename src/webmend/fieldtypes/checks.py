@@ -145,12 +145,12 @@ def _provenance_faults(subject: Subject, place: Place) -> Iterator[str]:
 
 
 def _is_hidden(subject: Subject, place: Place) -> bool:
-    """What hides the title as well is only waiting for a script, and does not count."""
+    """Tell whether the node is hidden. A block that hides the title too only awaits a script."""
     return subject.is_visible and any(map(is_hidden, place.blocks))
 
 
 def _is_in_scope(subject: Subject, place: Place) -> bool:
-    """The page's title is the record's own, wherever it stands."""
+    """Tell whether the node is in the layout's scope. The page's title always is."""
     around = list(lineage(place.element))
     tops = {node.element for node in subject.scope}
     if not tops.isdisjoint([*around, *place.element.iterancestors("body", "html")]):

@@ -33,9 +33,8 @@ class CurrencyType(FieldType):
         if not codes:
             raise Ambiguous(f"{quoted(text)} names several currencies")
         if len(codes) > 1:
-            codes = codes & set(stated(context.page, "priceCurrency")) or codes & local_currencies(
-                context
-            )
+            on_page = set(stated(context.page, self.structured_name))
+            codes = codes & on_page or codes & local_currencies(context)
         if len(codes) != 1:
             raise Ambiguous(
                 f"several currencies use the sign in {quoted(text)}, and no locale decides"

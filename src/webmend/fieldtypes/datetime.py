@@ -23,7 +23,7 @@ TIME_ALONE = re.compile(r"[\d:. ]+(?:[ap]\.?m\.?|Uhr)?", re.I)
 CLOCK = re.compile(r"\d:\d\d|\d ?[ap]\.?m\b|\dh\d\d|\d Uhr", re.I)
 EPOCH = re.compile(r"1\d{9}(\d{3})?")
 LABEL = re.compile(r"^(?!(?:before|after|around|vor|nach|avant|après)\b)[^\W\d]+:? ", re.I)
-SHARED_ZONE = re.compile(r"\b(?:CST|IST|AST)\b")  # each is the name of several zones
+SHARED_ZONE = re.compile(r"\b(?:CST|IST|AST)\b")  # Each is the name of several zones.
 LONGEST = 100
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")  # tried after the locale's own
 # A date that differs between these two moments depends on when it was read.
@@ -77,7 +77,7 @@ class DatetimeType(FieldType):
 
 
 def _source(node: Node) -> str:
-    """An element's machine-readable date, if it has one, and else its text."""
+    """Return an element's machine-readable date if it has one, or else its text."""
     if node.text is None and node.element is not None:
         times = node.element.findall(".//time")
         for element in (node.element, *(times if len(times) == 1 else ())):
@@ -97,7 +97,7 @@ def _iso(text: str) -> date:
 
 
 def _in_order(match: re.Match[str], context: Context) -> str:
-    """A date in figures, as year-month-day."""
+    """Rewrite a date in figures as year-month-day."""
     first, second, third = int(match[1]), int(match[3]), int(match[4])
     year = third if len(match[4]) == 4 else third + (2000 if third < 69 else 1900)
     readings = {"d": (year, second, first), "M": (year, first, second)}
@@ -116,7 +116,7 @@ def _in_order(match: re.Match[str], context: Context) -> str:
 
 
 def _leading_part(context: Context) -> str:
-    """Which of d, M and y the locale writes first. English needs a country for that."""
+    """Return which of d, M and y the locale writes first. English needs a country for that."""
     locale = context.locale
     if not locale or (locale.language == "en" and not locale.territory):
         return ""
@@ -126,7 +126,7 @@ def _leading_part(context: Context) -> str:
 def _relative(
     text: str, languages: tuple[str, ...], one: datetime, other: datetime | None, context: Context
 ) -> date:
-    """Hours and days count from the fetch. Months ago, or a date with no year, is too vague."""
+    """Count hours and days from the fetch. Months ago, or a date with no year, is too vague."""
     fetched = context.page.fetched_at
     days = {
         (found.date() - probe.date()).days

@@ -43,6 +43,13 @@ PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
 CODE_NAME = re.compile(r"sku|ean|upc|gtin|isbn|mpn|code|zip|phone|ref|number$|(^|_)id$", re.I)
 FIGURES = r"\d+(?:[.,]\d+)*"
 WORDED_NUMBER = re.compile(rf"(?:([^\W\d]+)[:\s(]*)?(?<![\d.,/–-]){FIGURES}\s*([^\W\d]+)?")
+ISO_DURATION = re.compile(
+    r"P(?:0Y)?(?:0M)?(?:(\d{1,4})D)?T(?:(\d{1,4})H)?(?:(\d{1,6})M)?(?:0+(?:\.0+)?S)?"
+)
+HOURS = r"(?:h|hrs?|hours?|std|stunden?|heures?|horas?|or[ae]|uur)"
+WRITTEN_DURATION = re.compile(
+    rf"\D*?()(?<![.,/–-])(\d{{1,3}}) ?{HOURS}(?![a-z])\D{{0,12}}(?:(\d\d?)(?: ?m\D*)?)?", re.I
+)
 
 
 class DecimalType(FieldType):
@@ -92,7 +99,7 @@ def are_numbers(name: str, values: Sequence[Any]) -> bool:
 
 
 def machine_number(node: Node) -> Decimal | None:
-    """Attributes and JSON write a decimal point, whatever the page's language."""
+    """Read a number in an attribute or JSON, which use a decimal point in every language."""
     in_script = node.element is not None and node.element.tag == "script"
     in_attribute = node.attribute and node.attribute not in WRITTEN_FOR_PEOPLE
     text = (node.text or "").strip()
@@ -102,7 +109,7 @@ def machine_number(node: Node) -> Decimal | None:
 
 
 def parse(digits: str, context: Context, *, groups: str = "") -> Decimal:
-    """`groups` holds the separators that group thousands, should no locale say otherwise."""
+    """Parse a number. `groups` lists the thousands separators to assume without a locale."""
     if len(digits) > MAX_DIGITS:
         raise NoValue(f"{quoted(digits)} is too long for a number")
     marks = re.findall(r"\D", digits)
@@ -148,33 +155,18 @@ def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
 
 
 def _figures(node: Node) -> str:
-    """The text without footnote marks, and with figures in different elements kept apart."""
+    """Return the text without footnote marks, keeping figures in different elements apart."""
     if node.text is not None or node.element is None or not len(node.element):
         return text_of(node)
-    styles = styles_of(node.element)
-    runs = runs_of(
-        node.element,
-        lambda e: e.tag == "sup" or styles.hides(e) or styles.strikes(e) or is_spoken_only(e),
-    )
-    text = tidy(
-        re.sub(r"(?<=\d)\s*\0[\s\0]*(?=\d)", "; ", "\0".join(run.text for run in runs)).replace(
-            "\0", ""
-        )
-    )
+    unseen = styles_of(node.element).hides_or_strikes
+    runs = runs_of(node.element, lambda e: e.tag == "sup" or unseen(e) or is_spoken_only(e))
+    joined = "\0".join(run.text for run in runs)
+    text = tidy(re.sub(r"(?<=\d)\s*\0[\s\0]*(?=\d)", "; ", joined).replace("\0", ""))
     return text if re.search(r"\d", text) else text_of(node)
 
 
-ISO_DURATION = re.compile(
-    r"P(?:0Y)?(?:0M)?(?:(\d{1,4})D)?T(?:(\d{1,4})H)?(?:(\d{1,6})M)?(?:0+(?:\.0+)?S)?"
-)
-HOURS = r"(?:h|hrs?|hours?|std|stunden?|heures?|horas?|or[ae]|uur)"
-WRITTEN_DURATION = re.compile(
-    rf"\D*?()(?<![.,/–-])(\d{{1,3}}) ?{HOURS}(?![a-z])\D{{0,12}}(?:(\d\d?)(?: ?m\D*)?)?", re.I
-)
-
-
 def minutes_in(text: str, context: Context) -> Decimal | None:
-    """None where the text is no such duration, and so is read as any other number."""
+    """Return a duration in minutes, or None if the text should be read as any other number."""
     iso = ISO_DURATION.fullmatch(text)
     match = iso or WRITTEN_DURATION.fullmatch(text)
     if not match or not any(match.groups()):

@@ -108,13 +108,13 @@ def _address(node: Node) -> str:
 
 
 def _is_a_placeholder(source: str, image: HtmlElement) -> bool:
-    """What an image shows until a script loads the real one."""
+    """Tell whether the source is only shown until a script loads the real image."""
     is_lazy = any(image.get(name) for name in LAZY)
     return bool(PLACEHOLDER.search(source) or (is_lazy and PREVIEW.search(source)))
 
 
 def _held_by(element: HtmlElement) -> str:
-    """An element's own address, or that of the one link or image that it wraps."""
+    """Return an element's own address, or that of the one link or image that it wraps."""
     for name in (*SOURCES, "style"):
         address = _in_attribute(name, element.get(name, ""))
         if address and not PLACEHOLDER.search(address):
@@ -139,5 +139,5 @@ def _size(candidate: tuple[str, str]) -> float:
 
 
 def _written(text: str) -> str:
-    """Any word would pass for a relative address, so text must look like one."""
+    """Return the text only if it looks like an address, as any word is a valid relative one."""
     return text if len(text.split()) == 1 and re.search(r"[/?]|\.\w", text) else ""

@@ -14,14 +14,15 @@ if TYPE_CHECKING:
 
 LONGEST = 2_000
 NO_LOCALE = "give the site a locale"
+Typed = str | int | Decimal | date  # A datetime is a date too.
 
 
 class NoValue(Exception):
-    """Nothing of the wanted type stands there."""
+    """The node holds nothing of the wanted type."""
 
 
 class Ambiguous(NoValue):
-    """Something stands there, but any reading of it could be wrong."""
+    """The node holds something, but any reading of it could be wrong."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +30,11 @@ class Context:
     page: Page
     site_locale: str | None = None
     scale: Decimal | None = None
-    meaning: str = ""  # the field's
+    meaning: str = ""  # the field's name and description
 
     @property
     def locale(self) -> "Locale | None":
-        """The site's, or else the one that the page declares."""
+        """Return the site's locale, or else the one that the page declares."""
         if self.site_locale:
             return _parse(self.site_locale)
         declared = self.page.root.get("lang", "").strip()
@@ -42,7 +43,7 @@ class Context:
 
 
 def short(text: str) -> str:
-    """The text of a number, an amount or a state. What is longer is prose, and is not searched."""
+    """Return the text, or raise NoValue if it is too long for a number, an amount or a state."""
     if len(text) > LONGEST:
         raise NoValue(f"the match holds more than {LONGEST:,} characters")
     return text
@@ -65,21 +66,18 @@ def _parse(tag: str) -> "Locale | None":
     return None
 
 
-Typed = str | int | Decimal | date  # a datetime is a date too
-
-
 @dataclass(frozen=True, slots=True)
 class Value:
-    """A field's typed value, or None and why. A `many` field holds a list, never an empty one."""
+    """This is a typed value, or None and why. A `many` field holds a list, never an empty one."""
 
     value: Typed | list[Typed] | None
     nodes: tuple[Node, ...] = ()
     reason: str = ""
-    ambiguous: bool = False  # something stands there, but any reading could be wrong
+    ambiguous: bool = False  # Something matched, but any reading of it could be wrong.
 
 
 def plain(value: Typed | list[Typed] | None) -> Any:
-    """A value as JSON holds it: amounts and dates are strings, so that nothing is rounded."""
+    """Convert a value for JSON. Amounts and dates become strings, so that nothing is rounded."""
     if isinstance(value, list):
         return [plain(item) for item in value]
     if isinstance(value, Decimal):

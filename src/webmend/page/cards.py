@@ -1,4 +1,4 @@
-"""Where a node stands: in the page's own content, or in its frame or another item's card."""
+"""This module tells whether a node is in the page's own content or in another item's card."""
 
 import re
 from collections.abc import Iterator
@@ -25,13 +25,13 @@ OTHERS_HEADED = re.compile(
     r"|correlati|simili|gerelateerde|похожие)",
     re.I,
 )
-REEL = re.compile(r"\b(?:carousel|slider|swiper|rail)\b")
+CAROUSEL = re.compile(r"\b(?:carousel|slider|swiper|rail)\b")
 NOT_A_PAGE = re.compile(r"^(?:$|#|javascript:|mailto:|tel:)|\.(?:jpe?g|png|webp|pdf)\b")
 CARD_SIZE = 150  # elements
 
 
 class Place:
-    """The blocks around a node, up to the first that also holds the page's title, or its row."""
+    """A place is the blocks around a node, below the first that holds the headline or its row."""
 
     def __init__(self, element: HtmlElement, page: Page, row: HtmlElement | None) -> None:
         self.element, self.page = element, page
@@ -50,7 +50,7 @@ class Place:
 
     @cached_property
     def card(self) -> HtmlElement | None:
-        """The smallest block around it that presents another page: by a picture or a title."""
+        """Return the smallest enclosing block that links to another page by picture or title."""
         for block in self.blocks:
             if not has_at_most(block, CARD_SIZE):
                 break
@@ -60,17 +60,17 @@ class Place:
         return None
 
     def in_a_row_of_cards(self) -> bool:
-        """Whether its card shows a price, and is one of several alike."""
+        """Tell whether the node's card shows a price and is one of several alike."""
         if self.card is None or not _is_an_offer(self.card):
             return False
         around = self.blocks[self.blocks.index(self.card) :][:4]
         return any(_is_an_offer(twin) for block in around for twin in twins_of(block))
 
     def in_a_lone_card(self) -> bool:
-        """Whether it is in a card among other items, or in one set aside with no way to buy."""
+        """Tell whether the card is among other items, or is set aside with no way to buy."""
         if self.card is None:
             return False
-        is_aside = any(block.tag == "aside" or _is_a_reel(block) for block in self.blocks)
+        is_aside = any(block.tag == "aside" or _is_a_carousel(block) for block in self.blocks)
         can_buy = next(self.card.iter("button", "form", "select", "input"), None) is not None
         return self.is_named_as_others() or (is_aside and not can_buy)
 
@@ -96,17 +96,17 @@ class Place:
 
 
 def _could_be_titled(block: HtmlElement, title: str, around: list[HtmlElement]) -> bool:
-    """A plain link is a title if it opens an item, or is all the words of one of several offers."""
+    """Tell whether a link opens an item, or is all the words of one of several offers."""
     text, twins = block.text_content().strip(), list(twins_of(block))
     if text.startswith(title):
-        return bool(twins) or block.tag in ("li", "article") or any(map(_is_a_reel, around))
+        return bool(twins) or block.tag in ("li", "article") or any(map(_is_a_carousel, around))
     has_no_other_words = sum(map(str.isalpha, text)) <= 2 * sum(map(str.isalpha, title))
     is_item = block.tag == "li" or bool(block.get("class"))
     return has_no_other_words and is_item and any(map(_is_an_offer, twins))
 
 
-def _is_a_reel(block: HtmlElement) -> bool:
-    return bool(REEL.search(names_of(block)) or OTHERS_NAMED.search(names_of(block)))
+def _is_a_carousel(block: HtmlElement) -> bool:
+    return bool(CAROUSEL.search(names_of(block)) or OTHERS_NAMED.search(names_of(block)))
 
 
 def _is_an_offer(block: HtmlElement) -> bool:
@@ -115,7 +115,7 @@ def _is_an_offer(block: HtmlElement) -> bool:
 
 
 def twins_of(block: HtmlElement) -> Iterator[HtmlElement]:
-    """Its nearest siblings, if they are of the same make."""
+    """Yield the block's nearest siblings that have its tag and similar classes."""
     classes = set(block.get("class", "").split())
     for preceding in (True, False):
         for sibling in islice(block.itersiblings(str(block.tag), preceding=preceding), 2):

@@ -15,6 +15,20 @@ COOKIE = re.compile(r"""document\.cookie\s*=\s*["'`]([\w.-]+)=([\w.%:-]+)""")
 PLAIN_NAME = re.compile(r"[A-Za-z][\w-]*", re.A)
 CLICKABLE = "//button | //input[@type='submit' or @type='button'] | //a | //*[@role='button']"
 TYPED = ".//input[@name][not(@type) or @type='text' or @type='email' or @type='password']"
+CONTROLS = f"{CLICKABLE} | //*[@onclick] | //*[@tabindex][not(self::input)]"
+BOXES = "//input[@type='checkbox'][not(@checked or @disabled)]"
+ABOUT_CONSENT = re.compile(r"accept|agree|allow|consent|cookie|gdpr|cmp")
+# Nothing that could buy, join or sign in is ever clicked on a guess.
+COMMITS = re.compile(r"buy|cart|basket|order|checkout|pay\b|subscri|abo|kauf|log.?in|sign.?(in|up)")
+ELSEWHERE = re.compile(r"reject|declin|deny|refus|ablehn|rechaz|setting|manage|polic|more|einstell")
+LONGEST_LABEL = 60
+CONSENT_ANSWER = Wording(r"""
+    yes\b; ok(?:ay)?\W*$; got it; essential
+    accept; agree; i agree; allow; reject; consent; akzept; zustimm
+    einverstanden; annehmen; ablehnen; refuser; acept; rechaz; accett; aceit; akkoord; akcept
+    zgadzam; godkänn; godta; hyväksy; souhlas; přijm; kabul; elfogad; принять; принимаю; соглас
+    同意; 接受; 동의
+""")
 
 
 @dataclass(frozen=True)
@@ -24,7 +38,7 @@ class LoginForm:
 
 
 def scripted_cookies(page: Page) -> dict[str, str]:
-    """The cookies that the page's own scripts set, the first value of each."""
+    """Return the cookies that the page's own scripts set, with the first value of each."""
     return dict(reversed(COOKIE.findall(page.text)))
 
 
@@ -47,17 +61,8 @@ def locator_of(element: HtmlElement) -> str:
     return f"//{element.tag!s}[contains({label}, '{words}')]"
 
 
-CONTROLS = f"{CLICKABLE} | //*[@onclick] | //*[@tabindex][not(self::input)]"
-BOXES = "//input[@type='checkbox'][not(@checked or @disabled)]"
-ABOUT_CONSENT = re.compile(r"accept|agree|allow|consent|cookie|gdpr|cmp")
-# Nothing that could buy, join or sign in is ever clicked on a guess.
-COMMITS = re.compile(r"buy|cart|basket|order|checkout|pay\b|subscri|abo|kauf|log.?in|sign.?(in|up)")
-ELSEWHERE = re.compile(r"reject|declin|deny|refus|ablehn|rechaz|setting|manage|polic|more|einstell")
-LONGEST_LABEL = 60
-
-
 def consent_clicks(pages: list[Page], *, is_a_wall: bool) -> list[list[str]]:
-    """Likeliest first. A wall's buttons are all worth a try; elsewhere only one that accepts."""
+    """Rank the clicks that may give consent. Outside a wall, only a button that accepts counts."""
     scored = [(_likelihood(c), c) for page in pages for c in page.root.xpath(CONTROLS)]
     likely = [pair for pair in scored if pair[0] > (0 if is_a_wall else 2)]
     likely.sort(key=lambda pair: -pair[0])
@@ -77,23 +82,12 @@ def _likelihood(control: HtmlElement) -> int:
 
 
 def _boxes_before(control: HtmlElement) -> list[str]:
-    """Those that must be ticked before the button works. Optional ones stay as they are."""
+    """Locate the checkboxes that must be ticked before the button works, and no optional ones."""
     boxes = control.xpath(BOXES if "disabled" in control.attrib else f"{BOXES}[@required]")
     return [_locator(box) for box in boxes[:2]]
 
 
 def _locator(control: HtmlElement) -> str:
-    """By its id or its words where those name it alone, and else by its place."""
-    locator = locator_of(control)
-    return (
-        locator if control.xpath(locator) == [control] else control.getroottree().getpath(control)
-    )
-
-
-CONSENT_ANSWER = Wording(r"""
-    yes\b; ok(?:ay)?\W*$; got it; essential
-    accept; agree; i agree; allow; reject; consent; akzept; zustimm
-    einverstanden; annehmen; ablehnen; refuser; acept; rechaz; accett; aceit; akkoord; akcept
-    zgadzam; godkänn; godta; hyväksy; souhlas; přijm; kabul; elfogad; принять; принимаю; соглас
-    同意; 接受; 동의
-""")
+    """Locate a control by its id or its words if those are unique, or else by its position."""
+    locator, tree = locator_of(control), control.getroottree()
+    return locator if control.xpath(locator) == [control] else tree.getpath(control)

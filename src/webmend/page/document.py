@@ -1,14 +1,16 @@
-"""A saved response: all that extraction may know about a page."""
+"""A page is a saved response, which is all that extraction may know. A node is a part of one."""
 
 import html
 import io
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
-from typing import Any, cast
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 from urllib.parse import urljoin
+from weakref import WeakKeyDictionary
 
 import parsel
 from lxml.html import HtmlElement
@@ -17,6 +19,7 @@ from w3lib.encoding import html_to_unicode
 from webmend.page.limits import MAX_DEPTH, MAX_PAGE_BYTES, MAX_PDF_PAGES, Unreadable
 from webmend.secrets import scrub_text, scrub_url
 
+T = TypeVar("T")
 STRAYS = " | ".join(
     f"head/{tag}" for tag in ("main", "article", "section", "header", "footer", "nav", "aside")
 )
@@ -24,7 +27,7 @@ STRAYS = " | ".join(
 
 @dataclass(frozen=True, eq=False)
 class Page:
-    """Decoded and parsed on first use, and once only."""
+    """A page is decoded and parsed on first use, and only once."""
 
     url: str
     body: bytes
@@ -41,7 +44,7 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        """Decoded as a browser would: by byte-order mark, header, markup, or else a guess."""
+        """Decode the body as a browser would: by byte-order mark, header, markup, or a guess."""
         if self.is_pdf:
             return self._pdf[0]
         return html_to_unicode(self.content_type, self.body, url=self.url)[1]
@@ -55,7 +58,7 @@ class Page:
 
     @cached_property
     def defect(self) -> str | None:
-        """Why `root` does not hold the whole page, if it does not."""
+        """Return why `root` does not hold the whole page, or None if it does."""
         if len(self.body) > MAX_PAGE_BYTES:
             return f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
         if self.is_pdf:
@@ -75,7 +78,7 @@ class Page:
 
     @cached_property
     def base_url(self) -> str:
-        """What relative addresses are resolved against."""
+        """Return the URL that relative addresses are resolved against."""
         bases = (base.get("href") for base in self.root.iter("base"))
         try:
             return urljoin(self.url, next(filter(None, bases), "").strip())
@@ -84,14 +87,14 @@ class Page:
 
     @cached_property
     def json(self) -> Any:
-        """The body as data, or None if it is not JSON."""
+        """Return the body as data, or None if it is not JSON."""
         try:
             return json.loads(self.text)
         except (ValueError, RecursionError):
             return None
 
     def scrubbed(self) -> "Page":
-        """The page as it may be stored or sent: in UTF-8, with its secrets masked."""
+        """Return the page as it may be stored or sent: in UTF-8, with its secrets masked."""
         media_type = "text/html" if self.is_pdf else self.media_type
         return replace(
             self,
@@ -101,8 +104,21 @@ class Page:
         )
 
 
+def once_per_page(compute: Callable[[Page], T]) -> Callable[[Page], T]:
+    """Cache a function's result for as long as its page lives."""
+    results: WeakKeyDictionary[Page, T] = WeakKeyDictionary()
+
+    @wraps(compute)
+    def cached(page: Page) -> T:
+        if page not in results:
+            results[page] = compute(page)
+        return results[page]
+
+    return cached
+
+
 def _open_body(root: HtmlElement) -> None:
-    """Where a page leaves out <body>, libxml2 keeps HTML5's blocks in the head. No browser does."""
+    """Move HTML5 blocks to the body. Unlike browsers, libxml2 leaves them in an unclosed head."""
     if strays := root.xpath(STRAYS):
         if (body := root.find("body")) is None:
             root.append(body := root.makeelement("body"))
@@ -111,7 +127,7 @@ def _open_body(root: HtmlElement) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """One match of a selector."""
+    """A node is one match of a selector."""
 
     element: HtmlElement | None  # the match or what holds it; None in a JSON response
     text: str | None = None  # set unless the whole element is the match
@@ -120,7 +136,7 @@ class Node:
 
 
 def pdf_as_html(body: bytes) -> str:
-    """A <section> for each page, and in it a <p> for each line."""
+    """Convert a PDF to HTML, with a <section> for each page and a <p> for each line."""
     sections = (
         "".join(f"<p>{html.escape(line)}</p>\n" for line in text.splitlines() if line.strip())
         for text in _texts(body)
@@ -141,7 +157,7 @@ def _texts(body: bytes) -> list[str]:
             texts.append(page.extract_text())
             if (size := size + len(texts[-1])) > MAX_PAGE_BYTES:
                 raise ValueError(f"its text is longer than {MAX_PAGE_BYTES >> 20} MB")
-    except Exception as error:  # on a damaged file, pypdf raises errors of every kind
+    except Exception as error:  # On a damaged file, pypdf raises errors of every kind.
         raise Unreadable(f"the PDF cannot be read: {error}") from error
     if not any(text.strip() for text in texts):
         raise Unreadable("the PDF holds no text: it may be a scan")

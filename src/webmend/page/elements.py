@@ -13,7 +13,7 @@ NAMING = frozenset({"class", "id", "itemprop", "data-testid", "data-test", "data
 
 
 def lineage(element: HtmlElement) -> Iterator[HtmlElement]:
-    """The element and its ancestors, below the body."""
+    """Yield the element and its ancestors below the body."""
     current: HtmlElement | None = element
     while current is not None and current.tag not in ("body", "html"):
         yield current
@@ -25,7 +25,7 @@ def has_at_most(element: HtmlElement, elements: int) -> bool:
 
 
 def names_of(element: HtmlElement) -> str:
-    """What the site's authors call an element, as lower-case words."""
+    """Return the element's classes, id and similar names, as lower-case words."""
     return phrase(" ".join([value for key, value in element.items() if key in NAMING]))
 
 

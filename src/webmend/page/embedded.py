@@ -6,21 +6,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from lxml.html import HtmlElement
 
-from webmend.page.document import Node, Page
+from webmend.page.document import Node, Page, once_per_page
 from webmend.page.words import is_generated, is_nameable, literal
 
 OPENING = re.compile(r"""[=(:,]\s*(?=\{\s*"|\[\s*[{"\d])|JSON\.parse\(\s*(?=")""")
 WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)?\s*")
 ATTEMPTS = 50
 _decode = json.JSONDecoder(strict=False).raw_decode
+LINKED_DATA = "//script[@type='application/ld+json']"
+ASSIGNED = re.compile(r"(?<![\w$])([A-Za-z_$][\w$]{2,})[\"']?\]?\s*=\s*(?:[{\[]|JSON\.parse\()")
+STATE_ATTRIBUTES = "//@*[starts-with(name(), 'data-')][starts-with(., '{\"')]"
+MAX_LEAVES, MAX_DEPTH = 20_000, 12
+Path = tuple[str | int, ...]
+META = {
+    "product:price:amount": "price",
+    "og:price:amount": "price",
+    "product:price:currency": "priceCurrency",
+    "og:price:currency": "priceCurrency",
+}
+LEADS_TO_OFFERS = ("@graph", "mainEntity", "hasVariant", "offers", "priceSpecification")
+OFFER_DEPTH = 10
 
 
 def data_in(node: Node) -> Any:
-    """The node's JSON or, in a script such as `state = {...};`, its longest literal. Else None."""
+    """Return the node's JSON, or the longest literal in a script like `state = {...}`, or None."""
     text = node.text if node.text is not None or node.element is None else node.element.text
     text = WRAPPING.sub("", text or "", count=1)
     starts = [0] if text.startswith(("{", "[")) else []
@@ -40,14 +52,6 @@ def data_in(node: Node) -> Any:
     return longest
 
 
-LINKED_DATA = "//script[@type='application/ld+json']"
-ASSIGNED = re.compile(r"(?<![\w$])([A-Za-z_$][\w$]{2,})[\"']?\]?\s*=\s*(?:[{\[]|JSON\.parse\()")
-STATE_ATTRIBUTES = "//@*[starts-with(name(), 'data-')][starts-with(., '{\"')]"
-MAX_LEAVES, MAX_DEPTH = 20_000, 12
-
-Path = tuple[str | int, ...]
-
-
 @dataclass(frozen=True)
 class Document:
     holder: str | None  # the XPath of what holds it; None for a whole response
@@ -59,30 +63,22 @@ class Document:
         return " ".join(str(value) for _, value in leaves(self.data))
 
 
-_app_state: WeakKeyDictionary[Page, list[Document]] = WeakKeyDictionary()
-
-
 def linked_data(page: Page) -> list[Document]:
     """Return the page's JSON-LD scripts."""
     scripts = (s for s in page.root.iter("script") if s.get("type") == "application/ld+json")
     return [Document(LINKED_DATA, data, s) for s in scripts if (data := data_in(Node(s)))]
 
 
+@once_per_page
 def app_state(page: Page) -> list[Document]:
     """Return all the other JSON that stands in the page's scripts and data attributes."""
-    if page not in _app_state:
-        held = [(_holder(script), Node(script)) for script in page.root.iter("script")]
-        held += [
-            (f"//@{value.attrname}", Node(value.getparent(), str(value), value.attrname))
-            for value in page.root.xpath(STATE_ATTRIBUTES)
-            if re.fullmatch(r"[a-z][a-z0-9-]*", value.attrname)
-        ]
-        _app_state[page] = [
-            Document(holder, data, node.element)
-            for holder, node in held
-            if holder and (data := data_in(node))
-        ]
-    return _app_state[page]
+    held = [(_holder(script), Node(script)) for script in page.root.iter("script")]
+    held += [
+        (f"//@{value.attrname}", Node(value.getparent(), str(value), value.attrname))
+        for value in page.root.xpath(STATE_ATTRIBUTES)
+        if re.fullmatch(r"[a-z][a-z0-9-]*", value.attrname)
+    ]
+    return [Document(at, data, node.element) for at, node in held if at and (data := data_in(node))]
 
 
 def _holder(script: HtmlElement) -> str | None:
@@ -105,7 +101,7 @@ def documents_of(page: Page) -> list[Document]:
 
 
 def leaves(data: Any) -> Iterator[tuple[Path, Any]]:
-    """Every string, number and truth value, with its path."""
+    """Yield every string, number and boolean, with its path."""
     found = (pair for pair in walk(data) if not isinstance(pair[1], dict | list | None))
     return islice(found, MAX_LEAVES)
 
@@ -122,7 +118,7 @@ def jmespath_key(key: str) -> str:
 
 
 def jmespath_of(path: Path, *, every: bool = False) -> str:
-    """With `every`, all of a list's items and not just the one on the path."""
+    """Write a path as JMESPath. With `every`, it selects all the items of each list on the way."""
     steps = (
         f"[{'' if every else step}]" if isinstance(step, int) else f".{jmespath_key(step)}"
         for step in path
@@ -130,31 +126,19 @@ def jmespath_of(path: Path, *, every: bool = False) -> str:
     return "".join(steps).removeprefix(".") or "@"
 
 
-META = {
-    "product:price:amount": "price",
-    "og:price:amount": "price",
-    "product:price:currency": "priceCurrency",
-    "og:price:currency": "priceCurrency",
-}
-LEADS_TO_OFFERS = ("@graph", "mainEntity", "hasVariant", "offers", "priceSpecification")
-OFFER_DEPTH = 10
-
-_offers: WeakKeyDictionary[Page, list[dict[str, Any]]] = WeakKeyDictionary()
-
-
 def stated(page: Page, name: str) -> list[str]:
-    """One for each offer or variant."""
-    if page not in _offers:
-        linked = (offer for one in linked_data(page) for offer in _offers_in(one.data, OFFER_DEPTH))
-        _offers[page] = [*linked, *_tagged(page)]
-    values = (offer.get(name) for offer in _offers[page])
+    """Return a property's values in the page's structured data, one for each offer or variant."""
+    values = (offer.get(name) for offer in _offers(page))
     return [str(value) for value in values if isinstance(value, str | int | float)]
 
 
-def _tagged(page: Page) -> Iterator[dict[str, Any]]:
+@once_per_page
+def _offers(page: Page) -> list[dict[str, Any]]:
+    offers = [offer for one in linked_data(page) for offer in _offers_in(one.data, OFFER_DEPTH)]
     for tag in page.root.iterfind("head/meta[@property]"):
         if name := META.get(tag.get("property", "")):
-            yield {name: tag.get("content")}
+            offers.append({name: tag.get("content")})
+    return offers
 
 
 def _offers_in(data: Any, depth: int) -> Iterator[dict[str, Any]]:

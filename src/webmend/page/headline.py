@@ -1,25 +1,15 @@
 """A page's headline is the heading that names what the page is about."""
 
 import re
-from weakref import WeakKeyDictionary
 
 from lxml.html import HtmlElement
 
-from webmend.page.document import Node, Page
+from webmend.page.document import Node, Page, once_per_page
 from webmend.page.elements import HEADINGS, lineage
 from webmend.page.text import text_of, tidy
 from webmend.page.words import dice, tokens
 
 H1_BONUS = 0.5  # An <h1> counts as much as a heading that shares half its words with the title.
-
-_headlines: WeakKeyDictionary[Page, HtmlElement | None] = WeakKeyDictionary()
-
-
-def headline_of(page: Page) -> HtmlElement | None:
-    """Return the heading that the title repeats best. Some sites give the <h1> to their logo."""
-    if page not in _headlines:
-        _headlines[page] = _find(page)
-    return _headlines[page]
 
 
 def headline_text(page: Page) -> str:
@@ -33,7 +23,9 @@ def around_headline(page: Page) -> set[HtmlElement]:
     return set() if (headline := headline_of(page)) is None else set(lineage(headline))
 
 
-def _find(page: Page) -> HtmlElement | None:
+@once_per_page
+def headline_of(page: Page) -> HtmlElement | None:
+    """Return the heading that the title repeats best. Some sites give the <h1> to their logo."""
     title = frozenset(tokens(_title(page)))
 
     def fitness(heading: HtmlElement) -> float:

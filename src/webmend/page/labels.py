@@ -1,4 +1,4 @@
-"""The words beside an element, and how likely they are to be about it."""
+"""This module finds the words beside an element, and how likely they are to be its label."""
 
 import math
 from itertools import islice
@@ -10,7 +10,7 @@ from webmend.page.elements import lineage
 from webmend.page.outline import Outline, is_header
 from webmend.page.words import LABEL_LENGTH, stems, tokens
 
-# Stands for the page's own headline, so that "just after the headline" is a label like any other.
+# This stands for the page's headline, so that "just after the headline" is a label like any other.
 HEADLINE = "<headline>"
 CLOSE = 40  # characters of other text in the block that an element shares with its label
 
@@ -21,7 +21,7 @@ class NearbyText(NamedTuple):
 
 
 def beside(element: HtmlElement, outline: Outline) -> tuple[NearbyText, NearbyText]:
-    """The texts before and after an element."""
+    """Return the texts before and after an element."""
     if (header := _column_header(element)) is not None:
         return NearbyText(outline.text(header), 1), NearbyText("", 0)
     start, end = outline.span(element)
@@ -32,7 +32,7 @@ def beside(element: HtmlElement, outline: Outline) -> tuple[NearbyText, NearbyTe
 
 
 def label_of(element: HtmlElement, outline: Outline) -> str:
-    """The text before an element, if that is plainly about it."""
+    """Return the text before an element, if that is plainly about it."""
     before, _ = beside(element, outline)
     return before.text if before.weight == 1 else ""
 
@@ -44,12 +44,12 @@ def label_words(text: str, outline: Outline) -> frozenset[str]:
 
 
 def _side(text: str, weight: float) -> NearbyText:
-    """A label that is followed by its own value is about nothing else."""
+    """Weigh a nearby text, but drop one like "Size: M", which has its own value already."""
     return NearbyText("" if ": " in text else text, weight)
 
 
 def _apart(element: HtmlElement, run: int, outline: Outline) -> float:
-    """How much other text is in the smallest block that holds an element and a nearby run."""
+    """Measure the other text in the smallest block that holds an element and a nearby run."""
     for block in element.iterancestors():
         start, end = outline.span(block)
         if start <= run < end:

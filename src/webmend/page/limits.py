@@ -1,4 +1,4 @@
-"""How much extraction will take on. Each limit is far above real use."""
+"""These limits bound the work of extraction. Each is far above real use."""
 
 MAX_PAGE_BYTES = 32 * 2**20
 MAX_DEPTH = 2048  # libxml2 stops there

@@ -78,8 +78,8 @@ SYMBOL = "[$€£¥₹₽₪]"
 SIGN = rf"(?:(?<![A-Za-zÀ-я])(?:{_ANY})(?![A-Za-zÀ-я])|\$ ?(?:US|CA)\b|{SYMBOL})"
 
 
-BREAK = "¦"  # between two numbers that only the markup keeps apart
-SPLIT = "⁞"  # likewise, but they may be the parts of one number
+BREAK = "¦"  # This stands between two numbers that only the markup keeps apart.
+SPLIT = "⁞"  # This is like BREAK, but the two may be parts of one number.
 COULD_GO_ON = re.compile(rf"\s?(?:\d\d(?![.,]?\d| ?%)|\d{{3}}(?!\d))(?: ?{SIGN}|(?! ?[^\W\d]))")
 GOES_ON = re.compile(rf" ?{SPLIT}| (?:and )?\d\d (?:cents?|pence)\b")
 OPENS_WITH_FIGURE = re.compile(r"\W*\d")
@@ -104,7 +104,7 @@ NEAR = 60  # characters in which an amount's label is looked for
 @dataclass(frozen=True, slots=True)
 class Amount:
     digits: str
-    sign: str | None  # of a currency, beside it
+    sign: str | None  # the currency sign beside it
     before: str
     after: str
     element: HtmlElement | None
@@ -146,7 +146,7 @@ def amounts_in(runs: list[TextRun]) -> list[Amount]:
 
 
 class _Line:
-    """Runs as one text. Words in the same run as an amount are about it, not about its neighbour.
+    """A line joins runs into one text. Words in an amount's run are about it, not its neighbour.
 
     `taken` is where the last amount with a sign ended.
     """
@@ -154,7 +154,7 @@ class _Line:
     def __init__(self, runs: list[TextRun]) -> None:
         self.runs, self.text = runs, "".join([run.text for run in runs])
         self.ends = list(accumulate(len(run.text) for run in runs))
-        # Where the terms of a table or a list start: each is about what follows it.
+        # Each term of a table or a list is about what follows it, so their starts are noted.
         self.terms = [
             end - len(run.text)
             for run, end in zip(runs, self.ends, strict=True)
@@ -162,7 +162,7 @@ class _Line:
         ]
 
     def signed(self, start: int, end: int, taken: int) -> tuple[str | None, int, int]:
-        """The sign of a figure, and the span of both."""
+        """Return a figure's currency sign, and the span of the two together."""
         if leading := SIGN_BEFORE.search(self.text, max(taken, start - 10), start):
             return leading[1], leading.start(), end
         trailing = SIGN_AFTER.match(self.text, end)
@@ -188,13 +188,13 @@ class _Line:
         return self.ends[bisect_right(self.ends, end - 1)]
 
     def _opens_the_next(self, sign: re.Match[str]) -> bool:
-        """In "size 2 £42" the sign belongs to the second number."""
+        """Tell whether the sign belongs to the next number, as in "size 2 £42"."""
         touches = self.text[sign.end() : sign.end() + 1].isdigit()
         return touches and sign[0].startswith(" ") and sign.end() != self._run_end(sign.start())
 
 
 def _mended(runs: list[TextRun]) -> list[TextRun]:
-    """With single spaces, cents joined to their whole part, and footnote marks dropped."""
+    """Collapse spaces, join cents to their whole part, and drop footnote marks."""
     mended: list[TextRun] = []
     tail = ""
     for run, following in zip(runs, [*runs[1:], TextRun("", None)], strict=False):

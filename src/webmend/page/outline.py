@@ -8,12 +8,11 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache, cached_property
 from itertools import accumulate
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from lxml import etree
 from lxml.html import HtmlElement
 
-from webmend.page.document import Node, Page
+from webmend.page.document import Node, Page, once_per_page
 from webmend.page.elements import HEADINGS
 from webmend.page.headline import headline_of, headline_text
 from webmend.page.text import NOT_TEXT
@@ -25,6 +24,8 @@ NAMING = frozenset(["class", "id", "itemprop", "property", "name", "rel", "role"
 FADING = 0.65
 
 Build = tuple[str, ...]
+UNSEEN = NOT_TEXT | {"head"}
+SETTING = 3  # pieces of text on each side
 
 
 class ElementTraits(NamedTuple):
@@ -35,7 +36,7 @@ class ElementTraits(NamedTuple):
 
 class Markup:
     def __init__(self, elements: Iterable[HtmlElement], main: Collection[HtmlElement]) -> None:
-        """`elements` come in document order. Those in `main` are no frame, whatever their tag."""
+        """Index `elements`, in document order. Those in `main` never count as landmarks."""
         self._counts: Counter[str] = Counter()
         self._traits: dict[HtmlElement | None, ElementTraits] = defaultdict(ElementTraits)
         for element in elements:
@@ -54,7 +55,7 @@ class Markup:
         return 1 / (1 + math.log1p(self._counts[word] / 20))
 
     def lost_name_share(self, old: "Markup") -> float:
-        """The share of another page's names that this one lacks: near 1 after a rebuild."""
+        """Return the share of another page's names that this one lacks: near 1 after a rebuild."""
         return len(old._counts.keys() - self._counts.keys()) / (len(old._counts) or 1)
 
 
@@ -63,7 +64,7 @@ def is_header(element: HtmlElement) -> bool:
 
 
 def marks_of(element: HtmlElement) -> list[str]:
-    """What an element may share with others of its kind."""
+    """Return the tag-and-name marks that an element may share with others of its kind."""
     named = [element.get(name) for name in ("itemprop", "data-testid", "rel")]
     marks = filter(None, (*named, *element.get("class", "").split()))
     return [f"{element.tag!s}.{mark}" for mark in marks][:4]
@@ -97,16 +98,9 @@ def _landmarks(element: HtmlElement) -> set[str]:
     return {str(element.tag)} if element.tag in PERIPHERAL else set()
 
 
-UNSEEN = NOT_TEXT | {"head"}
-SETTING = 3  # pieces of text on each side
-
-_outlines: WeakKeyDictionary[Page, "Outline"] = WeakKeyDictionary()
-
-
+@once_per_page
 def outline_of(page: Page) -> "Outline":
-    if page not in _outlines:
-        _outlines[page] = Outline(page)
-    return _outlines[page]
+    return Outline(page)
 
 
 class Outline:
@@ -143,7 +137,7 @@ class Outline:
             self.owners.append(owner)
 
     def span(self, element: HtmlElement) -> tuple[int, int]:
-        """Its first run and the one after its last. What no reader sees has its holder's span."""
+        """Return its first run and the one after its last. Unseen elements get their parent's."""
         if span := self.spans.get(element):
             return span
         return next((self.spans[e] for e in element.iterancestors() if e in self.spans), (0, 0))
@@ -161,24 +155,24 @@ class Outline:
         return self.runs[slice(*self.span(element))]
 
     def density(self, elements: Sequence[HtmlElement]) -> float:
-        """The logarithm of the elements' share of all the text from their first to their last."""
+        """Return the log of the elements' share of all the text from their first to their last."""
         stretch = self.offsets[self.span(elements[-1])[1]] - self.offsets[self.span(elements[0])[0]]
         return math.log((sum(map(self.length, elements)) + 20) / (abs(stretch) + 20))
 
     def setting(self, element: HtmlElement) -> float:
-        """The logarithm of the length of the pieces of text around it: long in prose."""
+        """Return the log of the mean length of the text runs around it, which is high in prose."""
         start, end = self.span(element)
         before, after = max(0, start - SETTING), min(len(self.runs), end + SETTING)
         around = self.offsets[after] - self.offsets[before] - self.length(element)
         return math.log(4 + around / (2 * SETTING))
 
     def _child_count(self, parent: HtmlElement | None, tag: str) -> int:
-        """How many children with this tag and some text an element has."""
+        """Count an element's children that have this tag and some text."""
         children = () if parent is None else (child for child in parent if child.tag == tag)
         return sum(self.length(child) > 0 and not is_header(child) for child in children)
 
     def within(self, element: HtmlElement | None) -> list[HtmlElement]:
-        """The elements that a reader could meet inside one, or on the whole page."""
+        """Return the elements that a reader could see inside one, or on the whole page."""
         if element is None:
             return list(self.spans)
         return [inner for inner in element.iter() if inner in self.spans]
@@ -207,7 +201,7 @@ class Outline:
         return self.runs[index] if 0 <= index < len(self.runs) else ""
 
     def distance(self, element: HtmlElement, origin: HtmlElement | None) -> float:
-        """How far after the origin an element stands, on a signed logarithmic scale."""
+        """Return how far after the origin an element is, on a signed logarithmic scale."""
         origin = self.headline if origin is None else origin
         start = 0 if origin is None else self.offsets[self.span(origin)[0]]
         gap = self.offsets[self.span(element)[0]] - start
@@ -230,7 +224,7 @@ class Outline:
         return similar_elements
 
     def similar_elements(self, element: HtmlElement) -> list[HtmlElement]:
-        """The elements that are built like one."""
+        """Return the elements that are built like this one."""
         return self._by_build.get(self.build(element), [element])
 
 

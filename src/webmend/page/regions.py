@@ -1,4 +1,4 @@
-"""What surrounds a page's own content: menus, headers, footers, banners and dialogs."""
+"""This module tells a page's own content from menus, headers, footers, banners and dialogs."""
 
 import re
 from functools import lru_cache
@@ -35,19 +35,27 @@ BY_NAME: dict[Region, re.Pattern[str]] = {
     "card": re.compile(r"card|tile|related|recommend|carousel|grid|promo|banner|strip"),
 }
 EDGES = frozenset({"header", "masthead", "top", "bottom", "sidebar"})
+LANDMARKS = {
+    "header": "header",
+    "banner": "header",
+    "footer": "footer",
+    "contentinfo": "footer",
+    "nav": "navigation",
+    "navigation": "navigation",
+}
 
 
 def region_of(node: HtmlElement, in_content: bool) -> Region:
-    """A `header` within the content is the content's own."""
+    """Classify an element. A `header` within the content counts as content."""
     tag = node.tag
     if tag in ("html", "body", "main"):
         return "content"
     identifier, classes = node.get("id", ""), node.get("class", "")
     part = BY_ROLE.get(node.get("role")) or BY_TAG.get(tag) or _by_name(identifier, classes)
     is_edge = not in_content and not EDGES.isdisjoint((tag, identifier, classes))
-    if is_hidden(node) or (is_edge and _has_link(node)):
+    if is_hidden(node) or (is_edge and _has(node, "a")):
         part = "boilerplate"
-    elif tag == "li" and part == "content" and _has_link(node):
+    elif tag == "li" and part == "content" and _has(node, "a"):
         part = "card"
     return "content" if part in ("boilerplate", "overlay") and _wraps_the_page(node) else part
 
@@ -62,25 +70,13 @@ def _by_name(identifier: str, classes: str) -> Region:
     return next((part for part, pattern in BY_NAME.items() if pattern.search(names)), "content")
 
 
-def _has_link(node: HtmlElement) -> bool:
-    return next(node.iter("a"), None) is not None
+def _has(node: HtmlElement, tag: str) -> bool:
+    return next(node.iter(tag), None) is not None
 
 
 def _wraps_the_page(node: HtmlElement) -> bool:
-    """It only looks like boilerplate, or its end tag is missing."""
-    return next(node.iter("h1"), None) is not None and any(
-        True for _ in islice(node.iter("p"), 5, 6)
-    )
-
-
-LANDMARKS = {
-    "header": "header",
-    "banner": "header",
-    "footer": "footer",
-    "contentinfo": "footer",
-    "nav": "navigation",
-    "navigation": "navigation",
-}
+    """Tell whether it holds the content, being misnamed as boilerplate or lacking its end tag."""
+    return _has(node, "h1") and any(True for _ in islice(node.iter("p"), 5, 6))
 
 
 def landmark_of(element: HtmlElement) -> str | None:

@@ -1,4 +1,4 @@
-"""A node's text, as a reader sees it."""
+"""These functions return a node's text as a reader sees it."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,47 +17,42 @@ BLOCKS = frozenset(
         *("p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"),
     }
 )
-# Where an element with no text keeps its value.
+# An element with no text keeps its value in one of these.
 VALUE_ATTRIBUTES = ("content", "value", "datetime")
-NEW_LINE = "\u2028"  # white space that the source's own line breaks are not taken for
+NEW_LINE = "\u2028"  # This white space cannot be confused with the source's own line breaks.
 ZERO_WIDTH = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 
 
 class TextRun(NamedTuple):
-    """A stretch of text, and the element that it stands directly in."""
+    """A run is a stretch of text, with the element that directly holds it."""
 
     text: str
     element: HtmlElement | None
 
 
 def text_of(node: Node) -> str:
-    """Blocks are kept apart, and inline words whole. What is hidden or struck out is left out."""
+    """Return the visible text that is not struck out, with blocks apart and inline words whole."""
     element = node.element
     if node.text is not None or element is None:
         return tidy(node.text or "")
     if not len(element):
         return tidy(element.text or "")
-    styles = styles_of(element)
-
-    def unseen(inner: HtmlElement) -> bool:
-        return styles.hides(inner) or styles.strikes(inner)
-
+    unseen = styles_of(element).hides_or_strikes
     seen = _joined(runs_of(element, lambda inner: unseen(inner) or is_spoken_only(inner)))
     return seen or _joined(runs_of(element, unseen))
 
 
 def lines_of(node: Node) -> str:
-    """Its text with a line for each block."""
+    """Return the node's text with a line for each block."""
     if node.text is not None or node.element is None:
         return node.text or ""
-    styles = styles_of(node.element)
-    runs = runs_of(node.element, lambda inner: styles.hides(inner) or styles.strikes(inner))
+    runs = runs_of(node.element, styles_of(node.element).hides_or_strikes)
     text = "".join([run.text for run in runs])
     return "\n".join(filter(None, map(tidy, text.split(NEW_LINE))))
 
 
 def filled(node: Node) -> Node:
-    """The node, or for an element without text, such as <meta>, the attribute with its value."""
+    """Return the node or, for an element without text such as <meta>, its value attribute."""
     element = node.element
     if node.text is not None or element is None:
         return node
@@ -69,7 +64,7 @@ def filled(node: Node) -> Node:
 
 
 def runs_of(element: HtmlElement, skip: Callable[[HtmlElement], bool]) -> list[TextRun]:
-    """An element's text in order, with a line break around each block."""
+    """Return an element's text runs in order, with a line break around each block."""
     runs: list[TextRun] = []
     pending: list[HtmlElement | TextRun] = [element]
     while pending:
@@ -102,7 +97,7 @@ def _joined(runs: list[TextRun]) -> str:
 
 
 def shown_text(page: Page) -> str:
-    """What the markup of a page holds for a reader, addresses included."""
+    """Return all the text in a page's body, together with its URLs and `content` attributes."""
     xpath = (
         "//body//text()[not(ancestor::script or ancestor::style)] | //@href | //@src | //@content"
     )

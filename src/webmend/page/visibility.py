@@ -1,4 +1,4 @@
-"""How an element is shown, as far as the page itself tells: no linked stylesheet is loaded."""
+"""This module tells how an element is shown, from the page alone: no stylesheet is fetched."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from webmend.page.words import phrase
 
 UNSEEN = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible"})
-# A class that shows the element again from some screen width on.
+# Such a class shows the element again from some screen width on.
 RESPONSIVE = re.compile(r"\w:(?:block|flex|inline|grid|table)|\bd-\w\w-(?!none)")
 STRIKING = re.compile(r"strike|line-?through|crossed|barr[eé]\b|durchgestrichen|tachado", re.I)
 SPOKEN = re.compile(r"sr-only|visually-?_?hidden|screen-?_?reader|off-?screen|show-for-sr", re.I)
@@ -22,7 +22,7 @@ CLASS_RULE = re.compile(r"\w*\.([\w-]+)")
 
 @dataclass(frozen=True)
 class Styles:
-    """With the classes that a page's own <style> elements always hide, or strike out."""
+    """These are the classes that hide or strike out, including those of the page's own <style>."""
 
     hiding: frozenset[str] = HIDING_CLASSES
     striking: frozenset[str] = frozenset()
@@ -40,6 +40,9 @@ class Styles:
             return True
         classes = element.get("class", "")
         return _says_struck(classes) or not self.striking.isdisjoint(classes.split())
+
+    def hides_or_strikes(self, element: HtmlElement) -> bool:
+        return self.hides(element) or self.strikes(element)
 
 
 _styles: WeakKeyDictionary[HtmlElement, Styles] = WeakKeyDictionary()
@@ -63,7 +66,7 @@ def is_struck(element: HtmlElement) -> bool:
 
 
 def is_spoken_only(element: HtmlElement) -> bool:
-    """Whether it is there for screen readers alone."""
+    """Tell whether the element is there for screen readers alone."""
     return bool(SPOKEN.search(element.get("class", "")))
 
 
@@ -93,7 +96,7 @@ def _parse(css: str) -> Styles:
 
 
 def _rules(css: str) -> Iterator[tuple[str, str, bool]]:
-    """Each rule's selectors and declarations, and whether it stands in a block such as @media."""
+    """Yield each rule's selectors and declarations, and whether it is in a block like @media."""
     depth = 0
     for chunk in CSS_NOISE.sub("", css).split("}"):
         *openings, declarations = chunk.split("{")

@@ -1,4 +1,4 @@
-"""Words in text and in markup, and how alike two bags of them are."""
+"""These functions split text and markup names into words, and compare bags of words."""
 
 import math
 import re
@@ -13,10 +13,12 @@ WORD_BOUNDARY = re.compile(r"_|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 TOKEN = re.compile(r"[^\W\d_]+|\d+")
 STEM = 5
 LABEL_LENGTH = 40
-# What CSS-in-JS libraries and frameworks put before a generated name.
+# CSS-in-JS libraries and frameworks put these before a generated name.
 GENERATED = re.compile(r"^(?:css|sc|jsx|jss|svelte|astro|emotion|ng-tns)-|-css-|^_+[^_]*\d")
 VOWELS = frozenset("aeiouy")
 ABBREVIATIONS = frozenset(["html", "https", "http"])
+ACCENTS = re.compile("[\u0300-\u036f]")
+LONGEST_NAME = 60
 
 
 def tokens(text: str) -> list[str]:
@@ -24,7 +26,7 @@ def tokens(text: str) -> list[str]:
 
 
 def literal(text: str) -> str:
-    """As an XPath writes it."""
+    """Quote the text as an XPath string literal."""
     if "'" not in text:
         return f"'{text}'"
     if '"' not in text:
@@ -56,7 +58,7 @@ def stems(text: str) -> frozenset[str]:
 
 
 def shape_of(codes: Sequence[str]) -> re.Pattern[str] | None:
-    """The pattern that codes such as AB-1234 and CD-987 share, if they are codes and share one."""
+    """Return the pattern that codes such as AB-1234 and CD-987 share, or None if there is none."""
     shapes = {
         re.sub(r"\d+", r"\\d+", re.sub(r"[A-Z]+", "[A-Z]+", re.escape(code))) for code in codes
     }
@@ -67,12 +69,12 @@ def shape_of(codes: Sequence[str]) -> re.Pattern[str] | None:
 
 @lru_cache(maxsize=50_000)
 def is_generated(name: str) -> bool:
-    """Whether a class or an id looks made by a build tool or a database, and so will not last."""
+    """Tell whether a class or id looks made by a build tool or database, and so will not last."""
     return bool(GENERATED.search(name)) or any(map(_is_noise, re.split(r"[\W_]+", name)))
 
 
 def lasting_part(name: str) -> str | None:
-    """`Card_price` of `Card_price__x7Yq2`: what an author wrote before a generated ending."""
+    """Return the name without its generated ending: `Card_price` for `Card_price__x7Yq2`."""
     for ending in (r"(?:__|--)[\w-]{5,8}$", r"(?:-sc)?[-_]+[^\W_]+(?:-\d+)?$"):
         start = re.sub(ending, "", name)
         if start != name and len(start) > 4 and not is_generated(f"{start}-"):
@@ -113,23 +115,20 @@ def dice(a: frozenset[str], b: frozenset[str]) -> float:
     return 2 * len(a & b) / (len(a) + len(b)) if a and b else 0.0
 
 
-ACCENTS = re.compile("[\u0300-\u036f]")
-
-
 def fold(text: str) -> str:
-    """Lower case, without accents, and with one kind of apostrophe."""
+    """Return the text in lower case, without accents, and with one kind of apostrophe."""
     return ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).replace("’", "'")
 
 
 class Wording:
-    """Patterns parted by semicolons or lines. `~` stands for a few words of the same sentence."""
+    """A wording is patterns split by `;` or lines. `~` stands for a few words of one sentence."""
 
     def __init__(self, phrases: str) -> None:
         self._phrases = [phrase.strip() for phrase in re.split(r"[;\n]", phrases) if phrase.strip()]
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        """Phrases start a word, except in scripts that have no spaces."""
+        """Compile the phrases. Each must start a word, except in scripts that have no spaces."""
         spaced = "|".join(phrase for phrase in self._phrases if max(phrase) < "\u2e80")
         unspaced = [phrase for phrase in self._phrases if max(phrase) >= "\u2e80"]
         pattern = fold("|".join([rf"\b(?:{spaced})", *unspaced]))
@@ -141,9 +140,6 @@ class Wording:
 
     def find_all(self, folded: str) -> list[str]:
         return list(dict.fromkeys(self._pattern.findall(folded)))
-
-
-LONGEST_NAME = 60
 
 
 def is_nameable(name: str) -> bool:

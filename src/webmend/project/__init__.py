@@ -1,4 +1,4 @@
-"""A project's files, as validated models."""
+"""This package reads a project's files as validated models."""
 
 from webmend.project.layout import Family, Project
 

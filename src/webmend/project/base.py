@@ -1,4 +1,4 @@
-"""What every file's model shares."""
+"""These base classes and validators are shared by the models of all files."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -24,12 +24,12 @@ NAME = re.compile(r"\w[\w.-]*")
 
 
 def invalid(problem: str, fix: str, *at: str | int) -> PydanticCustomError:
-    """A validation error that carries its fix. `at` leads from the model to the guilty key."""
+    """Make a validation error that carries its fix. `at` is the path to the faulty key."""
     return PydanticCustomError("webmend", "{problem}", {"problem": problem, "fix": fix, "at": at})
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The fix for a name that is not among the choices."""
+    """Return the fix for a name that is not among the choices."""
     known = sorted(choices)
     if close := get_close_matches(word, known, n=1):
         return f"did you mean '{close[0]}'?"
@@ -78,14 +78,14 @@ OneOrMany = GetPydanticSchema(
     lambda kind, build: core_schema.no_info_before_validator_function(_listed, build(kind)),
     lambda schema, describe: _item_or_list(describe(schema)),
 )
-# For a model that may be written as a bare string: its JSON Schema must allow that too.
+# A model that may be written as a bare string needs a JSON Schema that allows one.
 OR_A_STRING = ConfigDict(json_schema_extra={"type": ["object", "string"]})
 Name = Annotated[str, AfterValidator(_name)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
 class Model(BaseModel):
-    """Immutable, and strict about keys, since a misspelt key would silently do nothing."""
+    """A model is immutable and refuses unknown keys, since a misspelt one would do nothing."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
 
@@ -101,7 +101,7 @@ class Model(BaseModel):
 
 
 class Stored(Model):
-    """A whole file. Its format is stated, so that a later release can migrate it."""
+    """This models a whole file. It states its format, so that a later release can migrate it."""
 
     format: int = FORMAT
 

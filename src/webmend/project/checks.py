@@ -1,4 +1,4 @@
-"""`repair/checks.py`: the project's own semantic checks."""
+"""This module loads `repair/checks.py`, the project's own semantic checks."""
 
 import runpy
 import traceback
@@ -9,7 +9,7 @@ from typing import Any
 
 from webmend.errors import UsageError
 
-# Given a record's typed values, yields a field's name and what is wrong with it.
+# A check takes a record's typed values, and yields pairs of a field's name and its problem.
 RecordCheck = Callable[[dict[str, Any]], Iterable[tuple[str, str]] | None]
 ProjectCheck = Callable[[str, str, dict[str, Any]], Iterable[tuple[str, str]] | None]
 SHAPE = "define check(site, family, record), and have it yield pairs of a field and a reason"

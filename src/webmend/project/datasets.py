@@ -1,4 +1,4 @@
-"""`datasets/<name>.yaml`: several families' records as one table."""
+"""`datasets/<name>.yaml` combines several families' records into one table."""
 
 from pathlib import Path
 from typing import Annotated, Self

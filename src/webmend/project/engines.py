@@ -1,4 +1,4 @@
-"""Engines: the named ways in which a site's pages can be retrieved."""
+"""Engines are the named ways in which a site's pages can be retrieved."""
 
 import hashlib
 import re
@@ -42,7 +42,7 @@ def _sendable(pairs: dict[str, str]) -> dict[str, str]:
 
 def _proxy(value: str) -> str:
     if not PROXY.fullmatch(value):
-        raise invalid("that is no proxy address", "write http://HOST:PORT, or ${VARIABLE}")
+        raise invalid("that is not a proxy address", "write http://HOST:PORT, or ${VARIABLE}")
     return value
 
 
@@ -51,7 +51,7 @@ Pairs = Annotated[dict[str, str], AfterValidator(_sendable)]
 
 
 class Sending(Model):
-    """What goes with a request, whichever engine makes it."""
+    """These settings go with a request, whichever engine makes it."""
 
     headers: Pairs = {}
     cookies: Pairs = {}
@@ -64,7 +64,7 @@ class Connection(Sending):
 
 
 class Browsing(Model):
-    """What a browser does on a page before it is read, in this order."""
+    """A browser does these things on a page, in this order, before the page is read."""
 
     click: Annotated[list[Locator], OneOrMany] = Setting([], max_length=10)
     wait_for: Locator | None = Setting(None, description="An element to wait for: CSS or XPath")
@@ -74,7 +74,7 @@ class Browsing(Model):
 
 class Engine(Connection, Browsing):
     kind: Literal["http", "browser"] = "http"
-    cost: float = Setting(1.0, gt=0, description="Of one attempt; plain HTTP costs 1")
+    cost: float = Setting(1.0, gt=0, description="The cost of one attempt; plain HTTP costs 1")
     budget: int | None = Setting(None, ge=0, description="Attempts in one crawl")
     handler: str | None = Setting(None, description="Import path of a Scrapy download handler")
     settings: dict[str, Any] = Setting({}, description="Scrapy settings that the handler needs")
@@ -104,16 +104,16 @@ class Engine(Connection, Browsing):
 
     @property
     def version(self) -> str:
-        """Changes with whatever changes a request. Variables count by name, never by value."""
+        """Hash the settings that affect a request. Variables count by name, never by value."""
         settings = self.model_dump_json(exclude_defaults=True, exclude={"cost", "budget"})
         return hashlib.sha256(settings.encode()).hexdigest()[:8]
 
     def under(self, other: Model) -> Self:
-        """With the settings that `other` gives in place of its own; headers and cookies add up."""
+        """Return a copy that `other`'s settings override. Headers and cookies are merged."""
         given = other.model_dump(exclude_defaults=True, include=set(type(self).model_fields))
         added = {key: getattr(self, key) | given.get(key, {}) for key in ("headers", "cookies")}
         return self.model_copy(update=given | added)
 
     def over(self, shared: Connection) -> Self:
-        """With the site's settings wherever it has none of its own."""
+        """Return a copy that takes the site's settings wherever it has none of its own."""
         return self.under(shared).under(self)

@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old content or the new, never a part."""
+"""These functions write a file so that a crash leaves the old content or the new, never a part."""
 
 import uuid
 from collections.abc import Iterator

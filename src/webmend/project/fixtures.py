@@ -1,4 +1,4 @@
-"""`fixtures/<site>/<family>/<id>/`: a page and the values that it is known to hold."""
+"""A fixture, in `fixtures/<site>/<family>/<id>/`, is a page and the values it is known to hold."""
 
 import gzip
 import hashlib
@@ -23,7 +23,7 @@ class Recorded(Stored):
     fetched_at: AwareDatetime
     content_type: str
     origin: Origin
-    version: int = 0  # of the selectors that read it; earlier ones need not fit this page
+    version: int = 0  # These selectors read it. Earlier versions need not fit this page.
     records: list[dict[str, Any]] = []
     links: dict[str, list[str]] = {}
 
@@ -36,7 +36,7 @@ class Fixture:
 
     @classmethod
     def new(cls, recorded: Recorded, body: bytes) -> "Fixture":
-        """The id comes from the content, so that adding a fixture never overwrites another."""
+        """Make a fixture with an id from its content, so that it never overwrites another."""
         facts = recorded.model_dump_json(include={"url", "records", "links"}).encode()
         return cls(hashlib.sha256(facts + body).hexdigest()[:12], recorded, body)
 
@@ -53,7 +53,7 @@ class Fixture:
             raise UsageError(f"cannot be read: {error}", RESTORE, path) from None
 
     def files(self) -> dict[str, bytes]:
-        """Its files, by their paths below the family's fixture folder."""
+        """Return the fixture's files by their paths below the family's fixture folder."""
         return {
             f"{self.id}/{PAGE}": gzip.compress(self.body, mtime=0),
             f"{self.id}/{VALUES}": self.recorded.model_dump_json(indent=1).encode() + b"\n",

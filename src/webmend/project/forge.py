@@ -1,4 +1,4 @@
-"""Where pull requests are opened, as `repair/policy.yaml` gives it."""
+"""The `forge` setting in `repair/policy.yaml` says where pull requests are opened."""
 
 import os
 import re
@@ -14,7 +14,7 @@ GITHUB = "https://github.com"
 
 
 class ForgeSettings(Model):
-    """GitHub, or Gitea and Forgejo."""
+    """A forge is a GitHub, Gitea or Forgejo server."""
 
     kind: Literal["github", "gitea", "forgejo"]
     repository: str = Setting(description="OWNER/NAME")
@@ -42,7 +42,7 @@ class ForgeSettings(Model):
     @field_validator("token_env")
     @classmethod
     def _a_name(cls, name: str | None) -> str | None:
-        # Capitals only: a token pasted here would pass for a name, and be repeated in messages.
+        # Only capitals pass, or a pasted token would count as a name and appear in messages.
         if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
             fix = "put the token in an environment variable, and its name here, in capitals"
             raise invalid("token_env is not a variable's name", fix)
@@ -63,13 +63,13 @@ class ForgeSettings(Model):
         return self.token_env or f"{self.kind.upper()}_TOKEN"
 
     def token(self) -> str:
-        """Empty if it is not set."""
+        """Return the token, or an empty string if it is not set."""
         token = os.environ.get(self.token_variable, "").strip()
         remember(token)
         return token
 
     def git_environment(self) -> dict[str, str]:
-        """Has git offer the token to this forge alone, from no file and no command line."""
+        """Return variables that give git the token for this forge alone, in no file or argument."""
         if not (token := self.token()):
             return {}
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)

@@ -1,4 +1,4 @@
-"""Where a project keeps its files, and the way to each one's model."""
+"""This module knows where a project keeps its files, and loads each one as its model."""
 
 import os
 import re
@@ -26,7 +26,7 @@ Version = TypeVar("Version", Selectors, Strategy)
 
 @dataclass(frozen=True)
 class Project:
-    """A project's folder. Nothing but its checks is cached, so every call sees today's files."""
+    """This is a project's folder. Only its checks are cached, so each call sees current files."""
 
     root: Path
     scratch: bool = False  # a trial copy, which never shares its state
@@ -37,7 +37,7 @@ class Project:
 
     @classmethod
     def find(cls, start: Path | None = None) -> "Project":
-        """The project that holds `start`, or the current folder."""
+        """Return the project that contains `start`, which by default is the current folder."""
         start = (start or Path.cwd()).resolve()
         if not start.is_dir():
             raise UsageError(f"there is no folder {start}", "check --project")
@@ -50,7 +50,7 @@ class Project:
 
     @property
     def state(self) -> Path:
-        """The ledger, kept pages and cases. Several machines can share one through the variable."""
+        """Return the folder of the ledger, pages and cases. WEBMEND_STATE can share it."""
         shared = os.environ.get("WEBMEND_STATE")
         return Path(shared).resolve() if shared and not self.scratch else self.root / ".webmend"
 
@@ -74,7 +74,7 @@ class Project:
         return yamlfile.load(self.site_path(name), Site)
 
     def families(self, site: str | None = None) -> list["Family"]:
-        """The families that have selectors, of one site or of all."""
+        """Return the families that have selectors, of one site or of all."""
         folders = sorted(path for path in self.root.glob("selectors/*/*") if path.is_dir())
         found = [Family(self, folder.parent.name, folder.name) for folder in folders]
         if site and site not in (known := {*self.site_names(), *(f.site for f in found)}):
@@ -82,14 +82,14 @@ class Project:
         return [family for family in found if site in (None, family.site)]
 
     def versioned_families(self) -> list["Family"]:
-        """The families that have selectors or strategies."""
+        """Return the families that have selectors or strategies."""
         folders = (p for top in ("selectors", "spiders") for p in self.root.glob(f"{top}/*/*/"))
         return [
             Family(self, *names) for names in sorted({(p.parent.name, p.name) for p in folders})
         ]
 
     def family(self, reference: str) -> "Family":
-        """The family that a user names as SITE/FAMILY."""
+        """Return the family that a user names as SITE/FAMILY."""
         known = {str(family): family for family in self.versioned_families()}
         if reference not in known:
             raise UsageError(f"there is no family '{reference}'", suggest(reference, known))
@@ -106,7 +106,7 @@ class Project:
 
 @dataclass(frozen=True)
 class Track(Generic[Version]):
-    """A folder of immutable versions and their rollout: a family's selectors, or its strategies."""
+    """A track holds a family's immutable selector or strategy versions, and their rollout."""
 
     kind: Literal["selectors", "strategy"]
     folder: Path
@@ -136,14 +136,14 @@ class Track(Generic[Version]):
         return rollout if rollout.previous else rollout.model_copy(update={"previous": earlier})
 
     def live_versions(self) -> list[int]:
-        """The stable version, the canary, and any later one that is still to be rolled out."""
+        """Return the stable version, the canary, and any later one yet to be rolled out."""
         rollout = self.rollout()
         return [v for v in self.versions() if v >= rollout.stable and v not in rollout.rolled_back]
 
 
 @dataclass(frozen=True)
 class Family:
-    """One kind of page on one site. Its files need not exist yet."""
+    """A family is one kind of page on one site. Its files need not exist yet."""
 
     project: Project
     site: str
@@ -173,14 +173,14 @@ class Family:
 
     @property
     def is_watched(self) -> bool:
-        """Whether it is a callback of a spider that is written in Python, and no file reads it."""
+        """Tell whether this is a Python spider's callback, with no site file or selectors."""
         return not self.project.site_path(self.site).exists() and not self.selectors.versions()
 
     def track(self, kind: str) -> Track[Selectors] | Track[Strategy]:
         return self.strategies if kind == "strategy" else self.selectors
 
     def schema(self) -> Schema:
-        """Empty for a family that only yields links."""
+        """Return the schema, which is empty for a family that only yields links."""
         return yamlfile.load(self.schema_path, Schema) if self.schema_path.exists() else Schema()
 
     def require_selectors(self) -> None:
@@ -189,7 +189,7 @@ class Family:
             raise UsageError(f"{self} has no selectors", fix, self.selectors.path(1))
 
     def locale(self) -> str | None:
-        """The site's. A spider that is written in Python has no site file, and so none."""
+        """Return the site's locale, or None for a Python spider, which has no site file."""
         has_file = self.project.site_path(self.site).exists()
         return self.project.site(self.site).locale if has_file else None
 
@@ -198,11 +198,11 @@ class Family:
         return partial(check, self.site, self.name) if check else None
 
     def fixtures(self) -> list[Fixture]:
-        """Those that are not retired."""
+        """Return the fixtures that are not retired."""
         folders = sorted(path.parent for path in self.fixture_folder.glob(f"*/{VALUES}"))
         return [Fixture.read(folder) for folder in folders if not (folder / RETIRED).exists()]
 
     def fixture_files(self, fixture: Fixture) -> dict[str, bytes]:
-        """A fixture's files, by their paths in the project."""
+        """Return a fixture's files by their paths in the project."""
         folder = self.project.relative(self.fixture_folder)
         return {f"{folder}/{name}": content for name, content in fixture.files().items()}

@@ -1,4 +1,4 @@
-"""The language models that may propose, as `repair/policy.yaml` gives them."""
+"""The `model` setting in `repair/policy.yaml` names the language models that may propose."""
 
 import os
 from typing import Annotated, Any, Literal, Self
@@ -13,7 +13,7 @@ Dollars = Annotated[float, Setting(ge=0, allow_inf_nan=False)]
 
 
 class Prices(Model):
-    """US dollars for a million tokens. The defaults are placeholders, not any provider's tariff."""
+    """Prices are US dollars per million tokens. The defaults are placeholders, not a tariff."""
 
     input: Dollars = 3.0
     output: Dollars = 15.0
@@ -34,7 +34,7 @@ class Endpoint(Model):
     @classmethod
     def _http(cls, url: str | None) -> str | None:
         if url and not url.startswith(("http://", "https://")):
-            raise invalid("base_url is no HTTP address", "start it with https:// or http://")
+            raise invalid("base_url is not an HTTP address", "start it with https:// or http://")
         return url
 
     @field_validator("key_env")
@@ -57,14 +57,14 @@ class Endpoint(Model):
 
     @property
     def key(self) -> str | None:
-        """None if it is missing. OpenAI's own key never goes to another server unasked."""
+        """Return the key, or None if unset. Another server gets OpenAI's key only by `key_env`."""
         if self.provider == "openai" and self.base_url and not self.key_env:
             return ""
         return os.environ.get(self.key_variable) or None
 
 
 class Budget(Model):
-    """A call that could pass a limit is not made. Days are in UTC."""
+    """A call that could exceed a limit is not made. Days are in UTC."""
 
     case_dollars: Dollars = 2.0
     day_dollars: Dollars = 10.0
@@ -73,14 +73,14 @@ class Budget(Model):
 
 
 class ModelPolicy(Model):
-    """Which endpoints to ask, in which order, and what they may cost."""
+    """This says which endpoints to ask, in which order, and what they may cost."""
 
     model_config = OR_A_STRING
 
     endpoints: list[Endpoint] = Setting([Endpoint()], min_length=1)
     targets: Literal["open", "all"] = Setting("open", description="all: a second opinion as well")
     budget: Budget = Budget()
-    page_characters: int = Setting(20_000, ge=500, description="Of one page's compact view")
+    page_characters: int = Setting(20_000, ge=500, description="The size of one page's view")
     max_output_tokens: int = Setting(4000, ge=1, le=20_000)
 
     @model_validator(mode="before")

@@ -1,4 +1,4 @@
-"""`repair/policy.yaml`: who proposes, when an alarm sounds, and how a change goes out."""
+"""`repair/policy.yaml` says who proposes, when an alarm is raised, and how a change rolls out."""
 
 from typing import Annotated, Literal
 
@@ -10,16 +10,15 @@ from webmend.project.base import Model, Stored, invalid, name_or_import_path, su
 from webmend.project.forge import ForgeSettings
 from webmend.project.models import ModelPolicy
 
+PROPOSERS = {"builtin": "builtin", "model": "model", "claude": "model"}
+
 
 class RoutingRules(Model):
-    """How fast evidence fades and how often cheaper engines are probed."""
+    """These rules set how fast evidence fades and how often cheaper engines are tried again."""
 
-    half_life_days: float = Setting(7, gt=0, le=3650, description="An attempt then counts half")
+    half_life_days: float = Setting(7, gt=0, le=3650, description="An attempt this old counts half")
     patience: int = Setting(3, ge=2, le=20, description="Failures before an engine is put last")
     probe_every: int = Setting(20, ge=2, description="One page in this many tries it first again")
-
-
-PROPOSERS = {"builtin": "builtin", "model": "model", "claude": "model"}
 
 
 def _proposer(name: str) -> str:
@@ -41,11 +40,11 @@ Share = Annotated[float, Setting(ge=0, le=1)]
 
 
 class Thresholds(Model):
-    failing_share: Share = Setting(0.02, description="Of a family's records, may fail quietly")
-    failing_count: int = Setting(20, ge=1, description="This many failures are never quiet")
-    lost_share: Share = Setting(0.3, description="Of a field's values, links or rows, may vanish")
-    changed_share: Share = Setting(0.3, description="Of known records, may change their text")
-    unretrieved_share: Share = Setting(0.2, description="Of a family's pages, may be given up on")
+    failing_share: Share = Setting(0.02, description="Share of records that may fail with no alarm")
+    failing_count: int = Setting(20, ge=1, description="This many failures raise an alarm")
+    lost_share: Share = Setting(0.3, description="Share of values, links or rows that may go")
+    changed_share: Share = Setting(0.3, description="Share of known records whose text may change")
+    unretrieved_share: Share = Setting(0.2, description="Share of pages that may go unretrieved")
     min_records: int = Setting(4, ge=1, description="Fewer records than this show no shift")
 
 
@@ -54,7 +53,7 @@ class CanaryRules(Model):
         [0.25, 1.0], min_length=1, description="The shares of URLs that a canary takes in turn"
     )
     min_pages: int = Setting(5, ge=1, description="Pages that a canary reads before it is judged")
-    max_failing: Share = Setting(0.05, description="Of those pages, may fail")
+    max_failing: Share = Setting(0.05, description="Share of those pages that may fail")
 
 
 class Webhook(Model):

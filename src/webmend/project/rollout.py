@@ -1,4 +1,4 @@
-"""`rollout.yaml`: which version of a family's selectors or strategy a crawl uses."""
+"""`rollout.yaml` says which version of a family's selectors or strategy a crawl uses."""
 
 import zlib
 from typing import Self
@@ -15,7 +15,7 @@ class Canary(Model):
     case: str | None = None
 
     def takes(self, url: str) -> bool:
-        """A URL stays in or out from run to run, and a wider slice holds the narrower one."""
+        """Tell whether the URL is in the canary. It stays in across runs and as the share grows."""
         return zlib.crc32(url.encode()) % 10_000 < self.share * 10_000
 
 
@@ -36,7 +36,7 @@ class Rollout(Stored):
         return self
 
     def in_use(self) -> list[int]:
-        """The versions that a crawl loads: the stable one and the canary."""
+        """Return the versions that a crawl loads: the stable one and the canary."""
         return sorted({self.stable, self.canary.version if self.canary else 0} - {0})
 
     def version_for(self, url: str) -> int:
@@ -52,7 +52,7 @@ class Rollout(Stored):
         return self.model_copy(update={"stable": version, "canary": None, "previous": previous})
 
     def restored(self) -> Self:
-        """Without its canary or, if it has none, back on the previous stable version."""
+        """Withdraw the canary or, if there is none, go back to the previous stable version."""
         if self.canary:
             withdrawn = [*self.rolled_back, self.canary.version]
             return self.model_copy(update={"canary": None, "rolled_back": withdrawn})

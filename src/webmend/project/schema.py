@@ -1,4 +1,4 @@
-"""`schema.yaml`: what a family's fields mean. Only people edit it."""
+"""`schema.yaml` says what a family's fields mean. Only people edit it."""
 
 import re
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ TypeName = Annotated[str, AfterValidator(_type_name), name_or_import_path(built_
 
 
 class Unless(Model):
-    """Required, except in a record whose other fields hold these values."""
+    """The field is required, except in a record whose other fields hold these values."""
 
     unless: dict[str, Annotated[list[str], OneOrMany]]
 
@@ -55,7 +55,7 @@ class Field(Model):
 
     @property
     def meaning(self) -> str:
-        """The field's name and description in lower case, less what the description rules out."""
+        """Return the name and description in lower case, less what the description rules out."""
         return _meaning(self._name, self.description)
 
     def required_in(self, record: Mapping[str, object]) -> bool:

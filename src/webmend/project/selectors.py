@@ -1,4 +1,4 @@
-"""`v<N>.yaml` under `selectors/`: where a family's values and links stand on its pages."""
+"""`v<N>.yaml` under `selectors/` says where a family's values and links are on its pages."""
 
 import re
 from datetime import UTC, datetime
@@ -24,7 +24,7 @@ from webmend.page.embedded import Document
 from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, suggest
 
 MAX_LENGTH = 1000
-MAX_NESTING = 8  # of predicates: each level can double the work, even on an empty page
+MAX_NESTING = 8  # Each level of predicates can double the work, even on an empty page.
 NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
 # libxml2 notices an unknown function only on a page that reaches the call.
 FUNCTIONS = frozenset(
@@ -78,7 +78,7 @@ XPath = Annotated[Short, AfterValidator(_xpath)]
 
 
 class Selector(Model):
-    """Where one thing stands. In a file, a bare string is an XPath."""
+    """A selector says where one thing is on a page. In a file, a bare string is an XPath."""
 
     model_config = OR_A_STRING
 
@@ -121,7 +121,7 @@ class Selector(Model):
 
 
 class Layout(Model):
-    """One way in which a family's pages are built."""
+    """A layout is one way in which a family's pages are built."""
 
     when: Selector | None = None
     since: datetime | None = Setting(None, description="Only for pages fetched from then on")
@@ -137,7 +137,7 @@ class Layout(Model):
 
 
 class Selectors(Stored):
-    """One immutable version. A page uses the first layout whose guards hold, and no other."""
+    """This is one immutable version. A page uses only the first layout whose guards hold."""
 
     layouts: list[Layout] = Setting(min_length=1)
 

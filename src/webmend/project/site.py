@@ -1,4 +1,4 @@
-"""`spiders/<site>.yaml`: where a crawl starts, which pages it knows, and how gently it goes."""
+"""`spiders/<site>.yaml` says where a crawl starts, which pages it knows, and how fast it goes."""
 
 import re
 from datetime import UTC, datetime
@@ -36,6 +36,7 @@ SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
 }
 CRON_FIX = 'write minute, hour, day, month and weekday in quotes, such as "0 6 * * *"'
+HOST = re.compile(r"(\*\.)?[\w.-]+(:\d+)?")
 
 
 class Schedule(Model):
@@ -58,7 +59,7 @@ class Schedule(Model):
                 raise CronSimError("it needs five fields")
             CronSim(value, datetime.now(UTC))
         except CronSimError as error:
-            raise invalid(f"'{value}' is no cron line: {str(error).lower()}", CRON_FIX) from None
+            raise invalid(f"'{value}' is not a cron line: {str(error).lower()}", CRON_FIX) from None
         return value
 
     @field_validator("timezone")
@@ -73,45 +74,41 @@ class Schedule(Model):
         return value
 
 
-HOST = re.compile(r"(\*\.)?[\w.-]+(:\d+)?")
-
-
-@lru_cache(maxsize=1024)  # asked for at each step of a URL's way
+@lru_cache(maxsize=1024)  # A crawl asks for each URL's host many times.
 def host_of(url: str) -> str | None:
-    """A web address's host, with its port unless that is the usual one. None for anything else."""
+    """Return the host, with its port if unusual, or None if the URL is not a web address."""
     try:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             return None
-        name = (
-            parts.hostname if parts.hostname.isascii() else parts.hostname.encode("idna").decode()
-        )
+        name = parts.hostname
+        name = name if name.isascii() else name.encode("idna").decode()
         return name if parts.port in (None, 80, 443) else f"{name}:{parts.port}"
     except ValueError:
         return None
 
 
 def target_of(url: str) -> str:
-    """The path and query: what patterns are searched in."""
+    """Return the URL's path and query, which is what patterns are searched in."""
     parts = urlsplit(url)
     return (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
 
 
 def line_with(text: str, site_file: Path) -> int | None:
-    """For a fault that only shows once the file has been read."""
+    """Return the first line with this text, to locate a fault that shows only after loading."""
     lines = site_file.read_bytes().splitlines() if site_file.exists() else []
     return next((number for number, line in enumerate(lines, 1) if text.encode() in line), None)
 
 
 def _web_address(value: str) -> str:
     if not host_of(value):
-        raise invalid(f"'{value}' is no web address", "write it as https://HOST/PATH")
+        raise invalid(f"'{value}' is not a web address", "write it as https://HOST/PATH")
     return value
 
 
 def _host(value: str) -> str:
     if not HOST.fullmatch(value):
-        raise invalid(f"'{value}' is no host", "write example.com, or '*.example.com' in quotes")
+        raise invalid(f"'{value}' is not a host", "write example.com, or '*.example.com' in quotes")
     return value.lower()
 
 
@@ -142,14 +139,14 @@ class Politeness(Model):
 
     @property
     def patience(self) -> float:
-        """Room for one pause of `max_wait`, and for the requests on either side of it."""
+        """Return enough seconds for one pause of `max_wait` and the requests around it."""
         return self.max_wait * 1.1
 
 
 class FamilyRule(Model):
     match: Pattern = Setting(description="Searched for in the URL's path and query")
     markers: Annotated[list[Selector], OneOrMany] = Setting(
-        [], description="Any one of them vouches for a page"
+        [], description="A page that matches any of these passes the page check"
     )
 
 
@@ -180,7 +177,7 @@ class Site(Connection, Stored):
     )
     @classmethod
     def _kinds_by_name(cls, data: Any) -> Any:
-        """`engines: [http]` will do, and an engine called `browser` is one."""
+        """Accept a list such as `[http]`, and give an engine named `browser` that kind."""
         if isinstance(data, list) and all(isinstance(name, str) for name in data):
             for index, name in enumerate(data):
                 if name not in COSTS:
@@ -201,7 +198,7 @@ class Site(Connection, Stored):
         return next((name for name, rule in self._patterns if _found(rule, target)), None)
 
     def covers(self, url: str) -> bool:
-        """Whether the URL is on one of the site's hosts."""
+        """Tell whether the URL is on one of the site's hosts."""
         host = host_of(url)
         return host is not None and (
             host.removeprefix("www.") in self._own_hosts

@@ -1,4 +1,4 @@
-"""`v<N>.yaml` under `spiders/<site>/<family>/`: how one family's pages are retrieved."""
+"""`v<N>.yaml` under `spiders/<site>/<family>/` says how one family's pages are retrieved."""
 
 from typing import Annotated, Self
 from urllib.parse import urljoin
@@ -16,7 +16,7 @@ PLACEHOLDER = regex.compile(r"\{(\w+)\}")
 
 
 class Api(Model):
-    """The call that a page makes for its data, to be fetched in the page's place."""
+    """This is the call that a page makes for its data. It is fetched in place of the page."""
 
     match: Pattern = Setting(description="Searched for in the page's path and query")
     url: str = Setting(description="The API's address, with {1} or {name} for a group of `match`")
@@ -31,7 +31,7 @@ class Api(Model):
         return self
 
     def address_for(self, page_url: str) -> str | None:
-        """None for a page that the pattern does not fit."""
+        """Return the API's URL for a page, or None if the pattern does not match the page."""
         found = regex.search(self.match, target_of(page_url), timeout=1)
         if not found:
             return None
@@ -42,16 +42,16 @@ class Api(Model):
 
 
 class Strategy(Sending, Browsing, Stored):
-    """Settings that a family lays over its site's engines.
+    """A strategy holds a family's settings, which override those of its site's engines.
 
-    A model may have proposed it, so `${NAME}` means nothing here: it must not reach for secrets.
+    A model may have proposed it, so `${NAME}` is not expanded here: it must not reach secrets.
     """
 
     engines: Annotated[list[Name], OneOrMany] = Setting([], description="Only these, in this order")
     delay: float = Setting(0, ge=0, le=60, description="Slows the site's pace; never quickens it")
     api: Api | None = None
     markers: Annotated[list[Selector], OneOrMany] = Setting(
-        [], description="Any one vouches for a page, such as a shell that embeds its data"
+        [], description="A page that matches any of these passes, even a shell that embeds its data"
     )
 
     @model_validator(mode="after")

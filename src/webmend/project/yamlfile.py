@@ -1,11 +1,11 @@
-"""YAML files to models and back, with errors that name the file, the line and the fix.
+"""This module reads and writes YAML files as models. Errors name the file, line and fix.
 
 Scalars are read as text and the model gives them their types, so YAML never turns `no` into
 false or `0123` into 83.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -14,8 +14,7 @@ import yaml
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from webmend.errors import UsageError
-from webmend.project.base import Stored
-from webmend.project.yaml_errors import SYNTAX_FIX, in_words, leftover
+from webmend.project.base import Stored, suggest
 
 MAX_BYTES = 1_000_000
 MAX_FAULTS = 50
@@ -26,7 +25,22 @@ T = TypeVar("T")
 Keys = tuple[str | int, ...]
 NULLS = ("", "~", "null", "Null", "NULL")
 UNQUOTED_HASH = re.compile(r": +#[A-Za-z_][\w-]*")
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # building one is slow
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # Building one is slow.
+SYNTAX_FIX = "indent with spaces, and quote a value that holds ': ' or ' #', or any of [ ] { } , @"
+# Editors, chat windows and git leave these in a line, and the parser's message misses the cause.
+STRAY_TEXT = (
+    (r"^ *\t", "a tab in the indentation", "indent with spaces"),
+    (r"^```", "a Markdown fence", "delete the lines of ```"),
+    (r"^(<{7}|={7}|>{7})", "a conflict marker of git", "finish the merge"),
+    (r"(^[ -]*|:)[\xa0\u2007\u202f\u3000]", "a non-breaking space", "type a plain space there"),
+    (r"(: |- |\[)[“”‘’]", "a typographic quote", "type ' or \" in its place"),
+)
+SHAPES = {
+    "dict_type": "write key: value pairs here",
+    "model_type": "write key: value pairs here",
+    "list_type": "write a list, as [a, b] or as lines that start with '- '",
+    "string_type": "write one piece of text, in quotes if it starts with [ or {",
+}
 
 
 def load(path: Path, model: type[T], context: dict[str, Any] | None = None) -> T:
@@ -51,7 +65,7 @@ def parse(content: bytes, model: type[T], path: Path, context: dict[str, Any] | 
 
 
 def dump(model: BaseModel) -> bytes:
-    """The file for a model, without what is default."""
+    """Return a model as YAML, leaving out default values."""
     data = model.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     if isinstance(model, Stored):
         data = {"format": model.format} | data
@@ -59,7 +73,7 @@ def dump(model: BaseModel) -> bytes:
 
 
 class _Document:
-    """Plain data built from parser events, with the line of every key."""
+    """This builds plain data from parser events, and remembers the line of every key."""
 
     def __init__(self, content: bytes, path: Path) -> None:
         self.path = path
@@ -76,7 +90,11 @@ class _Document:
         except yaml.MarkedYAMLError as error:
             mark = error.context_mark or error.problem_mark
             line = mark.line + 1 if mark else 1
-            cause, fix, line = leftover(self.text, line) or (str(error.problem), SYNTAX_FIX, line)
+            cause, fix, line = _stray_text(self.text, line) or (
+                str(error.problem),
+                SYNTAX_FIX,
+                line,
+            )
             raise UsageError(f"invalid YAML: {cause}", fix, path, line) from None
         except yaml.reader.ReaderError as error:
             line = content[: error.position].count(b"\n") + 1
@@ -150,7 +168,7 @@ class _Document:
         return mapping
 
     def explain(self, error: ValidationError) -> UsageError:
-        """The most specific of pydantic's complaints, with those about other places."""
+        """Return the most specific of pydantic's errors, with those about other places attached."""
         located = [
             (self._written((*detail["loc"], *detail.get("ctx", {}).get("at", ()))), detail)
             for detail in error.errors()
@@ -158,7 +176,7 @@ class _Document:
         located.sort(key=lambda pair: (pair[1]["type"] != "webmend", -len(pair[0])))
         faults: dict[Keys, UsageError] = {}
         for keys, detail in located[:MAX_FAULTS]:
-            # A union gives a complaint for each member, and the deepest is the one to hear.
+            # A union gives an error for each member, and the deepest is the most useful.
             if detail["type"] == "missing" or not any(k[: len(keys)] == keys for k in faults):
                 faults.setdefault(keys, self._fault(keys, detail))
         first, *others = faults.values()
@@ -166,19 +184,43 @@ class _Document:
         return first
 
     def _fault(self, keys: Keys, detail: Any) -> UsageError:
-        problem, fix = in_words(detail)
+        problem, fix = _in_words(detail)
         where = ".".join(map(str, keys))
         problem, line = f"{where}: {problem}" if where else problem, self.lines[keys]
         if self.data == {}:
             problem = "is empty"
-        elif (cause := leftover(self.text, line)) and cause[2] == line:
+        elif (cause := _stray_text(self.text, line)) and cause[2] == line:
             problem, fix = f"{problem} (the line has {cause[0]})", cause[1]
         return UsageError(problem, fix, self.path, line)
 
     def _written(self, loc: Keys) -> Keys:
-        """The part of an error's location that stands in the file."""
+        """Return the part of an error's location that exists in the file."""
         keys: Keys = ()
         for part in loc:
             if (*keys, part) in self.lines:
                 keys = (*keys, part)
         return keys
+
+
+def _stray_text(lines: Sequence[str], near: int) -> tuple[str, str, int] | None:
+    """Return the problem, fix and line if line `near`, or one next to it, shows the cause."""
+    for number, line in enumerate(lines[: near + 1], 1):
+        for pattern, problem, fix in STRAY_TEXT if number >= near - 1 else ():
+            if re.search(pattern, line):
+                return problem, fix, number
+    return None
+
+
+def _in_words(detail: Any) -> tuple[str, str]:
+    """Return the problem and the fix for one of pydantic's errors."""
+    kind, given = detail["type"], detail["input"]
+    if kind == "webmend":
+        return detail["ctx"]["problem"], detail["ctx"]["fix"]
+    if kind == "missing":
+        return f"'{detail['loc'][-1]}' is missing", f"add '{detail['loc'][-1]}: ...'"
+    if given is None:
+        return "has no value", "give it one or remove the line; quote a value that starts with #"
+    fix = SHAPES.get(kind) or detail["msg"].replace("Input", "it")
+    if kind == "literal_error":
+        fix = suggest(str(given).lower(), re.findall(r"'([^']*)'", detail["ctx"]["expected"]))
+    return f"{given!r:.80} is not valid here", fix

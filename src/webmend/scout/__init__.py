@@ -1,1 +1,1 @@
-"""The scout: from a URL and what is wanted to a reviewed change that crawls the site."""
+"""The scout investigates a new site and drafts a reviewable change that crawls it."""

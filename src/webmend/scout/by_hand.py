@@ -1,4 +1,4 @@
-"""For an engineer who investigates by hand: one probe, a skill's test, and a skill of their own."""
+"""These functions let an engineer run one probe, test a skill, or record a new skill."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -38,7 +38,7 @@ def run_probe(project: Project, name: str, url: str) -> ProbeResult:
 
 
 def verify(project: Project, name: str, target: KnownRecord | None) -> Verified:
-    """On the given page or, for a skill that was learnt on one of the project's sites, there."""
+    """Test a skill on the given page, or else on the project's site where it was learnt."""
     library = Library(project)
     try:
         skill = library.get(name)
@@ -50,10 +50,10 @@ def verify(project: Project, name: str, target: KnownRecord | None) -> Verified:
         return Verified(name, True, "well formed; give a URL and --examples to test it on a site")
     with visiting(project, page.url) as visitor:
         applies = skill.playbook.applies_to(observe(visitor, page.url))
-        finding = follow(skill, visitor, page.url, list(page.values.values()))
-    if applies or not target:  # a page of another kind says nothing about the skill
-        library.record(skill, passed=finding.found, reason=finding.summary)
-    return Verified(name, finding.found, finding.summary, page.url)
+        result = follow(skill, visitor, page.url, list(page.values.values()))
+    if applies or not target:  # A page of another kind says nothing about the skill.
+        library.record(skill, passed=result.found, reason=result.summary)
+    return Verified(name, result.found, result.summary, page.url)
 
 
 def record_skill(
@@ -64,25 +64,19 @@ def record_skill(
     checks: Sequence[str],
     dead_ends: Sequence[str],
 ) -> Case:
-    """It applies where the page's signals show, and is offered only if it works on that page."""
+    """Offer a skill for pages with this page's signals, provided that it works on this page."""
     try:
         front = FrontMatter(name=name, description=description)
     except ValidationError:
         fix = "use a-z, 0-9 and single hyphens, and describe it in 1,024 characters with no < or >"
-        raise UsageError("that name or description cannot be a skill's", fix) from None
-    ends = [
-        DeadEnd(probe=_probe_name(p), why=why)
-        for end in dead_ends
-        for p, _, why in [end.partition("=")]
-    ]
+        raise UsageError("the skill's name or description is not valid", fix) from None
+    pairs = (end.partition("=") for end in dead_ends)
+    ends = [DeadEnd(probe=_probe_name(probe), why=why) for probe, _, why in pairs]
     probes = list(map(_probe_name, checks))
     with visiting(project, page.url) as visitor:
         signals = sorted(observe(visitor, page.url))
-        tested = Tested(
-            on=now().date(),
-            target=f"a page that shows {', '.join(signals)}",
-            site=site_of(project, page.url),
-        )
+        target = f"a page that shows {', '.join(signals)}"
+        tested = Tested(on=now().date(), target=target, site=site_of(project, page.url))
         playbook = Playbook(
             applies=signals,
             inputs=["a URL", "its known-good values"],
@@ -92,27 +86,25 @@ def record_skill(
             tested=tested,
         )
         skill = written_up(front, playbook)
-        finding = follow(skill, visitor, page.url, list(page.values.values()))
+        result = follow(skill, visitor, page.url, list(page.values.values()))
     case = Cases(project.state).open("skill", "skills", name, "recorded by hand")
-    if not finding.found:
-        return record_no_change(
-            project, case, NoChange(finding.summary, document(prose(finding.summary)))
-        )
-    report = document(f"It was verified: {prose(finding.summary)}.", block(skill.markdown()))
-    return offer(
-        project, case, Draft(title=f"Record the skill {name}", report=report, files=skill.files())
-    )
+    if not result.found:
+        report = document(prose(result.summary))
+        return record_no_change(project, case, NoChange(result.summary, report))
+    report = document(f"It was verified: {prose(result.summary)}.", block(skill.markdown()))
+    draft = Draft(title=f"Record the skill {name}", report=report, files=skill.files())
+    return offer(project, case, draft)
 
 
 @contextmanager
 def visiting(project: Project, url: str) -> Iterator[Visitor]:
-    """With the login and the pace of the URL's site, if the project has one."""
+    """Yield a visitor that uses the login and pace of the URL's site, if the project has it."""
     with Fetcher(project, site_of(project, url), trial=True) as fetcher:
         yield Visitor(fetcher)
 
 
 def _known_page(project: Project, skill: Skill) -> KnownRecord | None:
-    """Only a fixture's text is expected to last: prices and stock move."""
+    """Return a fixture's record with only its text fields, since prices and stock change."""
     site = skill.playbook.tested.site
     for family in project.families(site) if site in project.site_names() else ():
         lasting = [name for name, field in family.schema().fields.items() if field.kind.is_text]

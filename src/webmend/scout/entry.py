@@ -1,4 +1,4 @@
-"""Getting in: past a consent wall, through a login, or with the browser."""
+"""This module gets into a site: past a consent wall, through a login, or with the browser."""
 
 import os
 import re
@@ -13,8 +13,8 @@ from webmend.project.site import Login
 from webmend.scout.investigation import Investigation, StopError
 from webmend.skills import signals_of
 from webmend.skills.playbook import ProbeName
+from webmend.skills.visitor import OPEN
 
-OPEN = ("valid", "empty_shell")
 WAYS_IN: dict[str, ProbeName] = {
     "consent_wall": "consent",
     "blocked": "render",
@@ -29,14 +29,14 @@ NEEDS = {
 
 
 class LoginError(Exception):
-    """The investigation has to start again, logged in."""
+    """The investigation has to start again with this login."""
 
     def __init__(self, login: Login) -> None:
         self.login = login
 
 
 def enter(investigation: Investigation, urls: Sequence[str]) -> None:
-    """Open the way to these pages, of which the first has to be had."""
+    """Get past any wall or login before these pages. Stop if the first cannot be retrieved."""
     investigation.probe("fetch", urls[0])
     for url in urls:
         _pass_wall(investigation, url)
@@ -48,7 +48,11 @@ def enter(investigation: Investigation, urls: Sequence[str]) -> None:
 
 
 def locale_of(page: Page | None, schema: Schema) -> str | None:
-    """Templates ship with en-US. An example proves its dollar, but seldom its order of dates."""
+    """Return the locale that the page declares, or None.
+
+    Templates ship with en-US, so a schema with dates gets plain "en": an example proves its
+    currency, but seldom its order of day and month.
+    """
     stated = page.root.xpath("string(/html/@lang)").strip() if page else ""
     has_dates = any(field.kind.needs_country for field in schema.fields.values())
     if has_dates and stated.lower().replace("_", "-") == "en-us":
@@ -63,8 +67,8 @@ def _pass_wall(investigation: Investigation, url: str) -> None:
     if not (probe := WAYS_IN.get(fetched.outcome)) or fetched.refused:
         return
     investigation.consult(signals_of(fetched), fetched.reason)
-    if (finding := investigation.probe(probe, url)).found:
-        investigation.visitor.entry = investigation.visitor.complete(finding.strategy)
+    if (result := investigation.probe(probe, url)).found:
+        investigation.visitor.entry = investigation.visitor.complete(result.strategy)
 
 
 def _log_in(investigation: Investigation, url: str) -> None:
@@ -73,16 +77,16 @@ def _log_in(investigation: Investigation, url: str) -> None:
     if investigation.site.login or not (is_walled or assignment.inputs):
         return
     investigation.consult(signals_of(fetched), fetched.reason)
-    finding = investigation.probe("login", url)
-    if not finding.found:
-        raise StopError(finding.summary, "the form's address, under login: in the site file")
+    result = investigation.probe("login", url)
+    if not result.found:
+        raise StopError(result.summary, "the form's address, under login: in the site file")
     usual = {
         name: re.sub(r"\W", "_", f"{assignment.site}_{name}").upper()
-        for name in finding.details["inputs"]
+        for name in result.details["inputs"]
     }
     variables = assignment.inputs or usual
     if unset := [variable for variable in variables.values() if not os.environ.get(variable)]:
         needs = f"the login's values in the environment, as {' and '.join(unset)}"
-        raise StopError(f"the site is behind {finding.summary}", needs)
+        raise StopError(f"the site is behind {result.summary}", needs)
     inputs = {name: f"${{{variable}}}" for name, variable in variables.items()}
-    raise LoginError(Login(url=finding.details["form"], inputs=inputs))
+    raise LoginError(Login(url=result.details["form"], inputs=inputs))

@@ -1,4 +1,4 @@
-"""One investigation's means, and its record of what it has tried."""
+"""An investigation holds the scout's tools and a log of what it has tried."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from webmend.skills.probes import PROBES
 
 
 class DeadEndError(Exception):
-    """This approach leads nowhere. Another may."""
+    """This approach failed, but another may work."""
 
 
 class StopError(Exception):
@@ -28,7 +28,7 @@ class StopError(Exception):
 
 @dataclass(frozen=True)
 class InvestigationStep:
-    name: str  # a probe's, or a stage's
+    name: str  # the name of a probe or a stage
     passed: bool
     summary: str
 
@@ -37,7 +37,7 @@ class InvestigationStep:
 class StepLog:
     progress: Callable[[str], None] = lambda _: None
     steps: list[InvestigationStep] = field(default_factory=list)
-    followed: dict[str, Skill] = field(default_factory=dict)  # by the probe that each led to
+    followed: dict[str, Skill] = field(default_factory=dict)  # probe -> the skill that named it
 
     def note(self, name: str, summary: str, *, passed: bool = True) -> None:
         step = InvestigationStep(name, passed, scrub_text(summary))
@@ -47,7 +47,7 @@ class StepLog:
 
     @property
     def probes(self) -> list[str]:
-        """Those that were run."""
+        """Return the names of the probes that were run."""
         return list(dict.fromkeys(step.name for step in self.steps if step.name in PROBES))
 
 
@@ -56,7 +56,7 @@ class Investigation:
     project: Project
     assignment: Assignment
     case_id: str
-    site: Site  # as far as it is known
+    site: Site  # This is filled in as the investigation goes on.
     visitor: Visitor
     log: StepLog
     schema: Schema
@@ -64,7 +64,7 @@ class Investigation:
 
     @property
     def family(self) -> Family:
-        """The one that is to hold the records."""
+        """Return the family that will hold the records."""
         return Family(self.project, self.assignment.site, self.assignment.family)
 
     @property
@@ -72,7 +72,7 @@ class Investigation:
         return Library(self.project)
 
     def consult(self, signals: set[str], text: str) -> list[Skill]:
-        """The skills that apply, best first. One that says to stop is obeyed."""
+        """Return the skills that apply, best first. Raise StopError if one says to stop."""
         skills = self.library.retrieve(signals, text)
         for skill in skills:
             if stop := skill.playbook.stops_at(signals):
@@ -83,6 +83,6 @@ class Investigation:
         return skills
 
     def probe(self, name: ProbeName, url: str) -> ProbeResult:
-        finding = PROBES[name](self.visitor, url)
-        self.log.note(name, finding.summary, passed=finding.found)
-        return finding
+        result = PROBES[name](self.visitor, url)
+        self.log.note(name, result.summary, passed=result.found)
+        return result

@@ -1,4 +1,4 @@
-"""Proving a source: finding selectors in it that give the known values, or all that is required."""
+"""This module looks in one source for selectors that give the known values or required fields."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ from webmend.scout.paths.survey import Survey
 from webmend.scout.source import Source, unmet
 from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import PROBES
-from webmend.skills.visitor import PLAIN
+from webmend.skills.visitor import OPEN, PLAIN
 
 IN_BROWSER = ("api", "render")
 SEEDS, SEEDS_IN_BROWSER = 20, 5
@@ -34,18 +34,26 @@ ITEM_FINDERS: dict[ProbeName, Callable[[Page], Iterable[StructuredItem]]] = {
 }
 
 
-def from_examples(investigation: Investigation, probe: ProbeName) -> Source:
-    strategy = _strategy(investigation, probe, investigation.examples[0].url)
+def from_examples(explorer: Explorer, probe: ProbeName) -> Source:
+    investigation = explorer.investigation
+    url = investigation.examples[0].url
+    if probe in IN_BROWSER:
+        _require_scripts(investigation, [url])
+    result = PROBES[probe](investigation.visitor, url)
+    if not result.found:
+        raise DeadEndError(result.summary)
+    strategy = result.strategy
     return _learnt(investigation, probe, strategy, examples_in(investigation, strategy))
 
 
-def from_moved_examples(
-    investigation: Investigation, probe: ProbeName, explorer: Explorer
-) -> Source:
-    """For examples that are not at their addresses: further down a listing, or on a new site."""
+def from_moved_examples(explorer: Explorer, probe: ProbeName) -> Source:
+    """Find examples that are not at their URLs, but further down a listing or on a new site."""
+    investigation = explorer.investigation
     survey = _survey_for(investigation, probe, explorer)
-    survey.exhaust(lambda lead: not survey.is_slow and lead.promise >= 0)
-    pages = [s.page for s in survey.stops.values() if (s.page.json is not None) == (probe == "api")]
+    survey.exhaust(lambda entry: not survey.is_slow and entry.priority >= 0)
+    pages = [
+        s.page for s in survey.visited.values() if (s.page.json is not None) == (probe == "api")
+    ]
     placed: dict[Page, list[dict[str, Any]]] = defaultdict(list)
     for known in investigation.examples:
         values = known.values.values()
@@ -62,9 +70,9 @@ def from_moved_examples(
     return _learnt(investigation, probe, survey.strategy, own_pages or examples)
 
 
-def from_names(investigation: Investigation, probe: ProbeName, explorer: Explorer) -> Source:
-    """With no examples: the kind of page whose structured data names the most of the fields."""
-    seeds = explorer.plain.varied()[:SEEDS]
+def from_names(explorer: Explorer, probe: ProbeName) -> Source:
+    """Without examples, choose the kind of page whose structured data names the most fields."""
+    investigation, seeds = explorer.investigation, explorer.plain.varied()[:SEEDS]
     if probe in IN_BROWSER:
         _require_scripts(investigation, seeds)
         seeds = explorer.in_browser().varied()[:SEEDS_IN_BROWSER]
@@ -78,11 +86,9 @@ def examples_in(investigation: Investigation, strategy: Strategy) -> list[Exampl
     records = defaultdict(list)
     for known in investigation.examples:
         records[known.url].append(known.values)
-    examples = []
-    for url, fetched in zip(
-        records, investigation.visitor.get_all(list(records), strategy), strict=True
-    ):
-        if not fetched.page or fetched.outcome not in ("valid", "empty_shell"):
+    examples, responses = [], investigation.visitor.get_all(list(records), strategy)
+    for url, fetched in zip(records, responses, strict=True):
+        if not fetched.page or fetched.outcome not in OPEN:
             raise DeadEndError(f"{url} gives {fetched.outcome}")
         examples.append(Example(fetched.page, records[url], name=url))
     return examples
@@ -95,7 +101,7 @@ def checked(
     layout: Layout,
     examples: list[Example],
 ) -> Source:
-    """A source whose selectors give back every known value, and a whole record on every page."""
+    """Return a source that gives every known value and whole records, or raise DeadEndError."""
     check, project = investigation.family.check(), investigation.project
     extractor = Extractor(
         investigation.schema, Selectors(layouts=[layout]), investigation.site.locale, check, project
@@ -122,30 +128,20 @@ def _learnt(
 def _named_sources(
     investigation: Investigation, probe: ProbeName, urls: Sequence[str]
 ) -> Iterator[Source]:
+    schema, locale = investigation.schema, investigation.site.locale
     for url in urls:
-        finding = PROBES[probe](investigation.visitor, url)
-        if finding.found and (page := investigation.visitor.get(url, finding.strategy).page):
+        result = PROBES[probe](investigation.visitor, url)
+        if result.found and (page := investigation.visitor.get(url, result.strategy).page):
             examples = [Example(page, [])]
-            if layout := StructuredMatcher(
-                investigation.schema, investigation.site.locale, examples
-            ).layout(ITEM_FINDERS[probe]):
+            if layout := StructuredMatcher(schema, locale, examples).layout(ITEM_FINDERS[probe]):
                 with suppress(DeadEndError):
-                    yield checked(investigation, probe, finding.strategy, layout, examples)
-
-
-def _strategy(investigation: Investigation, probe: ProbeName, url: str) -> Strategy:
-    if probe in IN_BROWSER:
-        _require_scripts(investigation, [url])
-    finding = PROBES[probe](investigation.visitor, url)
-    if not finding.found:
-        raise DeadEndError(finding.summary)
-    return finding.strategy
+                    yield checked(investigation, probe, result.strategy, layout, examples)
 
 
 def _survey_for(investigation: Investigation, probe: ProbeName, explorer: Explorer) -> Survey:
     if probe not in IN_BROWSER:
         return explorer.plain
-    _require_scripts(investigation, list(explorer.plain.stops))
+    _require_scripts(investigation, list(explorer.plain.visited))
     if probe == "api":
         return explorer.by_feeds(explorer.in_browser())
     scrolling = investigation.probe("scroll", investigation.examples[0].url)

@@ -1,4 +1,4 @@
-"""What a reviewer reads: what was found and how it was tested, or what was tried and is needed."""
+"""The scout's report says what was found and how it was tested, or what is still needed."""
 
 from webmend.project import yamlfile
 from webmend.review.markdown import block, code, document, prose, table
@@ -22,12 +22,11 @@ def findings(investigation: Investigation, solution: Solution, skill: Skill | No
         f"The scout ran {len(investigation.log.probes)} probes and asked for {budget.used} pages."
     )
     drafted = block(yamlfile.dump(investigation.schema).decode(), "yaml")
+    schema = f"## The schema, as a model drafted it\n\n{drafted}"
     return document(
         summary,
         "\n".join(f"- **Note:** {caveat}" for caveat in _caveats(investigation, solution)),
-        ""
-        if investigation.assignment.schema
-        else f"## The schema, as a model drafted it\n\n{drafted}",
+        "" if investigation.assignment.schema else schema,
         f"## Records\n\n{_records(solution)}",
         f"## Families\n\n{_families(solution)}",
         f"## Selectors\n\n{_selectors(solution)}",
@@ -49,7 +48,7 @@ def _caveats(investigation: Investigation, solution: Solution) -> list[str]:
     absent, left_out = ", ".join(unselected(source)), " ".join(plan.left_out[:5])
     key = source.extractor.schema.key
     caveats = [
-        (not source.known_good, "with no example, nothing but names says what the values mean"),
+        (not source.known_good, "with no example, the fields were matched by their names alone"),
         (absent, f"no selector was found for {absent}"),
         (left_out, f"these look like records by their addresses, and are left out: {left_out}"),
         (repeated and not key, f"{repeated} records came twice, and the schema has no key"),
@@ -74,9 +73,9 @@ def _families(solution: Solution) -> str:
     rows = (
         [
             part.family.name,
-            code(part.region.match),
+            code(part.plan.match),
             code(part.strategy.model_dump(exclude_defaults=True) or "") or "plain HTTP",
-            ", ".join(part.region.follow),
+            ", ".join(part.plan.follow),
         ]
         for part in solution.site_draft.parts
     )
@@ -84,28 +83,16 @@ def _families(solution: Solution) -> str:
 
 
 def _selectors(solution: Solution) -> str:
-    layout, checks = solution.source.layout, solution.verdict.checks
-    selectors = ({"rows": layout.rows} if layout.rows else {}) | layout.fields
-    rows = (
-        [
-            code(name),
-            code(selector),
-            ", ".join(c.name for c in checks if c.target.lstrip(":") == name),
-        ]
-        for name, selector in selectors.items()
-    )
+    layout, rows = solution.source.layout, []
+    for name, selector in (({"rows": layout.rows} if layout.rows else {}) | layout.fields).items():
+        passed = (c.name for c in solution.verdict.checks if c.target.lstrip(":") == name)
+        rows.append([code(name), code(selector), ", ".join(passed)])
     return table(["Field", "Selector", "Passed"], rows)
 
 
 def _steps(log: StepLog) -> str:
-    rows = (
-        [
-            code(step.name),
-            "yes" if step.passed else "no",
-            prose(step.summary),
-            code(skill.name) if skill else "",
-        ]
-        for step in log.steps
-        for skill in [log.followed.get(step.name)]
-    )
-    return f"## What was tried\n\n{table(['Step', 'Led on', 'Result', 'Skill'], rows)}"
+    rows = []
+    for step in log.steps:
+        skill = code(log.followed[step.name].name) if step.name in log.followed else ""
+        rows.append([code(step.name), "yes" if step.passed else "no", prose(step.summary), skill])
+    return f"## What was tried\n\n{table(['Step', 'Passed', 'Result', 'Skill'], rows)}"

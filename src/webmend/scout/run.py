@@ -1,7 +1,6 @@
-"""One investigation, from its case to a change in review or an account of why there is none."""
+"""This module runs one investigation, which ends in a change for review or a reason for none."""
 
 from collections.abc import Callable
-from functools import partial
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.errors import UsageError
@@ -16,7 +15,7 @@ from webmend.review.changes import offer, record_no_change
 from webmend.review.drafts import CaseFiles, Draft, NoChange
 from webmend.review.repository import Repository
 from webmend.scout import proving, report
-from webmend.scout.entry import OPEN, LoginError, enter, locale_of
+from webmend.scout.entry import LoginError, enter, locale_of
 from webmend.scout.inputs.assignment import Assignment
 from webmend.scout.investigation import DeadEndError, Investigation, StepLog, StopError
 from webmend.scout.model import Agent, draft_schema
@@ -27,6 +26,7 @@ from webmend.scout.source import CHEAPEST_FIRST, Source
 from webmend.secrets import scrub_text
 from webmend.skills import BudgetError, FetchBudget, Library, Skill, Visitor, observe
 from webmend.skills.playbook import ProbeName
+from webmend.skills.visitor import OPEN
 
 
 def scout(
@@ -54,19 +54,15 @@ def scout(
 
 
 def _check_usage(project: Project, assignment: Assignment) -> None:
-    """What would spoil the end of a long investigation is refused before its start."""
+    """Refuse at the start whatever would spoil the end of a long investigation."""
     Repository(project)
     Library(project).all()
     if not assignment.schema and not (assignment.description and _model(project, None)):
         fix = "pass --schema FILE, or --describe TEXT with a model's key in ANTHROPIC_API_KEY"
         raise UsageError("there is no schema, and no model to draft one from a description", fix)
-    has_selectors = any(
-        family.site == assignment.site
-        for family in project.families()
-        if family.selectors.versions()
-    )
-    if has_selectors and not assignment.handed_over:
-        fix = "choose another name, or hand one of its cases over with --case ID"
+    taken = {family.site for family in project.families() if family.selectors.versions()}
+    if assignment.site in taken and not assignment.handed_over:
+        fix = "choose another name, or hand one of its cases over with --case"
         raise UsageError(f"the site '{assignment.site}' has selectors already", fix)
 
 
@@ -77,13 +73,12 @@ def _investigate(
     if not schema and (client := _model(project, case.id)):
         schema = draft_schema(client, assignment)
     assert schema
-    while True:  # twice at most, since a site with a login raises no LoginError
+    while True:  # This runs twice at most, since a site with a login raises no LoginError.
         with Fetcher(project, assignment.site, draft=site, trial=True) as fetcher:
             visitor = Visitor(fetcher, budget)
+            investigation = Investigation(project, assignment, case.id, site, visitor, log, schema)
             try:
-                return _draft(
-                    Investigation(project, assignment, case.id, site, visitor, log, schema)
-                )
+                return _draft(investigation)
             except LoginError as wall:
                 site = site.model_copy(update={"login": wall.login})
 
@@ -97,16 +92,15 @@ def _draft(investigation: Investigation) -> Draft:
     investigation.examples = [
         known.typed(investigation.schema, locale) for known in assignment.examples
     ]
-    signals = observe(investigation.visitor, _telling_page(investigation, explorer))
-    solution = search(investigation, explorer, signals)
+    signals = observe(investigation.visitor, _record_page(investigation, explorer))
+    solution = search(explorer, signals)
     if not solution and (client := _model(investigation.project, investigation.case_id)):
         solution = Agent(investigation, explorer, client).run(signals)
     _record_skills(investigation, solution)
     if not solution:
         raise _stop(investigation)
-    skill = _unless_in_review(
-        investigation, draft_skill(investigation, signals, solution.source.probe)
-    )
+    drafted = draft_skill(investigation, signals, solution.source.probe)
+    skill = _unless_in_review(investigation, drafted)
     return Draft(
         title=f"{'Rebuild' if assignment.handed_over else 'Add'} the site {assignment.site}",
         report=report.findings(investigation, solution, skill),
@@ -118,16 +112,16 @@ def _model(project: Project, case_id: str | None) -> Client | None:
     return Client.of(project, case_id) if project.policy().asks_a_model else None
 
 
-def _telling_page(investigation: Investigation, explorer: Explorer) -> str:
-    """One that holds a record, as far as can be told. A wall may stand before such pages only."""
-    if (
-        investigation.examples
-        and investigation.visitor.get(investigation.examples[0].url).outcome in OPEN
-    ):
-        return investigation.examples[0].url
+def _record_page(investigation: Investigation, explorer: Explorer) -> str:
+    """Return a URL that probably holds a record, passing any wall that guards only such pages."""
+    examples = investigation.examples
+    if examples and investigation.visitor.get(examples[0].url).outcome in OPEN:
+        return examples[0].url
     survey = explorer.plain
-    walled = [url for url, fetched in survey.barred.items() if fetched.outcome.endswith("_wall")]
-    if len(walled) > max(1, len(survey.stops) / 4):
+    walled = [
+        url for url, fetched in survey.unretrieved.items() if fetched.outcome.endswith("_wall")
+    ]
+    if len(walled) > max(1, len(survey.visited) / 4):
         enter(investigation, [investigation.assignment.url, walled[0]])
         del explorer.plain
     return explorer.plain.varied()[0]
@@ -147,14 +141,10 @@ def _record_skills(investigation: Investigation, solution: Solution | None) -> N
 
 
 def _unless_in_review(investigation: Investigation, skill: Skill) -> Skill | None:
-    """Two changes to one skill could not both be merged."""
-    project = investigation.project
-    waiting = (
-        c
-        for c in Cases(project.state).live()
-        if c.state == "in_review" and c.id != investigation.case_id
-    )
-    drafts = filter(None, (CaseFiles(project, case.id).draft() for case in waiting))
+    """Return None if a change in review touches this skill, as both could not be merged."""
+    project, own = investigation.project, investigation.case_id
+    waiting = (case.id for case in Cases(project.state).live() if case.state == "in_review")
+    drafts = filter(None, (CaseFiles(project, one).draft() for one in waiting if one != own))
     return None if any(draft.files.keys() & skill.files().keys() for draft in drafts) else skill
 
 
@@ -190,41 +180,31 @@ def _a_locale(assignment: Assignment) -> str:
 
 
 def _give_up(project: Project, case: Case, stop: StopError, log: StepLog) -> Case:
-    """An earlier change for this case is withdrawn: it is not what was asked for now."""
+    """Record why there is no change, and withdraw the case's earlier one, which is out of date."""
     reason = scrub_text(f"{stop}; it needs {stop.needs}")
-    case = record_no_change(
-        project, case, NoChange(reason, report.account(str(stop), stop.needs, log))
-    )
+    account = report.account(str(stop), stop.needs, log)
+    case = record_no_change(project, case, NoChange(reason, account))
     Repository(project).drop(case.branch)
     return Cases(project.state).update(case, branch=None)
 
 
-def search(investigation: Investigation, explorer: Explorer, signals: set[str]) -> Solution | None:
+def search(explorer: Explorer, signals: set[str]) -> Solution | None:
+    investigation = explorer.investigation
     order = _order(investigation, signals)
     if not investigation.examples:
-        return _first(
-            investigation, explorer, order, partial(proving.from_names, explorer=explorer)
-        )
-    solution = _first(investigation, explorer, order, proving.from_examples)
+        return _first(explorer, order, proving.from_names)
+    solution = _first(explorer, order, proving.from_examples)
     if solution or any(step.name == "survey" for step in investigation.log.steps):
         return solution
-    return _first(
-        investigation, explorer, order, partial(proving.from_moved_examples, explorer=explorer)
-    )
+    return _first(explorer, order, proving.from_moved_examples)
 
 
 def _order(investigation: Investigation, signals: set[str]) -> list[ProbeName]:
-    """A skill's dead end is put off, and so is still tried if the skill proves wrong."""
-    playbooks = [
-        s.playbook for s in investigation.consult(signals, investigation.assignment.description)
-    ]
+    """Order the sources to try. A skill's dead ends come late, in case the skill is wrong."""
+    skills = investigation.consult(signals, investigation.assignment.description)
+    playbooks = [skill.playbook for skill in skills]
     named = {probe for playbook in playbooks for probe in playbook.checks}
-    postponed = {
-        end.probe
-        for playbook in playbooks
-        for end in playbook.dead_ends
-        if end.probe not in playbook.checks
-    }
+    postponed = {e.probe for one in playbooks for e in one.dead_ends if e.probe not in one.checks}
     first = named - postponed
     return sorted(
         CHEAPEST_FIRST, key=lambda p: (p not in first, p in proving.IN_BROWSER, p in postponed)
@@ -232,16 +212,14 @@ def _order(investigation: Investigation, signals: set[str]) -> list[ProbeName]:
 
 
 def _first(
-    investigation: Investigation,
-    explorer: Explorer,
-    order: list[ProbeName],
-    prove: Callable[[Investigation, ProbeName], Source],
+    explorer: Explorer, order: list[ProbeName], prove: Callable[[Explorer, ProbeName], Source]
 ) -> Solution | None:
+    log = explorer.investigation.log
     for probe in order:
         try:
-            source = prove(investigation, probe)
-            investigation.log.note(probe, f"gives {', '.join(source.layout.fields)}")
-            return try_source(investigation, explorer, source)
+            source = prove(explorer, probe)
+            log.note(probe, f"gives {', '.join(source.layout.fields)}")
+            return try_source(explorer, source)
         except DeadEndError as dead_end:
-            investigation.log.note(probe, str(dead_end), passed=False)
+            log.note(probe, str(dead_end), passed=False)
     return None

@@ -1,4 +1,4 @@
-"""From selectors that fit the examples to selectors that pass the gate on a sample of the site."""
+"""This module refines selectors that fit the examples until they pass the gate on more pages."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,12 +20,14 @@ from webmend.scout.proving import ITEM_FINDERS
 from webmend.scout.source import Source, unmet, whole_examples
 
 SHOWN_TO_PROPOSERS = 12
+# Where there is no sale, the sale price is null or zero.
+FIRST_GIVEN = ("({}) || ({})", "[({}), ({})][] | [?to_number(@) > `0`] | [0]")
 
 
 def settle(
     investigation: Investigation, source: Source, pages: Sequence[Page], doubted: Sequence[str] = ()
 ) -> tuple[Source, Verdict]:
-    """One example shows one kind of page. Sales and sold-out pages are mended as any break is."""
+    """Repair the selectors for pages unlike the examples, such as sales or sold-out products."""
     known = {example.page.url for example in source.known_good}
     pages = [page for page in pages if page.url not in known]
     source = with_sale_prices(_with_further_names(source, pages), pages)
@@ -55,14 +57,13 @@ def _replay(source: Source, pages: Sequence[Page]) -> Verdict:
 
 
 def _with_further_names(source: Source, pages: Sequence[Page]) -> Source:
-    """A field that the first page lacked may be named on another."""
+    """Add selectors for fields that the first page lacked and another page names."""
     extractor = source.extractor
     for page in pages[:SHOWN_TO_PROPOSERS] if len(extractor.selectors.layouts) == 1 else ():
         if not unselected(source):
             break
-        found = StructuredMatcher(extractor.schema, extractor.locale, [Example(page, [])]).layout(
-            ITEM_FINDERS[source.probe]
-        )
+        matcher = StructuredMatcher(extractor.schema, extractor.locale, [Example(page, [])])
+        found = matcher.layout(ITEM_FINDERS[source.probe])
         if found and found.rows == source.layout.rows:
             fields = found.fields | source.layout.fields
             ordered = {name: fields[name] for name in extractor.schema.fields if name in fields}
@@ -81,24 +82,17 @@ def _mended(
     ]
     evidence = RepairEvidence(source.extractor, targets, good, failing_first[:SHOWN_TO_PROPOSERS])
     project = investigation.project
-    repair_result = mend(
-        evidence, build_proposers(project.policy().proposers, project, investigation.case_id)
-    )
-    # A guard by date tells nothing apart on a site that shows both kinds of page today.
-    if not repair_result.candidate or any(
-        layout.since for layout in repair_result.candidate.layouts
-    ):
+    proposers = build_proposers(project.policy().proposers, project, investigation.case_id)
+    result = mend(evidence, proposers)
+    # A guard by date is useless on a site that shows both kinds of page today.
+    if not result.candidate or any(layout.since for layout in result.candidate.layouts):
         raise DeadEndError
-    investigation.log.note("revision", f"new selectors for {', '.join(repair_result.fixes)}")
-    return source.with_layouts(repair_result.candidate.layouts)
-
-
-# Where there is no sale, its price is null or else nought.
-FIRST_GIVEN = ("({}) || ({})", "[({}), ({})][] | [?to_number(@) > `0`] | [0]")
+    investigation.log.note("revision", f"new selectors for {', '.join(result.fixes)}")
+    return source.with_layouts(result.candidate.layouts)
 
 
 def with_sale_prices(source: Source, pages: Sequence[Page]) -> Source:
-    """In JSON, a sale's price beside the usual one goes first, if it is lower and never higher."""
+    """Prefer a sale price in JSON to the usual one, if it is sometimes lower and never higher."""
     for name, field in source.extractor.schema.fields.items():
         if field.kind.has_lookalikes and not field.many and currentness(field, [name]) >= 0:
             rivals = (_with_field(source, name, one) for one in _rivals(source, name, pages))
@@ -143,7 +137,7 @@ def _prices(source: Source, name: str, pages: Sequence[Page]) -> list[Decimal]:
 
 
 def with_key(source: Source, records: Sequence[dict[str, Any]]) -> Source | None:
-    """None unless records came twice, and one field tells all the others apart."""
+    """Add a key if records came twice and one field tells the others apart, or return None."""
     schema, distinct = source.extractor.schema, {str(one): one for one in records}.values()
     if schema.key or len(distinct) == len(records):
         return None

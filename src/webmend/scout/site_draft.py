@@ -1,4 +1,4 @@
-"""A source and a chart, as the files of a site."""
+"""A site draft turns a source and a crawl plan into the files of a site."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,13 +20,13 @@ from webmend.skills.visitor import PLAIN
 
 LISTING = "listing"
 FIXTURES, LISTING_FIXTURES = 4, 2
-BROWSER_BUDGET = 10_000  # the default is meant for a fallback, and would cut a catalogue short
+BROWSER_BUDGET = 10_000  # The default suits a fallback, and would cut a catalogue short.
 
 
 @dataclass(frozen=True)
 class FamilyDraft:
     family: Family
-    region: FamilyPlan
+    plan: FamilyPlan
     strategy: Strategy
     extractor: Extractor
     fixture_pages: list[Page]
@@ -35,7 +35,7 @@ class FamilyDraft:
 @dataclass(frozen=True)
 class SiteDraft:
     site: Site
-    parts: list[FamilyDraft]  # the records' family first
+    parts: list[FamilyDraft]  # The records' family comes first.
 
     @classmethod
     def of(
@@ -44,32 +44,16 @@ class SiteDraft:
         complete, family = investigation.visitor.complete, investigation.family
         follow = {"follow": plan.records.follow}
         layouts = [one.model_copy(update=follow) for one in source.extractor.selectors.layouts]
-        pages = {
-            page.url: page for page in (*plan.records.pages, *(e.page for e in source.examples))
-        }
+        seen = (*plan.records.pages, *(example.page for example in source.examples))
+        pages = list({page.url: page for page in seen}.values())
         extractor = source.with_layouts(layouts).extractor
-        parts = [
-            FamilyDraft(
-                family,
-                plan.records,
-                complete(plan.records.strategy),
-                extractor,
-                list(pages.values()),
-            )
-        ]
+        strategy = complete(plan.records.strategy)
+        parts = [FamilyDraft(family, plan.records, strategy, extractor, pages)]
         if listings := plan.listings:
-            selectors = Selectors(layouts=[Layout(follow=listings.follow)])
-            name = LISTING if family.name != LISTING else "index"
+            extractor = Extractor(Schema(), Selectors(layouts=[Layout(follow=listings.follow)]))
+            family = replace(family, name=LISTING if family.name != LISTING else "index")
             strategy = complete(listings.strategy)
-            parts.append(
-                FamilyDraft(
-                    replace(family, name=name),
-                    listings,
-                    strategy,
-                    Extractor(Schema(), selectors),
-                    listings.pages,
-                )
-            )
+            parts.append(FamilyDraft(family, listings, strategy, extractor, listings.pages))
         needed = {name for part in parts for name in part.strategy.engines}
         found = {
             "start_urls": plan.start_urls,
@@ -85,7 +69,7 @@ class SiteDraft:
         return cls(Site.model_validate(dict(investigation.site) | found), parts)
 
     def files(self) -> dict[str, bytes]:
-        """By their paths in the project."""
+        """Return the site's files by their paths in the project."""
         family = self.parts[0].family
         project = family.project
         files = {project.relative(project.site_path(family.site)): yamlfile.dump(self.site)}
@@ -97,8 +81,8 @@ class SiteDraft:
 def _rule(part: FamilyDraft) -> FamilyRule:
     layout = part.extractor.selectors.layouts[0]
     own: list[Selector] = [layout.rows] if layout.rows else list(layout.fields.values())[:1]
-    markers = (own or list(layout.follow.values())) if part.region.has_shells else []
-    return FamilyRule(match=part.region.match, markers=markers)
+    markers = (own or list(layout.follow.values())) if part.plan.has_shells else []
+    return FamilyRule(match=part.plan.match, markers=markers)
 
 
 def _family_files(part: FamilyDraft) -> Iterator[tuple[str, bytes]]:
@@ -108,30 +92,26 @@ def _family_files(part: FamilyDraft) -> Iterator[tuple[str, bytes]]:
     yield from _version_files(family, _after_earlier(family, part.extractor.selectors))
     if part.strategy != PLAIN or family.strategies.versions():
         yield from _version_files(family, part.strategy)
-    version, limit = (
-        next_version(family, "selectors"),
-        FIXTURES if schema.fields else LISTING_FIXTURES,
-    )
+    version = next_version(family, "selectors")
+    limit = FIXTURES if schema.fields else LISTING_FIXTURES
     for fixture in record_fixtures(part.fixture_pages, part.extractor, "proposed", version, limit):
         yield from family.fixture_files(fixture).items()
 
 
 def _version_files(family: Family, content: Selectors | Strategy) -> Iterator[tuple[str, bytes]]:
-    """There is no canary: the site file changes with it, so half a rollout would crawl nothing."""
+    """Yield a version that is stable at once: a canary would not fit the changed site file."""
     kind = "strategy" if isinstance(content, Strategy) else "selectors"
     track, version = family.track(kind), next_version(family, kind)
     yield family.project.relative(track.path(version)), yamlfile.dump(content)
     if track.versions():
         before = track.rollout()
         facts = {"stable": version, "canary": None, "previous": [*before.previous, before.stable]}
-        yield (
-            family.project.relative(track.rollout_path),
-            yamlfile.dump(before.model_copy(update=facts)),
-        )
+        rollout = before.model_copy(update=facts)
+        yield family.project.relative(track.rollout_path), yamlfile.dump(rollout)
 
 
 def _after_earlier(family: Family, selectors: Selectors) -> Selectors:
-    """A family that had fixtures before keeps the layouts that read them."""
+    """Append the earlier layouts of a family with fixtures, so that those can still be read."""
     if not (fixtures := family.fixtures()) or not family.selectors.versions():
         return selectors
     last = max(fixture.recorded.fetched_at for fixture in fixtures)

@@ -1,4 +1,4 @@
-"""What an investigation learnt, as a new skill or an update of the one for that kind of site."""
+"""This module writes what an investigation learnt as a new skill, or updates an existing one."""
 
 from collections.abc import Set
 
@@ -11,8 +11,8 @@ from webmend.skills.playbook import GENERATOR, DeadEnd, ProbeName, Tested
 from webmend.skills.probes import PROBES
 from webmend.skills.skill import FrontMatter
 
-TELLING = ("valid", "empty_shell", "json_ld", "app_state", "calls", "no_calls")
-# The signal without which a source cannot be there.
+DISTINCTIVE = ("valid", "empty_shell", "json_ld", "app_state", "calls", "no_calls")
+# Each of these sources can exist only on a page that has this signal.
 PRESUPPOSES = {"json_ld": "json_ld", "app_state": "app_state", "html": "valid"}
 STOP = ["blocked", "rate_limited"]
 EVIDENCE = [
@@ -23,8 +23,8 @@ LAST_TESTED = "## Last tested"
 
 
 def draft_skill(investigation: Investigation, signals: Set[str], winner: ProbeName) -> Skill:
-    """Nothing that a page said goes into it, since coding assistants take a skill at its word."""
-    kind = sorted(s for s in signals if s in TELLING or s.startswith(GENERATOR))
+    """Draft a skill. It quotes nothing from a page, since coding assistants trust skills."""
+    kind = sorted(s for s in signals if s in DISTINCTIVE or s.startswith(GENERATOR))
     failed = [p for p in CHEAPEST_FIRST if p != winner and p in investigation.log.probes]
     shown = f"a site whose pages have these signals: {', '.join(kind)}"
     tested = Tested(on=now().date(), target=shown, site=investigation.assignment.site)
@@ -51,14 +51,14 @@ def draft_skill(investigation: Investigation, signals: Set[str], winner: ProbeNa
 
 
 def _may_work_elsewhere(probe: ProbeName, winner: ProbeName, kind: list[str]) -> bool:
-    """A cheaper source is only given up where the platform or the signals rule it out."""
+    """Tell whether neither the platform nor the signals rule out a cheaper source that failed."""
     if any(signal.startswith(GENERATOR) for signal in kind) or winner in PRESUPPOSES:
         return False
     return PRESUPPOSES[probe] in kind if probe in PRESUPPOSES else "no_calls" not in kind
 
 
 def _updated(skill: Skill, dead_ends: list[DeadEnd], tested: Tested) -> Skill:
-    """People may have edited its text, so only its last section is written again."""
+    """Update a skill. People may have edited its text, so only the last section is rewritten."""
     known = {end.probe: end for end in (*dead_ends, *skill.playbook.dead_ends)}
     playbook = skill.playbook.model_copy(update={"dead_ends": [*known.values()], "tested": tested})
     body = document(skill.body.partition(LAST_TESTED)[0].strip(), _last_tested(tested))
@@ -66,7 +66,7 @@ def _updated(skill: Skill, dead_ends: list[DeadEnd], tested: Tested) -> Skill:
 
 
 def written_up(front: FrontMatter, playbook: Playbook) -> Skill:
-    """A playbook, with the text that tells a reader the same."""
+    """Make a skill from a playbook, with a text that says the same to a reader."""
     checks = (f"`webmend probe {probe} URL`. {PROBES[probe].__doc__}" for probe in playbook.checks)
     signals = ", ".join(playbook.applies)
     excluded = f"Not where it has {' or '.join(playbook.unless)}." if playbook.unless else ""

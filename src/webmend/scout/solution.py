@@ -1,5 +1,6 @@
-"""One source, taken all the way: a route to its pages, the gate, and a trial crawl."""
+"""This module tests one source fully: a route to its pages, the gate, and a trial crawl."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,14 +21,15 @@ from webmend.scout.site_draft import SiteDraft
 from webmend.scout.source import Source
 
 PAGES, PAGES_IN_BROWSER = 120, 12
-HEAD_START = 4  # record pages, so that a short crawl does not end among the listings
+HEAD_START = 4  # So many record pages start a short crawl, or it might end among the listings.
+ATTEMPTS = 2  # Like any proposal, a source gets one revision.
 
 
 @dataclass(frozen=True)
 class TrialCrawl:
     run: Run
     records: list[dict[str, Any]]
-    unseen: int  # pages with records, from which nothing was learnt
+    unseen: int  # pages with records that were not learnt from
     faults: list[str]
     failing: list[Page]
     doubted: list[str]  # fields with an alarm, which may have no failing page
@@ -42,16 +44,12 @@ def try_out(
     limit = min(PAGES_IN_BROWSER if is_slow else PAGES, budget.pages - budget.used + 1)
     learnt = {page.url for page in site_draft.parts[0].fixture_pages}
     site, files = site_draft.site, site_draft.files()
-    if sum(len(part.region.urls) for part in site_draft.parts) > limit:
-        fresh = [
-            url
-            for url in sorted(plan.records.urls - learnt)
-            if site.family_of(url) == investigation.family.name
-        ]
+    if sum(len(part.plan.urls) for part in site_draft.parts) > limit:
+        unlearnt = sorted(plan.records.urls - learnt)
+        fresh = [url for url in unlearnt if site.family_of(url) == investigation.family.name]
         site = site.model_copy(update={"start_urls": [*site.start_urls, *fresh[:HEAD_START]]})
-    with overlaid(
-        investigation.project, name, files | {f"spiders/{name}.yaml": yamlfile.dump(site)}
-    ) as copy:
+    files[f"spiders/{name}.yaml"] = yamlfile.dump(site)
+    with overlaid(investigation.project, name, files) as copy:
         run = crawl(copy, name, max_pages=limit, max_seconds=max(budget.seconds_left, 1))
         budget.used += run.pages + run.failed - 1
         run_data = FamilyRunData(Family(copy, name, investigation.family.name), run.run)
@@ -69,7 +67,7 @@ def try_out(
 def _shortfalls(
     run: Run, records: list[dict[str, Any]], source: Source, plan: CrawlPlan
 ) -> list[str]:
-    """Only a crawl that ran to its end can be held to all that is known to be there."""
+    """List what the crawl missed. Only a complete crawl has to find all the known records."""
     if not run.records:
         return [f"it gave no record ({run.state}: {run.reason})"]
     if run.state != "complete":
@@ -88,12 +86,9 @@ def _shortfalls(
     return []
 
 
-ATTEMPTS = 2  # one revision, as for any proposal
-
-
 @dataclass(frozen=True)
 class Solution:
-    """It has passed."""
+    """This is a source and its crawl plan, which have passed the gate and a trial crawl."""
 
     source: Source
     plan: CrawlPlan
@@ -102,7 +97,8 @@ class Solution:
     trial: TrialCrawl
 
 
-def try_source(investigation: Investigation, explorer: Explorer, source: Source) -> Solution:
+def try_source(explorer: Explorer, source: Source) -> Solution:
+    investigation = explorer.investigation
     plan, note = find_route(investigation, explorer, source), investigation.log.note
     if not plan.found:
         raise DeadEndError(f"no link and no sitemap leads from {plan.start_urls[0]} to a record")
@@ -110,25 +106,20 @@ def try_source(investigation: Investigation, explorer: Explorer, source: Source)
         raise DeadEndError(
             f"most pages like the example cannot be read, such as {plan.left_out[0]}"
         )
-    note("survey", f"{len(plan.survey.stops)} pages lead to {len(plan.found)} records")
+    note("survey", f"{len(plan.survey.visited)} pages lead to {len(plan.found)} records")
     plan = _with_pages(plan, _to_learn_from(source, plan.records.pages))
     doubted: list[str] = []
     for _ in range(ATTEMPTS):
         source, verdict = settle(investigation, source, plan.records.pages, doubted)
-        site_draft = SiteDraft.of(investigation, source, plan, explorer.sitemaps[0])
-        if failures := failures_with(
-            investigation.project, investigation.assignment.site, site_draft.files()
-        ):
-            raise DeadEndError(f"its files fail their replay: {failures[0]}")
+        site_draft = _replayed_draft(explorer, source, plan)
         trial = try_out(investigation, source, plan, site_draft)
-        outcome = (
-            "; ".join(trial.faults) or f"{trial.run.records} records from {trial.run.pages} pages"
-        )
-        note("trial crawl", outcome, passed=not trial.faults)
+        counts = f"{trial.run.records} records from {trial.run.pages} pages"
+        note("trial crawl", "; ".join(trial.faults) or counts, passed=not trial.faults)
         if not trial.faults:
-            return _keyed(
-                investigation, explorer, Solution(source, plan, site_draft, verdict, trial)
-            )
+            if keyed := with_key(source, trial.records):
+                with suppress(DeadEndError):
+                    source, site_draft = keyed, _replayed_draft(explorer, keyed, plan)
+            return Solution(source, plan, site_draft, verdict, trial)
         if not (trial.failing or trial.doubted):
             break
         doubted = trial.doubted
@@ -136,17 +127,18 @@ def try_source(investigation: Investigation, explorer: Explorer, source: Source)
     raise DeadEndError(f"it fails its trial crawl: {trial.faults[0]}")
 
 
-def _keyed(investigation: Investigation, explorer: Explorer, solution: Solution) -> Solution:
-    if not (source := with_key(solution.source, solution.trial.records)):
-        return solution
-    site_draft = SiteDraft.of(investigation, source, solution.plan, explorer.sitemaps[0])
-    if failures_with(investigation.project, investigation.assignment.site, site_draft.files()):
-        return solution
-    return replace(solution, source=source, site_draft=site_draft)
+def _replayed_draft(explorer: Explorer, source: Source, plan: CrawlPlan) -> SiteDraft:
+    """Draft the site's files, or raise DeadEndError if they fail their replay."""
+    investigation = explorer.investigation
+    site_draft = SiteDraft.of(investigation, source, plan, explorer.sitemaps[0])
+    project, site = investigation.project, investigation.assignment.site
+    if failures := failures_with(project, site, site_draft.files()):
+        raise DeadEndError(f"its files fail their replay: {failures[0]}")
+    return site_draft
 
 
 def _to_learn_from(source: Source, pages: list[Page]) -> list[Page]:
-    """Every third page that passes is held back, so that even a small site has some to try out."""
+    """Hold back every third passing page, so that even a small site has some left to test on."""
     passing = [page for page in pages if not source.extractor(page).problems]
     return [page for page in pages if page not in passing[2::3]]
 

@@ -1,4 +1,4 @@
-"""Where a site's records come from, and how they are read."""
+"""A source says where a site's records come from, and how they are read."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class Source:
     probe: ProbeName
     strategy: Strategy
     extractor: Extractor
-    examples: list[Example]  # with no records, if the site's own names were gone by
+    examples: list[Example]  # They have no records if fields were matched by name alone.
 
     @property
     def layout(self) -> Layout:
@@ -42,7 +42,7 @@ class Source:
         return replace(self, extractor=extractor)
 
     def identities(self, page: Page) -> set[str]:
-        """One for each of the page's records that passes."""
+        """Return an identifying string for each of the page's records that passes its checks."""
         key, records = self.extractor.schema.key, self.extractor(page).records
         sound = (record.plain() for record in records if not record.problems)
         return {
@@ -53,14 +53,14 @@ class Source:
 
 
 def unmet(source: Source) -> list[str]:
-    """What stands between the source and its examples. A wrong one spoils a field for them all."""
+    """List how the source fails its examples. A wrong example spoils all, so it is blamed alone."""
     failing = [example for example in source.examples if any(_faults(source, example))]
     wrong = [e for e in failing if any(missing(r.values(), e.page.text) for r in e.records)]
     return list(dict.fromkeys(fault for e in wrong or failing for fault in _faults(source, e)))
 
 
 def whole_examples(source: Source) -> list[Example]:
-    """For the gate, which compares row by row: a row that no example names vouches for nothing."""
+    """Return the examples with an entry for each row, as the gate needs. Unknown rows are empty."""
     if not source.layout.rows:
         return source.known_good
     schema = source.extractor.schema

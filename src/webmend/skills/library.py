@@ -1,4 +1,4 @@
-"""A project's skills: finding the ones that fit, and remembering how each has fared."""
+"""The library finds the project's skills that fit a page, and records how each has fared."""
 
 import re
 from collections.abc import Set
@@ -15,7 +15,7 @@ from webmend.secrets import scrub_text
 from webmend.skills.skill import TEXT, Skill
 
 STALE = timedelta(days=365)
-FAILING = 3  # sites in a row; one site on which a skill leads nowhere says little about it
+FAILING = 3  # sites in a row, since a failure on one site says little about a skill
 PASSED, FAILED = "skill_passed", "skill_failed"
 
 
@@ -36,7 +36,7 @@ class Library:
         return Skill.read(known[name])
 
     def search(self, text: str = "", signals: Set[str] = frozenset()) -> list[tuple[Skill, float]]:
-        """Best first. Each signal that a skill asks for counts as much as the best text match."""
+        """Rank the skills. Each signal that one asks for counts as much as the best text match."""
         skills = self.all()
         scored = [
             (skill, relevance + (len(skill.playbook.applies) if fits else 0), fits)
@@ -49,7 +49,7 @@ class Library:
     def retrieve(
         self, signals: Set[str], text: str = "", *, case_id: str | None = None
     ) -> list[Skill]:
-        """Those that are confirmed to apply, best first, without any that failed in this case."""
+        """Return the skills that apply, best first, without any that failed in this case."""
         failed = {
             e.detail["skill"] for e in self._uses() if (e.kind, e.case_id) == (FAILED, case_id)
         }
@@ -74,7 +74,7 @@ class Library:
         Ledger(self.project.state).add(use)
 
     def attention(self) -> dict[str, str]:
-        """Why each skill that is unreadable, failing or stale needs a person."""
+        """Return the reason why each unreadable, failing or stale skill needs a person."""
         found, uses = {}, self._uses()
         for folder in self.folders():
             try:
@@ -103,15 +103,12 @@ def _complaint(skill: Skill, uses: list[Event]) -> str:
 
 
 def _relevance(skills: list[Skill], text: str) -> list[float]:
-    """BM25, scaled so that the best is 1. The L variant gives nothing for a word that is absent."""
+    """Score by BM25, with the best scaled to 1. The L variant gives nothing for an absent word."""
     if not (skills and _words(text)):
         return [0.0] * len(skills)
-    from rank_bm25 import BM25L  # brings NumPy, which `status` can do without
+    from rank_bm25 import BM25L  # This imports NumPy, which `status` does not need.
 
-    headings = [f"{skill.name} {skill.front.description} " for skill in skills]
-    texts = [
-        _words(heading * 3 + skill.body) for heading, skill in zip(headings, skills, strict=True)
-    ]
+    texts = [_words(f"{one.name} {one.front.description} " * 3 + one.body) for one in skills]
     scores = BM25L(texts).get_scores(_words(text))
     return [float(score / (max(scores) or 1)) for score in scores]
 

@@ -1,4 +1,4 @@
-"""`skills/<name>/`: a SKILL.md in the Agent Skills format, and its playbook beside it."""
+"""A skill is a folder with a SKILL.md in the Agent Skills format, and a playbook beside it."""
 
 import re
 from dataclasses import dataclass
@@ -48,7 +48,9 @@ class Skill:
             raise UsageError("has no front matter", fix, path, 1)
         front = yamlfile.parse(found[1].encode(), FrontMatter, path)
         if front.name != folder.name:
-            raise UsageError("its name is not its folder's", f"write name: {folder.name}", path, 2)
+            raise UsageError(
+                "its name differs from the folder", f"write name: {folder.name}", path, 2
+            )
         playbook = _playbook(folder / PLAYBOOK, path)
         return cls(front, text[found.end() :].strip(), playbook)
 
@@ -57,7 +59,7 @@ class Skill:
         return f"---\n{yaml.safe_dump(front, sort_keys=False, width=2000)}---\n\n{self.body}\n"
 
     def files(self) -> dict[str, bytes]:
-        """By their paths in the project."""
+        """Return the skill's files by their paths in the project."""
         files = {TEXT: self.markdown().encode(), PLAYBOOK: yamlfile.dump(self.playbook)}
         return {f"skills/{self.name}/{name}": content for name, content in files.items()}
 
@@ -67,7 +69,7 @@ class Skill:
 
 
 def _playbook(path: Path, text: Path) -> Playbook:
-    """A skill without one is advice: it is found by its words, and only readers can follow it."""
+    """Load the playbook. Without one, a skill is advice: searchable, but only for readers."""
     if path.exists():
         return yamlfile.load(path, Playbook)
     return Playbook(tested=Tested(on=date.fromtimestamp(text.stat().st_mtime), target="not stated"))

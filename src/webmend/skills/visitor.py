@@ -1,4 +1,4 @@
-"""Fetching for an investigation: within a budget, and never the same thing twice."""
+"""A visitor fetches for an investigation, within a budget and never the same thing twice."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from webmend.crawl.fetcher import Fetcher
 
 PLAIN = Strategy()
+OPEN = ("valid", "empty_shell")  # With these outcomes, no wall or error hides the page.
 
 
 class BudgetError(Exception):
@@ -44,7 +45,7 @@ class FetchBudget:
 
 @dataclass
 class Visitor:
-    """A strategy that names no engine gets plain HTTP and no fallback, so a result is a proof."""
+    """A strategy with no engine gets plain HTTP and no fallback, so success proves it works."""
 
     fetcher: "Fetcher"
     budget: FetchBudget = field(default_factory=FetchBudget)
@@ -66,7 +67,7 @@ class Visitor:
         return [self._seen[url, key] for url in urls]
 
     def get_file(self, url: str) -> Page | None:
-        """robots.txt or a sitemap, of which the page check has no opinion worth having."""
+        """Fetch robots.txt or a sitemap, ignoring the page check, which is meant for pages."""
         fetched = self.get(url)
         return fetched.page if fetched.status == 200 else None
 
@@ -74,16 +75,16 @@ class Visitor:
         return Strategy.model_validate({"engines": self.named("browser"), **settings})
 
     def is_slow(self, strategy: Strategy) -> bool:
-        """Whether it takes a browser."""
+        """Tell whether the strategy needs a browser."""
         return bool(strategy.engines or self.entry.engines) and not strategy.api
 
     def complete(self, strategy: Strategy) -> Strategy:
-        """As a crawl needs it: with the way in. An API is reached without a click."""
+        """Add what gets past the site's wall, as a crawl needs it. An API needs no clicks."""
         entry = Strategy(cookies=self.entry.cookies) if strategy.api else self.entry
         own = {key: value for key, value in strategy if value}
         return entry.model_copy(update=own | {"click": [*entry.click, *strategy.click]})
 
     def named(self, kind: str) -> list[str]:
-        """The site's cheapest engine of a kind, or else its cheapest."""
+        """Name the site's cheapest engine of this kind, or else its cheapest of any kind."""
         engines = self.fetcher.plan.engines
         return [min(engines, key=lambda name: (engines[name].kind != kind, engines[name].cost))]

@@ -26,6 +26,10 @@ SURE = (Role.FORMER, Role.UNIT, Role.INSTALMENT)
 # For cloth by the metre, a subscription or a thing in many sizes, such an amount is the price.
 RATES = (Role.UNIT, Role.INSTALMENT, Role.LOWEST)
 NAMED_LEVELS, NAMED_SIZE = 6, 80
+LEVELS, SIZE = 4, 24  # how far up the neighbourhood reaches, and its most elements
+DEEPEST_CUT = Decimal("0.3")  # An amount below this share of a price is more likely a fee.
+MAX_AMOUNTS = 200  # No more amounts than this are looked at on one page.
+_prices: WeakKeyDictionary[Page, list[tuple[Decimal, HtmlElement]]] = WeakKeyDictionary()
 
 
 class PriceNode(Subject):
@@ -91,7 +95,7 @@ def price_faults(subject: PriceNode) -> Iterator[str]:
 
 
 def _named_blocks(element: HtmlElement) -> Iterator[HtmlElement]:
-    """The small blocks around an amount. Beyond one that is called a price, only two more."""
+    """Yield the small blocks around an amount, and only two beyond one that is named a price."""
     spare = NAMED_LEVELS
     for block in takewhile(lambda block: has_at_most(block, NAMED_SIZE), lineage(element)):
         yield block
@@ -102,10 +106,6 @@ def _named_blocks(element: HtmlElement) -> Iterator[HtmlElement]:
 
 def _may_be(role: Role, subject: PriceNode) -> bool:
     return role in subject.wanted or (role in RATES and subject.is_stated)
-
-
-LEVELS, SIZE = 4, 24  # how far up the neighbourhood reaches, and its most elements
-DEEPEST_CUT = Decimal("0.3")  # of a former price; what is lower still is more likely a fee
 
 
 class Neighbours:
@@ -125,7 +125,7 @@ class Neighbours:
 
     @cached_property
     def plain(self) -> list[Amount]:
-        """The other amounts that could be the price to pay."""
+        """Return the other amounts that could be the price to pay."""
         return [amount for amount in self.others if is_plain(amount)]
 
     def undercut(self) -> bool:
@@ -152,7 +152,7 @@ class Neighbours:
 
 
 def _may_have_neighbours(subject: PriceNode) -> bool:
-    """A quick look, which spares most prices their second reading."""
+    """Check cheaply for other amounts nearby, which spares most prices a second reading."""
     blocks, sign = _neighbourhood(subject), subject.amount.sign if subject.amount else None
     return bool(blocks) and (not sign or blocks[-1].text_content().count(sign) != 1)
 
@@ -161,13 +161,13 @@ def _neighbourhood(subject: PriceNode) -> list[HtmlElement]:
     place = subject.place
     if not place or not subject.is_visible:
         return []
-    # Past the block that holds the title or the row stand other things.
+    # Amounts beyond the block that holds the title or the row belong to other things.
     reach = islice(lineage(place.element), min(LEVELS, len(place.blocks) + 1))
     return list(takewhile(lambda block: has_at_most(block, SIZE), reach))
 
 
 def _cell(amount: Amount) -> HtmlElement | None:
-    """Amounts in different columns of a table are different things."""
+    """Return the amount's table cell, since amounts in different columns are not comparable."""
     around = () if amount.element is None else lineage(amount.element)
     return next((element for element in around if element.tag == "td"), None)
 
@@ -185,10 +185,6 @@ def is_plain(amount: Amount) -> bool:
 
 def _sets_apart(element: HtmlElement) -> bool:
     return is_struck(element) or bool(roles_named(names_of(element)))
-
-
-MOST = 200  # amounts that are looked at on one page
-_prices: WeakKeyDictionary[Page, list[tuple[Decimal, HtmlElement]]] = WeakKeyDictionary()
 
 
 def _better_rival(subject: PriceNode) -> str | None:
@@ -211,10 +207,10 @@ def _better_rival(subject: PriceNode) -> str | None:
 
 
 def _own_prices(subject: PriceNode) -> list[tuple[Decimal, HtmlElement]]:
-    """Those that are visible, plain, and in no card."""
+    """Return the page's prices that are visible, plain, and in no card."""
     root, prices = subject.page.root, []
     amounts = (a for a in amounts_in(runs_of(root, is_hidden)) if a.sign)
-    for amount in islice(amounts, MOST):
+    for amount in islice(amounts, MAX_AMOUNTS):
         if amount.element is not None and is_plain(amount):
             place = Place(amount.element, subject.page, None)
             if not place.landmark() and not place.in_a_row_of_cards():
@@ -224,7 +220,7 @@ def _own_prices(subject: PriceNode) -> list[tuple[Decimal, HtmlElement]]:
 
 
 def _nearness(element: HtmlElement, page: Page) -> int:
-    """How many blocks it shares with the page's title."""
+    """Count the blocks that the element shares with the page's title."""
     return len(around_headline(page).intersection(lineage(element)))
 
 

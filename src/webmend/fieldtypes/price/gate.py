@@ -7,14 +7,13 @@ from decimal import Decimal
 from itertools import islice
 
 from webmend.fieldtypes.checks import Sample, doubts
-from webmend.fieldtypes.price.checks import PriceNode
+from webmend.fieldtypes.price.checks import MAX_AMOUNTS, PriceNode
 from webmend.fieldtypes.values import Value
 from webmend.page import Node
 from webmend.page.money import SIGN
 from webmend.page.text import text_of
 
 LEAP = 3  # No sale or rise moves a price by this factor.
-MAX_AMOUNTS = 200  # No more amounts than this are looked at on one page.
 LABEL = 80  # A label and its amount have at most this many characters.
 WITH_DIGITS = "//body//*[text()[translate(., '0123456789', '') != .]]"
 

@@ -1,4 +1,4 @@
-"""The one amount that a field means, among all that its matches show."""
+"""This module picks the one amount that a field means, among all that its matches show."""
 
 import re
 from collections.abc import Callable
@@ -37,7 +37,7 @@ def read_price(node: Node, context: Context) -> Decimal:
 
 
 def amount_of(node: Node, context: Context) -> Amount:
-    """As the eye reads it. Where that is unclear, a copy for screen readers may be plain."""
+    """Read the visible amount or, where that is unclear, its copy for screen readers."""
     element = node.element
     if node.text is not None or element is None:
         return _choose(amounts_in([TextRun(short(text_of(node)), element)]), node, context)
@@ -62,7 +62,7 @@ def value_of(amount: Amount, context: Context) -> Decimal:
 
 
 def _is_foreign(amount: Amount, context: Context) -> bool:
-    """Then the locale may not be the one that the figure was written in."""
+    """Tell whether the currency is foreign, so that the locale may not apply to the figure."""
     codes = set(SIGNS.get(amount.sign or "", ()))
     is_plain = len(re.findall(r"\D", amount.digits)) > 1 or codes & IN_THOUSANDTHS
     return bool(codes) and not is_plain and codes.isdisjoint(local_currencies(context))
@@ -97,7 +97,7 @@ def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
 
 
 def _is_a_bound(amount: Amount, context: Context) -> bool:
-    """As in "from £29", or at either end of "£29-64"."""
+    """Tell whether the amount is a bound, as in "from £29" or at either end of "£29-64"."""
     if Role.LOWEST in roles_named(context.meaning):
         return False
     if role_of(amount) == Role.LOWEST:
@@ -109,12 +109,12 @@ def _is_a_bound(amount: Amount, context: Context) -> bool:
 
 
 def _is_stated(number: Decimal, context: Context) -> bool:
-    """Whether the page's structured data gives it as the price."""
+    """Tell whether the page's structured data gives this number as the price."""
     return number in [machine_number(Node(None, t, data=t)) for t in stated(context.page, "price")]
 
 
 def _narrowed(amounts: list[Amount], node: Node, context: Context) -> list[Amount]:
-    """Each step keeps the amounts that fit it, if any do."""
+    """Narrow the amounts down in steps. Each step keeps those that fit it, if any do."""
     wanted, basis = roles_named(context.meaning), tax_basis(context.meaning)
     differ_by_tax = any("net" in (tax_basis(a.before), tax_basis(a.after)) for a in amounts)
     labels_lead = basis and tax_basis(amounts[0].before)
@@ -141,14 +141,14 @@ def _narrowed(amounts: list[Amount], node: Node, context: Context) -> list[Amoun
 
 
 def _path(amount: Amount, top: HtmlElement | None) -> list[HtmlElement]:
-    """The elements around an amount, inside the match."""
+    """Return the elements around an amount that are inside the match."""
     if amount.element is None:
         return []
     return list(takewhile(lambda element: element is not top, lineage(amount.element)))
 
 
 def _is_bare_price(amount: Amount) -> bool:
-    """With no currency, a number counts if it stands alone, or has cents and no unit."""
+    """Tell whether a number without a currency stands alone, or has cents and no unit."""
     if re.match(r"\s?%", amount.after):
         return False
     has_cents = re.search(r"[.,٫]\d\d$", amount.digits)
@@ -167,7 +167,7 @@ def _is_unspoken(element: HtmlElement) -> bool:
 
 
 def _refuse_minor_units(number: Decimal, node: Node, context: Context) -> None:
-    """18900 in an attribute or in JSON is not the price of what the page shows as 189.00."""
+    """Refuse 18900 in an attribute or in JSON where the page shows 189.00."""
     if node.element is None or not re.fullmatch(r"\d{3,}", (node.text or "").strip()):
         return
     for element in (*islice(lineage(node.element), 2), context.page.root):

@@ -1,4 +1,4 @@
-"""What an amount is, if not the price to pay now: told by its words, or by its element's names."""
+"""A role says what an amount is if not the price to pay, going by its words or its markup."""
 
 import re
 from enum import Enum
@@ -90,7 +90,7 @@ AFTER = {
     Role.OFFER: _starting(r"(?:with (?:code|coupon|voucher)|for members|when you)\b"),
 }
 APIECE = _starting(r"(?:each|ea\.?|(?:/|per |pro |par |por )[\w .]+)\)")  # in brackets
-# Words in a class or an id, and in a field's name or description.
+# These words occur in a class or an id, and in a field's name or description.
 NAMED = {
     Role.FORMER: r"was|old|former|previous|original|compare|rrp|msrp|uvp|list price|price list"
     r"|before (?!tax|vat|ship|deliv)|before$|struck|strike\w*|crossed",
@@ -132,12 +132,9 @@ def roles_named(words: str) -> frozenset[Role]:
 
 
 def tax_basis(words: str) -> str | None:
-    """The first that the words state."""
-    found = [
-        (m.start(), name)
-        for name, m in (("net", NET.search(words)), ("gross", GROSS.search(words)))
-        if m
-    ]
+    """Return "net" or "gross", whichever the words state first, or None."""
+    bases = {"net": NET, "gross": GROSS}
+    found = [(m.start(), name) for name, pattern in bases.items() if (m := pattern.search(words))]
     return min(found)[1] if found else None
 
 

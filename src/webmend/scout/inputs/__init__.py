@@ -1,1 +1,1 @@
-"""What a person gives the scout."""
+"""This package reads what a person gives the scout."""

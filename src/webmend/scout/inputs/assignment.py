@@ -1,4 +1,4 @@
-"""All that one investigation is given."""
+"""An assignment holds all the inputs of one investigation."""
 
 import ipaddress
 import os
@@ -18,29 +18,30 @@ from webmend.secrets import scrub_url
 
 MAX_HOPS = 5
 ON_THIS_MACHINE = Politeness(delay=0, concurrency=4)
+EXAMPLES = 4
 
 
 @dataclass(frozen=True)
 class Assignment:
     site: str
     url: str
-    schema: Schema | None = None  # a model drafts one from the description
+    schema: Schema | None = None  # If this is None, a model drafts one from the description.
     examples: list[KnownRecord] = field(default_factory=list)
     description: str = ""
-    inputs: dict[str, str] = field(default_factory=dict)  # a login's, to their variables' names
+    inputs: dict[str, str] = field(default_factory=dict)  # login input -> environment variable
     hops: int = MAX_HOPS
     max_pages: int = 300
     max_seconds: float = 300
     delay: float | None = None
     handed_over: Case | None = None
-    family_name: str | None = None  # of the records, if the site has them already
+    family_name: str | None = None  # This is set if the site has a family of records already.
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.site) or ".." in self.site:
             raise UsageError(f"'{self.site}' cannot be a name", "use letters, digits, '_' and '-'")
         if not host_of(self.url):
             fix = "write it as https://HOST/PATH"
-            raise UsageError(f"'{scrub_url(self.url)}' is no web address", fix)
+            raise UsageError(f"'{scrub_url(self.url)}' is not a web address", fix)
         if scrub_url(self.url) != self.url:
             fix = "leave it out; a login's inputs come from the environment, with --input"
             raise UsageError("the URL holds a secret, which would be written to a file", fix)
@@ -52,7 +53,7 @@ class Assignment:
         return self.family_name or (usual if self.schema else "product")
 
     def first_draft(self, project: Project) -> Site:
-        """A site of one family. An existing site file's login, engines and pace are kept."""
+        """Return a site with one family, keeping an existing file's login, engines and pace."""
         found = {
             "start_urls": [self.url],
             "sitemaps": [],
@@ -80,7 +81,7 @@ def _is_local(url: str) -> bool:
 
 
 def read_inputs(pairs: list[str]) -> dict[str, str]:
-    """A mistaken pair is not repeated in the error, since it may hold the value itself."""
+    """Parse NAME=VARIABLE pairs. The error never quotes a pair, which may hold the secret."""
     inputs = {name: variable for pair in pairs for name, _, variable in [pair.partition("=")]}
     if not all(name and os.environ.get(variable) for name, variable in inputs.items()):
         fix = "export the value as a variable, and write --input password=SHOP_PASSWORD"
@@ -88,32 +89,23 @@ def read_inputs(pairs: list[str]) -> dict[str, str]:
     return inputs
 
 
-EXAMPLES = 4
-
-
 def hand_over(project: Project, site: str, case_id: str, url: str | None) -> Assignment:
     case = Cases(project.state).get(case_id)
     if case.site != site or case.state in ("approved", "resolved"):
-        raise UsageError(f"{case.id} is no waiting case of {site}", "see `webmend review list`")
+        raise UsageError(f"{case.id} is not an open case of {site}", "see `webmend review list`")
     families = [family for family in project.families(site) if family.schema().fields]
     if len(families) != 1:
         problem = f"{site} has {len(families)} families with records, and the scout builds one"
         raise UsageError(problem, "scout it under a new name, with --schema")
     [family] = families
     url = url or project.site(site).start_urls[0]
-    return Assignment(
-        site,
-        url,
-        family.schema(),
-        _examples(project, family, case_id),
-        handed_over=case,
-        family_name=family.name,
-    )
+    schema, examples = family.schema(), _examples(project, family, case)
+    return Assignment(site, url, schema, examples, handed_over=case, family_name=family.name)
 
 
-def _examples(project: Project, family: Family, case_id: str) -> list[KnownRecord]:
-    """Without addresses, which a new platform has its own of."""
-    case = Cases(project.state).get(case_id).model_copy(update={"family": family.name})
+def _examples(project: Project, family: Family, case: Case) -> list[KnownRecord]:
+    """Return the family's known-good records without URL fields, which a new platform changes."""
+    case = case.model_copy(update={"family": family.name})
     fields = family.schema().fields
     return [
         KnownRecord(

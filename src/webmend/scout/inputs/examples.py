@@ -1,4 +1,4 @@
-"""`--examples`: pages with their values, as a crawl writes them or as the page shows them."""
+"""This module reads `--examples`: pages and their values, as stored or as the page shows them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,36 +21,32 @@ MAX_EXAMPLES = 50
 
 @dataclass(frozen=True)
 class KnownRecord:
-    """One record that is known to be right, and where it is shown."""
+    """This is a record that is known to be right, with the URL that shows it."""
 
     url: str
     values: dict[str, Any]
 
     def typed(self, schema: Schema, locale: str | None) -> "KnownRecord":
-        """With its values as a crawl would write them."""
+        """Return a copy with its values as a crawl would write them."""
         values = {name: self._typed(name, schema.fields[name], locale) for name in self.values}
         return KnownRecord(self.url, values)
 
     def _typed(self, name: str, field: Field, locale: str | None) -> Any:
-        given = self.values[name]
-        texts = [
-            str(one) for one in (given if isinstance(given, list) else [given]) if one is not None
-        ]
-        found = [self._one(name, text, field, locale) for text in texts if text]
-        return (found if field.many else found[0]) if found else None
-
-    def _one(self, name: str, text: str, field: Field, locale: str | None) -> Any:
+        given, context = self.values[name], Context(Page(self.url, b"<p>"), locale)
+        items = given if isinstance(given, list) else [given]
+        texts = [str(item) for item in items if item is not None]
         try:
-            return plain(field.kind.read_example(text, Context(Page(self.url, b"<p>"), locale)))
+            found = [plain(field.kind.read_example(text, context)) for text in texts if text]
         except NoValue as error:
-            problem = f"the example's {name} is no {field.type}: {error}"
+            problem = f"the example's {name} is not a valid {field.type}: {error}"
             fix = "write it as a crawl would, such as 1299.00 or 2024-06-22"
             raise UsageError(problem, fix) from None
+        return (found if field.many else found[0]) if found else None
 
 
 class _Entry(Model):
     url: str
-    values: list[dict[str, Any]]  # several, for the rows of a listing
+    values: list[dict[str, Any]]  # A listing has one for each row.
 
     @field_validator("values", mode="before")
     @classmethod
@@ -71,7 +67,7 @@ def read_examples(path: Path, base_url: str, schema: Schema | None) -> list[Know
     known = []
     for entry in entries:
         if not (url := absolute(base_url, entry.url)):
-            raise UsageError(f"'{entry.url}' is no web address", "write https://HOST/PATH", path)
+            raise UsageError(f"'{entry.url}' is not a URL", "write https://HOST/PATH", path)
         known += [KnownRecord(url, values) for values in entry.values]
     if len(known) > MAX_EXAMPLES:
         raise UsageError(f"has more than {MAX_EXAMPLES} records", "a few are enough", path)

@@ -1,4 +1,4 @@
-"""`--schema`: a schema.yaml, or a JSON Schema whose nested objects become dotted names."""
+"""This module reads `--schema`: a schema.yaml, or a JSON Schema (nesting gives dotted names)."""
 
 import json
 import re
@@ -64,7 +64,7 @@ class _JsonSchema:
                 yield dotted, Field(type=_type_of(dotted, item), description=meaning, **facts)
 
     def _resolved(self, node: Any, depth: int = 0) -> dict[str, Any]:
-        """With its reference followed, and of its alternatives the first that is not null."""
+        """Follow the node's reference, and choose its first alternative that is not null."""
         if not isinstance(node, dict) or depth > MAX_DEPTH:
             raise self._error(f"{node!r:.60} describes no value, or refers to itself")
         own = {k: v for k, v in node.items() if k not in ("$ref", "anyOf", "oneOf", "allOf")}

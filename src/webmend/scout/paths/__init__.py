@@ -1,1 +1,1 @@
-"""From a start URL to page families and the links between them."""
+"""This package finds a site's page families and the links between them, from a start URL."""

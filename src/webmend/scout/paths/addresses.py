@@ -1,4 +1,4 @@
-"""What an address says about its page, and patterns that tell one set of addresses from another."""
+"""This module classifies URLs, and writes patterns that tell one set of URLs from another."""
 
 import re
 from collections import defaultdict
@@ -17,8 +17,8 @@ VIEW_KEY = re.compile(
     r"|utm_\w+|lang\w*|currency|print|share|replytocom",
     re.I,
 )
-# Following one of these does something, or leads to no page.
-SHUNNED = re.compile(
+# Following one of these links changes something on the site, or leads to no page.
+AVOIDED = re.compile(
     r"[/=?&](log|sign)[-_]?(out|off|in|up)\b|add[-_]?to[-_]?(cart|basket|wish\w*)"
     r"|/(cart|basket|checkout|wishlist|compare|delete|remove|unsubscribe|register)(/|\?|\.|$)"
     r"|\.(jpe?g|png|gif|webp|svg|ico|pdf|zip|gz|css|js|mp[34]|xml|rss|csv)(\?|$)",
@@ -37,21 +37,21 @@ def unpaged(url: str) -> str:
 
 
 def narrows(url: str, other: str) -> bool:
-    """Whether it is the other's page with a further condition, such as a colour."""
+    """Tell whether the URL is the other's page with a further filter, such as a colour."""
     is_same_page = urlsplit(unpaged(url)).path == urlsplit(unpaged(other)).path
     added = set(keys_of(url)) - set(keys_of(other))
     return is_same_page and not all(map(PAGE_KEY.fullmatch, added))
 
 
 def shape_of(url: str) -> tuple[object, ...]:
-    """The same for addresses that are built alike: by section, depth and query."""
+    """Return a key that is equal for URLs with the same section, depth and query keys."""
     segments = urlsplit(url).path.strip("/").split("/")
     section = segments[0] if len(segments) > 1 else bool(segments[0])
     return section, len(segments), keys_of(url)
 
 
 def pattern_for(urls: Iterable[str], others: Iterable[str] = (), *, paged: bool = False) -> str:
-    """As wide as the addresses suggest, and no wider than keeps the others out."""
+    """Write the widest pattern that the URLs suggest and that still excludes the others."""
     targets = sorted(set(map(target_of, urls)))
     excluded = sorted(set(map(target_of, others)).difference(targets))
     tails = {_tail(found[0]) for target in targets if paged and (found := PAGING.search(target))}
@@ -76,7 +76,7 @@ def _build(target: str) -> tuple[object, ...]:
 def _parts(
     alike: list[str], excluded: Collection[str], ending: str, *, keep_name: bool
 ) -> list[str]:
-    """Many sections are a shop's categories, of which there may be more than were seen."""
+    """Write patterns for similar URLs. Many sections are taken as a sample of more categories."""
     sections = _grouped(alike, lambda target: shape_of(target)[0])
     sections = sections if len(sections) <= FEW else [alike]
     widest = [_general(alike, SEGMENT, keep_name)]
@@ -91,7 +91,7 @@ def _parts(
 
 
 def _general(alike: Sequence[str], last: str, keep_name: bool) -> str:
-    """What differs is a variable. So is a record's own name, even if only one record is known."""
+    """Write one pattern in which the parts that differ, or a lone record's name, are variable."""
     columns = list(zip(*(urlsplit(target).path.split("/") for target in alike), strict=True))
     steps = [_literal(column[0]) if len(set(column)) == 1 else SEGMENT for column in columns]
     variable = [index for index, step in enumerate(steps) if step == SEGMENT]
@@ -103,7 +103,7 @@ def _general(alike: Sequence[str], last: str, keep_name: bool) -> str:
     path = "/".join(steps)
     if query:
         return f"{path}\\?{query}"
-    return f"{path}?" if keep_name and path.endswith("/") else path  # paging may take the slash
+    return f"{path}?" if keep_name and path.endswith("/") else path  # Paging may drop the slash.
 
 
 def _parameter(pairs: Sequence[str]) -> str:
@@ -118,7 +118,7 @@ def _tail(paging: str) -> str:
 
 
 def _exception(other: str, targets: Collection[str]) -> str:
-    """With its like, unless that would take in an address that is wanted."""
+    """Write a pattern for an unwanted URL and similar ones, which matches no wanted URL."""
     tail = other[len(unpaged(other)) :]
     wide = [f".*{_tail(tail)}", f".*{re.escape(tail)}"] if tail else []
     options = [*wide, _literal(other), re.escape(other)]

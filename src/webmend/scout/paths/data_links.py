@@ -1,4 +1,4 @@
-"""Links in JSON: addresses, the parts that they are built from, and the way to the next page."""
+"""This module finds links in JSON: whole URLs, parts to build them from, and the next page."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ MAX_SAMPLES = 200
 
 
 def link_selectors(page: Page, samples: Collection[str]) -> list[Selector]:
-    """`samples` are addresses that exist, and so show how one is built from an id or a slug."""
+    """Return selectors for links in JSON. `samples` show how ids or slugs become real URLs."""
     targets = [target_of(url) for url in samples][:MAX_SAMPLES]
     return [
         selector
@@ -32,7 +32,7 @@ def link_selectors(page: Page, samples: Collection[str]) -> list[Selector]:
 
 
 def onward(page: Page, document: Document) -> list[Selector]:
-    """To the next page of a feed that gives only a number or a cursor."""
+    """Return a selector for the next page of a feed that gives only a number or a cursor."""
     facts = {
         jmespath_of(p): v
         for p, v in walk(document.data)
@@ -53,25 +53,21 @@ def onward(page: Page, document: Document) -> list[Selector]:
         return []
     if following and not isinstance(facts[following], bool):
         usual = "offset" if offset else "page" if str(facts[following]).isdecimal() else "cursor"
-        return [
-            Selector.into(document, f"{following} && {_address(page, facts, usual, following)}")
-        ]
-    last = named(LAST)
-    if current:
+        condition, key, position = following, usual, following
+    elif current:
+        last = named(LAST)
         condition = f"to_number({current}) < to_number({last})" if last else named(MORE) or items
-        step = _address(page, facts, "page", f"sum([to_number({current}), `1`])")
+        key, position = "page", f"sum([to_number({current}), `1`])"
     elif offset:
-        condition = named(MORE) or items
-        step = _address(
-            page, facts, offset.rpartition(".")[2], f"sum([to_number({offset}), length({items})])"
-        )
+        condition, key = named(MORE) or items, offset.rpartition(".")[2]
+        position = f"sum([to_number({offset}), length({items})])"
     else:
         return []
-    return [Selector.into(document, f"{condition} && {step}")]
+    return [Selector.into(document, f"{condition} && {_address(page, facts, key, position)}")]
 
 
 def _address(page: Page, facts: dict[str, Any], usual_key: str, value: str) -> str:
-    """This page's query with another position. What the feed repeats of it is read from there."""
+    """Write JMESPath for this query at another position, reading what the feed echoes from it."""
     query = urlsplit(page.url).query.replace("'", "%27").replace("\\", "%5C")
     parts, key = ["'?'"], usual_key
     for pair in filter(None, query.split("&")):
@@ -93,13 +89,12 @@ def _addresses(document: Document) -> Iterator[Selector]:
 
 
 def _built(document: Document, targets: list[str]) -> Iterator[Selector]:
-    """For each list, the one way of building an address that gives the most known ones."""
+    """Yield, for each list, the selector that builds the most known URLs from its items."""
     pieces: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for target in targets:
         for found in re.finditer(r"(?<=[/=])[^/?&=]+?(?=(\.html?)?(/|&|$))", target):
-            if not re.search(r"['\\]", target) and target.count(
-                "/", found.end()
-            ) <= target.endswith("/"):
+            is_last = target.count("/", found.end()) <= target.endswith("/")
+            if is_last and not re.search(r"['\\]", target):
                 pieces[found[0]].append((target[: found.start()], target[found.end() :]))
     ways: dict[str, dict[tuple[str, str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
     for path, value in leaves(document.data):

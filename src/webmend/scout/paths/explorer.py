@@ -1,4 +1,4 @@
-"""The ways of walking a site: with plain HTTP, with a browser, or by the feeds that one saw."""
+"""An explorer surveys a site with plain HTTP, with a browser, or through the site's feeds."""
 
 import re
 from collections.abc import Collection
@@ -27,7 +27,7 @@ class Explorer:
 
     @cached_property
     def sitemaps(self) -> tuple[list[str], list[str]]:
-        """Sitemaps, and the pages in them."""
+        """Return the site's sitemaps, and a sample of the pages in them."""
         assignment = self.investigation.assignment
         if not assignment.hops:
             return [], []
@@ -42,14 +42,13 @@ class Explorer:
     def in_browser(
         self, strategy: Strategy | None = None, skipped: Collection[Kind] = ()
     ) -> Survey:
-        return self._survey(
-            strategy or self.investigation.visitor.in_browser(), skipped=skipped
-        ).walk()
+        strategy = strategy or self.investigation.visitor.in_browser()
+        return self._survey(strategy, skipped=skipped).walk()
 
     def by_feeds(self, browsed: Survey, records: Collection[str] = ()) -> Survey:
-        """Plain HTTP again, starting also from the first call of each listing."""
-        listings = (stop for url, stop in browsed.stops.items() if url not in records)
-        calls = [call.url for stop in listings for call in data_calls(stop.fetched)]
+        """Survey with plain HTTP again, starting also from each listing's first API call."""
+        listings = (visit for url, visit in browsed.visited.items() if url not in records)
+        calls = [call.url for visit in listings for call in data_calls(visit.fetched)]
         survey = self._survey(PLAIN, records, browsed.skipped)
         survey.add({unpaged(url): url for url in reversed(calls)}.values(), CALL)
         return survey.walk()
@@ -57,30 +56,20 @@ class Explorer:
     def _survey(
         self, strategy: Strategy, samples: Collection[str] = (), skipped: Collection[Kind] = ()
     ) -> Survey:
-        investigation = self.investigation
-        described = (
-            f"{name} {field.description}" for name, field in investigation.schema.fields.items()
-        )
+        investigation, fields = self.investigation, self.investigation.schema.fields
+        described = (f"{name} {field.description}" for name, field in fields.items())
         topic = frozenset(word for word in words(" ".join(described)) if len(word) > 3)
         samples = [*(example.url for example in investigation.examples), *samples]
         names = {str(value) for known in investigation.examples for value in known.values.values()}
+        visitor, site = investigation.visitor, investigation.site
         hops = investigation.assignment.hops
-        survey = Survey(
-            investigation.visitor,
-            investigation.site,
-            strategy,
-            hops,
-            topic,
-            names,
-            samples,
-            skipped,
-        )
+        survey = Survey(visitor, site, strategy, hops, topic, names, samples, skipped)
         survey.add([investigation.assignment.url], START)
         survey.add(self.sitemaps[1], SITEMAP, hops=1)
         return survey
 
 
 def has_active_scripts(page: Page) -> bool:
-    """Whether a browser could find more on it than the server sent."""
+    """Tell whether a browser could find more on the page than the server sent."""
     scripts = page.root.xpath("//script[not(contains(@type, 'json'))]")
     return any(script.get("src") or ACTIVE.search(script.text or "") for script in scripts)

@@ -1,4 +1,4 @@
-"""The selectors by which a family's pages lead on."""
+"""This module writes the `follow` selectors that lead from a family's pages to further ones."""
 
 import re
 from collections import defaultdict
@@ -12,14 +12,15 @@ from webmend.scout.paths.survey import BARE, PATIENCE, Survey, VisitedPage
 
 
 def selectors_for(
-    stops: Iterable[VisitedPage], wanted: Collection[str], records: Collection[str], *, bare: bool
+    visits: Iterable[VisitedPage], wanted: Collection[str], records: Collection[str], *, bare: bool
 ) -> dict[str, Selector]:
-    """Anchors are taken wherever they stand, since the families' patterns do the choosing.
+    """Return named selectors that together find the wanted links.
 
-    With `bare`, a link to a record loses its query.
+    Anchors are taken wherever they stand, since the families' patterns do the choosing. With
+    `bare`, a link to a record loses its query.
     """
     finds: dict[Selector, set[str]] = defaultdict(set)
-    for link in (link for stop in stops for link in stop.links if link.url in wanted):
+    for link in (link for visit in visits for link in visit.links if link.url in wanted):
         finds[link.selector].add(link.url)
         if bare and link.url not in records and link.url.partition("?")[0] in records:
             finds[link.selector.model_copy(update={"regex": BARE})].add(link.url.partition("?")[0])
@@ -38,7 +39,7 @@ def selectors_for(
 def _named(
     selector: Selector, urls: set[str], records: Collection[str]
 ) -> Iterator[tuple[str, Selector]]:
-    """Links to records get a name of their own where they can, so that their loss is noticed."""
+    """Name a selector. Links to records get their own name if possible, so a loss is noticed."""
     sections = {target_of(url).split("/")[1] for url in records if target_of(url).count("/") > 1}
     section = sections.pop() if len(sections) == 1 else ""
     to_records = [url in records for url in urls]
@@ -54,23 +55,23 @@ def _named(
 
 
 def series_of(url: str) -> object:
-    """The same for pages that differ by a number, a date or a name within one section."""
+    """Return a key shared by a section's pages that differ only by a number, date or name."""
     shape = shape_of(address := re.sub(r"-?\d+", "0", unpaged(url)))
     return address if shape[1:] == (1, ()) else shape
 
 
 def endless_series(survey: Survey, leading: Mapping[str, set[str]]) -> set[object]:
-    """Those that still led on when the survey left them, and to no record that others do not."""
+    """Return the series that had not ended when the survey left, and add no record of their own."""
     visited: dict[object, list[set[str]]] = defaultdict(list)
     for url, records in leading.items():
         visited[series_of(url)].append(records)
     reach = {series: set().union(*pages) for series, pages in visited.items()}
     unfinished = {
         series
-        for lead in survey.leads.values()
-        if not survey.was_followed(lead.url) and lead.url not in survey.barred
-        for series in [series_of(lead.url)]
-        if lead.parent and series_of(lead.parent) == series and len(visited[series]) > PATIENCE
+        for entry in survey.urls.values()
+        if not survey.was_followed(entry.url) and entry.url not in survey.unretrieved
+        for series in [series_of(entry.url)]
+        if entry.parent and series_of(entry.parent) == series and len(visited[series]) > PATIENCE
     }
     endless: set[object] = set()
     for series in sorted(unfinished, key=lambda one: max(map(len, visited[one]))):
@@ -81,16 +82,16 @@ def endless_series(survey: Survey, leading: Mapping[str, set[str]]) -> set[objec
 
 
 def paging_past_the_end(survey: Survey, empty: set[str]) -> str | None:
-    """What marks a link to a further page, if one empty page leads to another."""
+    """Return the text that marks a paging link, if one empty page leads to another."""
     for url in sorted(empty):
-        parent, paging = survey.leads[url].parent or "", PAGING.search(url)
+        parent, paging = survey.urls[url].parent or "", PAGING.search(url)
         if paging and parent in empty and unpaged(parent) == unpaged(url) != parent:
             return re.split(r"(?<==)|\d", paging[0].lstrip("?&"))[0]
     return None
 
 
 def only_beside(proof: str, paging: str, selector: Selector) -> Selector:
-    """The selector, without the links to further pages where the XPath finds nothing."""
+    """Restrict the selector so that it follows paging links only where `proof` matches."""
     if not selector.xpath or not selector.xpath.endswith("/@href"):
         return selector
     xpath = f"{selector.xpath}[not(contains(., '{paging}')) or {proof}]"

@@ -1,4 +1,4 @@
-"""A survey, boiled down to what a crawl needs: where to start, which pages, and which links."""
+"""This module reduces a survey to a crawl plan: where to start, which pages, and which links."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,14 +24,14 @@ from webmend.scout.source import Source
 
 @dataclass(frozen=True)
 class FamilyPlan:
-    """A family to be."""
+    """This describes one page family that the crawl will have."""
 
     match: str
     strategy: Strategy
     follow: dict[str, Selector]
     pages: list[Page]
     urls: set[str]
-    has_shells: bool  # which only a marker would get past the page check
+    has_shells: bool  # Empty shells pass the page check only with a marker.
 
 
 @dataclass(frozen=True)
@@ -40,27 +40,29 @@ class CrawlPlan:
     uses_sitemaps: bool
     records: FamilyPlan
     listings: FamilyPlan | None
-    found: set[str]  # one for each record that was come across
-    left_out: list[str]  # addressed like records, and yet neither records nor listings
+    found: set[str]  # one entry for each record that was seen
+    left_out: list[str]  # These URLs look like records', but are neither records nor listings.
     survey: Survey
 
 
 def plan_crawl(survey: Survey, source: Source) -> CrawlPlan:
     has_rows = source.layout.rows is not None
     known = (sort_rows if has_rows else sort_pages)(survey, source)
-    doubles = {} if has_rows else _doubles(known.records, survey, source)
-    records = {doubles.get(url, url) for url in known.records}
+    duplicates = {} if has_rows else _duplicates(known.records, survey, source)
+    records = {duplicates.get(url, url) for url in known.records}
     listed, traps = _listings(survey, known)
-    if has_rows:  # page 1 under a second address leads nowhere else
+    if has_rows:  # Page 1 under a second URL leads to nothing new.
         listed = {url for url in listed if unpaged(url) not in known.records}
-    wanted, unwanted = known.records | listed, survey.shunned | doubles.keys() | traps
+    wanted, unwanted = known.records | listed, survey.avoided | duplicates.keys() | traps
 
-    def region(urls: set[str], match: str, strategy: Strategy, pages: list[Page]) -> FamilyPlan:
-        stops = [stop for url, stop in survey.stops.items() if url in urls and not strategy.api]
-        follow = selectors_for(stops, wanted, () if has_rows else records, bare=bool(doubles))
+    def family(urls: set[str], match: str, strategy: Strategy, pages: list[Page]) -> FamilyPlan:
+        visits = [
+            visit for url, visit in survey.visited.items() if url in urls and not strategy.api
+        ]
+        follow = selectors_for(visits, wanted, () if has_rows else records, bare=bool(duplicates))
         follow = _ending(follow, set(map(unpaged, urls)), survey, source)
         fetched = [
-            *(s.fetched for s in stops),
+            *(s.fetched for s in visits),
             *(survey.visitor.get(p.url, strategy) for p in pages[:1]),
         ]
         has_shells = not strategy.engines and any(f.outcome == "empty_shell" for f in fetched)
@@ -68,17 +70,17 @@ def plan_crawl(survey: Survey, source: Source) -> CrawlPlan:
 
     of_records = pattern_for(records, known.others | listed | unwanted, paged=has_rows)
     of_listings = pattern_for(listed, unwanted, paged=True)
-    listings = [stop.page for url, stop in survey.stops.items() if url in listed]
-    leads = [lead for lead in survey.leads.values() if lead.url in wanted]
+    listings = [visit.page for url, visit in survey.visited.items() if url in listed]
+    entries = [entry for entry in survey.urls.values() if entry.url in wanted]
     shapes = distinctive_shapes(source)
     return CrawlPlan(
-        start_urls=[lead.url for lead in leads if not lead.hops] or list(survey.leads)[:1],
-        uses_sitemaps=any(lead.place == SITEMAP for lead in leads),
-        records=region(
+        start_urls=[entry.url for entry in entries if not entry.hops] or list(survey.urls)[:1],
+        uses_sitemaps=any(entry.place == SITEMAP for entry in entries),
+        records=family(
             known.records, of_records, survey.strategy if has_rows else source.strategy, known.pages
         ),
-        listings=region(listed, of_listings, survey.strategy, listings) if listed else None,
-        found={doubles.get(one, one) for one in known.found},
+        listings=family(listed, of_listings, survey.strategy, listings) if listed else None,
+        found={duplicates.get(one, one) for one in known.found},
         left_out=sorted(url for url in known.others - listed if shape_of(url) in shapes),
         survey=survey,
     )
@@ -87,11 +89,13 @@ def plan_crawl(survey: Survey, source: Source) -> CrawlPlan:
 def _ending(
     follow: dict[str, Selector], firsts: set[str], survey: Survey, source: Source
 ) -> dict[str, Selector]:
-    """Where paging goes on past the last record, it is followed only from pages with records."""
-    proof, stops = source.layout.rows or follow.get("records"), survey.stops
+    """Where paging goes on past the last record, follow it only from pages with records."""
+    proof, visits = source.layout.rows or follow.get("records"), survey.visited
     if not proof or not proof.xpath:
         return follow
-    empty = {url for url in stops if unpaged(url) in firsts and not select(proof, stops[url].page)}
+    empty = {
+        url for url in visits if unpaged(url) in firsts and not select(proof, visits[url].page)
+    }
     if not (paging := paging_past_the_end(survey, empty)):
         return follow
     return {
@@ -101,17 +105,17 @@ def _ending(
 
 
 def _listings(survey: Survey, known: SortedUrls) -> tuple[set[str], set[str]]:
-    """The pages that lead to records, with their like, and those that only lead on and on."""
+    """Return the listings that lead to records, and the URLs of endless series to avoid."""
     leading = {
-        url: known.records & {link.url for link in stop.links}
-        for url, stop in survey.stops.items()
+        url: known.records & {link.url for link in visit.links}
+        for url, visit in survey.visited.items()
         if url not in known.records
     }
     endless = endless_series(survey, leading)
     leading = {url: ends for url, ends in leading.items() if series_of(url) not in endless}
     followed = [ends for url, ends in leading.items() if survey.was_followed(url)]
     in_menus = set.intersection(*followed) if len(followed) > 1 else set()
-    views = {url for url in leading if narrows(url, survey.leads[url].parent or url)}
+    views = {url for url in leading if narrows(url, survey.urls[url].parent or url)}
     reached = {target for url in leading.keys() - views for target in leading[url]}
     # A filtered view has to bring records of its own.
     needed = {keys_of(unpaged(url)) for url in views if leading[url] - reached}
@@ -120,34 +124,34 @@ def _listings(survey: Survey, known: SortedUrls) -> tuple[set[str], set[str]]:
     elsewhere = known.records.difference(*(leading[url] for url in useful))
     listed = {url for end in (*useful, *elsewhere) for url in _lineage(survey, end)}
     endless -= set(map(series_of, listed | known.records))
-    traps = {url for url in survey.leads if series_of(url) in endless}
-    kinds = {survey.leads[url].kind for url in listed - known.records}
-    listed |= {lead.url for lead in survey.unvisited() if lead.kind in kinds}
+    traps = {url for url in survey.urls if series_of(url) in endless}
+    kinds = {survey.urls[url].kind for url in listed - known.records}
+    listed |= {entry.url for entry in survey.unvisited() if entry.kind in kinds}
     return listed - known.records - traps, traps
 
 
 def _lineage(survey: Survey, url: str | None) -> Iterator[str]:
-    while url in survey.leads and url is not None:
+    while url in survey.urls and url is not None:
         yield url
-        url = survey.leads[url].parent
+        url = survey.urls[url].parent
 
 
-def _doubles(records: set[str], survey: Survey, source: Source) -> dict[str, str]:
-    """Further addresses of a record, each with its plainest one. One of each shape is tested."""
+def _duplicates(records: set[str], survey: Survey, source: Source) -> dict[str, str]:
+    """Map each duplicate URL of a record to its plainest URL, testing one of each shape."""
     plainest: dict[str, str] = {}
     for url in sorted(records, key=len):
         plainest.setdefault(target_of(url).rstrip("/").rpartition("/")[2], url)
-    suspects: dict[object, dict[str, str]] = defaultdict(dict)
+    candidates: dict[object, dict[str, str]] = defaultdict(dict)
     for url in sorted(records):
         twin = plainest[target_of(url).rstrip("/").rpartition("/")[2]]
         twin = url.partition("?")[0] if keys_of(url) else twin
         if twin != url:
-            suspects[shape_of(url)][url] = twin
+            candidates[shape_of(url)][url] = twin
     found: dict[str, str] = {}
-    for pairs in suspects.values():
-        # The last, since a page with no id at all may well show the first record.
+    for pairs in candidates.values():
+        # The last pair is tested, since a page with no id may well show the first record.
         both = survey.visitor.get_all(list(pairs.items())[-1], source.strategy)
         ours, theirs = (one.page and source.identities(one.page) for one in both)
-        is_telling = len(set(pairs.values())) > 1 or len(pairs) == 1
-        found |= pairs if ours and ours == theirs and is_telling else {}
+        is_conclusive = len(set(pairs.values())) > 1 or len(pairs) == 1
+        found |= pairs if ours and ours == theirs and is_conclusive else {}
     return found

@@ -1,4 +1,4 @@
-"""The cheapest way round a site that misses none of the records that a dearer way finds."""
+"""This module finds the cheapest route through a site that still reaches every record."""
 
 from webmend.learn.links import links_of
 from webmend.learn.rows import repeated
@@ -11,7 +11,7 @@ from webmend.scout.paths.sorting import distinctive_shapes
 from webmend.scout.paths.survey import Survey, VisitedPage
 from webmend.scout.source import Source
 
-COMPARED = 4  # pages, with and without their scripts
+COMPARED = 4  # pages that are compared with and without their scripts
 
 
 def find_route(investigation: Investigation, explorer: Explorer, source: Source) -> CrawlPlan:
@@ -51,17 +51,18 @@ def _feeds_alone(investigation: Investigation, explorer: Explorer, source: Sourc
 
 
 def _feeds_go_on(plan: CrawlPlan, browsed: Survey) -> bool:
-    """Start URLs are fixed, so all listings must have been seen, and a paged feed must lead on."""
+    """Tell whether all listings were seen, as start URLs are fixed, and paged feeds link on."""
     pages = [*plan.records.pages, *(plan.listings.pages if plan.listings else ())]
     feeds = [page.url for page in pages if page.json is not None]
     is_paged = any(PAGE_KEY.fullmatch(key) for url in feeds for key in keys_of(url))
-    leads_on = any(
-        plan.survey.leads[url].parent in feeds for url in feeds if url in plan.survey.leads
+    links_on = any(
+        plan.survey.urls[url].parent in feeds for url in feeds if url in plan.survey.urls
     )
     is_whole = (
-        not any(_is_paged(stop) for stop in browsed.stops.values()) and not browsed.strategy.scroll
+        not any(_is_paged(visit) for visit in browsed.visited.values())
+        and not browsed.strategy.scroll
     )
-    return not browsed.cut_short and (leads_on or (is_whole and not is_paged))
+    return not browsed.cut_short and (links_on or (is_whole and not is_paged))
 
 
 def _scripts_add_links(investigation: Investigation, plan: CrawlPlan, source: Source) -> bool:
@@ -72,13 +73,13 @@ def _scripts_add_links(investigation: Investigation, plan: CrawlPlan, source: So
     scripted = [
         url
         for url in listings
-        if has_active_scripts(survey.stops[url].page)
-        and survey.leads[url].hops < survey.hops
-        and survey.leads[url].promise >= 0
+        if has_active_scripts(survey.visited[url].page)
+        and survey.urls[url].hops < survey.hops
+        and survey.urls[url].priority >= 0
     ]
     for url in scripted[:COMPARED]:
         page = visitor.get(url, visitor.in_browser()).page
-        before = {link.url for link in links_of(survey.stops[url].page)} | survey.leads.keys()
+        before = {link.url for link in links_of(survey.visited[url].page)} | survey.urls.keys()
         if page and any(
             survey.site.covers(link.url) and link.url not in before for link in links_of(page)
         ):
@@ -88,26 +89,23 @@ def _scripts_add_links(investigation: Investigation, plan: CrawlPlan, source: So
 
 
 def _scrolling(investigation: Investigation, survey: Survey, records: set[str]) -> Strategy | None:
-    """Tried on the fullest listing, unless the site's listings have links to further pages."""
-    stops = {
-        url: s for url, s in survey.stops.items() if url not in records and s.page.json is None
+    """Try scrolling on the fullest listing, unless the listings have links to further pages."""
+    visits = {
+        url: s for url, s in survey.visited.items() if url not in records and s.page.json is None
     }
 
     def size(url: str) -> int:
         if records:
-            return len(records & {link.url for link in stops[url].links})
-        return max((len(rows.nodes) for rows in repeated(stops[url].page)), default=0)
+            return len(records & {link.url for link in visits[url].links})
+        return max((len(rows.nodes) for rows in repeated(visits[url].page)), default=0)
 
-    fullest = max(stops, key=size, default=None)
-    if (
-        not fullest
-        or any(map(_is_paged, stops.values()))
-        or not has_active_scripts(stops[fullest].page)
-    ):
+    fullest = max(visits, key=size, default=None)
+    is_paged = any(map(_is_paged, visits.values()))
+    if not fullest or is_paged or not has_active_scripts(visits[fullest].page):
         return None
-    finding = investigation.probe("scroll", fullest)
-    return finding.strategy if finding.found else None
+    result = investigation.probe("scroll", fullest)
+    return result.strategy if result.found else None
 
 
-def _is_paged(stop: VisitedPage) -> bool:
-    return any(unpaged(link.url) != link.url and not link.selector.json_ for link in stop.links)
+def _is_paged(visit: VisitedPage) -> bool:
+    return any(unpaged(link.url) != link.url and not link.selector.json_ for link in visit.links)

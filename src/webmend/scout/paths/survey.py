@@ -1,4 +1,4 @@
-"""A walk over a site that samples each kind of link, the most promising first."""
+"""A survey walks a site and samples each kind of link, the most promising first."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -14,8 +14,8 @@ from webmend.project.selectors import Selector
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
 from webmend.scout.paths.addresses import (
+    AVOIDED,
     PAGE_KEY,
-    SHUNNED,
     VIEW_KEY,
     keys_of,
     narrows,
@@ -25,10 +25,11 @@ from webmend.scout.paths.addresses import (
 from webmend.scout.paths.data_links import link_selectors
 from webmend.secrets import scrub_url
 from webmend.skills import Visitor
+from webmend.skills.visitor import OPEN
 
 BARE = r"^[^?#]+"
-START, SITEMAP, CALL = "start", "sitemap", "call"  # places that are on no page
-PATIENCE, MOST = 3, 30  # pages of one kind: in a row with nothing new, and in all
+START, SITEMAP, CALL = "start", "sitemap", "call"  # These stand for links that are on no page.
+PATIENCE, MAX_VISITS = 3, 30  # pages of one kind: in a row with nothing new, and in all
 BUDGET_SHARE = 0.5
 PROMISING = frozenset(words("products catalogue catalog shop category collections all items next"))
 UNPROMISING = frozenset(words("about contact terms privacy imprint help faq account careers blog"))
@@ -38,17 +39,17 @@ Kind = tuple[object, ...]
 
 @dataclass(frozen=True)
 class FoundUrl:
-    """An address, as it was first found."""
+    """This is a URL, with where and how it was first found."""
 
     url: str
     place: str
     hops: int = 0
     parent: str | None = None
-    promise: int = 0
+    priority: int = 0
 
     @cached_property
     def kind(self) -> Kind:
-        return self.place, shape_of(self.url), self.promise
+        return self.place, shape_of(self.url), self.priority
 
 
 @dataclass(frozen=True)
@@ -64,20 +65,20 @@ class Survey:
     site: Site
     strategy: Strategy
     hops: int
-    topic: frozenset[str]  # the words of the fields
-    names: Collection[str]  # of known records, which a link may have as its text
-    samples: Collection[str]  # addresses known to exist
-    skipped: Collection[Kind] = ()  # shapes of address that are known to be records
-    leads: dict[str, FoundUrl] = field(default_factory=dict)
-    stops: dict[str, VisitedPage] = field(default_factory=dict)
-    barred: dict[str, Fetched] = field(default_factory=dict)
-    shunned: set[str] = field(default_factory=set)
-    cut_short: bool = False  # it left a kind of page that still led to new ones
+    topic: frozenset[str]  # the words in the fields' names and descriptions
+    names: Collection[str]  # known records' values, which a link may have as its text
+    samples: Collection[str]  # URLs that are known to exist
+    skipped: Collection[Kind] = ()  # URL shapes that are known to be records
+    urls: dict[str, FoundUrl] = field(default_factory=dict)
+    visited: dict[str, VisitedPage] = field(default_factory=dict)
+    unretrieved: dict[str, Fetched] = field(default_factory=dict)
+    avoided: set[str] = field(default_factory=set)
+    cut_short: bool = False  # The survey left a kind of page that still led to new ones.
 
     def __post_init__(self) -> None:
         self._waiting: dict[Kind, list[FoundUrl]] = defaultdict(list)
-        self._visited: Counter[Kind] = Counter()
-        self._barren: Counter[Kind] = Counter()
+        self._visits: Counter[Kind] = Counter()
+        self._idle: Counter[Kind] = Counter()
         self._shapes = set(map(shape_of, self.samples))
         self._in_data: dict[Selector, None] = {}
 
@@ -86,73 +87,73 @@ class Survey:
             self._add(FoundUrl(url, place, hops))
 
     def walk(self) -> "Survey":
-        """Until no kind of link brings anything new."""
-        return self.exhaust(lambda lead: self._barren[lead.kind] < PATIENCE - self.is_slow)
+        """Visit pages until no kind of link brings anything new."""
+        return self.exhaust(lambda entry: self._idle[entry.kind] < PATIENCE - self.is_slow)
 
     def exhaust(self, is_wanted: Callable[[FoundUrl], bool]) -> "Survey":
         while True:
-            firsts = (leads[0] for leads in self._waiting.values() if leads)
-            due = [lead for lead in firsts if is_wanted(lead) and self._may_visit(lead)]
+            firsts = (entries[0] for entries in self._waiting.values() if entries)
+            due = [entry for entry in firsts if is_wanted(entry) and self._may_visit(entry)]
             if not due:
                 return self
             kind = min(due, key=self._turn).kind
-            self._visit(self._waiting[kind][-(self._visited[kind] % 2)])  # from both ends
+            self._visit(self._waiting[kind][-(self._visits[kind] % 2)])  # from both ends
 
     @property
     def is_slow(self) -> bool:
         return self.visitor.is_slow(self.strategy)
 
     def unvisited(self) -> list[FoundUrl]:
-        return [lead for leads in self._waiting.values() for lead in leads]
+        return [entry for entries in self._waiting.values() for entry in entries]
 
     def was_followed(self, url: str) -> bool:
-        """Whether its links are known: those of a page at the last hop are not read."""
-        return url in self.stops and self.leads[url].hops < self.hops
+        """Tell whether the page's links are known. Those at the last hop are not read."""
+        return url in self.visited and self.urls[url].hops < self.hops
 
     def varied(self) -> list[str]:
-        """The first page of each kind, the largest kinds first: those tend to be the records."""
-        sizes = Counter(lead.kind for lead in self.leads.values())
-        firsts = {self.leads[url].kind: url for url in reversed(self.stops)}
+        """Return the first page of each kind, largest kind first, as that tends to be records."""
+        sizes = Counter(entry.kind for entry in self.urls.values())
+        firsts = {self.urls[url].kind: url for url in reversed(self.visited)}
         return [firsts[kind] for kind, _ in sizes.most_common() if kind in firsts]
 
-    def _add(self, lead: FoundUrl) -> None:
-        if lead.url not in self.leads:
-            self.leads[lead.url] = lead
-            self._waiting[lead.kind].append(lead)
+    def _add(self, entry: FoundUrl) -> None:
+        if entry.url not in self.urls:
+            self.urls[entry.url] = entry
+            self._waiting[entry.kind].append(entry)
 
-    def _may_visit(self, lead: FoundUrl) -> bool:
-        """To a browser, two further pages of a listing show well enough how it goes on."""
-        visited = self._visited[lead.kind]
-        is_further = unpaged(lead.url) != lead.url
-        if not lead.hops:
+    def _may_visit(self, entry: FoundUrl) -> bool:
+        """Apply the limits on visits. A browser reads only two further pages of a listing."""
+        visited = self._visits[entry.kind]
+        is_further = unpaged(entry.url) != entry.url
+        if not entry.hops:
             return True
-        if shape_of(lead.url) in self.skipped or (self.is_slow and is_further and visited > 1):
+        if shape_of(entry.url) in self.skipped or (self.is_slow and is_further and visited > 1):
             return False
-        is_left = self.visitor.budget.share_used > BUDGET_SHARE or visited >= MOST
+        is_left = self.visitor.budget.share_used > BUDGET_SHARE or visited >= MAX_VISITS
         self.cut_short |= is_left
         return not is_left
 
-    def _visit(self, lead: FoundUrl) -> None:
-        url, fetched = lead.url, self.visitor.get(lead.url, self.strategy)
-        self._waiting[lead.kind].remove(lead)
-        self._visited[lead.kind] += 1
-        self._barren[lead.kind] += 1
-        if not fetched.page or fetched.outcome not in ("valid", "empty_shell"):
-            self.barred[url] = fetched
+    def _visit(self, entry: FoundUrl) -> None:
+        url, fetched = entry.url, self.visitor.get(entry.url, self.strategy)
+        self._waiting[entry.kind].remove(entry)
+        self._visits[entry.kind] += 1
+        self._idle[entry.kind] += 1
+        if not fetched.page or fetched.outcome not in OPEN:
+            self.unretrieved[url] = fetched
             return
-        links = list(self._links(fetched.page)) if lead.hops < self.hops else []
-        self.stops[url] = VisitedPage(fetched, fetched.page, links)
-        for link in (link for link in links if link.url not in self.leads):
-            promise = self._promise(link, url)
-            is_onward = unpaged(link.url) != link.url and lead.hops  # the same listing still
-            self._add(FoundUrl(link.url, link.place, lead.hops + (not is_onward), url, promise))
-            if promise >= 0:
-                self._barren[lead.kind] = 0
+        links = list(self._links(fetched.page)) if entry.hops < self.hops else []
+        self.visited[url] = VisitedPage(fetched, fetched.page, links)
+        for link in (link for link in links if link.url not in self.urls):
+            priority = self._priority(link, url)
+            is_onward = unpaged(link.url) != link.url and entry.hops  # Paging costs no hop.
+            self._add(FoundUrl(link.url, link.place, entry.hops + (not is_onward), url, priority))
+            if priority >= 0:
+                self._idle[entry.kind] = 0
 
-    def _turn(self, lead: FoundUrl) -> tuple[int, int]:
-        return self._visited[lead.kind] - 2 * lead.promise, lead.hops
+    def _turn(self, entry: FoundUrl) -> tuple[int, int]:
+        return self._visits[entry.kind] - 2 * entry.priority, entry.hops
 
-    def _promise(self, link: Link, parent: str) -> int:
+    def _priority(self, link: Link, parent: str) -> int:
         if narrows(link.url, parent):
             return -1
         if link.text in self.names:
@@ -163,25 +164,25 @@ class Survey:
 
     def _links(self, page: Page) -> Iterator[Link]:
         for link in (*(links_of(page) if page.json is None else ()), *self._data_links(page)):
-            if self._is_shunned(link.url):
-                self.shunned.add(link.url)
+            if self._is_avoided(link.url):
+                self.avoided.add(link.url)
             elif self.site.covers(link.url) and scrub_url(link.url) == link.url:
                 yield from self._without_views(link, page)
 
     def _data_links(self, page: Page) -> Iterator[Link]:
-        """What one page has shown about links in JSON is tried on every later one."""
+        """Yield the links in the page's JSON, trying the selectors from earlier pages too."""
         self._in_data |= dict.fromkeys(link_selectors(page, self.samples))
         for selector in self._in_data:
             for node in select(selector, page):
                 if isinstance(node.data, str) and (url := absolute(page.url, node.data)):
                     yield Link(url, "", str(selector), selector)
 
-    def _is_shunned(self, url: str) -> bool:
+    def _is_avoided(self, url: str) -> bool:
         is_like_a_sample = shape_of(url) in self._shapes and shape_of(url)[1:] != (1, ())
-        return bool(SHUNNED.search(url)) and not is_like_a_sample
+        return bool(AVOIDED.search(url)) and not is_like_a_sample
 
     def _without_views(self, link: Link, page: Page) -> Iterator[Link]:
-        """A sorted or filtered view shows nothing new, and there may be no end of them."""
+        """Drop or strip a link to a sorted or filtered view: those add nothing, and may not end."""
         keys = keys_of(link.url)
         views = [key for key in keys if VIEW_KEY.fullmatch(key)]
         if not views or shape_of(link.url) in self._shapes:

@@ -1,4 +1,4 @@
-"""The fixed list of probes. The scout, a skill, a model and a person all use the same ones."""
+"""The scout, skills, models and people all use this one fixed list of probes."""
 
 from collections.abc import Callable
 

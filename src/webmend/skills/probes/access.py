@@ -1,36 +1,40 @@
-"""Probes for getting in."""
+"""These probes get into a site."""
 
 from webmend.learn.links import absolute, links_of
 from webmend.page import Page
 from webmend.page.controls import LOG_IN, consent_clicks, login_form, scripted_cookies
 from webmend.page.text import shown_text
 from webmend.project.strategy import Strategy
+from webmend.skills.playbook import signals_of
 from webmend.skills.probes.result import ProbeResult
-from webmend.skills.signals import signals_of
-from webmend.skills.visitor import Visitor
+from webmend.skills.visitor import OPEN, Visitor
 
 BUTTONS, FRAMES = 3, 2
 
 
 def fetch(visitor: Visitor, url: str) -> ProbeResult:
-    """What plain HTTP gets, and the signals that it shows."""
+    """Fetch the page with plain HTTP, and list the signals that it shows."""
     fetched = visitor.get(url)
     summary, signals = f"{fetched.outcome}: {fetched.reason}", sorted(signals_of(fetched))
     return ProbeResult(fetched.outcome == "valid", summary, details={"signals": signals})
 
 
 def consent(visitor: Visitor, url: str) -> ProbeResult:
-    """A way past a consent wall: the cookie that its script sets, or else a click."""
+    """Get past a consent wall, with the cookie that its script sets or else with a click."""
     fetched = visitor.get(url)
     is_a_wall = fetched.outcome == "consent_wall"
     ways = ways_to_consent(visitor, fetched.page, is_a_wall=is_a_wall) if fetched.page else []
     for way in ways:
         fetched = visitor.get(url, way)
-        if fetched.page and fetched.outcome in ("valid", "empty_shell"):
+        if fetched.page and fetched.outcome in OPEN:
             cookie = f"sending the cookie {', '.join(way.cookies)}"
             how = f"clicking {way.click[-1]}" if way.click else cookie
             return ProbeResult(True, f"{how} opens the page", way, text=shown_text(fetched.page))
-    return ProbeResult.barred(fetched) if ways else ProbeResult(False, "no button accepts")
+    return (
+        ProbeResult.not_retrieved(fetched)
+        if ways
+        else ProbeResult(False, "no consent button was found")
+    )
 
 
 def ways_to_consent(visitor: Visitor, page: Page, *, is_a_wall: bool) -> list[Strategy]:
@@ -51,7 +55,7 @@ def _frames(visitor: Visitor, page: Page) -> list[Page]:
 
 
 def login(visitor: Visitor, url: str) -> ProbeResult:
-    """The login form that a page shows, redirects to or links to, and the names of its inputs."""
+    """Find the login form that a page shows, redirects to or links to, and name its inputs."""
     page = visitor.get(url).page
     form = page and login_form(page)
     for link in links_of(page) if page and not form else ():

@@ -1,4 +1,4 @@
-"""The probe for a page's own API."""
+"""This probe finds the API that a page calls for its data."""
 
 import re
 from dataclasses import replace
@@ -19,10 +19,10 @@ PART = "[^/?&]"
 
 
 def api(visitor: Visitor, url: str) -> ProbeResult:
-    """The call that gives a page what it shows, if plain HTTP can repeat it."""
+    """Find the API call that gives a page its data, and check that plain HTTP can repeat it."""
     rendered = visitor.get(url, visitor.in_browser())
     if not rendered.page or rendered.outcome != "valid":
-        return ProbeResult.barred(rendered)
+        return ProbeResult.not_retrieved(rendered)
     calls = data_calls(rendered)
     details: dict[str, object] = {"calls": rendered.plain()["api_calls"]}
     if not calls:
@@ -33,8 +33,10 @@ def api(visitor: Visitor, url: str) -> ProbeResult:
     assert strategy.api
     repeated = visitor.get(url, strategy)
     if not repeated.page or repeated.outcome != "valid" or repeated.page.json is None:
-        summary = f"{strategy.api.url} answers only the page itself ({repeated.outcome})"
-        return replace(ProbeResult.barred(repeated), summary=summary, details=details, outcome=None)
+        summary = f"{strategy.api.url} fails outside the browser ({repeated.outcome})"
+        return replace(
+            ProbeResult.not_retrieved(repeated), summary=summary, details=details, outcome=None
+        )
     document = Document(None, repeated.page.json)
     details["documents"] = [outline(document)]
     return ProbeResult(
@@ -43,7 +45,7 @@ def api(visitor: Visitor, url: str) -> ProbeResult:
 
 
 def data_calls(rendered: Fetched) -> list[Page]:
-    """The answers whose values the page shows, the most telling first. None that needs a token."""
+    """Return the token-free API responses whose values the page shows, the best match first."""
     shown = shown_text(rendered.page) if rendered.page else ""
 
     def echoed(answer: Page) -> int:
@@ -60,7 +62,7 @@ def data_calls(rendered: Fetched) -> list[Page]:
 
 
 def mapping(page_url: str, call_url: str) -> Api:
-    """From any page like this one to its call, by the parts that the two addresses share."""
+    """Build the rule that maps pages like this one to their calls, from the URLs' shared parts."""
     call, origin = target_of(call_url), urlsplit(call_url)
     prefix = "" if host_of(call_url) == host_of(page_url) else f"{origin.scheme}://{origin.netloc}"
     target = target_of(page_url)
@@ -81,7 +83,7 @@ def mapping(page_url: str, call_url: str) -> Api:
 
 
 def _shared(piece: str, call: str) -> tuple[str, re.Match[str]] | None:
-    """The pattern that captures what the call takes from one piece, and where the call has it."""
+    """Return a pattern for what the call takes from this URL piece, and its place in the call."""
     patterns = (
         f"({PART}+)",
         rf"({PART}+)\.\w+",

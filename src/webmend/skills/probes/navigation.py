@@ -1,4 +1,4 @@
-"""Probes for getting from page to page."""
+"""These probes find the ways from page to page."""
 
 import re
 from collections import defaultdict, deque
@@ -19,9 +19,9 @@ MAX_SCROLLS = 100
 
 
 def links(visitor: Visitor, url: str) -> ProbeResult:
-    """A page's links, in groups that stand in the same place."""
+    """List a page's links, grouped by where they stand."""
     if not (page := _readable(visitor, url)):
-        return ProbeResult.barred(visitor.get(url))
+        return ProbeResult.not_retrieved(visitor.get(url))
     places: dict[str, dict[str, str]] = defaultdict(dict)
     for link in links_of(page):
         places[link.place].setdefault(link.url, link.text)
@@ -32,9 +32,9 @@ def links(visitor: Visitor, url: str) -> ProbeResult:
 
 
 def rows(visitor: Visitor, url: str) -> ProbeResult:
-    """The parts of a page that repeat."""
+    """Find the parts of a page that repeat."""
     if not (page := _readable(visitor, url)):
-        return ProbeResult.barred(visitor.get(url))
+        return ProbeResult.not_retrieved(visitor.get(url))
     found = [
         {
             "rows": one.selector.model_dump(by_alias=True),
@@ -47,23 +47,25 @@ def rows(visitor: Visitor, url: str) -> ProbeResult:
 
 
 def paging(visitor: Visitor, url: str) -> ProbeResult:
-    """The link to a listing's next page, if that page has something new."""
+    """Find the link to a listing's next page, and check that it shows something new."""
     if not (page := _readable(visitor, url)):
-        return ProbeResult.barred(visitor.get(url))
+        return ProbeResult.not_retrieved(visitor.get(url))
     selector = next_selector(page)
     address = selector and absolute(page.url, text_of(select(selector, page)[0]))
     following = _readable(visitor, address) if address else None
     if not following or shown_text(following) == shown_text(page):
         return ProbeResult(False, "no link that is marked or worded as 'next' leads to a new page")
     details = {"next": str(selector), "next_url": address}
-    return ProbeResult(True, f"{selector} leads on", details=details, text=shown_text(following))
+    return ProbeResult(
+        True, f"{selector} leads to a new page", details=details, text=shown_text(following)
+    )
 
 
 def scroll(visitor: Visitor, url: str) -> ProbeResult:
-    """Whether scrolling, or a button that loads more, adds to a listing."""
+    """Check whether scrolling, or a button that loads more, adds to a listing."""
     before = visitor.get(url, visitor.in_browser())
     if not before.page or before.outcome != "valid":
-        return ProbeResult.barred(before)
+        return ProbeResult.not_retrieved(before)
     button = more_button(before.page)
     strategy = visitor.in_browser(scroll=MAX_SCROLLS, click=[button] if button else [])
     after = visitor.get(url, strategy).page
@@ -74,7 +76,7 @@ def scroll(visitor: Visitor, url: str) -> ProbeResult:
 
 
 def sitemap(visitor: Visitor, url: str) -> ProbeResult:
-    """The sitemaps that robots.txt names, or /sitemap.xml, and the pages in them."""
+    """List the sitemaps that robots.txt names, or /sitemap.xml, and the pages in them."""
     sitemaps, pages = sitemaps_of(visitor, url)
     details = {"sitemaps": sitemaps, "count": len(pages), "first": pages[:SHOWN]}
     summary = f"{len(pages)} pages in {', '.join(sitemaps)}" if pages else "there is no sitemap"
@@ -82,8 +84,8 @@ def sitemap(visitor: Visitor, url: str) -> ProbeResult:
 
 
 def sitemaps_of(visitor: Visitor, url: str) -> tuple[list[str], list[str]]:
-    """The outermost sitemaps, and the pages in the first few that they lead to."""
-    from webmend.crawl.sitemaps import listed_in  # brings Scrapy, which `status` can do without
+    """Return the top-level sitemaps, and the pages in the first few that they lead to."""
+    from webmend.crawl.sitemaps import listed_in  # This imports Scrapy, which is slow.
 
     robots = visitor.get_file(urljoin(url, "/robots.txt"))
     named = re.findall(r"(?im)^\s*sitemap:\s*(\S+)", robots.text) if robots else []

@@ -1,4 +1,4 @@
-"""What a probe answers."""
+"""Every probe returns a `ProbeResult`."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,10 +16,10 @@ class ProbeResult:
     strategy: Strategy = PLAIN  # how a crawl gets what was found
     details: dict[str, Any] = field(default_factory=dict)
     text: str | None = None  # the data that was found, if the probe looks for data
-    outcome: str | None = None  # of the response that stood in its way
+    outcome: str | None = None  # the outcome of the response that stopped the probe
 
     @classmethod
-    def barred(cls, fetched: Fetched) -> "ProbeResult":
+    def not_retrieved(cls, fetched: Fetched) -> "ProbeResult":
         return cls(False, f"{fetched.outcome}: {fetched.reason}", outcome=fetched.outcome)
 
     def plain(self) -> dict[str, Any]:
@@ -29,7 +29,7 @@ class ProbeResult:
 
 
 def _scrubbed(data: Any) -> Any:
-    """A value is masked by its name too, as it would be in a stored page."""
+    """Mask secrets in the data, by their keys too, as they would be in a stored page."""
     if isinstance(data, dict):
         hidden = {
             key

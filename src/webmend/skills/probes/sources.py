@@ -1,4 +1,4 @@
-"""Probes for where a page's data is."""
+"""These probes find where a page keeps its data."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -8,28 +8,28 @@ from webmend.page.embedded import Document, jmespath_of, leaves, linked_data
 from webmend.page.text import shown_text
 from webmend.project.strategy import Strategy
 from webmend.skills.probes.result import ProbeResult
-from webmend.skills.visitor import PLAIN, Visitor
+from webmend.skills.visitor import OPEN, PLAIN, Visitor
 
 SHOWN_VALUES, SHOWN_CHARACTERS = 60, 1500
 
 
 def json_ld(visitor: Visitor, url: str) -> ProbeResult:
-    """The linked data in the server's HTML."""
+    """Read the JSON-LD in the server's HTML."""
     return _embedded(visitor, url, linked_data, "JSON-LD")
 
 
 def app_state(visitor: Visitor, url: str) -> ProbeResult:
-    """The JSON that the server's HTML carries for the page's scripts."""
+    """Read the JSON that the server's HTML carries for the page's scripts."""
     return _embedded(visitor, url, embedded.app_state, "embedded JSON")
 
 
 def html(visitor: Visitor, url: str) -> ProbeResult:
-    """The text of the server's HTML."""
+    """Read the text of the server's HTML."""
     return _shown(visitor, url, PLAIN, "the server's HTML")
 
 
 def render(visitor: Visitor, url: str) -> ProbeResult:
-    """The text of the page once a browser has run its scripts."""
+    """Read the text of the page once a browser has run its scripts."""
     return _shown(visitor, url, visitor.in_browser(), "the rendered page")
 
 
@@ -42,8 +42,8 @@ def _embedded(
     visitor: Visitor, url: str, find: Callable[[Page], list[Document]], name: str
 ) -> ProbeResult:
     fetched = visitor.get(url)
-    if not fetched.page or fetched.outcome not in ("valid", "empty_shell"):
-        return ProbeResult.barred(fetched)
+    if not fetched.page or fetched.outcome not in OPEN:
+        return ProbeResult.not_retrieved(fetched)
     if not (found := find(fetched.page)):
         return ProbeResult(False, f"there is no {name}")
     details, text = {"documents": list(map(outline, found))}, " ".join(d.text for d in found)
@@ -53,7 +53,7 @@ def _embedded(
 def _shown(visitor: Visitor, url: str, strategy: Strategy, name: str) -> ProbeResult:
     fetched = visitor.get(url, strategy)
     if not fetched.page or fetched.outcome != "valid":
-        return ProbeResult.barred(fetched)
+        return ProbeResult.not_retrieved(fetched)
     page = fetched.page
     text = shown_text(page) if page.json is None else Document(None, page.json).text
     return ProbeResult(
