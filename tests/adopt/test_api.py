@@ -12,7 +12,7 @@ from scrapy.http import HtmlResponse
 import webmend
 from tests.support.projects import write
 from webmend.adopt.advice import recipe
-from webmend.adopt.calls import snapshot
+from webmend.adopt.callbacks import snapshot
 from webmend.project.selectors import Selector
 from webmend.repair.watched.output import flattened, type_of
 

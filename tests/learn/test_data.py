@@ -16,7 +16,7 @@ from tests.support.outfitter import (
 )
 from webmend.learn.tasks import Example, RepairTask
 from webmend.page import Page
-from webmend.repair.proposers.builtin import BuiltinProposer
+from webmend.repair.proposers.registry import BuiltinProposer
 
 FIELDS = {name: {"json": name} for name in ("sku", "name", "price", "availability")}
 NEW_ITEM = """{{"ref": "{sku}", "title": "{name}", "supply": {{"status": "{availability}"}},

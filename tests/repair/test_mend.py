@@ -110,7 +110,7 @@ def test_an_outage_postpones_only_what_is_left():
         def propose(self, task):
             raise UnavailableError("no route")
 
-    assert mend(evidence(), [Unreachable()]).postponed == "far: no route"
+    assert mend(evidence(), [Unreachable()]).postponed == "no route (proposer: far)"
     rescued = mend(evidence(), [Unreachable(), Scripted([RIGHT])])
     assert (rescued.complete, rescued.postponed) == (True, "")
 

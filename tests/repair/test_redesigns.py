@@ -11,7 +11,7 @@ from tests.support.stools import NOW, THEN, Scripted, extractor
 from webmend.learn.tasks import Example
 from webmend.repair.drift import broken_targets
 from webmend.repair.mend import mend
-from webmend.repair.proposers.builtin import BuiltinProposer
+from webmend.repair.proposers.registry import BuiltinProposer
 from webmend.repair.results import RepairEvidence
 
 SEEDS = range(15)

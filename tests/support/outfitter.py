@@ -11,7 +11,7 @@ from webmend.project.schema import Schema
 from webmend.project.selectors import Selectors
 from webmend.repair.drift import broken_targets
 from webmend.repair.mend import mend
-from webmend.repair.proposers.builtin import BuiltinProposer
+from webmend.repair.proposers.registry import BuiltinProposer
 from webmend.repair.results import RepairEvidence
 
 HOST = "http://outfitter.test"

@@ -1,1 +1,1 @@
-"""Spiders that are written in Python: watching them, and taking over their fields one by one."""
+"""This package watches spiders written in Python, and takes over their fields one by one."""

@@ -1,4 +1,4 @@
-"""The Scrapy add-on. It only watches, unless WEBMEND_ROUTING is set."""
+"""This is the Scrapy add-on. It only watches, unless WEBMEND_ROUTING is set."""
 
 from scrapy.settings import BaseSettings
 
@@ -8,15 +8,15 @@ from webmend.adopt.routing import BrowserFallback, BrowserFirst
 
 
 class Addon:
-    """`ADDONS = {"webmend.Addon": 500}`"""
+    """Enable the add-on with `ADDONS = {"webmend.Addon": 500}` in the Scrapy settings."""
 
     def update_settings(self, settings: BaseSettings) -> None:
         add = settings.setdefault_in_component_priority_dict
-        # Next to the spider, so it sees what a callback yields before anything changes that.
+        # This is next to the spider, so it sees what a callback yields before anything changes it.
         add("SPIDER_MIDDLEWARES", CallbackWatcher, 2000)
-        # Responses come by decompressed (590), and before a retry hides them (550).
+        # Responses arrive here after decompression (590), and before a retry hides them (550).
         add("DOWNLOADER_MIDDLEWARES", DownloadWatcher, 577)
         if settings.getbool("WEBMEND_ROUTING"):
             add("DOWNLOADER_MIDDLEWARES", BrowserFallback, 573)
-            # Requests come by with their cookies (700) and their proxy (750).
+            # Requests arrive here with their cookies (700) and their proxy (750).
             add("DOWNLOADER_MIDDLEWARES", BrowserFirst, 947)

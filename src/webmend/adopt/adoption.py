@@ -1,4 +1,4 @@
-"""`webmend adopt`: from what a spider's callbacks yielded, a change that manages their fields."""
+"""`webmend adopt` drafts a change that manages the fields that a spider's callbacks yielded."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -7,15 +7,13 @@ from webmend.adopt.names import managed_family, safe_name
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Run, now
-from webmend.learn.tasks import Example
+from webmend.history.tables import Run
 from webmend.project import Family, Project, yamlfile
 from webmend.project.base import suggest
-from webmend.project.fixtures import Fixture, Recorded
 from webmend.project.rollout import Rollout
 from webmend.project.schema import Field
 from webmend.repair.health import judge
-from webmend.repair.known_good import SAMPLE
+from webmend.repair.known_good import SAMPLE, fixture_of
 from webmend.repair.watched.inferred import InferredSelectors, infer_selectors
 from webmend.repair.watched.output import CallbackOutput, watched_families
 from webmend.review.changes import offer
@@ -23,7 +21,11 @@ from webmend.review.drafts import Draft
 from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.repository import Repository
 
-LEAST_CONSTANT = 4  # items that share a text, before it counts as written into the spider
+MIN_CONSTANT_ITEMS = 4  # A text in this many items, and in all of them, counts as hard-coded.
+USAGE = """\
+def {callback}(self, response):
+    for record in webmend.managed(response):
+        yield record | {{"url": response.url}}  # and the other fields of your own"""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class AdoptedCallback:
     name: str
     family: str  # SPIDER/FAMILY: where its managed fields are
     managed: list[str]
-    unexplained: dict[str, str] = field(default_factory=dict)  # why, by field
+    unexplained: dict[str, str] = field(default_factory=dict)  # the reason, by field
     case: Case | None = None  # None if there is nothing to manage, or it is managed already
 
 
@@ -42,7 +44,7 @@ class Adoption:
 
 
 def adopt(project: Project, spider: str, only: Collection[str] = ()) -> Adoption:
-    """`only` names the fields to take over; by default all that a selector explains."""
+    """Take over the fields in `only`, or by default all those that a selector explains."""
     run = _last_healthy_run(project, safe_name(spider))
     outputs = [CallbackOutput(family, run.run) for family in watched_families(project, run)]
     if not (outputs := [output for output in outputs if output.schema.fields]):
@@ -66,8 +68,8 @@ def _last_healthy_run(project: Project, site: str) -> Run:
         if (health := judge(project, run)).healthy:
             return run
         if any(alarm["kind"] == "selectors" for alarm in health.alarms or ()):
-            break  # what an earlier run could teach fits the site no longer
-    fix = "mend what `webmend status` reports, and crawl again"
+            break  # Selectors inferred from an earlier run would no longer fit the site.
+    fix = f"fix what `webmend status` reports, and run `scrapy crawl {site}` again"
     raise UsageError(f"the last crawl of {site} was not healthy", fix)
 
 
@@ -78,31 +80,32 @@ def _adopt(output: CallbackOutput, wanted: Collection[str]) -> AdoptedCallback:
     if family.selectors.versions():
         return AdoptedCallback(name, str(family), list(family.schema().fields))
     constant = _constant(output)
-    learnt = infer_selectors(output.schema, output.examples(), set(wanted) - constant.keys())
-    learnt = _keyed(learnt, output)
-    unexplained = learnt.unexplained | constant | _added_later(output)
-    managed = list(learnt.extractor.schema.fields)
+    inferred = infer_selectors(output.schema, output.examples(), set(wanted) - constant.keys())
+    inferred = _keyed(inferred, output)
+    unexplained = inferred.unexplained | constant | _added_later(output)
+    managed = list(inferred.extractor.schema.fields)
     if not managed:
         return AdoptedCallback(name, str(family), [], unexplained)
     case = Cases(project.state).open("selectors", family.site, family.name, f"adopts {name}")
-    case = offer(project, case, draft_for(family, name, learnt, unexplained, _flags(output)))
+    report = _report(name, inferred, unexplained, _flags(output))
+    case = offer(project, case, _draft(family, inferred, report))
     return AdoptedCallback(name, str(family), managed, unexplained, case)
 
 
 def _constant(output: CallbackOutput) -> dict[str, str]:
-    """A page may show such a text by chance, as it does the shop's name."""
+    """Find the fields that never vary. A page may show such a text, like its name, by chance."""
     records = [item["record"] for item in output.items]
     return {
         name: "it is the same in every item"
         for name, field in output.schema.fields.items()
         if not field.kind.has_few_values
-        and len(records) >= LEAST_CONSTANT
+        and len(records) >= MIN_CONSTANT_ITEMS
         and all(record[name] == records[0][name] for record in records)
     }
 
 
 def _flags(output: CallbackOutput) -> set[str]:
-    """The fields that the callback gave as True or False."""
+    """Return the fields that the callback gave as True or False."""
     return {
         name
         for values in output.all_yielded
@@ -111,9 +114,9 @@ def _flags(output: CallbackOutput) -> set[str]:
     }
 
 
-def _keyed(learnt: InferredSelectors, output: CallbackOutput) -> InferredSelectors:
-    """A code that every item has, and no two share, tells records apart."""
-    schema, records = learnt.extractor.schema, [item["record"] for item in output.items]
+def _keyed(inferred: InferredSelectors, output: CallbackOutput) -> InferredSelectors:
+    """Set the schema's key to a code that every item has and no two share."""
+    schema, records = inferred.extractor.schema, [item["record"] for item in output.items]
     keys = [
         name
         for name, field in schema.fields.items()
@@ -123,63 +126,39 @@ def _keyed(learnt: InferredSelectors, output: CallbackOutput) -> InferredSelecto
         and len({record[name] for record in records}) == len(records)
     ]
     keyed = schema.model_copy(update={"key": keys[:1]})
-    return replace(learnt, extractor=replace(learnt.extractor, schema=keyed))
+    return replace(inferred, extractor=replace(inferred.extractor, schema=keyed))
 
 
 def _added_later(output: CallbackOutput) -> dict[str, str]:
     scraped = (output.facts.scraped or {}).get(output.family.name, [])
     filled = {name.partition(".")[0] for name in output.schema.fields} | set(output.schema.fields)
     return {
-        name: "the callback gave it no value; a pipeline or a middleware may"
+        name: "the callback gave it no value; a pipeline or a middleware may set it"
         for name in scraped
         if name not in filled
     }
 
 
-USAGE = """\
-def {callback}(self, response):
-    for record in webmend.managed(response):
-        yield record | {{"url": response.url}}  # and the other fields of your own"""
-
-
-def draft_for(
-    family: Family,
-    callback: str,
-    learnt: InferredSelectors,
-    unexplained: dict[str, str],
-    flags: set[str],
-) -> Draft:
-    track, extractor = family.selectors, learnt.extractor
+def _draft(family: Family, inferred: InferredSelectors, report: str) -> Draft:
+    track, extractor = family.selectors, inferred.extractor
     contents = {
         family.schema_path: extractor.schema,
         track.path(1): extractor.selectors,
         track.rollout_path: Rollout(stable=1),
     }
     files = {family.project.relative(path): yamlfile.dump(one) for path, one in contents.items()}
-    for example in learnt.examples[:SAMPLE]:
-        files |= family.fixture_files(_fixture(example))
+    # The fixtures hold the callback's values, so the selectors do not verify themselves.
+    for example in inferred.examples[:SAMPLE]:
+        files |= family.fixture_files(fixture_of(example, "observed"))
     title = f"Adopt {family}: {', '.join(extractor.schema.fields)}"
-    return Draft(title=title, report=_report(callback, learnt, unexplained, flags), files=files)
-
-
-def _fixture(example: Example) -> Fixture:
-    """Its values are the callback's, so the new selectors are no evidence for themselves."""
-    page = example.page
-    recorded = Recorded(
-        url=page.url,
-        fetched_at=page.fetched_at or now(),
-        content_type=page.content_type,
-        origin="observed",
-        records=example.records,
-    )
-    return Fixture.new(recorded, page.body)
+    return Draft(title=title, report=report, files=files)
 
 
 def _report(
-    callback: str, learnt: InferredSelectors, unexplained: dict[str, str], flags: set[str]
+    callback: str, inferred: InferredSelectors, unexplained: dict[str, str], flags: set[str]
 ) -> str:
-    layout = learnt.extractor.selectors.layouts[0]
-    records = [record for example in learnt.examples for record in example.records]
+    layout = inferred.extractor.selectors.layouts[0]
+    records = [record for example in inferred.examples for record in example.records]
     rows = [
         [
             code(name),
@@ -187,9 +166,9 @@ def _report(
             code(layout.fields[name]),
             code(next(record[name] for record in records if record[name] is not None), 60),
         ]
-        for name, field in learnt.extractor.schema.fields.items()
+        for name, field in inferred.extractor.schema.fields.items()
     ]
-    pages = len(learnt.examples)
+    pages = len(inferred.examples)
     return document(
         f"These selectors give what {code(callback)} yielded, on all {pages} kept pages.",
         "## Managed fields",
@@ -205,7 +184,7 @@ def _report(
         *(
             f"**{code(name)} will be text, and no longer `True` or `False`.** Any text is true in "
             f"Python, so compare it with `{'` or `'.join(field.kind.choices[:2])}`."
-            for name, field in learnt.extractor.schema.fields.items()
+            for name, field in inferred.extractor.schema.fields.items()
             if name in flags and field.kind.choices
         ),
     )

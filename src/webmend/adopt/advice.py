@@ -1,4 +1,4 @@
-"""A watched callback's case. webmend edits no Python, so it ends in selectors to paste."""
+"""This module answers a watched callback's case with selectors to paste; it edits no Python."""
 
 import json
 import re
@@ -29,6 +29,7 @@ ROUTING = (
     "with a WEBMEND_BROWSER_BUDGET that covers them"
 )
 COMPUTED = "no selector gave the values of the healthy crawls, so it may be computed in Python"
+IS_TEXT = re.compile(r"^[\w-]+\(|(?:/@[\w:-]+|/text\(\))(?:\[[^\]]*\])?\)?(?:\[\d+\])?$")
 
 
 def advise(project: Project, case: Case, candidate: Path | None = None) -> NoChange:
@@ -41,32 +42,28 @@ def advise(project: Project, case: Case, candidate: Path | None = None) -> NoCha
         reason = f"{'; '.join(map(str, case.alarms))}; no selector to offer: {why}"
         return NoChange(reason, document(what_broke(case), _examples(case)))
     if candidate:
-        repair_result = judge_file(evidence, project.policy(), candidate)
+        result = judge_file(evidence, project.policy(), candidate)
     else:
-        repair_result = mend(
-            evidence, build_proposers(project.policy().proposers, project, case.id)
-        )
-    return _advice(case, evidence, repair_result)
+        result = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
+    return _advice(case, evidence, result)
 
 
-def _advice(case: Case, evidence: RepairEvidence, repair_result: RepairResult) -> NoChange:
-    """A stand-in's own selector may have outlived the redesign, and then it is the answer."""
-    extractor = replace(
-        evidence.current, selectors=repair_result.candidate or evidence.current.selectors
-    )
+def _advice(case: Case, evidence: RepairEvidence, result: RepairResult) -> NoChange:
+    """Report the selectors to paste, including inferred ones that survived the redesign."""
+    extractor = replace(evidence.current, selectors=result.candidate or evidence.current.selectors)
     layout = extractor.selectors.layouts[extractor.layout_index(evidence.changed[0]) or 0]
     # A callback that gives no item may have lost more fields than the alarms could name.
     is_silent = not {CALLBACK, ROWS}.isdisjoint(case.targets)
     found = {
         target: selector
         for target, selector in selectors_of(layout).items()
-        if target in (*evidence.targets, *(repair_result.fixes if is_silent else ()))
-        and target not in repair_result.verdict.faults
-        and target not in (repair_result.unrepaired if target in repair_result.fixes else ())
+        if target in (*evidence.targets, *(result.fixes if is_silent else ()))
+        and target not in result.verdict.faults
+        and target not in (result.unrepaired if target in result.fixes else ())
         and any(_shown(extractor, page, target) for page in evidence.changed)
     }
     left = {
-        target: repair_result.unrepaired.get(target, COMPUTED)
+        target: result.unrepaired.get(target, COMPUTED)
         for target in case.targets
         if target not in found and not target.startswith(":")
     }
@@ -80,7 +77,7 @@ def _advice(case: Case, evidence: RepairEvidence, repair_result: RepairResult) -
         *(["## Not found"] if left else []),
         "\n".join(f"- {code(target)}: {prose(why)}" for target, why in left.items()),
     )
-    state: State = "open" if repair_result.postponed and left else "needs_person"
+    state: State = "open" if result.postponed and left else "needs_person"
     return NoChange("; ".join(lines) or str(case.alarms[0]), report, state)
 
 
@@ -119,11 +116,8 @@ def _shown(extractor: Extractor, page: Page, target: str) -> str:
     return ", ".join(str(value) for value in values if value is not None)
 
 
-IS_TEXT = re.compile(r"^[\w-]+\(|(?:/@[\w:-]+|/text\(\))(?:\[[^\]]*\])?\)?(?:\[\d+\])?$")
-
-
 def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
-    """An expression that gives the text, or a list of texts."""
+    """Return a Python expression that gives the selector's text, or a list of texts."""
     if selector.json_:
         holder = f".xpath({_quoted(f'string({selector.in_})')})" if selector.in_ else ""
         found = f"{start}{holder}.jmespath({_quoted(selector.json_)})"
@@ -139,9 +133,8 @@ def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
 def rows_recipe(selector: Selector) -> str:
     if selector.json_:
         return recipe(selector, many=True).removesuffix(".getall()")
-    return (
-        f"response.{'css' if selector.css else 'xpath'}({_quoted(selector.css or selector.xpath)})"
-    )
+    method = "css" if selector.css else "xpath"
+    return f"response.{method}({_quoted(selector.css or selector.xpath)})"
 
 
 def _quoted(text: str | None) -> str:

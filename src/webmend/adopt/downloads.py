@@ -1,7 +1,6 @@
-"""Every download of a watched spider becomes an attempt, with its page outcome."""
+"""This middleware records each download of a watched spider as an attempt, with its outcome."""
 
 import uuid
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -10,8 +9,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 
-from webmend.adopt.names import callback_of
-from webmend.adopt.watch import WatchedCrawl
+from webmend.adopt.watch import Middleware
 from webmend.crawl.pagecheck import check_page
 from webmend.crawl.retrieval.results import Fetched
 from webmend.crawl.retrieval.state import traces_of
@@ -30,29 +28,25 @@ def page_of(response: Response) -> Page:
 
 
 def is_for_a_callback(request: Request) -> bool:
-    """Not robots.txt, or a file that a pipeline downloads."""
+    """Tell whether a request has a callback, unlike robots.txt or a pipeline's download."""
     return request.callback is not NO_CALLBACK
 
 
-class DownloadWatcher:
+class DownloadWatcher(Middleware):
     def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.watch = crawler, WatchedCrawl.of(crawler)
+        super().__init__(crawler)
         retries = crawler.settings.getbool("RETRY_ENABLED")
         self._retry = RetryMiddleware(crawler.settings) if retries else None
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def process_response(self, request: Request, response: Response) -> Response:
-        with self.watch.harmless():
+        with self.watch.logging_errors():
             if self._is_watched(request) and RENDERED not in response.flags:
                 again = self._retry and response.status in self._retry.retry_http_codes
                 self._note(request, _judged(request, response), retried=bool(again))
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        with self.watch.harmless():
+        with self.watch.logging_errors():
             if self._is_watched(request) and not isinstance(exception, IgnoreRequest):
                 again = self._retry and isinstance(exception, self._retry.exceptions_to_retry)
                 fetched = of_error(exception, request.meta.get("download_timeout", 0))
@@ -62,14 +56,13 @@ class DownloadWatcher:
         return bool(self.watch.journal) and is_for_a_callback(request)
 
     def _note(self, request: Request, fetched: Fetched, *, retried: bool) -> None:
-        assert self.crawler.spider
         meta = request.meta
         kind = "browser" if meta.get("playwright") else "http"
         attempt = Attempt(
             attempt=uuid.uuid4().hex,
             run=self.watch.run.run,
             site=self.watch.site,
-            family=callback_of(request, self.crawler.spider),
+            family=self._family(request),
             url=scrub_url(request.url),
             engine=kind,
             engine_version="scrapy",

@@ -1,10 +1,10 @@
-"""Managed fields, for a callback."""
+"""This module gives a callback the fields that webmend manages."""
 
 from typing import Any
 
 from scrapy.http import Response
 
-from webmend.adopt.calls import under_way
+from webmend.adopt.callbacks import active_calls
 from webmend.adopt.downloads import page_of
 from webmend.adopt.names import project_here
 from webmend.errors import UsageError
@@ -12,7 +12,7 @@ from webmend.extract import Extractor
 
 
 def managed(response: Response, family: str | None = None) -> list[dict[str, Any]]:
-    """The records that the managed selectors read from a response: one, or one for each row.
+    """Return the records that the managed selectors read from a response: one, or one per row.
 
     A record that fails a check is left out, and quarantined with its page for `webmend backfill`.
     Values are str, int, Decimal, date or datetime, lists of those, or None.
@@ -20,7 +20,7 @@ def managed(response: Response, family: str | None = None) -> list[dict[str, Any
     `family` is SPIDER/FAMILY. By default it is the one that `webmend adopt` made for this callback.
     Outside a crawl, as in a callback's unit test, it must be given, and nothing is recorded.
     """
-    if response.request and (call := under_way.get(response.request)):
+    if response.request and (call := active_calls.get(response.request)):
         return call.read_managed(family)
     if not family:
         fix = 'set ADDONS = {"webmend.Addon": 500}; outside a crawl, pass family="SPIDER/FAMILY"'

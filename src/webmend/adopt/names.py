@@ -1,4 +1,4 @@
-"""What a spider's things are called here: it is a site, and each of its callbacks a family."""
+"""This module maps a spider to webmend's names: it is a site, and each callback is a family."""
 
 import inspect
 import re
@@ -23,14 +23,14 @@ def project_here() -> Project:
 
 
 def is_debugging() -> bool:
-    """These commands of Scrapy's open a spider too, and would pass for a crawl of one page."""
+    """Tell whether a Scrapy command such as `shell` runs, which would pass for a tiny crawl."""
     # Scrapy takes the command out of sys.argv.
     words = (Path(word).stem for word in sys.orig_argv if not word.startswith("-"))
     return any(one == "scrapy" and next_ in DEBUGGING for one, next_ in pairwise(words))
 
 
 def safe_name(name: str) -> str:
-    """It becomes a folder's name."""
+    """Make a name safe to use for a folder."""
     return re.sub(r"(?:[^\w.-]|\.\.)+", "-", name).strip(".-") or "unnamed"
 
 
@@ -51,7 +51,7 @@ def callback_of(request: Request, spider: Spider) -> str:
 
 
 def mentions(spider: Spider, fields: Iterable[str]) -> dict[str, int]:
-    """How often its source names each field. A field that goes with a mention went on purpose."""
+    """Count each field's mentions in the source, to tell when one was removed on purpose."""
     try:
         source = Path(inspect.getfile(type(spider))).read_text(errors="replace")
     except (OSError, TypeError):
@@ -61,6 +61,6 @@ def mentions(spider: Spider, fields: Iterable[str]) -> dict[str, int]:
 
 
 def managed_family(callback: str) -> str:
-    """Another name than the callback's, whose own fields are still watched under that."""
+    """Name a callback's managed family. The callback's own name stays with its watched fields."""
     subject = callback.removeprefix("parse_")
     return safe_name(subject) if subject not in (callback, "") else f"{callback}-page"

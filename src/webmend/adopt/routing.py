@@ -1,7 +1,6 @@
-"""WEBMEND_ROUTING: a browser for the pages that a spider's own requests do not get."""
+"""With WEBMEND_ROUTING, a browser fetches the pages that a spider's own requests do not get."""
 
 from dataclasses import replace
-from typing import Self
 from weakref import WeakSet
 
 from scrapy import Request, signals
@@ -11,8 +10,7 @@ from scrapy.responsetypes import responsetypes
 from scrapy.utils.asyncio import is_asyncio_available
 
 from webmend.adopt.downloads import RENDERED, is_for_a_callback
-from webmend.adopt.names import callback_of
-from webmend.adopt.watch import WatchedCrawl, log
+from webmend.adopt.watch import Middleware, log
 from webmend.crawl.retrieval.engines import SPENT
 from webmend.crawl.retrieval.plan import RetrievalPlan
 from webmend.crawl.retrieval.results import FetchOptions
@@ -22,28 +20,24 @@ from webmend.project.engines import BROWSER_BUDGET, COSTS, Engine
 from webmend.project.site import Politeness
 
 WORTH_A_BROWSER = ("empty_shell", "consent_wall", "blocked", "unknown")
-# They describe bytes on the wire, and the browser's page is not those bytes.
+# These headers describe the bytes on the wire, which differ from the browser's page.
 WIRE_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
 
 
-class BrowserFallback:
-    """The spider's own download is the engine `http`. If the browser does no better, it stands."""
+class BrowserFallback(Middleware):
+    """This middleware retries a failed download in a browser, and keeps it if that fails too."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self.crawler, self.watch = crawler, WatchedCrawl.of(crawler)
+        super().__init__(crawler)
         self.retriever: Retriever | None = None
         self._tried: WeakSet[Request] = WeakSet()
         self._is_spent = False
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.engine_stopped)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     async def first(self, request: Request) -> Response | None:
-        """The browser's page, for a family whose plain requests keep failing."""
-        with self.watch.harmless():
+        """Return the browser's page for a family whose plain requests keep failing."""
+        with self.watch.logging_errors():
             if self.retriever and self._is_routed(request):
                 route = self.retriever.router.order(self._family(request), request.url, COSTS)
                 if route.engines[0] == "browser":
@@ -51,7 +45,7 @@ class BrowserFallback:
         return None
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        with self.watch.harmless():
+        with self.watch.logging_errors():
             attempt = self.watch.attempts.get(request)
             if not (self.retriever and attempt and self._is_routed(request)):
                 return response
@@ -87,13 +81,9 @@ class BrowserFallback:
         )
         return is_plain and is_for_a_callback(request) and meta.get("webmend_routing", True)
 
-    def _family(self, request: Request) -> str:
-        assert self.crawler.spider
-        return callback_of(request, self.crawler.spider)
-
     async def _open(self) -> None:
         watch = self.watch
-        with watch.harmless():
+        with watch.logging_errors():
             if not is_asyncio_available():
                 log.warning("WEBMEND_ROUTING is off: it needs Scrapy's default, asyncio reactor")
             elif watch.journal:
@@ -106,7 +96,7 @@ class BrowserFallback:
                     self.retriever = retriever
 
     async def _close(self) -> None:
-        with self.watch.harmless():
+        with self.watch.logging_errors():
             if self.retriever:
                 await self.retriever.close()
 
@@ -122,14 +112,7 @@ class BrowserFallback:
         return replace(plan, engines={"browser": Engine(kind="browser", budget=budget)})
 
 
-class BrowserFirst:
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
+class BrowserFirst(Middleware):
     async def process_request(self, request: Request) -> Response | None:
         fallback = self.crawler.get_downloader_middleware(BrowserFallback)
         return await fallback.first(request) if fallback else None

@@ -1,4 +1,4 @@
-"""Extraction on a page that the caller already has. It needs no Scrapy, and writes nothing."""
+"""This module extracts from a page that the caller has. It needs no Scrapy, and writes nothing."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -40,7 +40,7 @@ def extract_html(
     extractor = _extractor(Path(selectors).resolve())
     fetched_at = fetched_at or datetime.now(UTC)
     fetched_at = fetched_at.replace(tzinfo=fetched_at.tzinfo or UTC)
-    if isinstance(html, str):  # decoded already, whatever its markup claims
+    if isinstance(html, str):  # It is decoded already, whatever its markup claims.
         page = Page(url, html.encode(errors="replace"), "text/html; charset=utf-8", fetched_at)
     else:
         page = Page(url, html, fetched_at=fetched_at)
@@ -49,7 +49,7 @@ def extract_html(
 
 
 def _extractor(folder: Path) -> Extractor:
-    """In a project, the site's locale and the project's checks apply too."""
+    """Load a folder's extractor. In a project, the site's locale and the checks apply too."""
     track = Track("selectors", folder, Selectors)
     if not track.versions():
         fix = "name the folder that holds schema.yaml and v1.yaml, such as selectors/shop/product"

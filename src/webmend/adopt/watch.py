@@ -1,4 +1,4 @@
-"""One crawl of a watched spider. Whatever goes wrong in here, the crawl goes on."""
+"""This module records one crawl of a watched spider. An error here never stops the crawl."""
 
 import logging
 import uuid
@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary, ref
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
-from webmend.adopt.names import is_debugging, mentions, project_here, safe_name
+from webmend.adopt.names import callback_of, is_debugging, mentions, project_here, safe_name
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.errors import UsageError
@@ -22,50 +22,47 @@ from webmend.history.tables import Attempt, Row, Run, now
 from webmend.project import Family
 from webmend.secrets import scrub_text
 
-EACH_SHAPE, MOST, AGAIN = 8, 40, 12  # for one callback in one run
-FAMILIAR = f"""
+EACH_SHAPE, MAX_KEPT, REPEAT = 8, 40, 12  # pages kept for one callback in one run
+KEPT_BEFORE = f"""
     SELECT family, url FROM visits WHERE site = $1 GROUP BY family, url
     HAVING count(page) > 0 AND max(time) >= (
         SELECT coalesce(max(started), '-infinity') FROM runs WHERE site = $1 AND state = 'complete'
     )
-    QUALIFY row_number() OVER (PARTITION BY family ORDER BY count(page) DESC, hash(url)) <= {AGAIN}
+    QUALIFY row_number() OVER (PARTITION BY family ORDER BY count(page) DESC, hash(url)) <= {REPEAT}
 """
+ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
+MAX_HELD = 256
+log = logging.getLogger("webmend")
+_watches: WeakKeyDictionary[Crawler, "ref[WatchedCrawl]"] = WeakKeyDictionary()
 
 
 class CallbackSample:
-    """A few of each shape, and some that were kept before: those show a page before and after."""
+    """This class picks pages to keep: a few of each shape, and some old ones for comparison."""
 
-    def __init__(self, familiar: Collection[tuple[str, str]] = ()) -> None:
-        self._familiar = set(familiar)
+    def __init__(self, kept_before: Collection[tuple[str, str]] = ()) -> None:
+        self._kept_before = set(kept_before)
         self._shapes: Counter[tuple[str, Hashable]] = Counter()
         self._taken: Counter[str] = Counter()
 
     @classmethod
     def after_earlier_runs(cls, ledger: Ledger, site: str) -> Self:
-        return cls([(row["family"], row["url"]) for row in ledger.query(FAMILIAR, site)])
+        return cls([(row["family"], row["url"]) for row in ledger.query(KEPT_BEFORE, site)])
 
     def takes(self, family: str, url: str, shape: Hashable) -> bool:
-        if (family, url) in self._familiar:
-            self._familiar.remove((family, url))
+        if (family, url) in self._kept_before:
+            self._kept_before.remove((family, url))
             return True
         # Once the sample is half full, the room that is left is for shapes that are new.
-        allowed = EACH_SHAPE if self._taken[family] < MOST / 2 else 3
-        if self._shapes[family, shape] >= allowed or self._taken[family] >= MOST:
+        allowed = EACH_SHAPE if self._taken[family] < MAX_KEPT / 2 else 3
+        if self._shapes[family, shape] >= allowed or self._taken[family] >= MAX_KEPT:
             return False
         self._shapes[family, shape] += 1
         self._taken[family] += 1
         return True
 
 
-ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
-MAX_HELD = 256
-
-log = logging.getLogger("webmend")
-_watches: WeakKeyDictionary[Crawler, "ref[WatchedCrawl]"] = WeakKeyDictionary()
-
-
 class WatchedCrawl:
-    """Shared by the add-on's middlewares."""
+    """This class holds the state that the add-on's middlewares share."""
 
     def __init__(self, crawler: Crawler) -> None:
         self.project, self.site = project_here(), ""
@@ -75,11 +72,11 @@ class WatchedCrawl:
         )
         self.journal: Journal | None = None
         self.sample = CallbackSample()
-        self.attempts: WeakKeyDictionary[Request, Attempt] = WeakKeyDictionary()  # each one's last
+        self.attempts: WeakKeyDictionary[Request, Attempt] = WeakKeyDictionary()  # the latest
         self.scraped_fields: dict[str, set[str]] = defaultdict(set)  # by callback
         self._held: dict[str, Attempt] = {}
         self._readers: dict[str, FamilyReader] = {}
-        self._counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
         self._faults: set[type[Exception]] = set()
         crawler.signals.connect(self._begin, signals.spider_opened)
         crawler.signals.connect(self._end, signals.spider_closed)
@@ -91,8 +88,8 @@ class WatchedCrawl:
         return watch
 
     @contextmanager
-    def harmless(self) -> Iterator[None]:
-        """A fault becomes a warning, once for each kind."""
+    def logging_errors(self) -> Iterator[None]:
+        """Turn an exception into a warning, which is logged once for each type."""
         try:
             yield
         except Exception as error:
@@ -101,7 +98,7 @@ class WatchedCrawl:
                 log.warning("The crawl goes on, but webmend's record of it has gaps: %s", error)
 
     def reader(self, reference: str) -> FamilyReader:
-        """A crawl uses the selectors as they were when it first asked for them."""
+        """Return a family's reader. A crawl keeps the selectors that it first loaded."""
         if reference not in self._readers:
             site, _, name = reference.rpartition("/")
             family = Family(self.project, site, name)
@@ -118,10 +115,10 @@ class WatchedCrawl:
             self.journal.add(entry)
 
     def note_attempt(self, request: Request, attempt: Attempt) -> None:
-        """A failure is held until its callback, or the browser, has had its word."""
+        """Record an attempt. A failure is held until its callback or the browser has run."""
         self.attempts[request] = attempt
         if attempt.outcome != "valid" and attempt.final:
-            if len(self._held) >= MAX_HELD:  # the oldest is one that reached no callback
+            if len(self._held) >= MAX_HELD:  # The oldest is one that reached no callback.
                 self.settle(next(iter(self._held.values())))
             self._held[attempt.attempt] = attempt
         else:
@@ -134,25 +131,22 @@ class WatchedCrawl:
         return attempt
 
     def supersede(self, request: Request, attempt: Attempt) -> None:
-        """Another engine has got the page, and has written its own attempt."""
+        """Replace a request's attempt with that of another engine, which got the page."""
         if former := self.attempts.get(request):
             self.settle(former, final=False)
         self.attempts[request] = attempt
 
-    def count(self, **counts: int) -> None:
-        self._counts.update(counts)
-
     def _write_attempt(self, attempt: Attempt) -> None:
         if attempt.final and attempt.outcome not in ("valid", "not_found"):
-            self.count(failed=1)
+            self.counts.update(failed=1)
         self.add(attempt)
 
     def _begin(self, spider: Spider) -> None:
-        with self.harmless():
+        with self.logging_errors():
             self.site = safe_name(spider.name)
             self.run = replace(self.run, site=self.site)
             if is_debugging() or self.project.site_path(self.site).exists():
-                log.info("Not watching: this is no crawl of a spider that is written in Python")
+                log.info("Not recording this run: only crawls of Python spiders are watched")
                 return
             ledger = Ledger(self.project.state)
             self.sample = CallbackSample.after_earlier_runs(ledger, self.site)
@@ -162,21 +156,21 @@ class WatchedCrawl:
     def _end(self, spider: Spider, reason: str) -> None:
         if not (journal := self.journal):
             return
-        state, why = "failed", "some of it could not be written down"
-        with self.harmless():
+        state, why = "failed", "part of the run could not be written to the ledger"
+        with self.logging_errors():
             for attempt in list(self._held.values()):
                 self.settle(attempt)
             self.journal = None
             journal.close()
             state, why = self._ending(reason)
-        with self.harmless():
+        with self.logging_errors():
             facts = self._field_facts(journal.ledger, spider)
-            facts.update(self._counts)
+            facts.update(self.counts)
             journal.ledger.add(replace(self.run, time=now(), state=state, reason=why, **facts))
             tidy_if_due(self.project)
 
     def _ending(self, reason: str) -> tuple[str, str]:
-        if reason == "finished" and not self._counts["pages"]:
+        if reason == "finished" and not self.counts["pages"]:
             return "unreachable", "no page was retrieved"
         otherwise = "limit" if reason.startswith("closespider") else "interrupted"
         return ENDINGS.get(reason, otherwise), scrub_text(reason)
@@ -186,3 +180,16 @@ class WatchedCrawl:
         names = set[str]().union(*self.scraped_fields.values(), *(run.mentions for run in earlier))
         scraped = {family: sorted(found) for family, found in self.scraped_fields.items()}
         return {"scraped": scraped, "mentions": mentions(spider, names)}
+
+
+class Middleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler, self.watch = crawler, WatchedCrawl.of(crawler)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def _family(self, request: Request) -> str:
+        assert self.crawler.spider
+        return callback_of(request, self.crawler.spider)

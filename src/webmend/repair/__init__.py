@@ -1,1 +1,1 @@
-"""The slow loop: detect a break, open a case, propose, and replay."""
+"""This package detects a break, opens a case, asks for proposals and replays them."""

@@ -1,4 +1,4 @@
-"""Alarms become cases: one for each family and kind, however often this runs."""
+"""This module turns alarms into cases, one for each family and kind, however often it runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -32,19 +32,19 @@ def detect(project: Project, site: str) -> list[Case]:
 
 
 def alarms_after(project: Project, run: Run) -> list[Alarm]:
-    """The run's own, and one for each field that today's schemas have no selector for."""
+    """Return the run's alarms, and one for each field in the schemas that has no selector."""
     return [*alarms_of(judge(project, run)), *_unselected(project, run)]
 
 
 def close_healed(project: Project, run: Run, raised: list[Alarm], cases: list[Case]) -> list[Case]:
-    """End those of a site's cases that its latest crawl has answered, and return them."""
-    troubled = {(alarm.kind, alarm.family) for alarm in raised}
-    calm = [case for case in cases if (case.kind, case.family) not in troubled]
-    return [closed for case in calm for closed in _close_if_healed(project, case, run)]
+    """Close and return the cases whose fault no longer shows in the site's latest crawl."""
+    alarmed = {(alarm.kind, alarm.family) for alarm in raised}
+    quiet = [case for case in cases if (case.kind, case.family) not in alarmed]
+    return [closed for case in quiet for closed in _close_if_healed(project, case, run)]
 
 
 def _unselected(project: Project, run: Run) -> Iterator[Alarm]:
-    """A field that was added to a schema needs a selector, even if it is optional."""
+    """Yield an alarm for each field that was added to a schema, even an optional one."""
     for family in project.families():
         if family.site != run.site or not family.selectors.versions():
             continue
@@ -58,7 +58,7 @@ def _unselected(project: Project, run: Run) -> Iterator[Alarm]:
 
 
 def still_applies(family: Family, alarm: Alarm) -> bool:
-    """An alarm about a version that is no longer stable has been answered."""
+    """Tell whether the alarm is about the version that is still stable."""
     return alarm.version == family.track(alarm.kind).rollout().stable
 
 
@@ -67,12 +67,12 @@ def _note(cases: Cases, run: Run, alarms: list[Alarm]) -> Case:
     reason = "; ".join(map(str, alarms))
     case = cases.open(kind, run.site, family, reason, alarms=alarms, runs=[run.run])
     runs = list(dict.fromkeys([*case.runs, run.run]))
-    # A change that is out keeps the alarms that it answers: its canary is judged by them.
+    # An approved change keeps its original alarms, because its canary is judged by them.
     return cases.update(case, runs=runs, alarms=case.alarms if case.state == "approved" else alarms)
 
 
 def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
-    """The site went back, or a person mended the files by hand."""
+    """Close a case if the site has changed back, or a person has repaired the files by hand."""
     if not case.alarms or case.state == "approved" or run.run in case.runs:
         return []
     sql = "SELECT 1 FROM visits WHERE run = ? AND family = ? LIMIT 1"

@@ -1,4 +1,4 @@
-"""Breaks that pages alone can show, the silent ones included."""
+"""This module finds breaks from pages alone, including those that fail no check."""
 
 import re
 from collections.abc import Sequence
@@ -13,14 +13,14 @@ from webmend.repair.gate.reading import selectors_of
 
 # One or two pages may rightly lack a link or rows: a last page, an empty search.
 LACKING_PAGES = 3
-# Links that are picked wherever they stand can be lost, but cannot have moved.
+# Links that are selected by their address can be lost, but cannot have moved.
 BY_ADDRESS = re.compile(r"//a(\[(not\()?contains\(@href, '[^']*'\)\)?\])?/@href")
 
 
 def broken_targets(
     current: Extractor, known_good: list[Example], pages: list[Page]
 ) -> dict[str, str]:
-    """Why each broken field, link or `:rows` is thought to be broken."""
+    """Return each field, link or `:rows` that seems broken, with the reason."""
     read = {page: current(page) for page in pages}
     broken: dict[str, str] = {}
     for page, extraction in read.items():
@@ -29,19 +29,21 @@ def broken_targets(
     for index, layout in enumerate(current.selectors.layouts):
         using = {page: found for page, found in read.items() if found.layout == index}
         for target, selector in selectors_of(layout).items():
-            owing = [page for page, found in using.items() if _owes(current, target, found)]
-            if target in broken or not owing:
+            expected = [
+                page for page, found in using.items() if _should_have(current, target, found)
+            ]
+            if target in broken or not expected:
                 continue
-            reason = _lost(target, known_good, {page: using[page] for page in owing})
+            reason = _lost(target, known_good, {page: using[page] for page in expected})
             if not (reason or BY_ADDRESS.fullmatch(str(selector))):
-                reason = audit(target, selector, current, known_good, owing)
+                reason = audit(target, selector, current, known_good, expected)
             if reason:
                 broken[target] = reason
     return broken
 
 
-def _owes(current: Extractor, target: str, extraction: Extraction) -> bool:
-    """False for a page whose records are all excused from a field, as when they are sold out."""
+def _should_have(current: Extractor, target: str, extraction: Extraction) -> bool:
+    """Tell whether a page should have the target. A sold-out one may be excused from a field."""
     field = current.schema.fields.get(target)
     if field is None:
         return True

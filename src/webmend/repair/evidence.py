@@ -1,4 +1,4 @@
-"""The pages that a selector case is decided on."""
+"""This module gathers the pages on which a selector case is decided."""
 
 from datetime import datetime
 
@@ -11,6 +11,8 @@ from webmend.learn.marks import Mark, marks
 from webmend.learn.tasks import Example, RefusedSelector
 from webmend.page import Page
 from webmend.project import Family, Project
+from webmend.repair.gate.reading import Reading
+from webmend.repair.guards import marks_only_on
 from webmend.repair.health import baseline_before
 from webmend.repair.health.failures import FAILED_CHECKS
 from webmend.repair.known_good import known_good
@@ -29,20 +31,19 @@ FIRST_FAILURE = """
 
 
 def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvidence:
-    """Online, known-good URLs that the failing crawl did not reach are fetched again."""
+    """Gather a case's pages. If online, refetch known-good URLs that the failing crawl missed."""
     family = Family(project, case.site, case.family)
+    run_data, baseline = FamilyRunData(family, case.runs[-1]), baseline_of(project, case)
     if family.is_watched:
-        return gather_watched(
-            case, FamilyRunData(family, case.runs[-1]), baseline_of(project, case)
-        )
+        return gather_watched(case, run_data, baseline)
     current = Extractor.of(family, case.alarms[0].version)
-    examples = known_good(family, baseline_of(project, case))
+    examples = known_good(family, baseline)
     known_urls = list(dict.fromkeys(example.page.url for example in examples))
 
-    run_data = FamilyRunData(family, case.runs[-1])
-    named = {url for alarm in case.alarms for url in alarm.urls}
+    flagged = {url for alarm in case.alarms for url in alarm.urls}
     visits = sorted(run_data.kept, key=lambda visit: visit.url not in known_urls)
-    broken = [v for v in visits if v.url in named or _fails(v) or v.canary_passed is False]
+    flagged |= {v.url for v in visits if v.stable_passed is False or v.canary_passed is False}
+    broken = [visit for visit in visits if visit.url in flagged or visit.problems]
     failing = run_data.pages(_varied(broken)[:FAILING_PAGES])
     passing = [visit for visit in visits if visit not in broken and visit.canary is None]
     others = run_data.pages(passing[:OTHER_PAGES])
@@ -50,9 +51,10 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
         missed = [url for url in known_urls if url not in run_data.visits]
         others += _refetch(project, case.site, missed[:REFETCHED_PAGES])
 
-    changed, unchanged = _sort_out(others, failing, examples, current)
+    changed, unchanged = _split_by_design(others, failing, examples, current)
     if examples and all(alarm.rule == FAILED_CHECKS for alarm in case.alarms):
-        examples += [_as_example(page, current) for page in unchanged]
+        readings = [Reading(current, page) for page in unchanged]
+        examples += [Example(r.page, r.records, r.extraction.links) for r in readings]
     # Of several selectors that were turned down together, any but one may have been right.
     refusals = [
         RefusedSelector(target, selector, past.reason)
@@ -67,17 +69,12 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
 def baseline_of(project: Project, case: Case) -> FamilyRunData | None:
     [run] = Ledger(project.state).rows(Run, "run = ?", case.runs[-1])
     baseline = baseline_before(project, run, inclusive=True)
-    return (
-        FamilyRunData(Family(project, case.site, case.family), baseline.run) if baseline else None
-    )
-
-
-def _fails(visit: Visit) -> bool:
-    return bool(visit.problems) or visit.stable_passed is False
+    family = Family(project, case.site, case.family)
+    return FamilyRunData(family, baseline.run) if baseline else None
 
 
 def _varied(visits: list[Visit]) -> list[Visit]:
-    """The same visits, with the first of each way of failing in front."""
+    """Reorder the visits so that the first of each kind of failure comes in front."""
     first: dict[object, Visit] = {}
     for visit in visits:
         faults = frozenset((p["field"], p["check"]) for p in visit.problems or ())
@@ -86,12 +83,10 @@ def _varied(visits: list[Visit]) -> list[Visit]:
 
 
 def _first_failure(family: Family, examples: list[Example]) -> datetime | None:
-    """When the first page failed in the unhealthy runs that followed all that is known good."""
+    """Return when a page first failed after the last healthy run and known-good page."""
     last_good = max(filter(None, (example.page.fetched_at for example in examples)), default=None)
-    ledger = Ledger(family.project.state)
-    first: datetime | None = ledger.query(FIRST_FAILURE, family.site, family.name, last_good)[0][
-        "time"
-    ]
+    [row] = Ledger(family.project.state).query(FIRST_FAILURE, family.site, family.name, last_good)
+    first: datetime | None = row["time"]
     return first
 
 
@@ -103,18 +98,17 @@ def _refetch(project: Project, site: str, urls: list[str]) -> list[Page]:
     return [r.page.scrubbed() for r in results if r.outcome == "valid" and r.page]
 
 
-def _sort_out(
+def _split_by_design(
     pages: list[Page], failing: list[Page], examples: list[Example], current: Extractor
 ) -> tuple[list[Page], list[Page]]:
     """Split pages that raised no alarm into those built the new way and those built the old way.
 
-    A sold-out page of a new design may pass by luck; half of an A/B test passes by right.
+    A sold-out page of a new design may pass by luck, while half of an A/B test rightly passes.
     """
     if not failing or not examples:
         return pages, []
-    new, old = [set(marks(page)) for page in failing], [set(marks(e.page)) for e in examples]
-    only_new = set.intersection(*new).difference(*old)
-    only_old = set.intersection(*old).difference(*new)
+    old = [example.page for example in examples]
+    only_new, only_old = marks_only_on(failing, old), marks_only_on(old, failing)
 
     def is_changed(page: Page) -> bool:
         return bool(current(page).problems) or _share(only_new, page) > _share(only_old, page)
@@ -125,8 +119,3 @@ def _sort_out(
 
 def _share(wanted: set[Mark], page: Page) -> float:
     return len(wanted & marks(page).keys()) / len(wanted) if wanted else 0
-
-
-def _as_example(page: Page, current: Extractor) -> Example:
-    extraction = current(page)
-    return Example(page, [record.plain() for record in extraction.records], extraction.links)

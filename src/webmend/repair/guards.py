@@ -1,8 +1,8 @@
-"""Guards and scopes for a new layout, made of marks that say nothing of any one record."""
+"""This module builds a new layout's guard and scope from marks that no single record owns."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from lxml.html import HtmlElement
 
@@ -16,7 +16,7 @@ NAMED_FIRST = {"id": 1, "class": 2, "": 3}
 
 
 def find_guard(new: Sequence[Reading], old: Sequence[Page]) -> Selector | None:
-    """A test that every new page passes and no old one does."""
+    """Find a test that every new page passes and no old one does."""
     for guard in _guards(new, old):
         matches_new = all(matches(guard, reading.page) for reading in new)
         if matches_new and not any(matches(guard, page) for page in old):
@@ -26,28 +26,27 @@ def find_guard(new: Sequence[Reading], old: Sequence[Page]) -> Selector | None:
 
 def _guards(new: Sequence[Reading], old: Sequence[Page]) -> Iterator[Selector]:
     depths = marks(new[0].page)
-    shared = set(depths).intersection(*(marks(reading.page) for reading in new))
-    arrived = _impersonal(shared.difference(*map(marks, old)), new)
+    added = _structural(marks_only_on([reading.page for reading in new], old), new)
     fields = new[0].extractor.schema.fields
     always = [name for name, field in fields.items() if field.required is True]
     around = Counter(mark for name in always for mark in set(_marks_around(new[0], name)))
     # What wraps only a price may be missing from a sold-out page that is not among these.
-    fickle = {mark for name in fields for mark in _marks_around(new[0], name)} - set(around)
+    unreliable = {mark for name in fields for mark in _marks_around(new[0], name)} - set(around)
 
     def rank(mark: Mark) -> tuple[object, ...]:
         named = NAMED_FIRST.get(mark.attribute, 0)
-        return -around[mark], mark in fickle, depths[mark], named, mark
+        return -around[mark], mark in unreliable, depths[mark], named, mark
 
-    yield from (mark.selector() for mark in sorted(arrived, key=rank)[:TRIED])
+    yield from (mark.selector() for mark in sorted(added, key=rank)[:TRIED])
     if old and new[0].page.json is None:
-        yield from _departures(new, old)
+        yield from _absence_guards(new, old)
 
 
-def _departures(new: Sequence[Reading], old: Sequence[Page]) -> Iterator[Selector]:
-    """A redesign that only takes names away is told by a mark that every old page had."""
+def _absence_guards(new: Sequence[Reading], old: Sequence[Page]) -> Iterator[Selector]:
+    """Yield a test for a mark that every old page had, for a redesign that only removes names."""
     depths = marks(old[0])
-    gone = set(depths).intersection(*map(marks, old)).difference(*(marks(r.page) for r in new))
-    for mark in sorted(_impersonal(gone, new), key=lambda mark: (depths[mark], mark))[:1]:
+    gone = marks_only_on(old, (reading.page for reading in new))
+    for mark in sorted(_structural(gone, new), key=lambda mark: (depths[mark], mark))[:1]:
         if mark.tag and len(old) > 1:
             test = f"has-class('{mark.value}')" if mark.attribute == "class" else ""
             path = f"//{mark.tag}[{test}]" if test else mark.selector().xpath
@@ -55,7 +54,7 @@ def _departures(new: Sequence[Reading], old: Sequence[Page]) -> Iterator[Selecto
 
 
 def find_scope(readings: Sequence[Reading]) -> Selector | None:
-    """The nearest named block that holds every visible value, on every page."""
+    """Find the nearest named block that holds every visible value, on every page."""
     names = readings[0].extractor.schema.fields
     chains = [
         [*element.iterancestors()]
@@ -67,7 +66,7 @@ def find_scope(readings: Sequence[Reading]) -> Selector | None:
     for block in (b for b in chains[0] if all(b in chain for chain in chains)):
         if block.tag in ("body", "html"):
             break
-        for mark in _impersonal(list(marks_of(block)), readings):
+        for mark in _structural(list(marks_of(block)), readings):
             if all(len(matches(mark.selector(), reading.page)) == 1 for reading in readings):
                 return mark.selector()
     return None
@@ -85,8 +84,8 @@ def _marks_around(reading: Reading, name: str) -> Iterator[Mark]:
             yield from marks_of(holder)
 
 
-def _impersonal(found: Collection[Mark], readings: Sequence[Reading]) -> list[Mark]:
-    """Without the marks that name a state, or spell a value of one of these records."""
+def _structural(found: Collection[Mark], readings: Sequence[Reading]) -> list[Mark]:
+    """Leave out the marks that name a state or spell a value of one of these records."""
     values = {
         _letters(value)
         for reading in readings
@@ -104,3 +103,8 @@ def _impersonal(found: Collection[Mark], readings: Sequence[Reading]) -> list[Ma
 
 def _letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
+
+
+def marks_only_on(pages: Sequence[Page], others: Iterable[Page]) -> set[Mark]:
+    """Return the marks that all of `pages` have and none of `others` has."""
+    return set(marks(pages[0])).intersection(*map(marks, pages)).difference(*map(marks, others))

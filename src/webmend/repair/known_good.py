@@ -1,4 +1,4 @@
-"""Known-good pages: fixtures, and the healthy crawls that they are taken from."""
+"""This module provides known-good pages, from fixtures or from healthy crawls."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,52 +16,54 @@ SAMPLE = 8
 
 
 def known_good(family: Family, baseline: FamilyRunData | None) -> list[Example]:
-    """The fixtures or, for a family that has none, a sample of its baseline."""
+    """Return a family's fixtures or, if it has none, a sample of its baseline."""
     fixtures = fixtures_for(family, family.selectors.rollout().stable)
     return [Example.of(fixture) for fixture in fixtures or (observed(baseline) if baseline else [])]
 
 
 def fixtures_for(family: Family, version: int) -> list[Fixture]:
-    """Those that a version must read: not the pages that a later one was written for."""
+    """Return the fixtures that a version must read, leaving out those of later versions."""
     return [fixture for fixture in family.fixtures() if fixture.recorded.version <= version]
 
 
 def observed(run_data: FamilyRunData, limit: int = SAMPLE) -> list[Fixture]:
-    """A varied sample of a healthy crawl's kept pages, with the values that it read from them."""
+    """Return a varied sample of a healthy crawl's kept pages, with the values read from them."""
     track = run_data.family.selectors
     if run_data.version not in track.versions() or run_data.version in track.rollout().rolled_back:
         return []
-    pages = run_data.pages(
-        v for v in run_data.kept if v.version == run_data.version and not v.problems
-    )
     extractor = Extractor.of(run_data.family, run_data.version)
-    return record_fixtures(pages, extractor, "observed", run_data.version, limit)
+    return record_fixtures(run_data.passing_pages(), extractor, "observed", run_data.version, limit)
 
 
 def record_fixtures(
     pages: Iterable[Page], extractor: Extractor, origin: Origin, version: int, limit: int = SAMPLE
 ) -> list[Fixture]:
-    """Fixtures of the pages that pass every check, taking each variety of page in turn."""
+    """Make fixtures of the pages that pass every check, taking each variety of page in turn."""
     varieties: dict[object, list[Fixture]] = defaultdict(list)
     for page in sorted((page.scrubbed() for page in pages), key=lambda page: page.url):
         extraction = extractor(page)
         if not extraction.problems:
-            recorded = Recorded(
-                url=page.url,
-                fetched_at=page.fetched_at or now(),
-                content_type=page.content_type,
-                origin=origin,
-                version=version,
-                records=_vouched(extraction, extractor),
-                links=extraction.links,
-            )
-            varieties[_variety(extraction, extractor)].append(Fixture.new(recorded, page.body))
+            example = Example(page, _selected_values(extraction, extractor), extraction.links)
+            varieties[_variety(extraction, extractor)].append(fixture_of(example, origin, version))
     in_turn = chain.from_iterable(zip_longest(*varieties.values()))
     return [fixture for fixture in in_turn if fixture][:limit]
 
 
-def _vouched(extraction: Extraction, extractor: Extractor) -> list[dict[str, object]]:
-    """A field that has no selector yet is unknown, not empty."""
+def fixture_of(example: Example, origin: Origin, version: int = 0) -> Fixture:
+    recorded = Recorded(
+        url=example.page.url,
+        fetched_at=example.page.fetched_at or now(),
+        content_type=example.page.content_type,
+        origin=origin,
+        version=version,
+        records=example.records,
+        links=example.links,
+    )
+    return Fixture.new(recorded, example.page.body)
+
+
+def _selected_values(extraction: Extraction, extractor: Extractor) -> list[dict[str, object]]:
+    """Return the records without the fields that have no selector: those are unknown, not empty."""
     selected = extractor.selectors.layouts[extraction.layout or 0].fields
     return [
         {name: value for name, value in record.plain().items() if name in selected}

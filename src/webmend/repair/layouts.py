@@ -1,4 +1,4 @@
-"""Where new selectors go: into the layout that broke, or into a new one in front of it."""
+"""This module puts new selectors into the layout that broke, or into a new one in front of it."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -12,7 +12,7 @@ from webmend.page import Page
 from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.repair.gate import examine
 from webmend.repair.gate.reading import Reading, matches, read_changed, selectors_of
-from webmend.repair.guards import find_guard, find_scope, visible_elements
+from webmend.repair.guards import find_guard, find_scope, marks_only_on, visible_elements
 from webmend.repair.results import RepairEvidence
 
 
@@ -20,7 +20,7 @@ from webmend.repair.results import RepairEvidence
 class Placement:
     extractor: Extractor
     note: str = ""
-    added: bool = False  # its first layout is new
+    added: bool = False  # True if the first layout is new
 
 
 @dataclass(frozen=True)
@@ -29,29 +29,26 @@ class Layouts:
 
     @cached_property
     def before(self) -> list[Reading]:
-        """The changed pages, as the broken version reads them."""
+        """Return the changed pages as the broken version reads them."""
         return read_changed(self.evidence.current, self.evidence.changed, self.evidence.known_good)
 
     @cached_property
     def affected(self) -> list[Reading]:
-        """Without the pages that are still built the old way, as in an A/B test."""
+        """Return the changed pages, except those still built the old way, as in an A/B test."""
         failing = [reading for reading in self.before if reading.extraction.problems]
-        failing = failing or list(filter(self._lacks_a_target, self.before))
+        targets = [target for target in self.evidence.targets if target != LAYOUT]
+        failing = failing or [r for r in self.before if not all(map(r.output, targets))]
         if len(failing) in (0, len(self.before)):
             return self.before
         old = [example.page for example in self.evidence.known_good]
-        arrived = set(marks(failing[0].page)).intersection(*(marks(r.page) for r in failing))
-        arrived = arrived.difference(*map(marks, old))
+        new_marks = marks_only_on([reading.page for reading in failing], old)
         broken = {reading.extraction.layout for reading in failing}
 
         def is_like_them(reading: Reading) -> bool:
-            shares_marks = not arrived or not arrived.isdisjoint(marks(reading.page))
+            shares_marks = not new_marks or not new_marks.isdisjoint(marks(reading.page))
             return reading.extraction.layout in broken and shares_marks
 
         return [r for r in self.before if r in failing or is_like_them(r)]
-
-    def _lacks_a_target(self, reading: Reading) -> bool:
-        return any(not reading.output(t) for t in self.evidence.targets if t != LAYOUT)
 
     @property
     def pages(self) -> list[Page]:
@@ -59,7 +56,7 @@ class Layouts:
 
     @cached_property
     def base(self) -> Layout:
-        """The layout that these pages use or, if none fits them, the one that reads them best."""
+        """Return the layout that these pages use or, if none fits, the one that reads them best."""
         layouts = self.evidence.current.selectors.layouts
         used = Counter(reading.extraction.layout for reading in self.affected)
         if (index := used.most_common(1)[0][0]) is not None:
@@ -77,18 +74,18 @@ class Layouts:
         unfit = any(reading.extraction.layout is None for reading in self.affected)
         if not (selectors or stale or unfit):
             return Placement(current)
-        mended = self._in_place(selectors, stale)
-        if not (stale or unfit) and self._keeps_old_pages(mended, selectors):
-            return Placement(mended, "mended in place: the selectors fit old and new pages")
+        repaired = self._in_place(selectors, stale)
+        if not (stale or unfit) and self._keeps_old_pages(repaired, selectors):
+            return Placement(repaired, "mended in place: the selectors fit old and new pages")
         if not (guard := self._guard(layout)):
-            return Placement(mended, "mended in place: nothing tells new pages from old ones")
+            return Placement(repaired, "mended in place: nothing tells new pages from old ones")
         layout = layout.model_copy(update=guard | ({"scope": None} if stale else {}))
         test = f"that match {layout.when}" if layout.when else f"fetched since {layout.since}"
         note = f"a new layout for pages {test}" + ("; the old scope is stale" if stale else "")
         return Placement(_using(current, [layout, *current.selectors.layouts]), note, added=True)
 
-    def polished(self, placement: Placement, dropped: Collection[str]) -> Placement:
-        """A new layout gets a scope in place of a stale one, and loses what is still broken."""
+    def finish(self, placement: Placement, dropped: Collection[str]) -> Placement:
+        """Replace a new layout's stale scope, and drop its fields that are still broken."""
         if not placement.added:
             return placement
         layout, *older = placement.extractor.selectors.layouts
@@ -110,12 +107,12 @@ class Layouts:
         ]
         return _using(current, layouts)
 
-    def _keeps_old_pages(self, mended: Extractor, targets: Collection[str]) -> bool:
+    def _keeps_old_pages(self, repaired: Extractor, targets: Collection[str]) -> bool:
         current = self.evidence.current
-        spared = [reading for reading in self.before if reading not in self.affected]
-        if any(Reading(mended, r.page).records != r.records for r in spared):
+        unaffected = [reading for reading in self.before if reading not in self.affected]
+        if any(Reading(repaired, r.page).records != r.records for r in unaffected):
             return False
-        faults = examine(mended, self.evidence.known_good, (), current).faults
+        faults = examine(repaired, self.evidence.known_good, (), current).faults
         return not faults or (ROWS not in targets and faults.keys().isdisjoint(targets))
 
     def _guard(self, layout: Layout) -> dict[str, object] | None:
@@ -133,7 +130,7 @@ class Layouts:
         return {"when": layout.when if fitted else None, "since": since}
 
     def _scope_is_stale(self, layout: Layout) -> bool:
-        """It is gone, or it holds none of the values: one value outside it is only a wrong one."""
+        """Tell whether the scope is gone or holds no value. One value outside it is just wrong."""
         if layout.scope is None:
             return False
         for reading in self._read(layout):
@@ -146,7 +143,7 @@ class Layouts:
         return False
 
     def _read(self, layout: Layout) -> list[Reading]:
-        """The affected pages through one layout, whatever its guards and scope say."""
+        """Read the affected pages with one layout, ignoring its guards and scope."""
         bare = layout.model_copy(update={"when": None, "since": None, "scope": None})
         extractor = _using(self.evidence.current, [bare])
         return [Reading(extractor, page) for page in self.pages]

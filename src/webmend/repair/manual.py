@@ -1,15 +1,16 @@
-"""A person, or their coding assistant, in the model's place: the same question, the same gate."""
+"""This module gives the model's question to a person or their assistant, and judges the answer."""
 
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from webmend.learn.tasks import RepairTask
-from webmend.project.policy import Policy
+from webmend.project.policy import PROPOSERS, Policy
 from webmend.repair.mend import handover, judge
 from webmend.repair.proposers.answer import read_candidate
 from webmend.repair.proposers.interface import Proposer
 from webmend.repair.proposers.model import packet
-from webmend.repair.proposers.registry import before_the_model
+from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
 
 
@@ -19,13 +20,14 @@ def packet_for(evidence: RepairEvidence, policy: Policy) -> str:
 
 def judge_file(evidence: RepairEvidence, policy: Policy, path: Path) -> RepairResult:
     answer = read_candidate(path, evidence.current, cache(lambda: _task(evidence, policy)))
-    return judge(evidence, answer, _earlier(evidence, policy))
+    return judge(evidence, answer, _before_the_model(evidence, policy))
 
 
 def _task(evidence: RepairEvidence, policy: Policy) -> RepairTask:
     everything = policy.model.targets == "all"
-    return handover(evidence, _earlier(evidence, policy), second_opinion=everything)
+    return handover(evidence, _before_the_model(evidence, policy), second_opinion=everything)
 
 
-def _earlier(evidence: RepairEvidence, policy: Policy) -> list[Proposer]:
-    return before_the_model(policy.proposers) if evidence.known_good else []
+def _before_the_model(evidence: RepairEvidence, policy: Policy) -> list[Proposer]:
+    names = takewhile(lambda name: PROPOSERS.get(name) != "model", policy.proposers)
+    return build_proposers(list(names)) if evidence.known_good else []

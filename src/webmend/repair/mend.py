@@ -1,4 +1,4 @@
-"""One selector repair: each proposer in turn, one revision each, and the gate's last word."""
+"""This module runs a selector repair: each proposer gets one revision, and the gate decides."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -13,7 +13,7 @@ from webmend.repair.gate import examine, overrun
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.layouts import Layouts
 from webmend.repair.proposers.interface import Proposer, UnavailableError
-from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict
+from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict, is_quoted
 from webmend.repair.session import RepairSession
 
 HOLD_BACK_FROM = 3
@@ -24,33 +24,33 @@ def mend(evidence: RepairEvidence, proposers: Sequence[Proposer]) -> RepairResul
     if not evidence.changed:
         return _without_pages(evidence)
     session = RepairSession(evidence)
-    unseen = _hold_back(session.layouts.affected)
+    hidden = _hold_back(session.layouts.affected)
     outages = []
     for proposer in proposers:
         try:
-            _consult(proposer, session, unseen)
+            _consult(proposer, session, hidden)
         except UnavailableError as error:
-            outages.append(f"{proposer.name}: {error}")
+            outages.append(f"{error} (proposer: {proposer.name})")
             for target in session.open:
                 session.note(target, outages[-1])
-    return session.result(len(unseen), "; ".join(outages))
+    return session.result(len(hidden), "; ".join(outages))
 
 
 def handover(
     evidence: RepairEvidence, earlier: Sequence[Proposer], *, second_opinion: bool = False
 ) -> RepairTask:
-    """What is left to ask once these proposers have had their turn. If nothing is, everything."""
+    """Return the task that these proposers leave open, or the whole task if they leave none."""
     if not evidence.changed:
         return RepairTask(
             evidence.current, evidence.targets, evidence.known_good, [], evidence.refusals
         )
     session = RepairSession(evidence)
-    unseen = _hold_back(session.layouts.affected)
-    first = _task(session, _askable(session), unseen)
+    hidden = _hold_back(session.layouts.affected)
+    first = _task(session, _askable(session), hidden)
     for proposer in earlier:
-        _consult(proposer, session, unseen)
+        _consult(proposer, session, hidden)
     left = _askable(session, session.fixes if second_opinion else ())
-    return _task(session, left, unseen) if left else first
+    return _task(session, left, hidden) if left else first
 
 
 def judge(
@@ -68,16 +68,16 @@ def judge(
     for proposer in earlier:
         _consult(proposer, session, [], reserved={*answer.selectors, *answer.notes})
     refused = session.offer(answer, PERSON, list(dict.fromkeys([*session.open, *answer.selectors])))
-    repair_result = session.result()
+    result = session.result()
     # A wrong selector for a target that was never broken must not pass in silence either.
-    asides = {target: session.reasons[target][-1] for target in refused}
-    return replace(repair_result, unrepaired=asides | repair_result.unrepaired)
+    refusals = {target: session.reasons[target][-1] for target in refused}
+    return replace(result, unrepaired=refusals | result.unrepaired)
 
 
 def _consult(
-    proposer: Proposer, session: RepairSession, unseen: list[Page], reserved: Collection[str] = ()
+    proposer: Proposer, session: RepairSession, hidden: list[Page], reserved: Collection[str] = ()
 ) -> None:
-    """A target is asked for once, and once more if its answer is refused."""
+    """Ask a proposer for each target once, and once more if its answer is refused."""
     asked: Counter[str] = Counter()
     again: set[str] = set()
     proposal = Proposal()
@@ -87,19 +87,15 @@ def _consult(
         for target in _askable(session, extra)
         if target not in reserved and asked[target] < 1 + (target in again)
     ]:
-        task = replace(_task(session, targets, unseen), malformed=proposal.malformed)
+        task = replace(_task(session, targets, hidden), malformed=proposal.malformed)
         proposal = proposer.propose(task)
         again = session.offer(proposal, proposer.name, targets)
         if ROWS in targets and ROWS in session.fixes:
-            again.update(targets)  # fields could not be found while their rows were lost
-        # A page on which an answer failed is quoted in the feedback, so it is a secret no longer.
-        unseen[:] = [page for page in unseen if not _gives_away(session, page)]
+            again.update(targets)  # Fields could not be found while their rows were lost.
+        # The feedback quotes a page on which an answer failed, so it is no longer hidden.
+        hidden[:] = [page for page in hidden if not is_quoted(page, session.refusals)]
         asked.update(targets)
         extra = []
-
-
-def _gives_away(session: RepairSession, page: Page) -> bool:
-    return any(f"{page.url}:" in refusal.reason for refusal in session.refusals)
 
 
 def _askable(session: RepairSession, extra: Collection[str] = ()) -> list[str]:
@@ -107,18 +103,18 @@ def _askable(session: RepairSession, extra: Collection[str] = ()) -> list[str]:
     return [target for target in targets if target not in {LAYOUT, *session.disputed}]
 
 
-def _task(session: RepairSession, targets: list[str], unseen: list[Page]) -> RepairTask:
-    facts = session.evidence
-    pages = [page for page in session.layouts.pages if page not in unseen]
-    refusals = [*facts.refusals, *session.refusals]
-    return RepairTask(session.placement.extractor, targets, facts.known_good, pages, refusals)
+def _task(session: RepairSession, targets: list[str], hidden: list[Page]) -> RepairTask:
+    pages = [page for page in session.layouts.pages if page not in hidden]
+    refusals = [*session.evidence.refusals, *session.refusals]
+    known_good = session.evidence.known_good
+    return RepairTask(session.placement.extractor, targets, known_good, pages, refusals)
 
 
 def _hold_back(readings: list[Reading]) -> list[Page]:
-    """A third of the pages: those that show least that the others do not."""
+    """Choose a third of the pages to hide from proposers, taking the least distinctive ones."""
     shown = list(readings)
 
-    def worth(reading: Reading) -> tuple[bool, bool, int]:
+    def distinctiveness(reading: Reading) -> tuple[bool, bool, int]:
         others = [other for other in shown if other is not reading]
         own_marks = set(marks(reading.page)).difference(*(marks(other.page) for other in others))
         is_alone = _variety(reading) not in map(_variety, others)
@@ -126,30 +122,26 @@ def _hold_back(readings: list[Reading]) -> list[Page]:
         return is_alone, is_refetched, len(own_marks)
 
     for _ in range(len(readings) // HOLD_BACK_FROM):
-        shown.remove(min(reversed(shown), key=worth))
+        shown.remove(min(reversed(shown), key=distinctiveness))
     return [reading.page for reading in readings if reading not in shown]
 
 
 def _variety(reading: Reading) -> object:
-    """What was recorded for a URL tells a sold-out page even when nothing can be read from it."""
+    """Classify a page. Its recorded values reveal a sold-out page even if none can be read now."""
     records = [*reading.records[:1], *(reading.known.records[:1] if reading.known else [])]
     return reading.extraction.layout, set().union(*map(reading.extractor.schema.variety, records))
 
 
 def _judge_version(evidence: RepairEvidence, version: Selectors) -> RepairResult:
     current, candidate = evidence.current, replace(evidence.current, selectors=version)
-    pages = [*evidence.changed, *(example.page for example in evidence.known_good)]
-    if verdict := overrun(candidate, pages, current):
+    if verdict := overrun(candidate, evidence.all_pages, current):
         return RepairResult(None, {}, verdict.faults, verdict, [])
     verdict = examine(candidate, evidence.known_good, evidence.changed, current, evidence.targets)
     layouts = Layouts(evidence)
     after = {page.url: Reading(candidate, page) for page in evidence.changed}
     layout = after[layouts.pages[0].url].layout
     old, new = selectors_of(layouts.base), selectors_of(layout)
-    unrepaired = verdict.faults
-    for refusal in evidence.refusals:
-        if new.get(refusal.target) == refusal.selector:
-            unrepaired[refusal.target] = f"a reviewer turned it down before: {refusal.reason}"
+    unrepaired = verdict.faults | evidence.turned_down(new)
     if version == current.selectors:
         unrepaired = dict.fromkeys(evidence.targets, "this is the version that broke") | unrepaired
     fixes = {
@@ -170,5 +162,5 @@ def _judge_version(evidence: RepairEvidence, version: Selectors) -> RepairResult
 
 
 def _without_pages(evidence: RepairEvidence) -> RepairResult:
-    reasons = dict.fromkeys(evidence.targets, "no changed page was kept: crawl again")
+    reasons = dict.fromkeys(evidence.targets, "no changed page was kept; crawl again")
     return RepairResult(None, {}, reasons, Verdict([]), [])

@@ -1,4 +1,4 @@
-"""The gate alone, offline, on a project's files as they stand: for CI and for hand edits."""
+"""This module runs the gate offline on a project's current files, for CI and for hand edits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class Replayed:
 
 
 def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
-    """Every file is loaded too, so that a wrong one is found here and not by a crawl."""
+    """Replay each live version, and load every file so that a crawl does not meet a wrong one."""
     families = project.families(site)
     project.policy()
     for name in () if site else dataset_paths(project):
@@ -54,7 +54,7 @@ def _replay_family(family: Family) -> Iterator[Replayed]:
 
 
 def _examples(family: Family, version: int) -> list[Example]:
-    """Until a version is stable, the fixtures that came with it are only its own output."""
+    """Return a version's fixtures, marking those that are its own output until it is stable."""
     on_trial = version != family.selectors.rollout().stable
     return [
         replace(Example.of(fixture), is_own=on_trial and fixture.recorded.version == version)
@@ -65,7 +65,7 @@ def _examples(family: Family, version: int) -> list[Example]:
 
 
 def _changed_pages(family: Family, version: int) -> list[Page]:
-    """A version that is newer than a live case's break claims to mend it."""
+    """Return the changed pages of a live case that this newer version should repair."""
     for case in Cases(family.project.state).live():
         is_this = (case.kind, case.site, case.family) == ("selectors", family.site, family.name)
         if is_this and case.alarms and case.alarms[0].version < version:

@@ -1,5 +1,6 @@
-"""What goes into one selector repair, and what comes out."""
+"""These classes hold the input and the result of one selector repair."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -16,10 +17,20 @@ class RepairEvidence:
     targets: list[str]  # what detection found broken
     known_good: list[Example]
     changed: list[Page]
-    refusals: list[RefusedSelector] = field(
-        default_factory=list
-    )  # by reviewers: never offered again
-    broke_at: datetime | None = None  # a `since` guard reaches back to here, for the backfill
+    refusals: list[RefusedSelector] = field(default_factory=list)  # by reviewers
+    broke_at: datetime | None = None  # A `since` guard reaches back to here, for the backfill.
+
+    @property
+    def all_pages(self) -> list[Page]:
+        return [*self.changed, *(example.page for example in self.known_good)]
+
+    def turned_down(self, selectors: Mapping[str, Selector]) -> dict[str, str]:
+        """Say why, for each of these selectors that a reviewer has already turned down."""
+        return {
+            refusal.target: f"a reviewer turned it down before: {refusal.reason}"
+            for refusal in self.refusals
+            if selectors.get(refusal.target) == refusal.selector
+        }
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class Verdict:
 
     @property
     def faults(self) -> dict[str, str]:
-        """Why each failing target fails."""
+        """Return the reasons for each failing target."""
         return {
             target: "; ".join(f"{c.name}: {c.detail}" for c in self.failures if c.target == target)
             for target in dict.fromkeys(check.target for check in self.failures)
@@ -54,7 +65,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Fix:
-    """One target's new selector, which the gate has passed."""
+    """A fix is one target's new selector, which the gate has passed."""
 
     proposer: str
     old: Selector | None
@@ -64,10 +75,10 @@ class Fix:
 
 @dataclass(frozen=True)
 class RepairResult:
-    candidate: Selectors | None  # with every fix; None if there is none
+    candidate: Selectors | None  # the version with every fix; None if there is no fix
     fixes: dict[str, Fix]
-    unrepaired: dict[str, str]  # by target: why
-    verdict: Verdict  # of the candidate on every page
+    unrepaired: dict[str, str]  # the reason, by target
+    verdict: Verdict  # the gate's verdict on the candidate, over every page
     refusals: list[RefusedSelector]  # what was tried and turned down
     held_back: int = 0  # changed pages that no proposer saw
     postponed: str = ""  # why a proposer that might have helped could not be asked
@@ -78,3 +89,7 @@ class RepairResult:
     @property
     def complete(self) -> bool:
         return self.candidate is not None and not self.unrepaired and self.verdict.passed
+
+
+def is_quoted(page: Page, refusals: list[RefusedSelector]) -> bool:
+    return any(f"{page.url}:" in refusal.reason for refusal in refusals)

@@ -1,4 +1,4 @@
-"""What one run took from one family, as the ledger has it."""
+"""This module reads from the ledger what one run collected for one family."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from webmend.project import Family
 from webmend.project.schema import Schema
 
 EXAMPLE_URLS = 20
-FOR_THE_NEXT_CRAWL = ("frontier", "validators")  # bulky columns that say nothing of health
+BULKY_COLUMNS = ("frontier", "validators")  # They say nothing of health.
 
 
 @dataclass(frozen=True)
@@ -28,22 +28,21 @@ class FamilyRunData:
 
     @cached_property
     def visits(self) -> dict[str, Visit]:
-        """By URL."""
         ledger = Ledger(self.family.project.state)
         where = "run = ? AND family = ?"
-        rows = ledger.rows(Visit, where, self.run, self.family.name, without=FOR_THE_NEXT_CRAWL)
+        rows = ledger.rows(Visit, where, self.run, self.family.name, without=BULKY_COLUMNS)
         return {visit.url: visit for visit in rows}
 
     @cached_property
     def items(self) -> list[dict[str, Any]]:
-        """The `url` and `record` of each record that was read, delivered or not."""
+        """Return the `url` and `record` of each record that was read, delivered or not."""
         sql = """SELECT url, record FROM items
             WHERE run = ? AND family = ? AND state != 'recovered' ORDER BY time, position"""
         return Ledger(self.family.project.state).query(sql, self.run, self.family.name)
 
     @cached_property
     def version(self) -> int:
-        """The selector version that was stable during the run."""
+        """Return the selector version that was stable during the run."""
         stable = (visit.version for visit in self.visits.values() if visit.canary is None)
         return next(stable, None) or self.family.selectors.rollout().stable
 
@@ -57,8 +56,11 @@ class FamilyRunData:
     def pages(self, visits: Iterable[Visit]) -> list[Page]:
         return [page for visit in visits if (page := self.page(visit))]
 
+    def passing_pages(self) -> list[Page]:
+        return self.pages(v for v in self.kept if v.version == self.version and not v.problems)
+
     def alarm(self, target: str, rule: str, detail: str, urls: Iterable[str] = ()) -> Alarm:
-        """Pages that were kept come first among the examples, since a repair can use them."""
+        """Make an alarm whose example URLs start with kept pages, since a repair can use those."""
         kept = {visit.url for visit in self.kept}
         examples = sorted(dict.fromkeys(urls), key=lambda url: url not in kept)[:EXAMPLE_URLS]
         return Alarm(

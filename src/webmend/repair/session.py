@@ -1,4 +1,4 @@
-"""A repair in progress: proposals go in, and only what the gate passes stays."""
+"""This module tracks a repair in progress, and keeps only the proposals that the gate passes."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from webmend.repair.layouts import Layouts, Placement
 from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict
 
 EVERY_PAGE = Selector(xpath="/*")
+NO_ANSWER = "no selector was offered"
 
 
 @dataclass
@@ -33,14 +34,14 @@ class RepairSession:
 
     @property
     def open(self) -> list[str]:
-        """What detection named or the gate has found since, and nothing has settled."""
+        """Return the targets that detection or the gate found broken and nothing has settled."""
         targets = dict.fromkeys([*self.evidence.targets, *self.verdict.faults])
         return [
             t for t in targets if t not in {*self.fixes, *self.confirmed} and not self._holds(t)
         ]
 
     def _holds(self, target: str) -> bool:
-        """Its selector was only failing along with the layout, the rows or another field."""
+        """Tell whether a selector only failed along with the layout, the rows or another field."""
         if target in self.verdict.faults or target in self.disputed:
             return False
         after = self._read(self.placement.extractor)
@@ -52,8 +53,8 @@ class RepairSession:
         """Keep what passes, and return the targets whose selectors were refused."""
         for target in targets:
             if target not in proposal.selectors:
-                why = proposal.malformed.get(target) or proposal.notes.get(target, "no answer")
-                self.note(target, f"{proposer}: {why}")
+                why = proposal.malformed.get(target) or proposal.notes.get(target, NO_ANSWER)
+                self.note(target, f"{why} (proposer: {proposer})")
         offered = {t: s for t, s in proposal.selectors.items() if t in targets}
         faults = self._barred(offered)
         while passing := {t: s for t, s in offered.items() if t not in faults}:
@@ -64,20 +65,15 @@ class RepairSession:
             faults |= failed
         for target, reason in faults.items():
             self.refusals.append(RefusedSelector(target, offered[target], reason))
-            self.note(target, f"{proposer}: {offered[target]} was refused ({reason})")
+            self.note(target, f"{offered[target]} from {proposer} was refused ({reason})")
         return {*faults, *proposal.malformed}
 
     def note(self, target: str, reason: str) -> None:
         self.reasons.setdefault(target, []).append(reason)
 
     def _barred(self, offered: dict[str, Selector]) -> dict[str, str]:
-        rejected = {
-            refusal.target: f"a reviewer turned it down before: {refusal.reason}"
-            for refusal in self.evidence.refusals
-            if offered.get(refusal.target) == refusal.selector
-        }
+        rejected, pages = self.evidence.turned_down(offered), self.evidence.all_pages
         rows = self.fixes[ROWS].new if ROWS in self.fixes else self.layouts.base.rows
-        pages = [*self.evidence.changed, *(e.page for e in self.evidence.known_good)]
         slow = too_slow(({ROWS: rows} if rows else {}) | offered, pages) if offered else []
         barred = rejected | {target: TOO_SLOW for target in slow if target in offered}
         for target in offered.keys() - barred.keys():
@@ -92,8 +88,8 @@ class RepairSession:
         faults = verdict.faults
         if own := {target: faults[target] for target in offered if target in faults}:
             return own
-        spoilt = [f"it breaks {t} ({faults[t]})" for t in self.fixes if t in faults]
-        return dict.fromkeys(offered, spoilt[0]) if spoilt else {}
+        broken = [f"it breaks {t} ({faults[t]})" for t in self.fixes if t in faults]
+        return dict.fromkeys(offered, broken[0]) if broken else {}
 
     def _accept(
         self, passed: dict[str, Selector], placement: Placement, proposal: Proposal, proposer: str
@@ -140,7 +136,7 @@ class RepairSession:
 
     def result(self, held_back: int = 0, postponed: str = "") -> RepairResult:
         unrepaired = {target: self._why(target) for target in self.open}
-        placement = self.layouts.polished(self.placement, unrepaired)
+        placement = self.layouts.finish(self.placement, unrepaired)
         verdict = self.verdict
         if placement != self.placement:
             verdict = self._examine(placement.extractor)
@@ -174,7 +170,7 @@ class RepairSession:
         return "; ".join(dict.fromkeys(self.reasons.get(target, [fault])))
 
     def _layout_fix(self, placement: Placement, unrepaired: Collection[str]) -> dict[str, Fix]:
-        """When every selector holds and only the guard or the scope had to change."""
+        """Return the fix for a case in which only the guard or the scope had to change."""
         helped = any(target not in unrepaired for target in self.evidence.targets)
         if placement.extractor == self.evidence.current or not helped:
             return {}

@@ -71,7 +71,7 @@ def test_the_model_may_pick_from_the_shortlist(serve_model):
 
 def test_the_model_may_abstain_and_its_reason_is_kept(serve_model):
     model = serve_model(answer(note="Two amounts could be the price."))
-    assert by_model().unrepaired == {"price": "model: Two amounts could be the price."}
+    assert by_model().unrepaired == {"price": "Two amounts could be the price. (proposer: model)"}
     assert len(model.requests) == 1
 
 

@@ -1,4 +1,4 @@
-"""The gate: one deterministic replay for every candidate, whoever proposed it."""
+"""The gate runs the same deterministic replay on every candidate, whoever proposed it."""
 
 from webmend.repair.gate.verdict import examine, overrun, replay
 

@@ -1,18 +1,22 @@
-"""Rows and links: a candidate must find the whole list, and the right one."""
+"""These checks compare a candidate's rows, links and values across several pages."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from webmend.extract.extractor import LINKS
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.values import read
+from webmend.fieldtypes import FieldType
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.project.selectors import Selector
-from webmend.repair.gate.reading import Finding, Reading, matches, shown
+from webmend.repair.gate.reading import WARNING, Finding, Reading, matches, shown
 
-KEPT_SHARE = 0.7  # of a list's items; lists do change
-GROWTH = 3  # a link selector that finds this many times more has caught other links
+KEPT_SHARE = 0.7  # Only this share of a list's items must remain, since lists do change.
+GROWTH = 3  # A link selector that finds this many times more has caught other links.
+BY_CHANCE = 0.25  # The same value on every page is accepted if that is likelier than this.
 
 
 def rows(
@@ -20,11 +24,11 @@ def rows(
 ) -> Iterator[Finding]:
     now = max(len(reading.records) for reading in changed)
     then = max((len(example.records) for example in known_good), default=0)
-    twins = [(len(r.known.records), len(r.records)) for r in changed if r.known]
-    had, has = sum(pair[0] for pair in twins), sum(pair[1] for pair in twins)
-    if not now and (new or had or (then and not twins)):
+    refetched = [(len(r.known.records), len(r.records)) for r in changed if r.known]
+    had, has = sum(pair[0] for pair in refetched), sum(pair[1] for pair in refetched)
+    if not now and (new or had or (then and not refetched)):
         yield Finding(ROWS, "schema", "no row on any changed page")
-    elif new and now == 1 and then >= GROWTH and not twins:
+    elif new and now == 1 and then >= GROWTH and not refetched:
         yield Finding(ROWS, "schema", f"one row a page, where known-good pages have up to {then}")
     elif new and has < KEPT_SHARE * had:
         yield Finding(ROWS, "regression", f"{has} rows on the known-good URLs that had {had}")
@@ -37,9 +41,9 @@ def _lost_keys(reading: Reading) -> Iterator[Finding]:
     for name in reading.extractor.schema.key:
         found = reading.output(name)
         recorded = [record.get(name) for record in reading.known.records] if reading.known else []
-        standing = [key for key in recorded if key and str(key) in reading.page.text]
-        lost = [key for key in standing if key not in found]
-        if found and len(lost) > (1 - KEPT_SHARE) * len(standing):
+        present = [key for key in recorded if key and str(key) in reading.page.text]
+        lost = [key for key in present if key not in found]
+        if found and len(lost) > (1 - KEPT_SHARE) * len(present):
             detail = f"{len(lost)} recorded rows are on the page but not read, as {shown(lost[0])}"
             yield reading.finding(name, "regression", detail)
 
@@ -64,9 +68,9 @@ def _lost_links(target: str, reading: Reading) -> Iterator[Finding]:
     recorded = reading.known.links.get(target.removeprefix(FOLLOW), []) if reading.known else []
     if not recorded:
         return
-    standing = set(recorded) & _every_link(reading.page)
-    lost = sorted(standing - set(reading.output(target)))
-    if len(lost) > (1 - KEPT_SHARE) * len(standing):
+    present = set(recorded) & _every_link(reading.page)
+    lost = sorted(present - set(reading.output(target)))
+    if len(lost) > (1 - KEPT_SHARE) * len(present):
         detail = f"{len(lost)} recorded links are on the page but not followed, such as {lost[0]}"
         yield reading.finding(target, "regression", detail)
 
@@ -97,3 +101,94 @@ def _every_link(page: Page) -> set[str]:
 def _shape(url: str) -> tuple[int, frozenset[str]]:
     parts = urlsplit(url)
     return parts.path.rstrip("/").count("/"), frozenset(parse_qs(parts.query))
+
+
+def field_values(
+    name: str, changed: Sequence[Reading], known_good: Sequence[Example], *, new: bool
+) -> Iterator[Finding]:
+    recorded = [r[name] for example in known_good for r in example.records if name in r]
+    if not any(reading.output(name) for reading in changed):
+        yield from _absence(name, changed, recorded, new=new)
+        return
+    if not changed[0].layout.rows:
+        yield from _same_record(name, changed, new=new)
+    if new:
+        yield from _sameness(name, changed, [value for value in recorded if value is not None])
+
+
+def _absence(
+    name: str, changed: Sequence[Reading], recorded: list[Any], *, new: bool
+) -> Iterator[Finding]:
+    field = changed[0].extractor.schema.fields[name]
+    records = [record for reading in changed for record in reading.records]
+    if records and field.required and not any(map(field.required_in, records)):
+        yield Finding(name, WARNING, "rightly absent from every changed page, so not tested there")
+    elif new:
+        yield Finding(name, "schema", "yields nothing on any changed page")
+    elif len(records) > 1 and len(recorded) > 1 and None not in recorded:
+        detail = "yields nothing on any changed page, while every known-good record has it"
+        yield Finding(name, "schema", detail)
+    elif len(dropped := list(_dropped(name, changed))) > 1:
+        yield from dropped
+    elif any(value is not None for value in recorded):
+        yield Finding(name, WARNING, "yields nothing on any changed page, so not tested there")
+
+
+def _dropped(name: str, changed: Sequence[Reading]) -> Iterator[Finding]:
+    """Find recorded values that no field reads now. A was-price may have become the price."""
+    kind = changed[0].extractor.schema.fields[name].kind
+    for reading in changed:
+        for then, now in reading.pairs:
+            value = then.get(name)
+            if value not in now.values() and _is_shown(value, kind, reading.page):
+                detail = f"recorded {shown(value)}, read nothing, though the page still shows it"
+                yield reading.finding(name, "regression", detail)
+
+
+def _sameness(name: str, changed: Sequence[Reading], recorded: list[Any]) -> Iterator[Finding]:
+    distinct = {reading.page.url: reading for reading in changed}.values()
+    values = [value for reading in distinct for value in reading.output(name)]
+    if len(values) < 2 or not recorded or any(value != values[0] for value in values):
+        return
+    before = [
+        str(then[name])
+        for reading in distinct
+        for then, now in reading.pairs
+        if then.get(name) is not None and now[name] is not None
+    ]
+    commonest = max(Counter(map(str, recorded)).values()) / len(recorded)
+    unlikely = commonest ** (len(values) - 1) <= BY_CHANCE
+    if len(set(before)) > 1 or (unlikely and len(before) < len(values)):
+        alike = changed[0].extractor.schema.fields[name].kind.has_few_values
+        detail = f"all {len(values)} records give {shown(values[0])}, where known-good ones differ"
+        yield Finding(name, WARNING if alike else "semantics", detail)
+
+
+def _same_record(name: str, changed: Sequence[Reading], *, new: bool) -> Iterator[Finding]:
+    """Check that a known-good URL still gives its record, though a value may have changed."""
+    schema = changed[0].extractor.schema
+    kind = schema.fields[name].kind
+    seen = [
+        (reading, then[name], now[name])
+        for reading in changed
+        for then, now in reading.pairs
+        if then.get(name) is not None
+    ]
+    differing = [(reading, then, now) for reading, then, now in seen if not kind.same(then, now)]
+    for reading, then, now in differing:
+        detail = f"recorded {shown(then)} for this URL, read {shown(now)}"
+        if name in schema.key:
+            yield reading.finding(name, "regression", f"{detail}: a key must not change")
+        elif (
+            new
+            and len(differing) == len(seen)
+            and _is_shown(then, kind, reading.page)
+            and kind.is_far(then, now)
+        ):
+            yield reading.finding(name, "regression", f"{detail}, though the page still shows it")
+        else:
+            yield reading.finding(name, WARNING, detail)
+
+
+def _is_shown(stored: object, kind: FieldType, page: Page) -> bool:
+    return isinstance(stored, str) and kind.is_shown(stored, page)

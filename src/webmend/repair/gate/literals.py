@@ -1,4 +1,4 @@
-"""A selector says where a value stands. It never holds the value."""
+"""These checks refuse a selector that contains a value instead of locating it on the page."""
 
 import re
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ from webmend.project.selectors import LITERAL, Selector
 from webmend.repair.gate.reading import Finding, Reading, matches, selectors_of, shown
 
 BLANK = Page("http://blank.invalid/", b"<html></html>")
-SHORTEST = 3  # a shorter value turns up in selectors by chance
+SHORTEST = 3  # A shorter value turns up in selectors by chance.
 PHRASE = 8
 
 
-def literals(reading: Reading, target: str, *, vouched: bool = False) -> Iterator[Finding]:
-    """A fixture can vouch for a computed value, but not for a constant."""
+def literals(reading: Reading, target: str, *, verified: bool = False) -> Iterator[Finding]:
+    """Find constants in a selector, and computed values unless a fixture verifies them."""
     selector = selectors_of(reading.layout).get(target)
     if selector is None:
         return
@@ -27,19 +27,19 @@ def literals(reading: Reading, target: str, *, vouched: bool = False) -> Iterato
         reason = "returns a literal, not something on the page"
     elif value := _embedded(selector, reading, target):
         reason = f"holds a record's own value, {shown(value)}"
-    elif (
-        not vouched and selector.scale and not _counts_small_units(selector.scale, reading, target)
-    ):
+    elif verified:
+        return
+    elif selector.scale and not _counts_small_units(selector.scale, reading, target):
         reason = "scales an amount that is not a whole number of cents"
-    elif not vouched and _is_computed(selector, reading):
+    elif _is_computed(selector, reading):
         reason = "gives text whose source cannot be checked; select a node, and narrow it by regex"
     else:
         return
     yield reading.finding(target, "provenance", f"the selector {reason}")
 
 
-def personal_guard(reading: Reading) -> Iterator[Finding]:
-    """A guard that tests a record's value gives that record a layout to itself."""
+def record_specific_guard(reading: Reading) -> Iterator[Finding]:
+    """Refuse a guard that tests a record's value, since its layout would fit that record only."""
     guard = reading.layout.when
     for name in reading.extractor.schema.fields:
         if guard and (value := _embedded(guard, reading, name)):
@@ -90,13 +90,10 @@ def _embedded(selector: Selector, reading: Reading, target: str) -> str | None:
             return value
     keys = (str(key) for name in reading.extractor.schema.key for key in reading.output(name))
     for key in keys:
-        if len(key) >= SHORTEST and any(map(str.isdigit, key)) and key in _words(source, key):
+        is_candidate = len(key) >= SHORTEST and any(map(str.isdigit, key)) and key in source
+        if is_candidate and re.search(rf"(?<![^\W_]){re.escape(key)}(?![^\W_])", source):
             return key
     return None
-
-
-def _words(source: str, word: str) -> list[str]:
-    return re.findall(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", source) if word in source else []
 
 
 def _values(reading: Reading, target: str) -> Iterator[str]:

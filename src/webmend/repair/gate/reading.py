@@ -1,4 +1,4 @@
-"""A page as a candidate reads it, and what the gate can find wrong with that."""
+"""This module defines a page as a candidate reads it, and the gate's findings about it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Reading:
 
     @cached_property
     def layout(self) -> Layout:
-        """Empty if none fits."""
+        """Return the layout that fits the page, or an empty one if none does."""
         index = self.extraction.layout
         return Layout() if index is None else self.extractor.selectors.layouts[index]
 
@@ -44,7 +44,7 @@ class Reading:
 
     @property
     def pairs(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-        """Each record that is read now, after what was recorded for the same key."""
+        """Pair each recorded record with the one that is read now for the same key."""
         recorded = self.known.records if self.known else []
         if not self.layout.rows:
             return list(zip(recorded, self.records, strict=False))
@@ -54,7 +54,7 @@ class Reading:
         return [(then, now) for then, now in found if then]
 
     def output(self, target: str) -> list[Any]:
-        """All that a target yields on this page."""
+        """Return everything that a target yields on this page."""
         if target.startswith(FOLLOW):
             return self.extraction.links.get(target.removeprefix(FOLLOW), [])
         if target == ROWS:
@@ -73,7 +73,7 @@ def read_changed(
 
 
 def matches(selector: Selector | None, page: Page, row: Node | None = None) -> list[Node]:
-    """A selector that cannot be run matches nothing. The page's extraction says why."""
+    """Return a selector's nodes, or none if it cannot run. The page's extraction says why."""
     try:
         return select(selector, page, row) if selector else []
     except Unreadable:
@@ -81,7 +81,6 @@ def matches(selector: Selector | None, page: Page, row: Node | None = None) -> l
 
 
 def selectors_of(layout: Layout) -> dict[str, Selector]:
-    """By target."""
     links = {FOLLOW + name: selector for name, selector in layout.follow.items()}
     return ({ROWS: layout.rows} if layout.rows else {}) | layout.fields | links
 

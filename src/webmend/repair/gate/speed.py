@@ -1,4 +1,4 @@
-"""A real time limit on selectors. libxml2 cannot be interrupted, so they run in a child process."""
+"""This module times selectors in a child process, because libxml2 cannot be interrupted."""
 
 import pickle
 import re
@@ -16,7 +16,7 @@ from webmend.repair.gate.reading import matches
 SECONDS = 2.0  # of processor time, for one selector on one page
 TOO_SLOW = f"the selector was stopped: it must read a page within {SECONDS:g} s"
 LARGEST = 3
-# A search of the page or an axis inside a predicate, an axis that spans the page, or a regex.
+# These find a search or an axis inside a predicate, an axis that spans the page, or a regex.
 COSTLY_XPATH = re.compile(
     r"\[(?:.*[\s(\[=<>|,+-])?/|\[[^\]]*::|\[.*\.\.|(?:following|preceding)::|re:", re.S
 )
@@ -25,10 +25,10 @@ COSTLY_REGEX = re.compile(r"\)[*+{]|(?:[*+].*){4}", re.S)
 
 
 def too_slow(selectors: Mapping[str, Selector], pages: Sequence[Page]) -> list[str]:
-    """The targets whose selectors overrun the limit or crash. The rest are safe to run here."""
+    """Return the targets whose selectors overrun the limit or crash. The rest are safe to run."""
     suspects = [target for target, selector in selectors.items() if _may_be_slow(selector)]
     largest = sorted(pages, key=lambda page: -len(page.body))[:LARGEST]
-    bare = [replace(page) for page in largest]  # without the parsed tree
+    bare = [replace(page) for page in largest]  # The copies leave the parsed tree behind.
     slow: list[str] = []
     while suspects:
         rows = selectors.get(ROWS) if ROWS not in (*slow, *suspects[:1]) else None
@@ -44,7 +44,7 @@ def too_slow(selectors: Mapping[str, Selector], pages: Sequence[Page]) -> list[s
 
 
 def _may_be_slow(selector: Selector) -> bool:
-    """Ordinary selectors take a few passes over a page, and are spared the cost of a process."""
+    """Tell whether a selector needs timing. Ordinary ones are spared the cost of a process."""
     xpath = LITERAL.sub("''", selector.xpath or selector.in_ or "")
     css = LITERAL.sub("''", selector.css or "")
     return bool(
@@ -66,7 +66,7 @@ def _work() -> None:
     print(end=".", flush=True)
     for selector in selectors:
         for page in pages:
-            signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
+            signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal ends the process.
             for row in matches(rows, page) if rows else [None]:
                 matches(selector, page, row)
         print(end=".", flush=True)

@@ -1,4 +1,4 @@
-"""What one page shows about a candidate: its records' problems, and doubts about new selectors."""
+"""These checks judge a candidate on one page: failed checks, doubtful values and regressions."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ USUAL_PAGES = 5
 
 
 def problems(reading: Reading) -> Iterator[Finding]:
-    """What would quarantine the page's records in a crawl."""
+    """Yield the problems that would quarantine the page's records in a crawl."""
     for problem in reading.extraction.page_problems:
         yield reading.finding(problem.field, problem.check, problem.reason)
     for record in reading.extraction.records:
@@ -31,7 +31,7 @@ def problems(reading: Reading) -> Iterator[Finding]:
 
 
 def _follows_from_another(problem: Problem, record: Record, reading: Reading) -> bool:
-    """Whether a price is required cannot be told while the availability is itself broken."""
+    """Tell whether a field is missing only while the field that could excuse it is broken."""
     field = reading.extractor.schema.fields.get(problem.field)
     if not (field and problem.check == "schema" and isinstance(field.required, Unless)):
         return False
@@ -40,7 +40,7 @@ def _follows_from_another(problem: Problem, record: Record, reading: Reading) ->
 
 
 class StrictChecker:
-    """The stricter checks, less those that the family's known-good values would fail too."""
+    """This class runs the stricter checks, except those that known-good values fail too."""
 
     def __init__(self, known_good: Sequence[Reading]) -> None:
         self.known_good = known_good[:USUAL_PAGES]
@@ -51,10 +51,10 @@ class StrictChecker:
             if name not in targets:
                 continue
             # An old price that is still on a page may well have become its former price.
-            lasting = field.kind.stability == 1
-            vouched = [then.get(name) for then, _ in reading.pairs if lasting]
+            is_stable = field.kind.stability == 1
+            unchanged = [then.get(name) for then, _ in reading.pairs if is_stable]
             for value, check, reason in _doubts(reading, name):
-                if value not in vouched and (check, reason) not in self.usual(name):
+                if value not in unchanged and (check, reason) not in self.usual(name):
                     yield reading.finding(name, check, f"{shown(value)} {reason}")
 
     def _usual(self, name: str) -> set[tuple[str, str]]:
@@ -67,7 +67,7 @@ class StrictChecker:
 
 
 def objections(name: str, new: Sequence[Reading], old: Sequence[Reading]) -> Iterator[Finding]:
-    """Ask the field's type about a new selector's values, beside the known-good ones."""
+    """Ask the field's type to compare a new selector's values with the known-good ones."""
     kind = new[0].extractor.schema.fields[name].kind
     for sample, reason in kind.objections(list(_samples(name, new)), list(_samples(name, old))):
         yield Finding(name, "semantics", f"{sample.subject.page.url}: '{sample.value}' {reason}")
@@ -100,7 +100,7 @@ def _doubts(reading: Reading, name: str) -> Iterator[tuple[object, str, str]]:
 
 
 def _innermost(node: Node) -> Node:
-    """A regex over a large block must not hide the element that its match stands in."""
+    """Narrow a regex match to its own element, so that a large block cannot hide that element."""
     if node.element is None or not node.text or node.attribute or node.data is not None:
         return node
     children = (Node(child) for child in node.element if isinstance(child.tag, str))
@@ -117,8 +117,8 @@ def regressions(reading: Reading, example: Example) -> Iterator[Finding]:
         yield reading.finding(target, "regression", detail + label)
 
 
-def vouched_for(example: Example) -> set[str]:
-    """The targets that a fixture has a say on."""
+def targets_in(example: Example) -> set[str]:
+    """Return the targets for which a fixture has recorded values."""
     fields = {name for record in example.records for name in record}
     return fields | {FOLLOW + name for name in example.links} | {ROWS, LAYOUT}
 

@@ -1,4 +1,4 @@
-"""Every check on every page, summed up by target."""
+"""This module runs every check on every page, and sums up the findings by target."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -13,11 +13,10 @@ from webmend.plugins import load_plugin
 from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.gate import coverage
-from webmend.repair.gate.literals import literals, personal_guard
+from webmend.repair.gate.literals import literals, record_specific_guard
 from webmend.repair.gate.reading import WARNING, Finding, Reading, read_changed, selectors_of
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
-from webmend.repair.gate.spread import spread
-from webmend.repair.gate.values import StrictChecker, objections, problems, regressions, vouched_for
+from webmend.repair.gate.values import StrictChecker, objections, problems, regressions, targets_in
 from webmend.repair.results import Check, Verdict
 
 PASSES = {
@@ -38,7 +37,7 @@ def replay(
     *,
     previous: Extractor | None = None,
 ) -> Verdict:
-    """Judge a version. Selectors that differ from `previous` have more to prove."""
+    """Judge a version. Selectors that differ from `previous` get stricter checks."""
     pages = [*changed, *(example.page for example in known_good)]
     return overrun(candidate, pages, previous) or examine(candidate, known_good, changed, previous)
 
@@ -46,7 +45,7 @@ def replay(
 def overrun(
     candidate: Extractor, pages: Sequence[Page], trusted: Extractor | None
 ) -> Verdict | None:
-    """The verdict on a version that is too slow to be examined at all."""
+    """Return a failing verdict if a version is too slow to be examined, and otherwise None."""
     known = trusted.selectors.layouts if trusted else []
     for layout in (layout for layout in candidate.selectors.layouts if layout not in known):
         if slow := too_slow(_guards(layout) | selectors_of(layout), pages):
@@ -66,21 +65,22 @@ def examine(
     previous: Extractor | None = None,
     suspects: Collection[str] = (),
 ) -> Verdict:
-    """`replay` for selectors known to finish. Suspects are doubted even if they are unchanged."""
+    """Replay selectors that are known to finish. Suspects are checked as if they were new."""
     fields = candidate.schema.fields
-    witnesses = [example for example in known_good if not example.is_own]
+    independent = [example for example in known_good if not example.is_own]
     old = [Reading(candidate, example.page, example) for example in known_good]
-    new = read_changed(candidate, changed, witnesses)
-    own = read_changed(candidate, [e.page for e in known_good if e.is_own], witnesses)
+    new = read_changed(candidate, changed, independent)
+    own = read_changed(candidate, [e.page for e in known_good if e.is_own], independent)
     checker = StrictChecker([r for r, e in zip(old, known_good, strict=True) if not e.is_own])
     findings = list(_on_known_good(old, known_good, previous, checker))
     for reading in (*new, *own):
         findings += _on_changed(reading, previous, checker, suspects)
-    targets, novel = _targets(candidate), [_novel_on(reading, previous) for reading in new]
+    targets = _targets(candidate)
+    new_targets = [_new_targets_on(reading, previous) for reading in new]
     if fitting := [reading for reading in new if reading.extraction.layout is not None]:
         for target in targets:
-            is_new = target in suspects or any(target in names for names in novel)
-            findings += _across(target, fitting, witnesses, new=is_new)
+            is_new = target in suspects or any(target in names for names in new_targets)
+            findings += _across(target, fitting, independent, new=is_new)
             if is_new and target in fields:
                 findings += objections(target, fitting, checker.known_good)
     for check in project_checks(candidate.project):
@@ -103,43 +103,43 @@ def _run_check(path: str, check: GateCheck, readings: Sequence[Reading]) -> list
 
 
 def _on_changed(
-    reading: Reading, previous: Extractor | None, doubt: StrictChecker, suspects: Collection[str]
+    reading: Reading, previous: Extractor | None, checker: StrictChecker, suspects: Collection[str]
 ) -> Iterator[Finding]:
-    novel = _novel_on(reading, previous)
+    new_targets = _new_targets_on(reading, previous)
     yield from problems(reading)
-    yield from doubt(reading, {*novel, *suspects, *_unguarded(reading, previous)})
-    for target in sorted(novel):
+    yield from checker(reading, {*new_targets, *suspects, *_in_new_context(reading, previous)})
+    for target in sorted(new_targets):
         yield from literals(reading, target)
     layouts = previous.selectors.layouts if previous else []
     if all(layout.when != reading.layout.when for layout in layouts):
-        yield from personal_guard(reading)
+        yield from record_specific_guard(reading)
 
 
 def _on_known_good(
     readings: list[Reading],
     examples: Sequence[Example],
     previous: Extractor | None,
-    doubt: StrictChecker,
+    checker: StrictChecker,
 ) -> Iterator[Finding]:
     edits: dict[int | None, set[str]] = {}
     for reading, example in zip(readings, examples, strict=True):
-        index, vouched = reading.extraction.layout, vouched_for(example)
+        index, recorded = reading.extraction.layout, targets_in(example)
         if index not in edits:
-            edits[index] = _novel(reading.layout, previous.selectors.layouts) if previous else set()
+            edits[index] = _edits(reading.layout, previous.selectors.layouts) if previous else set()
             for target in edits[index]:
-                yield from literals(reading, target, vouched=True)
+                yield from literals(reading, target, verified=True)
         yield from regressions(reading, example)
-        unproven = edits[index] - vouched
+        unproven = edits[index] - recorded
         for finding in problems(reading):
-            is_owed = finding.target in vouched
+            is_recorded = finding.target in recorded
             is_wrong = finding.target in unproven and finding.kind != "schema"
-            if finding.kind != WARNING and (is_owed or is_wrong):
+            if finding.kind != WARNING and (is_recorded or is_wrong):
                 yield finding
         if unproven:
-            yield from doubt(reading, unproven)
+            yield from checker(reading, unproven)
 
 
-def _novel(layout: Layout, earlier: Iterable[Layout]) -> set[str]:
+def _edits(layout: Layout, earlier: Iterable[Layout]) -> set[str]:
     known = [pair for other in earlier for pair in selectors_of(other).items()]
     return {pair[0] for pair in selectors_of(layout).items() if pair not in known}
 
@@ -149,15 +149,15 @@ def _layout_before(reading: Reading, previous: Extractor | None) -> Layout | Non
     return previous.selectors.layouts[index] if previous and index is not None else None
 
 
-def _novel_on(reading: Reading, previous: Extractor | None) -> set[str]:
+def _new_targets_on(reading: Reading, previous: Extractor | None) -> set[str]:
     if previous is None:
         return set(selectors_of(reading.layout))
     before = _layout_before(reading, previous)
-    return _novel(reading.layout, [before] if before else previous.selectors.layouts)
+    return _edits(reading.layout, [before] if before else previous.selectors.layouts)
 
 
-def _unguarded(reading: Reading, previous: Extractor | None) -> Collection[str]:
-    """Old selectors have something to prove too, once the guard, scope or rows round them move."""
+def _in_new_context(reading: Reading, previous: Extractor | None) -> Collection[str]:
+    """Return the fields to check strictly because their guard, scope or rows have changed."""
     before, now = _layout_before(reading, previous), reading.layout
     return () if before and (before.scope, before.rows) == (now.scope, now.rows) else now.fields
 
@@ -166,7 +166,7 @@ def _across(
     target: str, changed: list[Reading], known_good: Sequence[Example], *, new: bool
 ) -> Iterable[Finding]:
     if target in changed[0].extractor.schema.fields:
-        return spread(target, changed, known_good, new=new)
+        return coverage.field_values(target, changed, known_good, new=new)
     if target.startswith(FOLLOW):
         return coverage.links(target, changed, known_good, new=new)
     has_rows = any(reading.layout.rows for reading in changed)

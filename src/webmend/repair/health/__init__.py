@@ -1,4 +1,4 @@
-"""What only many pages can show: the checks that run over a whole crawl, once it has ended."""
+"""These checks run over a whole crawl after it ends, and find what only many pages can show."""
 
 from webmend.repair.health.verdict import accept, alarms_of, baseline_before, judge, latest_run
 

@@ -1,4 +1,4 @@
-"""The checks over one run of a watched callback."""
+"""These checks judge one run of a watched callback."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from webmend.history.cases import Alarm
 from webmend.history.tables import Run, Visit
 from webmend.project import Project
 from webmend.project.policy import Thresholds
+from webmend.repair.health.coverage import has_shrunk
 from webmend.repair.health.shifts import value_shifts
 from webmend.repair.watched.changes import Changes, is_many, lost_fields
 from webmend.repair.watched.opinion import misread_fields, moved_fields
@@ -16,14 +17,13 @@ from webmend.repair.watched.output import CallbackOutput, watched_families
 
 def watched_alarms(project: Project, run: Run, baseline: Run | None) -> Iterator[Alarm]:
     limits = project.policy().thresholds
-    whole = run.state == "complete"
-    shrunk = bool(baseline and whole and run.pages < (1 - limits.lost_share) * baseline.pages)
+    shrunk = has_shrunk(run, baseline, limits)
     for family in watched_families(project, run):
         before = CallbackOutput(family, baseline.run if baseline else "")
         changes = Changes(CallbackOutput(family, run.run, before), before)
         alarms = [*_without_items(changes, limits), *_lost_links(changes, limits, shrunk=shrunk)]
         alarms += lost_fields(changes, limits)
-        # Fill is judged above, where a sale or a sold-out wave can excuse it.
+        # Missing values are judged above, where a sale or sold-out products can excuse them.
         shifts = value_shifts(changes.now, before, limits)
         alarms += [a for a in shifts if a.target in changes.fields and a.rule != "fill_dropped"]
         yield from alarms
@@ -31,7 +31,7 @@ def watched_alarms(project: Project, run: Run, baseline: Run | None) -> Iterator
 
 
 def _without_items(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
-    """The callback's own alarm comes after those that name the fields."""
+    """Yield alarms for a callback that raises or yields too little, those for its fields first."""
     if alarm := _raising(changes, limits) or _yielding_less(changes, limits):
         visits = (changes.visits[url] for url in alarm.urls)
         yield from moved_fields(changes, changes.now.pages(visits))
@@ -39,7 +39,7 @@ def _without_items(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
 
 
 def _raising(changes: Changes, limits: Thresholds) -> Alarm | None:
-    """Many a spider has always raised on the odd page, and that must not deny it a baseline."""
+    """Report more exceptions than usual. A spider that always had a few still gets a baseline."""
     known, pages = changes.before.visits, len(changes.visits)
     usual = sum(bool(v.problems) for v in known.values()) / len(known) if known else 0.5
     raising = [v for v in changes.visits.values() if v.problems]
@@ -58,16 +58,16 @@ def _yielding_less(changes: Changes, limits: Thresholds) -> Alarm | None:
     def expected(visit: Visit) -> int:
         return known[visit.url].records if visit.url in known else int(always)
 
-    owing = [visit for visit in changes.visits.values() if expected(visit)]
-    poorer = [visit.url for visit in owing if visit.records * 4 < expected(visit)]
-    if not (poorer and is_many(len(poorer), len(owing), limits)) or changes.have_sold_out(poorer):
+    expecting = [visit for visit in changes.visits.values() if expected(visit)]
+    fewer = [visit.url for visit in expecting if visit.records * 4 < expected(visit)]
+    if not (fewer and is_many(len(fewer), len(expecting), limits)) or changes.have_sold_out(fewer):
         return None
-    detail = f"{len(poorer)} of the {len(owing)} pages that should give items give next to none"
-    return changes.now.alarm(ROWS, "rows_lost", detail, poorer)
+    detail = f"{len(fewer)} of the {len(expecting)} pages that should give items give almost none"
+    return changes.now.alarm(ROWS, "rows_lost", detail, fewer)
 
 
 def _lost_links(changes: Changes, limits: Thresholds, *, shrunk: bool) -> Iterator[Alarm]:
-    """A rule's requests mix menus and pagination, so a few less count once the crawl has shrunk."""
+    """Report lost requests. Rules mix menus and paging, so a few count only in a shrunk crawl."""
     known = changes.before.visits
     pairs = [
         (known[url], v) for url, v in changes.visits.items() if url in known and not v.problems
@@ -76,8 +76,8 @@ def _lost_links(changes: Changes, limits: Thresholds, *, shrunk: bool) -> Iterat
         counts = {
             v.url: (old.links[name], v.links.get(name, 0)) for old, v in pairs if name in old.links
         }
-        poorer = [url for url, (had, has) in counts.items() if has < (had if shrunk else 1)]
-        if poorer and len(poorer) * 2 >= len(counts) and (shrunk or len(counts) > 1):
+        fewer = [url for url, (had, has) in counts.items() if has < (had if shrunk else 1)]
+        if fewer and len(fewer) * 2 >= len(counts) and (shrunk or len(counts) > 1):
             had, has = map(sum, zip(*counts.values(), strict=True))
             detail = f"{has} requests from the {len(counts)} pages that gave {had} in the baseline"
-            yield changes.now.alarm(FOLLOW + name, "links_lost", detail, poorer)
+            yield changes.now.alarm(FOLLOW + name, "links_lost", detail, fewer)

@@ -1,4 +1,4 @@
-"""Families whose pages no engine retrieves, or whose failures fit no known pattern."""
+"""This check reports families whose pages no engine retrieves, or that fail in an unknown way."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Run
 from webmend.project import Family, Project
 from webmend.project.policy import Thresholds
+from webmend.repair.run_data import EXAMPLE_URLS
 
 RETRIEVAL = ":retrieval"
-EXAMPLE_URLS = 20
-STRAYS = 1  # a page that fails in an odd way, such as a link to a huge file
+ODD_FAILURES = 1  # This many pages may fail in an odd way, such as a link to a huge file.
 ENDINGS = """
     WITH last AS (
         SELECT family, url, arg_max(outcome, time) AS outcome, arg_max(reason, time) AS reason,
@@ -35,31 +35,35 @@ def unretrieved(project: Project, run: Run, limits: Thresholds) -> Iterator[Alar
     for name, endings in families.items():
         pages = Counter({ending["outcome"]: ending["pages"] for ending in endings})
         failed = [ending for ending in endings if _is_a_failure(ending, run, pages["valid"])]
-        if _count(failed) > limits.unretrieved_share * pages.total():
+        count = sum(ending["pages"] for ending in failed)
+        if count > limits.unretrieved_share * pages.total():
             rule, verb = "unretrieved", "gave up on"
-        elif pages["unknown"] > max(STRAYS, limits.failing_share * pages.total()):
+        elif pages["unknown"] > max(ODD_FAILURES, limits.failing_share * pages.total()):
             rule, verb = "unexplained", "no known pattern explains the failure of"
+            count = pages["unknown"]
             failed = [ending for ending in failed if ending["outcome"] == "unknown"]
         else:
             continue
         cause = f"{failed[0]['outcome']}: {failed[0]['reason']}"
-        yield Alarm(
-            kind="strategy",
-            family=name,
-            target=RETRIEVAL,
-            rule=rule,
-            detail=f"{verb} {_count(failed)} of {pages.total()} pages ({cause})",
-            urls=[url for ending in failed for url in ending["urls"]][:EXAMPLE_URLS],
-            version=Family(project, run.site, name).strategies.rollout().stable,
-        )
+        detail = f"{verb} {count} of {pages.total()} pages ({cause})"
+        urls = [url for ending in failed for url in ending["urls"]][:EXAMPLE_URLS]
+        yield retrieval_alarm(Family(project, run.site, name), rule, detail, urls)
+
+
+def retrieval_alarm(family: Family, rule: str, detail: str, urls: list[str]) -> Alarm:
+    return Alarm(
+        kind="strategy",
+        family=family.name,
+        target=RETRIEVAL,
+        rule=rule,
+        detail=detail,
+        urls=urls,
+        version=family.strategies.rollout().stable,
+    )
 
 
 def _is_a_failure(ending: Ending, run: Run, valid: int) -> bool:
-    """Pages that are gone are none, unless nothing is left of the site or of a strategy's API."""
+    """Tell whether pages failed. Missing ones count only if a whole site or API is gone."""
     if ending["outcome"] == "not_found":
         return run.pages == 0 or (ending["strategy"] > 0 and not valid)
     return bool(ending["outcome"] != "valid")
-
-
-def _count(endings: list[Ending]) -> int:
-    return sum(ending["pages"] for ending in endings)

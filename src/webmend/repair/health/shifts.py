@@ -1,4 +1,4 @@
-"""Silent breaks in values: they pass every check, but not a comparison with the baseline."""
+"""These checks find values that pass on their own page, but differ oddly from the baseline."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,13 +11,11 @@ from webmend.project.policy import Thresholds
 from webmend.project.schema import Field, Schema
 from webmend.repair.run_data import FamilyRunData
 
-WITNESS_PAGES = 5
+SAMPLED_PAGES = 5
 
 
 @dataclass(frozen=True)
 class RecordPair:
-    """One record, in the baseline and now."""
-
     url: str
     before: dict[str, Any]
     after: dict[str, Any]
@@ -44,7 +42,7 @@ def value_shifts(
 
 
 def _pairs(baseline: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
-    """A page's only record is known by its URL, and a row by its key or else by its place."""
+    """Match a page's only record by its URL, and a row by its key or else by its position."""
 
     def identified(run_data: FamilyRunData) -> dict[object, dict[str, Any]]:
         found: dict[object, dict[str, Any]] = {}
@@ -66,7 +64,7 @@ def _pairs(baseline: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
 
 
 def _excused(schema: Schema, field: Field, pair: RecordPair) -> bool:
-    """A product that has sold out may lose its price, and whatever else the schema allows."""
+    """Tell whether the schema lets the record lose this field, as a sold-out one its price."""
     if not isinstance(field.required, bool):
         return not field.required_in(pair.after)
     return schema.is_excused(pair.after) and not schema.is_excused(pair.before)
@@ -79,10 +77,10 @@ def _lost(
         value = record.get(name)
         return len(value) if isinstance(value, list) else int(value is not None)
 
-    poorer = [pair for pair in pairs if size(pair.after) * 2 <= size(pair.before)]
-    if len(poorer) > limits.lost_share * len(pairs):
-        detail = f"{len(poorer)} of {len(pairs)} records have lost what they had in the baseline"
-        yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in poorer))
+    reduced = [pair for pair in pairs if size(pair.after) * 2 <= size(pair.before)]
+    if len(reduced) > limits.lost_share * len(pairs):
+        detail = f"{len(reduced)} of {len(pairs)} records have lost what they had in the baseline"
+        yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in reduced))
 
 
 def _moved(
@@ -101,14 +99,14 @@ def _moved(
 
 
 def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
-    """Then the site has not changed the value: the selector has moved to another node."""
+    """Tell whether the old values are still on their pages, which means the selector moved."""
     alone = [
         p for p in pairs if (visit := now.visits.get(p.url)) and visit.records == 1 and visit.page
     ]
     shown = [
         str(pair.before[name]) not in str(pair.after[name])
         and str(pair.before[name]) in text_of(Node(page.root))
-        for pair in alone[:WITNESS_PAGES]
+        for pair in alone[:SAMPLED_PAGES]
         if (page := now.page(now.visits[pair.url]))
     ]
     return sum(shown) * 2 > len(shown)
@@ -127,7 +125,6 @@ def _one_value(
     known = [item for item in baseline.items if item["url"] in urls] or baseline.items
     former = {str(item["record"].get(name)) for item in known}
     if len(former) >= limits.min_records:
-        detail = (
-            f"all {len(filled)} records give {values.pop():.60}; there were {len(former)} values"
-        )
+        [value] = values
+        detail = f"all {len(filled)} records give {value:.60}; there were {len(former)} values"
         yield now.alarm(name, "one_value", detail, (item["url"] for item in filled))

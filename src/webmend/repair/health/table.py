@@ -1,4 +1,4 @@
-"""`schema.yaml` as a pandera schema, and a run's records judged by it as one table."""
+"""This module turns `schema.yaml` into a pandera schema, and checks a run's records with it."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from webmend.project.schema import Field, Schema
 
 
 def table_schema(schema: Schema) -> pa.DataFrameSchema:
-    """For a table of plain records. Every check is named after the field that it judges."""
+    """Build the schema for a table of plain records, with each check named after its field."""
     return pa.DataFrameSchema(
         {
             name: pa.Column(checks=pa.Check(_well_formed(field), name=name), nullable=True)
@@ -25,7 +25,7 @@ def table_schema(schema: Schema) -> pa.DataFrameSchema:
 
 
 def failures(schema: Schema, records: list[dict[str, Any]]) -> Iterator[tuple[str, int]]:
-    """Each field that fails, with the index of a record in which it does."""
+    """Yield each field that fails, with the index of a record in which it does."""
     table = pd.DataFrame(records, columns=list(schema.fields), dtype=object)
     try:
         table_schema(schema).validate(table, lazy=True)

@@ -1,4 +1,4 @@
-"""One verdict for each run: its alarms, and whether it may serve as a baseline."""
+"""This module decides each run's alarms, and whether the run may serve as a baseline."""
 
 from collections.abc import Iterator
 
@@ -8,14 +8,13 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Health, Run
 from webmend.learn.tasks import Example
 from webmend.project import Project
-from webmend.project.policy import Thresholds
 from webmend.repair.drift import broken_targets
 from webmend.repair.health.callbacks import watched_alarms
+from webmend.repair.health.coverage import diverted_links, has_shrunk, lost_links_and_rows
 from webmend.repair.health.doubts import doubted_prices
 from webmend.repair.health.failures import failed_checks
 from webmend.repair.health.retrieval import unretrieved
 from webmend.repair.health.shifts import value_shifts
-from webmend.repair.health.shrinkage import lost_links_and_rows, misled_links
 from webmend.repair.known_good import known_good
 from webmend.repair.run_data import FamilyRunData
 
@@ -24,7 +23,7 @@ ENDED = "site = ? AND mode = 'crawl' AND state != 'running'"
 
 
 def judge(project: Project, run: Run) -> Health:
-    """A run is judged once, so its verdict does not change with the files."""
+    """Return a run's health. It is judged only once, so it does not change with the files."""
     ledger = Ledger(project.state)
     if judged := ledger.rows(Health, "run = ? AND time >= ?", run.run, run.time):
         return judged[0]
@@ -58,12 +57,12 @@ def latest_run(project: Project, site: str) -> Run | None:
 
 
 def baseline_before(project: Project, run: Run, *, inclusive: bool = False) -> Run | None:
-    """The latest complete and healthy crawl. One that `scrapy crawl` made is judged on the way."""
+    """Return the latest complete and healthy crawl, judging any that `scrapy crawl` made."""
     ledger = Ledger(project.state)
     where = f"{ENDED} AND state = 'complete' AND started {'<=' if inclusive else '<'} ?"
     verdicts = {health.run: health for health in ledger.rows(Health, "site = ?", run.site)}
     baseline = None
-    for earlier in ledger.rows(Run, where, run.site, run.started):  # oldest first: no recursion
+    for earlier in ledger.rows(Run, where, run.site, run.started):  # Oldest first avoids recursion.
         if (verdicts.get(earlier.run) or judge(project, earlier)).baseline:
             baseline = earlier
     return baseline
@@ -83,38 +82,31 @@ def _alarms(project: Project, run: Run) -> Iterator[Alarm]:
     yield from unretrieved(project, run, limits)
     baseline = baseline_before(project, run)
     yield from watched_alarms(project, run, baseline)
-    reached = _reached_if_shrunk(project, run, baseline, limits)
+    reached: set[str] = set()
+    if run.mode == "crawl" and has_shrunk(run, baseline, limits):
+        sql = "SELECT DISTINCT url FROM attempts WHERE run = ?"
+        reached = {row["url"] for row in Ledger(project.state).query(sql, run.run)}
     for family in project.families():
         now = FamilyRunData(family, run.run)
         if family.site != run.site or not family.selectors.versions() or not now.visits:
             continue
         before = FamilyRunData(family, baseline.run) if baseline else None
-        loud = list(failed_checks(now, limits))
-        yield from loud
+        failures = list(failed_checks(now, limits))
+        yield from failures
         if before:
             yield from value_shifts(now, before, limits)
             yield from lost_links_and_rows(now, before, limits)
         if before and reached:
-            yield from misled_links(now, before, reached)
+            yield from diverted_links(now, before, reached)
         examples = known_good(family, before)
         yield from doubted_prices(now, examples)
-        yield from _drift(now, examples, failing=bool(loud))
-
-
-def _reached_if_shrunk(
-    project: Project, run: Run, baseline: Run | None, limits: Thresholds
-) -> set[str]:
-    whole = run.state == "complete" and run.mode == "crawl"
-    if not (baseline and whole and run.pages < (1 - limits.lost_share) * baseline.pages):
-        return set()
-    rows = Ledger(project.state).query("SELECT DISTINCT url FROM attempts WHERE run = ?", run.run)
-    return {row["url"] for row in rows}
+        yield from _drift(now, examples, failing=bool(failures))
 
 
 def _drift(now: FamilyRunData, examples: list[Example], *, failing: bool) -> Iterator[Alarm]:
     """Compare a few kept pages with known-good ones, node by node."""
     urls = {example.page.url for example in examples}
-    # The odd failing page is below the threshold, and a canary's pages are its own affair.
+    # A few failing pages are below the threshold, and a canary's pages are judged separately.
     sample = [v for v in now.kept if v.version == now.version and (failing or not v.problems)]
     pages = now.pages(sorted(sample, key=lambda visit: visit.url not in urls)[:DRIFT_PAGES])
     if not (examples and pages):

@@ -1,4 +1,4 @@
-"""Claude, through the anthropic SDK."""
+"""This module sends requests to Claude through the anthropic SDK."""
 
 import json
 from typing import Any
@@ -29,12 +29,12 @@ def send(endpoint: Endpoint, request: Request) -> Reply:
         raise OutageError(str(error)) from error
     try:
         return _reply(message)
-    except (AttributeError, TypeError):  # the SDK passes on whatever a server sends
+    except (AttributeError, TypeError):  # The SDK passes on whatever a server sends.
         raise OutageError("the reply is not a message of Anthropic's API") from None
 
 
 def _refuse_long_wait(response: httpx2.Response) -> None:
-    """The SDK sleeps for as long as it is asked to, be it a day."""
+    """Forbid a retry after a long Retry-After, since the SDK would sleep even for a day."""
     if retry_after(response.headers) > LONGEST_WAIT:
         response.headers["x-should-retry"] = "false"
 
@@ -83,7 +83,7 @@ def _messages(turn: Turn) -> list[dict[str, Any]]:
 
 
 def _input(call: ToolCall) -> Any:
-    """After a failover, the call may be another provider's, and malformed."""
+    """Parse a call's arguments, which may be malformed after a failover from another provider."""
     try:
         return json.loads(call.arguments)
     except ValueError:

@@ -26,7 +26,15 @@ from webmend.repair.llm.messages import (
 from webmend.repair.proposers.interface import UnavailableError
 from webmend.secrets import remember, scrub_text
 
-CHARACTERS_PER_TOKEN = 3  # markup is dense
+CHARACTERS_PER_TOKEN = 3  # Markup is denser than prose.
+Shape = TypeVar("Shape", bound=BaseModel)
+EXPLAINED = {
+    "refusal": "the model declined to answer",
+    "max_tokens": "the answer was cut short; raise model.max_output_tokens",
+    "model_context_window_exceeded": "the prompt was too long; lower model.page_characters",
+    "schema_enforcement_failed": "the provider could not keep the answer to its format",
+    "malformed": "the answer was not in the format that was asked for",
+}
 
 
 @dataclass
@@ -51,7 +59,7 @@ class Meter:
             self.ledger.add(call)
 
     def objection(self, endpoint: Endpoint, request: Request) -> str | None:
-        """The budget that this request could pass, if its answer were as long as it may be."""
+        """Name the budget that this request would exceed with the longest possible answer."""
         worst = Usage(request.characters // CHARACTERS_PER_TOKEN, request.max_tokens)
         case = today = self.calls
         if self.ledger:
@@ -83,30 +91,20 @@ def _cost(usage: Usage, prices: Prices) -> float:
     return (fresh + usage.cache_read_tokens * read + usage.cache_write_tokens * write) / 1e6
 
 
-Shape = TypeVar("Shape", bound=BaseModel)
-EXPLAINED = {
-    "refusal": "the model declined to answer",
-    "max_tokens": "the answer was cut short; raise model.max_output_tokens",
-    "model_context_window_exceeded": "the prompt was too long; lower model.page_characters",
-    "schema_enforcement_failed": "the provider could not keep the answer to its format",
-    "malformed": "the answer was not in the format that was asked for",
-}
-
-
 class NoAnswerError(Exception):
     """The model replied, but with nothing usable. Asking again later would not help."""
 
 
 @dataclass(frozen=True)
 class Client:
-    """Its methods raise UnavailableError on an outage or a spent budget, or NoAnswerError."""
+    """A request raises NoAnswerError, or UnavailableError on an outage or a spent budget."""
 
     policy: ModelPolicy
     meter: Meter
 
     @classmethod
     def of(cls, project: Project | None = None, case_id: str | None = None) -> Self | None:
-        """None if no endpoint has its key. Without a project: default policy, and no ledger."""
+        """Make a client, or None if no endpoint has its key. Only a project gives it a ledger."""
         policy = project.policy().model if project else ModelPolicy()
         ledger = Ledger(project.state) if project else None
         client = cls(policy, Meter(policy.budget, ledger, case_id))
@@ -122,7 +120,7 @@ class Client:
         return [endpoint for endpoint in self.policy.endpoints if endpoint.key is not None]
 
     def ask(self, system: str, parts: Sequence[str], shape: type[Shape]) -> Shape:
-        """One structured answer. All parts but the last are cached, so put what varies last."""
+        """Ask for a structured answer. All parts but the last are cached: put what varies last."""
         request = replace(self._request(system, parts), shape=shape)
         return shape.model_validate_json(self._send(request).text)
 
@@ -179,7 +177,7 @@ class Client:
 
 
 def _sender(endpoint: Endpoint) -> Callable[[Endpoint, Request], Reply]:
-    """Each SDK takes seconds to import, so only the one in use is."""
+    """Import only the SDK that the endpoint uses, since each takes seconds to import."""
     if endpoint.provider == "anthropic":
         from webmend.repair.llm import claude
 
@@ -190,7 +188,7 @@ def _sender(endpoint: Endpoint) -> Callable[[Endpoint, Request], Reply]:
 
 
 def _shaped(reply: Reply, shape: type[BaseModel]) -> Reply:
-    """A server that does not enforce the format may put words or a code fence round the JSON."""
+    """Cut the JSON out of a reply, since some servers put words or a code fence around it."""
     text = reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]
     try:
         shape.model_validate_json(text)

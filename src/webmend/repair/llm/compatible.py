@@ -1,4 +1,4 @@
-"""Any endpoint that speaks OpenAI's chat completions, through the openai SDK."""
+"""This module sends requests to any OpenAI-compatible endpoint through the openai SDK."""
 
 import json
 from typing import Any
@@ -35,7 +35,7 @@ def send(endpoint: Endpoint, request: Request) -> Reply:
         raise OutageError(str(error)) from error
     try:
         return _reply(completion)
-    except (AttributeError, TypeError, IndexError):  # the SDK passes on whatever a server sends
+    except (AttributeError, TypeError, IndexError):  # The SDK passes on whatever a server sends.
         raise OutageError("the reply is not a chat completion") from None
 
 

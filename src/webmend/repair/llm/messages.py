@@ -1,4 +1,4 @@
-"""A conversation, in no provider's terms."""
+"""These classes describe a conversation with a model, independently of the provider."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 @dataclass(frozen=True)
 class Finished:
-    """What a tool returns to end the conversation."""
+    """A tool returns this to end the conversation."""
 
     result: Any
 
@@ -19,7 +19,7 @@ class Tool:
     name: str
     description: str
     arguments: type[BaseModel]
-    run: Callable[[Any], str | Finished]  # given validated arguments; text goes to the model
+    run: Callable[[Any], str | Finished]  # It gets validated arguments; its text goes to the model.
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Turn:
 @dataclass(frozen=True)
 class Request:
     system: str
-    parts: Sequence[str]  # all but the last are cached
+    parts: Sequence[str]  # All but the last are cached.
     max_tokens: int
     shape: type[BaseModel] | None = None
     tools: Sequence[Tool] = ()

@@ -1,1 +1,1 @@
-"""Whatever suggests selectors. A proposal is data, and only the gate can accept it."""
+"""Proposers suggest selectors. A proposal is data, and only the gate can accept it."""

@@ -1,4 +1,4 @@
-"""The answer to a packet, from a model or from a person: selectors and notes, never values."""
+"""This module reads a model's or a person's answer, which holds selectors and notes only."""
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
@@ -71,7 +71,7 @@ def _selector(choice: TargetAnswer, listed: Sequence[Selector]) -> Selector | No
 
 
 def _check_size(data: Any) -> None:
-    """Before an XPath is validated, which runs it: each level of nesting can double the work."""
+    """Limit selectors before validation runs them: each level of nesting can double the work."""
     if isinstance(data, dict | list):
         for item in data.values() if isinstance(data, dict) else data:
             _check_size(item)
@@ -86,9 +86,9 @@ def _check_size(data: Any) -> None:
 def read_candidate(
     path: Path, current: Extractor, task: Callable[[], RepairTask]
 ) -> Proposal | Selectors:
-    """A file that holds an answer in the model's format, or a whole selector version.
+    """Read a file that holds an answer in the model's format, or a whole selector version.
 
-    The brief is costly, and needed only for an answer that picks from its shortlists.
+    The task is costly to build, and needed only for an answer that picks from its shortlists.
     """
     data = yamlfile.load(path, dict[str, Any])
     if "layouts" in data:

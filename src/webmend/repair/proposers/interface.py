@@ -1,4 +1,4 @@
-"""What a proposer is given, and what it answers."""
+"""This module defines the interface that every proposer implements."""
 
 from typing import Protocol, runtime_checkable
 

@@ -1,16 +1,16 @@
-"""This module makes the proposers that a policy or a command names."""
+"""This module holds the built-in proposer, and makes the proposers that a policy names."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import takewhile
 
 from webmend.errors import UsageError
+from webmend.learn.repair import relocate
+from webmend.learn.tasks import Proposal, RepairTask
 from webmend.plugins import IMPORT_PATH, load_plugin
 from webmend.project import Project
 from webmend.project.base import suggest
 from webmend.project.policy import PROPOSERS
 from webmend.repair.llm import Client
-from webmend.repair.proposers.builtin import BuiltinProposer
 from webmend.repair.proposers.interface import Proposer
 from webmend.repair.proposers.model import ModelProposer
 
@@ -30,10 +30,6 @@ def build_proposers(
     return proposers
 
 
-def before_the_model(names: Sequence[str]) -> list[Proposer]:
-    return build_proposers(list(takewhile(lambda name: PROPOSERS.get(name) != "model", names)))
-
-
 def _plugin(path: str) -> Proposer:
     if not IMPORT_PATH.fullmatch(path):
         raise UsageError(f"there is no proposer '{path}'", suggest(path, PROPOSERS))
@@ -43,3 +39,10 @@ def _plugin(path: str) -> Proposer:
             return proposer
     fix = "name a class that takes no arguments, and has a name and a propose(task) method"
     raise UsageError(f"{path} is not a proposer", fix)
+
+
+class BuiltinProposer:
+    name = "builtin"
+
+    def propose(self, task: RepairTask) -> Proposal:
+        return relocate(task)

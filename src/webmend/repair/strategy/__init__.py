@@ -1,1 +1,1 @@
-"""Strategy repair: from a family that no engine retrieves to settings that have been replayed."""
+"""This package finds and replays settings for a family whose pages no engine retrieves."""

@@ -1,4 +1,4 @@
-"""What a strategy case is decided on: its history, its artifacts and its known-good pages."""
+"""This module gathers a strategy case's history, failed attempts and known-good pages."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ HISTORY = """
     FROM attempts JOIN recent USING (run) WHERE family = $2
     GROUP BY ALL ORDER BY started, engine, strategy, outcome
 """
+UNKNOWN_TO_BROWSERS = ("has-class", "re:")
+MAX_TESTS = 3
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,13 @@ class StrategyEvidence:
 
     @property
     def artifacts(self) -> list[Attempt]:
-        """One failure of each kind, redacted and trimmed as the ledger keeps it."""
+        """Return one failure of each kind, redacted and trimmed as the ledger keeps it."""
         kinds = {(attempt.engine, attempt.outcome): attempt for attempt in reversed(self.failures)}
         return list(kinds.values())[-ARTIFACTS:]
 
     @property
     def outcome(self) -> str:
-        """How most of the failing URLs ended."""
+        """Return the outcome with which most of the failing URLs ended."""
         ends = Counter(attempt.outcome for attempt in self.failures if attempt.final)
         return max(ends, key=ends.__getitem__, default="unknown")
 
@@ -95,13 +97,13 @@ class StrategyEvidence:
 
     @property
     def needs_a_crawl(self) -> bool:
-        """A spent budget or a limit on the pace never shows in a sample."""
+        """Tell whether the cause is a spent budget or a rate limit, which no sample can show."""
         last_run = [row for row in self.history if row["started"] == self.history[-1]["started"]]
         began_well = any(row["outcome"] == "valid" for row in last_run)
         return self.over_budget or (self.outcome == "rate_limited" and began_well)
 
     def values_of(self, url: str) -> list[object]:
-        """The texts or else the links that identify a page. A price may have changed."""
+        """Return the texts, or else the links, that identify a page. A price may have changed."""
         fields = self.current.schema.fields if self.current else {}
         names = [n for n, field in fields.items() if field.kind.is_text and field.required]
         examples = [example for example in self.known_good if example.page.url == url][:1]
@@ -109,12 +111,8 @@ class StrategyEvidence:
         return values or [link for e in examples for urls in e.links.values() for link in urls[:1]]
 
 
-UNKNOWN_TO_BROWSERS = ("has-class", "re:")
-MOST = 3
-
-
 def awaited(evidence: StrategyEvidence, shell: Page | None) -> str | None:
-    """An XPath that holds once the shell has what every known-good page had."""
+    """Return an XPath that matches once the shell has what every known-good page had."""
     if not (shell and (current := evidence.current)):
         return None
     readings = [Reading(current, example.page) for example in evidence.known_good]
@@ -129,7 +127,7 @@ def awaited(evidence: StrategyEvidence, shell: Page | None) -> str | None:
         if (test := _filled(selector))
         if not shell.root.xpath(test) and all(page.root.xpath(test) for page in alike)
     ]
-    locator = f"/html[{' and '.join(tests[:MOST])}]"
+    locator = f"/html[{' and '.join(tests[:MAX_TESTS])}]"
     return locator if tests and len(locator) <= MAX_LENGTH else None
 
 
@@ -138,5 +136,5 @@ def _filled(selector: Selector) -> str | None:
     is_a_path = path and path.startswith(("/", "(", ".", "descendant"))
     if not path or not is_a_path or any(name in path for name in UNKNOWN_TO_BROWSERS):
         return None
-    holds_a_value = "meta" in path or "img" in path  # in an attribute, and not as text
+    holds_a_value = "meta" in path or "img" in path  # Their value is an attribute, not text.
     return path if holds_a_value else f"({path})[normalize-space()]"

@@ -1,4 +1,4 @@
-"""A valid page is not enough: the family's selectors must read the right records from it."""
+"""This gate replays a strategy: its pages must be valid, and selectors must read them rightly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -19,38 +19,6 @@ from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.skills import Visitor
 
-
-@dataclass(frozen=True)
-class SelectorOutcome:
-    extractor: Extractor | None = None  # the version that reads the pages rightly
-    faults: dict[str, str] = field(default_factory=dict)  # by target, if none does
-    notes: list[str] = field(default_factory=list)
-    # Where the pages need selectors of their own:
-    evidence: RepairEvidence | None = None
-    repair_result: RepairResult | None = None
-
-
-def try_selectors(
-    current: Extractor, known_good: list[Example], pages: list[Page], proposers: Sequence[Proposer]
-) -> SelectorOutcome:
-    """Where today's selectors fail, the proposers mend them as in any selector case."""
-    verdict = examine(current, known_good, pages, current)
-    faults = broken_targets(current, known_good, pages) | verdict.faults
-    if not (faults and known_good):
-        return SelectorOutcome(current, faults, verdict.warnings)
-    evidence = RepairEvidence(current, list(faults), known_good, pages)
-    repair_result = mend(evidence, proposers)
-    if repair_result.complete and repair_result.candidate:
-        mended = replace(current, selectors=repair_result.candidate)
-        return SelectorOutcome(mended, {}, repair_result.verdict.warnings, evidence, repair_result)
-    left = {
-        t: f"{faults.get(t, 'it fails')} ({why})" for t, why in repair_result.unrepaired.items()
-    }
-    if not (left or repair_result.verdict.faults):  # what looked broken was confirmed to hold
-        return SelectorOutcome(current, {}, verdict.warnings)
-    return SelectorOutcome(None, left or repair_result.verdict.faults, repair_result=repair_result)
-
-
 BUILTIN, PERSON = "builtin", "person"
 SAMPLE, BROWSER_SAMPLE = 6, 3  # of the failing URLs, and as many again of the known-good ones
 GONE_SHARE = 0.25
@@ -59,6 +27,35 @@ WALLS = {
     "blocked": "the site refuses these requests, and webmend evades no block",
     "login_wall": "the site asks for a login, which only a person can put in the site file",
 }
+
+
+@dataclass(frozen=True)
+class SelectorOutcome:
+    extractor: Extractor | None = None  # the version that reads the pages rightly
+    faults: dict[str, str] = field(default_factory=dict)  # by target, if none does
+    notes: list[str] = field(default_factory=list)
+    # These two are set if the pages need new selectors.
+    evidence: RepairEvidence | None = None
+    repair_result: RepairResult | None = None
+
+
+def try_selectors(
+    current: Extractor, known_good: list[Example], pages: list[Page], proposers: Sequence[Proposer]
+) -> SelectorOutcome:
+    """Read the pages with the current selectors, and have the proposers repair any that fail."""
+    verdict = examine(current, known_good, pages, current)
+    faults = broken_targets(current, known_good, pages) | verdict.faults
+    if not (faults and known_good):
+        return SelectorOutcome(current, faults, verdict.warnings)
+    evidence = RepairEvidence(current, list(faults), known_good, pages)
+    result = mend(evidence, proposers)
+    if result.complete and result.candidate:
+        repaired = replace(current, selectors=result.candidate)
+        return SelectorOutcome(repaired, {}, result.verdict.warnings, evidence, result)
+    left = {t: f"{faults.get(t, 'it fails')} ({why})" for t, why in result.unrepaired.items()}
+    if not (left or result.verdict.faults):  # What looked broken was confirmed to work.
+        return SelectorOutcome(current, {}, verdict.warnings)
+    return SelectorOutcome(None, left or result.verdict.faults, repair_result=result)
 
 
 class StrategyStopError(Exception):
@@ -88,8 +85,8 @@ class StrategyTrial:
 class StrategyGate:
     evidence: StrategyEvidence
     visitor: Visitor
-    proposers: Sequence[Proposer]  # of selectors, for pages that a strategy has changed
-    url: str  # a failing one, on which every idea is tried first
+    proposers: Sequence[Proposer]  # They repair selectors for pages that a strategy has changed.
+    url: str  # Every idea is tried on this failing URL first.
     trials: list[StrategyTrial] = field(default_factory=list)
 
     @property
@@ -97,7 +94,7 @@ class StrategyGate:
         return next((trial for trial in self.trials if trial.passed), None)
 
     def look(self, strategy: Strategy) -> Fetched:
-        """An API may refuse a call that lacks a header. A page that refuses us means it."""
+        """Fetch the failing URL, and stop at a block or login. An API may only lack a header."""
         [fetched] = self.fetch([self.url], strategy)
         if fetched.outcome in WALLS and not strategy.api:
             raise StrategyStopError(
@@ -106,14 +103,14 @@ class StrategyGate:
         return fetched
 
     def fetch(self, urls: Sequence[str], strategy: Strategy) -> list[Fetched]:
-        """With the engines that a crawl would try, whatever the router has learnt."""
+        """Fetch with the engines that a crawl would try, ignoring what the router has learnt."""
         engines = self.evidence.site.engines
         usable = [n for n in engines if engines[n].kind == "browser" or not strategy.needs_browser]
         names = strategy.engines or sorted(usable or engines, key=lambda name: engines[name].cost)
         return self.visitor.get_all(urls, strategy.model_copy(update={"engines": names}))
 
     def attempt(self, hypothesis: Hypothesis) -> StrategyTrial:
-        """A strategy is tried once, however many proposers think of it."""
+        """Try a strategy once, however many proposers suggest it."""
         for trial in self.trials:
             if trial.hypothesis.strategy == hypothesis.strategy:
                 return trial
@@ -123,11 +120,11 @@ class StrategyGate:
         )
         return self.trials[-1]
 
-    def suppose(self, idea: str, strategy: Strategy) -> StrategyTrial:
+    def try_builtin(self, idea: str, strategy: Strategy) -> StrategyTrial:
         return self.attempt(Hypothesis(BUILTIN, idea, strategy))
 
     def note(self, proposer: str, idea: str, fault: str) -> StrategyTrial:
-        """A proposer's turn that gave nothing to replay."""
+        """Record a proposer's turn that gave nothing to replay."""
         self.trials.append(StrategyTrial(Hypothesis(proposer, idea, self.evidence.strategy), fault))
         return self.trials[-1]
 
@@ -188,7 +185,7 @@ def valid_pages(fetched: dict[str, Fetched]) -> list[Page]:
 
 
 def _unretrieved(fetched: dict[str, Fetched], strategy: Strategy) -> str:
-    """A few records may have gone since they were recorded."""
+    """Say why retrieval failed, if it did. A few pages may have gone since they were recorded."""
     gone = sum(one.outcome == "not_found" for one in fetched.values())
     excused = ("valid", "not_found") if gone <= GONE_SHARE * len(fetched) else ("valid",)
     for url, one in fetched.items():
@@ -198,11 +195,11 @@ def _unretrieved(fetched: dict[str, Fetched], strategy: Strategy) -> str:
         awaited = Selector.model_validate({language_of(locator): locator})
         for page in valid_pages(fetched):
             if not select(awaited, page):
-                return f"{page.url}: what it waits for never comes, so it takes the whole timeout"
+                return f"{page.url}: {locator} never appears, so the wait takes the whole timeout"
     return ""
 
 
 def _actions(strategy: Strategy) -> set[str]:
-    """Another way to consent, or a few more seconds, make the same offer."""
+    """Name a strategy's kinds of action. All ways to consent, or to wait, count as the same."""
     given = strategy.model_dump(exclude_defaults=True, exclude={"format", "engines"})
     return {"consent"} if given.keys() & CONSENT else {key.removesuffix("_for") for key in given}

@@ -1,4 +1,4 @@
-"""One strategy repair: is it still failing, then skills, built-in probes and the model."""
+"""This module runs a strategy repair: a recheck, then skills, built-in probes and the model."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +13,11 @@ from webmend.project.engines import Engine
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
 from webmend.repair.evidence import baseline_of
-from webmend.repair.health.retrieval import RETRIEVAL
+from webmend.repair.health.retrieval import retrieval_alarm
 from webmend.repair.known_good import known_good
 from webmend.repair.proposers.interface import UnavailableError
 from webmend.repair.proposers.model import ModelProposer
 from webmend.repair.proposers.registry import build_proposers
-from webmend.repair.strategy.consent import enter
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import (
     PERSON,
@@ -29,7 +28,7 @@ from webmend.repair.strategy.gate import (
     StrategyTrial,
 )
 from webmend.repair.strategy.model import consult, read_candidate
-from webmend.repair.strategy.probes import reading_embedded, run_probes
+from webmend.repair.strategy.probes import reading_embedded, run_probes, try_hypothesis
 from webmend.skills import (
     BudgetError,
     FetchBudget,
@@ -42,13 +41,15 @@ from webmend.skills import (
 )
 
 PAGES, SECONDS = 120, 300  # for one investigation
+RETRIEVING = {"consent", "api", "render", "json_ld", "app_state"}  # the probes that give a strategy
+UNREACHED_SAMPLE = 2
 
 
 @dataclass(frozen=True)
 class StrategyResult:
     trials: list[StrategyTrial]
     winner: StrategyTrial | None = None
-    has_passed: bool = False  # the pages are back, with no change
+    has_passed: bool = False  # True if the pages are back without any change
     stopped: str = ""  # why nothing further was tried
     postponed: str = ""  # why a proposer that might have helped could not be asked
 
@@ -68,22 +69,20 @@ def investigate(evidence: StrategyEvidence, candidate: Path | None = None) -> St
         try:
             if given:
                 gate.attempt(given)
-            elif _has_passed(gate):
+            elif _has_recovered(gate):
                 return StrategyResult([], has_passed=True)
             else:
                 _propose(gate)
         except (StrategyStopError, BudgetError) as error:
             return StrategyResult(gate.trials, gate.winner, stopped=str(error))
         except UnavailableError as error:
-            return StrategyResult(gate.trials, postponed=f"model: {error}")
-    waiting = (
-        trial.read.repair_result.postponed for trial in gate.trials if trial.read.repair_result
-    )
+            return StrategyResult(gate.trials, postponed=f"{error} (proposer: model)")
+    waiting = (result.postponed for trial in gate.trials if (result := trial.read.repair_result))
     return StrategyResult(gate.trials, gate.winner, postponed=next(filter(None, waiting), ""))
 
 
-def _has_passed(gate: StrategyGate) -> bool:
-    """If it has not, the bench is left with a URL that still fails."""
+def _has_recovered(gate: StrategyGate) -> bool:
+    """Tell whether the pages are back. If not, leave `gate.url` at a URL that still fails."""
     evidence = gate.evidence
     if evidence.needs_a_crawl:
         return False
@@ -108,83 +107,65 @@ def _propose(gate: StrategyGate) -> None:
 
 
 def _with_a_browser(site: Site) -> Site:
-    """A site that crawls without one is still watched in one, to learn what its pages call."""
+    """Add a browser to a site that has none, in order to see which APIs its pages call."""
     if any(engine.kind == "browser" for engine in site.engines.values()):
         return site
     return site.model_copy(update={"engines": {"browser": Engine(kind="browser")} | site.engines})
 
 
-RETRIEVING = {"consent", "api", "render", "json_ld", "app_state"}  # the probes that give a strategy
-
-
 def follow_skills(gate: StrategyGate) -> None:
-    """Only those that are confirmed to apply, and none that has failed in this case before."""
+    """Follow the skills that are confirmed to apply and have not failed in this case before."""
     case, library = gate.evidence.case, Library(gate.evidence.family.project)
     signals = observe(gate.visitor, gate.url) if library.folders() else set()
     skills = library.retrieve(signals, case.reason, case_id=case.id)
     for skill in skills:
-        _obey(skill, signals)
+        _stop_if_told(skill, signals)
     for skill in skills:
         if RETRIEVING.intersection(skill.playbook.checks) and not gate.winner:
             finding = follow(skill, gate.visitor, gate.url, gate.evidence.values_of(gate.url))
             trial = _verify(gate, skill, finding)
             reason, passed = trial.fault or finding.summary, trial.passed
             library.record(skill, passed=passed, reason=reason, site=case.site, case_id=case.id)
-            _obey(skill, {finding.outcome or ""})
+            _stop_if_told(skill, {finding.outcome or ""})
 
 
-def _obey(skill: Skill, signals: set[str]) -> None:
+def _stop_if_told(skill: Skill, signals: set[str]) -> None:
     if stop := skill.playbook.stops_at(signals):
         raise StrategyStopError(f"the skill {skill.name} says to stop at {stop}")
 
 
 def _verify(gate: StrategyGate, skill: Skill, finding: ProbeResult) -> StrategyTrial:
     name = f"skill {skill.name}"
-    if finding.found:
-        return enter(gate, Hypothesis(name, finding.summary, _strategy_of(gate, finding)))
-    return gate.note(name, "it applies", finding.summary)
-
-
-def _strategy_of(gate: StrategyGate, finding: ProbeResult) -> Strategy:
-    strategy = finding.strategy
-    if strategy == Strategy():  # the data is in the shell itself
-        return reading_embedded(gate, strategy) or strategy
-    return gate.over_http(strategy) if strategy.api else strategy
-
-
-TRIED = 2
+    if not finding.found:
+        return gate.note(name, "it applies", finding.summary)
+    strategy = gate.over_http(finding.strategy) if finding.strategy.api else finding.strategy
+    if strategy == Strategy():  # The data is in the shell itself.
+        strategy = reading_embedded(gate, strategy) or strategy
+    return try_hypothesis(gate, Hypothesis(name, finding.summary, strategy))
 
 
 def open_cases_behind(project: Project, case: Case) -> None:
-    """A wall that went up round a whole site is then mended in one round, not one a family."""
+    """Open cases for unreached families, so that a site-wide wall is repaired in one round."""
     run, cases = case.runs[-1], Cases(project.state)
     rows = Ledger(project.state).query("SELECT DISTINCT family FROM attempts WHERE run = ?", run)
     settled = {row["family"] for row in rows}
     settled |= {c.family for c in cases.all() if c.kind == "strategy" and run in c.runs}
     for name in project.site(case.site).families:
-        if name not in settled and (
-            alarm := _alarm(project, case.model_copy(update={"family": name}))
-        ):
+        if name not in settled and (alarm := _unreached_alarm(project, case, name)):
             cases.open("strategy", case.site, name, str(alarm), alarms=[alarm], runs=[run])
 
 
-def _alarm(project: Project, case: Case) -> Alarm | None:
+def _unreached_alarm(project: Project, case: Case, name: str) -> Alarm | None:
+    case = case.model_copy(update={"family": name})
     family = Family(project, case.site, case.family)
     examples = known_good(family, baseline_of(project, case))
     if not (urls := list(dict.fromkeys(example.page.url for example in examples))):
         return None
     with Fetcher(project, case.site, trial=True) as fetcher:
-        results = fetcher.fetch_all(urls[:TRIED])
+        results = fetcher.fetch_all(urls[:UNREACHED_SAMPLE])
     failed = [fetched for fetched in results if fetched.outcome != "not_found"]
     if not failed or any(fetched.outcome == "valid" for fetched in failed):
         return None
     cause = f"{failed[0].outcome}: {failed[0].reason}"
-    return Alarm(
-        kind="strategy",
-        family=family.name,
-        target=RETRIEVAL,
-        rule="unreached",
-        detail=f"the crawl never reached it, and its known-good pages fail too ({cause})",
-        urls=urls,
-        version=family.strategies.rollout().stable,
-    )
+    detail = f"the crawl never reached it, and its known-good pages fail too ({cause})"
+    return retrieval_alarm(family, "unreached", detail, urls)

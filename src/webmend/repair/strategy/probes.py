@@ -1,6 +1,8 @@
-"""The built-in hypotheses: for each way of failing, the cheapest remedy first."""
+"""These are the built-in remedies for each way in which retrieval fails, the cheapest first."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from webmend.crawl.fetcher import Fetched
 from webmend.learn.similarity import missing
@@ -9,23 +11,30 @@ from webmend.page.embedded import Document, documents_of, jmespath_of, leaves
 from webmend.project.engines import TIMEOUTS
 from webmend.project.selectors import Selector
 from webmend.project.strategy import Api, Strategy
-from webmend.repair.strategy.consent import get_in
 from webmend.repair.strategy.evidence import awaited
-from webmend.repair.strategy.gate import StrategyGate
+from webmend.repair.strategy.gate import BUILTIN, Hypothesis, StrategyGate, StrategyTrial
 from webmend.secrets import scrub_url
+from webmend.skills.probes.access import ways_to_consent
 from webmend.skills.probes.calls import data_calls, mapping
 
 CALLS = 2
 AS_A_SCRIPT = {"X-Requested-With": "XMLHttpRequest"}
+SCROLLS = 10
+EXTRA_WAIT, FIXED_WAITS = 3, (5, 15)  # seconds
+Probe = Callable[[StrategyGate, Strategy, Fetched], None]
+OPEN = ("valid", "empty_shell")
+# This matches a choice, such as `yes` or `1`. A visitor's own id is never written to a file.
+CHOICE = re.compile(r"[a-z_,:|-]{1,24}\d?|\d{1,2}", re.I)
+SENSITIVE = re.compile(r"sess|sid|auth|token|csrf|user|login|key", re.I)
 
 
 def embedded(gate: StrategyGate, base: Strategy, _: Fetched) -> None:
     if strategy := reading_embedded(gate, base):
-        gate.suppose("the shell carries its data as JSON", strategy)
+        gate.try_builtin("the shell carries its data as JSON", strategy)
 
 
 def reading_embedded(gate: StrategyGate, base: Strategy) -> Strategy | None:
-    """With a marker where the JSON holds a recorded value, so that the page check passes it."""
+    """Make a strategy whose marker finds a recorded value in the JSON, for the page check."""
     page = gate.look(gate.over_http(base)).page
     markers = (
         Selector.into(document, jmespath_of(path))
@@ -41,28 +50,28 @@ def reading_embedded(gate: StrategyGate, base: Strategy) -> Strategy | None:
 def own_api(gate: StrategyGate, base: Strategy, seen: Fetched) -> None:
     for api in _apis(gate, gate.url, seen)[:CALLS]:
         strategy = gate.over_http(base, api=_for_every_page(gate, base, api))
-        trial = gate.suppose("the page now gets its data from an API", strategy)
+        trial = gate.try_builtin("the page now gets its data from an API", strategy)
         if trial.fetched and trial.fetched[gate.url].outcome != "valid":
             revised = strategy.model_copy(update={"headers": base.headers | AS_A_SCRIPT})
-            trial = gate.suppose("its API answers only a request from a script", revised)
+            trial = gate.try_builtin("its API answers only a request from a script", revised)
         if trial.passed:
             return
 
 
 def _for_every_page(gate: StrategyGate, base: Strategy, api: Api) -> Api:
-    """A listing's first page has no number in its address, and so shows nothing of the paging."""
+    """Widen an API mapping to all pages, since a listing's first page has no page number."""
     evidence = gate.evidence
     urls = [*evidence.failing, *(example.page.url for example in evidence.known_good)]
-    if not (misfit := next((url for url in urls if not api.address_for(url)), None)):
+    if not (unmatched := next((url for url in urls if not api.address_for(url)), None)):
         return api
-    [seen] = gate.fetch([misfit], gate.in_browser(base))
-    pair = [api, *_apis(gate, misfit, seen)[:1]]
+    [seen] = gate.fetch([unmatched], gate.in_browser(base))
+    pair = [api, *_apis(gate, unmatched, seen)[:1]]
     general, *particular = sorted(pair, key=lambda one: "{1}" not in one.url)
     return Api(match="|".join(one.match for one in (general, *particular)), url=general.url)
 
 
 def _apis(gate: StrategyGate, url: str, seen: Fetched) -> list[Api]:
-    """For the JSON answers that hold what was recorded, name the page, or are shown by it."""
+    """Map the JSON calls that hold recorded values, name the page, or are shown by it."""
     known, shown = gate.evidence.values_of(url), [page.url for page in data_calls(seen)]
 
     def signs(answer: Page) -> tuple[int, bool, bool]:
@@ -74,38 +83,32 @@ def _apis(gate: StrategyGate, url: str, seen: Fetched) -> list[Api]:
         for call in seen.api_calls
         if (call.method, call.status) == ("GET", 200) and scrub_url(call.url) == call.url
     ]
-    telling = sorted((a for a in answers if a.json and any(signs(a))), key=signs, reverse=True)
-    return [mapping(url, answer.url) for answer in telling]
-
-
-SCROLLS = 10
-STRAGGLERS, FIXED_WAITS = 3, (5, 15)  # seconds
-
-Probe = Callable[[StrategyGate, Strategy, Fetched], None]
+    relevant = sorted((a for a in answers if a.json and any(signs(a))), key=signs, reverse=True)
+    return [mapping(url, answer.url) for answer in relevant]
 
 
 def run_probes(gate: StrategyGate) -> None:
-    """Begins afresh but for what a request carries, since an old click or wait may be the fault."""
+    """Try the built-in remedies. Old clicks and waits are dropped, since they may be the fault."""
     evidence = gate.evidence
     base = Strategy(**evidence.strategy.model_dump(include={"headers", "cookies", "timeout"}))
-    seen = look_closely(gate, base)
+    seen = inspect_page(gate, base)
     outcome = seen.outcome if seen.outcome != "valid" else evidence.outcome
     if seen.outcome == "valid" and not evidence.needs_a_crawl:
         if base != evidence.strategy:
-            gate.suppose("the old strategy is in the way", base)
+            gate.try_builtin("the old strategy causes the failure", base)
         else:
-            gate.suppose("only a browser shows the content", gate.in_browser(base))
+            gate.try_builtin("only a browser shows the content", gate.in_browser(base))
     if outcome in ("consent_wall", "empty_shell", "unknown") and not gate.winner:
-        base = get_in(gate, base, seen)
-        seen = seen if gate.winner else look_closely(gate, base)
+        base = try_consent(gate, base, seen)
+        seen = seen if gate.winner else inspect_page(gate, base)
         outcome = seen.outcome if seen.outcome != "valid" else "empty_shell"
     for probe in PROBES.get(outcome, ()):
         if not gate.winner:
             probe(gate, base, seen)
 
 
-def look_closely(gate: StrategyGate, base: Strategy) -> Fetched:
-    """The failing page as a browser shows it, where one can tell more than plain HTTP."""
+def inspect_page(gate: StrategyGate, base: Strategy) -> Fetched:
+    """Fetch the failing page in a browser, unless that can tell no more than plain HTTP."""
     if gate.evidence.outcome in ("timeout", "rate_limited"):
         return gate.look(base)
     seen = gate.look(gate.in_browser(base))
@@ -113,44 +116,44 @@ def look_closely(gate: StrategyGate, base: Strategy) -> Fetched:
 
 
 def _wait(gate: StrategyGate, base: Strategy, seen: Fetched) -> None:
-    """For the elements if they can be named, since that takes no longer than it must."""
+    """Wait for specific elements if possible, since that is quicker than a fixed wait."""
     idea = "the content comes after the network has gone quiet"
     if locator := awaited(gate.evidence, seen.page):
         strategy = gate.in_browser(base, wait_for=locator)
-        trial = gate.suppose(idea, strategy)
+        trial = gate.try_builtin(idea, strategy)
         if trial.passed or not trial.fetched:
             return
         if (late := trial.fetched[gate.url]).outcome != "valid":
-            own_api(gate, base, late)  # a call that came late
+            own_api(gate, base, late)  # The page may have made an API call late.
             return
         if trial.read.faults:
-            revised = strategy.model_copy(update={"wait": STRAGGLERS})
-            gate.suppose("the content comes late, and in parts", revised)
+            revised = strategy.model_copy(update={"wait": EXTRA_WAIT})
+            gate.try_builtin("the content comes late, and in parts", revised)
             return
     for seconds in FIXED_WAITS:
-        if gate.suppose(idea, gate.in_browser(base, wait=seconds)).passed:
+        if gate.try_builtin(idea, gate.in_browser(base, wait=seconds)).passed:
             return
 
 
 def _scroll(gate: StrategyGate, base: Strategy, _: Fetched) -> None:
-    """After the wait, since scrolling takes time too, and might pass for that reason alone."""
-    gate.suppose("the content loads on scrolling", gate.in_browser(base, scroll=SCROLLS))
+    """Try scrolling. This follows the wait, since it might pass only because it takes time."""
+    gate.try_builtin("the content loads on scrolling", gate.in_browser(base, scroll=SCROLLS))
 
 
-def _patience(gate: StrategyGate, base: Strategy, _: Fetched) -> None:
+def _longer_timeout(gate: StrategyGate, base: Strategy, _: Fetched) -> None:
     site, failed = gate.evidence.site, gate.evidence.strategy
     given = (engine.over(site).timeout for engine in site.engines.values())
     timeout = base.timeout or next(filter(None, given), TIMEOUTS["http"])
     longer = failed.model_copy(update={"timeout": min(max(3 * timeout, 15), 300)})
-    gate.suppose("the server has become slow", longer)
+    gate.try_builtin("the server has become slow", longer)
 
 
-def _pace(gate: StrategyGate, *_: object) -> None:
+def _slower_pace(gate: StrategyGate, *_: object) -> None:
     site, failed = gate.evidence.site, gate.evidence.strategy
     delay = max(failed.delay, site.politeness.delay, 0.5)
     for factor in (2, 6):
         slower = failed.model_copy(update={"delay": min(factor * delay, 60)})
-        if gate.suppose("the site limits the rate of requests", slower).passed:
+        if gate.try_builtin("the site limits the rate of requests", slower).passed:
             return
 
 
@@ -159,6 +162,60 @@ PROBES: dict[str, list[Probe]] = {
     "empty_shell": SHELL,
     "unknown": SHELL,
     "consent_wall": [own_api],
-    "timeout": [_patience],
-    "rate_limited": [_pace],
+    "timeout": [_longer_timeout],
+    "rate_limited": [_slower_pace],
 }
+
+
+def try_consent(gate: StrategyGate, base: Strategy, seen: Fetched) -> Strategy:
+    """Try each way to consent, and return the strategy on which further probes should build."""
+    is_a_wall, entries = seen.outcome == "consent_wall", []
+    for hypothesis in _consent_hypotheses(gate, base, seen):
+        strategy = hypothesis.strategy
+        if try_hypothesis(gate, hypothesis).passed:
+            return strategy
+        if (strategy.click or is_a_wall) and gate.look(strategy).outcome in OPEN:
+            entries.append(strategy)
+    return next(iter(entries), base)
+
+
+def try_hypothesis(gate: StrategyGate, hypothesis: Hypothesis) -> StrategyTrial:
+    """Try a hypothesis, replacing a click by its cookie if that works: it needs no browser."""
+    strategy = hypothesis.strategy
+    if not strategy.click or (opened := gate.look(strategy)).outcome not in OPEN:
+        return gate.attempt(hypothesis)
+    wall = gate.look(strategy.model_copy(update={"click": []}))
+    if cookies := _choices(wall, opened):
+        sending = gate.over_http(strategy, cookies=strategy.cookies | cookies)
+        idea = f"{hypothesis.idea}, and the cookie that the click leaves does as well"
+        if (trial := gate.attempt(replace(hypothesis, idea=idea, strategy=sending))).passed:
+            return trial
+    # The content may have been there in time by luck alone.
+    locator = awaited(gate.evidence, wall.page)
+    if locator and opened.page and opened.page.root.xpath(locator):
+        strategy = strategy.model_copy(update={"wait_for": locator})
+    return gate.attempt(replace(hypothesis, strategy=strategy))
+
+
+def _consent_hypotheses(gate: StrategyGate, base: Strategy, seen: Fetched) -> Iterator[Hypothesis]:
+    is_a_wall = seen.outcome == "consent_wall"
+    page = seen.page if seen.outcome != "valid" else gate.look(gate.over_http(base)).page
+    if not page:
+        return
+    for way in ways_to_consent(gate.visitor, page, is_a_wall=is_a_wall):
+        if way.click:
+            idea = "the content waits for a click on consent"
+            yield Hypothesis(BUILTIN, idea, gate.in_browser(base, click=way.click))
+        else:
+            idea = "the content waits for the cookie that its request for consent sets"
+            cookies = base.cookies | way.cookies
+            yield Hypothesis(BUILTIN, idea, base.model_copy(update={"cookies": cookies}))
+
+
+def _choices(before: Fetched, after: Fetched) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in after.cookies.items()
+        if before.cookies.get(name) != value
+        if CHOICE.fullmatch(value) and not SENSITIVE.search(name)
+    }

@@ -1,1 +1,1 @@
-"""Callbacks that are written in Python: all that is known of their fields is learnt from runs."""
+"""This package checks callbacks written in Python, learning their fields from earlier runs."""

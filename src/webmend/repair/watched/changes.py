@@ -1,4 +1,4 @@
-"""A callback's run beside its baseline, page by page."""
+"""This module compares a callback's run with its baseline, and finds the fields that it lost."""
 
 import re
 from collections import Counter
@@ -17,7 +17,10 @@ from webmend.page.text import lines_of
 from webmend.project.policy import Thresholds
 from webmend.repair.watched.output import CallbackOutput
 
-NOTICE = 60  # a line of this length may say that a thing is sold out
+NOTICE = 60  # A line of at most this length may say that a product is sold out.
+ALWAYS = 0.9  # A field in a smaller share of items, such as a former price, may come and go.
+MARKUP = re.compile(r"</?[a-z][^<>]*>")
+LONGER = 5
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,12 @@ class Changes:
 
     @cached_property
     def fields(self) -> list[str]:
-        """Those that the callback still reads itself."""
+        """Return the fields that the callback still reads itself."""
         own = (name for name in self.before.schema.fields if name not in self.now.managed)
         return [name for name in own if not self._is_retired(name)]
 
     def _is_retired(self, name: str) -> bool:
-        """No item has it, and it has been edited out of the spider."""
+        """Tell whether no item has the field and it has been edited out of the spider."""
         if any(name in item for item in self.now.all_yielded):
             return False
         outer = name.partition(".")[0]
@@ -41,16 +44,16 @@ class Changes:
 
     @cached_property
     def visits(self) -> dict[str, Visit]:
-        """Without the pages whose managed records failed, since those have a case of their own."""
+        """Return the visits, except those whose managed records failed and have their own case."""
         return {url: v for url, v in self.now.visits.items() if ROWS not in (v.managed or ())}
 
     def former(self, url: str) -> dict[str, Any] | None:
-        """The record that a page had, if it had just one."""
+        """Return the page's record in the baseline, if it had exactly one."""
         records = self.before.records.get(url, [])
         return records[0] if len(records) == 1 else None
 
     def have_sold_out(self, urls: list[str]) -> bool:
-        """Whether the kept ones among these pages say so. A spider need not have read that."""
+        """Tell whether the kept pages among these say "sold out", even if the spider ignores it."""
         kept = [visit for url in dict.fromkeys(urls) if (visit := self.visits[url]).page]
         pages = self.now.pages(kept)
         return bool(pages) and all(_notices(page) - self._usual_notices for page in pages)
@@ -68,7 +71,7 @@ class Changes:
 
     @cached_property
     def _usual_notices(self) -> set[str]:
-        """Such as a filter's label, which every page shows."""
+        """Return the sold-out texts that every known page shows, such as a filter's label."""
         notices = [_notices(page) for page in self._known_pages]
         return set.intersection(*notices) if notices else set()
 
@@ -82,13 +85,8 @@ def _notices(page: Page) -> set[str]:
     return {line for line in lines if len(line) <= NOTICE and says_sold_out(line)}
 
 
-ALWAYS = 0.9  # a field that is rarer, such as a former price, comes and goes by right
-MARKUP = re.compile(r"</?[a-z][^<>]*>")
-LONGER = 5
-
-
 def is_many(faults: int, among: int, limits: Thresholds) -> bool:
-    """One odd page is no break, unless it is the only page."""
+    """Tell whether enough pages fail. One odd page is no break, unless it is the only page."""
     if faults >= limits.min_records and faults > limits.failing_share * among:
         return True
     return faults > limits.lost_share * among and faults >= min(2, among)
@@ -97,20 +95,24 @@ def is_many(faults: int, among: int, limits: Thresholds) -> bool:
 def lost_fields(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
     for name in changes.fields:
         shapes = _Shapes(changes, name)
-        owing = list(_owing(changes, name))
+        expected = list(_expected_items(changes, name))
         faults = [
-            (url, fault) for url, given, value in owing if (fault := shapes.fault(given, value))
+            (url, fault) for url, given, value in expected if (fault := shapes.fault(given, value))
         ]
         urls = [url for url, _ in faults]
-        if faults and is_many(len(faults), len(owing), limits) and not changes.have_sold_out(urls):
+        if (
+            faults
+            and is_many(len(faults), len(expected), limits)
+            and not changes.have_sold_out(urls)
+        ):
             [(usual, _)] = Counter(fault for _, fault in faults).most_common(1)
             rule = "fill_dropped" if usual == "is missing" else "shape_changed"
-            detail = f"{usual} in {len(faults)} of the {len(owing)} items that should have it"
+            detail = f"{usual} in {len(faults)} of the {len(expected)} items that should have it"
             yield changes.now.alarm(name, rule, detail, urls)
 
 
-def _owing(changes: Changes, name: str) -> Iterator[tuple[str, list[Any], Any]]:
-    """The items that should have the field: each one's URL, what it gives, and what that means."""
+def _expected_items(changes: Changes, name: str) -> Iterator[tuple[str, list[Any], Any]]:
+    """Yield the URL, raw values and typed value of each item that should have the field."""
     now, field = changes.now, changes.before.schema.fields[name]
     filled = [item["record"][name] is not None for item in changes.before.items]
     is_usual = bool(field.required) or sum(filled) >= ALWAYS * len(filled)
@@ -124,27 +126,28 @@ def _owing(changes: Changes, name: str) -> Iterator[tuple[str, list[Any], Any]]:
 
 
 def _is_excused(changes: Changes, name: str, former: dict[str, Any], now: dict[str, Any]) -> bool:
-    """It has sold out, or a sale has ended and the former price is the price again."""
+    """Tell whether the field may be missing because the product sold out or a sale ended."""
     fields = changes.before.schema.fields
     if changes.before.schema.is_excused(now):
         return fields[name].required is not True
-    return has_moved_to_its_twin(changes, name, former, now)
+    return moved_to_other_field(changes, name, former, now)
 
 
-def has_moved_to_its_twin(
+def moved_to_other_field(
     changes: Changes, name: str, former: dict[str, Any], now: dict[str, Any]
 ) -> bool:
     """Tell whether another field now has this one's value, as the price does after a sale."""
     fields = changes.before.schema.fields
     kind = fields[name].kind
-    twins = [n for n in fields if n != name and fields[n].kind is kind and kind.has_lookalikes]
+    lookalikes = [n for n in fields if n != name and fields[n].kind is kind and kind.has_lookalikes]
     return any(
-        now[n] not in (None, former.get(n)) and kind.same(now[n], former.get(name)) for n in twins
+        now[n] not in (None, former.get(n)) and kind.same(now[n], former.get(name))
+        for n in lookalikes
     )
 
 
 class _Shapes:
-    """What a field's values looked like in the baseline."""
+    """This class compares a field's values with the forms that they had in the baseline."""
 
     def __init__(self, changes: Changes, name: str) -> None:
         self.kind = changes.before.schema.fields[name].kind

@@ -1,9 +1,8 @@
-"""Selectors that stand in for a callback's own, which are Python and cannot be read."""
+"""This module infers selectors that match a callback's output, since its Python cannot be read."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
-from typing import Any
 
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
@@ -12,30 +11,30 @@ from webmend.learn.examples import learn
 from webmend.learn.tasks import Example
 from webmend.project.schema import Schema, Unless
 from webmend.project.selectors import Layout, Selector, Selectors
+from webmend.repair.gate.reading import selectors_of
 from webmend.repair.results import RepairEvidence
 from webmend.repair.run_data import FamilyRunData
 from webmend.repair.watched.output import CallbackOutput
 
 PAGES = 8
+CHANGED_PAGES = 10
 
 
 @dataclass(frozen=True)
 class InferredSelectors:
-    extractor: Extractor  # its schema has only the fields that it explains
-    examples: list[Example]  # on which it gives just what the callback gave
-    unexplained: dict[str, str]  # why, by field
+    extractor: Extractor  # Its schema has only the fields that it explains.
+    examples: list[Example]  # On these pages it gives exactly what the callback gave.
+    unexplained: dict[str, str]  # the reason, by field
 
     @property
     def targets(self) -> list[str]:
-        layout = self.extractor.selectors.layouts[0]
-        links = [FOLLOW + name for name in layout.follow]
-        return [*([ROWS] if layout.rows else []), *layout.fields, *links]
+        return list(selectors_of(self.extractor.selectors.layouts[0]))
 
 
 def infer_selectors(
     schema: Schema, examples: Sequence[Example], targets: Collection[str]
 ) -> InferredSelectors:
-    """Learnt from some of the examples, and believed only if it gives back all of them."""
+    """Learn selectors from some examples, and keep those that reproduce all the examples."""
     wanted = _narrowed(schema, targets)
     links = {t.removeprefix(FOLLOW) for t in targets if t.startswith(FOLLOW)}
     examples = [
@@ -43,12 +42,13 @@ def infer_selectors(
         for e in varied(schema, examples)
         if e.records or not wanted.fields
     ]
-    own_address = {name for name in wanted.fields if _is_own_address(name, examples)}
+    records = [(example.page.url, record) for example in examples for record in example.records]
+    own_address = {name for name in wanted.fields if all(r[name] == url for url, r in records)}
     proposal = learn(_narrowed(wanted, wanted.fields.keys() - own_address), examples[:PAGES])
     found = {
         name: selector
         for name, selector in proposal.selectors.items()
-        if name not in wanted.fields or any(r[name] is not None for r in _records(examples))
+        if name not in wanted.fields or any(record[name] is not None for _, record in records)
     }
     unexplained = dict.fromkeys(own_address, "it is the page's own address")
     unexplained |= _misread(_extractor(wanted, found), examples)
@@ -61,7 +61,7 @@ def infer_selectors(
 
 
 def varied(schema: Schema, examples: Sequence[Example]) -> list[Example]:
-    """The same examples, taking each variety in turn."""
+    """Reorder the examples so that each variety of page comes in turn."""
     varieties: dict[object, list[Example]] = {}
     for example in sorted(examples, key=lambda example: example.page.url):
         first = example.records[0] if example.records else {}
@@ -94,7 +94,7 @@ def _extractor(schema: Schema, found: dict[str, Selector]) -> Extractor:
 
 
 def _narrowed(schema: Schema, names: Collection[str]) -> Schema:
-    """A field is optional once the field that could excuse it is left out."""
+    """Keep only the named fields. One becomes optional if the field that excuses it is gone."""
     fields = {name: field for name, field in schema.fields.items() if name in names}
     for name, field in fields.items():
         if isinstance(field.required, Unless) and not field.required.unless.keys() <= fields.keys():
@@ -108,21 +108,10 @@ def _trimmed(example: Example, schema: Schema, links: Collection[str]) -> Exampl
     return replace(example, records=records if schema.fields else [], links=followed)
 
 
-def _records(examples: Sequence[Example]) -> list[dict[str, Any]]:
-    return [record for example in examples for record in example.records]
-
-
-def _is_own_address(name: str, examples: Sequence[Example]) -> bool:
-    return all(record[name] == e.page.url for e in examples for record in e.records)
-
-
-CHANGED_PAGES = 10
-
-
 def gather_watched(
     case: Case, now: FamilyRunData, baseline: FamilyRunData | None
 ) -> RepairEvidence:
-    """Its targets are only those that a stand-in for the callback's selectors explains."""
+    """Gather a watched callback's evidence, for the targets that inferred selectors explain."""
     before = CallbackOutput(now.family, baseline.run if baseline else "")
     links = [target for target in case.targets if target.startswith(FOLLOW)]
     known = infer_selectors(before.schema, before.examples(), [*before.schema.fields, *links])

@@ -1,18 +1,19 @@
-"""A second opinion on a callback's fields, from selectors that are learnt from its baseline."""
+"""This module cross-checks a callback's fields with selectors inferred from its baseline."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from webmend.extract import Extraction, Extractor
+from webmend.extract import Extraction
 from webmend.history.cases import Alarm
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.page.elements import lineage
+from webmend.project.schema import Schema
 from webmend.repair.mend import mend
-from webmend.repair.proposers.builtin import BuiltinProposer
+from webmend.repair.proposers.registry import BuiltinProposer
 from webmend.repair.results import RepairEvidence
-from webmend.repair.watched.changes import Changes, has_moved_to_its_twin
+from webmend.repair.watched.changes import Changes, moved_to_other_field
 from webmend.repair.watched.inferred import (
     PAGES,
     InferredSelectors,
@@ -21,37 +22,32 @@ from webmend.repair.watched.inferred import (
     varied,
 )
 
-ENOUGH = 2  # pages; one may be an oddity
+MIN_PAGES = 2  # One page alone may be an oddity.
 
 
 def misread_fields(changes: Changes, settled: Collection[str]) -> Iterator[Alarm]:
-    """A changed value is the site's own if it stands where the old one stood, as in a sale."""
+    """Raise an alarm for changed values, unless they are where the old ones were, as in a sale."""
     schema, known = changes.before.schema, changes.before.examples()
     seen = [e for e in changes.now.examples() if e.records and e.page.url in changes.visits]
     changed = {
-        name: varied(schema, [example for example in seen if _has_changed(changes, example, name)])[
-            :PAGES
-        ]
+        name: varied(schema, [e for e in seen if _has_changed(changes, e, name)])[:PAGES]
         for name in changes.fields
         if name not in settled
     }
-    changed = {name: found for name, found in changed.items() if len(found) >= ENOUGH}
+    changed = {name: found for name, found in changed.items() if len(found) >= MIN_PAGES}
     if not (changed and known):
         return
     before = infer_selectors(schema, known, changes.fields)
     for name in changed.keys() & before.extractor.schema.fields.keys():
         odd = [e for e in changed[name] if not agrees(before.extractor, e, name)]
-        if (
-            len(odd) < ENOUGH
-            or name in infer_selectors(schema, [*known[:4], *odd[:4]], [name]).targets
-        ):
+        if len(odd) < MIN_PAGES or _has_selector(schema, [*known[:4], *odd[:4]], name):
             continue
         if detail := _objection(before, name, odd):
             yield changes.now.alarm(name, "values_shifted", detail, (e.page.url for e in odd))
 
 
 def moved_fields(changes: Changes, pages: list[Page]) -> Iterator[Alarm]:
-    """A callback that raises or yields nothing does not say which field it missed."""
+    """Find the fields that moved, since a callback that raises or yields nothing names none."""
     if not (pages and (known := changes.before.examples())):
         return
     before = infer_selectors(changes.before.schema, known, changes.fields)
@@ -63,18 +59,18 @@ def moved_fields(changes: Changes, pages: list[Page]) -> Iterator[Alarm]:
         urls = [url for url, extraction in now.items() if not _places(extraction, name) & usual]
         was_common = sum(bool(_places(extraction, name)) for extraction in then) * 2 >= len(then)
         if was_common and len(urls) * 2 > len(now):
-            detail = "no longer stands where it stood, on the pages that give no item"
+            detail = "has moved on the pages that give no item"
             yield changes.now.alarm(name, "drift", detail, urls)
 
 
 def _has_changed(changes: Changes, example: Example, name: str) -> bool:
-    """A page that is new has nothing to be compared with, and so counts as changed."""
+    """Tell whether a page's value differs from the baseline. A new page counts as changed."""
     url, kind = example.page.url, changes.before.schema.fields[name].kind
     old, new = changes.before.records.get(url, []), changes.now.records[url]
     if len(old) == len(new) == 1 and new[0][name] is None:
-        return old[0][name] is not None and not has_moved_to_its_twin(changes, name, old[0], new[0])
+        return old[0][name] is not None and not moved_to_other_field(changes, name, old[0], new[0])
     if kind.has_lookalikes and changes.has_new_markup(example.page):
-        return True  # the same amount may now be the former price
+        return True  # The same amount may now be the former price.
     return not kind.same([record[name] for record in old], [record[name] for record in new])
 
 
@@ -85,26 +81,23 @@ def _objection(before: InferredSelectors, name: str, odd: list[Example]) -> str 
     disputes = [
         f"gives {example.records[0][name]!s:.60} where the page shows {shown!s:.60}"
         for example in odd
-        if (shown := _first(extractor, example.page, name)) is not None
-        and not agrees(extractor, example, name)
+        for record in extractor(example.page).records[:1]
+        if (shown := record.plain()[name]) is not None and not agrees(extractor, example, name)
     ]
-    if len(disputes) >= ENOUGH:
+    if len(disputes) >= MIN_PAGES:
         return f"{disputes[0]}, and the like on {len(disputes) - 1} more of the kept pages"
     given = [e for e in odd if e.records[0][name] is not None and not agrees(extractor, e, name)]
-    if (
-        len(given) >= ENOUGH
-        and name not in infer_selectors(extractor.schema, given, [name]).targets
-    ):
-        return f"gives {given[0].records[0][name]!s:.60}, which is not where its values stood"
+    if len(given) >= MIN_PAGES and not _has_selector(extractor.schema, given, name):
+        return f"gives {given[0].records[0][name]!s:.60}, from another place on the page"
     return None
 
 
-def _first(extractor: Extractor, page: Page, name: str) -> object:
-    return next((record.plain()[name] for record in extractor(page).records), None)
+def _has_selector(schema: Schema, examples: list[Example], name: str) -> bool:
+    return name in infer_selectors(schema, examples, [name]).targets
 
 
 def _places(extraction: Extraction, name: str) -> set[object]:
-    """What a hand-written selector is likely to hold on to: the names on the way to a value."""
+    """Return the tags and classes around a value, which a hand-written selector likely uses."""
     values = (record.values[name] for record in extraction.records)
     return {
         tuple((one.tag, *one.get("class", "").split()[:1]) for one in islice(lineage(element), 2))

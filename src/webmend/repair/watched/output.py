@@ -1,7 +1,7 @@
 """This module reads what a callback yielded in one run, under a healthy run's schema."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from webmend.fieldtypes import Context, FieldType, NoValue, built_in_types, field_type
 from webmend.fieldtypes.values import plain
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Run, Visit
+from webmend.history.tables import Run
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.page.words import spaced
@@ -18,6 +18,7 @@ from webmend.project.schema import Field, Schema, Unless, unless_excused
 from webmend.repair.run_data import FamilyRunData
 
 SAMPLE = 100  # This many of a field's values decide its type.
+Values = dict[str, list[Any]]  # one item's values, by field
 
 
 def type_of(name: str, values: Sequence[Any]) -> str:
@@ -35,9 +36,9 @@ def typed(name: str, value: Any, kind: FieldType, page: Page) -> Any:
 
 
 def flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
-    """Each field's values without the blank ones, and nested fields under dotted names."""
+    """Yield each field's values that are not blank, with nested fields under dotted names."""
     for name, value in record.items():
-        values = value if isinstance(value, list) else [value]
+        values = _listed(value)
         if values and all(isinstance(one, dict) for one in values):
             names = dict.fromkeys(key for one in values for key in one)
             merged = {key: [v for one in values for v in _listed(one.get(key))] for key in names}
@@ -51,18 +52,13 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-Values = dict[str, list[Any]]  # of one item, by field
-
-
 @dataclass(frozen=True)
 class CallbackOutput(FamilyRunData):
-    baseline: "CallbackOutput | None" = (
-        None  # gives the schema; without one it is learnt from this run
-    )
+    baseline: "CallbackOutput | None" = None  # gives the schema; otherwise this run does
 
     @cached_property
     def yielded(self) -> dict[str, list[Values]]:
-        """By URL, as the callback wrote them."""
+        """Return the items by URL, as the callback yielded them."""
         found = defaultdict(list)
         for item in FamilyRunData(self.family, self.run).items:
             found[item["url"]].append(dict(flattened(item["record"])))
@@ -74,9 +70,7 @@ class CallbackOutput(FamilyRunData):
 
     @cached_property
     def schema(self) -> Schema:
-        if self.baseline:
-            return self.baseline.schema
-        return _learnt(self.all_yielded)
+        return self.baseline.schema if self.baseline else _infer_schema(self.all_yielded)
 
     @cached_property
     def items(self) -> list[dict[str, Any]]:
@@ -88,12 +82,12 @@ class CallbackOutput(FamilyRunData):
 
     @cached_property
     def records(self) -> dict[str, list[dict[str, Any]]]:
-        """By URL, as managed selectors would give them. A value of another type is None."""
+        """Return the typed records by URL. A value that is not of its field's type becomes None."""
         return {url: self._typed(Page(url, b"<p>")) for url in self.yielded}
 
     @cached_property
     def managed(self) -> set[str]:
-        """The fields that the callback has handed over."""
+        """Return the fields that the callback now takes from managed selectors."""
         return {name for visit in self.visits.values() for name in visit.managed or ()}
 
     @cached_property
@@ -101,11 +95,11 @@ class CallbackOutput(FamilyRunData):
         [run] = Ledger(self.family.project.state).rows(Run, "run = ?", self.run)
         return run
 
-    def examples(self, visits: Iterable[Visit] | None = None) -> list[Example]:
-        """Kept pages, with what the callback made of them."""
+    def examples(self) -> list[Example]:
+        """Return the kept pages, each with the records and links that the callback yielded."""
         return [
             Example(page, self._typed(page), visit.followed or {})
-            for visit in (self.kept if visits is None else visits)
+            for visit in self.kept
             if not visit.problems and (page := self.page(visit))
         ]
 
@@ -123,7 +117,7 @@ class CallbackOutput(FamilyRunData):
 
 
 def watched_spiders(project: Project) -> set[str]:
-    """The spiders, written in Python, that the add-on has seen crawl."""
+    """Return the names of the Python spiders that the add-on has seen crawl."""
     if not (ledger := Ledger(project.state)).folder.exists():
         return set()
     rows = ledger.query("SELECT DISTINCT site FROM runs WHERE scraped IS NOT NULL")
@@ -136,8 +130,8 @@ def watched_families(project: Project, run: Run) -> list[Family]:
     return [f for row in rows if (f := Family(project, run.site, row["family"])).is_watched]
 
 
-def _learnt(items: list[Values]) -> Schema:
-    """A list that never holds more than one value is an item loader's way to give that value."""
+def _infer_schema(items: list[Values]) -> Schema:
+    """Infer a schema. Item loaders wrap values in lists, so a list of one counts as one value."""
     seen = dict.fromkeys(name for item in items for name in item if name != "_meta")
     names = [name for name in seen if any(item.get(name) for item in items)]
     types = {

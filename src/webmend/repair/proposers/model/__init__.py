@@ -1,4 +1,4 @@
-"""The model's lane: a compact packet goes out, and selectors come back for the gate."""
+"""The model proposer sends a compact prompt to a language model, and gets selectors back."""
 
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.repair.llm import Client, NoAnswerError

@@ -1,4 +1,4 @@
-"""What a model is told about a break."""
+"""This module writes the prompt that tells a model about a break."""
 
 import json
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import matches
 from webmend.repair.proposers.answer import SHORTLISTED
 from webmend.repair.proposers.model.view import Interest, abridged, view
+from webmend.repair.results import is_quoted
 from webmend.secrets import scrub_text
 
 CHANGED_PAGES = 3
@@ -49,7 +50,7 @@ Answer with JSON alone, in this form:
 
 
 def packet(task: RepairTask, policy: ModelPolicy | None = None) -> str:
-    """Exactly the text that a model would get."""
+    """Return exactly the text that a model would get."""
     prompt = Prompt(task, (policy or ModelPolicy()).page_characters)
     return "\n\n".join(map(scrub_text, [SYSTEM, *prompt.parts()]))
 
@@ -60,7 +61,7 @@ class Prompt:
     page_characters: int
 
     def parts(self) -> list[str]:
-        """The pages come first, and are alike for all targets: a revision finds them cached."""
+        """Return the prompt's parts. The pages come first, so a revision finds them cached."""
         schema = yamlfile.dump(self.task.current.schema).decode()
         selectors = yamlfile.dump(self.task.current.selectors).decode()
         targets = ("\n".join(self._target(target)) for target in self.task.targets)
@@ -77,14 +78,14 @@ class Prompt:
 
     @cached_property
     def _pages(self) -> list[Page]:
-        """The first few, and one on which an answer has failed."""
+        """Return the first few changed pages, and one on which an answer has failed."""
         first, rest = self.task.changed[:CHANGED_PAGES], self.task.changed[CHANGED_PAGES:]
-        failed = [p for p in rest if any(f"{p.url}:" in r.reason for r in self.task.refusals)]
+        failed = [page for page in rest if is_quoted(page, self.task.refusals)]
         return [page.scrubbed() for page in (*first, *failed[:1])]
 
     @cached_property
     def _examples(self) -> list[Example]:
-        """The most telling first: one with every value, whose URL is among the changed pages."""
+        """Sort the examples: first those with every value, whose URL is among the changed pages."""
         urls = {page.url for page in self.task.changed[:CHANGED_PAGES]}
 
         def rank(example: Example) -> tuple[bool, bool]:

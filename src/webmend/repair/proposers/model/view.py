@@ -1,4 +1,4 @@
-"""A compact view of a page: its structure, labels and anchors, and the start of each text."""
+"""This module abridges a page to its structure, labels, anchors and the start of each text."""
 
 import json
 import re
@@ -27,17 +27,26 @@ BOILERPLATE = re.compile(
     r"|related|recommended|comments?|advert|ads?)(?![a-z])",
     re.I,
 )
-OPENING = 30  # characters by which a value is known again
-FADE = 0.85  # of a block's relevance reaches its children
-MATCHES = 8  # of one old selector
-REPEAT = 2  # is lost each time that the count of one kind doubles
+OPENING = 30  # characters by which a value is recognised
+FADE = 0.85  # the share of a block's relevance that reaches its children
+MATCHES = 8  # nodes for each old selector
+REPEAT = 2  # the score that is lost each time the count of one kind of element doubles
+NOISE = {"style", "svg", "noscript", "iframe", "link", "br", "hr", "canvas", "video"}
+FRAMES = {"page", "recorded", "target", "schema", "old_selectors"}  # the prompt's own tags
+VOID = {"img", "meta", "input"}
+KEPT = re.compile(
+    r"id|class|itemprop|itemtype|rel|property|name|content|datetime|href|src|aria-label|hidden"
+    r"|data-(?:test\w*|test-id|qa|cy|role|component|field|(?:lazy-)?src|[\w-]*(?:price|sku|stock|amount))"
+)
+TEXT, ATTRIBUTE, CLASSES, ITEMS, JSON_DEPTH = 50, 40, 2, 2, 7
+EMBEDDED = 2400  # characters of one script's JSON
 
 
 @dataclass(frozen=True)
 class Interest:
     stems: frozenset[str]  # of the words that name the fields
     values: frozenset[str]  # the openings of their recorded values
-    selectors: Sequence[Selector]  # the old ones: what they find now is always worth seeing
+    selectors: Sequence[Selector]  # What the old selectors find now is always worth showing.
 
     @classmethod
     def of(cls, current: Extractor, known_good: Sequence[Example]) -> Self:
@@ -55,9 +64,9 @@ class Interest:
         return cls(stems(" ".join(names)), frozenset(values), selectors)
 
     def scores(self, page: Page) -> dict[HtmlElement, float]:
-        """A page's embedded data tells which of its texts belong to its record."""
-        told = {_start(str(v)) for one in linked_data(page) for _, v in leaves(one.data)}
-        scores = dict(replace(self, values=self.values | told)._walk(page.root))
+        """Score each element's relevance. Embedded data tells which texts belong to the record."""
+        embedded = {_start(str(v)) for one in linked_data(page) for _, v in leaves(one.data)}
+        scores = dict(replace(self, values=self.values | embedded)._walk(page.root))
         for selector in self.selectors:
             for node in matches(selector, page)[:MATCHES]:
                 for part in islice(node.element.iter(), MATCHES) if node.element in scores else ():
@@ -68,7 +77,7 @@ class Interest:
     def _walk(
         self, element: HtmlElement, inherited: float = 0, penalty: float = 0
     ) -> Iterator[tuple[HtmlElement, float]]:
-        """Names count for all that they enclose, and so does being boilerplate."""
+        """Score an element and its descendants, which inherit its names and boilerplate penalty."""
         names = names_of(element)
         is_wrapper = element.tag in ("html", "body", "main", "article")
         if not is_wrapper and (element.tag in BOILERPLATE_TAGS or BOILERPLATE.search(names)):
@@ -95,7 +104,7 @@ class Interest:
 
 
 def _with_repeats_lowered(scores: dict[HtmlElement, float]) -> Iterator[tuple[HtmlElement, float]]:
-    """One of each kind of element tells more of a page than all of one kind."""
+    """Lower the scores of repeats, since one element of each kind shows more of a page."""
     seen: Counter[object] = Counter()
     for element, score in sorted(scores.items(), key=lambda pair: -pair[1]):
         lineage = (element, *islice(element.iterancestors(), 2))
@@ -109,17 +118,6 @@ def _start(text: str) -> str:
     return " ".join(text.split())[:OPENING].casefold()
 
 
-NOISE = {"style", "svg", "noscript", "iframe", "link", "br", "hr", "canvas", "video"}
-FRAMES = {"page", "recorded", "target", "schema", "old_selectors"}  # the prompt's own tags
-VOID = {"img", "meta", "input"}
-KEPT = re.compile(
-    r"id|class|itemprop|itemtype|rel|property|name|content|datetime|href|src|aria-label|hidden"
-    r"|data-(?:test\w*|test-id|qa|cy|role|component|field|(?:lazy-)?src|[\w-]*(?:price|sku|stock|amount))"
-)
-TEXT, ATTRIBUTE, CLASSES, ITEMS, JSON_DEPTH = 50, 40, 2, 2, 7
-EMBEDDED = 2400  # characters of one script's JSON
-
-
 @dataclass(frozen=True)
 class View:
     text: str
@@ -127,7 +125,7 @@ class View:
 
 
 def view(page: Page, interest: Interest, limit: int) -> View:
-    """What does not fit in about `limit` characters is left out, least relevant first."""
+    """Abridge a page to about `limit` characters, leaving out the least relevant parts first."""
     if page.json is not None:
         return View(_json(page.json, limit))
     pieces: dict[HtmlElement, str] = {}
@@ -148,7 +146,7 @@ def view(page: Page, interest: Interest, limit: int) -> View:
 
 
 def abridged(data: Any, depth: int = JSON_DEPTH) -> Any:
-    """JSON with its keys, the first items of its lists and the start of its strings."""
+    """Shorten JSON to its keys, the first items of its lists and the start of its strings."""
     if isinstance(data, dict | list) and not depth:
         return "…"
     if isinstance(data, dict):
