@@ -3,13 +3,12 @@
 import random
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import get_args
 
 import pytest
 from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
 
-from webmend.fieldtypes import FieldType
+from webmend.fieldtypes import built_in_types
 
 CURRENCIES = {
     **{"en-US": "USD", "en-GB": "GBP", "en-IN": "INR", "de-DE": "EUR", "de-CH": "CHF"},
@@ -64,7 +63,7 @@ def test_a_date_is_read_back(value, locale):
         assert value("datetime", text, locale) == day.isoformat(), text
 
 
-@pytest.mark.parametrize("kind", get_args(FieldType))
+@pytest.mark.parametrize("kind", built_in_types())
 def test_any_markup_gives_a_value_or_a_reason(extract, kind):
     rng = random.Random(kind)
     for _ in range(60 if kind == "datetime" else 400):

@@ -17,7 +17,7 @@ from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyTrial
 from webmend.repair.strategy.investigation import (
     StrategyResult,
-    bench_for,
+    gate_for,
     investigate,
     open_cases_behind,
 )
@@ -55,7 +55,7 @@ def draft_strategy(project: Project, case: Case, candidate: Path | None = None) 
 def strategy_packet(project: Project, case: Case) -> str:
     if why := _why_no_strategy(project, case):
         raise UsageError(why, f"see `webmend review show {case.id}`")
-    with bench_for(StrategyEvidence.of(project, case)) as gate:
+    with gate_for(StrategyEvidence.of(project, case)) as gate:
         return packet(gate, project.policy().model.page_characters)
 
 

@@ -55,7 +55,7 @@ class StrategyResult:
 
 
 @contextmanager
-def bench_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
+def gate_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
     project, case = evidence.family.project, evidence.case
     proposers = build_proposers(project.policy().proposers, project, case.id)
     with Fetcher(project, case.site, draft=_with_a_browser(evidence.site), trial=True) as fetcher:
@@ -65,7 +65,7 @@ def bench_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
 
 def investigate(evidence: StrategyEvidence, candidate: Path | None = None) -> StrategyResult:
     given = candidate and Hypothesis(PERSON, *read_candidate(candidate, evidence.site))
-    with bench_for(evidence) as gate:
+    with gate_for(evidence) as gate:
         try:
             if given:
                 gate.attempt(given)
