@@ -36,6 +36,13 @@ def remember(secret: str) -> None:
         _known.add(secret)
 
 
+def mask_known(body: bytes) -> bytes:
+    """Mask only the values that this process was told of, which costs far less than scrubbing."""
+    for secret in sorted(_known, key=len, reverse=True):
+        body = body.replace(secret.encode(), MASK.encode())
+    return body
+
+
 def scrub_url(url: str) -> str:
     for secret in sorted(_known, key=len, reverse=True):  # Another thread may add to the set.
         url = url.replace(secret, MASK)

@@ -147,7 +147,9 @@ class CallbackCall:
         if not self.watch.sample.takes(self.family, visit.url, (self._shape(), not error)):
             return PageResult(visit, items)
         followed = {name: list(map(scrub_url, urls)) for name, urls in self.links.items()}
-        return PageResult(replace(visit, followed=followed), items, keep=replace(self.page))
+        return PageResult(
+            replace(visit, followed=followed), items, page=replace(self.page), keep=True
+        )
 
     def _managed_targets(self) -> list[str]:
         """Return the targets that the callback passes on, which only the managed family checks."""

@@ -25,6 +25,7 @@ from webmend.errors import UsageError
 if TYPE_CHECKING:
     from webmend.crawl.fetcher import Fetched
     from webmend.history.tables import Health, Run
+    from webmend.operate.crawling import JudgedCrawl
     from webmend.operate.export import Export
 
 app = typer.Typer()
@@ -47,13 +48,14 @@ def crawl(
     refresh: Annotated[
         bool, typer.Option("--refresh", help="Visit only the known records' pages, if changed.")
     ] = False,
+    suspect: Annotated[
+        bool, typer.Option("--suspect", help="Also write the records that are in doubt.")
+    ] = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Crawl a site, and judge the result. Exits 1 if it is unhealthy."""
-    from webmend.crawl.run import crawl as run_crawl
-    from webmend.history.retention import tidy_if_due
-    from webmend.repair.health import judge
+    from webmend.operate.crawling import crawl_and_judge
     from webmend.repair.watched.output import watched_spiders
 
     streaming = output == Path("-")
@@ -64,7 +66,7 @@ def crawl(
         raise UsageError(f"'{site}' is a spider written in Python", f"run `scrapy crawl {site}`")
     _collect_garbage_rarely()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run = run_crawl(
+    result = crawl_and_judge(
         opened,
         site,
         output=output,
@@ -72,14 +74,15 @@ def crawl(
         max_seconds=max_seconds,
         resume=resume,
         refresh=refresh,
+        suspect=suspect,
         progress=lambda line: say(line, progress=True),
     )
-    health = judge(opened, run)
-    tidy_if_due(opened)
+    run, health = result.run, result.health
     if as_json:
-        print_json(asdict(run) | {"healthy": health.healthy, "alarms": health.alarms or []})
+        held = {"suspect": result.suspect, "adverts": result.adverts}
+        print_json(asdict(run) | held | {"healthy": health.healthy, "alarms": health.alarms or []})
     else:
-        for line in _crawl_summary(run, health):
+        for line in _crawl_summary(run, health, _held_back(result, output, suspect=suspect)):
             say(line, progress=streaming)
     finish(healthy=health.healthy and run.state in ("complete", "limit"))
 
@@ -90,7 +93,24 @@ def _collect_garbage_rarely() -> None:
     gc.set_threshold(20_000)
 
 
-def _crawl_summary(run: "Run", health: "Health") -> list[str]:
+def _held_back(result: "JudgedCrawl", output: Path | None, *, suspect: bool) -> list[str]:
+    """Say how many records are in doubt, and what became of them and of the output."""
+    fate = "included, as --suspect asks" if suspect else "held back"
+    counts = {"records in doubt": result.suspect, "rows marked as adverts": result.adverts}
+    lines = [f"{what.capitalize()}: {count}, {fate}." for what, count in counts.items() if count]
+    if result.suspect and not suspect:
+        site = result.run.site
+        lines.append(
+            f"`webmend export {site} --suspect` shows them. A repair or a dismissal releases them."
+        )
+        if result.streamed:
+            lines.append("The stream left out only those that their own pages put in doubt.")
+    if output and not (result.written or result.streamed):
+        lines.append(f"No record is left to write, so {output} stays as it was.")
+    return lines
+
+
+def _crawl_summary(run: "Run", health: "Health", held_back: list[str]) -> list[str]:
     counts = f"{run.pages} pages, {run.records} records, {run.quarantined} quarantined"
     lines = [f"{run.site}: {counts}, {run.failed} failed (run {run.run})"]
     if run.state != "complete":
@@ -103,6 +123,7 @@ def _crawl_summary(run: "Run", health: "Health") -> list[str]:
         subject = " ".join(filter(None, (alarm.get("family"), target)))
         lines.append(f"Alarm: {subject or run.site}: {alarm['detail']}")
         lines += [f"  {url}" for url in (alarm.get("urls") or [])[:2]]
+    lines += held_back
     if not health.healthy and run.mode == "refresh":
         lines.append(f"Unhealthy. Run `webmend crawl {run.site}`, then `webmend repair`.")
     elif not health.healthy:

@@ -4,16 +4,21 @@ import hashlib
 import inspect
 import zlib
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from webmend.crawl.paging import is_further_page
 from webmend.errors import UsageError
-from webmend.extract import Extraction, Extractor, Problem
+from webmend.extract import Extraction, Extractor, Problem, Record
+from webmend.extract.fingerprints import ADVERT, UsualFingerprints, fingerprints, layout_key
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
-from webmend.history.tables import Item, Visit, now
+from webmend.history.baselines import baseline_of, usual_fingerprints
+from webmend.history.tables import Item, Run, Visit, now
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.site import Site, line_with
@@ -27,13 +32,14 @@ class PageResult:
     visit: Visit
     items: list[Item] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
-    keep: Page | None = None  # the page, if it is to be kept; not yet scrubbed
+    page: Page | None = None  # not yet scrubbed
+    keep: bool = False  # whether the page is kept whatever the verdict
     typed: list[dict[str, Any]] = field(default_factory=list)  # the records that passed
 
     @property
     def records(self) -> list[dict[str, Any]]:
-        """Return the records that passed their checks, as a crawl writes them."""
-        return [as_record(item) for item in self.items if item.state == "delivered"]
+        """Return the records that their own page leaves in no doubt, as a crawl writes them."""
+        return [as_record(i) for i in self.items if i.state == "delivered" and not i.doubts]
 
 
 def as_record(item: Item) -> dict[str, Any]:
@@ -56,15 +62,7 @@ class FamilyReader:
 
     @cached_property
     def digest(self) -> str:
-        """Hash every file that could make the stable version read a page differently."""
-        family = self.family
-        checks = family.project.root / "repair" / "checks.py"
-        files = [family.schema_path, family.selectors.path(self.stable), checks]
-        own_types = (field.kind for field in self.schema.fields.values() if "." in field.type)
-        files += [Path(inspect.getfile(type(kind))) for kind in own_types]
-        contents = [path.read_bytes() for path in files if path.exists()]
-        settings = (contents, self.stable, family.locale(), family.strategies.rollout().stable)
-        return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
+        return digest_of(self.family, [self.stable])
 
     def read(
         self, page: Page, *, run: str, attempt: str, validators: dict[str, str] | None = None
@@ -96,8 +94,9 @@ class FamilyReader:
                 record=record.plain(),
                 problems=_plain(record.problems),
                 warnings=_plain(record.warnings),
+                **evidence,
             )
-            for position, record in enumerate(extraction.records)
+            for position, (record, evidence) in enumerate(self._examined(version, page, extraction))
         ]
         quarantined = sum(item.state == "quarantined" for item in items)
         visit = Visit(
@@ -110,6 +109,7 @@ class FamilyReader:
             links={name: len(urls) for name, urls in extraction.links.items()},
             problems=_plain(extraction.problems),
             validators=validators,
+            listed=_listed(url, items, extraction),
         )
         should_keep = (
             any(one.problems for one in found)
@@ -118,8 +118,52 @@ class FamilyReader:
             or self._sample.takes(url, self._shape(extraction))
         )
         links = [link for one in found for urls in one.links.values() for link in urls]
-        keep = replace(page) if should_keep else None  # The copy drops the parsed tree.
-        return PageResult(visit, items, links, keep, extraction.passed())
+        pairs = zip(extraction.records, items, strict=True)
+        typed = [record.typed() for record, item in pairs if record.passes and not item.doubts]
+        # The copy of the page drops its parsed tree.
+        return PageResult(visit, items, links, replace(page), should_keep, typed)
+
+    def _examined(
+        self, version: int, page: Page, extraction: Extraction
+    ) -> Iterator[tuple[Record, dict[str, Any]]]:
+        """Yield each record with its item's fingerprints, and the doubts that those raise."""
+        if not extraction.records:
+            return
+        extractor, key = (
+            self._extractors[version],
+            self._layout_keys[version][extraction.layout or 0],
+        )
+        usual = self._usual.get(key)
+        for record, found in zip(
+            extraction.records, fingerprints(extractor, page, extraction), strict=True
+        ):
+            doubts = [{"field": ROWS, "rule": ADVERT, "reason": "it is marked as an advert"}]
+            if not record.is_advert:
+                doubts = (
+                    list(usual.doubts(extractor, page, record, found))
+                    if usual and record.passes
+                    else []
+                )
+            yield record, {"layout_key": key, "fingerprints": found, "doubts": doubts or None}
+
+    @cached_property
+    def baseline(self) -> Run | None:
+        with suppress(UsageError, OSError):  # A Python spider goes on without its ledger.
+            return baseline_of(self.family, now())
+        return None
+
+    @property
+    def is_a_listing(self) -> bool:
+        layouts = (layout for one in self._extractors.values() for layout in one.selectors.layouts)
+        return any(layout.rows for layout in layouts) or not self.schema.fields
+
+    @cached_property
+    def _usual(self) -> dict[str, UsualFingerprints]:
+        return usual_fingerprints(self.family, self.baseline, list(self._extractors.values()))
+
+    @cached_property
+    def _layout_keys(self) -> dict[int, list[str]]:
+        return {v: list(map(layout_key, e.selectors.layouts)) for v, e in self._extractors.items()}
 
     def _extract(self, version: int, page: Page) -> Extraction:
         if not version:
@@ -135,6 +179,24 @@ class FamilyReader:
         traits = {t for record in extraction.records for t in self.schema.variety(record.typed())}
         absent = frozenset(name for name, urls in extraction.links.items() if not urls)
         return extraction.layout, frozenset(traits), absent, len(extraction.records).bit_length()
+
+
+def digest_of(family: Family, versions: Sequence[int]) -> str:
+    """Hash every file that could make these versions read a page differently."""
+    checks = family.project.root / "repair" / "checks.py"
+    files = [family.schema_path, *map(family.selectors.path, versions), checks]
+    own_types = (field.kind for field in family.schema().fields.values() if "." in field.type)
+    files += [Path(inspect.getfile(type(kind))) for kind in own_types]
+    contents = [path.read_bytes() for path in files if path.exists()]
+    settings = (contents, *versions, family.locale(), family.strategies.rollout().stable)
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
+
+
+def _listed(url: str, items: list[Item], extraction: Extraction) -> str | None:
+    links = (link for urls in extraction.links.values() for link in urls)
+    listed: list[object] = [item.record for item in items]
+    listed = listed or [link for link in links if not is_further_page(link, url)]
+    return hashlib.sha256(ascii(listed).encode()).hexdigest()[:16] if listed else None
 
 
 def readers_for(project: Project, name: str, site: Site) -> dict[str, FamilyReader]:

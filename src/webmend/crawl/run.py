@@ -23,10 +23,11 @@ def crawl(
     max_seconds: float | None = None,
     resume: bool = False,
     refresh: bool = False,
+    suspect: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Run:
-    """Crawl a site once. Ctrl-C ends it cleanly, as an interrupted run."""
-    options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, progress)
+    """Crawl a site once, streaming records to the output. Ctrl-C ends it as an interrupted run."""
+    options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, suspect, progress)
     session = Session(project, site, options)
     session.begin()
     try:

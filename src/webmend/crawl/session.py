@@ -10,7 +10,9 @@ from time import monotonic
 from typing import Any
 
 from webmend.crawl.frontier import CircuitBreaker, Frontier, PaginationLoopDetector
-from webmend.crawl.journal import STDOUT, Journal, RecordWriter
+from webmend.crawl.journal import Journal
+from webmend.crawl.output import STDOUT, RecordWriter
+from webmend.crawl.paging import pages_to_probe
 from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.plan import RetrievalPlan
@@ -21,7 +23,8 @@ from webmend.crawl.sitemaps import listed_in
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
-from webmend.history.tables import Item, Run, now
+from webmend.history.pages import PageStore, PendingPages
+from webmend.history.tables import Event, Item, Run, now
 from webmend.page import Page
 from webmend.project import Project
 from webmend.secrets import scrub_text, scrub_url
@@ -37,6 +40,7 @@ class CrawlOptions:
     max_seconds: float | None = None
     resume: bool = False
     refresh: bool = False
+    suspect: bool = False  # whether the output includes records that their pages put in doubt
     progress: Callable[[str], None] | None = None
 
 
@@ -48,7 +52,7 @@ class Session:
         self.site = project.site(name)
         self.plan = RetrievalPlan.load(project, name, self.site)
         self.readers = readers_for(project, name, self.site)
-        project.policy()
+        self.retention = project.policy().retention
         self.ledger = Ledger(project.state)
         self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
         self.frontier, self.loops = Frontier(self.site), PaginationLoopDetector()
@@ -58,13 +62,16 @@ class Session:
         self.in_flight = self._asked = 0
         self._given_up: set[str] = set()
         self._orphans: dict[str, str] = {}  # URL to attempt
+        self._probes: dict[str, str] | None = None  # URL to the page that used to lead to it
+        self._waiting_probes: list[str] = []
 
     def begin(self) -> None:
         with ExitStack() as stack:
             stack.callback(lock_site(self.project, self.name).release)
             router = Router.load(self.project, self.name)
             keyed = {family for family, reader in self.readers.items() if reader.schema.key}
-            output = RecordWriter(self.options.output, keyed) if self.options.output else None
+            path = self.options.output
+            output = RecordWriter(path, keyed, suspect=self.options.suspect) if path else None
             self.run = self._new_run()
             if output:
                 stack.callback(lambda: output.close(keep_old=self.run.state != "complete"))
@@ -73,7 +80,10 @@ class Session:
             start = self.known.urls if self.known else [*self.plan.start_urls, *self.site.sitemaps]
             self.frontier.start_at(start)
             self.ledger.add(self.run)
-            self.journal = Journal(self.ledger, output.write if output else None)
+            limit = int(self.retention.pending_megabytes * 2**20)
+            pending = PendingPages(PageStore(self.project.state), self.name, self.run.run, limit)
+            stack.callback(pending.close)
+            self.journal = Journal(self.ledger, output.write if output else None, pending)
             self.breaker = CircuitBreaker(
                 [f for f, one in self.readers.items() if one.schema.fields]
             )
@@ -94,7 +104,7 @@ class Session:
             return None
         while (url := self.frontier.pop()) and self.breaker.has_given_up(self._family_of(url)):
             self._given_up.add(self._family_of(url))
-        if url:
+        if url := url or (None if self.in_flight else self._next_probe()):
             self.in_flight += 1
             self._asked += url not in self.sitemaps
         return url
@@ -109,6 +119,9 @@ class Session:
         """Process the result for a URL that `next_url` gave out."""
         self.in_flight -= 1
         if not fetched:
+            return None
+        if self._probes and url in self._probes:
+            self._note_probe(url, fetched)
             return None
         if fetched.outcome != "valid" or not fetched.page:
             self._count_failure(url, fetched)
@@ -205,6 +218,38 @@ class Session:
         self.counts.update(pages=1, records=visit.records, quarantined=visit.quarantined)
         self.journal.add(reading := replace(reading, visit=visit, items=items))
         return reading
+
+    def _next_probe(self) -> str | None:
+        """Once every link is visited, ask for the listing pages that were no longer reached."""
+        if self._probes is None:
+            self._probes = {}
+            for name, reader in () if self.known or self._given_up else self.readers.items():
+                if reader.is_a_listing and reader.baseline:
+                    self.journal.wait()
+                    self._probes |= pages_to_probe(
+                        self.ledger, self.run.run, name, reader.baseline.run
+                    )
+            self._waiting_probes = list(filter(self.site.family_of, self._probes))
+        return self._waiting_probes.pop() if self._waiting_probes else None
+
+    def _note_probe(self, url: str, fetched: Fetched) -> None:
+        """Tell the verdict what the page lists. Nothing leads to it, so nothing is delivered."""
+        page = fetched.page if fetched.outcome == "valid" else None
+        reading = self._read(url, page, fetched) if page else None
+        detail = {
+            "url": url,
+            "parent": (self._probes or {})[url],
+            "records": [item.record for item in reading.items] if reading else [],
+            "links": list(map(scrub_url, reading.links)) if reading else [],
+        }
+        where: dict[str, Any] = {
+            "site": self.name,
+            "family": self._family_of(url),
+            "run": self.run.run,
+        }
+        self.journal.add(
+            Event(kind="paging_probed", reason=fetched.outcome, detail=detail, **where)
+        )
 
     def _read_sitemap(self, url: str, page: Page) -> None:
         try:

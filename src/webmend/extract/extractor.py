@@ -1,8 +1,9 @@
 """An extractor turns a page into records. Crawls, replays and benchmarks all use this one."""
 
+import re
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from webmend.extract.results import LAYOUT, Extraction, Problem, Record
 from webmend.extract.select import select
@@ -12,11 +13,13 @@ from webmend.fieldtypes.checks import Reason, Subject, fault
 from webmend.fieldtypes.values import Value, plain, quoted
 from webmend.page import Node, Page
 from webmend.page.limits import MAX_ROWS, ROWS_SECONDS, Unreadable
+from webmend.page.listings import is_advert
 from webmend.project import Family, Project
 from webmend.project.checks import RecordCheck
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selector, Selectors
 
+ASKS_FOR_ADVERTS = re.compile(r"\b(?:sponsored|is ad(?:vert\w*)?)\b")
 LINKS = Field(type="url", many=True, required=False)
 
 
@@ -61,12 +64,28 @@ class Extractor:
         # A scope that matches nothing has nothing inside it.
         scope = (select(layout.scope, page) or [Node(None)]) if layout.scope else []
         rows = rows if self.schema.fields else []
-        records = [self._record(layout, page, row, scope) for row in _in_time(rows)]
+        records = self._marking_adverts(
+            [self.record(layout, page, r, scope) for r in _in_time(rows)]
+        )
         links = {name: _links(selector, page) for name, selector in layout.follow.items()}
         return Extraction(index, records, links)
 
-    def _record(self, layout: Layout, page: Page, row: Node | None, scope: list[Node]) -> Record:
-        record = Record({})
+    def _marking_adverts(self, records: list[Record]) -> list[Record]:
+        """Where most rows are marked, or a field asks for the mark, the adverts are the records."""
+        marked = [bool(record.row and is_advert(record.row)) for record in records]
+        is_wanted = any(ASKS_FOR_ADVERTS.search(f.meaning) for f in self.schema.fields.values())
+        if not 0 < sum(marked) <= len(records) / 2 or is_wanted:
+            return records
+        return [
+            replace(r, problems=[], warnings=r.problems + r.warnings, is_advert=True) if mark else r
+            for r, mark in zip(records, marked, strict=True)
+        ]
+
+    def record(
+        self, layout: Layout, page: Page, row: Node | None, scope: Sequence[Node] = ()
+    ) -> Record:
+        """Read and check the record of a page, or of one of its rows."""
+        record = Record({}, row=row)
         for name, field in self.schema.fields.items():
             value, failure = self._value(name, layout, page, row, scope)
             record.values[name] = value
@@ -79,7 +98,7 @@ class Extractor:
         return record
 
     def _value(
-        self, name: str, layout: Layout, page: Page, row: Node | None, scope: list[Node]
+        self, name: str, layout: Layout, page: Page, row: Node | None, scope: Sequence[Node]
     ) -> tuple[Value, Reason | None]:
         """Read a field, skipping matches with a fault. If only those have a value, say why."""
         field, selector = self.schema.fields[name], layout.fields.get(name)

@@ -5,6 +5,7 @@ from typing import Any
 
 from webmend.fieldtypes.checks import CheckName
 from webmend.fieldtypes.values import Value, plain
+from webmend.page import Node
 
 # A target is what can break on a page: a field's name, "follow:<name>" for a link, or one of these.
 ROWS, LAYOUT, FOLLOW = ":rows", ":layout", "follow:"
@@ -28,6 +29,12 @@ class Record:
     values: dict[str, Value]
     problems: list[Problem] = field(default_factory=list)  # Any one quarantines the record.
     warnings: list[Problem] = field(default_factory=list)  # The record is still delivered.
+    row: Node | None = None
+    is_advert: bool = False  # It is held back, and what it fails is only a warning.
+
+    @property
+    def passes(self) -> bool:
+        return not (self.problems or self.is_advert)
 
     def typed(self) -> dict[str, Any]:
         return {name: value.value for name, value in self.values.items()}
@@ -49,4 +56,4 @@ class Extraction:
 
     def passed(self) -> list[dict[str, Any]]:
         """Return the typed records that failed no check."""
-        return [record.typed() for record in self.records if not record.problems]
+        return [record.typed() for record in self.records if record.passes]

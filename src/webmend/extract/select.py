@@ -69,12 +69,12 @@ def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[N
     return [
         Node(element, item if isinstance(item, str) else json.dumps(item), data=item)
         for element, document in documents
-        for item in _items(path, document)
+        for item in json_items(path, document)
         if item is not None
     ]
 
 
-def _items(path: str, document: Any) -> list[Any]:
+def json_items(path: str, document: Any) -> list[Any]:
     try:
         result = None if document is None else jmespath.search(path, document)
     except (JMESPathError, TypeError):  # The data has another shape than the path expects.

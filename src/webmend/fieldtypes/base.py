@@ -163,6 +163,10 @@ class FieldType(ABC):
         """Yield what is wrong with a new selector's values, seen beside the known-good ones."""
         yield from ()
 
+    def unit(self, node: Node, beside: str, context: Context) -> str:
+        """Name the unit that the node, or else the text beside it, gives. "/" means "or"."""
+        return ""
+
     def is_shown(self, stored: Any, page: Page) -> bool:
         """Tell whether the page plainly shows this stored value."""
         return False

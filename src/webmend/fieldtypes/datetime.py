@@ -67,6 +67,19 @@ class DatetimeType(FieldType):
     def parse(self, stored: Any) -> datetime:
         return datetime.fromisoformat(str(stored))
 
+    def unit(self, node: Node, beside: str, context: Context) -> str:
+        """A date in figures has an order: the one that a figure past 12 proves, or the locale's."""
+        figures = NUMERIC.search(_source(node))
+        if not figures or len(figures[1]) == 4 or (order := _leading_part(context)) == "y":
+            return ""
+        order = "d" if int(figures[1]) > 12 else "M" if int(figures[3]) > 12 else order
+        return {"d": "day-month order", "M": "month-day order"}.get(order, "")
+
+    def shift(self, changes: Sequence[tuple[Any, Any]]) -> str | None:
+        dates = [(str(old)[:10].split("-"), str(new)[:10].split("-")) for old, new in changes]
+        swapped = [old for old, new in dates if old != new and old[::-1][:2] == new[1:]]
+        return "by swapping day and month" if 2 * len(swapped) > len(dates) else None
+
     def normalize(self, value: Typed) -> NormalizedValue:
         """A date's size is its precision: a day, a time, or a time with a zone."""
         if not isinstance(value, datetime):

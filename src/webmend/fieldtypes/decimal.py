@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from statistics import median
 from typing import Any
 
 from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
@@ -11,6 +12,7 @@ from webmend.fieldtypes.values import NO_LOCALE, Ambiguous, Context, NoValue, Ty
 from webmend.page import Node
 from webmend.page.money import NUMBER, POINT
 from webmend.page.text import runs_of, text_of, tidy
+from webmend.page.units import unit_in
 from webmend.page.visibility import is_spoken_only, styles_of
 
 NUMBERS = re.compile(rf"(?P<minus>(?<![\w)])[-−])?(?P<digits>(?=[\d.]){NUMBER})")
@@ -41,6 +43,7 @@ FRACTIONS = re.compile("[¼-¾⅐-⅞⁄]")
 STORED = re.compile(r"-?[0-9]{1,18}(?:\.([0-9]{1,18}))?")  # A DECIMAL column holds this much.
 PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
 CODE_NAME = re.compile(r"sku|ean|upc|gtin|isbn|mpn|code|zip|phone|ref|number$|(^|_)id$", re.I)
+COUNTS_MINUTES = re.compile(r"\bmin(?:ute)?s\b")
 FIGURES = r"\d+(?:[.,]\d+)*"
 WORDED_NUMBER = re.compile(rf"(?:([^\W\d]+)[:\s(]*)?(?<![\d.,/–-]){FIGURES}\s*([^\W\d]+)?")
 ISO_DURATION = re.compile(
@@ -76,6 +79,28 @@ class DecimalType(FieldType):
         scale = max((len(number[1] or "") for number in numbers if number), default=0)
         exact = f"DECIMAL(38, {max(scale, 4)})"
         return (exact if scale else self.sql_type or exact) if all(numbers) else None
+
+    def unit(self, node: Node, beside: str, context: Context) -> str:
+        """A field that counts minutes reads hours rightly too, so its unit never changes."""
+        text = "" if node.element is None or node.data is not None else node.element.text_content()
+        text = text.strip() or node.text or ""
+        if not any(map(str.isalpha, text + beside)) or COUNTS_MINUTES.search(context.meaning):
+            return ""
+        language = context.locale.language if context.locale else "en"
+        after_figure = "".join(re.findall(r"\d.{0,20}", text, re.S)[:1])
+        return unit_in(after_figure, language) or unit_in(beside, language)
+
+    def shift(self, changes: Sequence[tuple[Any, Any]]) -> str | None:
+        """Counts grow at their own rates. Only a new unit moves every value by the same factor."""
+        ratios = [float(new) / float(old) for old, new in changes if float(old)]
+        factor = median(ratios or [1])
+        alike = [ratio for ratio in ratios if abs(ratio - factor) <= 0.02 * abs(factor)]
+        is_exact = len({old for old, _ in changes}) > 3 and len(alike) >= 0.9 * len(changes)
+        return (
+            f"by a factor of {factor:.3g}"
+            if is_exact and factor and not 0.67 < factor < 1.5
+            else None
+        )
 
     def normalize(self, value: Typed) -> NormalizedValue:
         key = f"{value:.1f}"
@@ -172,7 +197,7 @@ def minutes_in(text: str, context: Context) -> Decimal | None:
     if not match or not any(match.groups()):
         return None
     days, hours, minutes = (int(part or 0) for part in match.groups())
-    if re.search(r"\bmin(?:ute)?s\b", context.meaning):
+    if COUNTS_MINUTES.search(context.meaning):
         return Decimal((days * 24 + hours) * 60 + minutes)
     if iso:
         raise Ambiguous(f"{quoted(text)} is a duration: say in the field that it counts minutes")

@@ -1,6 +1,7 @@
 """Limit disk use by merging segments and dropping old data that nothing needs."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,14 +12,16 @@ from webmend.history.cases import Cases
 from webmend.history.datasets import needed_by_datasets
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
+from webmend.history.pages import PageStore
 from webmend.history.segments import reading
-from webmend.history.tables import TABLES, Attempt, Item, Row, Visit, now
+from webmend.history.suspects import HELD_BACK
+from webmend.history.tables import TABLES, Attempt, Item, Row, Suspect, Visit, now
 from webmend.project import Project
 
 FULL_SEGMENT = 32 * 2**20  # A segment of this many bytes is not merged again.
 MANY_SEGMENTS = 100
 DAY = 86_400
-EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item)  # The other tables stay small.
+EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item, Suspect)  # The other tables stay small.
 
 # Comparisons need a site's latest baseline and all the runs that followed it.
 RECENT_RUNS = """
@@ -28,11 +31,12 @@ RECENT_RUNS = """
     )
 """
 ANY_OLDER = " UNION ALL ".join(f"SELECT 1 FROM {t.table} WHERE time < $1" for t in EXPIRING)
-# A page holds records that were not delivered if it failed, or if its run lost rows.
-HOLDS_RECORDS = """(
+# A page holds undelivered records if it failed, has suspects, or is of a run that lost rows.
+HOLDS_RECORDS = f"""(
     json_array_length(problems) > 0 OR (run, family) IN (
-        SELECT (run, family) FROM events WHERE kind = 'alarm' AND reason = 'rows_lost'
-    )
+        SELECT (run, family) FROM events
+        WHERE kind = 'alarm' AND reason IN ('rows_lost', 'no_records')
+    ) OR attempt IN (SELECT attempt FROM {HELD_BACK} WHERE rule != 'advert')
 )"""
 # An odd page that fails in every healthy crawl is needed once, in its latest state.
 AWAITING_BACKFILL = f"""
@@ -42,7 +46,7 @@ AWAITING_BACKFILL = f"""
     ), recovered AS (
         SELECT attempt, count(*) AS n FROM items WHERE state = 'recovered' GROUP BY ALL
     )
-    SELECT attempt, page FROM failed
+    SELECT attempt, page, run FROM failed
     LEFT JOIN recovered USING (attempt) LEFT JOIN health USING (run)
     WHERE coalesce(n, 0) < greatest(quarantined, 1) AND (latest OR healthy IS NOT true)
 """
@@ -71,7 +75,9 @@ def tidy(project: Project) -> RetentionResult:
         merged = sum(_compact(ledger, table) for table in TABLES)
 
         kept = ledger.query("SELECT DISTINCT page FROM visits WHERE run IN ?::VARCHAR[]", runs)
-        dropped = _drop_pages(project, {row["page"] for row in (*awaited, *kept)}, days.page_days)
+        pages = {row["page"] for row in (*awaited, *kept)}
+        spare = PageStore(project.state).spare(pages, {*runs, *(row["run"] for row in awaited)})
+        dropped = _drop_old(spare, days.page_days)
         _drop_leftovers(project)
         (project.state / "tidied").touch()
     return RetentionResult(merged, dropped)
@@ -110,10 +116,9 @@ def _compact(ledger: Ledger, table: type[Row]) -> int:
     return len(paths)
 
 
-def _drop_pages(project: Project, needed: set[str], days: float) -> int:
+def _drop_old(paths: Iterable[Path], days: float) -> int:
     oldest = time.time() - days * DAY
-    paths = project.state.glob("pages/*/*.gz")
-    spare = [path for path in paths if path.stem not in needed and path.stat().st_mtime < oldest]
+    spare = [path for path in paths if path.stat().st_mtime < oldest]
     for path in spare:
         path.unlink()
     return len(spare)

@@ -111,6 +111,16 @@ class Visit(PageRow):
     # Only a watched callback, whose version is 0, sets these two columns.
     managed: Json = None  # the targets that it left to managed selectors
     followed: Json = None  # if the page is kept: {callback: [URL]}
+    listed: str | None = None  # a digest of its records or, if it has none, of its links
+
+    @property
+    def rows(self) -> int:
+        return self.records + self.quarantined
+
+    @property
+    def size(self) -> int:
+        """Count what the page lists: its records or, if it has none, its most numerous links."""
+        return self.rows or max((self.links or {}).values(), default=0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +136,23 @@ class Item(PageRow):
     problems: Json = None
     warnings: Json = None
     recovered: datetime | None = None  # when a backfill read it
+    layout_key: str | None = None  # a digest of the selectors that read it
+    fingerprints: Json = None  # {field: [place, label, unit, form]}
+    doubts: Json = None  # [{field, rule, reason}], for what its own page shows to be wrong
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspect(Row):
+    """A verdict holds this record back, though it passed its checks. `time` is the verdict's."""
+
+    table = "suspects"
+
+    run: str
+    site: str
+    family: str
+    attempt: str
+    position: int
+    rule: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +167,9 @@ class Health(Row):
     healthy: bool
     baseline: bool  # healthy and complete, so later runs are compared with it
     alarms: Json = None  # [{kind, family, target, rule, detail, urls}]
+    # Rows that lack this have no suspects listed, and put all of a family's records in doubt.
+    judged: datetime | None = None  # when the checks ran
+    dismissed: Json = None  # the families whose alarms a person has called false
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,4 +217,14 @@ class ApiCall(Row):
     cost: float = 0.0
 
 
-TABLES: tuple[type[Row], ...] = (Run, Attempt, Visit, Item, Health, Event, ModelCall, ApiCall)
+TABLES: tuple[type[Row], ...] = (
+    Run,
+    Attempt,
+    Visit,
+    Item,
+    Health,
+    Suspect,
+    Event,
+    ModelCall,
+    ApiCall,
+)

@@ -76,13 +76,7 @@ def write(sheet: Sheet, output: Path | None, format_name: str) -> None:
 
 
 def _trusted(entries: Entries) -> Entries:
-    """Drop suspect records, except in families that have no others."""
-    proven = {(e.origin.site, e.origin.family) for e in entries.values() if not e.origin.suspect}
-    return {
-        key: entry
-        for key, entry in entries.items()
-        if not (entry.origin.suspect and (entry.origin.site, entry.origin.family) in proven)
-    }
+    return {key: entry for key, entry in entries.items() if not entry.origin.suspect}
 
 
 def _end_of(ledger: Ledger, run: str, ended: list[Run]) -> datetime:

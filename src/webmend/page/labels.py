@@ -1,18 +1,22 @@
 """This module finds the words beside an element, and how likely they are to be its label."""
 
 import math
+import re
 from itertools import islice
 from typing import NamedTuple
 
 from lxml.html import HtmlElement
 
-from webmend.page.elements import lineage
-from webmend.page.outline import Outline, is_header
+from webmend.page.elements import has_at_most, lineage
+from webmend.page.outline import Outline
+from webmend.page.tables import column_head
+from webmend.page.text import tidy
 from webmend.page.words import LABEL_LENGTH, stems, tokens
 
 # This stands for the page's headline, so that "just after the headline" is a label like any other.
 HEADLINE = "<headline>"
 CLOSE = 40  # characters of other text in the block that an element shares with its label
+INLINE_LABEL = re.compile(r"([^\W\d][^\d:]{1,30}:)\s*\S")
 
 
 class NearbyText(NamedTuple):
@@ -22,7 +26,7 @@ class NearbyText(NamedTuple):
 
 def beside(element: HtmlElement, outline: Outline) -> tuple[NearbyText, NearbyText]:
     """Return the texts before and after an element."""
-    if (header := _column_header(element)) is not None:
+    if (header := _head_above(element, 2)) is not None:
         return NearbyText(outline.text(header), 1), NearbyText("", 0)
     start, end = outline.span(element)
     left, right = _apart(element, start - 1, outline), _apart(element, end, outline)
@@ -62,12 +66,37 @@ def _introduces(run: int, outline: Outline) -> bool:
     return bool(text) and (text.endswith(":") or outline.owners[run].tag in ("dt", "th", "label"))
 
 
-def _column_header(element: HtmlElement) -> HtmlElement | None:
-    for cell in (each for each in islice(lineage(element), 2) if each.tag == "td"):
-        table = next(cell.iterancestors("table"), cell)
-        top = next(table.iter("tr"), cell)
-        headers = top.findall("th") if is_header(top) else []
-        column = len(list(cell.itersiblings("*", preceding=True)))
-        if len(headers) > max(1, column):
-            return headers[column]
-    return None
+def stated_label(element: HtmlElement, *, inline: bool) -> str:
+    """Return an element's column head or its unmistakable label, in lower case and without colon.
+
+    Unlike `label_of`, this needs no outline of the page, so a crawl can ask it of every value.
+    With `inline`, the label may begin the element's own text, as in "Weight: 3 kg".
+    """
+    if (head := _head_above(element, 4)) is not None:
+        text = head.text_content()
+    elif inline and (found := INLINE_LABEL.match(tidy(element.text_content()[:200]))):
+        text = found[1]
+    else:
+        text = next(filter(None, map(_text_before, islice(lineage(element), 3))), "")
+    text = tidy(text[:200]).removesuffix(":").strip().casefold()
+    return text if len(text) <= LABEL_LENGTH and any(map(str.isalpha, text)) else ""
+
+
+def _head_above(element: HtmlElement, levels: int) -> HtmlElement | None:
+    cell = next((one for one in islice(lineage(element), levels) if one.tag == "td"), None)
+    return None if cell is None else column_head(cell)
+
+
+def _text_before(element: HtmlElement) -> str:
+    """Return the label before an element, a space if other text is there, or "" if nothing is."""
+    previous, parent = element.getprevious(), element.getparent()
+    if parent is None:
+        return ""
+    text, is_a_pair = (parent.text if previous is None else previous.tail) or "", len(parent) <= 2
+    if not text.strip(": \t\r\n\xa0") and previous is not None and isinstance(previous.tag, str):
+        is_small = has_at_most(previous, 3) and previous.tag not in ("a", "del", "s", "h1")
+        text = previous.text_content() + text if is_small else "-"
+        is_a_pair = is_small and (is_a_pair or previous.tag in ("dt", "th", "label"))
+    if not text.strip():
+        return ""
+    return text if is_a_pair or text.rstrip().endswith(":") else " "

@@ -116,13 +116,17 @@ class Amount:
 
 def has_money(text: str, *, bare: bool = False) -> bool:
     """Tell whether a figure has a currency beside it. With `bare`, two decimals are enough."""
+    return bool(sign_in(text) or (bare and re.search(r"\d[.,]\d\d(?![.,]?\d)", text)))
+
+
+def sign_in(text: str) -> str:
+    """Return the first currency sign or code that stands beside a figure, or an empty string."""
     text = tidy(text)
-    return any(
-        SIGN_BEFORE.search(text, max(0, figure.start() - 10), figure.start())
-        or SIGN_AFTER.match(text, figure.end())
-        or (bare and re.search(r"[.,]\d\d$", figure[0]))
-        for figure in FIGURE.finditer(text)
-    )
+    for figure in FIGURE.finditer(text):
+        leading = SIGN_BEFORE.search(text, max(0, figure.start() - 10), figure.start())
+        if found := leading or SIGN_AFTER.match(text, figure.end()):
+            return found[1] or ",-"
+    return ""
 
 
 def is_money(text: str) -> bool:

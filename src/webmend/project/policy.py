@@ -63,6 +63,9 @@ class Webhook(Model):
 
 class Retention(Model):
     history_days: float = Setting(90, gt=0, description="How long ledger rows are kept")
+    pending_megabytes: float = Setting(
+        2000, ge=0, description="For a site's pages that await a verdict"
+    )
     page_days: float = Setting(14, gt=0, description="How long pages that nothing needs are kept")
 
 

@@ -1,7 +1,7 @@
 """This module finds breaks from pages alone, including those that fail no check."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from webmend.extract import Extraction, Extractor
 from webmend.extract.results import FOLLOW, ROWS
@@ -18,7 +18,10 @@ BY_ADDRESS = re.compile(r"//a(\[(not\()?contains\(@href, '[^']*'\)\)?\])?/@href"
 
 
 def broken_targets(
-    current: Extractor, known_good: list[Example], pages: list[Page]
+    current: Extractor,
+    known_good: list[Example],
+    pages: list[Page],
+    is_wanted: Callable[[str], bool] = bool,
 ) -> dict[str, str]:
     """Return each field, link or `:rows` that seems broken, with the reason."""
     read = {page: current(page) for page in pages}
@@ -32,7 +35,7 @@ def broken_targets(
             expected = [
                 page for page, found in using.items() if _should_have(current, target, found)
             ]
-            if target in broken or not expected:
+            if target in broken or not (expected and is_wanted(target)):
                 continue
             reason = _lost(target, known_good, {page: using[page] for page in expected})
             if not (reason or BY_ADDRESS.fullmatch(str(selector))):

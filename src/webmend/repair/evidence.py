@@ -4,6 +4,7 @@ from datetime import datetime
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.extract import Extractor
+from webmend.history import baselines
 from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Run, Visit
@@ -13,7 +14,6 @@ from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.repair.gate.reading import Reading
 from webmend.repair.guards import marks_only_on
-from webmend.repair.health import baseline_before
 from webmend.repair.health.failures import FAILED_CHECKS
 from webmend.repair.known_good import known_good
 from webmend.repair.results import RepairEvidence
@@ -41,7 +41,12 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     known_urls = list(dict.fromkeys(example.page.url for example in examples))
 
     flagged = {url for alarm in case.alarms for url in alarm.urls}
-    visits = sorted(run_data.kept, key=lambda visit: visit.url not in known_urls)
+    stored = [
+        v
+        for v in run_data.visits.values()
+        if v.page or (v.url in flagged and run_data.store.has(v))
+    ]
+    visits = sorted(stored, key=lambda visit: visit.url not in known_urls)
     flagged |= {v.url for v in visits if v.stable_passed is False or v.canary_passed is False}
     broken = [visit for visit in visits if visit.url in flagged or visit.problems]
     failing = run_data.pages(_varied(broken)[:FAILING_PAGES])
@@ -68,8 +73,8 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
 
 def baseline_of(project: Project, case: Case) -> FamilyRunData | None:
     [run] = Ledger(project.state).rows(Run, "run = ?", case.runs[-1])
-    baseline = baseline_before(project, run, inclusive=True)
     family = Family(project, case.site, case.family)
+    baseline = baselines.baseline_of(family, run.started)
     return FamilyRunData(family, baseline.run) if baseline else None
 
 

@@ -1,10 +1,14 @@
 """This module reads from the ledger what one run collected for one family."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
+from webmend.crawl.paging import LINKS_FOUND
+from webmend.extract.fingerprints import ADVERT
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
@@ -14,6 +18,7 @@ from webmend.project import Family
 from webmend.project.schema import Schema
 
 EXAMPLE_URLS = 20
+ItemRow = dict[str, Any]
 BULKY_COLUMNS = ("frontier", "validators")  # They say nothing of health.
 
 
@@ -34,11 +39,47 @@ class FamilyRunData:
         return {visit.url: visit for visit in rows}
 
     @cached_property
-    def items(self) -> list[dict[str, Any]]:
-        """Return the `url` and `record` of each record that was read, delivered or not."""
-        sql = """SELECT url, record FROM items
+    def items(self) -> list[ItemRow]:
+        """Return each record that was read, delivered or not. Adverts are not among them."""
+        return [item for item in self._rows if not _is_advert(item)]
+
+    @property
+    def adverts(self) -> list[ItemRow]:
+        return list(filter(_is_advert, self._rows))
+
+    @cached_property
+    def _rows(self) -> list[ItemRow]:
+        sql = """SELECT url, attempt, position, version, state, record, doubts, layout_key,
+            fingerprints::VARCHAR AS fingerprints FROM items
             WHERE run = ? AND family = ? AND state != 'recovered' ORDER BY time, position"""
-        return Ledger(self.family.project.state).query(sql, self.run, self.family.name)
+        rows = Ledger(self.family.project.state).query(sql, self.run, self.family.name)
+        parse = cache(json.loads)  # Most records have the same few fingerprints.
+        for row in rows:
+            row["fingerprints"] = parse(row["fingerprints"] or "{}")
+        return rows
+
+    @cached_property
+    def links_found(self) -> dict[str, list[str]]:
+        """Give the valid pages that the run first came upon through each of the family's pages."""
+        found = defaultdict(list)
+        for row in Ledger(self.family.project.state).query(LINKS_FOUND, self.run, self.family.name):
+            found[row["parent"]].append(row["url"])
+        return dict(found)
+
+    def has_rows(self, url: str) -> bool:
+        """Tell whether a page is a listing, which it may be with only one row."""
+        visit = self.visits.get(url)
+        return bool(visit and (visit.rows > 1 or (visit.version, visit.layout) in self._listings))
+
+    @cached_property
+    def _listings(self) -> set[tuple[int, int | None]]:
+        track, used = self.family.selectors, {visit.version for visit in self.visits.values()}
+        layouts = {version: track.load(version).layouts for version in used & {*track.versions()}}
+        return {(v, i) for v in layouts for i, layout in enumerate(layouts[v]) if layout.rows}
+
+    @cached_property
+    def store(self) -> PageStore:
+        return PageStore(self.family.project.state)
 
     @cached_property
     def version(self) -> int:
@@ -51,7 +92,7 @@ class FamilyRunData:
         return [visit for visit in self.visits.values() if visit.page]
 
     def page(self, visit: Visit) -> Page | None:
-        return PageStore(self.family.project.state).page_of(visit)
+        return self.store.page_of(visit)
 
     def pages(self, visits: Iterable[Visit]) -> list[Page]:
         return [page for visit in visits if (page := self.page(visit))]
@@ -61,7 +102,7 @@ class FamilyRunData:
 
     def alarm(self, target: str, rule: str, detail: str, urls: Iterable[str] = ()) -> Alarm:
         """Make an alarm whose example URLs start with kept pages, since a repair can use those."""
-        kept = {visit.url for visit in self.kept}
+        kept = {url for url, visit in self.visits.items() if self.store.has(visit)}
         examples = sorted(dict.fromkeys(urls), key=lambda url: url not in kept)[:EXAMPLE_URLS]
         return Alarm(
             family=self.family.name,
@@ -71,3 +112,7 @@ class FamilyRunData:
             urls=examples,
             version=self.version,
         )
+
+
+def _is_advert(item: ItemRow) -> bool:
+    return bool(item["doubts"]) and item["doubts"][0]["rule"] == ADVERT

@@ -9,7 +9,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.tables import Event, Run
 from webmend.project import Family, Project
-from webmend.repair.health import accept
+from webmend.repair.health import accept, alarms_of, judge
 from webmend.review.drafts import CaseFiles, Draft, NoChange
 from webmend.review.markdown import document, prose
 from webmend.review.repository import ConflictError, Repository
@@ -124,10 +124,15 @@ def reject(project: Project, case_id: str, *, by: str | None = None, why: str = 
 
 
 def dismiss(project: Project, case_id: str, *, by: str | None = None, why: str = "") -> Case:
-    """End a case whose alarm was false. Its last run becomes the baseline if it was complete."""
+    """End a case whose alarm was false, and release the records of every run that raised it."""
     case = reject(project, case_id, by=by, why=why)
-    for run in Ledger(project.state).rows(Run, "run = ?", case.runs[-1] if case.runs else ""):
-        accept(project, run, case.family)
+    # A crawl may have raised the same alarms again since the case was last brought up to date.
+    since = """site = ? AND state != 'running'
+        AND started >= (SELECT min(started) FROM runs WHERE run IN ?::VARCHAR[])"""
+    for run in Ledger(project.state).rows(Run, since, case.site, case.runs):
+        raised = {a.target for a in alarms_of(judge(project, run)) if a.family == case.family}
+        if run.run in case.runs[-1:] or (raised and raised <= set(case.targets)):
+            accept(project, run, case.family)
     return Cases(project.state).move(case, "resolved", f"dismissed: {why or 'no break'}", actor=by)
 
 

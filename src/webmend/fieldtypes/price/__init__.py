@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 from statistics import median
 from typing import Any
 
@@ -17,7 +18,8 @@ from webmend.fieldtypes.price.reading import read_price
 from webmend.fieldtypes.price.roles import CURRENT, USUAL, Role, roles_named
 from webmend.fieldtypes.values import Context, Typed
 from webmend.page import Node, Page
-from webmend.page.money import PRICE_WORDS, is_money
+from webmend.page.elements import has_at_most, lineage
+from webmend.page.money import PRICE_WORDS, SIGN, SIGNS, is_money, sign_in
 from webmend.page.outline import outline_of
 
 SPLIT_PRICE = re.compile(r"\D{0,4}\d[\d.,]* (?:[.,] ?)?\d\d\D{0,4}")
@@ -71,6 +73,15 @@ class PriceType(DecimalType):
         self, new: Sequence[Sample], old: Sequence[Sample]
     ) -> Iterator[tuple[Sample, str]]:
         return ((sample, reason) for sample in new if (reason := objection(sample, new, old)))
+
+    def unit(self, node: Node, beside: str, context: Context) -> str:
+        """A price's unit is its currency. Its sign may stand just outside the element."""
+        blocks = () if node.element is None or node.data is not None else lineage(node.element)
+        small = (block.text_content() for block in islice(blocks, 2) if has_at_most(block, 6))
+        sign = sign_in(node.text or "") or next(filter(None, map(sign_in, small)), "")
+        if not sign and (found := re.search(SIGN, beside) or re.search(SIGN, beside.upper())):
+            sign = found[0]
+        return "/".join(SIGNS.get(sign, ()))
 
     def is_shown(self, stored: Any, page: Page) -> bool:
         digits = r"\W?".join(filter(str.isdigit, str(stored).removesuffix(".00")))

@@ -45,6 +45,11 @@ OBSERVATIONS = """
             WHEN state = 'quarantined' THEN 'quarantined'
             WHEN version IN $1::BIGINT[] THEN 'suspect'
             WHEN state = 'delivered' AND run IN (SELECT unnest($2::VARCHAR[])) THEN 'suspect'
+            WHEN state = 'delivered' AND (attempt, position) IN (
+                SELECT (attempt, position) FROM suspects
+                WHERE site = $4 AND family = $5 AND time IN (SELECT unnest($8::TIMESTAMPTZ[]))
+                    AND (rule = 'advert' OR run NOT IN (SELECT unnest($9::VARCHAR[])))
+            ) THEN 'suspect'
             ELSE 'good' END AS trust,
             json_extract_string(record, $3::VARCHAR[]) AS parts
         FROM items
@@ -88,12 +93,13 @@ class Runs:
                 self._hiding.add(row["run"])
 
     def doubted(self, family: str) -> list[str]:
-        """Return the runs whose values are under an alarm. Lost pages and links do not count."""
+        """Return the runs with an alarm on values, among those whose verdicts list no suspects."""
         return [
             run
             for run, health in self.verdicts.items()
             for alarm in health.alarms or ()
             if alarm["family"] == family
+            and not health.judged
             and alarm["kind"] == "selectors"
             and not alarm["target"].startswith(FOLLOW)
         ]
@@ -167,7 +173,11 @@ def _observations(
     names = key.names or ["_meta"]  # No record holds `_meta`, so every key is incomplete.
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
     facts = (list(withdrawn), runs.doubted(family), pointers, runs.site, family, runs.moment)
-    return [Observation(**row) for row in runs.ledger.query(OBSERVATIONS, *facts, list(runs.ended))]
+    verdicts = runs.verdicts.values()
+    judged = [health.judged for health in verdicts if health.judged]
+    released = [health.run for health in verdicts if family in (health.dismissed or ())]
+    rows = runs.ledger.query(OBSERVATIONS, *facts, list(runs.ended), judged, released)
+    return [Observation(**row) for row in rows]
 
 
 def _entry(runs: Runs, family: str, observations: list[Observation]) -> Entry | None:

@@ -80,7 +80,13 @@ def _other_links(target: str, reading: Reading, recorded: list[list[str]]) -> It
     most = max(map(len, recorded))
     shapes = {_shape(url) for urls in recorded for url in urls}
     odd = [url for url in found if _shape(url) not in shapes]
-    if most <= 2 and len(found) >= GROWTH * most:
+    known = reading.known
+    had_none = known and known.links.get(target.removeprefix(FOLLOW)) == []
+    if known and had_none and (passed := sorted(_every_link(known.page).intersection(found))):
+        # On a list's last page, such a link is the one to the previous page.
+        detail = f"follows {passed[0]}, which this page had before and which was not followed"
+        yield reading.finding(target, "regression", detail)
+    elif most <= 2 and len(found) >= GROWTH * most:
         detail = f"finds {len(found)} links, where known-good pages have at most {most}"
         yield reading.finding(target, "semantics", detail)
     # If the page has none of the old kind left, the site's URLs changed with its design.

@@ -4,27 +4,30 @@ from collections import Counter
 from collections.abc import Iterator
 
 from webmend.extract.results import CALLBACK, FOLLOW, ROWS
+from webmend.history.baselines import baseline_of
 from webmend.history.cases import Alarm
 from webmend.history.tables import Run, Visit
 from webmend.project import Project
 from webmend.project.policy import Thresholds
-from webmend.repair.health.coverage import has_shrunk
+from webmend.repair.health.comparison import paired
 from webmend.repair.health.shifts import value_shifts
 from webmend.repair.watched.changes import Changes, is_many, lost_fields
 from webmend.repair.watched.opinion import misread_fields, moved_fields
 from webmend.repair.watched.output import CallbackOutput, watched_families
 
 
-def watched_alarms(project: Project, run: Run, baseline: Run | None) -> Iterator[Alarm]:
+def watched_alarms(project: Project, run: Run) -> Iterator[Alarm]:
     limits = project.policy().thresholds
-    shrunk = has_shrunk(run, baseline, limits)
     for family in watched_families(project, run):
+        baseline = baseline_of(family, run.started, run.run)
+        least = (1 - limits.lost_share) * baseline.pages if baseline else 0
+        shrunk = run.state == "complete" and run.pages < least
         before = CallbackOutput(family, baseline.run if baseline else "")
         changes = Changes(CallbackOutput(family, run.run, before), before)
         alarms = [*_without_items(changes, limits), *_lost_links(changes, limits, shrunk=shrunk)]
         alarms += lost_fields(changes, limits)
         # Missing values are judged above, where a sale or sold-out products can excuse them.
-        shifts = value_shifts(changes.now, before, limits)
+        shifts = value_shifts(changes.now, before, paired(before, changes.now), limits)
         alarms += [a for a in shifts if a.target in changes.fields and a.rule != "fill_dropped"]
         yield from alarms
         yield from misread_fields(changes, settled={alarm.target for alarm in alarms})

@@ -18,7 +18,9 @@ ENDINGS = """
         SELECT family, url, arg_max(outcome, time) AS outcome, arg_max(reason, time) AS reason,
                arg_max(strategy, time) AS strategy,
                bool_or(outcome = 'valid') AS valid, bool_or(final) AS final
-        FROM attempts WHERE run = ? AND url NOT LIKE '%/robots.txt' GROUP BY ALL
+        FROM attempts WHERE run = ? AND url NOT LIKE '%/robots.txt' AND (run, url) NOT IN (
+            SELECT (run, detail ->> 'url') FROM events WHERE kind = 'paging_probed'
+        ) GROUP BY ALL
     )
     SELECT family, CASE WHEN valid THEN 'valid' ELSE outcome END AS outcome, count(*) AS pages,
            mode(reason) AS reason, max(strategy) AS strategy, min(url, ?) AS urls

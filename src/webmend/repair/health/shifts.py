@@ -1,30 +1,33 @@
-"""These checks find values that pass on their own page, but differ oddly from the baseline."""
+"""These checks find values that have lost their meaning, by what the same records held before."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
+from webmend.extract import Record
+from webmend.extract.values import read
+from webmend.fieldtypes.checks import doubts
 from webmend.history.cases import Alarm
-from webmend.page import Node
+from webmend.page import Node, Page
+from webmend.page.embedded import documents_of, leaves
 from webmend.page.text import text_of
+from webmend.page.words import phrase
 from webmend.project.policy import Thresholds
 from webmend.project.schema import Field, Schema
+from webmend.repair.health.comparison import Comparison, RecordPair
 from webmend.repair.run_data import FamilyRunData
 
-SAMPLED_PAGES = 5
-
-
-@dataclass(frozen=True)
-class RecordPair:
-    url: str
-    before: dict[str, Any]
-    after: dict[str, Any]
+VALUES_SHIFTED = "values_shifted"
+INSPECTED = 8  # This many changed records are looked up on their pages.
 
 
 def value_shifts(
-    now: FamilyRunData, baseline: FamilyRunData, limits: Thresholds
+    now: FamilyRunData, before: FamilyRunData, pairs: list[RecordPair], limits: Thresholds
 ) -> Iterator[Alarm]:
-    pairs = _pairs(baseline, now)
+    # A reviewed version may read other values on purpose.
+    is_same_version = now.version == before.version
+    if is_same_version:
+        yield from _traded(now, pairs, limits)
     for name, field in now.schema.fields.items():
         filled = [
             p
@@ -33,38 +36,126 @@ def value_shifts(
         ]
         if len(filled) >= limits.min_records:
             yield from _lost(now, name, filled, limits)
-        # A reviewed version may read other values on purpose.
-        if now.version == baseline.version:
-            both = [pair for pair in filled if pair.after.get(name) is not None]
-            if len(both) >= limits.min_records:
-                yield from _moved(now, name, field, both, limits)
-        yield from _one_value(now, baseline, name, field, limits)
+            yield from _one_value(now, name, field, filled, limits)
+        changed = _changed(name, filled)
+        if is_same_version and not field.many and _is_widespread(changed, filled, limits):
+            urls, share = [p.url for p in changed], f"{len(changed)} of {len(filled)} records"
+            if how := field.kind.shift([(p.before[name], p.after[name]) for p in changed]):
+                yield now.alarm(name, VALUES_SHIFTED, f"{share} changed {how}", urls)
+            elif field.kind.is_text and _former_text_still_shows(now, name, changed):
+                detail = f"{share} changed, though their former values are still on their pages"
+                yield now.alarm(name, VALUES_SHIFTED, detail, urls)
 
 
-def _pairs(baseline: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
-    """Match a page's only record by its URL, and a row by its key or else by its position."""
+def displaced_values(comparison: Comparison) -> Iterator[Alarm]:
+    """Find fields that changed while their former values moved to a new key or another column."""
+    now, limits = comparison.now, comparison.limits
+    if now.version != comparison.before.version:
+        return
+    for name, field in now.schema.fields.items():
+        changed = _changed(name, comparison.pairs)
+        moved = [pair for pair in changed if "place" in comparison.novelties(pair.item, name)]
+        if field.many or not (
+            comparison.is_many(p.url for p in moved)
+            or _is_widespread(changed, comparison.pairs, limits)
+        ):
+            continue
+        sample = [p for p in moved or changed if p.item["version"] == now.version][:INSPECTED]
+        visits = (
+            now.visits[url] for url in dict.fromkeys(p.url for p in sample) if url in now.visits
+        )
+        pages = {page.url: (page, read.records) for page, read in comparison.read(visits)}
+        places = [
+            _new_place(comparison, page, records[pair.item["position"]], name, pair.before[name])
+            for pair in sample
+            for page, records in [pages.get(pair.url, (None, []))]
+            if page and pair.item["position"] < len(records)
+        ]
+        # One value may stand there by chance, as a small number does. Most, in one place, do not.
+        place = max(filter(None, places), key=places.count, default="")
+        if place and places.count(place) > max(len(places) / 2, len(now.items) > 1):
+            detail = f"{len(changed)} records changed, and their former values now stand {place}"
+            yield now.alarm(name, VALUES_SHIFTED, detail, (pair.url for pair in moved or changed))
 
-    def identified(run_data: FamilyRunData) -> dict[object, dict[str, Any]]:
-        found: dict[object, dict[str, Any]] = {}
-        places: dict[str, int] = {}
-        for item in run_data.items:
-            url, key = item["url"], now.schema.key
-            places[url] = places.get(url, -1) + 1
-            is_row = url in run_data.visits and run_data.visits[url].records > 1
-            by_key = tuple(str(item["record"].get(name)) for name in key)
-            found[by_key if is_row and key else (url, places[url])] = item
-        return found
 
-    before = identified(baseline)
+def _new_place(comparison: Comparison, page: Page, record: Record, name: str, former: Any) -> str:
+    """Say where a record now shows a field's former value, unless it shows it as a former one."""
+    field, locale = comparison.now.schema.fields[name], comparison.extractor.locale
+    row, own = record.row, record.values[name].nodes[:1]
+
+    def holds(node: Node) -> bool:
+        return field.kind.same(read([node], field, page, locale).value, former)
+
+    if own and own[0].data is not None:
+        known = {
+            _keys(path)[-2:]
+            for p, _ in comparison.former_pages
+            for d in documents_of(p)
+            for path, _ in leaves(d.data)
+        }
+        known |= {keys[-1:] for keys in known}
+        documents = [row.data] if row else [document.data for document in documents_of(page)]
+        for keys, value in ((_keys(path), v) for data in documents for path, v in leaves(data)):
+            is_new = (
+                keys
+                and keys[-2:] not in known
+                and field.kind.currentness(phrase(" ".join(keys))) >= 0
+            )
+            if is_new and holds(Node(None, str(value), data=value)):
+                return f"under the new key {'.'.join(keys)}"
+    elif row and row.element is not None and row.element.tag == "tr":
+        others = [node.element for n, v in record.values.items() if n != name for node in v.nodes]
+        for column, cell in enumerate(row.element.iterchildren("td"), 1):
+            is_unread = not any(element in others for element in cell.iter())
+            if (
+                is_unread
+                and holds(Node(cell))
+                and not doubts(read([Node(cell)], field, page, locale), field, page, row=row)
+            ):
+                return f"in column {column}"
+    return ""
+
+
+def _keys(path: Sequence[str | int]) -> tuple[str, ...]:
+    return tuple(step for step in path if isinstance(step, str))
+
+
+def _changed(name: str, pairs: list[RecordPair]) -> list[RecordPair]:
     return [
-        RecordPair(item["url"], before[identity]["record"], item["record"])
-        for identity, item in identified(now).items()
-        if identity in before
+        p
+        for p in pairs
+        if None not in (both := (p.before.get(name), p.after.get(name))) and both[0] != both[1]
     ]
 
 
+def _is_widespread(changed: list[RecordPair], pairs: list[RecordPair], limits: Thresholds) -> bool:
+    return len(pairs) >= limits.min_records and len(changed) > limits.changed_share * len(pairs)
+
+
+def _traded(now: FamilyRunData, pairs: list[RecordPair], limits: Thresholds) -> Iterator[Alarm]:
+    """Find two fields that each hold what the other held, such as latitude and longitude."""
+    changed = [pair for pair in pairs if pair.before != pair.after]
+    for a, b in combinations(now.schema.fields, 2):
+        either = _changed(a, changed)
+        traded = [
+            p
+            for p in either
+            if (str(p.after[a]), str(p.after.get(b))) == (str(p.before.get(b)), str(p.before[a]))
+        ]
+        # Two small counts trade by chance, as those of open and closed issues do.
+        is_telling = all(len(str(p.after[a])) > 3 for p in traded) or 2 * len(traded) > len(either)
+        if is_telling and len(traded) >= max(
+            min(2, len(pairs)), min(limits.failing_share * len(pairs), limits.failing_count), 1
+        ):
+            for name, other in ((a, b), (b, a)):
+                detail = (
+                    f"{len(traded)} of {len(pairs)} records have traded this value with {other}"
+                )
+                yield now.alarm(name, VALUES_SHIFTED, detail, (pair.url for pair in traded))
+
+
 def _excused(schema: Schema, field: Field, pair: RecordPair) -> bool:
-    """Tell whether the schema lets the record lose this field, as a sold-out one its price."""
+    """A product that has sold out may lose its price, and whatever else the schema allows."""
     if not isinstance(field.required, bool):
         return not field.required_in(pair.after)
     return schema.is_excused(pair.after) and not schema.is_excused(pair.before)
@@ -77,54 +168,59 @@ def _lost(
         value = record.get(name)
         return len(value) if isinstance(value, list) else int(value is not None)
 
-    reduced = [pair for pair in pairs if size(pair.after) * 2 <= size(pair.before)]
-    if len(reduced) > limits.lost_share * len(pairs):
-        detail = f"{len(reduced)} of {len(pairs)} records have lost what they had in the baseline"
-        yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in reduced))
+    poorer = [
+        p
+        for p in pairs
+        if size(p.after) * 2 <= size(p.before)
+        and not has_moved_to_its_twin(now.schema, name, p.before, p.after)
+    ]
+    if len(poorer) > limits.lost_share * len(pairs):
+        detail = f"{len(poorer)} of {len(pairs)} records have lost what they had in the baseline"
+        yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in poorer))
 
 
-def _moved(
-    now: FamilyRunData, name: str, field: Field, pairs: list[RecordPair], limits: Thresholds
-) -> Iterator[Alarm]:
-    changed = [pair for pair in pairs if pair.before[name] != pair.after[name]]
-    if field.many or len(changed) <= limits.changed_share * len(pairs):
-        return
-    urls = [pair.url for pair in changed]
-    share = f"{len(changed)} of {len(pairs)} records"
-    if how := field.kind.shift([(pair.before[name], pair.after[name]) for pair in changed]):
-        yield now.alarm(name, "values_shifted", f"{share} changed {how}", urls)
-    elif field.kind.is_text and _former_text_still_shows(now, name, changed):
-        detail = f"{share} changed, though their former values are still on their pages"
-        yield now.alarm(name, "values_shifted", detail, urls)
+def has_moved_to_its_twin(
+    schema: Schema, name: str, before: dict[str, Any], after: dict[str, Any]
+) -> bool:
+    """Tell whether another field now has this one's value, as the price does after a sale."""
+    kind = schema.fields[name].kind
+    twins = [
+        n for n, f in schema.fields.items() if n != name and f.kind is kind and kind.has_lookalikes
+    ]
+    return any(
+        after.get(n) not in (None, before.get(n)) and kind.same(after[n], before.get(name))
+        for n in twins
+    )
 
 
 def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
-    """Tell whether the old values are still on their pages, which means the selector moved."""
+    """If it does, the site has not changed the value: the selector has moved to another node."""
     alone = [
-        p for p in pairs if (visit := now.visits.get(p.url)) and visit.records == 1 and visit.page
+        p
+        for p in pairs
+        if p.url in now.visits and not now.has_rows(p.url) and now.store.has(now.visits[p.url])
     ]
     shown = [
         str(pair.before[name]) not in str(pair.after[name])
         and str(pair.before[name]) in text_of(Node(page.root))
-        for pair in alone[:SAMPLED_PAGES]
-        if (page := now.page(now.visits[pair.url]))
+        for pair in alone[:INSPECTED]
+        if (page := now.page(now.visits[pair.url])) and page.json is None
     ]
     return sum(shown) * 2 > len(shown)
 
 
 def _one_value(
-    now: FamilyRunData, baseline: FamilyRunData, name: str, field: Field, limits: Thresholds
+    now: FamilyRunData, name: str, field: Field, pairs: list[RecordPair], limits: Thresholds
 ) -> Iterator[Alarm]:
-    if field.kind.has_few_values:
-        return
-    filled = [item for item in now.items if item["record"].get(name) is not None]
-    values = {str(item["record"][name]) for item in filled}
-    if len(filled) < limits.min_records or len(values) > 1:
-        return
-    urls = {item["url"] for item in filled}
-    known = [item for item in baseline.items if item["url"] in urls] or baseline.items
-    former = {str(item["record"].get(name)) for item in known}
-    if len(former) >= limits.min_records:
-        [value] = values
-        detail = f"all {len(filled)} records give {value:.60}; there were {len(former)} values"
-        yield now.alarm(name, "one_value", detail, (item["url"] for item in filled))
+    filled = [pair for pair in pairs if pair.after.get(name) is not None]
+    former, values = (
+        {str(record[name]) for record in records}
+        for records in ([p.before for p in filled], [p.after for p in filled])
+    )
+    if (
+        len(values) == 1
+        and len(former) >= max(2, limits.min_records)
+        and not field.kind.has_few_values
+    ):
+        detail = f"all {len(filled)} records give {values.pop():.60}; they had {len(former)} values"
+        yield now.alarm(name, "one_value", detail, (pair.url for pair in filled))

@@ -1,50 +1,66 @@
-"""This module decides each run's alarms, and whether the run may serve as a baseline."""
+"""Each run gets one verdict: its alarms, its suspect records, and whether it is a baseline."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from webmend.extract import Extractor
+from webmend.extract.fingerprints import ADVERT
+from webmend.extract.results import FOLLOW
+from webmend.history.baselines import baseline_of
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Event, Health, Run
-from webmend.learn.tasks import Example
-from webmend.project import Project
-from webmend.repair.drift import broken_targets
+from webmend.history.pages import PageStore
+from webmend.history.tables import Event, Health, Run, Suspect, now
+from webmend.project import Family, Project
 from webmend.repair.health.callbacks import watched_alarms
-from webmend.repair.health.coverage import diverted_links, has_shrunk, lost_links_and_rows
-from webmend.repair.health.doubts import doubted_prices
-from webmend.repair.health.failures import failed_checks
+from webmend.repair.health.comparison import Comparison
+from webmend.repair.health.drift import doubted_values, drifted_fields
+from webmend.repair.health.failures import changed_fingerprints, failed_checks
+from webmend.repair.health.links import Coverage
 from webmend.repair.health.retrieval import unretrieved
-from webmend.repair.health.shifts import value_shifts
-from webmend.repair.known_good import known_good
+from webmend.repair.health.rows import lost_rows
+from webmend.repair.health.shifts import displaced_values, value_shifts
+from webmend.repair.health.suspects import suspect, suspects
 from webmend.repair.run_data import FamilyRunData
 
-DRIFT_PAGES = 6
 ENDED = "site = ? AND mode = 'crawl' AND state != 'running'"
+UNJUDGED = f"{ENDED} AND state = 'complete' AND started < ? AND run NOT IN (SELECT run FROM health)"
 
 
 def judge(project: Project, run: Run) -> Health:
-    """Return a run's health. It is judged only once, so it does not change with the files."""
+    """Return the run's verdict. A run is judged once, so that does not change with the files."""
     ledger = Ledger(project.state)
     if judged := ledger.rows(Health, "run = ? AND time >= ?", run.run, run.time):
         return judged[0]
-    first: dict[tuple[str, str], Alarm] = {}
-    for alarm in _alarms(project, run):
-        first.setdefault((alarm.family, alarm.target), alarm)
-    healthy = not first and run.pages > 0 and run.state not in ("unreachable", "failed")
+    # `scrapy crawl` leaves its runs unjudged, and one of them may be this run's baseline.
+    for earlier in ledger.rows(Run, UNJUDGED, run.site, run.started):
+        judge(project, earlier)
+    limits = project.policy().thresholds
+    families = [
+        Comparison(run, FamilyRunData(f, run.run), baseline_of(f, run.started, run.run), limits)
+        for f in project.families()
+        if f.site == run.site and f.selectors.versions()
+    ]
+    raised = _alarms(project, run, families)
+    judged_at = now()
+    held = [replace(one, time=judged_at) for one in _suspects(project, run, families, raised)]
+    alarms = list({(a.family, a.target): a for a in reversed(raised)}.values())[::-1]
+    healthy = not alarms and run.pages > 0 and run.state not in ("unreachable", "failed")
     health = Health(
         run=run.run,
         site=run.site,
         healthy=healthy,
         baseline=healthy and run.state == "complete" and run.mode == "crawl",
-        alarms=[alarm.model_dump() for alarm in first.values()],
+        alarms=[alarm.model_dump() for alarm in alarms],
+        judged=judged_at,
     )
     events = [
         Event(
             kind="alarm", reason=a.rule, site=run.site, family=a.family, run=run.run, detail=str(a)
         )
-        for a in first.values()
+        for a in alarms
     ]
-    ledger.add(health, *events)
+    _settle_pages(project, run, families, alarms, held)
+    ledger.add(*held, health, *events)
     return health
 
 
@@ -56,63 +72,62 @@ def latest_run(project: Project, site: str) -> Run | None:
     return next(reversed(Ledger(project.state).rows(Run, ENDED, site)), None)
 
 
-def baseline_before(project: Project, run: Run, *, inclusive: bool = False) -> Run | None:
-    """Return the latest complete and healthy crawl, judging any that `scrapy crawl` made."""
-    ledger = Ledger(project.state)
-    where = f"{ENDED} AND state = 'complete' AND started {'<=' if inclusive else '<'} ?"
-    verdicts = {health.run: health for health in ledger.rows(Health, "site = ?", run.site)}
-    baseline = None
-    for earlier in ledger.rows(Run, where, run.site, run.started):  # Oldest first avoids recursion.
-        if (verdicts.get(earlier.run) or judge(project, earlier)).baseline:
-            baseline = earlier
-    return baseline
-
-
 def accept(project: Project, run: Run, family: str) -> None:
-    """Clear one family's alarms on a person's word that the site really is like this now."""
-    others = [a.model_dump() for a in alarms_of(judge(project, run)) if a.family != family]
-    baseline = not others and run.state == "complete"
+    """Clear a family's alarms and release its records, on a person's word that the site is so now.
+
+    A complete run becomes the family's baseline at once, whatever alarms other families have.
+    """
+    health = judge(project, run)
+    others = [alarm.model_dump() for alarm in alarms_of(health) if alarm.family != family]
     Ledger(project.state).add(
-        Health(run=run.run, site=run.site, healthy=not others, baseline=baseline, alarms=others)
+        replace(
+            health,
+            time=now(),
+            healthy=not others,
+            baseline=not others and run.state == "complete",
+            alarms=others,
+            dismissed=[*(health.dismissed or ()), family],
+        )
     )
 
 
-def _alarms(project: Project, run: Run) -> Iterator[Alarm]:
-    limits = project.policy().thresholds
-    yield from unretrieved(project, run, limits)
-    baseline = baseline_before(project, run)
-    yield from watched_alarms(project, run, baseline)
-    reached: set[str] = set()
-    if run.mode == "crawl" and has_shrunk(run, baseline, limits):
-        sql = "SELECT DISTINCT url FROM attempts WHERE run = ?"
-        reached = {row["url"] for row in Ledger(project.state).query(sql, run.run)}
-    for family in project.families():
-        now = FamilyRunData(family, run.run)
-        if family.site != run.site or not family.selectors.versions() or not now.visits:
-            continue
-        before = FamilyRunData(family, baseline.run) if baseline else None
-        failures = list(failed_checks(now, limits))
-        yield from failures
-        if before:
-            yield from value_shifts(now, before, limits)
-            yield from lost_links_and_rows(now, before, limits)
-        if before and reached:
-            yield from diverted_links(now, before, reached)
-        examples = known_good(family, before)
-        yield from doubted_prices(now, examples)
-        yield from _drift(now, examples, failing=bool(failures))
+def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alarm]:
+    alarms = [
+        *unretrieved(project, run, project.policy().thresholds),
+        *watched_alarms(project, run),
+    ]
+    for family in (family for family in families if family.now.visits):
+        own = [*failed_checks(family), *changed_fingerprints(family)]
+        is_failing = bool(own)
+        own += value_shifts(family.now, family.before, family.pairs, family.limits)
+        own += [*displaced_values(family), *lost_rows(family), *doubted_values(family)]
+        alarms += [*own, *drifted_fields(family, failing=is_failing)]
+    if run.state == "complete" and run.mode == "crawl" and run.site in project.site_names():
+        site = project.site(run.site)
+        coverage = Coverage(site, [one for one in families if one.now.family.name in site.families])
+        alarms += coverage.alarms()
+        alarms += [] if alarms else coverage.unreached_families()
+    return alarms
 
 
-def _drift(now: FamilyRunData, examples: list[Example], *, failing: bool) -> Iterator[Alarm]:
-    """Compare a few kept pages with known-good ones, node by node."""
-    urls = {example.page.url for example in examples}
-    # A few failing pages are below the threshold, and a canary's pages are judged separately.
-    sample = [v for v in now.kept if v.version == now.version and (failing or not v.problems)]
-    pages = now.pages(sorted(sample, key=lambda visit: visit.url not in urls)[:DRIFT_PAGES])
-    if not (examples and pages):
-        return
-    shown = [page.url for page in pages]
-    examples = sorted(examples, key=lambda example: example.page.url not in shown)[:DRIFT_PAGES]
-    extractor = Extractor.of(now.family, now.version)
-    for target, reason in broken_targets(extractor, examples, pages).items():
-        yield now.alarm(target, "drift", reason, shown)
+def _suspects(
+    project: Project, run: Run, families: list[Comparison], alarms: list[Alarm]
+) -> Iterator[Suspect]:
+    for family in families:
+        yield from suspects(family, [a for a in alarms if a.family == family.now.family.name])
+    # A Python callback's values have no fingerprints, so an alarm puts all of them in doubt.
+    on_values = (a for a in alarms if a.kind == "selectors" and not a.target.startswith(FOLLOW))
+    for name, rule in {alarm.family: alarm.rule for alarm in on_values}.items():
+        if (data := FamilyRunData(Family(project, run.site, name), run.run)).family.is_watched:
+            yield from (suspect(data, item, rule) for item in data.items)
+
+
+def _settle_pages(
+    project: Project, run: Run, families: list[Comparison], alarms: list[Alarm], held: list[Suspect]
+) -> None:
+    """Keep all the pages of a family with an alarm, and elsewhere those with a suspect record."""
+    alarmed = {alarm.family for alarm in alarms if alarm.kind == "selectors"}
+    attempts = {one.attempt for one in held if one.rule != ADVERT}
+    visits = (visit for family in families for visit in family.now.visits.values())
+    needed = [visit for visit in visits if visit.family in alarmed or visit.attempt in attempts]
+    PageStore(project.state).settle(run.site, run.run, needed, is_over=run.state == "complete")

@@ -75,9 +75,9 @@ class CallbackOutput(FamilyRunData):
     @cached_property
     def items(self) -> list[dict[str, Any]]:
         return [
-            {"url": url, "record": record}
+            {"url": url, "position": position, "record": record}
             for url, records in self.records.items()
-            for record in records
+            for position, record in enumerate(records)
         ]
 
     @cached_property

@@ -1,0 +1,163 @@
+"""A fingerprint says where a value stood and how it was written, and is stored beside it.
+
+A site that only has new records gives the fingerprints that it always gave. One that is new is
+evidence that the page has changed, and sometimes proves that the value has lost its meaning.
+"""
+
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from webmend.extract.extractor import Extractor
+from webmend.extract.results import Extraction, Record
+from webmend.extract.select import json_items
+from webmend.extract.values import read
+from webmend.fieldtypes import Context
+from webmend.fieldtypes.checks import Subject, fault
+from webmend.page import Node, Page
+from webmend.page.elements import lineage
+from webmend.page.labels import stated_label
+from webmend.project.schema import Field
+from webmend.project.selectors import Layout, Selector
+
+LABEL_CHANGED, UNIT_CHANGED, ADVERT = "label_changed", "unit_changed", "advert"
+USUAL_SHARE = 0.2  # A label that fewer of a field's values have is only some neighbour's text.
+LAST_KEY = re.compile(r"""(.*?)(?:(?:^|\.)(?:\w+|"[^"]*")|\[-?\d+\])""")
+NAME_KEYS, UNIT_KEYS = ("label", "name", "key"), ("unit", "units", "currency", "currencyCode")
+
+
+class Fingerprint(NamedTuple):
+    place: str = ""  # the element and its parent, or a digest of the neighbouring keys in JSON
+    label: str = ""  # its label, or its column's head
+    unit: str = ""  # its unit, its currency, or the order of a date's figures
+    form: str = ""  # for text, roughly how long it is and how much of it is digits
+
+
+def layout_key(layout: Layout) -> str:
+    """Return a digest of a layout's selectors. Only their own earlier fingerprints compare."""
+    return f"{zlib.crc32(layout.model_dump_json(include={'rows', 'fields'}).encode()):08x}"
+
+
+def fingerprints(
+    extractor: Extractor, page: Page, extraction: Extraction
+) -> list[dict[str, Fingerprint]]:
+    """Return the fingerprints of each record, by field."""
+    layout = extractor.selectors.layouts[extraction.layout or 0]
+    fields = [(n, f) for n, f in extractor.schema.fields.items() if n in layout.fields]
+    contexts = {name: Context(page, extractor.locale, None, f.meaning) for name, f in fields}
+    return [
+        {n: _fingerprint(record, n, f, layout.fields[n], contexts[n]) for n, f in fields}
+        for record in extraction.records
+    ]
+
+
+def _fingerprint(
+    record: Record, name: str, field: Field, selector: Selector, context: Context
+) -> Fingerprint:
+    value = record.values[name]
+    if not value.nodes:
+        return Fingerprint()
+    node, label, beside = value.nodes[0], "", ""
+    if selector.json_:
+        holder = _holder(selector, record.row, context.page)
+        place = f"{zlib.crc32(repr(sorted(holder)).encode()):08x}"
+        beside = next((holder[k] for k in UNIT_KEYS if isinstance(holder.get(k), str)), "")
+        if selector.json_.endswith("value"):
+            label = next((holder[k] for k in NAME_KEYS if isinstance(holder.get(k), str)), "")
+    else:
+        blocks = () if node.element is None else islice(lineage(node.element), 2)
+        place = " ".join(f"{b.tag!s}.{b.get('class', '').partition(' ')[0]}" for b in blocks)
+        place = re.sub(r"\d+", "", place)
+        if node.element is not None and not field.many:
+            label = stated_label(node.element, inline=not field.kind.is_text)
+    if value.value is None:
+        return Fingerprint(place, label)
+    form = _form(value.value) if isinstance(value.value, str) and field.kind.is_text else ""
+    return Fingerprint(place, label, field.kind.unit(node, beside or label, context), form)
+
+
+def _holder(selector: Selector, row: Node | None, page: Page) -> Mapping[str, Any]:
+    """Return the JSON object that holds a value. JSON in a script is not parsed again for this."""
+    found, document = LAST_KEY.fullmatch(selector.json_ or ""), row.data if row else page.json
+    holders = json_items(found[1] or "@", document) if found and not selector.in_ else []
+    return holders[0] if holders and isinstance(holders[0], dict) else {}
+
+
+def _form(text: str) -> str:
+    digits = sum(map(str.isdigit, text[:60])) / len(text[:60] or " ")
+    return f"{'digits' if digits > 0.4 else 'words'} {len(text).bit_length() // 2}"
+
+
+@dataclass
+class UsualFingerprints:
+    """This counts the fingerprints that one layout gave on pages that are known to be good."""
+
+    labels: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    seen: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, record: Mapping[str, Sequence[str]], count: int = 1) -> None:
+        for name, parts in record.items():
+            self.labels[name][Fingerprint(*parts).label] += count
+            for part, value in zip(Fingerprint._fields, parts, strict=False):
+                self.seen[name, part].add(value)
+
+    def novelties(self, name: str, parts: Sequence[str]) -> list[str]:
+        """Name the parts of a fingerprint that no known-good value of the field had."""
+        pairs = zip(Fingerprint._fields, parts, strict=False)
+        new = [part for part, value in pairs if value not in self.seen[name, part]]
+        return [part for part in new if part != "label" or self.usual_labels(name)]
+
+    def usual_labels(self, name: str) -> list[str]:
+        labels = self.labels[name]
+        least = max(min(2, labels.total()), USUAL_SHARE * labels.total())
+        return [label for label, count in labels.most_common(5) if label and count >= least]
+
+    def doubts(
+        self, extractor: Extractor, page: Page, record: Record, found: Mapping[str, Fingerprint]
+    ) -> Iterator[dict[str, str]]:
+        """Yield what a record's own page shows to be wrong with it, as the ledger stores that."""
+        fields = extractor.schema.fields
+        for name, now in found.items():
+            if now.label not in self.labels[name] and (usual := self.usual_labels(name)):
+                is_anothers = any(now.label in self.usual_labels(other) for other in found)
+                if is_anothers or _stands_elsewhere(extractor, page, record, name, usual):
+                    where = f"at '{now.label}'" if now.label else "at no label"
+                    reason = f"it is read {where}, and used to stand at '{usual[0]}'"
+                    yield {"field": name, "rule": LABEL_CHANGED, "reason": reason}
+            # A record that has a field for the unit says for itself which one it is in.
+            if not now.unit or (
+                any(fields[other].kind.is_unit for other in found) and fields[name].kind.needs_unit
+            ):
+                continue
+            units = sorted(self.seen[name, "unit"] - {""})
+            if units and set(now.unit.split("/")).isdisjoint("/".join(units).split("/")):
+                reason = (
+                    f"it is written in {_short(now.unit)}, and used to be in {_short(units[0])}"
+                )
+                yield {"field": name, "rule": UNIT_CHANGED, "reason": reason}
+
+
+def _short(unit: str) -> str:
+    """Name only the commonest of the currencies that share a sign."""
+    return unit.partition("/")[0]
+
+
+def _stands_elsewhere(
+    extractor: Extractor, page: Page, record: Record, name: str, labels: Sequence[str]
+) -> bool:
+    """Tell whether a field's usual label now has another value. Else it was only reworded."""
+    field, own, row = extractor.schema.fields[name], record.values[name], record.row
+    if own.nodes and own.nodes[0].data is not None:
+        return any(f'"{label}"' in ((row and row.text) or page.text) for label in labels)
+    block = row.element if row and row.element is not None else page.root
+    for element in block.iter("*"):
+        if stated_label(element, inline=not field.kind.is_text) in labels:
+            value = read([node := Node(element)], field, page, extractor.locale).value
+            subject = Subject(node, field, page, row, locale=extractor.locale)
+            if value is not None and value != own.value and not fault(subject):
+                return True
+    return False

@@ -1,0 +1,141 @@
+"""A comparison sets one family's part of a run beside its baseline and its known-good pages."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from webmend.extract import Extraction, Extractor
+from webmend.extract.fingerprints import UsualFingerprints
+from webmend.history.baselines import usual_fingerprints
+from webmend.history.tables import Run, Visit
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.project.policy import Thresholds
+from webmend.repair.known_good import known_good
+from webmend.repair.run_data import FamilyRunData, ItemRow
+
+# Every page is compared by what the ledger has of it. Of those that differ, this many are parsed.
+INSPECTED = 20
+
+
+@dataclass(frozen=True)
+class RecordPair:
+    """This is one record as the baseline had it, and as it is now."""
+
+    item: ItemRow
+    before: dict[str, Any]
+
+    @property
+    def url(self) -> str:
+        return str(self.item["url"])
+
+    @property
+    def after(self) -> dict[str, Any]:
+        return self.item["record"]  # type: ignore[no-any-return]
+
+
+def paired(before: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
+    """Pair each record with its former self. A page's only record is known by its URL."""
+    key, fields = now.schema.key, now.schema.fields
+    names = [name for name, field in fields.items() if field.kind.is_text or field.kind.is_address]
+
+    def identity(data: FamilyRunData, item: ItemRow) -> object:
+        by_key = key and data.has_rows(item["url"])
+        return (
+            [str(item["record"].get(n)) for n in key].__repr__()
+            if by_key
+            else (item["url"], item["position"])
+        )
+
+    def is_same_row(item: ItemRow, former: dict[str, Any]) -> bool:
+        """Without a key, a row in the same place may well be another record."""
+        is_known = bool(key) or not now.has_rows(item["url"])
+        return is_known or any(item["record"].get(n) == former.get(n) is not None for n in names)
+
+    # Several rows may share a key, as a case does with each of its opinions.
+    known: dict[object, list[dict[str, Any]]] = defaultdict(list)
+    for item in before.items:
+        known[identity(before, item)].append(item["record"])
+    return [
+        RecordPair(item, former)
+        for item in now.items
+        if (formers := known.get(identity(now, item)))
+        for former in [item["record"] if item["record"] in formers else formers[0]]
+        if is_same_row(item, former)
+    ]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    run: Run
+    now: FamilyRunData
+    baseline: Run | None
+    limits: Thresholds
+
+    @cached_property
+    def before(self) -> FamilyRunData:
+        """Return the family's part of the baseline, which is empty if there is no baseline."""
+        return FamilyRunData(self.now.family, self.baseline.run if self.baseline else "")
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        return Extractor.of(self.now.family, self.now.version)
+
+    @cached_property
+    def pairs(self) -> list[RecordPair]:
+        return paired(self.before, self.now)
+
+    @cached_property
+    def examples(self) -> list[Example]:
+        return known_good(self.now.family, self.before if self.baseline else None)
+
+    @cached_property
+    def former_pages(self) -> list[tuple[Page, Extraction]]:
+        """Return the baseline's kept pages or else the fixtures, as the selectors read them."""
+        pages = self.before.pages(self.before.kept) or [example.page for example in self.examples]
+        return [(page, self.extractor(page)) for page in pages]
+
+    @cached_property
+    def changed_visits(self) -> list[Visit]:
+        """List the stable version's pages that do not list just what they did in the baseline."""
+        known = self.before.visits
+        return [
+            visit
+            for url, visit in self.now.visits.items()
+            if visit.version == self.now.version and visit.canary is None
+            if not (visit.listed and url in known and known[url].listed == visit.listed)
+        ]
+
+    def read(self, visits: Iterable[Visit]) -> list[tuple[Page, Extraction]]:
+        """Parse the first few of these pages again."""
+        pages = self.now.pages([v for v in visits if self.now.store.has(v)][:INSPECTED])
+        return [(page, self.extractor(page)) for page in pages]
+
+    def changed_fields(self, item: ItemRow) -> set[str]:
+        """Name the fields whose values the baseline does not confirm."""
+        former, record = self._former.get(id(item)), item["record"]
+        return {n for n in record if former is None or record[n] != former.get(n)}
+
+    def novelties(self, item: ItemRow, name: str) -> list[str]:
+        """Name what is new in a value's fingerprint. With nothing to compare, its place is."""
+        found, usual = (item["fingerprints"] or {}).get(name), self._usual.get(item["layout_key"])
+        return usual.novelties(name, found) if usual and found else ["place"]
+
+    @property
+    def has_reference(self) -> bool:
+        return bool(self._usual or self.before.items)
+
+    def is_many(self, urls: Iterable[str]) -> bool:
+        """Tell whether so many of the family's pages are more than the odd one."""
+        count, limits = len(Counter(urls)), self.limits
+        return count > limits.failing_share * len(self.now.visits) or count >= limits.failing_count
+
+    @cached_property
+    def _former(self) -> dict[int, dict[str, Any]]:
+        return {id(pair.item): pair.before for pair in self.pairs}
+
+    @cached_property
+    def _usual(self) -> dict[str, UsualFingerprints]:
+        return usual_fingerprints(self.now.family, self.baseline, [self.extractor])

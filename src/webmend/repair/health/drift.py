@@ -1,0 +1,80 @@
+"""Where fingerprints show that a page has changed, the learner and the gate take a closer look."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from webmend.extract.results import FOLLOW
+from webmend.history.cases import Alarm
+from webmend.repair.drift import broken_targets
+from webmend.repair.gate.reading import Reading, read_changed
+from webmend.repair.gate.values import StrictChecker
+from webmend.repair.health.comparison import Comparison
+
+DRIFT, DOUBTED = "drift", "doubted"
+AUDITED_PAGES = 6
+DOUBTED_PAGES = 2  # One may be an odd product.
+
+
+def drifted_fields(comparison: Comparison, *, failing: bool) -> Iterator[Alarm]:
+    """Ask whether fields whose values stand in new places, or look new, still read the right node.
+
+    In a family that fails its checks, the page has changed for certain, so every field is audited.
+    """
+    now = comparison.now
+    pages = {name: changed_pages(comparison, name) for name in now.schema.fields}
+    urls = Counter(url for changed in pages.values() for url in changed)
+    if failing:
+        urls.update({visit.url: len(pages) for visit in now.kept if visit.problems})
+    if not (urls and comparison.examples):
+        return
+    known = {example.page.url for example in comparison.examples}
+    visits = (
+        now.visits[url] for url in sorted(urls, key=lambda url: (-urls[url], url not in known))
+    )
+    # The odd failing page is below the threshold, and a canary's pages are judged by the rollout.
+    sample = [v for v in visits if v.version == now.version and (failing or not v.problems)]
+    audited = now.pages([visit for visit in sample if now.store.has(visit)][:AUDITED_PAGES])
+    shown = [page.url for page in audited]
+    examples = sorted(comparison.examples, key=lambda e: e.page.url not in shown)[:AUDITED_PAGES]
+
+    def is_wanted(target: str) -> bool:
+        return bool(pages.get(target)) or (failing and not target.startswith(FOLLOW))
+
+    for target, reason in broken_targets(
+        comparison.extractor, examples, audited, is_wanted
+    ).items():
+        yield now.alarm(target, DRIFT, reason, shown)
+
+
+def changed_pages(comparison: Comparison, name: str) -> list[str]:
+    """List the pages on which most of a field's new values have a fingerprint never seen before."""
+    novel: dict[str, list[bool]] = defaultdict(list)
+    for item in comparison.now.items:
+        if name in comparison.changed_fields(item):
+            novel[item["url"]].append(bool(comparison.novelties(item, name)))
+    return [url for url, flags in novel.items() if 2 * sum(flags) > len(flags)]
+
+
+def doubted_values(comparison: Comparison) -> Iterator[Alarm]:
+    """Find values that pass a crawl's checks, but that the gate would refuse from a proposer.
+
+    One is a list price that has taken over the selector, beside the lower price to pay.
+    """
+    now = comparison.now
+    for name in (n for n, field in now.schema.fields.items() if field.kind.has_lookalikes):
+        urls: Counter[str] = Counter()
+        for item in now.items:
+            is_changed = name in comparison.changed_fields(item)
+            urls[item["url"]] |= 2 * bool(comparison.novelties(item, name)) + is_changed
+        visits = (now.visits[url] for url, rank in urls.most_common() if rank and url in now.visits)
+        pages = comparison.read(v for v in visits if v.version == now.version and not v.problems)
+        if not (pages and (examples := comparison.examples)):
+            continue
+        checker = StrictChecker([Reading(comparison.extractor, e.page, e) for e in examples])
+        readings = read_changed(comparison.extractor, [page for page, _ in pages], examples)
+        doubts = {r.page.url: doubt for r in readings if (doubt := next(checker(r, [name]), None))}
+        if len(doubts) >= min(DOUBTED_PAGES, len(now.visits)):
+            detail = (
+                f"on {len(doubts)} of {len(pages)} changed pages ({min(doubts.values()).detail})"
+            )
+            yield now.alarm(name, DOUBTED, detail, doubts)

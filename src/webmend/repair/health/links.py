@@ -1,0 +1,200 @@
+"""Fewer links are no break while the same records are reached. These checks find lost ones."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from webmend.crawl.paging import is_further_page
+from webmend.extract import Extraction
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.extract.select import select
+from webmend.history.cases import Alarm
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Event, Visit
+from webmend.learn.links import absolute, links_of, next_selector
+from webmend.page import Page
+from webmend.page.listings import says_it_is_empty
+from webmend.page.text import text_of
+from webmend.project.site import Site
+from webmend.repair.health.comparison import Comparison
+from webmend.repair.health.rows import NO_RECORDS
+
+LINKS_LOST = "links_lost"
+SAME_PAGES = 3  # Without a baseline, so many numbered pages have to be equal: 0 and 1 often are.
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """This is what one complete crawl reached, over all of its site's families."""
+
+    site: Site
+    families: Sequence[Comparison]
+
+    def alarms(self) -> Iterator[Alarm]:
+        for family in self.families:
+            yield from self._repeated_pages(family)
+            yield from self._paging_that_goes_on(family)
+            if self._has_lost_records:
+                yield from self._unfollowed_links(family)
+
+    def unreached_families(self) -> Iterator[Alarm]:
+        """Raise an alarm for a family of records to which a first crawl found no way."""
+        pages = (page for one in self.families for page, _ in one.read(one.now.visits.values()))
+        unreached = [
+            f for f in self.families if f.now.schema.fields and not (f.now.visits or f.baseline)
+        ]
+        if not unreached or any(map(says_it_is_empty, pages)):
+            return
+        idle = [
+            (one, name)
+            for one in self.families
+            for name in {name for visit in one.now.visits.values() for name in visit.links or ()}
+            if not any((visit.links or {}).get(name) for visit in one.now.visits.values())
+        ]
+        detail = f"no link led to a page of the family {unreached[0].now.family.name}"
+        for one, name in idle:
+            yield one.now.alarm(FOLLOW + name, NO_RECORDS, detail, one.now.visits)
+        if not idle:
+            yield unreached[0].now.alarm(ROWS, NO_RECORDS, f"{detail}; check its match: pattern")
+
+    @cached_property
+    def _reached(self) -> set[str]:
+        run, ledger = self.families[0].run, Ledger(self.families[0].now.family.project.state)
+        asked = ledger.query("SELECT DISTINCT url FROM attempts WHERE run = ?", run.run)
+        visited = (url for family in self.families for url in family.now.visits)
+        return {row["url"] for row in asked}.union(visited) - {
+            e.detail["url"] for e in self._probes
+        }
+
+    @cached_property
+    def _probes(self) -> list[Event]:
+        run, ledger = self.families[0].run, Ledger(self.families[0].now.family.project.state)
+        return ledger.rows(Event, "kind = 'paging_probed' AND run = ?", run.run)
+
+    @cached_property
+    def _has_lost_records(self) -> bool:
+        """Tell whether records are missing because their page was not asked for."""
+        for family in self.families:
+            if lost := [item for item in family.before.items if item["url"] not in self._reached]:
+                read = {str(item["record"]) for item in family.now.items}
+                if any(str(item["record"]) not in read for item in lost):
+                    return True
+        return False
+
+    def _paging_that_goes_on(self, family: Comparison) -> Iterator[Alarm]:
+        """Tell whether the listing pages that the crawl no longer reached have more to give."""
+        now = family.now
+        for probe in (event.detail for event in self._probes if event.family == now.family.name):
+            read = {str(item["record"]) for item in now.items}
+            rows = [record for record in probe["records"] if str(record) not in read]
+            links = [
+                url
+                for url in probe["links"]
+                if url not in self._reached
+                and self.site.family_of(url) not in (None, now.family.name)
+            ]
+            if (rows or links) and (parent := now.visits.get(probe["parent"])):
+                count = len(rows or links)
+                detail = f"paging ends early: {probe['url']} still lists {count} unread records"
+                for name in _leading_to(family, parent, [probe["url"]]):
+                    yield now.alarm(FOLLOW + name, LINKS_LOST, detail, [parent.url])
+
+    def _repeated_pages(self, family: Comparison) -> Iterator[Alarm]:
+        """Find pages of one list that all show the same, as when the site ignores `?page=`."""
+        now, known = family.now, family.before.visits
+        alike: dict[str, list[Visit]] = defaultdict(list)
+        for visit in now.visits.values():
+            if visit.listed and visit.size > 1 and not visit.problems:
+                alike[visit.listed].append(visit)
+        for first, *others in alike.values():
+            visits = [first, *(visit for visit in others if is_further_page(visit.url, first.url))]
+            former = [known[visit.url] for visit in visits if visit.url in known]
+            # Pages past the end of a shorter list may show its last page, which is seldom full.
+            is_new = len({v.listed for v in former}) > 1 and first.size >= max(
+                v.size for v in former
+            )
+            numbered = [
+                v for v in visits if re.sub(r"\d+", "", v.url) == re.sub(r"\d+", "", visits[-1].url)
+            ]
+            if is_new or (
+                not family.baseline and len(numbered) >= SAME_PAGES and now.has_rows(first.url)
+            ):
+                urls = [visit.url for visit in visits]
+                detail = f"{len(urls)} pages of the list show the same records"
+                names = _leading_to(family, first, urls[1:])
+                for target in [FOLLOW + name for name in names] or [ROWS]:
+                    yield now.alarm(target, "paging_repeats", detail, urls)
+
+    def _unfollowed_links(self, family: Comparison) -> Iterator[Alarm]:
+        """Find pages that led to what is lost, and still have such links for a reader."""
+        now, lost = family.now, self._lost_by_parent(family)
+        parents = sorted(lost, key=lambda url: -len(lost[url]))
+        found: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        for page, read in family.read(now.visits[url] for url in parents):
+            former = family.before.visits[page.url].links or {}
+            for name in _leading_to(family, now.visits[page.url], lost[page.url]):
+                if missed := self._missed(
+                    family, page, read, lost[page.url], name, former.get(name, 0)
+                ):
+                    found[name][page.url] = missed
+        for name, by_page in found.items():
+            missed = sorted({url for urls in by_page.values() for url in urls})
+            detail = (
+                f"{len(missed)} links are on the pages but were not followed, such as {missed[0]}"
+            )
+            yield now.alarm(FOLLOW + name, LINKS_LOST, detail, by_page)
+
+    def _lost_by_parent(self, family: Comparison) -> dict[str, list[str]]:
+        children = family.before.links_found
+        lost = {p: [u for u in urls if u not in self._reached] for p, urls in children.items()}
+        visits = family.now.visits
+        return {
+            p: urls for p, urls in lost.items() if urls and p in visits and not visits[p].problems
+        }
+
+    def _missed(
+        self, family: Comparison, page: Page, read: Extraction, lost: list[str], name: str, had: int
+    ) -> list[str]:
+        followed, shapes = read.links.get(name, []), set(map(self._shape, lost))
+        drop = had - len(followed) if shapes & set(map(self._shape, followed)) else len(lost)
+        if page.json is not None:
+            is_paging = all(is_further_page(url, page.url) for url in lost)
+            return [] if followed or is_paging or says_it_is_empty(page) else lost
+        # A sidebar has always linked to records, and goes on doing so once they have rolled off.
+        others = {
+            link.place
+            for former, then in family.former_pages
+            for link in links_of(former)
+            if not any(link.url in urls for urls in then.links.values())
+        }
+        links = (link for link in links_of(page) if link.place not in others)
+        unvisited = {link.url for link in links if self.site.covers(link.url)} - self._reached
+        is_a_listing = family.now.has_rows(page.url) or not family.now.schema.fields
+        if is_a_listing and all(is_further_page(url, page.url) for url in lost):
+            return sorted(unvisited & {*lost, _next_page(page)})
+        missed = [url for url in unvisited if self._shape(url) in shapes]
+        if not (missed or followed or says_it_is_empty(page)):  # The addresses changed too.
+            missed = list(unvisited)
+        return sorted(missed) if drop > 0 and 2 * len(missed) >= drop else []
+
+    def _shape(self, url: str) -> object:
+        return self.site.family_of(url), url.partition("?")[0].rstrip("/").count("/")
+
+
+def _next_page(page: Page) -> str | None:
+    selector = next_selector(page)
+    return absolute(page.base_url, text_of(select(selector, page)[0])) if selector else None
+
+
+def _leading_to(family: Comparison, visit: Visit, urls: Sequence[str]) -> list[str]:
+    """Name the link selectors that led from a page to these, as well as that can be told."""
+    for _, read in family.former_pages:
+        names = [name for name, links in read.links.items() if not set(urls).isdisjoint(links)]
+        if names:
+            return names[:1]
+    now = visit.links or {}
+    had = (former.links or {}) if (former := family.before.visits.get(visit.url)) else {}
+    fewer = [name for name in now if now[name] < had.get(name, 0)]
+    return fewer or sorted(now, key=lambda name: abs(had.get(name, now[name]) - len(urls)))[:1]

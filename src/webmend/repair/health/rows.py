@@ -1,0 +1,153 @@
+"""A shorter list is normal. Rows are lost only if the page shows that the selector missed some."""
+
+from collections.abc import Iterator
+
+from lxml.html import HtmlElement
+
+from webmend.extract import Extraction
+from webmend.extract.results import ROWS
+from webmend.history.cases import Alarm
+from webmend.history.tables import Visit
+from webmend.page import Node, Page
+from webmend.page.embedded import leaves
+from webmend.page.listings import is_advert, says_it_is_empty, stated_totals
+from webmend.page.outline import outline_of
+from webmend.page.regions import landmark_of
+from webmend.repair.health.comparison import Comparison
+
+ROWS_LOST, NO_RECORDS = "rows_lost", "no_records"
+NEW_TEXTS = 4  # A page with this many pieces of new text has something to list.
+NOTICE_TEXTS = 20  # One with this many does, even if some widget of it says "no results".
+SIBLINGS = 200  # No more elements beside the rows are tried as rows.
+SHORTEST_KEY = 4  # A shorter key stands on a page by chance.
+
+
+def lost_rows(comparison: Comparison) -> Iterator[Alarm]:
+    now, before = comparison.now, comparison.before
+    if not now.schema.fields or not any(
+        layout.rows for layout in comparison.extractor.selectors.layouts
+    ):
+        return
+    if not now.items:
+        yield from _no_rows_at_all(comparison)
+        return
+
+    def drop(visit: Visit) -> int:
+        former = before.visits.get(visit.url)
+        return (former.rows if former else 0) - visit.rows
+
+    if before.items:
+        pages = comparison.read(sorted(comparison.changed_visits, key=drop, reverse=True))
+        found = {
+            page.url: reason
+            for page, read in pages
+            if (
+                reason := _unread_siblings(comparison, page, read)
+                or _unread_keys(comparison, page, read)
+            )
+        }
+        if found:
+            yield now.alarm(ROWS, ROWS_LOST, next(iter(found.values())), found)
+        else:
+            yield from _short_of_the_total(comparison, [page for page, _ in pages])
+
+
+def _no_rows_at_all(comparison: Comparison) -> Iterator[Alarm]:
+    now, former = comparison.now, comparison.former_pages
+    known = {text for page, read in former for text in _texts_beside(page, read)}
+
+    def has_content(page: Page, read: Extraction) -> bool:
+        new = len(set(_texts_beside(page, read)) - known)
+        if says_it_is_empty(page):
+            return bool(former) and page.json is None and new >= NOTICE_TEXTS
+        return not former or new >= NEW_TEXTS
+
+    pages = comparison.read(visit for visit in now.visits.values() if not visit.problems)
+    if urls := [page.url for page, read in pages if has_content(page, read)]:
+        detail = (
+            f"no row was found on {len(now.visits)} pages, which do not say that they are empty"
+        )
+        yield now.alarm(ROWS, ROWS_LOST if comparison.before.items else NO_RECORDS, detail, urls)
+
+
+def _texts_beside(page: Page, read: Extraction) -> list[str]:
+    """List the pieces of a page's own text that stand in none of its rows."""
+    rows = [record.row for record in read.records if record.row]
+    if page.json is not None:
+        inside = {str(value) for row in rows for _, value in leaves(row.data)}
+        return [str(value) for _, value in leaves(page.json) if str(value) not in inside]
+    outline = outline_of(page)
+    skipped = [row.element for row in rows if row.element is not None]
+    skipped += filter(landmark_of, page.root.iter("header", "footer", "nav"))
+    taken = {index for element in skipped for index in range(*outline.span(element))}
+    return [text for index, text in enumerate(outline.runs) if index not in taken]
+
+
+def _unread_siblings(comparison: Comparison, page: Page, read: Extraction) -> str:
+    """Look beside the rows for elements that give a whole record, of a kind not left out before."""
+    missed = _records_beside(comparison, page, read)
+    if missed:
+        usual = {
+            kind for one in comparison.former_pages for kind in _records_beside(comparison, *one)
+        }
+        missed = [kind for kind in missed if kind not in usual]
+    rows = len(read.records)
+    return f"{len(missed)} more rows stand beside the {rows} that were read" if missed else ""
+
+
+def _records_beside(comparison: Comparison, page: Page, read: Extraction) -> list[tuple[str, str]]:
+    """Return the tag and class of each unread sibling of a row that reads as well as the rows."""
+    rows = {r.row.element: r for r in read.records if r.row and r.row.data is None}
+    elements = [element for element in rows if element is not None]
+    parents = dict.fromkeys(element.getparent() for element in elements)
+    tags = {element.tag for element in elements}
+    siblings = [c for p in parents if p is not None for c in p if c.tag in tags and c not in rows]
+    layout = comparison.extractor.selectors.layouts[read.layout or 0]
+    least = min((_filled(record.plain()) for record in rows.values()), default=1)
+    known = [record.plain() for record in rows.values()]
+
+    def is_a_row(element: HtmlElement) -> bool:
+        record = comparison.extractor.record(layout, page, Node(element))
+        is_whole = not record.problems and _filled(record.plain()) >= max(least, 1)
+        return is_whole and record.plain() not in known and not is_advert(Node(element))
+
+    return [(str(e.tag), e.get("class", "")) for e in siblings[:SIBLINGS] if is_a_row(e)]
+
+
+def _filled(record: dict[str, object]) -> int:
+    return sum(value is not None for value in record.values())
+
+
+def _unread_keys(comparison: Comparison, page: Page, read: Extraction) -> str:
+    """Look for the records that this page had, which were not read but still stand on it."""
+    schema = comparison.now.schema
+    names = [n for n in schema.key or schema.fields if schema.fields[n].kind.is_text][:1]
+    for name in names:
+        had = {i["record"].get(name) for i in comparison.before.items if i["url"] == page.url}
+        gone = had - {item["record"].get(name) for item in comparison.now.items}
+        beside = set(_texts_beside(page, read)) if gone else set()
+        for one in comparison.former_pages if gone & beside else ():
+            beside -= set(_texts_beside(*one))
+        shown = sorted(key for key in gone & beside if len(key) >= SHORTEST_KEY)
+        if len(shown) >= max(2, len(gone) / 2):
+            return f"{len(shown)} records are on the page but not read, such as {shown[0]!r:.60}"
+    return ""
+
+
+def _short_of_the_total(comparison: Comparison, pages: list[Page]) -> Iterator[Alarm]:
+    """A number is believed to be the total only if it was the total in the baseline."""
+    if comparison.run.state != "complete" or comparison.run.mode != "crawl":
+        return
+    now = comparison.now
+    had, has = (len({str(i["record"]) for i in data.items}) for data in (comparison.before, now))
+    if not (stating := [(page, totals) for page in pages if (totals := stated_totals(page))]):
+        return
+    former = (stated_totals(page) for page, _ in comparison.former_pages)
+    wordings = {wording for found in former for wording, number in found.items() if number == had}
+    for page, found in stating:
+        total = max((found[wording] for wording in wordings & found.keys()), default=0)
+        # A list may gain a few rows while it is being crawled.
+        if total - has > comparison.limits.failing_share * total:
+            detail = f"the site states a total of {total} records, and {has} were read"
+            yield now.alarm(ROWS, ROWS_LOST, detail, [page.url])
+            return
