@@ -80,7 +80,7 @@ def test_a_projects_own_proposer_and_gate_check_take_part(library):
     result = webmend(
         project, "repair", "--case", "books-book-1", "--candidate", "mine.yaml", expect=1
     )
-    assert "picks an element by its position" in result.stdout
+    assert "picks an element by its position" in " ".join(result.stdout.split())
     webmend(project, "repair")
     report = webmend(project, "review", "show", "books-book-1").stdout
     assert "named nodes" in report and ".//*[@data-field='isbn']" in report

@@ -78,7 +78,7 @@ def test_the_headline_is_not_the_logo(body):
         ("listPrice", "list price"),
         ("SKUCode_2", "sku code"),
         ("product__price--was", "product price was"),
-        ("größeWert", "größe wert"),
+        ("höheWert", "höhe wert"),
     ],
 )
 def test_a_name_is_split_into_its_words(name, words):

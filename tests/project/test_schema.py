@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from webmend.project.schema import Schema
+from webmend.project.schema import Field, Schema
 
 
 def unless(**excuses):
@@ -36,3 +36,8 @@ def test_a_meaning_has_the_name_and_not_what_is_ruled_out():
     field = {"type": "price", "description": "The list price, not the shipping fee"}
     meaning = Schema.model_validate({"fields": {"wasPrice": field}}).fields["wasPrice"].meaning
     assert meaning == "was price; the list price, "
+
+
+def test_a_truth_value_excuses_a_field_as_a_schema_writes_it():
+    field = Field(type="text", required={"unless": {"listed": ["false"]}})
+    assert [field.required_in({"listed": value}) for value in (False, True)] == [False, True]

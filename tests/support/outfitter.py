@@ -173,7 +173,7 @@ def reader_of(layout, fields=FIELDS):
 
 
 def repair(reader, old, new, seen=slice(1, 9)):
-    """The mending, and the reader that it gives. Most of the new pages are never shown to it."""
+    """The repair, and the reader that it gives. Most of the new pages are never shown to it."""
     known_good, changed = old.known_good(reader), list(new.truths)[seen]
     targets = list(broken_targets(reader, known_good, changed))
     repair_result = mend(RepairEvidence(reader, targets, known_good, changed), [BuiltinProposer()])

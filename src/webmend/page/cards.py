@@ -111,7 +111,7 @@ def _is_a_carousel(block: HtmlElement) -> bool:
 
 def _is_an_offer(block: HtmlElement) -> bool:
     has_link = has_at_most(block, CARD_SIZE) and next(block.iter("a"), None) is not None
-    return has_link and has_money(block.text_content(), bare=True)
+    return has_link and has_money(" ".join(block.itertext()), bare=True)
 
 
 def twins_of(block: HtmlElement) -> Iterator[HtmlElement]:

@@ -31,6 +31,10 @@ LEADS_TO_OFFERS = ("@graph", "mainEntity", "hasVariant", "offers", "priceSpecifi
 OFFER_DEPTH = 10
 
 
+def is_linked_data(element: HtmlElement) -> bool:
+    return element.get("type") == "application/ld+json"
+
+
 def data_in(node: Node) -> Any:
     """Return the node's JSON, or the longest literal in a script like `state = {...}`, or None."""
     text = node.text if node.text is not None or node.element is None else node.element.text
@@ -65,7 +69,7 @@ class Document:
 
 def linked_data(page: Page) -> list[Document]:
     """Return the page's JSON-LD scripts."""
-    scripts = (s for s in page.root.iter("script") if s.get("type") == "application/ld+json")
+    scripts = (s for s in page.root.iter("script") if is_linked_data(s))
     return [Document(LINKED_DATA, data, s) for s in scripts if (data := data_in(Node(s)))]
 
 
@@ -84,7 +88,7 @@ def app_state(page: Page) -> list[Document]:
 def _holder(script: HtmlElement) -> str | None:
     """Write an XPath for a script by its id, its type, or the variable that it sets."""
     kind, name = script.get("type", ""), script.get("id", "")
-    if kind == "application/ld+json":
+    if is_linked_data(script):
         return None
     if is_nameable(name) and not is_generated(name):
         return f"//script[@id={literal(name)}]"

@@ -73,7 +73,7 @@ SIGNS |= {
 }
 SIGNS |= {"$ US": ("USD",), "$ CA": ("CAD",)}
 _ANY = "|".join(re.escape(sign) for sign in sorted(SIGNS, key=len, reverse=True) if sign[0] != "$")
-SYMBOL = "[$€£¥₹₽₪]"
+SYMBOL = f"[{''.join(s for s in SIGNS if len(s) == 1 and not s.isalpha())}]"
 # Letters make a sign only where they are not part of a word.
 SIGN = rf"(?:(?<![A-Za-zÀ-я])(?:{_ANY})(?![A-Za-zÀ-я])|\$ ?(?:US|CA)\b|{SYMBOL})"
 

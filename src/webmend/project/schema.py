@@ -61,8 +61,9 @@ class Field(Model):
     def required_in(self, record: Mapping[str, object]) -> bool:
         if isinstance(self.required, bool):
             return self.required
-        excuses = self.required.unless.items()
-        return not all(str(record.get(name)) in values for name, values in excuses)
+        # A schema writes a truth value as `false`, and Python as `False`.
+        found = {n: str(v).lower() if isinstance(v, bool) else str(v) for n, v in record.items()}
+        return not all(found.get(n, "None") in values for n, values in self.required.unless.items())
 
 
 class Schema(Stored):

@@ -48,7 +48,7 @@ class Source:
         return {
             str([values[name] for name in key] or values)
             for values in sound
-            if any(values.values())
+            if any(value is not None for value in values.values())
         }
 
 

@@ -9,6 +9,7 @@ from lxml.html import HtmlElement
 from webmend.crawl.pagecheck import wording
 from webmend.crawl.pagecheck.response import CERTAIN, LIKELY, PageVerdict
 from webmend.history.tables import Outcome
+from webmend.page.embedded import is_linked_data
 from webmend.page.money import PRICE_WORDS
 from webmend.page.words import Wording, fold, spaced
 
@@ -111,12 +112,12 @@ def _has_data(value: Any, depth: int = 3) -> bool:
 
 
 def _is_about_the_site(script: HtmlElement) -> bool:
-    return script.get("type") == "application/ld+json" and '"ItemList"' not in (script.text or "")
+    return is_linked_data(script) and '"ItemList"' not in (script.text or "")
 
 
 def describes_an_item(root: HtmlElement) -> bool:
     """Tell whether the page has JSON-LD for a product or the like, and not just for the site."""
-    scripts = (s for s in root.iter("script") if s.get("type") == "application/ld+json")
+    scripts = filter(is_linked_data, root.iter("script"))
     return any(ITEM_TYPE.search(script.text or "") for script in scripts)
 
 

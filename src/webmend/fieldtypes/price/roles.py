@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from functools import lru_cache
 
-from webmend.page.money import Amount
+from webmend.page.money import PRICE_WORDS, Amount
 
 
 class Role(Enum):
@@ -60,7 +60,7 @@ BEFORE = {
         r"(?: [\w-]+){0,2} (?:of|à|zu|von|de|da)"
     ),
     Role.UNIT: _ending(
-        rf"\b(?:unit price|grundpreis|(?:price|preis|prix|precio) {PER}{MEASURE})|\d ?{MEASURE} ?="
+        rf"\b(?:unit price|grundpreis|(?:{PRICE_WORDS}) {PER}{MEASURE})|\d ?{MEASURE} ?="
     ),
     Role.FEE: _ending(
         rf"(?<!free )(?<!gratis )(?<!kostenloser )(?<!kostenlose )\b{DELIVERY}"

@@ -191,4 +191,4 @@ def _same_record(name: str, changed: Sequence[Reading], *, new: bool) -> Iterato
 
 
 def _is_shown(stored: object, kind: FieldType, page: Page) -> bool:
-    return isinstance(stored, str) and kind.is_shown(stored, page)
+    return not isinstance(stored, list | None) and kind.is_shown(stored, page)

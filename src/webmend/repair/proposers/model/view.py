@@ -16,7 +16,7 @@ from webmend.extract import Extractor
 from webmend.learn.tasks import Example
 from webmend.page import Node, Page
 from webmend.page.elements import names_of
-from webmend.page.embedded import data_in, leaves, linked_data
+from webmend.page.embedded import data_in, is_linked_data, leaves, linked_data
 from webmend.page.words import stems
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import matches
@@ -93,9 +93,7 @@ class Interest:
 
     def _own(self, element: HtmlElement) -> float:
         text = element.text or ""
-        score = 4.0 * (
-            element.tag in ("h1", "meta", "title") or "ld+json" in element.get("type", "")
-        )
+        score = 4.0 * (element.tag in ("h1", "meta", "title") or is_linked_data(element))
         score += 2 * (element.tag == "img")
         score += 4 * (len(text) > 2 and _start(text) in self.values)
         score += 2 * bool(element.get("itemprop") or element.tag == "time")
