@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.support.models import LoopbackModel
 from tests.support.web import LoopbackSite
+from webmend.repair.health import verdict
 
 pytest_plugins = ["tests.support.stages", "tests.support.hurdles"]
 
@@ -43,3 +46,19 @@ def serve_model(monkeypatch):
     yield start
     for model in models:
         model.close()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def same_bytes_raise_no_alarm():
+    """Whenever any test's site is healthy, judge it again with that crawl as its baseline."""
+    settle_pages = verdict._settle_pages
+
+    def judge_again(project, run, families, alarms, held):
+        if not alarms and run.state == "complete" and run.mode == "crawl":
+            again = [replace(family, baseline=run) for family in families]
+            assert verdict._alarms(project, run, again) == []
+        settle_pages(project, run, families, alarms, held)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(verdict, "_settle_pages", judge_again)
+        yield

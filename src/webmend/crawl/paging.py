@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from webmend.history.ledger import Ledger
 from webmend.secrets import MASK
 
+PAGE_SUFFIX = re.compile(r"(?:/index)?(?:[/_-][a-z]{0,6}[/_-]?0)?(?:\.\w+|/)?$")
 MOST_PROBES = 5  # for one family in one crawl
 # This finds the valid pages that a run first came upon through each page of a family.
 LINKS_FOUND = """
@@ -29,12 +30,16 @@ NOT_REACHED = f"""
 """
 
 
+def path_pattern(url: str) -> str:
+    """Return an address's path without its numbers."""
+    return re.sub(r"\d+", "0", urlsplit(url).path)
+
+
 def is_further_page(url: str, parent: str) -> bool:
     """Tell whether two addresses differ only by their queries, their numbers or `/page/2`."""
 
     def series(address: str) -> str:
-        path = re.sub(r"[/_-][a-z]{0,6}[/_-]?\d+(?=(?:\.\w+|/)?$)", "", urlsplit(address).path)
-        return re.sub(r"(?:/?index)?(?:\.\w+|/)?$", "", re.sub(r"\d+", "", path), count=1)
+        return PAGE_SUFFIX.sub("", path_pattern(address), count=1)
 
     return series(url) == series(parent)
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from webmend.crawl.paging import is_further_page
+from webmend.crawl.paging import path_pattern
 from webmend.errors import UsageError
 from webmend.extract import Extraction, Extractor, Problem, Record
 from webmend.extract.fingerprints import ADVERT, UsualFingerprints, fingerprints, layout_key
@@ -193,9 +193,10 @@ def digest_of(family: Family, versions: Sequence[int]) -> str:
 
 
 def _listed(url: str, items: list[Item], extraction: Extraction) -> str | None:
-    links = (link for urls in extraction.links.values() for link in urls)
+    """Hash a page's records or else its main links, less those to other pages of its list."""
+    links = max(extraction.links.values(), key=len, default=[])
     listed: list[object] = [item.record for item in items]
-    listed = listed or [link for link in links if not is_further_page(link, url)]
+    listed = listed or [link for link in links if path_pattern(link) != path_pattern(url)]
     return hashlib.sha256(ascii(listed).encode()).hexdigest()[:16] if listed else None
 
 

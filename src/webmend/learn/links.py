@@ -45,7 +45,7 @@ class Link:
 def links_of(page: Page) -> list[Link]:
     base = absolute(page.url, page.root.xpath("string(//base/@href)")) or page.url
     return [
-        Link(url, caption_of(element)[:80], _place(element), selector)
+        Link(url, caption_of(element)[:80], place_of(element), selector)
         for xpath in (ANCHORS, *OTHER_LINKS)
         for selector in [Selector(xpath=xpath)]
         for address in page.root.xpath(xpath)
@@ -74,7 +74,7 @@ def more_button(page: Page) -> str | None:
     return next((locator_of(b) for b in buttons if MORE.search(caption_of(b)[:40])), None)
 
 
-def _place(element: HtmlElement) -> str:
+def place_of(element: HtmlElement) -> str:
     """The steps down to it, each by its first class: later ones tend to be states."""
     steps = (
         f"{one.tag!s}.{''.join(one.get('class', '').split()[:1]) if one.tag != 'body' else ''}"

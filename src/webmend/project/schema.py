@@ -74,6 +74,13 @@ class Schema(Stored):
         """Tell whether a record holds a value, such as "sold out", that excuses missing fields."""
         return any(record.get(name) in field.kind.excusing for name, field in self.fields.items())
 
+    def has_moved(self, name: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+        """Tell whether another field now has this one's value, as the price does after a sale."""
+        kind = self.fields[name].kind
+        others = (n for n, field in self.fields.items() if n != name and field.kind is kind)
+        changed = (after[n] for n in others if after.get(n) not in (None, before.get(n)))
+        return kind.has_lookalikes and any(kind.same(one, before.get(name)) for one in changed)
+
     def variety(self, record: Mapping[str, Any]) -> frozenset[tuple[str, str]]:
         """Return what is equal for records that put the same demands on selectors."""
         return frozenset(

@@ -1,6 +1,6 @@
 """A comparison sets one family's part of a run beside its baseline and its known-good pages."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +10,11 @@ from webmend.extract import Extraction, Extractor
 from webmend.extract.fingerprints import UsualFingerprints
 from webmend.history.baselines import usual_fingerprints
 from webmend.history.tables import Run, Visit
+from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.project.policy import Thresholds
+from webmend.repair.gate.reading import matches
 from webmend.repair.known_good import known_good
 from webmend.repair.run_data import FamilyRunData, ItemRow
 
@@ -25,15 +27,19 @@ class RecordPair:
     """This is one record as the baseline had it, and as it is now."""
 
     item: ItemRow
-    before: dict[str, Any]
+    former: ItemRow
 
     @property
     def url(self) -> str:
         return str(self.item["url"])
 
     @property
-    def after(self) -> dict[str, Any]:
-        return self.item["record"]  # type: ignore[no-any-return]
+    def before(self) -> Any:
+        return self.former["record"]
+
+    @property
+    def after(self) -> Any:
+        return self.item["record"]
 
 
 def paired(before: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
@@ -42,12 +48,9 @@ def paired(before: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
     names = [name for name, field in fields.items() if field.kind.is_text or field.kind.is_address]
 
     def identity(data: FamilyRunData, item: ItemRow) -> object:
-        by_key = key and data.has_rows(item["url"])
-        return (
-            [str(item["record"].get(n)) for n in key].__repr__()
-            if by_key
-            else (item["url"], item["position"])
-        )
+        if key and data.has_rows(item["url"]):
+            return tuple(str(item["record"].get(name)) for name in key)
+        return item["url"], item["position"]
 
     def is_same_row(item: ItemRow, former: dict[str, Any]) -> bool:
         """Without a key, a row in the same place may well be another record."""
@@ -57,13 +60,13 @@ def paired(before: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
     # Several rows may share a key, as a case does with each of its opinions.
     known: dict[object, list[dict[str, Any]]] = defaultdict(list)
     for item in before.items:
-        known[identity(before, item)].append(item["record"])
+        known[identity(before, item)].append(item)
     return [
         RecordPair(item, former)
         for item in now.items
         if (formers := known.get(identity(now, item)))
-        for former in [item["record"] if item["record"] in formers else formers[0]]
-        if is_same_row(item, former)
+        for former in [next((f for f in formers if f["record"] == item["record"]), formers[0])]
+        if is_same_row(item, former["record"])
     ]
 
 
@@ -98,6 +101,17 @@ class Comparison:
         return [(page, self.extractor(page)) for page in pages]
 
     @cached_property
+    def unfollowed_places(self) -> set[str]:
+        """Return where links stood that were not followed, as in a sidebar of popular records."""
+        places, followed = set(), set()
+        for page, read in self.former_pages:
+            selectors = self.extractor.selectors.layouts[read.layout or 0].follow.values()
+            elements = (node.element for one in selectors for node in matches(one, page))
+            followed |= {place_of(element) for element in elements if element is not None}
+            places |= {link.place for link in links_of(page)}
+        return places - followed
+
+    @cached_property
     def changed_visits(self) -> list[Visit]:
         """List the stable version's pages that do not list just what they did in the baseline."""
         known = self.before.visits
@@ -129,7 +143,7 @@ class Comparison:
 
     def is_many(self, urls: Iterable[str]) -> bool:
         """Tell whether so many of the family's pages are more than the odd one."""
-        count, limits = len(Counter(urls)), self.limits
+        count, limits = len(set(urls)), self.limits
         return count > limits.failing_share * len(self.now.visits) or count >= limits.failing_count
 
     @cached_property

@@ -159,20 +159,16 @@ class Coverage:
     ) -> list[str]:
         followed, shapes = read.links.get(name, []), set(map(self._shape, lost))
         drop = had - len(followed) if shapes & set(map(self._shape, followed)) else len(lost)
-        if page.json is not None:
-            is_paging = all(is_further_page(url, page.url) for url in lost)
-            return [] if followed or is_paging or says_it_is_empty(page) else lost
-        # A sidebar has always linked to records, and goes on doing so once they have rolled off.
-        others = {
-            link.place
-            for former, then in family.former_pages
-            for link in links_of(former)
-            if not any(link.url in urls for urls in then.links.values())
-        }
-        links = (link for link in links_of(page) if link.place not in others)
-        unvisited = {link.url for link in links if self.site.covers(link.url)} - self._reached
         is_a_listing = family.now.has_rows(page.url) or not family.now.schema.fields
-        if is_a_listing and all(is_further_page(url, page.url) for url in lost):
+        is_paging = is_a_listing and all(
+            self.site.family_of(url) == family.now.family.name and is_further_page(url, page.url)
+            for url in lost
+        )
+        if page.json is not None:
+            return [] if followed or is_paging or says_it_is_empty(page) else lost
+        links = (link for link in links_of(page) if link.place not in family.unfollowed_places)
+        unvisited = {link.url for link in links if self.site.covers(link.url)} - self._reached
+        if is_paging:
             return sorted(unvisited & {*lost, _next_page(page)})
         missed = [url for url in unvisited if self._shape(url) in shapes]
         if not (missed or followed or says_it_is_empty(page)):  # The addresses changed too.

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any
 
 from webmend.extract import Record
+from webmend.extract.fingerprints import Fingerprint
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.history.cases import Alarm
@@ -53,7 +54,7 @@ def displaced_values(comparison: Comparison) -> Iterator[Alarm]:
     if now.version != comparison.before.version:
         return
     for name, field in now.schema.fields.items():
-        changed = _changed(name, comparison.pairs)
+        changed = [p for p in _changed(name, comparison.pairs) if not _is_labelled(p, name)]
         moved = [pair for pair in changed if "place" in comparison.novelties(pair.item, name)]
         if field.many or not (
             comparison.is_many(p.url for p in moved)
@@ -116,6 +117,12 @@ def _new_place(comparison: Comparison, page: Page, record: Record, name: str, fo
     return ""
 
 
+def _is_labelled(pair: RecordPair, name: str) -> bool:
+    """A value that keeps its label keeps its meaning, though a history shows its former one too."""
+    now, before = (item.get("fingerprints", {}).get(name) for item in (pair.item, pair.former))
+    return bool(now and before and Fingerprint(*now).label == Fingerprint(*before).label != "")
+
+
 def _keys(path: Sequence[str | int]) -> tuple[str, ...]:
     return tuple(step for step in path if isinstance(step, str))
 
@@ -143,9 +150,11 @@ def _traded(now: FamilyRunData, pairs: list[RecordPair], limits: Thresholds) -> 
             if (str(p.after[a]), str(p.after.get(b))) == (str(p.before.get(b)), str(p.before[a]))
         ]
         # Two small counts trade by chance, as those of open and closed issues do.
-        is_telling = all(len(str(p.after[a])) > 3 for p in traded) or 2 * len(traded) > len(either)
-        if is_telling and len(traded) >= max(
-            min(2, len(pairs)), min(limits.failing_share * len(pairs), limits.failing_count), 1
+        is_rich = not now.schema.fields[a].kind.has_few_values
+        is_rich = is_rich and all(len(str(pair.after[a])) > 3 for pair in traded)
+        least = max(2, min(limits.failing_share * len(pairs), limits.failing_count))
+        if len(traded) >= min(least, len(pairs) or 1) and (
+            is_rich or 2 * len(traded) > len(either)
         ):
             for name, other in ((a, b), (b, a)):
                 detail = (
@@ -171,26 +180,11 @@ def _lost(
     poorer = [
         p
         for p in pairs
-        if size(p.after) * 2 <= size(p.before)
-        and not has_moved_to_its_twin(now.schema, name, p.before, p.after)
+        if size(p.after) * 2 <= size(p.before) and not now.schema.has_moved(name, p.before, p.after)
     ]
     if len(poorer) > limits.lost_share * len(pairs):
         detail = f"{len(poorer)} of {len(pairs)} records have lost what they had in the baseline"
         yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in poorer))
-
-
-def has_moved_to_its_twin(
-    schema: Schema, name: str, before: dict[str, Any], after: dict[str, Any]
-) -> bool:
-    """Tell whether another field now has this one's value, as the price does after a sale."""
-    kind = schema.fields[name].kind
-    twins = [
-        n for n, f in schema.fields.items() if n != name and f.kind is kind and kind.has_lookalikes
-    ]
-    return any(
-        after.get(n) not in (None, before.get(n)) and kind.same(after[n], before.get(name))
-        for n in twins
-    )
 
 
 def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
@@ -198,7 +192,8 @@ def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPa
     alone = [
         p
         for p in pairs
-        if p.url in now.visits and not now.has_rows(p.url) and now.store.has(now.visits[p.url])
+        if p.url in now.visits and now.store.has(now.visits[p.url])
+        if not (now.has_rows(p.url) or _is_labelled(p, name))
     ]
     shown = [
         str(pair.before[name]) not in str(pair.after[name])

@@ -9,6 +9,7 @@ from webmend.history.tables import Suspect
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.drift import DOUBTED, DRIFT
 from webmend.repair.health.failures import FAILED_CHECKS
+from webmend.repair.health.shifts import VALUES_SHIFTED
 from webmend.repair.run_data import FamilyRunData, ItemRow
 
 BROKEN_PAGE = 0.3  # On a page where this share of the rows fail, the others pass by luck.
@@ -21,6 +22,9 @@ def suspects(comparison: Comparison, alarms: Sequence[Alarm]) -> Iterator[Suspec
     """
     now = comparison.now
     alarms = [a for a in alarms if a.kind == "selectors" and not a.target.startswith(FOLLOW)]
+    # Where labels or units show which values have changed, they explain a field's other alarms.
+    located = {a.target for a in alarms if a.rule in (LABEL_CHANGED, UNIT_CHANGED)}
+    alarms = [a for a in alarms if a.target not in located or a.rule != VALUES_SHIFTED]
     moved = {
         (item["url"], name)
         for item in (now.items if alarms and comparison.has_reference else ())

@@ -130,20 +130,7 @@ def _is_excused(changes: Changes, name: str, former: dict[str, Any], now: dict[s
     fields = changes.before.schema.fields
     if changes.before.schema.is_excused(now):
         return fields[name].required is not True
-    return moved_to_other_field(changes, name, former, now)
-
-
-def moved_to_other_field(
-    changes: Changes, name: str, former: dict[str, Any], now: dict[str, Any]
-) -> bool:
-    """Tell whether another field now has this one's value, as the price does after a sale."""
-    fields = changes.before.schema.fields
-    kind = fields[name].kind
-    lookalikes = [n for n in fields if n != name and fields[n].kind is kind and kind.has_lookalikes]
-    return any(
-        now[n] not in (None, former.get(n)) and kind.same(now[n], former.get(name))
-        for n in lookalikes
-    )
+    return changes.before.schema.has_moved(name, former, now)
 
 
 class _Shapes:

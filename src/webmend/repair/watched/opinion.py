@@ -13,7 +13,7 @@ from webmend.project.schema import Schema
 from webmend.repair.mend import mend
 from webmend.repair.proposers.registry import BuiltinProposer
 from webmend.repair.results import RepairEvidence
-from webmend.repair.watched.changes import Changes, moved_to_other_field
+from webmend.repair.watched.changes import Changes
 from webmend.repair.watched.inferred import (
     PAGES,
     InferredSelectors,
@@ -68,7 +68,9 @@ def _has_changed(changes: Changes, example: Example, name: str) -> bool:
     url, kind = example.page.url, changes.before.schema.fields[name].kind
     old, new = changes.before.records.get(url, []), changes.now.records[url]
     if len(old) == len(new) == 1 and new[0][name] is None:
-        return old[0][name] is not None and not moved_to_other_field(changes, name, old[0], new[0])
+        return old[0][name] is not None and not changes.before.schema.has_moved(
+            name, old[0], new[0]
+        )
     if kind.has_lookalikes and changes.has_new_markup(example.page):
         return True  # The same amount may now be the former price.
     return not kind.same([record[name] for record in old], [record[name] for record in new])
