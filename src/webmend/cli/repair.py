@@ -78,7 +78,7 @@ def backfill(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Recover quarantined records from their kept pages. It runs offline, and takes each once."""
+    """Recover held-back records from their kept pages. It runs offline, and takes each once."""
     from webmend.operate.backfill import backfill
 
     file = None if output == Path("-") else output

@@ -207,6 +207,6 @@ def _present(steps: "list[RolloutStep]", *, as_json: bool) -> None:
             say(f"{step.family} {step.action.replace('_', ' ')}: {step.reason}. Now {now}.")
         if step.action == "promoted":
             site = step.family.partition("/")[0]
-            say(f"To recover what was quarantined: webmend backfill {site} -o FILE", progress=True)
+            say(f"To recover what was held back: webmend backfill {site} -o FILE", progress=True)
         if step.warning:
             say(f"warning: {step.warning}", progress=True)

@@ -187,7 +187,7 @@ CELLS = "<td>Offer</td><td>£0.99</td><td>1</td><td>1</td><td>01/01/2026</td>"
 ADVERTS = {
     "a class": f"<tr class='parcel sponsored'>{CELLS}</tr>",
     "a badge": f"<tr class='parcel'>{CELLS}<td><span>Anzeige</span></td></tr>",
-    "a link, and no values": "<tr class='parcel'><td><a rel=sponsored href='/go'>Our card</a></td></tr>",
+    "a link alone": "<tr class='parcel'><td><a rel=sponsored href=/go>Card</a></td></tr>",
 }
 
 
