@@ -91,9 +91,9 @@ def test_values_under_an_alarm_wait_for_a_person_to_clear_it(past):
     assert past.changes(second) == {"a": "changed", "b": "gone", "c": "new"}
 
 
-def test_a_family_that_was_never_healthy_gives_what_it_has_as_suspect(past):
+def test_a_family_that_was_never_healthy_gives_what_it_has_only_when_asked(past):
     past.crawl({"/a": A}, alarm="price")
-    assert past.prices() == {"a": "1 suspect"}
+    assert (past.prices(), past.prices(suspect=True)) == ({}, {"a": "1 suspect"})
 
 
 def test_a_backfill_is_a_change_since_its_run_and_replaces_nothing_newer(past):

@@ -171,6 +171,10 @@ def test_records_that_roll_off_a_list_are_gone_though_their_pages_stay(depot):
     assert exported(site) == {"PX-750", "PX-751"}
 
 
+def test_an_index_that_has_only_run_empty_raises_no_alarm(depot):
+    assert depot(details(range(6)), DETAILS).crawl(details([])) == set()
+
+
 def test_links_that_the_selector_misses_are_lost_even_if_all_are_new(depot):
     site = depot(details(range(12)), DETAILS)
     assert site.crawl(details(range(50, 62), link="item")) == {("follow:parcels", "links_lost")}

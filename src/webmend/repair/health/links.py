@@ -16,10 +16,12 @@ from webmend.history.tables import Event, Visit
 from webmend.learn.links import absolute, links_of, next_selector
 from webmend.page import Page
 from webmend.page.listings import says_it_is_empty
+from webmend.page.outline import outline_of
 from webmend.page.text import text_of
 from webmend.project.site import Site
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.rows import NO_RECORDS
+from webmend.repair.run_data import FamilyRunData
 
 LINKS_LOST = "links_lost"
 SAME_PAGES = 3  # Without a baseline, so many numbered pages have to be equal: 0 and 1 often are.
@@ -36,8 +38,7 @@ class Coverage:
         for family in self.families:
             yield from self._repeated_pages(family)
             yield from self._paging_that_goes_on(family)
-            if self._has_lost_records:
-                yield from self._unfollowed_links(family)
+            yield from self._unfollowed_links(family)
 
     def unreached_families(self) -> Iterator[Alarm]:
         """Raise an alarm for a family of records to which a first crawl found no way."""
@@ -73,11 +74,12 @@ class Coverage:
         run, ledger = self.families[0].run, Ledger(self.families[0].now.family.project.state)
         return ledger.rows(Event, "kind = 'paging_probed' AND run = ?", run.run)
 
-    @cached_property
-    def _has_lost_records(self) -> bool:
-        """Tell whether records are missing because their page was not asked for."""
+    def _has_lost_records(self, baseline: str) -> bool:
+        """Tell whether records of that run are missing because their page was not asked for."""
         for family in self.families:
-            if lost := [item for item in family.before.items if item["url"] not in self._reached]:
+            is_own = family.before.run == baseline
+            before = family.before if is_own else FamilyRunData(family.now.family, baseline)
+            if lost := [item for item in before.items if item["url"] not in self._reached]:
                 read = {str(item["record"]) for item in family.now.items}
                 if any(str(item["record"]) not in read for item in lost):
                     return True
@@ -130,6 +132,8 @@ class Coverage:
     def _unfollowed_links(self, family: Comparison) -> Iterator[Alarm]:
         """Find pages that led to what is lost, and still have such links for a reader."""
         now, lost = family.now, self._lost_by_parent(family)
+        if not (lost and self._has_lost_records(family.before.run)):
+            return
         parents = sorted(lost, key=lambda url: -len(lost[url]))
         found: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for page, read in family.read(now.visits[url] for url in parents):
@@ -171,12 +175,25 @@ class Coverage:
         if is_paging:
             return sorted(unvisited & {*lost, _next_page(page)})
         missed = [url for url in unvisited if self._shape(url) in shapes]
-        if not (missed or followed or says_it_is_empty(page)):  # The addresses changed too.
-            missed = list(unvisited)
+        if not (missed or followed or says_it_is_empty(page)):
+            # The addresses have changed too, or what leads to them is no longer an anchor.
+            return sorted(unvisited) or (lost if _has_more_than_its_frame(family, page) else [])
         return sorted(missed) if drop > 0 and 2 * len(missed) >= drop else []
 
     def _shape(self, url: str) -> object:
         return self.site.family_of(url), url.partition("?")[0].rstrip("/").count("/")
+
+
+def _has_more_than_its_frame(family: Comparison, page: Page) -> bool:
+    """Tell whether a page has more text than the former ones had without their followed links."""
+    frame = {
+        text
+        for former, read in family.former_pages
+        for followed in [{url for urls in read.links.values() for url in urls}]
+        for text in set(outline_of(former).runs)
+        - {a.text for a in links_of(former) if a.url in followed}
+    }
+    return not frame.issuperset(outline_of(page).runs)
 
 
 def _next_page(page: Page) -> str | None:
