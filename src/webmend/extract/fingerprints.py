@@ -72,8 +72,8 @@ def _fingerprint(
         blocks = () if node.element is None else islice(lineage(node.element), 2)
         place = " ".join(f"{b.tag!s}.{b.get('class', '').partition(' ')[0]}" for b in blocks)
         place = re.sub(r"\d+", "", place)
-        if node.element is not None and not field.many:
-            label = stated_label(node.element, inline=not field.kind.is_text)
+        if not field.many:
+            label = stated_label(node, inline=not field.kind.is_text)
     if value.value is None:
         return Fingerprint(place, label)
     form = _form(value.value) if isinstance(value.value, str) and field.kind.is_text else ""
@@ -154,9 +154,11 @@ def _stands_elsewhere(
     if own.nodes and own.nodes[0].data is not None:
         return any(f'"{label}"' in ((row and row.text) or page.text) for label in labels)
     block = row.element if row and row.element is not None else page.root
-    for element in block.iter("*"):
-        if stated_label(element, inline=not field.kind.is_text) in labels:
-            value = read([node := Node(element)], field, page, extractor.locale).value
+    elements = list(block.iter("*"))
+    tails = (Node(e.getparent(), e.tail) for e in elements[1:] if e.tail and e.tail.strip())
+    for node in (*map(Node, elements), *tails):
+        if stated_label(node, inline=not field.kind.is_text) in labels:
+            value = read([node], field, page, extractor.locale).value
             subject = Subject(node, field, page, row, locale=extractor.locale)
             if value is not None and value != own.value and not fault(subject):
                 return True

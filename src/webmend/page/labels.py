@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lxml.html import HtmlElement
 
+from webmend.page.document import Node
 from webmend.page.elements import has_at_most, lineage
 from webmend.page.outline import Outline
 from webmend.page.tables import column_head
@@ -66,13 +67,19 @@ def _introduces(run: int, outline: Outline) -> bool:
     return bool(text) and (text.endswith(":") or outline.owners[run].tag in ("dt", "th", "label"))
 
 
-def stated_label(element: HtmlElement, *, inline: bool) -> str:
-    """Return an element's column head or its unmistakable label, in lower case and without colon.
+def stated_label(node: Node, *, inline: bool) -> str:
+    """Return a node's column head or its unmistakable label, in lower case and without colon.
 
     Unlike `label_of`, this needs no outline of the page, so a crawl can ask it of every value.
     With `inline`, the label may begin the element's own text, as in "Weight: 3 kg".
     """
-    if (head := _head_above(element, 4)) is not None:
+    if (element := node.element) is None:
+        return ""
+    # Several values may stand in one element, each as the bare text after its own label.
+    before = next((child for child in element if node.text and child.tail == node.text), None)
+    if before is not None and isinstance(before.tag, str) and before.tag != "br":
+        text = before.text_content()
+    elif (head := _head_above(element, 4)) is not None:
         text = head.text_content()
     elif inline and (found := INLINE_LABEL.match(tidy(element.text_content()[:200]))):
         text = found[1]

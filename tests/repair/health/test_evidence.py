@@ -5,6 +5,7 @@ import pytest
 from tests.support.parcels import (
     DATA,
     DETAILS,
+    FIELDS,
     TABLE,
     Depot,
     data,
@@ -94,6 +95,24 @@ def test_labelled_values_that_swap_on_a_tenth_of_the_pages_hold_back_only_those(
     pages = details(range(41), lambda n: SWAPPED(n) if n % 10 == 9 else parcel(n))
     assert site.crawl(pages) == {("weight", "label_changed"), ("length", "label_changed")}
     assert set(site.written()) == {parcel(n)["code"] for n in range(41) if n % 10 != 9}
+
+
+def test_labelled_lines_that_swap_within_one_cell_are_noticed(depot):
+    def lines(cells):
+        return lambda n: {
+            "all": "".join(f"<b>{k}: </b>{v or '-'}<br>" for k, v in cells(n).items())
+        }
+
+    layout = TABLE | {"fields": {name: f"./td/text()[{i}]" for i, name in enumerate(FIELDS, 1)}}
+    site = depot({"/": table(range(6), lines(parcel))}, layout)
+    alarms = site.crawl({"/": table(range(50, 56), lines(SWAPPED))})
+    assert alarms == {("weight", "label_changed"), ("length", "label_changed")}
+
+
+def test_new_records_that_all_have_one_name_are_noticed(depot):
+    site = depot({"/": table(range(6))}, TABLE)
+    pages = {"/": table(range(50, 56), changed(code=lambda _: "PX-000"))}
+    assert site.crawl(pages) == {("code", "one_value")}
 
 
 def test_a_column_without_a_head_that_takes_anothers_place_is_noticed(depot):

@@ -19,6 +19,7 @@ from webmend.repair.health.comparison import Comparison, RecordPair
 from webmend.repair.run_data import FamilyRunData
 
 VALUES_SHIFTED = "values_shifted"
+DISTINCT = 0.9  # A field with so many values for each record tells records apart.
 INSPECTED = 8  # This many changed records are looked up on their pages.
 
 
@@ -37,7 +38,7 @@ def value_shifts(
         ]
         if len(filled) >= limits.min_records:
             yield from _lost(now, name, filled, limits)
-            yield from _one_value(now, name, field, filled, limits)
+        yield from _one_value(now, before, name, filled, limits)
         changed = _changed(name, filled)
         if is_same_version and not field.many and _is_widespread(changed, filled, limits):
             urls, share = [p.url for p in changed], f"{len(changed)} of {len(filled)} records"
@@ -205,17 +206,23 @@ def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPa
 
 
 def _one_value(
-    now: FamilyRunData, name: str, field: Field, pairs: list[RecordPair], limits: Thresholds
+    now: FamilyRunData,
+    before: FamilyRunData,
+    name: str,
+    pairs: list[RecordPair],
+    limits: Thresholds,
 ) -> Iterator[Alarm]:
-    filled = [pair for pair in pairs if pair.after.get(name) is not None]
-    former, values = (
-        {str(record[name]) for record in records}
-        for records in ([p.before for p in filled], [p.after for p in filled])
-    )
-    if (
-        len(values) == 1
-        and len(former) >= max(2, limits.min_records)
-        and not field.kind.has_few_values
-    ):
-        detail = f"all {len(filled)} records give {values.pop():.60}; they had {len(former)} values"
-        yield now.alarm(name, "one_value", detail, (pair.url for pair in filled))
+    """New records may well share a date or a price, but not a text that told records apart."""
+    kind = now.schema.fields[name].kind
+    filled = [item for item in now.items if item["record"].get(name) is not None]
+    values = {str(item["record"][name]) for item in filled}
+    if len(filled) < limits.min_records or len(values) > 1 or kind.has_few_values:
+        return
+    former = {str(item["record"].get(name)) for item in before.items}
+    if not (kind.is_text and len(former) >= DISTINCT * len(before.items)):
+        former = {str(pair.before[name]) for pair in pairs}
+    if len(former) >= max(2, limits.min_records):
+        detail = (
+            f"all {len(filled)} records give {values.pop():.60}; there were {len(former)} values"
+        )
+        yield now.alarm(name, "one_value", detail, (item["url"] for item in filled))
