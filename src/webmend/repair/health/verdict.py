@@ -97,8 +97,9 @@ def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alar
         *watched_alarms(project, run),
     ]
     for family in (family for family in families if family.now.visits):
-        own = [*failed_checks(family), *changed_fingerprints(family)]
+        own = list(failed_checks(family))
         is_failing = bool(own)
+        own += changed_fingerprints(family)
         own += value_shifts(family.now, family.before, family.pairs, family.limits)
         own += [*displaced_values(family), *lost_rows(family), *doubted_values(family)]
         alarms += [*own, *drifted_fields(family, failing=is_failing)]
