@@ -140,7 +140,7 @@ class Extractor:
 
 def _disagreement(value: Value, field: Field, page: Page) -> str | None:
     """Compare a visible value with the page's JSON-LD, which is often stale and so only warns."""
-    if value.value is None or field.many:
+    if value.value is None or field.many or not field.kind.structured_name:
         return None
     told = field.kind.stated(Context(page, meaning=field.meaning))
     if not told or value.value in told:

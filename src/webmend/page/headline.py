@@ -35,8 +35,9 @@ def headline_of(page: Page) -> HtmlElement | None:
 
     # No lesser heading can beat an <h1> that scores 1, so most pages need only the first search.
     for tags, least in ((("h1",), 1), (HEADINGS, H1_BONUS), (("h2",), 0.01)):
-        best = max(page.root.iter(*tags), key=fitness, default=None)
-        if best is not None and fitness(best) >= least:
+        rated = ((fitness(heading), heading) for heading in page.root.iter(*tags))
+        score, best = max(rated, key=lambda pair: pair[0], default=(0, None))
+        if score >= least:
             return best
     return None
 

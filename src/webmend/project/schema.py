@@ -56,7 +56,8 @@ class Field(Model):
     @property
     def meaning(self) -> str:
         """Return the name and description in lower case, less what the description rules out."""
-        return _meaning(self._name, self.description)
+        # Pydantic's own look-up of a private attribute is slow, and a crawl asks for every value.
+        return _meaning((self.__pydantic_private__ or {})["_name"], self.description)
 
     def required_in(self, record: Mapping[str, object]) -> bool:
         if isinstance(self.required, bool):
