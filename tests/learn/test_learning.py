@@ -59,4 +59,4 @@ def test_a_value_that_the_page_lacks_gets_no_selector(wrong):
     example = first(OLD_PRODUCTS)
     proposal = learn(SCHEMA, [Example(example.page, [example.records[0] | wrong])])
     assert FIELDS.keys() - proposal.selectors.keys() == wrong.keys()
-    assert "no lasting selector" in proposal.notes[next(iter(wrong))]
+    assert "no stable selector" in proposal.notes[next(iter(wrong))]

@@ -1,4 +1,4 @@
-"""What a page says to machines: its JSON and meta tags, as paths that hold values."""
+"""This module lists a page's embedded JSON and meta tags, as paths that hold values."""
 
 import json
 import re
@@ -10,26 +10,21 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from webmend.page import Node, Page
-from webmend.page.embedded import (
-    MAX_DEPTH,
-    MAX_LEAVES,
-    Document,
-    documents_of,
-    jmespath_key,
-)
+from webmend.page.embedded import MAX_DEPTH, MAX_LEAVES, Document, documents_of, jmespath_key
 from webmend.page.words import is_generated, is_nameable, literal
 from webmend.project.selectors import Selector
 
+LEAST_MINOR_AMOUNT = 100
 PAIR_NAMES = ("name", "label", "key")
 
 
 @dataclass
 class Datum:
-    holder: str | None  # the XPath of the script or tag; None in a JSON response or row
-    path: str | None  # JMESPath; None for a tag
+    holder: str | None  # This is the script's or tag's XPath, or None for a JSON page or row.
+    path: str | None  # This is a JMESPath, or None for a tag.
     keys: tuple[str, ...]
     nodes: list[Node] = field(default_factory=list)
-    scale: Decimal | None = None  # its nodes already hold the scaled amounts
+    scale: Decimal | None = None  # The nodes already hold the scaled amounts.
 
     def selector(self, *, first: bool = False) -> Selector:
         if self.path is None:
@@ -50,9 +45,9 @@ def data_of(page: Page, row: Node | None = None) -> list[Datum]:
 
 
 def in_minor_units(data: list[Datum], unit: Decimal) -> Iterator[Datum]:
-    """The whole numbers among them, read as amounts of a currency's minor unit."""
+    """Yield the whole numbers in the data, read as amounts of a currency's minor unit."""
     for datum in data:
-        if all(type(node.data) is int and node.data >= 100 for node in datum.nodes):
+        if all(type(node.data) is int and node.data >= LEAST_MINOR_AMOUNT for node in datum.nodes):
             yield replace(datum, nodes=[scaled(node, unit) for node in datum.nodes], scale=unit)
 
 
@@ -80,15 +75,14 @@ def _columns(documents: list[Document]) -> list[Datum]:
     columns: dict[tuple[str | None, str], Datum] = {}
     for found in documents:
         holder, element, document = found.holder, found.element, found.data
-        # Scripts of linked data share one XPath, so only its type tells one from another.
-        is_linked = holder and _type_of(document)
+        # JSON-LD scripts share one XPath, so only their types tell them apart.
+        is_linked = holder and _types_of(document)
         values = _walk([document], "[@]", ()) if is_linked else _walk(document, "", ())
         for path, keys, value in islice(values, MAX_LEAVES):
             datum = columns.setdefault((holder, path), Datum(holder, path, keys))
-            text = value if isinstance(value, str) else "" if isinstance(value, dict) else None
-            datum.nodes.append(
-                Node(element, json.dumps(value) if text is None else text, data=value)
-            )
+            shown = "" if isinstance(value, dict) else value
+            text = shown if isinstance(shown, str) else json.dumps(shown)
+            datum.nodes.append(Node(element, text, data=value))
     return list(columns.values())
 
 
@@ -113,13 +107,13 @@ def _walk(
 
 
 def _flat(path: str) -> str:
-    """A list inside a list's items is flattened, so that every path gives one plain list."""
+    """Flatten a list inside a list's items, so that every path gives one plain list."""
     return f"{path}[] | " if "[" in path.removeprefix("[@]") else path
 
 
 def _item_step(item: Any, *, outermost: bool) -> tuple[str, tuple[str, ...]]:
-    """How a list's item is picked: by its type, by its name if it is a named value, or with all."""
-    if outermost and (kind := _type_of(item)):
+    """Return the step that picks a list's item by its type or its name, or else picks all."""
+    if outermost and (kind := _types_of(item)):
         written = f"'{kind[0]}'" if isinstance(item["@type"], str) else f"`{json.dumps(kind)}`"
         return f'[?"@type"=={written}]', (kind[0],)
     if isinstance(item, dict) and "value" in item:
@@ -129,7 +123,8 @@ def _item_step(item: Any, *, outermost: bool) -> tuple[str, tuple[str, ...]]:
     return "[]", ()
 
 
-def _type_of(item: Any) -> list[str]:
+def _types_of(item: Any) -> list[str]:
+    """Return a JSON-LD item's types, if all of them are safe to write in a path."""
     kind = item.get("@type") if isinstance(item, dict) else None
     kinds: list[Any] = kind if isinstance(kind, list) else [kind]
     return kinds if all(isinstance(k, str) and k.isalnum() for k in kinds) else []

@@ -1,4 +1,4 @@
-"""Selectors from pages and their values alone."""
+"""This module learns selectors from pages and their values alone."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,28 +7,29 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.learn import notes
 from webmend.learn.choice import Choice, choose
+from webmend.learn.locations import LONGEST_LIST
 from webmend.learn.profile import KnownOccurrence, Profile
 from webmend.learn.ranking import Candidate, Ranking
 from webmend.learn.reader import ScopeReader
-from webmend.learn.repair import scopes_of
 from webmend.learn.rows import repeated
-from webmend.learn.similarity import missing
-from webmend.learn.targets import Target
+from webmend.learn.similarity import missing, row_text
+from webmend.learn.targets import Target, scopes_of
 from webmend.learn.tasks import Example, Proposal
 from webmend.learn.xpaths import TOO_FRAGILE
-from webmend.page import Node
 from webmend.page.headline import headline_of, headline_text
 from webmend.page.outline import outline_of
 from webmend.project.schema import Schema
 from webmend.project.selectors import Layout, Selector, Selectors
 
+MAX_ROW_SETS, MAX_ROW_PAGES = 3, 3  # These are cost limits.
+
 
 def learn(
     schema: Schema, examples: list[Example], locale: str | None = None, rows: Selector | None = None
 ) -> Proposal:
-    """A field for which no example has a value is looked for by its name and description.
+    """Find a selector for each field and link, and for the rows if a page has several records.
 
-    Rows are looked for when a page has several records, unless the caller knows them.
+    A field for which no example has a value is looked for by its name and description.
     """
     listing = rows is None and any(len(example.records) > 1 for example in examples)
     links = dict.fromkeys(FOLLOW + name for example in examples for name in example.links)
@@ -37,37 +38,35 @@ def learn(
         target = Target.of(name, schema, locale)
         within = proposal.selectors.get(ROWS, rows) if target.is_field else None
         if listing and target.is_field and within is None:
-            choice = Choice(None, "its rows were not found")
+            choice = Choice(None, notes.NO_ROWS)
         else:
-            choice = _explain(target, schema, examples, within)
+            choice = _learn_target(target, schema, examples, within)
         proposal.notes[name] = choice.note
         if choice.winner:
             proposal.selectors[name] = choice.winner.selector
     return proposal
 
 
-def _explain(
+def _learn_target(
     target: Target, schema: Schema, examples: Sequence[Example], rows: Selector | None
 ) -> Choice:
     relevant = [e for e in examples if e.records or not target.is_field] or examples
     scopes = scopes_of([e.page for e in relevant], [rows] * len(relevant), relevant)
     scopes.sort(key=lambda scope: not scope.recorded.get(target.name))
-    profile = Profile(
-        target, schema, [KnownOccurrence(ScopeReader(target, s), None) for s in scopes]
-    )
-    ranking = Ranking(profile, scopes, certain=True)
+    occurrences = [KnownOccurrence(ScopeReader(target, scope), None) for scope in scopes]
+    ranking = Ranking(Profile(target, schema, occurrences), scopes, certain=True)
     candidates = ranking.candidates()
     if not any(scorer.recorded for scorer in ranking.scorers):
         return choose(ranking, candidates)
-    faithful = [c for c in candidates if c.cost <= TOO_FRAGILE and _gives_back(ranking, c)]
-    if not faithful:
-        return Choice(None, notes.unexplained(candidates))
-    best = min(faithful, key=lambda candidate: bool(candidate.fault))
+    matching = [c for c in candidates if c.cost <= TOO_FRAGILE and _reproduces(ranking, c)]
+    if not matching:
+        return Choice(None, notes.not_reproduced(candidates))
+    best = min(matching, key=lambda candidate: bool(candidate.fault))
     return Choice(best, notes.moved(ranking, best))
 
 
-def _gives_back(ranking: Ranking, candidate: Candidate) -> bool:
-    """Rows and links may be more than an example lists; a field must be just what it says."""
+def _reproduces(ranking: Ranking, candidate: Candidate) -> bool:
+    """Tell whether it gives the examples' values. Only rows and links may give more."""
     for scorer, hit in zip(ranking.scorers, candidate.hits, strict=True):
         if scorer.target.name not in scorer.scope.recorded:
             continue
@@ -83,11 +82,8 @@ def _gives_back(ranking: Ranking, candidate: Candidate) -> bool:
     return True
 
 
-ROW_SETS = 3
-
-
 def learn_layout(schema: Schema, examples: Sequence[Example], locale: str | None) -> Layout:
-    """A set of rows is believed if the selectors for the known ones read others too."""
+    """Learn a layout, with rows if the selectors for the known rows read other rows too."""
 
     def records_read(layout: Layout) -> int:
         extractor = Extractor(schema, Selectors(layouts=[layout]), locale)
@@ -99,7 +95,7 @@ def learn_layout(schema: Schema, examples: Sequence[Example], locale: str | None
     if best and records_read(best) > 1:
         return best
     whole = _layout(schema, examples, locale, None)
-    # Counting down to the example's row would give one record of each listing, and look right.
+    # A positional selector would read one record of each listing, and still seem to work.
     counts = any((selector.xpath or "").startswith("(") for selector in whole.fields.values())
     return best if best and counts else whole
 
@@ -113,17 +109,17 @@ def _layout(
 
 
 def _row_sets(examples: Sequence[Example]) -> Iterator[Selector]:
-    """Those in which each known record has a row of its own, the smallest rows first."""
+    """Yield row selectors that cover every known record, those with the most rows first."""
     if all(map(_is_about_its_record, examples)):
         return
-    sets = {rows.selector: rows for e in examples[:3] for rows in repeated(e.page)}
+    sets = {rows.selector: rows for e in examples[:MAX_ROW_PAGES] for rows in repeated(e.page)}
     fitting = (rows for rows in sets.values() if all(_holds(rows.selector, e) for e in examples))
-    by_size = sorted(fitting, key=lambda rows: (-len(rows.nodes), len(_text(rows.nodes[0]))))
-    yield from (rows.selector for rows in by_size[:ROW_SETS])
+    by_size = sorted(fitting, key=lambda rows: (-len(rows.nodes), len(row_text(rows.nodes[0]))))
+    yield from (rows.selector for rows in by_size[:MAX_ROW_SETS])
 
 
 def _is_about_its_record(example: Example) -> bool:
-    """Tell whether the page is headed by one of its one record's values, as no listing is."""
+    """Tell whether the page's headline is a value of its only record, which rules out a listing."""
     headline, values = headline_of(example.page), example.records[0].values()
     if headline is None or len(outline_of(example.page).similar_elements(headline)) > 1:
         return False
@@ -131,11 +127,5 @@ def _is_about_its_record(example: Example) -> bool:
 
 
 def _holds(rows: Selector, example: Example) -> bool:
-    texts = [_text(node) for node in select(rows, example.page)[:500]]
+    texts = [row_text(node) for node in select(rows, example.page)[:LONGEST_LIST]]
     return all(any(not missing(r.values(), text) for text in texts) for r in example.records)
-
-
-def _text(node: Node) -> str:
-    if node.data is not None or node.element is None:
-        return str(node.data)
-    return " ".join(node.element.xpath(".//text() | .//@*"))

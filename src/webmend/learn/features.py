@@ -1,4 +1,4 @@
-"""How a node looks, apart from its value: what a redesign tends to leave recognisable."""
+"""This module describes a node by the features that tend to survive a redesign."""
 
 import math
 import re
@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
 
+from webmend.learn.data import Datum
 from webmend.page import Node
 from webmend.page.elements import HEADINGS
 from webmend.page.labels import HEADLINE, beside, label_words
@@ -31,26 +32,29 @@ FORMS = {
     "is one word": re.compile(r"^\S+$"),
     "is capitalised": re.compile(r"^[A-ZÀ-Þ]\S*(?: [A-ZÀ-Þ]\S*)*$"),
 }
-SAMPLE = 300
+SAMPLE = 300  # This is a cost limit on the characters that are read from a text.
 ADDRESS = re.compile(r"https?://|/|\?")
 PICTURES = ("img", "source")
 WIDTH = re.compile(r"(?:[-_/](?=\d+x\d\d)|\b(?:w|width|resize|fit)[=_])(\d{2,4})")
-LARGE = 600
+SMALLEST_WIDTH, DEFAULT_WIDTH, LARGEST_WIDTH = 20, 480, 600
+OUTER_NAME_WEIGHT, ATTRIBUTE_NAME_WEIGHT, WRAPPER_TAG_WEIGHT = 0.3, 0.5, 0.6
+MAX_WRAPPERS = 2
+LEAST_HEADLINE_OVERLAP = 0.5  # A caption that overlaps more than this counts as the headline.
 
 
 class NodeFeatures(NamedTuple):
-    names: Bag  # what the markup calls it
-    label: Bag  # the words beside it
-    heading: Bag  # the heading that it stands under
-    form: Bag  # the kind of text that it is
+    names: Bag  # These are the words of its classes, ids and attributes.
+    label: Bag  # These are the words beside it.
+    heading: Bag  # These are the words of the heading above it.
+    form: Bag  # These are the FORMS that its text matches.
     tag: Bag
     landmarks: Bag
-    headline_overlap: float  # how far it repeats the headline
-    size: float  # this and the rest are logarithms
-    repeats: float  # of the nodes on the page that are built like it
-    rank: float = 0  # among those
-    pieces: float = 0  # of text in it
-    distance: float = 0  # from the headline, or from the start of its row
+    headline_overlap: float
+    size: float  # This and the fields below are logarithms.
+    repeats: float  # This counts the page's nodes of the same structure.
+    rank: float = 0  # This is its position among those nodes.
+    pieces: float = 0  # This counts the runs of text in it.
+    distance: float = 0  # This is measured from the headline, or from the start of its row.
     setting: float = 0
 
     @classmethod
@@ -60,15 +64,12 @@ class NodeFeatures(NamedTuple):
         return cls(*means)
 
 
-def features_of_data(
-    text: str, keys: Sequence[str], repeats: int, outline: Outline
-) -> NodeFeatures:
-    aged = [*enumerate(reversed(keys))][::-1]
+def features_of_data(text: str, datum: Datum, outline: Outline) -> NodeFeatures:
+    """Describe embedded data. Each key counts half as much as the one inside it."""
+    aged = [*enumerate(reversed(datum.keys))][::-1]
     names = {word: 0.5**age for age, key in aged for word in stems(key)}
-    form, headline_overlap = _form(text), _headline_overlap(text, outline)
-    return NodeFeatures(
-        names, {}, {}, form, {"data": 1}, {}, headline_overlap, _size(text), math.log(repeats)
-    )
+    overlap, repeats = _headline_overlap(text, outline), math.log(len(datum.nodes))
+    return NodeFeatures(names, {}, {}, _form(text), {"data": 1}, {}, overlap, _size(text), repeats)
 
 
 def features_of(
@@ -80,9 +81,7 @@ def features_of(
     similar_elements = outline.similar_elements(element)
     if row is not None:
         start, end = outline.span(row)
-        similar_elements = [
-            other for other in similar_elements if start <= outline.span(other)[0] < end
-        ]
+        similar_elements = [e for e in similar_elements if start <= outline.span(e)[0] < end]
     return NodeFeatures(
         names=_names(node, element, outline),
         label=_label(node, element, outline),
@@ -101,15 +100,12 @@ def features_of(
 
 
 def _names(node: Node, element: HtmlElement, outline: Outline) -> Bag:
-    """A data attribute goes by its own name more than by its element's."""
+    """Weigh the words that name a node. A data attribute's name outweighs its element's."""
     own = stems((node.attribute or "").removeprefix("data-"))
     is_data = (node.attribute or "").startswith("data-") and element.tag not in PICTURES
-    outer = outline.markup[element].names.items()
-    names = {
-        word: weight * outline.markup.rarity(word) * (0.3 if is_data else 1)
-        for word, weight in outer
-    }
-    return names | dict.fromkeys(own, 1 if is_data else 0.5)
+    outer, factor = outline.markup[element].names, OUTER_NAME_WEIGHT if is_data else 1
+    names = {word: weight * outline.markup.rarity(word) * factor for word, weight in outer.items()}
+    return names | dict.fromkeys(own, 1 if is_data else ATTRIBUTE_NAME_WEIGHT)
 
 
 def _headline_overlap(text: str, outline: Outline) -> float:
@@ -118,13 +114,14 @@ def _headline_overlap(text: str, outline: Outline) -> float:
 
 
 def _width(picture: HtmlElement, address: str) -> float:
-    """As its address or its markup states it. Beyond some width, all pictures are simply large."""
+    """Return the log of the width in the URL or the markup. All large pictures count alike."""
     stated = WIDTH.search(address) or re.fullmatch(r"(\d{1,4})(?:px)?", picture.get("width", ""))
-    return math.log(min(max(int(stated[1]), 20), LARGE) if stated else 0.8 * LARGE)
+    width = int(stated[1]) if stated else DEFAULT_WIDTH
+    return math.log(min(max(width, SMALLEST_WIDTH), LARGEST_WIDTH))
 
 
 def _size(text: str) -> float:
-    return math.log(0.8 * LARGE if ADDRESS.match(text) and " " not in text else len(text) + 2)
+    return math.log(DEFAULT_WIDTH if ADDRESS.match(text) and " " not in text else len(text) + 2)
 
 
 def _form(text: str) -> Bag:
@@ -146,30 +143,26 @@ def _address_form(address: str) -> Bag:
 def _label(node: Node, element: HtmlElement, outline: Outline) -> Bag:
     text = outline.text(element)
     sides = sorted(beside(element, outline), key=lambda side: side.weight)
-    label = {
-        word: weight for side, weight in sides if weight for word in label_words(side, outline)
-    }
+    label = {word: w for side, w in sides if w for word in label_words(side, outline)}
     if node.attribute:
-        told = element.get("aria-label") or element.get("alt") or text
-        headline_overlap = dice(frozenset(tokens(told)), outline.headline_words)
-        return label | dict.fromkeys(
-            [HEADLINE] if headline_overlap > 0.5 else label_words(told, outline), 1
-        )
+        caption = element.get("aria-label") or element.get("alt") or text
+        if dice(frozenset(tokens(caption)), outline.headline_words) > LEAST_HEADLINE_OVERLAP:
+            return label | {HEADLINE: 1}
+        return label | dict.fromkeys(label_words(caption, outline), 1)
     if node.text is not None and node.text in text:
         before, _, rest = text.partition(node.text)
         return label | dict.fromkeys(stems(" ".join([*before.split()[-2:], *rest.split()[:1]])), 1)
-    # The words around a number are its label; a text's own words are its value.
+    # The words around a number are its label, whereas a text's own words are its value.
     return label | dict.fromkeys(label_words(text, outline) if re.search(r"\d", text) else (), 1)
 
 
 def _tag(node: Node, element: HtmlElement) -> Bag:
-    """The tags that wrap a text tightly count with its own, since wrappers come and go."""
+    """Weigh the element's tag with its parent's and its only child's, since wrappers change."""
     tags = [element]
-    while len(tags[-1]) == 1 and not (tags[-1].text or "").strip() and len(tags) < 3:
+    while len(tags[-1]) == 1 and not (tags[-1].text or "").strip() and len(tags) <= MAX_WRAPPERS:
         tags.append(tags[-1][0])
-    found = {str(inner.tag): 0.6 for inner in (element.getparent(), *tags[1:]) if inner is not None}
-    if next(element.iterancestors("a"), None) is not None:
-        found["a"] = 0.6
+    near = (element.getparent(), *tags[1:], next(element.iterancestors("a"), None))
+    found = {str(other.tag): WRAPPER_TAG_WEIGHT for other in near if other is not None}
     found[str(element.tag)] = 1
     if headings := [found[tag] for tag in found.keys() & HEADINGS]:
         found["heading"] = max(headings)

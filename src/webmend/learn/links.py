@@ -1,4 +1,4 @@
-"""A page's links, where each stands, and which of them leads to the next page."""
+"""This module lists a page's links, and finds the one that leads to the next page."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ from webmend.project.selectors import Selector
 from webmend.project.site import host_of
 
 ANCHORS = "//a/@href"
-# Where scripts keep an address that no anchor has.
+# Pages keep an address in these attributes when it is meant for a script.
 OTHER_LINKS = (
     "//link[@rel='next']/@href",
     *(f"//@data-{name}" for name in ("next", "next-url", "next-page", "href", "url")),
@@ -38,8 +38,8 @@ NEXT_BY_MARKUP = (
 class Link:
     url: str
     text: str
-    place: str  # links that stand in the same place on their pages lead to pages of one kind
-    selector: Selector  # one that finds it, among others
+    place: str  # Links with the same place on their pages lead to pages of one kind.
+    selector: Selector  # It finds this link, among others.
 
 
 def links_of(page: Page) -> list[Link]:
@@ -56,7 +56,7 @@ def links_of(page: Page) -> list[Link]:
 
 
 def absolute(base: str, address: str) -> str | None:
-    """None for anything but a web address."""
+    """Return the absolute URL, or None if it is not a web address."""
     with suppress(ValueError):
         url = safe_url_string(urldefrag(urljoin(base, address.strip())).url)
         return url if host_of(url) else None
@@ -75,7 +75,7 @@ def more_button(page: Page) -> str | None:
 
 
 def _place(element: HtmlElement) -> str:
-    """The steps down to it, each by its first class: later ones tend to be states."""
+    """Return the element's path by tag and first class, since later classes tend to be states."""
     steps = (
         f"{one.tag!s}.{''.join(one.get('class', '').split()[:1]) if one.tag != 'body' else ''}"
         for one in (element, *element.iterancestors())

@@ -1,4 +1,4 @@
-"""Every place in a scene where a target's value could stand."""
+"""This module lists every location in a scope's markup that could hold a target's value."""
 
 import re
 from collections import defaultdict
@@ -20,16 +20,16 @@ from webmend.page import Node, Page
 from webmend.page.outline import Outline, is_header, marks_of, outline_of
 from webmend.page.words import tokens
 
-LONGEST_LIST = 500
-LIST_DEPTH = 7
+LONGEST_LIST, LIST_DEPTH, NAMED_ANCESTORS = 500, 7, 4  # These are cost limits.
+MAX_LABEL_WORDS, MAX_RUNS, MAX_CHILDREN = 3, 4, 2  # Only short texts are split from their labels.
 LABELLED = re.compile(r"([^\W\d][^\d:]{1,30}:)\s*\S")
 
 
 @dataclass(frozen=True)
 class CandidateLocation:
     nodes: tuple[Node, ...]
-    regex: str | None = None  # what cut the nodes' texts out
-    datum: Datum | None = None  # set for what no reader sees
+    regex: str | None = None  # If set, it cut the nodes' texts out of longer ones.
+    datum: Datum | None = None  # It is set for embedded data.
 
     @cached_property
     def elements(self) -> list[HtmlElement]:
@@ -39,7 +39,7 @@ class CandidateLocation:
 def locations_in(
     scope: SearchScope, target: Target, cuts: Sequence[str]
 ) -> Iterator[CandidateLocation]:
-    """Those in the markup. `cuts` are regexes worth trying on any short text."""
+    """Yield the locations in the markup. `cuts` are regexes to try on any short text."""
     if scope.is_data:
         return
     outline, kind = outline_of(scope.page), target.kind
@@ -59,7 +59,7 @@ def locations_in(
 
 
 def label_cuts(texts: Iterable[str], known: Iterable[str], outline: Outline) -> list[str]:
-    """Regexes that drop a label such as "By": a known one, or one seen before these texts."""
+    """Return regexes that drop a label such as "By", if it is known or precedes these texts."""
     ends = tuple(text for text in texts if text)
     runs = [run for run in outline.runs if run.endswith(ends)]
     starts = {run.removesuffix(end) for run in runs for end in ends if run.endswith(end)}
@@ -68,8 +68,8 @@ def label_cuts(texts: Iterable[str], known: Iterable[str], outline: Outline) -> 
 
 
 def _is_label(words: str, outline: Outline) -> bool:
-    """A word of the headline is no label: it belongs to this one record."""
-    fits = 0 < len(words.split()) <= 3 and not words[-1].isalnum()
+    """Tell whether the words can be a label. The headline's words belong to one record."""
+    fits = 0 < len(words.split()) <= MAX_LABEL_WORDS and not words[-1].isalnum()
     is_own = outline.headline_words.issuperset(tokens(words)) and ":" not in words
     return fits and not any(map(str.isdigit, words)) and not is_own
 
@@ -101,7 +101,7 @@ def _nodes(element: HtmlElement, kind: FieldType, page: Page) -> Iterator[Node]:
     if kind.is_text or (length <= SHORT and kind.could_be(outline.text(element))):
         yield Node(element)
     start, end = outline.span(element)
-    if 1 < end - start <= 4:
+    if 1 < end - start <= MAX_RUNS:
         own = [outline.runs[i] for i in range(start, end) if outline.owners[i] is element]
         if len(own) == 1 and kind.could_be(own[0]):
             yield Node(element, own[0])
@@ -112,8 +112,8 @@ def _may_be_a_row(node: Node) -> bool:
 
 
 def _own_cuts(node: Node, text: str, kind: FieldType) -> Iterator[str]:
-    """What follows a label in the same text, and each number of several by the word beside it."""
-    if node.attribute or node.element is None or len(node.element) > 2:
+    """Yield regexes for the text after an inline label, and for each of several numbers."""
+    if node.attribute or node.element is None or len(node.element) > MAX_CHILDREN:
         return
     if kind.is_text and not len(node.element) and (match := LABELLED.match(text)):
         yield _after(match[1])
@@ -126,7 +126,7 @@ def _after(label: str) -> str:
 
 
 def _lists(nodes: Iterable[Node], outline: Outline) -> Iterator[tuple[Node, ...]]:
-    """Nodes that are built alike, or that are alike and under one ancestor."""
+    """Yield groups of nodes that share a structure, a name or an ancestor."""
     groups: dict[Hashable, list[Node]] = defaultdict(list)
     for node in nodes:
         if node.element is not None and (node.text is None or _listed(node)):
@@ -143,14 +143,14 @@ def _listed(node: Node) -> bool:
 
 
 def _memberships(element: HtmlElement, outline: Outline) -> dict[Hashable, None]:
-    """The groups that an element belongs to, in an order that does not vary from run to run."""
+    """Return the element's groups, in an order that does not vary from run to run."""
     tag, marks = str(element.tag), marks_of(element)
     keys: list[Hashable] = [outline.build(element), *marks]
     ancestors = list(islice(element.iterancestors(), LIST_DEPTH))
     for depth, ancestor in enumerate(ancestors):
         keys += [(ancestor, mark) for mark in (tag, *marks[:2])]
         keys.append((ancestor, depth, tag, str(ancestors[0].tag)))
-        if depth < 4:
+        if depth < NAMED_ANCESTORS:
             keys += [(mark, tag, depth) for mark in marks_of(ancestor)[:2]]
     return dict.fromkeys(keys)
 

@@ -1,4 +1,4 @@
-"""Marks of a page's template: the stable names in its markup, or the key paths in its JSON."""
+"""This module finds a template's marks: stable names in markup, or key paths in JSON."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from lxml.html import HtmlElement
 
+from webmend.learn.xpaths import tag_of
 from webmend.page import Page
 from webmend.page.words import is_generated
 from webmend.project.selectors import Selector
@@ -15,19 +16,19 @@ NAMING = (
     *("id", "class", "itemprop", "role", "data-testid", "data-test", "data-qa", "data-role"),
     *("data-component", "data-view", "data-template", "data-layout", "data-variant"),
 )
-# Words, with at most a small number such as a design's version: no hash, and no record's id.
+# A stable name has words and at most one digit, which rules out hashes and record ids.
 STABLE = re.compile(r"[A-Za-z][a-z]*(?:(?:[-_]{1,2}[A-Za-z]|[A-Z][a-z])[a-z]*)*(?:[-_]?\d)?")
-# These tell of one record's or one visitor's state, not of the template.
+# These names describe the state of one record or one visitor, and not the template.
 STATE = re.compile(
     r"stock|sold|availab|sale|discount|promo|badge|active|selected|current|disabled|loaded"
     r"|logged|cookie|consent|^(?:is|has|no|tag|category)[-_]",
     re.I,
 )
-JSON_DEPTH = 3
+JSON_DEPTH, LONGEST_MARK = 3, 40
 
 
 class Mark(NamedTuple):
-    tag: str  # empty for a JSON path
+    tag: str  # It is empty for a JSON path.
     attribute: str = ""
     value: str = ""
 
@@ -46,7 +47,7 @@ _marks: WeakKeyDictionary[Page, dict[Mark, int]] = WeakKeyDictionary()
 
 
 def marks(page: Page) -> dict[Mark, int]:
-    """Each mark, with the least depth at which it stands."""
+    """Return each mark with the least depth at which it occurs."""
     if page not in _marks:
         found = _in_json(page.json) if page.json is not None else _in_markup(page.root)
         _marks[page] = dict(sorted(found, key=lambda pair: -pair[1]))
@@ -54,8 +55,7 @@ def marks(page: Page) -> dict[Mark, int]:
 
 
 def marks_of(element: HtmlElement) -> Iterator[Mark]:
-    tag = element.tag
-    if not (isinstance(tag, str) and re.fullmatch(r"[a-z][a-z0-9-]*", tag)):
+    if (tag := tag_of(element)) == "*":
         return
     for attribute, value in element.items():
         if attribute in NAMING:
@@ -68,7 +68,7 @@ def marks_of(element: HtmlElement) -> Iterator[Mark]:
 
 
 def _is_stable(word: str) -> bool:
-    return bool(len(word) <= 40 and STABLE.fullmatch(word) and not is_generated(word))
+    return bool(len(word) <= LONGEST_MARK and STABLE.fullmatch(word) and not is_generated(word))
 
 
 def _in_markup(root: HtmlElement) -> Iterator[tuple[Mark, int]]:

@@ -1,4 +1,4 @@
-"""How well the names on the way to a value fit a field. The synonyms are schema.org's terms."""
+"""This module rates how well a value's keys fit a field, with schema.org's terms as synonyms."""
 
 import re
 from collections.abc import Sequence
@@ -23,17 +23,19 @@ SYNONYMS = (
     "color colour",
     "articlebody body text content",
 )
-# Words that wrap a value and say nothing of what it means.
+# These words wrap a value and say nothing of what it means.
 WRAPPERS = re.compile("offer|product|item|main|entity|aggregate|specification|data|pricing|cent")
-CARRIERS = frozenset(["name", "value", "amount", "url", "contenturl", "src", "text", "current"])
+VALUE_KEYS = frozenset(["name", "value", "amount", "url", "contenturl", "src", "text", "current"])
+# An exact name counts as 1, and these looser matches count for less.
+UNWRAPPED, OUTER_KEY, TYPE_NAME, INNER_KEY, SYNONYM, LAST_KEY = 0.95, 0.9, 0.9, 0.85, 0.8, 0.7
 
 
 def affinity(name: str, field: Field, keys: Sequence[str]) -> float:
-    """1 for the same words, less for a synonym or a detour, and 0 for another meaning."""
+    """Return 1 for the same words, less for a synonym or a longer path, and 0 for no match."""
     wanted, offered = _readings(name.split(".")), _readings(keys)
     if field.kind.has_few_values:  # The type's own name will do, as in `price.currency`.
-        wanted.setdefault(field.type, 0.9)
-        offered.setdefault("".join(words(keys[-1])), 0.7)
+        wanted.setdefault(field.type, TYPE_NAME)
+        offered.setdefault("".join(words(keys[-1])), LAST_KEY)
     fits = (
         ours * theirs * _likeness(a, b)
         for a, ours in wanted.items()
@@ -47,25 +49,25 @@ def words(text: str) -> list[str]:
 
 
 def _readings(keys: Sequence[str]) -> dict[str, float]:
-    """`offers.price` reads as price, and `brand.name` as brand but never as name."""
+    """Weigh the names that keys can mean: `brand.name` means brand, but never name."""
     parts = ["".join(w for w in words(key) if not WRAPPERS.fullmatch(w)) for key in keys]
     parts = [part for part in parts if part]
     found = {"".join(w for key in keys for w in words(key)): 1.0}
-    found.setdefault("".join(parts), 0.95)
-    if len(parts) > 1 and parts[-1] in CARRIERS:
-        found.setdefault("".join(parts[:-1]), 0.9)
+    found.setdefault("".join(parts), UNWRAPPED)
+    if len(parts) > 1 and parts[-1] in VALUE_KEYS:
+        found.setdefault("".join(parts[:-1]), OUTER_KEY)
     if len(parts) == 2 and parts[0] in ("rating", "price"):
-        found.setdefault(parts[1], 0.85)
+        found.setdefault(parts[1], INNER_KEY)
     return {reading: weight for reading, weight in found.items() if reading}
 
 
 def _likeness(wanted: str, offered: str) -> float:
-    """A group's first terms are the surest, and a database's id is no article number."""
+    """Rate two names. Earlier synonyms count for more, and a database's id is no SKU."""
     if wanted == offered:
         return 1
     for terms in map(str.split, SYNONYMS):
         if wanted in terms and offered in terms and offered != "id":
-            return 0.8 - 0.01 * terms.index(offered)
+            return SYNONYM - terms.index(offered) / 100
     return 0
 
 

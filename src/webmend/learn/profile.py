@@ -1,4 +1,4 @@
-"""What the schema and the known-good pages say about one target."""
+"""This module sums up what the schema and the known-good pages say about one target."""
 
 import math
 import re
@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
+from lxml.html import HtmlElement
+
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.fieldtypes.base import NormalizedValue
@@ -15,23 +17,27 @@ from webmend.learn.data_paths import DataPaths
 from webmend.learn.features import NodeFeatures
 from webmend.learn.locations import CandidateLocation
 from webmend.learn.reader import ScopeReader
-from webmend.learn.targets import Target, layout_of, page_scope, row_scopes
+from webmend.learn.targets import Target, layout_of, scopes_for
 from webmend.learn.tasks import Example
 from webmend.page.labels import label_of
-from webmend.page.outline import outline_of
+from webmend.page.outline import Outline, outline_of
 from webmend.page.words import Bag, phrase, shape_of, stems
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
 
-PAGES = 5
-ROWS_PER_PAGE = 4
+MAX_PAGES, MAX_ROWS_PER_PAGE, MAX_DATA_SCOPES = 5, 4, 3  # These are cost limits.
+NUMBER_SIZE_SCALE = 1.5
+LEAST_DISTINCT_VALUES, LEAST_DISTINCT_SHARE = 3, 0.8
+SHORTEST_OTHER_TEXT = 4
+# A name of one word has the weight 1, and the other words for a target have these.
+NAME_WORD_WEIGHT, TYPE_WORD_WEIGHT, DESCRIPTION_WORD_WEIGHT = 0.7, 0.7, 0.6
 FILLERS = stems("the and for with its that this how many when was what which one per each whether")
 DENIAL = re.compile(r"\b(?:not|without|excluding|except|never)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class KnownOccurrence:
-    """The target on a known-good page."""
+    """An occurrence is the target in one scope of a known-good page."""
 
     reader: ScopeReader
     selector: Selector | None
@@ -54,19 +60,19 @@ class Profile:
         target = Target.of(name, current.schema, current.locale)
         having = sorted(known_good, key=lambda example: not _records(example, name))
         occurrences = []
-        for example in having[:PAGES]:
-            layout = layout_of(current, example.page)
-            scopes = [page_scope(example.page, [example])]
-            if layout.rows and target.is_field:
-                scopes = row_scopes(example.page, layout.rows, [example])[:ROWS_PER_PAGE]
-            occurrences += [
-                KnownOccurrence(ScopeReader(target, s), target.selector_in(layout)) for s in scopes
-            ]
+        for example in having[:MAX_PAGES]:
+            selector = target.selector_in(layout_of(current, example.page))
+            scopes = scopes_for(target, current, [example], [example.page])[:MAX_ROWS_PER_PAGE]
+            occurrences += [KnownOccurrence(ScopeReader(target, s), selector) for s in scopes]
         return cls(target, current.schema, occurrences)
 
     @cached_property
     def locations(self) -> list[tuple[ScopeReader, CandidateLocation]]:
         return [(seen.reader, seen.location) for seen in self.occurrences if seen.location]
+
+    @cached_property
+    def _first_elements(self) -> list[tuple[HtmlElement, Outline]]:
+        return [(e, r.outline) for r, location in self.locations for e in location.elements[:1]]
 
     @cached_property
     def features(self) -> NodeFeatures | None:
@@ -75,14 +81,14 @@ class Profile:
 
     @cached_property
     def count(self) -> float:
-        """The logarithm of a list's usual length."""
+        """Return the logarithm of a list's usual length."""
         return fmean([math.log(len(location.nodes)) for _, location in self.locations] or [0])
 
     @cached_property
     def size_scale(self) -> float:
-        """How far sizes may differ: a price ranges more widely than a text's length."""
+        """Return how far sizes may differ. A number ranges more widely than a text's length."""
         sizes = [reader.features(location).size for reader, location in self.locations]
-        return max(max(sizes) - min(sizes), 1.5 if self.target.kind.is_number else 1)
+        return max(max(sizes) - min(sizes), NUMBER_SIZE_SCALE if self.target.kind.is_number else 1)
 
     @cached_property
     def density(self) -> float | None:
@@ -101,26 +107,23 @@ class Profile:
 
     @cached_property
     def labels(self) -> set[str]:
-        """What stood close before it."""
-        return {
-            label_of(e, r.outline) for r, location in self.locations for e in location.elements[:1]
-        } - {""}
+        """Return the labels that preceded the target."""
+        return {label_of(element, outline) for element, outline in self._first_elements} - {""}
 
     @cached_property
     def meanings(self) -> frozenset[Hashable]:
-        """The kinds of amount, other than the price to pay, that it means or was called."""
-        classes = (
-            e.get("class", "") for _, location in self.locations for e in location.elements[:1]
-        )
+        """Return the kinds of amount, such as a fee, that the target is or was labelled as."""
+        classes = (element.get("class", "") for element, _ in self._first_elements)
         words = " ".join([self.target.name, *classes, *self.labels])
         named = self.target.kind.other_meanings
         return named(self.target.field.meaning) | named(phrase(words))
 
     @cached_property
     def varies(self) -> bool:
-        """Whether each known-good record had a value of its own."""
+        """Tell whether nearly every known-good record had a value of its own."""
         values = {seen.reader.recorded[0].key for seen in self.occurrences if seen.location}
-        return self.target.is_field and len(values) >= max(3, 0.8 * len(self.locations))
+        needed = max(LEAST_DISTINCT_VALUES, LEAST_DISTINCT_SHARE * len(self.locations))
+        return self.target.is_field and len(values) >= needed
 
     @cached_property
     def keys(self) -> set[str]:
@@ -136,60 +139,51 @@ class Profile:
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
-        """The words of the recorded values, some of which other records will share."""
-        normalized_list = (
-            normalized for seen in self.occurrences for normalized in seen.reader.recorded
-        )
-        return frozenset(word for normalized in normalized_list for word in normalized.words)
+        """Return the words of the recorded values, some of which other records will share."""
+        values = (value for seen in self.occurrences for value in seen.reader.recorded)
+        return frozenset(word for value in values for word in value.words)
 
     @cached_property
     def other_texts(self) -> frozenset[str]:
-        """Texts that stood on the known-good pages and were not this target."""
+        """Return the texts on the known-good pages that were not this target."""
         pages = {seen.reader.scope.page for seen in self.occurrences if seen.location}
         runs = {run for page in pages for run in outline_of(page).runs}
         for reader, location in self.locations:
             for element in location.elements:
                 runs.difference_update(reader.outline.runs_in(element))
-        return frozenset(
-            r for r in runs if len(r) > 3 and NormalizedValue.of_text(r).key not in self.keys
-        )
+        texts = (run for run in runs if len(run) >= SHORTEST_OTHER_TEXT)
+        return frozenset(t for t in texts if NormalizedValue.of_text(t).key not in self.keys)
 
     @cached_property
     def builds(self) -> set[tuple[str, ...]]:
-        """How the target's own elements were built."""
-        return {
-            reader.outline.build(e)
-            for reader, location in self.locations
-            for e in location.elements
-        }
+        """Return the structures of the target's old elements."""
+        return {r.outline.build(e) for r, location in self.locations for e in location.elements}
 
     @cached_property
     def other_builds(self) -> set[tuple[str, ...]]:
-        """How the other elements were built, leaving out those around and inside the target."""
+        """Return the structures of the old elements that were neither around nor in the target."""
         found = set()
         for reader, location in self.locations:
-            near = {
-                other for e in location.elements for other in (*e.iterancestors(), *e.iter("*"))
-            }
-            found |= {
-                reader.outline.build(e) for e in reader.outline.within(reader.row) if e not in near
-            }
+            near = {n for e in location.elements for n in (*e.iterancestors(), *e.iter("*"))}
+            others = (e for e in reader.outline.within(reader.row) if e not in near)
+            found.update(map(reader.outline.build, others))
         return found - self.builds
 
     @cached_property
     def wanted(self) -> Bag:
-        """Words for the target. One that describes other fields too says less."""
+        """Weigh the words for the target. One that describes other fields too counts for less."""
         fields = self.schema.fields.values()
         uses = Counter(word for f in fields for word in stems(DENIAL.split(f.description)[0]))
         described = stems(DENIAL.split(self.target.field.description)[0]) - FILLERS
         name = "" if self.target.name == ROWS else self.target.name.removeprefix(FOLLOW)
-        typed = dict.fromkeys(stems(self.target.kind.words), 0.7)
-        weighed = {word: 0.6 / (uses[word] or 1) ** 2 for word in described}
-        return weighed | typed | dict.fromkeys(stems(name), 1 if len(stems(name)) == 1 else 0.7)
+        typed = dict.fromkeys(stems(self.target.kind.words), TYPE_WORD_WEIGHT)
+        weighed = {word: DESCRIPTION_WORD_WEIGHT / (uses[word] or 1) ** 2 for word in described}
+        named = dict.fromkeys(stems(name), 1 if len(stems(name)) == 1 else NAME_WORD_WEIGHT)
+        return weighed | typed | named
 
     @cached_property
     def unwanted(self) -> frozenset[str]:
-        """The words that its description rules out, and the other fields' names."""
+        """Return the words that the description rules out, and the other fields' names."""
         denied = DENIAL.split(self.target.field.description)[1:]
         others = self.schema.fields if self.target.is_field else ()
         return stems(" ".join([*denied, *others])) - FILLERS - self.wanted.keys()
@@ -200,10 +194,8 @@ class Profile:
 
     @cached_property
     def paths(self) -> DataPaths:
-        known = [seen.reader for seen in self.occurrences if seen.reader.recorded][:3]
-        props = {
-            e.get("itemprop", "") for _, location in self.locations for e in location.elements[:1]
-        }
+        known = [seen.reader for seen in self.occurrences if seen.reader.recorded][:MAX_DATA_SCOPES]
+        props = {element.get("itemprop", "") for element, _ in self._first_elements}
         return DataPaths(known, self.wanted, self.unwanted, props)
 
 

@@ -1,16 +1,17 @@
-"""The ranking writes selectors for the likeliest locations, and tries each in every scope."""
+"""This module writes selectors for the likeliest locations, and tries each in every scope."""
 
 import heapq
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
+from operator import itemgetter
 from statistics import fmean
 from typing import NamedTuple
 
 from lxml.html import HtmlElement
 
 from webmend.extract.select import select
-from webmend.fieldtypes.values import Value, plain
+from webmend.fieldtypes.values import Value
 from webmend.learn.locations import CandidateLocation
 from webmend.learn.profile import Profile
 from webmend.learn.scorer import CandidateScorer
@@ -21,26 +22,37 @@ from webmend.page.limits import Unreadable
 from webmend.page.outline import Outline
 from webmend.project.selectors import MAX_LENGTH, Selector
 
-WRAPPER = 0.3  # more than the value may come to stand in it
+# These are cost limits on the locations kept, the scopes searched and the selectors tried.
+FINALISTS, SHORTLIST_PER_FINALIST, MAX_SEARCHES, MAX_SELECTORS, MAX_UNION_PARTS = 8, 5, 6, 6, 6
+FRONT_RUNNERS = 3  # With a single scope, the locations after these get only one selector each.
+OUT_OF_REACH = 6.0  # A location this far behind the best can neither win nor cast doubt.
+# These add to a selector's cost. A wrapper costs more because other content may be put in it.
+DATA_COST, DATA_KEY_COST, WRAPPER_COST, UNION_COST, CROWDED_COST = 2, 0.3, 0.3, 2.0, 1.5
+FITS_OLD_PAGES_BONUS = 0.4
+SCORE_PER_COST = 0.15
+EMPTY_SCOPE_WEIGHT = 0.3
+LEAST_UNION_SCORE = 1
+LEAST_CONSTANT_RECORDS = 4  # Fewer records than this may share a value by chance.
+CONSTANT = "gives every record the same value"
 
 
 def selectors_for(
     location: CandidateLocation, scorer: CandidateScorer
 ) -> Iterator[tuple[float, Selector]]:
-    """Each with its cost."""
+    """Yield each selector for the location with its cost."""
     if location.datum:
         several = len(location.datum.nodes) > len(location.nodes)
-        yield 2 + 0.3 * len(location.datum.keys), location.datum.selector(first=several)
+        cost = DATA_COST + DATA_KEY_COST * len(location.datum.keys)
+        yield cost, location.datum.selector(first=several)
         return
     attribute, ending = location.nodes[0].attribute, _ending(location)
-    writer = XPathWriter(
-        location.elements, scorer.outline, _namer(location, scorer), scorer.row, attribute
-    )
-    surcharge = WRAPPER * (not ending and _is_wrapper(location.elements[0], scorer.outline))
+    namer = _namer(location, scorer)
+    writer = XPathWriter(location.elements, scorer.outline, namer, scorer.row, attribute)
+    surcharge = WRAPPER_COST * (not ending and _is_wrapper(location.elements[0], scorer.outline))
     for cost, xpath in writer.xpaths():
         if len(xpath) < MAX_LENGTH / 2:
             yield cost + surcharge, Selector(xpath=xpath + ending, regex=location.regex)
-    # With no lasting selector, the spot must still stand in the way of a worse answer.
+    # An absolute path is never proposed, but it lets the location block a worse answer.
     tree = scorer.outline.root.getroottree()
     path = " | ".join(tree.getpath(element) + ending for element in location.elements)
     if scorer.row is None and len(path) < MAX_LENGTH and ":" not in path:
@@ -59,27 +71,24 @@ def _namer(location: CandidateLocation, scorer: CandidateScorer) -> StepNamer:
     values = [scorer.outline.headline_text, *map(record.get, scorer.profile.schema.fields)]
     if not scorer.target.kind.is_address:
         values += [scorer.outline.text_of(node) for node in location.nodes[:3]]
-    private = (words_of(value) for value in values if isinstance(value, str))
-    return StepNamer(frozenset(scorer.profile.wanted), tuple(words for words in private if words))
+    words = (words_of(value) for value in values if isinstance(value, str))
+    return StepNamer(frozenset(scorer.profile.wanted), tuple(filter(None, words)))
 
 
 def _is_wrapper(element: HtmlElement, outline: Outline) -> bool:
     return any(outline.span(child) == outline.span(element) for child in element.iterchildren("*"))
 
 
-COST = 0.15  # of a point of a selector's fragility, in points of evidence
-
-
 class Hit(NamedTuple):
-    """What a selector gives in one scene."""
+    """A hit is what a selector gives in one scope."""
 
     location: CandidateLocation | None = None
     value: Value | None = None
-    key: tuple[str, ...] = ()  # empty when there is no value
+    key: tuple[str, ...] = ()  # It is empty when there is no value.
     score: float = 0
     fault: str = ""
-    is_crowded: bool = False  # the selector has other matches, which a crawl must pass over
-    place: Hashable = None  # equal for an element and what wraps it tightly
+    is_crowded: bool = False  # The selector has other matches, which a crawl must skip.
+    place: Hashable = None  # It is equal for an element and its tight wrappers.
 
 
 @dataclass(frozen=True)
@@ -90,13 +99,13 @@ class Candidate:
 
     @property
     def score(self) -> float:
-        """Over the scenes that have the target. Those without count a little, as zero."""
-        weights = [1 if hit.key else 0.3 for hit in self.hits]
+        """Average the hits' scores. A scope with no value counts as zero, with less weight."""
+        weights = [1 if hit.key else EMPTY_SCOPE_WEIGHT for hit in self.hits]
         return fmean([hit.score for hit in self.hits], weights)
 
     @property
     def merit(self) -> float:
-        return fmean(hit.score for hit in self.hits) - COST * self.cost
+        return fmean(hit.score for hit in self.hits) - SCORE_PER_COST * self.cost
 
     @property
     def fault(self) -> str:
@@ -117,21 +126,10 @@ class Candidate:
         return all(a in ((), b) for a, b in zip(self.answer, other.answer, strict=True))
 
     def lead_over(self, rival: "Candidate") -> float:
-        """Only the scenes in which they differ can tell two candidates apart."""
+        """Return the lead in the scopes where the two differ, or overall if that is greater."""
         pairs = list(zip(self.hits, rival.hits, strict=True))
         disputed = [a.score - b.score for a, b in pairs if a.key != b.key]
         return max(fmean(disputed), fmean(a.score - b.score for a, b in pairs))
-
-
-FINALISTS = 8
-SEARCHES = 6
-WORDINGS = 6
-OUT_OF_REACH = 6.0  # a spot this far behind the best can neither win nor cast doubt
-FITS_OLD_PAGES = 0.4
-UNION = 2.0
-CROWDED = 1.5
-CONSTANT = "it gives every record the same value"
-ALIKE_RECORDS = 4
 
 
 class Ranking:
@@ -149,9 +147,9 @@ class Ranking:
         self._best: dict[Hashable, float] = {}
 
     def candidates(self, refused: Collection[Selector] = ()) -> list[Candidate]:
-        """Scenes are searched until the best selector does well in all of them."""
+        """Search scopes until the best selector does well in all, and return the ranking."""
         waiting = list(range(len(self.scorers)))
-        for search in range(min(SEARCHES, len(waiting))):
+        for search in range(min(MAX_SEARCHES, len(waiting))):
             leader = next((c for c in self._ranked(refused) if not c.fault), None)
             scores = [hit.score for hit in leader.hits] if leader else [0] * len(self.scorers)
             index = min(waiting, key=scores.__getitem__)
@@ -163,7 +161,7 @@ class Ranking:
         return self._ranked(refused)
 
     def unreadable(self, successor: Candidate) -> str:
-        """Why the old selector's one match cannot be read, if a successor would look elsewhere."""
+        """Return why the old selector's match cannot be read, if a successor looks elsewhere."""
         old = {str(seen.selector): seen.selector for seen in self.profile.occurrences}
         for scorer, hit in zip(self.scorers, successor.hits, strict=True):
             for nodes in (scorer.matches(selector) for selector in old.values() if selector):
@@ -180,22 +178,20 @@ class Ranking:
         return sorted(allowed, key=lambda candidate: -candidate.merit)
 
     def _pooled(self, candidate: Candidate) -> Candidate:
-        """An element and its wrappers share their evidence, so the best wording wins among them."""
+        """Give an element and its wrappers one score, so that the cheapest selector wins."""
         hits = [hit._replace(score=self._best.get(hit.place, hit.score)) for hit in candidate.hits]
         return replace(candidate, hits=hits)
 
     def _search(self, scorer: CandidateScorer) -> None:
         scored = ((scorer.score(location), location) for location in scorer.locations())
-        best = heapq.nlargest(5 * self.finalists, scored, key=lambda pair: pair[0])
-        sound = (
-            (score, s) for score, s in best if not self._fault(scorer, s, scorer.value(s.nodes))
-        )
-        finalists = list(islice(sound, self.finalists))
+        best = heapq.nlargest(SHORTLIST_PER_FINALIST * self.finalists, scored, key=itemgetter(0))
+        valid = (pair for pair in best if not scorer.fault(pair[1]))
+        finalists = list(islice(valid, self.finalists))
         for rank, (score, location) in enumerate(finalists):
             if score < finalists[0][0] - OUT_OF_REACH and self.finalists == FINALISTS:
                 break
-            wordings = WORDINGS if rank < 3 or len(self.scorers) > 1 else 1
-            for cost, selector in islice(selectors_for(location, scorer), wordings):
+            limit = MAX_SELECTORS if rank < FRONT_RUNNERS or len(self.scorers) > 1 else 1
+            for cost, selector in islice(selectors_for(location, scorer), limit):
                 self.consider(selector, cost, location)
 
     def consider(
@@ -203,12 +199,11 @@ class Ranking:
     ) -> Candidate:
         if str(selector) not in self._found:
             hits = [self._hit(scorer, selector, origin) for scorer in self.scorers]
-            cost += CROWDED * any(hit.is_crowded for hit in hits)
-            cost -= FITS_OLD_PAGES * self._fits_old_pages(selector)
-            found = Candidate(selector, cost, hits)
-            self._found[str(selector)] = (
-                found.faulted(CONSTANT) if self._is_constant(hits) else found
-            )
+            cost += CROWDED_COST * any(hit.is_crowded for hit in hits)
+            cost -= FITS_OLD_PAGES_BONUS * self._fits_old_pages(selector)
+            if self._is_constant(hits):
+                hits[0] = hits[0]._replace(fault=CONSTANT)
+            self._found[str(selector)] = Candidate(selector, cost, hits)
         return self._found[str(selector)]
 
     def _hit(
@@ -217,11 +212,11 @@ class Ranking:
         try:
             found = select(selector, scorer.scope.page, scorer.scope.row)
         except Unreadable as error:
-            return Hit(fault=str(error))
-        nodes = scorer.sound(found)
+            return Hit(fault=f"cannot be run: {error}")
+        nodes = scorer.without_faults(found)
         value, location = scorer.value(nodes, selector), scorer.location(selector, nodes)
         if value.value is None or location is None:
-            return Hit(fault=value.reason if value.ambiguous else "")
+            return Hit(fault=f"cannot be read: {value.reason}" if value.ambiguous else "")
         if location.datum and origin and origin.datum:
             location = replace(location, datum=replace(origin.datum, nodes=location.datum.nodes))
         items = value.value if isinstance(value.value, list) else [value.value]
@@ -231,24 +226,14 @@ class Ranking:
             place = (scorer, key, *map(scorer.outline.span, location.elements))
             self._best[place] = max(score, self._best.get(place, score))
         is_crowded = not scorer.target.field.many and len(found) > 1
-        return Hit(
-            location, value, key, score, self._fault(scorer, location, value), is_crowded, place
-        )
+        return Hit(location, value, key, score, scorer.fault(location, value), is_crowded, place)
 
     def _is_constant(self, hits: Sequence[Hit]) -> bool:
-        """Whether it gives one value to all records, where each known-good one had its own."""
+        """Tell whether all records get one value, although each known-good one had its own."""
         keys = [hit.key for hit in hits if hit.key]
-        records = {(j.scope.page.url, j.row) for j in self.scorers}
-        is_many = min(len(keys), len(records)) >= ALIKE_RECORDS
+        records = {(scorer.scope.page.url, scorer.row) for scorer in self.scorers}
+        is_many = min(len(keys), len(records)) >= LEAST_CONSTANT_RECORDS
         return is_many and len(set(keys)) == 1 and self.profile.varies
-
-    def _fault(self, scorer: CandidateScorer, location: CandidateLocation, value: Value) -> str:
-        if value.value is None:
-            return value.reason or "it holds no value"
-        if scorer.holds_recorded_value(location):
-            return ""
-        unusual = (d for d in scorer.doubts(location) if d not in self.profile.usual_doubts)
-        return next((f"{plain(value.value)!r} {reason}" for _, reason in unusual), "")
 
     def _fits_old_pages(self, selector: Selector) -> bool:
         return bool(self.profile.locations) and all(
@@ -258,16 +243,16 @@ class Ranking:
         )
 
     def _unite(self, ranked: list[Candidate]) -> None:
-        """Where page variants keep the target in different places, one selector names both."""
+        """Add unions of two selectors, for page variants that keep the target elsewhere."""
         partial: dict[tuple[bool, ...], Candidate] = {}
         for candidate in ranked:
-            # A crawl passes over a match with a fault, as it does the usual price when struck out.
+            # A crawl skips a match with a fault, such as a price that is struck out.
             found = tuple(bool(hit.key) and not hit.fault for hit in candidate.hits)
-            is_fit = candidate.score > 1 and candidate.cost < TOO_FRAGILE
+            is_fit = candidate.score > LEAST_UNION_SCORE and candidate.cost < TOO_FRAGILE
             if candidate.selector.xpath and is_fit and any(found) and not all(found):
                 partial.setdefault(found, candidate)
-        for (here, a), (there, b) in combinations(list(partial.items())[:6], 2):
+        for (here, a), (there, b) in combinations(list(partial.items())[:MAX_UNION_PARTS], 2):
             overlap = any(x and y for x, y in zip(here, there, strict=True))
             xpath, regex = f"{a.selector.xpath} | {b.selector.xpath}", a.selector.regex
             if not overlap and regex == b.selector.regex and len(xpath) < MAX_LENGTH / 3:
-                self.consider(Selector(xpath=xpath, regex=regex), max(a.cost, b.cost) + UNION)
+                self.consider(Selector(xpath=xpath, regex=regex), max(a.cost, b.cost) + UNION_COST)

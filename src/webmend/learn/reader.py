@@ -1,4 +1,4 @@
-"""One target in one scene: what each spot says, and how it looks."""
+"""This module reads the values and features of one target's locations in one scope."""
 
 import json
 import re
@@ -21,7 +21,7 @@ from webmend.page import Node
 from webmend.page.outline import Outline, outline_of
 from webmend.project.selectors import Selector
 
-LOOKED_AT = 8
+SAMPLE_SIZE = 8  # This is a cost limit on the items of a list that get signals.
 
 
 class ScopeReader:
@@ -44,7 +44,7 @@ class ScopeReader:
 
     @cached_property
     def recorded(self) -> list[NormalizedValue]:
-        """What was recorded for this scene's record, as a crawl writes it or as a page shows it."""
+        """Return the values recorded for this scope, whether in a crawl's format or a page's."""
         value = self.scope.recorded.get(self.target.name)
         items = [] if value is None else value if isinstance(value, list) else [value]
         if self.target.name == ROWS:
@@ -56,10 +56,10 @@ class ScopeReader:
         return self.normalized(Node(None, text, data=text)) or self.normalized(Node(None, text))
 
     def matches(self, selector: Selector) -> list[Node]:
-        return self.sound(select(selector, self.scope.page, self.scope.row))
+        return self.without_faults(select(selector, self.scope.page, self.scope.row))
 
-    def sound(self, nodes: list[Node]) -> list[Node]:
-        """Of several matches for one value, a crawl passes over those with a fault."""
+    def without_faults(self, nodes: list[Node]) -> list[Node]:
+        """Drop the matches with a fault when there are several for one value, as a crawl does."""
         page, row, field = self.scope.page, self.scope.row, self.target.field
         if field.many or len(nodes) < 2:
             return nodes
@@ -67,23 +67,18 @@ class ScopeReader:
         return [subject.node for subject in subjects if not fault(subject)] or nodes
 
     def location(self, selector: Selector, nodes: Sequence[Node]) -> CandidateLocation | None:
-        """A selector's matches, less the empty ones."""
-        filled = [
-            n for n in nodes if n.data is not None or self.outline.text_of(n).strip()
-        ] or nodes
-        if not filled:
+        """Return the location of a selector's matches, without the empty ones."""
+        filled = [n for n in nodes if n.data is not None or self.outline.text_of(n).strip()]
+        if not (filled := [scaled(node, selector.scale) for node in filled or nodes]):
             return None
-        filled = [scaled(node, selector.scale) for node in filled]
         first = filled[0].element
-        unseen = selector.json_ or (first is not None and first not in self.outline.spans)
+        is_data = selector.json_ or (first is not None and first not in self.outline.spans)
         keys = re.findall(r"[\w:]+", selector.json_ or str(selector))
-        datum = Datum(None, None, tuple(keys), list(filled)) if unseen else None
-        return CandidateLocation(
-            tuple(filled if self.target.field.many else filled[:1]), selector.regex, datum
-        )
+        datum = Datum(None, None, tuple(keys), list(filled)) if is_data else None
+        return CandidateLocation(self.target.used(filled), selector.regex, datum)
 
     def value(self, nodes: Sequence[Node], selector: Selector | None = None) -> Value:
-        """As a crawl would read it."""
+        """Read the nodes as a crawl would."""
         if self.target.name == ROWS:
             return Value([self._text(node) for node in nodes] or None)
         scale = selector.scale if selector else None
@@ -94,29 +89,21 @@ class ScopeReader:
         if value.value is None or not self.target.is_field:
             return []
         page, row, locale = self.scope.page, self.scope.row, self.target.locale
-        found = doubts(value, self.target.field, page, row=row, scope=(), locale=locale)
-        return [(check, reason) for check, reason in found]
+        return doubts(value, self.target.field, page, row=row, scope=(), locale=locale)
 
-    def normalized_list(self, nodes: Sequence[Node]) -> list[NormalizedValue]:
+    def values(self, nodes: Sequence[Node]) -> list[NormalizedValue]:
         return [normalized for node in nodes if (normalized := self.normalized(node))]
 
     def values_in(self, datum: Datum) -> list[NormalizedValue]:
-        """What a piece of embedded data holds, if it is of the target's type."""
+        """Return the datum's values that are of the target's type."""
         nodes = datum.nodes[: LONGEST_LIST if self.target.field.many else 1]
         if self.target.name == ROWS:
-            return self.normalized_list([node for node in nodes if isinstance(node.data, dict)])
-        return self.normalized_list(
-            [n for n in nodes if self.target.kind.could_be(self.outline.text_of(n))]
-        )
+            return self.values([node for node in nodes if isinstance(node.data, dict)])
+        return self.values([n for n in nodes if self.target.kind.could_be(self.outline.text_of(n))])
 
     def normalized(self, node: Node) -> NormalizedValue | None:
-        key = (
-            node.element,
-            node.text,
-            node.attribute,
-            id(node.data) if node.text == "" else None,
-            node.data is None,
-        )
+        data_id = id(node.data) if node.text == "" else None
+        key = (node.element, node.text, node.attribute, data_id, node.data is None)
         if key not in self._normalized:
             self._normalized[key] = self._normalize(node)
         return self._normalized[key]
@@ -128,12 +115,12 @@ class ScopeReader:
             normalized = NormalizedValue.of_text(self.outline.text_of(node))
             return normalized if normalized.key else None
         value = read([node], self._one, self.scope.page, self.target.locale).value
-        return (
-            None if value is None or isinstance(value, list) else self.target.kind.normalize(value)
-        )
+        if value is None or isinstance(value, list):
+            return None
+        return self.target.kind.normalize(value)
 
     def features(self, location: CandidateLocation) -> NodeFeatures:
-        """A list has its first item's place and label, and the form of its items on average."""
+        """Average the items' features, but take the position and label of the first item."""
         item_features = [self.features_of_item(location, node) for node in sample(location.nodes)]
         first = item_features[0]
         if len(item_features) == 1:
@@ -145,10 +132,8 @@ class ScopeReader:
     def features_of_item(self, location: CandidateLocation, node: Node) -> NodeFeatures:
         if location.datum or node.element is None:
             datum = location.datum or Datum(None, None, (), [node])
-            text = self._text(node)
-            return self._sized(
-                features_of_data(text, datum.keys, len(datum.nodes), self.outline), node
-            )
+            features = features_of_data(self._text(node), datum, self.outline)
+            return self._sized(features, node)
         key = (node.element, node.text, node.attribute)
         if key not in self._features:
             features = features_of(node, node.element, self.outline, self.row)
@@ -156,7 +141,7 @@ class ScopeReader:
         return self._features[key]
 
     def _text(self, node: Node) -> str:
-        """An object in embedded data is written out only once it is looked at as a row."""
+        """Return the node's text. An embedded object is serialised only if it may be a row."""
         text = self.outline.text_of(node)
         return (text or json.dumps(node.data)) if self.target.name == ROWS else text
 
@@ -168,5 +153,5 @@ class ScopeReader:
 
 
 def sample(nodes: Sequence[Node]) -> Sequence[Node]:
-    """A few nodes from all over a list, the first among them."""
-    return nodes[:: -(-len(nodes) // LOOKED_AT)]
+    """Return a few evenly spaced nodes, starting with the first."""
+    return nodes[:: -(-len(nodes) // SAMPLE_SIZE)]

@@ -1,4 +1,4 @@
-"""Rows: the parts of a page that repeat, in its markup or in its JSON."""
+"""This module finds the parts of a page that repeat, in its markup or in its JSON."""
 
 import re
 from collections import defaultdict
@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from lxml.html import HtmlElement
 
 from webmend.extract.select import select
+from webmend.learn.xpaths import tag_of
 from webmend.page import Node, Page
 from webmend.page.embedded import documents_of, jmespath_of, walk
 from webmend.project.selectors import Selector
 
-LASTING = re.compile(r"[A-Za-z][A-Za-z_-]*", re.A)
+PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z_-]*", re.A)
 OUTSIDE_MENUS = "//body//*[*][not(ancestor-or-self::*[self::nav or self::footer or self::select])]"
 
 
@@ -22,7 +23,7 @@ class Rows:
 
 
 def repeated(page: Page) -> list[Rows]:
-    """Every set of two or more like things that have parts, the largest first."""
+    """Return every set of two or more similar items that have parts, the largest first."""
     selectors = [*_lists(page), *([] if page.json is not None else _siblings(page))]
     found = [Rows(selector, select(selector, page)) for selector in dict.fromkeys(selectors)]
     return sorted((rows for rows in found if len(rows.nodes) > 1), key=lambda r: -len(r.nodes))
@@ -50,7 +51,7 @@ def _siblings(page: Page) -> list[Selector]:
 
 
 def _xpaths(parent: HtmlElement, group: list[HtmlElement]) -> list[str]:
-    """A class that some rows lack (odd, sold-out) must not be the only way to select them."""
+    """Write XPaths for the rows, never relying only on a class that some of them lack."""
     tag = str(group[0].tag)
     whole = f"{tag}[td]" if tag == "tr" else tag
     shared = [name for name in _classes(group[0]) if all(name in _classes(e) for e in group)]
@@ -60,8 +61,8 @@ def _xpaths(parent: HtmlElement, group: list[HtmlElement]) -> list[str]:
 
 
 def _anchor(element: HtmlElement) -> str:
-    tag, parent = str(element.tag) if str(element.tag).isalnum() else "*", element.getparent()
-    if LASTING.fullmatch(name := element.get("id", "")):
+    tag, parent = tag_of(element), element.getparent()
+    if PLAIN_NAME.fullmatch(name := element.get("id", "")):
         return f"//{tag}[@id='{name}']"
     if classes := _classes(element):
         return f"//{tag}[has-class('{classes[0]}')]"
@@ -69,4 +70,4 @@ def _anchor(element: HtmlElement) -> str:
 
 
 def _classes(element: HtmlElement) -> list[str]:
-    return [name for name in element.get("class", "").split() if LASTING.fullmatch(name)]
+    return [name for name in element.get("class", "").split() if PLAIN_NAME.fullmatch(name)]

@@ -1,4 +1,4 @@
-"""Values reduced to what tells them apart, so that two can be found equal or merely close."""
+"""This module measures how similar values are, and whether a text or a row contains them."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,11 +11,11 @@ from webmend.page import Node
 from webmend.page.words import dice, tokens
 
 CHOICES = [choice for kind in built_in_types().values() for choice in kind.choices]
-LEAST_LIKENESS = 0.15
+LEAST_LIKENESS = 0.15  # Values that are less alike than this count as unrelated.
 
 
 def likeness(found: Sequence[NormalizedValue], expected: Sequence[NormalizedValue]) -> float:
-    """1 for the same items, at most 0.5 for items that only share words, 0 for strangers."""
+    """Return 1 for the same items, at most 0.5 for similar ones, and 0 for unrelated ones."""
     if len(found) == len(expected) == 1:
         return score if (score := _alike(found[0], expected[0])) > LEAST_LIKENESS else 0
     left = list(expected)
@@ -36,18 +36,18 @@ def _alike(a: NormalizedValue, b: NormalizedValue) -> float:
     return dice(a.words, b.words) / 2
 
 
-def holding(rows: Sequence[frozenset[str]], records: Sequence[frozenset[str]]) -> float:
-    """1 when each row holds all the words of one record, and each record has its row."""
+def row_likeness(rows: Sequence[NormalizedValue], records: Sequence[NormalizedValue]) -> float:
+    """Return 1 when each row holds all the words of one record, and each record has its row."""
     best: dict[int, float] = {}
-    for words in rows:
-        shares = [len(record & words) / len(record) if record else 0 for record in records]
+    for row in rows:
+        shares = [len(record.words & row.words) / (len(record.words) or 1) for record in records]
         index = shares.index(max(shares))
         best[index] = max(best.get(index, 0), shares[index] ** 2)
     return 2 * sum(best.values()) / (len(rows) + len(records))
 
 
 def words_of(data: Any) -> frozenset[str]:
-    """Every word in a record or a piece of JSON. An address counts without its host."""
+    """Return every word in a record or a piece of JSON, leaving out the hosts of URLs."""
     if isinstance(data, Mapping):
         data = list(data.values())
     if isinstance(data, list):
@@ -56,7 +56,7 @@ def words_of(data: Any) -> frozenset[str]:
 
 
 def record_words(record: Mapping[str, Any]) -> frozenset[str]:
-    """The words that its row may hold. `in_stock` is webmend's wording, and not the site's."""
+    """Return the words that a record's row may hold, without codes such as `in_stock`."""
     return words_of([value for value in record.values() if value not in CHOICES])
 
 
@@ -64,8 +64,15 @@ def row_words(row: Node) -> frozenset[str]:
     if row.data is not None or row.element is None:
         words = words_of(row.data)
         cents = (word for word in words if word.isdecimal() and len(word) > 2)
-        return words.union(*((word[:-2], word[-2:]) for word in cents))  # 1295 may be 12.95
+        return words.union(*((word[:-2], word[-2:]) for word in cents))  # 1295 may be 12.95.
     return words_of(row.element.xpath(".//text() | .//@href | .//@src | .//@title"))
+
+
+def row_text(row: Node | None) -> str:
+    """Return a row's text and attribute values, for `missing` to search."""
+    if row is None or row.data is not None or row.element is None:
+        return str(row and row.data)
+    return " ".join(row.element.xpath(".//text() | .//@*"))
 
 
 NUMBER = re.compile(r"\d+(?:[.,'’\u00a0\u202f]\d+)*")
@@ -74,14 +81,12 @@ NO_LITERAL = re.compile(rf"{'|'.join(CHOICES)}|[A-Z]{{3}}|\d{{4}}-\d\d-\d\d.*")
 
 
 def missing(values: Iterable[object], text: str) -> list[str]:
-    """Codes and dates are passed over, since a page may have any words for them."""
+    """Return the values that the text lacks. Codes and dates can be spelt any way, so they pass."""
     letters, amounts = _letters(text), set(map(_digits, NUMBER.findall(text)))
-    flat = (
-        str(one) for v in values for one in (v if isinstance(v, list) else [v]) if one is not None
-    )
+    items = (one for v in values for one in (v if isinstance(v, list) else [v]) if one is not None)
     return [
         value
-        for value in flat
+        for value in map(str, items)
         if not NO_LITERAL.fullmatch(value)
         and _letters(urlsplit(value).path if value.startswith("http") else value) not in letters
         and not (AMOUNT.fullmatch(value) and _digits(value) in amounts)

@@ -1,4 +1,4 @@
-"""TODO"""
+"""This module defines what the learner and the proposers are given, and what they return."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,13 +11,13 @@ from webmend.project.selectors import Selector
 
 @dataclass(frozen=True)
 class Example:
-    """A known-good page with its plain values. It vouches only for the fields that it recorded."""
+    """An example is a known-good page with its values. Fields that it omits are unknown."""
 
     page: Page
     records: list[dict[str, Any]]
     links: dict[str, list[str]] = field(default_factory=dict)
     name: str = ""
-    is_own: bool = False  # its values are the output of the version that is being judged
+    is_own: bool = False  # Its values are the output of the version that is being checked.
 
     @classmethod
     def of(cls, fixture: Fixture) -> "Example":
@@ -28,7 +28,7 @@ class Example:
 
 @dataclass(frozen=True)
 class RefusedSelector:
-    """A selector that the gate or a reviewer turned down, and why."""
+    """The gate or a reviewer turned this selector down."""
 
     target: str
     selector: Selector
@@ -37,16 +37,16 @@ class RefusedSelector:
 
 @dataclass(frozen=True)
 class RepairTask:
-    current: Extractor  # the schema, the selectors that broke, and the locale
-    targets: list[str]  # what to find: fields, "follow:<name>" and ":rows"
+    current: Extractor  # It holds the schema, the selectors that broke, and the locale.
+    targets: list[str]  # These are field names, "follow:<name>" and ":rows".
     known_good: list[Example]
-    changed: list[Page]  # one with a known-good page's URL shows that record as it is now
+    changed: list[Page]  # A page with a known-good URL shows that record as it is now.
     refusals: list[RefusedSelector] = field(default_factory=list)
-    malformed: dict[str, str] = field(default_factory=dict)  # as in the proposal being revised
+    malformed: dict[str, str] = field(default_factory=dict)  # It comes from the last proposal.
 
 
 @dataclass(frozen=True)
 class Proposal:
-    selectors: dict[str, Selector] = field(default_factory=dict)  # by target
-    notes: dict[str, str] = field(default_factory=dict)  # by target: what moved, or why no answer
-    malformed: dict[str, str] = field(default_factory=dict)  # by target: why it is no selector
+    selectors: dict[str, Selector] = field(default_factory=dict)  # All three are keyed by target.
+    notes: dict[str, str] = field(default_factory=dict)  # A note says what moved, or why not.
+    malformed: dict[str, str] = field(default_factory=dict)  # It says why an answer is no selector.

@@ -1,28 +1,46 @@
-"""The ways to name one element in an XPath, each with a cost: the lower, the longer it lasts."""
+"""This module writes XPaths for elements. The lower an XPath's cost, the longer it should last.
+
+The cost of each construct stands where that construct is written. All are set by hand, on a scale
+where a meaningful class costs 1.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
 
 from webmend.page.money import SYMBOL
 from webmend.page.outline import Outline
-from webmend.page.words import LABEL_LENGTH, is_generated, lasting_part, literal, stems, tokens
+from webmend.page.words import (
+    LABEL_LENGTH,
+    is_generated,
+    is_nameable,
+    lasting_part,
+    literal,
+    stems,
+    tokens,
+)
 
 CostedPath = tuple[float, str]
 
 MEANT_FOR_MACHINES = re.compile(r"itemprop|property|name|rel|data-(?:test|qa|cy|automation).*")
 DESCRIPTIVE = re.compile(r"id|role|itemtype|slot|aria-label|data-[\w-]+")
-TELLING_TAGS = frozenset(["h1", "main", "article", "time", "title", "header", "address", "ins"])
-# Classes that say how an element looks, or what state it is in, and not what it is.
+NAMED_STEP = re.compile(r"\[(?:@|contains\((?:@|concat)|normal|td\])")
+SEMANTIC_TAGS = frozenset(["h1", "main", "article", "time", "title", "header", "address", "ins"])
+# These classes describe an element's appearance or state, and not its meaning.
 PRESENTATION = re.compile(
     r"[:\[/!]|\d|-(?:xs|sm|md|lg|x+l|auto|full|none|center|left|right|bold)\b|^.{1,2}(?:-\w+)?$"
     r"|^(?:flex|grid|col|row|text|font|bg|border|items|justify|block|inline|relative|absolute"
     r"|btn|button|clearfix|container|active|selected|current|first|last|odd|even|lazy\w*|is|has)(?:-|$)"
 )
+POSITION_COST, FIRST_OF_SEVERAL_COST = 1.4, 1.6
+UNANCHORED_COST = 1.8  # This is added for a bare tag, or a test of the text, on a whole page.
+TOO_FRAGILE = 8.5  # A selector that costs more is never proposed.
+MAX_ANCESTORS, LONGEST_DESCENT, MAX_TRIES = 10, 4, 150  # These are cost limits on the search.
+MAX_LABEL_WORDS = 4
 
 
 def tag_of(element: HtmlElement) -> str:
@@ -31,28 +49,26 @@ def tag_of(element: HtmlElement) -> str:
 
 
 def is_nameless(step: str) -> bool:
-    return step not in TELLING_TAGS and not re.search(
-        r"\[(?:@|contains\((?:@|concat)|normal|td\])", step
-    )
+    return step not in SEMANTIC_TAGS and not NAMED_STEP.search(step)
 
 
 @dataclass(frozen=True)
 class StepNamer:
-    wanted: frozenset[str]  # words for the target, which make a name a better anchor
-    private: tuple[frozenset[str], ...]  # the words of each value that belongs to this one record
+    wanted: frozenset[str]  # A name with one of these words for the target is a better anchor.
+    record_values: tuple[frozenset[str], ...]  # These are the words of this one record's values.
 
     def steps(self, element: HtmlElement) -> list[CostedPath]:
         tag = tag_of(element)
         marked = [(cost, f"{tag}[{test}]") for cost, test in self._tests(element)]
-        return [*sorted(marked)[:7], (0.7 if tag in TELLING_TAGS else 1.5, tag)]
+        return [*sorted(marked)[:7], (0.7 if tag in SEMANTIC_TAGS else 1.5, tag)]
 
-    def is_private(self, text: str) -> bool:
-        """Whether a name or a label repeats a value, so that no other record would have it."""
+    def repeats_value(self, text: str) -> bool:
+        """Tell whether a name or a label repeats a value, so that no other record has it."""
         words = frozenset(tokens(text))
         squeezed = "".join(tokens(text))
         return any(
             value <= words or (len(words) > 1 and words <= value) or _spells(value, squeezed)
-            for value in self.private
+            for value in self.record_values
         )
 
     def _tests(self, element: HtmlElement) -> Iterator[CostedPath]:
@@ -61,10 +77,10 @@ class StepNamer:
                 yield from self._class_tests(value)
             elif not re.fullmatch(r"[a-z][a-z-]*", name) or is_generated(name):
                 continue
-            elif MEANT_FOR_MACHINES.fullmatch(name) and self._lasts(value):
+            elif MEANT_FOR_MACHINES.fullmatch(name) and self._is_stable(value):
                 yield 0.7 - self.bonus(value), f"@{name}={literal(value)}"
             elif DESCRIPTIVE.fullmatch(name):
-                if self._lasts(value) and not re.search(r"\d|^(?:true|false)$", value):
+                if self._is_stable(value) and not re.search(r"\d|^(?:true|false)$", value):
                     cost = 0.9 if name == "id" else 1.3
                     yield cost - self.bonus(value), f"@{name}={literal(value)}"
                 elif name.startswith("data-"):
@@ -74,7 +90,7 @@ class StepNamer:
         names = value.split()
         for index, name in enumerate(names):
             part = lasting_part(name) or name
-            if not self._lasts(part if part == name else f"{part}-"):
+            if not self._is_stable(part if part == name else f"{part}-"):
                 continue
             cost = 1 + 0.05 * index - self.bonus(part) + 1.2 * bool(PRESENTATION.search(part))
             if part == value:
@@ -83,30 +99,20 @@ class StepNamer:
             if part == name and len(names) > 1:
                 yield cost + 0.9, f"contains(concat(' ', @class, ' '), {literal(f' {name} ')})"
 
-    def _lasts(self, value: str) -> bool:
-        is_plain = 0 < len(value) <= 60 and value.isprintable()
-        return is_plain and not is_generated(value) and not self.is_private(value)
+    def _is_stable(self, value: str) -> bool:
+        return is_nameable(value) and not is_generated(value) and not self.repeats_value(value)
 
     def bonus(self, name: str) -> float:
         return 0.3 * bool(stems(name) & self.wanted)
 
 
 def _spells(value: frozenset[str], squeezed: str) -> bool:
-    """`instock` spells "In stock"."""
+    """Tell whether a name runs a value's words together, as `instock` does "In stock"."""
     return sum(map(len, value)) == len(squeezed) and all(word in squeezed for word in value)
 
 
-POSITION = 1.4
-UNANCHORED = 1.8  # a bare tag, or a test of the text, on a whole page
-FIRST_OF_SEVERAL = 1.6
-TOO_FRAGILE = 8.5
-ANCESTORS = 10
-LONGEST_DESCENT = 4
-TRIES = 150
-
-
 class XPathWriter:
-    """Writes for some elements of a page, or of one of its rows."""
+    """A writer writes XPaths for some elements of a page, or of one of its rows."""
 
     def __init__(
         self,
@@ -122,14 +128,14 @@ class XPathWriter:
         self.steps = self._shared_steps()
 
     def xpaths(self) -> Iterator[CostedPath]:
-        """Those that match these elements and no others, cheapest first."""
+        """Yield the XPaths that match these elements and no others, cheapest first."""
         if self.first is self.row:
             yield 0, "."
             return
         drafts = {*self._anchored(), *self._labelled()}
         ranked = sorted((cost + len(xpath) / 150, xpath) for cost, xpath in drafts)
         loose: list[CostedPath] = []
-        for cost, xpath in islice(ranked, TRIES):
+        for cost, xpath in islice(ranked, MAX_TRIES):
             while loose and loose[0][0] < cost:
                 yield loose.pop(0)
             found = self._matches(xpath)
@@ -138,12 +144,13 @@ class XPathWriter:
             elif self._are_copies(found):
                 yield cost + 0.3, xpath
             elif len(self.elements) == 1 and found[:1] == self.elements:
-                loose.append((cost + FIRST_OF_SEVERAL + min(len(found), 10) / 8, f"({xpath})[1]"))
+                total = cost + FIRST_OF_SEVERAL_COST + min(len(found), 10) / 8
+                loose.append((total, f"({xpath})[1]"))
                 loose.sort()
         yield from loose
 
     def _are_copies(self, found: list[HtmlElement]) -> bool:
-        """A page may show one value twice, for wide screens and for narrow."""
+        """Tell whether the page shows the one value twice, as for wide and narrow screens."""
         if len(self.elements) > 1 or self.attribute or len(found) != 2 or self.first not in found:
             return False
         return self.outline.text(found[0]) == self.outline.text(found[1])
@@ -162,7 +169,7 @@ class XPathWriter:
         return [*steps, *((cost, f"{tag}[{test}]") for cost, test in self._content_tests())]
 
     def _content_tests(self) -> Iterator[CostedPath]:
-        """For elements without a name: what they hold, though never the value."""
+        """Yield predicates on what the elements contain, but never on the value itself."""
         text = self.outline.text(self.first)
         if self.attribute == "href":
             paths = [urlsplit(element.get("href", "")).path for element in self.elements]
@@ -173,27 +180,23 @@ class XPathWriter:
             if self.first.get("class") is None:
                 yield 2, "not(@class)"
             for inner in {tag_of(e) for e in islice(self.first.iterdescendants("*"), 8)}:
-                yield (
-                    1.2 if inner == "td" else 2.4,
-                    inner if self.first.find(inner) is not None else f".//{inner}",
-                )
+                path = inner if self.first.find(inner) is not None else f".//{inner}"
+                yield 1.2 if inner == "td" else 2.4, path
         elif self.attribute and self._is_label(text):
             yield 1.2, f"normalize-space()={literal(text)}"
         elif len(text) <= 2 * LABEL_LENGTH and text.isprintable():
             for words in re.findall(rf"^[^\d:]{{3,}}(?=[\d:])|(?<=\d)\D{{3,}}$|{SYMBOL}", text):
                 mark = max(words.split(), key=len, default="")
-                is_word = not mark.endswith(("-", "_")) and not re.search(
-                    rf"{re.escape(mark)}\d", text
-                )
-                if mark and (is_word or len(mark) == 1) and not self.namer.is_private(mark):
+                is_code = mark.endswith(("-", "_")) or re.search(rf"{re.escape(mark)}\d", text)
+                if mark and (not is_code or len(mark) == 1) and not self.namer.repeats_value(mark):
                     yield 1.7, f"contains(., {literal(mark)})"
 
     def _anchored(self) -> Iterator[CostedPath]:
         for cost, step in self.steps:
             is_vague = self.row is None and is_nameless(step)
-            yield cost + UNANCHORED * is_vague, f"{self.start}{step}"
+            yield cost + UNANCHORED_COST * is_vague, f"{self.start}{step}"
         nearer: list[CostedPath] = []
-        for depth, ancestor in enumerate(islice(self.first.iterancestors(), ANCESTORS)):
+        for depth, ancestor in enumerate(islice(self.first.iterancestors(), MAX_ANCESTORS)):
             descents = list(self._descents(ancestor))
             if ancestor is self.row:
                 yield from ((cost + 0.5, f".{path}") for cost, path in descents)
@@ -201,22 +204,18 @@ class XPathWriter:
             anchors = [way for way in self.namer.steps(ancestor) if way[1] not in ("div", "span")]
             for cost, anchor in anchors[:3]:
                 for more, path in (*descents, *nearer[:3]):
-                    more += UNANCHORED / 2 * (is_nameless(anchor) or anchor == "main")
+                    more += UNANCHORED_COST / 2 * (is_nameless(anchor) or anchor == "main")
                     yield cost + more + 0.08 * depth, f"{self.start}{anchor}{path}"
             if anchors and descents:
                 cheapest = min(descents)
                 nearer.append((anchors[0][0] + cheapest[0], f"//{anchors[0][1]}{cheapest[1]}"))
 
     def _descents(self, ancestor: HtmlElement) -> Iterator[CostedPath]:
-        """The ways down from an ancestor. Below an anchor, a bare tag is as good as a name."""
+        """Yield the paths down from an ancestor. Below an anchor, a bare tag costs little."""
         if ancestor is self.first:
             yield 0, ""
             return
-        between: list[HtmlElement] = []
-        for element in self.first.iterancestors():
-            if element is ancestor:
-                break
-            between.insert(0, element)
+        between = [*takewhile(lambda e: e is not ancestor, self.first.iterancestors())][::-1]
         path = "".join(f"/{tag_of(element)}" for element in between)
         for cost, step in self.steps:
             cost = cost - 0.3 if "[" in step else min(cost, 0.9)
@@ -229,17 +228,17 @@ class XPathWriter:
             yield from self._counted([*between, self.first])
 
     def _counted(self, chain: list[HtmlElement]) -> Iterator[CostedPath]:
-        """By position, counting only where the tag alone leaves a choice."""
+        """Yield a path with positions, but only where the tag alone leaves a choice."""
         steps = []
         for element in chain:
             earlier = len(list(element.itersiblings(tag_of(element), preceding=True)))
-            has_twins = earlier or next(element.itersiblings(tag_of(element)), None) is not None
+            has_siblings = earlier or next(element.itersiblings(tag_of(element)), None) is not None
             shared = element is self.elements[-1] or element in self.elements[-1].iterancestors()
-            place = f"[{earlier + 1}]" if has_twins and shared else ""
+            place = f"[{earlier + 1}]" if has_siblings and shared else ""
             steps.append(f"/{tag_of(element)}{place}")
         positions = sum("[" in step for step in steps)
         if 0 < positions <= 2:
-            yield 0.5 + 0.4 * len(steps) + POSITION * positions, "".join(steps)
+            yield 0.5 + 0.4 * len(steps) + POSITION_COST * positions, "".join(steps)
 
     def _labelled(self) -> Iterator[CostedPath]:
         for cost, label, path in self._labels():
@@ -249,15 +248,13 @@ class XPathWriter:
             for climbs, holder in enumerate(islice((label, *label.iterancestors()), 5)):
                 if holder is self.row:
                     break
-                yield from (
-                    (cost + 0.5 * climbs + more, f"{path}{'/..' * climbs}{onward}")
-                    for more, onward in self._onward(holder)
-                )
+                for more, onward in self._onward(holder):
+                    yield cost + 0.5 * climbs + more, f"{path}{'/..' * climbs}{onward}"
                 if holder is self.first or holder in self.first.iterancestors():
                     break
 
     def _onward(self, holder: HtmlElement) -> Iterator[CostedPath]:
-        """From a label, or something around it, to the elements: inside it or beside it."""
+        """Yield the paths from a label or its ancestor to elements inside or beside it."""
         for element in (self.first, *self.first.iterancestors()):
             if element is holder:
                 yield from self._descents(element)
@@ -269,7 +266,7 @@ class XPathWriter:
                     yield cost + 0.5, f"{beside}{path}"
 
     def _labels(self) -> Iterator[tuple[float, HtmlElement, str]]:
-        """Elements nearby whose words would be the same for any record, each with its XPath."""
+        """Yield nearby elements whose text is the same for any record, with their XPaths."""
         outline = self.outline
         start, end = outline.span(self.first)
         beside = [outline.owners[i] for i in (start - 1, start, end) if outline.run(i)]
@@ -278,12 +275,13 @@ class XPathWriter:
                 continue
             text = " ".join(label.text_content().split())
             if self._is_label(text) and outline.span(label)[1] - outline.span(label)[0] == 1:
-                telling = self.namer.bonus(text) or text.endswith(":") or label.tag in ("dt", "th")
+                is_clear = self.namer.bonus(text) or text.endswith(":") or label.tag in ("dt", "th")
                 path = f"{self.start}{tag_of(label)}[normalize-space()={literal(text)}]"
-                yield (1 if telling else 2.2) + 0.2 * index, label, path
+                yield (1 if is_clear else 2.2) + 0.2 * index, label, path
         if self.row is None and outline.headline is not None and outline.headline.tag == "h1":
             yield 1.8, outline.headline, "//h1"
 
     def _is_label(self, text: str) -> bool:
-        fits = 0 < len(text) <= LABEL_LENGTH and len(text.split()) <= 4 and text.isprintable()
-        return fits and not re.search(r"\d", text) and not self.namer.is_private(text)
+        fits = 0 < len(text) <= LABEL_LENGTH and len(text.split()) <= MAX_LABEL_WORDS
+        is_words = text.isprintable() and not re.search(r"\d", text)
+        return fits and is_words and not self.namer.repeats_value(text)
