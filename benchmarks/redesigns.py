@@ -31,6 +31,10 @@ from webmend.repair.results import RepairEvidence
 FETCHED = {"before": datetime(2030, 1, 1, tzinfo=UTC), "after": datetime(2030, 2, 1, tzinfo=UTC)}
 
 
+def cases(corpus):
+    return sorted(path.parent for path in corpus.glob("*/task.json"))
+
+
 def load(folder):
     task = json.loads((folder / "task.json").read_bytes())
     fields = {
@@ -96,7 +100,7 @@ def main():
     parser.add_argument("--proposers", default="builtin")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    folders = sorted(path.parent for path in options.corpus.glob("*/task.json"))
+    folders = cases(options.corpus)
     if not folders:
         parser.error(f"{options.corpus} holds no case: expected <case>/task.json")
     with ProcessPoolExecutor(options.jobs) as pool:
