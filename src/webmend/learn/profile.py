@@ -162,7 +162,7 @@ class Profile:
     @cached_property
     def other_builds(self) -> set[tuple[str, ...]]:
         """Return the structures of the old elements that were neither around nor in the target."""
-        found = set()
+        found: set[tuple[str, ...]] = set()
         for reader, location in self.locations:
             near = {n for e in location.elements for n in (*e.iterancestors(), *e.iter("*"))}
             others = (e for e in reader.outline.within(reader.row) if e not in near)

@@ -10,7 +10,7 @@ from webmend.extract.results import ROWS
 from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.base import NormalizedValue
-from webmend.fieldtypes.checks import Subject, doubts, fault
+from webmend.fieldtypes.checks import Reason, Subject, doubts, fault
 from webmend.fieldtypes.values import Value
 from webmend.learn.data import Datum, data_of, in_minor_units, scaled
 from webmend.learn.features import NodeFeatures, features_of, features_of_data
@@ -84,7 +84,7 @@ class ScopeReader:
         scale = selector.scale if selector else None
         return read(nodes, self.target.field, self.scope.page, self.target.locale, scale)
 
-    def doubts(self, location: CandidateLocation) -> list[tuple[str, str]]:
+    def doubts(self, location: CandidateLocation) -> list[Reason]:
         value = self.value(location.nodes)
         if value.value is None or not self.target.is_field:
             return []
