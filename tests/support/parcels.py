@@ -97,7 +97,8 @@ class Depot:
     site: object
 
     @classmethod
-    def of(cls, root, site, layout, follow="//a[@class='parcel']/@href"):
+    def of(cls, root, site, layout, follow="//a[@class='parcel']/@href", optional=None):
+        fields = FIELDS | ({optional: FIELDS[optional] | {"required": False}} if optional else {})
         project = init(root)
         is_a_list = "rows" in layout
         families = (
@@ -110,7 +111,7 @@ class Depot:
                 politeness: {{delay: 0, concurrency: 8, backoff: 0}}
                 engines: [http]
                 families: {families}""",
-            "selectors/depot/parcel/schema.yaml": json.dumps({"key": "code", "fields": FIELDS}),
+            "selectors/depot/parcel/schema.yaml": json.dumps({"key": "code", "fields": fields}),
             "selectors/depot/parcel/v1.yaml": json.dumps({"layouts": [layout]}),
         }
         if not is_a_list:

@@ -28,6 +28,20 @@ NOT_REACHED = f"""
         AND parent IN (SELECT url FROM visits WHERE run = $3)
     ORDER BY time
 """
+# This finds the links from a family's pages that gave no new page: missing ones, and redirects.
+DEAD_LINKS = """
+    WITH found AS (
+        SELECT url AS parent, unnest(json_keys(frontier, '$.found')) AS key,
+            unnest(frontier ->> '$.found.*') AS url
+        FROM visits WHERE run = $1 AND family = $2
+    )
+    SELECT url, parent FROM found
+    WHERE key NOT IN (SELECT unnest(frontier ->> '$.done[*]') FROM visits WHERE run = $1)
+        AND url IN (
+            SELECT url FROM attempts
+            WHERE run = $1 AND family = $2 AND outcome IN ('valid', 'not_found')
+        )
+"""
 
 
 def path_pattern(url: str) -> str:

@@ -19,7 +19,8 @@ from webmend.project.checks import RecordCheck
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selector, Selectors
 
-ASKS_FOR_ADVERTS = re.compile(r"\b(?:sponsored|is ad(?:vert\w*)?)\b")
+ASKS_FOR_ADVERTS = re.compile(r"\b(?:sponsored|promoted|is ad(?:vert\w*)?)\b")
+MOST_ADVERTS = 3  # So many may outnumber the rows of a short list.
 LINKS = Field(type="url", many=True, required=False)
 
 
@@ -74,7 +75,8 @@ class Extractor:
         """Where most rows are marked, or a field asks for the mark, the adverts are the records."""
         marked = [bool(record.row and is_advert(record.row)) for record in records]
         is_wanted = any(ASKS_FOR_ADVERTS.search(f.meaning) for f in self.schema.fields.values())
-        if not 0 < sum(marked) <= len(records) / 2 or is_wanted:
+        is_usual = all(marked) or sum(marked) > max(len(records) / 2, MOST_ADVERTS)
+        if not any(marked) or is_usual or is_wanted:
             return records
         return [
             replace(r, problems=[], warnings=r.problems + r.warnings, is_advert=True) if mark else r

@@ -6,7 +6,7 @@ evidence that the page has changed, and sometimes proves that the value has lost
 
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -38,8 +38,13 @@ class Fingerprint(NamedTuple):
 
 
 def layout_key(layout: Layout) -> str:
-    """Return a digest of a layout's selectors. Only their own earlier fingerprints compare."""
+    """Return a digest of a layout's selectors, which says what a stored record was read with."""
     return f"{zlib.crc32(layout.model_dump_json(include={'rows', 'fields'}).encode()):08x}"
+
+
+def reading_of(layout: Layout | None, name: str) -> tuple[Selector | None, Selector | None]:
+    """Return what decides where a layout reads a field."""
+    return (layout.rows, layout.fields.get(name)) if layout else (None, None)
 
 
 def fingerprints(
@@ -96,25 +101,37 @@ def _form(text: str) -> str:
 class UsualFingerprints:
     """This counts the fingerprints that one layout gave on pages that are known to be good."""
 
-    labels: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    labels: dict[str, dict[str, float]] = field(
+        default_factory=lambda: defaultdict(lambda: defaultdict(float))
+    )
     seen: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+    _usual_labels: dict[str, list[str]] = field(default_factory=dict)
 
-    def add(self, record: Mapping[str, Sequence[str]], count: int = 1) -> None:
-        for name, parts in record.items():
-            self.labels[name][Fingerprint(*parts).label] += count
-            for part, value in zip(Fingerprint._fields, parts, strict=False):
-                self.seen[name, part].add(value)
+    def add(self, name: str, found: Fingerprint, weight: float = 1) -> None:
+        """Count where a value stood. Its unit is added apart, since that outlasts a selector."""
+        self.labels[name][found.label] += weight
+        for part in ("place", "label", "form"):
+            self.seen[name, part].add(getattr(found, part))
+
+    def add_unit(self, name: str, found: Fingerprint) -> None:
+        self.seen[name, "unit"].add(found.unit)
 
     def novelties(self, name: str, parts: Sequence[str]) -> list[str]:
         """Name the parts of a fingerprint that no known-good value of the field had."""
+        if not self.labels[name]:
+            return ["place"]
         pairs = zip(Fingerprint._fields, parts, strict=False)
         new = [part for part, value in pairs if value not in self.seen[name, part]]
         return [part for part in new if part != "label" or self.usual_labels(name)]
 
     def usual_labels(self, name: str) -> list[str]:
         labels = self.labels[name]
-        least = max(min(2, labels.total()), USUAL_SHARE * labels.total())
-        return [label for label, count in labels.most_common(5) if label and count >= least]
+        if name not in self._usual_labels:
+            total = sum(labels.values())
+            least = max(min(2, total), USUAL_SHARE * total)
+            usual = (label for label, count in labels.items() if label and count >= least)
+            self._usual_labels[name] = sorted(usual, key=lambda label: -labels[label])
+        return self._usual_labels[name]
 
     def doubts(
         self, extractor: Extractor, page: Page, record: Record, found: Mapping[str, Fingerprint]
@@ -128,10 +145,10 @@ class UsualFingerprints:
                     where = f"at '{now.label}'" if now.label else "at no label"
                     reason = f"it is read {where}, and used to stand at '{usual[0]}'"
                     yield {"field": name, "rule": LABEL_CHANGED, "reason": reason}
+            if not now.unit or now.unit in self.seen[name, "unit"]:
+                continue
             # A record that has a field for the unit says for itself which one it is in.
-            if not now.unit or (
-                any(fields[other].kind.is_unit for other in found) and fields[name].kind.needs_unit
-            ):
+            if fields[name].kind.needs_unit and any(fields[other].kind.is_unit for other in found):
                 continue
             units = sorted(self.seen[name, "unit"] - {""})
             if units and set(now.unit.split("/")).isdisjoint("/".join(units).split("/")):

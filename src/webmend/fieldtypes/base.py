@@ -171,6 +171,10 @@ class FieldType(ABC):
         """Tell whether the page plainly shows this stored value."""
         return False
 
+    def is_excused_by(self, lines: Sequence[str], former: Any) -> bool:
+        """Tell whether a record's text says why it no longer has its former value."""
+        return False
+
     def is_far(self, before: Any, after: Any) -> bool:
         """Tell whether two stored values differ by more than an ordinary update explains."""
         return not self.same(before, after)

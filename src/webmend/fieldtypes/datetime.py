@@ -68,12 +68,14 @@ class DatetimeType(FieldType):
         return datetime.fromisoformat(str(stored))
 
     def unit(self, node: Node, beside: str, context: Context) -> str:
-        """A date in figures has an order: the one that a figure past 12 proves, or the locale's."""
+        """A date in figures is in the locale's order, unless a figure past 12 proves otherwise."""
         figures = NUMERIC.search(_source(node))
         if not figures or len(figures[1]) == 4 or (order := _leading_part(context)) == "y":
             return ""
-        order = "d" if int(figures[1]) > 12 else "M" if int(figures[3]) > 12 else order
-        return {"d": "day-month order", "M": "month-day order"}.get(order, "")
+        proven = "d" if int(figures[1]) > 12 else "M" if int(figures[3]) > 12 else order
+        if order and proven == order:
+            return "the locale's order"
+        return {"d": "day-month order", "M": "month-day order"}.get(proven, "")
 
     def shift(self, changes: Sequence[tuple[Any, Any]]) -> str | None:
         dates = [(str(old)[:10].split("-"), str(new)[:10].split("-")) for old, new in changes]

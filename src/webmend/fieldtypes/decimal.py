@@ -7,6 +7,8 @@ from decimal import Decimal
 from statistics import median
 from typing import Any
 
+from lxml.html import HtmlElement
+
 from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
 from webmend.fieldtypes.values import NO_LOCALE, Ambiguous, Context, NoValue, Typed, quoted, short
 from webmend.page import Node
@@ -84,6 +86,8 @@ class DecimalType(FieldType):
         """A field that counts minutes reads hours rightly too, so its unit never changes."""
         text = "" if node.element is None or node.data is not None else node.element.text_content()
         text = text.strip() or node.text or ""
+        if text[-1:].isdigit() and node.element is not None and node.text is None:
+            text += _text_after(node.element)
         if not any(map(str.isalpha, text + beside)) or COUNTS_MINUTES.search(context.meaning):
             return ""
         language = context.locale.language if context.locale else "en"
@@ -115,6 +119,14 @@ class DecimalType(FieldType):
         for before, unit in WORDED_NUMBER.findall(text) if several else ():
             yield from ([rf"{before}[:\s(]*({FIGURES})(?!\s*[\d/–-])"] if before else [])
             yield from ([rf"(?<![\d/–-])({FIGURES})\s*{unit}"] if unit else [])
+
+
+def _text_after(element: HtmlElement) -> str:
+    """Return a lone word just after an element, as the unit is in `<b>5</b> kg`."""
+    text, following = (element.tail or "").strip(), element.getnext()
+    if not text and following is not None and following.tag in ("span", "small", "abbr"):
+        text = (following.text or "").strip()
+    return text if len(text.split()) == 1 else ""
 
 
 def are_numbers(name: str, values: Sequence[Any]) -> bool:

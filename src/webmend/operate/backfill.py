@@ -2,23 +2,34 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from webmend.crawl.reader import as_record, digest_of
-from webmend.extract import Extractor, Record
-from webmend.extract.fingerprints import ADVERT
+from webmend.extract import Extraction, Extractor
+from webmend.extract.fingerprints import (
+    ADVERT,
+    UsualFingerprints,
+    fingerprints,
+    layout_key,
+    reading_of,
+)
+from webmend.history.baselines import baseline_of, usual_fingerprints
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.pages import PageStore
 from webmend.history.retention import HOLDS_RECORDS
 from webmend.history.suspects import held_back
-from webmend.history.tables import Event, Item, Visit, now
+from webmend.history.tables import Event, Health, Item, Run, Visit, now
+from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
+from webmend.project.selectors import Layout
+from webmend.repair.health import alarms_of
+from webmend.repair.health.shifts import ONE_VALUE, VALUES_SHIFTED
 from webmend.secrets import MASK
 
 # The same selectors would make the same of a page again, so each reads it only once.
@@ -28,7 +39,9 @@ UNTRIED = f"""site = $1 AND family = $2 AND {HOLDS_RECORDS} AND run NOT IN (
         AND runs.state != 'running' AND events.time > runs.time
 )"""
 KNOWN = """SELECT attempt, position, record, state FROM items
-    WHERE state != 'quarantined' AND attempt IN (SELECT unnest(?::VARCHAR[]))"""
+    WHERE attempt IN (SELECT unnest(?::VARCHAR[]))"""
+
+Values = dict[str, Any]
 
 
 def backfill(project: Project, site: str, output: Path | None = None) -> list[dict[str, Any]]:
@@ -79,31 +92,23 @@ class Recovery:
         return Ledger(self.family.project.state).rows(Visit, UNTRIED, *facts, without=["frontier"])
 
     def items(self) -> Iterator[Item]:
-        state, schema = self.family.project.state, self.family.schema()
+        ledger, schema = Ledger(self.family.project.state), self.family.schema()
         known: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for row in (
-            Ledger(state).query(KNOWN, [v.attempt for v in self.visits]) if self.visits else ()
-        ):
+        for row in ledger.query(KNOWN, [v.attempt for v in self.visits]) if self.visits else ():
             known[row["attempt"]].append(row)
-        store, held = PageStore(state), held_back(Ledger(state), list({v.run for v in self.visits}))
+        held = held_back(ledger, list({visit.run for visit in self.visits}))
         for visit in self.visits:
-            rules = [
-                r["state"] == "delivered" and held.get((visit.attempt, r["position"]))
-                for r in known[visit.attempt]
-            ]
-            delivered = [
-                row for row, rule in zip(known[visit.attempt], rules, strict=True) if not rule
-            ]
-            is_silent = any(rule and rule != ADVERT for rule in rules)
-            version, records = self._read(store, visit, is_silent=is_silent)
+            rows = known[visit.attempt]
+            for row in rows:
+                rule = row["state"] == "delivered" and held.get((visit.attempt, row["position"]))
+                row["state"] = (rule if rule == ADVERT else "suspect") if rule else row["state"]
+            version, records = self._read(visit, rows)
             # Without a key, a record is known by its place if the rows are as many as they were.
             names = schema.key or (None if len(records) == visit.rows else schema.fields)
+            delivered = (row for row in rows if row["state"] in ("delivered", "recovered"))
             seen = {_identity(row["record"], row["position"], names) for row in delivered}
-            for position, record in enumerate(records):
-                values = record.plain()
-                # A value that was masked in the kept page is not the value: it waits for a crawl.
-                is_sound = record.passes and MASK not in str(values)
-                if is_sound and _identity(values, position, names) not in seen:
+            for position, values in enumerate(records):
+                if values and _identity(values, position, names) not in seen:
                     yield _recovered(visit, version, position, values)
 
     def events(self) -> Iterator[Event]:
@@ -117,20 +122,94 @@ class Recovery:
                 detail={"reader": self._digest},
             )
 
-    def _read(self, store: PageStore, visit: Visit, *, is_silent: bool) -> tuple[int, list[Record]]:
-        """Return the first version that reads the whole page, or else the one that reads most.
-
-        The selectors of a silent break would pass their checks again, so only later ones may try.
-        """
-        versions = [v for v in self.versions if v > visit.version or not is_silent]
-        readings: list[tuple[int, list[Record]]] = []
-        page = store.page_of(visit) if versions else None
+    def _read(self, visit: Visit, rows: list[dict[str, Any]]) -> tuple[int, list[Values | None]]:
+        """Return the first version that reads the whole page, or else the one that reads most."""
+        is_silent = any(row["state"] == "suspect" for row in rows)
+        # A silent break's selectors would pass their checks again. Only a new locale mends them.
+        oldest = visit.version + (not self._dates) if is_silent else 0
+        versions = [version for version in self.versions if version >= oldest]
+        readings: list[tuple[int, list[Values | None]]] = []
+        if not (versions and (page := self._store.page_of(visit))):
+            return 0, []
         for version in versions:
-            records = self._extractors[version](page).records if page else []
-            readings.append((version, records))
-            if records and not any(record.problems for record in records):
+            extraction = self._extractors[version](page)
+            layout = self._extractors[version].selectors.layouts[extraction.layout or 0]
+            is_new = not _agrees(extraction, rows, self._dates) and version == visit.version
+            if is_silent and not (is_new or self._is_repaired(visit, layout)):
+                continue
+            # An old version that contradicts the crawl was made for another design.
+            if version < visit.version and not _agrees(extraction, rows, layout.fields):
+                continue
+            readings.append((version, self._sound(visit, version, page, extraction)))
+            if extraction.records and not any(one.problems for one in extraction.records):
                 break
-        return max(readings, key=lambda one: sum(r.passes for r in one[1]), default=(0, []))
+        return max(readings, key=lambda one: sum(map(bool, one[1])), default=(0, []))
+
+    def _sound(
+        self, visit: Visit, version: int, page: Page, extraction: Extraction
+    ) -> list[Values | None]:
+        """Return each record's values, or None where a crawl would not have delivered them."""
+        extractor = self._extractors[version]
+        if not extraction.records:
+            return []
+        key = layout_key(extractor.selectors.layouts[extraction.layout or 0])
+        usual, found = self._usual(visit.run)[key], fingerprints(extractor, page, extraction)
+        return [
+            # A value that was masked in the kept page is not the value: it waits for a crawl.
+            record.plain()
+            if record.passes
+            and MASK not in str(record.plain())
+            and not any(usual.doubts(extractor, page, record, prints))
+            else None
+            for record, prints in zip(extraction.records, found, strict=True)
+        ]
+
+    def _is_repaired(self, visit: Visit, layout: Layout) -> bool:
+        """Tell whether a layout reads anew the fields that only a whole run showed to be wrong."""
+        former = self._layouts(visit.version)[visit.layout or 0 :]
+        kept = {
+            name
+            for name in layout.fields
+            if former and reading_of(layout, name) == reading_of(former[0], name)
+        }
+        return kept != set(layout.fields) and kept.isdisjoint(self._shifted.get(visit.run, ()))
+
+    @cached_property
+    def _dates(self) -> list[str]:
+        return [n for n, field in self.family.schema().fields.items() if field.kind.needs_country]
+
+    @cached_property
+    def _shifted(self) -> dict[str, set[str]]:
+        verdicts = Ledger(self.family.project.state).rows(Health, "site = ?", self.family.site)
+        return {
+            health.run: {
+                alarm.target
+                for alarm in alarms_of(health)
+                if alarm.family == self.family.name and alarm.rule in (VALUES_SHIFTED, ONE_VALUE)
+            }
+            for health in verdicts
+        }
+
+    @cached_property
+    def _layouts(self) -> Callable[[int], list[Layout]]:
+        track = self.family.selectors
+        return cache(lambda v: track.load(v).layouts if v in track.versions() else [])
+
+    @cached_property
+    def _usual(self) -> Callable[[str], dict[str, UsualFingerprints]]:
+        """A run's pages are compared with what was usual when it started."""
+        runs = Ledger(self.family.project.state).rows(Run, "site = ?", self.family.site)
+        started, extractors = {r.run: r.started for r in runs}, list(self._extractors.values())
+
+        def of(run: str) -> dict[str, UsualFingerprints]:
+            baseline = baseline_of(self.family, started.get(run) or now())
+            return usual_fingerprints(self.family, baseline, extractors)
+
+        return cache(of)
+
+    @cached_property
+    def _store(self) -> PageStore:
+        return PageStore(self.family.project.state)
 
     @cached_property
     def _extractors(self) -> dict[int, Extractor]:
@@ -141,6 +220,14 @@ class Recovery:
     @cached_property
     def _digest(self) -> str:
         return digest_of(self.family, self.versions)
+
+
+def _agrees(extraction: Extraction, rows: list[dict[str, Any]], names: Iterable[str]) -> bool:
+    """Tell whether a reading has every value that the crawl read for these fields."""
+    read = {repr(pair) for record in extraction.records for pair in record.plain().items()}
+    crawled = (row["record"] for row in rows if row["state"] != "recovered")
+    values = ((name, one.get(name)) for one in crawled for name in names)
+    return all(repr(pair) in read for pair in values if pair[1] is not None)
 
 
 def _identity(record: dict[str, Any], position: int, names: Iterable[str] | None) -> object:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from lxml.html import HtmlElement
@@ -10,7 +10,7 @@ from lxml.html import HtmlElement
 from webmend.page.document import Node
 from webmend.page.elements import has_at_most, lineage
 from webmend.page.outline import Outline
-from webmend.page.tables import column_head
+from webmend.page.tables import column_head, grid_head
 from webmend.page.text import tidy
 from webmend.page.words import LABEL_LENGTH, stems, tokens
 
@@ -71,7 +71,8 @@ def stated_label(node: Node, *, inline: bool) -> str:
     """Return a node's column head or its unmistakable label, in lower case and without colon.
 
     Unlike `label_of`, this needs no outline of the page, so a crawl can ask it of every value.
-    With `inline`, the label may begin the element's own text, as in "Weight: 3 kg".
+    A label may begin the element's own text, as in "Weight: 3 kg". A title may begin so too, so
+    without `inline` that counts only among other such lines.
     """
     if (element := node.element) is None:
         return ""
@@ -81,10 +82,14 @@ def stated_label(node: Node, *, inline: bool) -> str:
         text = before.text_content()
     elif (head := _head_above(element, 4)) is not None:
         text = head.text_content()
-    elif inline and (found := INLINE_LABEL.match(tidy(element.text_content()[:200]))):
-        text = found[1]
-    else:
-        text = next(filter(None, map(_text_before, islice(lineage(element), 3))), "")
+    elif not (text := _own_label(element, inline=inline)):
+        blocks = list(islice(lineage(element), 3))
+        head = next((one for one in map(grid_head, blocks[:2]) if one is not None), None)
+        text = next(filter(None, map(_text_before, blocks)), "")
+        if head is not None and not text.rstrip().endswith(":"):
+            text = head.text_content()
+        elif inline and not text.strip():
+            text = _caption_after(element)
     text = tidy(text[:200]).removesuffix(":").strip().casefold()
     return text if len(text) <= LABEL_LENGTH and any(map(str.isalpha, text)) else ""
 
@@ -92,6 +97,43 @@ def stated_label(node: Node, *, inline: bool) -> str:
 def _head_above(element: HtmlElement, levels: int) -> HtmlElement | None:
     cell = next((one for one in islice(lineage(element), levels) if one.tag == "td"), None)
     return None if cell is None else column_head(cell)
+
+
+def _own_label(element: HtmlElement, *, inline: bool) -> str:
+    text = element.text_content() if inline else element.text or ""
+    if ":" not in text or not (found := INLINE_LABEL.match(tidy(text[:200]))):
+        return ""
+    lines = (one for one in (element.getprevious(), element.getnext()) if one is not None)
+    is_a_fact = inline or any(
+        one.tag == element.tag and INLINE_LABEL.match(tidy(one.text or "")) for one in lines
+    )
+    return found[1] if is_a_fact else ""
+
+
+def _caption_after(element: HtmlElement) -> str:
+    """Return the words under a figure, in one of several such pairs side by side."""
+    parent, caption = element.getparent(), element.getnext()
+    if parent is None or caption is None or len(parent) != 2 or not isinstance(caption.tag, str):
+        return ""
+    pairs = (one for one in (parent.getprevious(), parent.getnext()) if one is not None)
+    is_one_of_several = any(_is_like(one, parent) and len(one) == 2 for one in pairs)
+    return caption.text or "" if is_one_of_several and caption.tag not in ("a", "button") else ""
+
+
+def _is_like(one: HtmlElement | None, other: HtmlElement) -> bool:
+    return one is not None and (one.tag, one.get("class")) == (other.tag, other.get("class"))
+
+
+def _is_a_pair(label: HtmlElement, value: HtmlElement) -> bool:
+    """Tell whether two siblings are alone but for icons, or alternate with others like them."""
+    if label.tag in ("dt", "th", "label"):
+        return True
+    if not _is_like(label, value) and (
+        _is_like(value.getnext(), label) or _is_like(label.getprevious(), value)
+    ):
+        return True
+    others = chain(label.itersiblings("*", preceding=True), value.itersiblings("*"))
+    return not any(len(one) > 1 or one.text_content().strip() for one in others)
 
 
 def _text_before(element: HtmlElement) -> str:
@@ -103,7 +145,7 @@ def _text_before(element: HtmlElement) -> str:
     if not text.strip(": \t\r\n\xa0") and previous is not None and isinstance(previous.tag, str):
         is_small = has_at_most(previous, 3) and previous.tag not in ("a", "del", "s", "h1")
         text = previous.text_content() + text if is_small else "-"
-        is_a_pair = is_small and (is_a_pair or previous.tag in ("dt", "th", "label"))
+        is_a_pair = is_small and _is_a_pair(previous, element)
     if not text.strip():
         return ""
     return text if is_a_pair or text.rstrip().endswith(":") else " "

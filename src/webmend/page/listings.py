@@ -10,27 +10,36 @@ from webmend.page.elements import lineage
 from webmend.page.embedded import jmespath_of, walk
 from webmend.page.text import lines_of
 from webmend.page.visibility import is_hidden
-from webmend.page.words import Wording, fold, phrase
+from webmend.page.words import LABEL_LENGTH, Wording, fold, phrase
 
-ADVERT = re.compile(
-    r"(?:is )?(?:ad|advert(?:isement)?|sponsored|gesponsert|anzeige|werbung|publicite|sponsorise"
-    r"|publicidad|patrocinado|pubblicita|sponsorizzato|advertentie|gesponsord|реклама|広告|广告)"
+ADVERT_WORDS = (
+    r"ad|advert(?:isement)?|sponsored|promoted|gesponsert|anzeige|werbung|publicite|sponsorise"
+    r"|publicidad|patrocinado|pubblicita|sponsorizzato|advertentie|gesponsord|реклама|広告|广告"
 )
-# In a class, "ad" also begins the names of a classified site's own rows, as in `ad-title`.
+ADVERT = re.compile(rf"(?:data )?(?:is )?(?:{ADVERT_WORDS})")
+BADGE = re.compile(
+    rf"\W*(?:{ADVERT_WORDS}|(?:sponsored|promoted) (?:by .+|listing|post|content|result|link))\W*"
+)
+# The word qualifies the whole row in `is-ad` and `card--ad`, but not in `ad-title` or `tag-ad`.
 ADVERT_CLASS = re.compile(
-    r"(?<!\S)(?!tag-|category-|no[nt]?[-_])"
-    r"(?:ads?|\S*(?:advert(?!ising)|sponsored|adsby)\S*|ad[-_]?(?:slot|unit|row))(?!\S)",
+    r"(?:is[-_]?|native[-_]?|\S+--)?(?:ads?|advert(?:isement)?|sponsored|promoted)"
+    r"(?:[-_]?(?:slot|unit|row))?|(?:sponsored|promoted)[-_]\w+|adsby\w+",
     re.I,
 )
+MAY_BE_MARKED = re.compile(rf"(?<![a-z])(?:{ADVERT_WORDS})(?![a-z])")
 EMPTY = Wording(r"""
     no (?:\w+ ){0,3}(?:results?|items|records|entries|matches|products|posts|data)\b
     no (?:\w+ ){1,4}(?:found|available|listed|posted|scheduled|published|yet|to (?:show|display))\b
     there (?:are|is|were) (?:\w+ )?no\b; nothing (?:\w+ )?(?:found|here|to (?:show|display))
+    (?:have|has) no (?:\w+ )?\w+s\b; no (?:upcoming|current|open) \w+
+    no (?:\w+ ){1,3}(?:at (?:the moment|this time|present)|right now|today)
     0 (?:results|items|records|entries); is empty; keine \w+ (?:gefunden|vorhanden|verfügbar)
     keine (?:ergebnisse|treffer|einträge); aucune? \w+; no hay; sin resultados; nessun[ao]? \w+
     geen \w+ gevonden; geen resultaten; nenhum\w* \w+; brak wyników; ничего не найдено
     見つかりません; 没有找到; 暂无
 """)
+# Most shops say on every page that the visitor has chosen nothing yet.
+VISITORS_OWN = Wording(r"cart; basket; bag; wish ?list; warenkorb; panier; carrito; carrello")
 TOTAL = re.compile(
     r"(?:\b(?:of|von|sur|de|di|van|total\w*|gesamt)\b:? )(\d[\d.,]*)"
     r"|(\d[\d.,]*) (?:results|records|entries|matches|found|in total|treffer|ergebnisse|resulta)",
@@ -43,29 +52,48 @@ NOTICE = 120  # A line that states a total, or that there is nothing, is no long
 def is_advert(row: Node) -> bool:
     """Tell whether a row is marked as an advert: by its markup, a badge, or a flag in its JSON."""
     if isinstance(row.data, dict):
-        return any(value is True and ADVERT.fullmatch(phrase(k)) for k, value in row.data.items())
-    if row.data is not None or row.element is None:
+        return any(_is_a_flag(key, value) for key, value in row.data.items())
+    if row.data is not None or (element := row.element) is None:
         return False
-    if ADVERT_CLASS.search(row.element.get("class", "")):
+    classes = element.get("class", "").split()
+    # A row's own class may be the stem of the mark, as in `job job-sponsored`.
+    stems = tuple(f"{name}{joint}" for name in classes for joint in "-_")
+    marks = [name.removeprefix(stem) for name in classes for stem in ("", *stems)]
+    if any(map(ADVERT_CLASS.fullmatch, set(marks))):
         return True
-    return any(_is_a_badge(inner) for inner in row.element.iter("*"))
+    if any(_is_a_flag(name, value) for name, value in element.items() if name[:5] == "data-"):
+        return True
+    rels = [link.get("rel", "") for link in element.iter("a")]
+    return (bool(rels) and all("sponsored" in rel for rel in rels)) or _has_a_badge(element)
 
 
-def _is_a_badge(element: HtmlElement) -> bool:
-    if element.tag == "a":
-        return "sponsored" in element.get("rel", "")
-    text = element.text
-    if not text or len(text) > 30 or not ADVERT.fullmatch(fold(text).strip()):
+def _is_a_flag(name: str, value: object) -> bool:
+    if value in (True, "true", "1", ""):
+        return bool(ADVERT.fullmatch(phrase(name))) and (value != "" or name[:5] == "data-")
+    is_a_kind = isinstance(value, str) and name.lower().endswith(("type", "kind"))
+    return is_a_kind and bool(ADVERT.fullmatch(str(value).lower()))
+
+
+def _has_a_badge(row: HtmlElement) -> bool:
+    if not MAY_BE_MARKED.search(fold(" ".join(row.itertext()))):
         return False
-    # "AD" is a country's code too, and a link with such a word is a tag or a category.
-    is_a_link = next(element.iterancestors("a"), None) is not None
-    return text.strip() != "AD" and not is_a_link and not any(map(is_hidden, lineage(element)))
+    for element in row.iter("*"):
+        # "AD" is a country's code too, and a link to such a word leads to a tag or a category.
+        text = "".join(element.xpath("text()")).strip()
+        if len(text) > LABEL_LENGTH or text == "AD" or not BADGE.fullmatch(fold(text)):
+            continue
+        links = (one.get("href", "") for one in lineage(element) if one.tag == "a")
+        is_a_tag = any(fold(text) in link.lower() for link in links)
+        if not (is_a_tag or element.tag == "dd" or any(map(is_hidden, lineage(element)))):
+            return True
+    return False
 
 
 def says_it_is_empty(page: Page) -> bool:
     """Tell whether a page says that it has nothing to list. JSON says so with an empty list."""
     if page.json is None:
-        return any(EMPTY.find(fold(line)) for line in _notices(page))
+        lines = map(fold, _notices(page))
+        return any(EMPTY.find(line) and not VISITORS_OWN.find(line) for line in lines)
     lists = [value for _, value in walk(page.json) if isinstance(value, list)]
     return [] in lists and not any(isinstance(item, dict) for one in lists for item in one)
 

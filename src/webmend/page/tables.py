@@ -1,9 +1,11 @@
-"""This module finds the head of a table cell's column."""
+"""This module finds the head of a cell's column, in a table or a grid."""
 
 from functools import lru_cache
 from itertools import islice
 
 from lxml.html import HtmlElement
+
+from webmend.page.words import LABEL_LENGTH
 
 WIDEST = 100  # No cell is believed to span more columns.
 
@@ -22,7 +24,29 @@ def column_head(cell: HtmlElement) -> HtmlElement | None:
 def _heads(table: HtmlElement) -> tuple[HtmlElement, ...]:
     """Return the last row of heads at the top. Those before it are titles, or heads of groups."""
     top = [row for row in islice(table.iter("tr"), 3) if _is_of_heads(row)]
-    return _columns(top[-1]) if top else ()
+    worded = [row for row in top if not row.xpath(".//input | .//select")] or top
+    return _columns(worded[-1]) if worded else ()
+
+
+def grid_head(cell: HtmlElement) -> HtmlElement | None:
+    """Return the head above a cell in a grid of other elements, if its first row is of heads."""
+    row = cell.getparent()
+    body = None if row is None or len(row) < 3 else row.getparent()
+    if row is None or body is None or not isinstance(row.tag, str):
+        return None
+    for head in (body[0], body.getprevious()):
+        is_like_a_row = head is not None and head.tag == row.tag and len(head) == len(row)
+        if is_like_a_row and head is not None and _is_a_grid_head(head, row.get("class", "")):
+            return head[row.index(cell)]
+    return None
+
+
+@lru_cache(maxsize=8)
+def _is_a_grid_head(head: HtmlElement, row_class: str) -> bool:
+    if head.get("class", "") == row_class or not all(isinstance(c.tag, str) for c in head):
+        return False
+    texts = [cell.text_content().strip() for cell in head]
+    return all(len(text) <= LABEL_LENGTH and not any(map(str.isdigit, text)) for text in texts)
 
 
 def _is_of_heads(row: HtmlElement) -> bool:

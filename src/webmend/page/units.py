@@ -26,18 +26,20 @@ CANDIDATE = re.compile(
 def unit_in(text: str, language: str = "en") -> str:
     """Return the name of the first unit in a text, such as `kilogram`, or an empty string."""
     words = (word.casefold() for word in CANDIDATE.findall(text[:200]))
-    return next(filter(None, (_spellings(language).get(word) for word in words)), "")
+    # People add a plural to symbols too, as in "lbs" and "kgs".
+    forms = (form for word in words for form in (word, word[:2] if word[2:] == "s" else ""))
+    return next(filter(None, map(_spellings(language).get, forms)), "")
 
 
 @cache
 def _spellings(language: str) -> dict[str, str]:
     from babel.units import format_unit
 
-    found: dict[str, str] = {"lbs": "pound"}
+    found: dict[str, str] = {}
     for locale in dict.fromkeys((language, "en", "en_GB")):
         for kind, names in UNITS.items():
             for name, count, length in product(names.split(), (1, 2), ("short", "long", "narrow")):
                 written = format_unit(count, f"{kind}-{name}", length, locale=locale)  # type: ignore[arg-type]
                 found.setdefault(re.sub(r"^[\d\s]+", "", written).casefold(), name)
     # "In" is far more often a word than an inch, as in "5 in stock".
-    return {word: name for word, name in found.items() if word != "in"}
+    return {word: name for word, name in found.items() if word not in ("in", "")}

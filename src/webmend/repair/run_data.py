@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from webmend.crawl.paging import LINKS_FOUND
-from webmend.extract.fingerprints import ADVERT
+from webmend.extract.fingerprints import ADVERT, reading_of
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
@@ -86,6 +86,16 @@ class FamilyRunData:
         """Return the selector version that was stable during the run."""
         stable = (visit.version for visit in self.visits.values() if visit.canary is None)
         return next(stable, None) or self.family.selectors.rollout().stable
+
+    def reads_like(self, other: "FamilyRunData", name: str) -> bool:
+        """Tell whether both runs read a field with the same selectors."""
+        if self.version == other.version:
+            return True
+        track, versions = self.family.selectors, (self.version, other.version)
+        if not set(versions) <= set(track.versions()):
+            return False
+        ours, theirs = ([reading_of(one, name) for one in track.load(v).layouts] for v in versions)
+        return all(reading in theirs for reading in ours)
 
     @cached_property
     def kept(self) -> list[Visit]:

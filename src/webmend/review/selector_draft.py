@@ -19,8 +19,8 @@ from webmend.review.selector_report import selector_report, what_broke
 
 NEW_FIXTURES = 4
 STILL_PASSING = (
-    "the selectors still pass on the changed pages, so the site may have fewer records, "
-    "or have moved them to addresses that no family matches"
+    "the selectors still pass on the changed pages, so the site may have changed a unit or the "
+    "values themselves, or have moved its records to addresses that no family matches"
 )
 
 

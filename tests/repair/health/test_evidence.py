@@ -1,5 +1,7 @@
 """An alarm needs evidence that a page changed, and each kind of evidence raises one by itself."""
 
+import re
+
 import pytest
 
 from tests.support.parcels import (
@@ -47,6 +49,7 @@ QUIET = {
     "all new rows": all_new(),
     "all new rows of one day": all_new(cells=changed(sent=lambda n: "03/04/2026")),
     "a sale": paged(cells=changed(fee=lambda n: f"<del>{parcel(n)['fee']}</del> £{5 + n}.00")),
+    "known rows that all get one date": paged(cells=changed(sent=lambda n: "09/09/2026")),
     "a reworded head": paged(cells=relabelled),
     "the same units, spelt out": paged(cells=SPELT_OUT),
     "a shorter list whose old pages show its last one": SHORTER | {"*": SHORTER["/?page=2"]},
@@ -109,6 +112,85 @@ def test_labelled_lines_that_swap_within_one_cell_are_noticed(depot):
     assert alarms == {("weight", "label_changed"), ("length", "label_changed")}
 
 
+FACTS = {
+    "beside an icon": "<div><span>{0}</span><span class='v'>{1}</span><i class='tip'></i></div>",
+    "in one flat grid": "<div class='k'>{0}</div><div class='v'>{1}</div>",
+    "under the figure": "<div><span class='v'>{1}</span><span>{0}</span></div>",
+    "in the same text": "<p class='v'>{0}: {1}</p>",
+}
+SIZES = {"weight": "(//*[@class='v'])[3]", "length": "(//*[@class='v'])[4]"}
+
+
+@pytest.mark.parametrize("fact", FACTS.values(), ids=FACTS)
+def test_swapped_values_are_noticed_wherever_their_labels_stand(depot, fact):
+    def pages(numbers, cells):
+        def page(n):
+            facts = "".join(fact.format(*pair) for pair in [*cells(n).items()][:4])
+            fee, sent = parcel(n)["fee"], parcel(n)["sent"]
+            return html(f"<h1>PX-{n}</h1><b>{fee}</b><u>{sent}</u><div>{facts}</div>")
+
+        return details(numbers) | {f"/p/{n}": page(n) for n in numbers}
+
+    site = depot(
+        pages(range(6), parcel), {"fields": SIZES | {"code": "//h1", "fee": "//b", "sent": "//u"}}
+    )
+    alarms = site.crawl(pages(range(50, 56), SWAPPED))
+    assert alarms == {("weight", "label_changed"), ("length", "label_changed")}
+
+
+def as_a_grid(page):
+    page = re.sub(r"</?(?:table|thead|tbody)>", "", page.replace("<table>", "<section>"))
+    return re.sub(r"<(/?)t[rdh]\b", r"<\1div", page)
+
+
+def with_filters(page):
+    return page.replace("</thead>", f"<tr>{'<td><input></td>' * len(FIELDS)}</tr></thead>")
+
+
+GRID = {
+    "rows": "//div[@class='parcel']",
+    "fields": {name: f"./div[{n}]" for n, name in enumerate(FIELDS, 1)},
+}
+
+
+@pytest.mark.parametrize(("design", "layout"), [(as_a_grid, GRID), (with_filters, TABLE)])
+def test_swapped_columns_are_noticed_under_other_kinds_of_head(depot, design, layout):
+    site = depot({"/": design(table(range(6)))}, layout)
+    alarms = site.crawl({"/": design(table(range(50, 56), SWAPPED))})
+    assert alarms == {("weight", "label_changed"), ("length", "label_changed")}
+
+
+def test_a_unit_just_outside_the_element_counts(depot):
+    def weighed(unit):
+        return changed(weight=lambda n: f"<b>{2 + n % 9}</b> {unit}")
+
+    layout = TABLE | {"fields": TABLE["fields"] | {"weight": ".//b"}}
+    site = depot({"/": table(range(6), weighed("kgs"))}, layout)
+    assert site.crawl({"/": table(range(50, 56), weighed("g"))}) == {("weight", "unit_changed")}
+
+
+def test_a_thin_week_does_not_wipe_out_what_is_usual(depot):
+    mixed = {"/": table(range(8), changed(fee=lambda n: f"{'£€'[n % 4 == 3]}{9 + n}.00"))}
+    site = depot(mixed, TABLE)
+    assert site.crawl({"/": table([20, 21])}) == site.crawl(mixed) == set()
+    assert site.crawl({"/": table([])}) == set()
+    assert ("weight", "label_changed") in site.crawl({"/": table(range(8), SWAPPED)})
+
+
+@pytest.mark.parametrize(("text", "alarms"), [("Sold out", set()), ("", {("fee", "fill_dropped")})])
+def test_an_optional_price_may_go_if_its_row_says_why(depot, text, alarms):
+    site = depot({"/": table(range(8))}, TABLE, optional="fee")
+    cells = changed(fee=lambda n: parcel(n)["fee"] if n % 2 else text)
+    assert site.crawl({"/": table(range(8), cells)}) == alarms
+
+
+def test_rows_that_move_to_a_second_table_are_lost(depot):
+    layout = TABLE | {"rows": "(//tbody)[1]/tr"}
+    second = re.search("<table>.*</table>", table(range(60, 66)))[0]
+    site = depot({"/": table(range(12))}, layout)
+    assert site.crawl({"/": table(range(50, 53), more=second)}) == {(":rows", "rows_lost")}
+
+
 def test_new_records_that_all_have_one_name_are_noticed(depot):
     site = depot({"/": table(range(6))}, TABLE)
     pages = {"/": table(range(50, 56), changed(code=lambda _: "PX-000"))}
@@ -165,6 +247,15 @@ PAGING = {
     "every page shows the first": (paged(rows_of=lambda _: range(6)), "paging_repeats"),
     "the link has another class": (paged(link="forward"), "links_lost"),
     "the link is gone": (paged() | {"/": table(range(6))}, "links_lost"),
+    "the link leads nowhere": ({"/": paged()["/"]}, "links_lost"),
+    "the link leads back": (
+        {"/": paged()["/"], "*": Reply("", 302, {"Location": "/"})},
+        "links_lost",
+    ),
+    "a new kind of link shows the first page": (
+        dict.fromkeys(("/", "/?paged=2"), paged()["/"].replace("?page=", "?paged=")),
+        "links_lost",
+    ),
 }
 
 
@@ -173,6 +264,21 @@ def test_broken_paging_raises_an_alarm_and_marks_no_record_gone(depot, pages, ru
     site = depot(paged(), TABLE)
     assert site.crawl(pages) == {("follow:next", rule)}
     assert (len(site.written()), len(exported(site))) == (6, 18)
+
+
+def test_a_list_that_always_links_onward_may_grow_shorter(depot):
+    def endless(count):
+        return dict([*paged(count + 6).items()][:-1])
+
+    assert depot(endless(18), TABLE).crawl(endless(6)) == set()
+
+
+def test_a_cursor_under_a_new_key_is_noticed(depot):
+    layout = DATA | {"follow": {"next": {"json": "next"}}}
+    first = data(range(6), next="/?after=a5") | {"/?after=a5": data(range(6, 12))["/"]}
+    site = depot(first, layout)
+    assert site.crawl(data(range(6), next_url="/?after=b5")) == {("follow:next", "links_lost")}
+    assert site.crawl(data(range(6), next=None)) == set()
 
 
 def test_a_page_that_cannot_be_asked_keeps_its_records(depot):
@@ -210,6 +316,9 @@ CELLS = "<td>Offer</td><td>£0.99</td><td>1</td><td>1</td><td>01/01/2026</td>"
 ADVERTS = {
     "a class": f"<tr class='parcel sponsored'>{CELLS}</tr>",
     "a badge": f"<tr class='parcel'>{CELLS}<td><span>Anzeige</span></td></tr>",
+    "a modifier": f"<tr class='parcel parcel-promoted'>{CELLS}</tr>",
+    "a flag": f"<tr class='parcel' data-sponsored='true'>{CELLS}</tr>",
+    "a badge after an icon": f"<tr>{CELLS}<td><i></i> Sponsored by a bank</td></tr>",
     "a link alone": "<tr class='parcel'><td><a rel=sponsored href=/go>Card</a></td></tr>",
 }
 
@@ -219,6 +328,21 @@ def test_an_advert_is_held_back_and_the_other_rows_are_delivered(depot, row):
     site = depot({"/": table(range(8))}, TABLE | {"rows": "//tbody/tr"})
     assert site.crawl({"/": table(range(8), first=row)}) == set()
     assert (site.result.adverts, site.written(), exported(site)) == (1, site.before, {*site.before})
+
+
+@pytest.mark.parametrize(
+    "name", ["advertiser-private", "visa-sponsored", "unsponsored", "ad-title"]
+)
+def test_a_class_that_only_holds_such_a_word_marks_no_advert(depot, name):
+    pages = {"/": table(range(8), kind=lambda n: "parcel" if n else f"parcel {name}")}
+    assert len(depot(pages, TABLE | {"rows": "//tbody/tr"}).before) == 8
+
+
+@pytest.mark.parametrize("mark", [{"type": "ad"}, {"sponsored": 1}, {"isPromoted": True}])
+def test_adverts_in_json_are_held_back_even_where_they_outnumber_the_rows(depot, mark):
+    site = depot(data(), DATA)
+    assert site.crawl(data(range(3), lambda r: r if r["code"] == "PX-702" else r | mark)) == set()
+    assert set(site.written()) == {"PX-702"}
 
 
 def test_a_site_whose_records_are_all_adverts_keeps_them(depot):
@@ -233,6 +357,11 @@ FIRST_CRAWLS = {
         {(":rows", "no_records")},
     ),
     "no link matches": (details(link="item"), DETAILS, {("follow:parcels", "no_records")}),
+    "only the basket is empty": (
+        {"/": table(range(6), kind=lambda _: "item", more="<p>Your basket is empty</p>")},
+        TABLE,
+        {(":rows", "no_records")},
+    ),
     "the page says so": ({"/": table([], more="<p>No parcels found.</p>")}, TABLE, set()),
     "the index says so": (details([], more="<p>There are no parcels today.</p>"), DETAILS, set()),
     "the JSON is an empty list": (data([]), DATA, set()),

@@ -124,3 +124,54 @@ def test_a_backfill_with_nothing_to_do_reads_no_page(depot, monkeypatch):
     assert len(backfill(site.project, "depot")) == 18
     monkeypatch.setattr(PageStore, "page_of", lambda *_: pytest.fail("a page was read again"))
     assert backfill(site.project, "depot") == []
+
+
+def test_one_odd_page_raises_an_alarm_so_that_its_record_can_be_released(depot):
+    site = depot(details(range(60)), DETAILS)
+    pages = details(range(61), lambda n: parcel(n) | ({"fee": "€9.00"} if n == 60 else {}))
+    assert site.crawl(pages) == {("fee", "unit_changed")} and len(site.written()) == 60
+    dismiss(site.project, detect(site.project, "depot")[0].id)
+    assert site.crawl() == set() and len(site.written()) == 61
+
+
+@pytest.mark.parametrize("repaired", [{"code": "td[1]"}, {"fee": "td[2]"}])
+def test_a_repair_does_not_let_a_new_currency_through(depot, repaired):
+    site = depot(paged(), TABLE)
+    assert site.crawl(paged(cells=lambda n: parcel(n) | {"fee": f"${13 + n}.00"}))
+    release(site, 2, **repaired)
+    assert site.crawl() == {("fee", "unit_changed")}
+    assert backfill(site.project, "depot") == []
+
+
+@pytest.mark.parametrize("heads", [True, False])
+def test_suspects_wait_for_the_version_that_repairs_them(depot, heads):
+    def cells(n, traded=False):
+        sizes = [f"{2 + n}.125", f"{40 + n}.25"][:: -1 if traded else 1]
+        return parcel(n) | dict(zip(("weight", "length"), sizes, strict=True))
+
+    site = depot(paged(cells=cells, heads=heads), TABLE)
+    assert site.crawl(paged(cells=SWAPPED if heads else lambda n: cells(n, True), heads=heads))
+    release(site, 2, code="td[1]")
+    assert backfill(site.project, "depot") == [] and site.crawl()
+    release(site, 3, weight="./td[4]", length="./td[3]")
+    assert len(backfill(site.project, "depot")) == 18
+
+
+def test_a_backfill_does_not_read_todays_design_with_an_old_version(depot):
+    site = depot({"/": table(range(6), heads=False)}, TABLE, optional="length")
+    release(site, 2, weight="./td[4]", length="./td[3]")
+    unweighed = table(
+        range(10, 16), lambda n: SWAPPED(n) | ({"weight": ""} if n == 12 else {}), heads=False
+    )
+    assert ("weight", "failed_checks") in site.crawl({"/": unweighed})
+    assert backfill(site.project, "depot") == []
+
+
+def test_a_new_locale_repairs_dates_whose_order_has_changed(depot):
+    site = depot(paged(), TABLE)
+    assert site.crawl(paged(cells=lambda n: parcel(n) | {"sent": f"06/{1 + n:02}/2026"}))
+    assert backfill(site.project, "depot") == []
+    path = site.project.site_path("depot")
+    path.write_text(path.read_text().replace("en-GB", "en-US"))
+    dates = {record["sent"][:10] for record in backfill(site.project, "depot")}
+    assert dates >= {f"2026-06-{day:02}" for day in range(1, 13)}

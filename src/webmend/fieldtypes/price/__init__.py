@@ -9,7 +9,8 @@ from typing import Any
 
 from lxml.html import HtmlElement
 
-from webmend.fieldtypes.base import NormalizedValue, mostly
+from webmend.fieldtypes.availability import says_sold_out
+from webmend.fieldtypes.base import SHORT, NormalizedValue, mostly
 from webmend.fieldtypes.checks import Sample, Subject
 from webmend.fieldtypes.decimal import DecimalType
 from webmend.fieldtypes.price.checks import PriceNode, price_doubts, price_faults
@@ -73,6 +74,12 @@ class PriceType(DecimalType):
         self, new: Sequence[Sample], old: Sequence[Sample]
     ) -> Iterator[tuple[Sample, str]]:
         return ((sample, reason) for sample in new if (reason := objection(sample, new, old)))
+
+    def is_excused_by(self, lines: Sequence[str], former: Any) -> bool:
+        """A price that still stands beside "Sold out" has been missed, not withdrawn."""
+        figures = re.sub(r"\D", "", re.sub(r"\.0*$", "", str(former)))
+        is_shown = any(figures in re.sub(r"\D", "", line) for line in lines if sign_in(line))
+        return not is_shown and any(says_sold_out(line) for line in lines if len(line) <= SHORT)
 
     def unit(self, node: Node, beside: str, context: Context) -> str:
         """A price's unit is its currency. Its sign may stand just outside the element."""

@@ -139,7 +139,8 @@ class Comparison:
 
     @property
     def has_reference(self) -> bool:
-        return bool(self._usual or self.before.items)
+        known = (labels for usual in self._usual.values() for labels in usual.labels.values())
+        return bool(self.before.items) or any(known)
 
     def is_many(self, urls: Iterable[str]) -> bool:
         """Tell whether so many of the family's pages are more than the odd one."""

@@ -24,14 +24,13 @@ def failed_checks(comparison: Comparison) -> Iterator[Alarm]:
 
 
 def changed_fingerprints(comparison: Comparison) -> Iterator[Alarm]:
+    """One page is enough, since its record is held back until somebody repairs or dismisses it."""
     reasons: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for item in comparison.now.items:
         for doubt in item["doubts"] or ():
             reasons[doubt["field"], doubt["rule"]].setdefault(item["url"], doubt["reason"])
     for (name, rule), by_url in reasons.items():
-        # A date seldom shows its order, and one that does speaks for all the others.
-        if comparison.is_many(by_url) or comparison.now.schema.fields[name].kind.needs_country:
-            yield _alarm(comparison.now, name, rule, "has changed", by_url)
+        yield _alarm(comparison.now, name, rule, "has changed", by_url)
 
 
 def _alarm(

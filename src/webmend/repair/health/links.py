@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from webmend.crawl.paging import is_further_page
+from webmend.crawl.paging import DEAD_LINKS, is_further_page
 from webmend.extract import Extraction
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
@@ -15,12 +15,14 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Visit
 from webmend.learn.links import absolute, links_of, next_selector
 from webmend.page import Page
+from webmend.page.embedded import leaves
 from webmend.page.listings import says_it_is_empty
 from webmend.page.outline import outline_of
 from webmend.page.text import text_of
+from webmend.page.words import phrase
 from webmend.project.site import Site
 from webmend.repair.health.comparison import Comparison
-from webmend.repair.health.rows import NO_RECORDS
+from webmend.repair.health.rows import NEW_TEXTS, NO_RECORDS
 from webmend.repair.run_data import FamilyRunData
 
 LINKS_LOST = "links_lost"
@@ -39,6 +41,7 @@ class Coverage:
             yield from self._repeated_pages(family)
             yield from self._paging_that_goes_on(family)
             yield from self._unfollowed_links(family)
+            yield from self._dead_ends(family)
 
     def unreached_families(self) -> Iterator[Alarm]:
         """Raise an alarm for a family of records to which a first crawl found no way."""
@@ -129,6 +132,22 @@ class Coverage:
                 for target in [FOLLOW + name for name in names] or [ROWS]:
                     yield now.alarm(target, "paging_repeats", detail, urls)
 
+    def _dead_ends(self, family: Comparison) -> Iterator[Alarm]:
+        """Find full pages whose link to the next one now leads nowhere, or to the same again."""
+        now, before = family.now, family.before
+        if len(now.visits) >= len(before.visits) and not _repeats(now):
+            return
+        dead, had = _dead_links(now), _dead_links(before)
+        # Some lists link onward from their last page too.
+        if len(dead) <= len(had) or not self._has_lost_records(before.run):
+            return
+        full = max(visit.size for visit in before.visits.values())
+        for url, parent in dead.items():
+            if (visit := now.visits[parent]).size >= full:
+                detail = f"paging ends early: {url} is linked, but gives no further page"
+                for name in _leading_to(family, visit, [url]):
+                    yield now.alarm(FOLLOW + name, LINKS_LOST, detail, [parent])
+
     def _unfollowed_links(self, family: Comparison) -> Iterator[Alarm]:
         """Find pages that led to what is lost, and still have such links for a reader."""
         now, lost = family.now, self._lost_by_parent(family)
@@ -169,7 +188,8 @@ class Coverage:
             for url in lost
         )
         if page.json is not None:
-            return [] if followed or is_paging or says_it_is_empty(page) else lost
+            is_over = says_it_is_empty(page) or (is_paging and not _has_new_cursor(family, page))
+            return [] if followed or is_over else lost
         links = (link for link in links_of(page) if link.place not in family.unfollowed_places)
         unvisited = {link.url for link in links if self.site.covers(link.url)} - self._reached
         if is_paging:
@@ -184,6 +204,36 @@ class Coverage:
         return self.site.family_of(url), url.partition("?")[0].rstrip("/").count("/")
 
 
+def _repeats(data: FamilyRunData) -> set[str]:
+    """Return the pages that list just what an earlier one did."""
+    first: dict[str, str] = {}
+    listing = (visit for visit in data.visits.values() if visit.listed and visit.size > 1)
+    return {v.url for v in listing if first.setdefault(v.listed or "", v.url) != v.url}
+
+
+def _dead_links(data: FamilyRunData) -> dict[str, str]:
+    """Give the further pages of lists that were followed in vain, each with the one before."""
+    rows = Ledger(data.family.project.state).query(DEAD_LINKS, data.run, data.family.name)
+    repeats, found = _repeats(data), data.links_found
+    pairs = [(row["url"], row["parent"]) for row in rows]
+    pairs += [(url, parent) for parent in found for url in found[parent] if url in repeats]
+    return {
+        url: parent
+        for url, parent in pairs
+        if is_further_page(url, parent) and (data.has_rows(parent) or not data.schema.fields)
+    }
+
+
+def _has_new_cursor(family: Comparison, page: Page) -> bool:
+    """Tell whether JSON names its next page under a key that the former pages did not have."""
+    known = {path for former, _ in family.former_pages for path, _ in leaves(former.json)}
+    return any(
+        value and path not in known and "next" in phrase(" ".join(map(str, path))).split()
+        for path, value in leaves(page.json)
+        if all(isinstance(step, str) for step in path)
+    )
+
+
 def _has_more_than_its_frame(family: Comparison, page: Page) -> bool:
     """Tell whether a page has more text than the former ones had without their followed links."""
     frame = {
@@ -193,7 +243,7 @@ def _has_more_than_its_frame(family: Comparison, page: Page) -> bool:
         for text in set(outline_of(former).runs)
         - {a.text for a in links_of(former) if a.url in followed}
     }
-    return not frame.issuperset(outline_of(page).runs)
+    return len(set(outline_of(page).runs) - frame) >= NEW_TEXTS
 
 
 def _next_page(page: Page) -> str | None:

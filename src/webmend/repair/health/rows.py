@@ -9,10 +9,12 @@ from webmend.extract.results import ROWS
 from webmend.history.cases import Alarm
 from webmend.history.tables import Visit
 from webmend.page import Node, Page
+from webmend.page.elements import lineage
 from webmend.page.embedded import leaves
 from webmend.page.listings import is_advert, says_it_is_empty, stated_totals
 from webmend.page.outline import outline_of
 from webmend.page.regions import landmark_of
+from webmend.page.visibility import is_hidden
 from webmend.repair.health.comparison import Comparison
 
 ROWS_LOST, NO_RECORDS = "rows_lost", "no_records"
@@ -96,12 +98,15 @@ def _unread_siblings(comparison: Comparison, page: Page, read: Extraction) -> st
 
 
 def _records_beside(comparison: Comparison, page: Page, read: Extraction) -> list[tuple[str, str]]:
-    """Return the tag and class of each unread sibling of a row that reads as well as the rows."""
+    """Return the tag and class of each unread sibling or twin of a row that reads as well."""
     rows = {r.row.element: r for r in read.records if r.row and r.row.data is None}
     elements = [element for element in rows if element is not None]
     parents = dict.fromkeys(element.getparent() for element in elements)
     tags = {element.tag for element in elements}
     siblings = [c for p in parents if p is not None for c in p if c.tag in tags and c not in rows]
+    kinds = {(element.tag, element.get("class")) for element in elements if element.get("class")}
+    alike = (e for e in page.root.iter(*tags) if (e.tag, e.get("class")) in kinds) if kinds else ()
+    siblings += [e for e in alike if e not in rows and e.getparent() not in parents and _is_main(e)]
     layout = comparison.extractor.selectors.layouts[read.layout or 0]
     least = min((_filled(record.plain()) for record in rows.values()), default=1)
     known = [record.plain() for record in rows.values()]
@@ -112,6 +117,10 @@ def _records_beside(comparison: Comparison, page: Page, read: Extraction) -> lis
         return is_whole and record.plain() not in known and not is_advert(Node(element))
 
     return [(str(e.tag), e.get("class", "")) for e in siblings[:SIBLINGS] if is_a_row(e)]
+
+
+def _is_main(element: HtmlElement) -> bool:
+    return not any(landmark_of(one) or is_hidden(one) for one in lineage(element))
 
 
 def _filled(record: dict[str, object]) -> int:

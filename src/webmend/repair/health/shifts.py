@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any
 
-from webmend.extract import Record
+from webmend.extract import Extractor, Record
 from webmend.extract.fingerprints import Fingerprint
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.history.cases import Alarm
 from webmend.page import Node, Page
 from webmend.page.embedded import documents_of, leaves
-from webmend.page.text import text_of
+from webmend.page.text import lines_of, text_of
 from webmend.page.words import phrase
 from webmend.project.policy import Thresholds
 from webmend.project.schema import Field, Schema
 from webmend.repair.health.comparison import Comparison, RecordPair
 from webmend.repair.run_data import FamilyRunData
 
-VALUES_SHIFTED = "values_shifted"
+VALUES_SHIFTED, ONE_VALUE = "values_shifted", "one_value"
 DISTINCT = 0.9  # A field with so many values for each record tells records apart.
 INSPECTED = 8  # This many changed records are looked up on their pages.
 
@@ -26,10 +26,9 @@ INSPECTED = 8  # This many changed records are looked up on their pages.
 def value_shifts(
     now: FamilyRunData, before: FamilyRunData, pairs: list[RecordPair], limits: Thresholds
 ) -> Iterator[Alarm]:
-    # A reviewed version may read other values on purpose.
-    is_same_version = now.version == before.version
-    if is_same_version:
-        yield from _traded(now, pairs, limits)
+    # A reviewed selector may read other values on purpose.
+    unchanged = [name for name in now.schema.fields if now.reads_like(before, name)]
+    yield from _traded(now, unchanged, pairs, limits)
     for name, field in now.schema.fields.items():
         filled = [
             p
@@ -40,7 +39,7 @@ def value_shifts(
             yield from _lost(now, name, filled, limits)
         yield from _one_value(now, before, name, filled, limits)
         changed = _changed(name, filled)
-        if is_same_version and not field.many and _is_widespread(changed, filled, limits):
+        if name in unchanged and not field.many and _is_widespread(changed, filled, limits):
             urls, share = [p.url for p in changed], f"{len(changed)} of {len(filled)} records"
             if how := field.kind.shift([(p.before[name], p.after[name]) for p in changed]):
                 yield now.alarm(name, VALUES_SHIFTED, f"{share} changed {how}", urls)
@@ -52,9 +51,9 @@ def value_shifts(
 def displaced_values(comparison: Comparison) -> Iterator[Alarm]:
     """Find fields that changed while their former values moved to a new key or another column."""
     now, limits = comparison.now, comparison.limits
-    if now.version != comparison.before.version:
-        return
     for name, field in now.schema.fields.items():
+        if not now.reads_like(comparison.before, name):
+            continue
         changed = [p for p in _changed(name, comparison.pairs) if not _is_labelled(p, name)]
         moved = [pair for pair in changed if "place" in comparison.novelties(pair.item, name)]
         if field.many or not (
@@ -118,10 +117,20 @@ def _new_place(comparison: Comparison, page: Page, record: Record, name: str, fo
     return ""
 
 
+def _fingerprints(pair: RecordPair, name: str) -> list[Fingerprint]:
+    items = (pair.item, pair.former)
+    return [Fingerprint(*item.get("fingerprints", {}).get(name, ())) for item in items]
+
+
 def _is_labelled(pair: RecordPair, name: str) -> bool:
     """A value that keeps its label keeps its meaning, though a history shows its former one too."""
-    now, before = (item.get("fingerprints", {}).get(name) for item in (pair.item, pair.former))
-    return bool(now and before and Fingerprint(*now).label == Fingerprint(*before).label != "")
+    now, before = _fingerprints(pair, name)
+    return now.label == before.label != ""
+
+
+def _stands_still(pair: RecordPair, name: str) -> bool:
+    now, before = _fingerprints(pair, name)
+    return now.place == before.place != "" and now.label == before.label
 
 
 def _keys(path: Sequence[str | int]) -> tuple[str, ...]:
@@ -140,10 +149,12 @@ def _is_widespread(changed: list[RecordPair], pairs: list[RecordPair], limits: T
     return len(pairs) >= limits.min_records and len(changed) > limits.changed_share * len(pairs)
 
 
-def _traded(now: FamilyRunData, pairs: list[RecordPair], limits: Thresholds) -> Iterator[Alarm]:
+def _traded(
+    now: FamilyRunData, names: list[str], pairs: list[RecordPair], limits: Thresholds
+) -> Iterator[Alarm]:
     """Find two fields that each hold what the other held, such as latitude and longitude."""
     changed = [pair for pair in pairs if pair.before != pair.after]
-    for a, b in combinations(now.schema.fields, 2):
+    for a, b in combinations(names, 2):
         either = _changed(a, changed)
         traded = [
             p
@@ -183,9 +194,27 @@ def _lost(
         for p in pairs
         if size(p.after) * 2 <= size(p.before) and not now.schema.has_moved(name, p.before, p.after)
     ]
-    if len(poorer) > limits.lost_share * len(pairs):
+    if len(poorer) > limits.lost_share * len(pairs) and not _is_explained(now, name, poorer):
         detail = f"{len(poorer)} of {len(pairs)} records have lost what they had in the baseline"
         yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in poorer))
+
+
+def _is_explained(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
+    """Tell whether the records say why they lack a value, as one that has sold out does."""
+    kind = now.schema.fields[name].kind
+    if not kind.is_excusable or now.family.is_watched:
+        return False
+    extractor = Extractor.of(now.family, now.version)
+
+    def says_why(pair: RecordPair) -> bool:
+        page = now.page(now.visits[pair.url]) if pair.url in now.visits else None
+        records = extractor(page).records[pair.item["position"] :] if page else []
+        if not (page and records) or page.json is not None:
+            return False
+        lines = lines_of(records[0].row or Node(page.root)).splitlines()
+        return kind.is_excused_by(lines, pair.before[name])
+
+    return all(map(says_why, pairs[:INSPECTED]))
 
 
 def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
@@ -212,17 +241,20 @@ def _one_value(
     pairs: list[RecordPair],
     limits: Thresholds,
 ) -> Iterator[Alarm]:
-    """New records may well share a date or a price, but not a text that told records apart."""
-    kind = now.schema.fields[name].kind
+    """New records may share any value but their name, and known ones a date, a count or a state."""
+    kind, fields = now.schema.fields[name].kind, now.schema.fields
     filled = [item for item in now.items if item["record"].get(name) is not None]
     values = {str(item["record"][name]) for item in filled}
     if len(filled) < limits.min_records or len(values) > 1 or kind.has_few_values:
         return
     former = {str(item["record"].get(name)) for item in before.items}
-    if not (kind.is_text and len(former) >= DISTINCT * len(before.items)):
-        former = {str(pair.before[name]) for pair in pairs}
+    told_apart = kind.is_text and len(former) >= DISTINCT * len(before.items)
+    names = now.schema.key or [n for n in fields if fields[n].kind.is_text][:1]
+    if not (told_apart and name in names):
+        is_odd = told_apart or kind.has_lookalikes or kind.is_address
+        former = {str(p.before[name]) for p in pairs if is_odd or not _stands_still(p, name)}
     if len(former) >= max(2, limits.min_records):
         detail = (
             f"all {len(filled)} records give {values.pop():.60}; there were {len(former)} values"
         )
-        yield now.alarm(name, "one_value", detail, (item["url"] for item in filled))
+        yield now.alarm(name, ONE_VALUE, detail, (item["url"] for item in filled))
