@@ -109,3 +109,20 @@ def test_an_optional_field_that_has_left_the_page_passes_with_a_note(after):
     verdict = with_optional("price", "<b>£2{n}.50</b><i>£3{n}.50</i>", after)
     assert verdict.passed
     assert "extra: yields nothing on any changed page" in verdict.warnings[0]
+
+
+def test_a_last_pages_link_back_is_not_taken_for_the_next_one():
+    def with_previous(page):
+        back = b'<a class="back" href="/list?page=2">Previous</a></main>'
+        return replace(page, body=page.body.replace(b"</main>", back))
+
+    evidence = broken()
+    *first, last = evidence.known_good
+    evidence = replace(
+        evidence,
+        known_good=[*first, replace(last, page=with_previous(last.page))],
+        changed=[*evidence.changed[:2], with_previous(evidence.changed[2])],
+    )
+    assert mend(evidence, [Scripted([NEW])]).complete
+    repair_result = mend(evidence, [Scripted([NEW | {"follow:next": "//main/a/@href"}])])
+    assert "which was not followed" in repair_result.unrepaired["follow:next"]

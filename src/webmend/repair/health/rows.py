@@ -105,7 +105,7 @@ def _records_beside(comparison: Comparison, page: Page, read: Extraction) -> lis
     tags = {element.tag for element in elements}
     siblings = [c for p in parents if p is not None for c in p if c.tag in tags and c not in rows]
     kinds = {(element.tag, element.get("class")) for element in elements if element.get("class")}
-    alike = (e for e in page.root.iter(*tags) if (e.tag, e.get("class")) in kinds) if kinds else ()
+    alike = (e for e in page.root.iter("*") if (e.tag, e.get("class")) in kinds) if kinds else ()
     siblings += [e for e in alike if e not in rows and e.getparent() not in parents and _is_main(e)]
     layout = comparison.extractor.selectors.layouts[read.layout or 0]
     least = min((_filled(record.plain()) for record in rows.values()), default=1)
