@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import os
 import struct
+import sys
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -16,6 +17,11 @@ from webmend.history.tables import Visit
 from webmend.page import Page
 from webmend.project.files import replacing, write_atomically
 from webmend.secrets import mask_known
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 HEADER = struct.Struct("<HHI")  # the lengths of a page's attempt id, content type and body
 
@@ -40,16 +46,16 @@ class PageFile:
         return found
 
     def page_of(self, visit: Visit) -> Page | None:
-        with suppress(KeyError, OSError, zlib.error):
+        with suppress(KeyError, OSError, zstd.ZstdError):
             content_type, offset, length = self.index[visit.attempt]
             with self.path.open("rb") as file:
                 file.seek(offset)
-                return Page(visit.url, zlib.decompress(file.read(length)), content_type, visit.time)
+                return Page(visit.url, zstd.decompress(file.read(length)), content_type, visit.time)
         return None
 
     @staticmethod
     def write(file: BinaryIO, attempt: str, content_type: str, body: bytes) -> int:
-        parts = (attempt.encode(), content_type[:200].encode(), zlib.compress(body, 1))
+        parts = (attempt.encode(), content_type[:200].encode(), zstd.compress(body, 1))
         return file.write(HEADER.pack(*map(len, parts)) + b"".join(parts))
 
 
