@@ -49,7 +49,9 @@ RENDITION = re.compile(r"^\w+://|(?:-\d+x\d+|-scaled)?\.(?:jpe?g|png|webp|gif|av
 class UrlType(FieldType):
     pattern = r"(?s)[a-z][a-z0-9+.-]*:.+"
     is_address = True
-    hint = re.compile(r"^(?!#|javascript:|data:|mailto:)(?:\S*[/.?]\S*|.* \d+[wx])$")
+    hint = re.compile(
+        r"^(?!#|javascript:|data:|mailto:)(?:\S*[/.?\\]\S*|\S*[/\\].*|.*\.\w{2,4}|.* \d+[wx])$"
+    )
     field_names = r"(url|link|image|photo)s?$"
     json_schema = ("uri", "url", "iri", "uri-reference")
 
@@ -60,7 +62,9 @@ class UrlType(FieldType):
                 f"{quoted(address)} leads nowhere" if address else "the match has no address"
             )
         try:
-            url = urljoin(context.page.base_url, address)
+            # A browser takes a backslash before the query for a slash.
+            path, query = re.split(r"(?=[?#])|$", address, maxsplit=1)
+            url = urljoin(context.page.base_url, path.replace("\\", "/") + query)
             parts = urlsplit(url)
         except ValueError:
             raise NoValue(f"{quoted(address)} is not a well-formed address") from None

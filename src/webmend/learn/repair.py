@@ -1,8 +1,10 @@
 """This module finds new selectors for broken targets, without a model."""
 
+from dataclasses import replace
 from itertools import repeat
 
-from webmend.extract.results import ROWS
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.learn.alignment import align
 from webmend.learn.choice import ClaimedNodes, choose, proposal_of
 from webmend.learn.profile import Profile
 from webmend.learn.ranking import FINALISTS, Ranking
@@ -13,6 +15,14 @@ from webmend.project.selectors import Selector
 
 def relocate(task: RepairTask) -> Proposal:
     """Find a selector for each broken target, where one candidate leads clearly."""
+    if ROWS not in task.targets or not (aligned := align(task)):
+        return _relocate(task)
+    links = [target for target in task.targets if target.startswith(FOLLOW)]
+    rest = _relocate(replace(task, targets=links))
+    return Proposal(aligned.selectors | rest.selectors, aligned.notes | rest.notes)
+
+
+def _relocate(task: RepairTask) -> Proposal:
     choices = {}
     if ROWS in task.targets:
         ranking = _ranking(task, ROWS, None)

@@ -149,6 +149,11 @@ class XPathWriter:
                 loose.sort()
         yield from loose
 
+    def drafts(self) -> list[str]:
+        """List XPaths that reach the first element, cheapest first, whatever else they match."""
+        ranked = sorted({(cost + len(xpath) / 150, xpath) for cost, xpath in self._anchored()})
+        return list(dict.fromkeys(xpath for _, xpath in ranked))
+
     def _are_copies(self, found: list[HtmlElement]) -> bool:
         """Tell whether the page shows the one value twice, as for wide and narrow screens."""
         if len(self.elements) > 1 or self.attribute or len(found) != 2 or self.first not in found:

@@ -82,6 +82,9 @@ class Selector(Model):
 
     model_config = OR_A_STRING
 
+    column: Short | None = Setting(
+        None, description="The head of a table's column, for a row's cell"
+    )
     xpath: XPath | None = None
     css: Annotated[Short, AfterValidator(_css)] | None = None
     in_: XPath | None = Setting(None, alias="in", description="The node that holds the JSON")
@@ -97,8 +100,10 @@ class Selector(Model):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         sources = [source for source in (self.xpath, self.css, self.json_) if source]
-        if len(sources) > 1 or not (sources or self.regex):
+        if len(sources) > 1 or not (sources or self.regex or self.column):
             raise invalid("a selector needs one source", "give one of xpath, css and json")
+        if self.column and self.json_:
+            raise invalid("'column' only reads HTML tables", "use it alone, or with xpath or css")
         if self.in_ and not self.json_:
             raise invalid("'in' only says where JSON is", "add json: with a JMESPath", "in")
         return self

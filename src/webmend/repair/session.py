@@ -55,6 +55,10 @@ class RepairSession:
             if target not in proposal.selectors:
                 why = proposal.malformed.get(target) or proposal.notes.get(target, NO_ANSWER)
                 self.note(target, f"{why} (proposer: {proposer})")
+        if ROWS in targets and ROWS in proposal.selectors:
+            # In other rows, a selector that still matches may well match something else.
+            fields = self.evidence.current.schema.fields.keys() - {*self.fixes, *self.disputed}
+            targets = {*targets, *fields}
         offered = {t: s for t, s in proposal.selectors.items() if t in targets}
         faults = self._barred(offered)
         while passing := {t: s for t, s in offered.items() if t not in faults}:

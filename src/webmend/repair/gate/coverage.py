@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from webmend.extract.extractor import LINKS
 from webmend.extract.results import FOLLOW, ROWS
+from webmend.extract.unread import unread_rows
 from webmend.extract.values import read
 from webmend.fieldtypes import FieldType
 from webmend.learn.tasks import Example
@@ -30,11 +31,17 @@ def rows(
         yield Finding(ROWS, "schema", "no row on any changed page")
     elif new and now == 1 and then >= GROWTH and not refetched:
         yield Finding(ROWS, "schema", f"one row a page, where known-good pages have up to {then}")
-    elif new and has < KEPT_SHARE * had:
+    elif new and has < KEPT_SHARE * had and (now == 1 or any(map(_may_have_more, changed))):
         yield Finding(ROWS, "regression", f"{has} rows on the known-good URLs that had {had}")
     else:
         for reading in changed:
             yield from _lost_keys(reading)
+
+
+def _may_have_more(reading: Reading) -> bool:
+    """A list may simply be shorter, which markup shows by having no other such rows."""
+    is_json = bool(reading.layout.rows and reading.layout.rows.json_)
+    return is_json or bool(unread_rows(reading.extractor, reading.page, reading.extraction))
 
 
 def _lost_keys(reading: Reading) -> Iterator[Finding]:

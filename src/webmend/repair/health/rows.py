@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 
-from lxml.html import HtmlElement
-
 from webmend.extract import Extraction
 from webmend.extract.results import ROWS
+from webmend.extract.unread import unread_rows
 from webmend.history.cases import Alarm
 from webmend.history.tables import Visit
-from webmend.page import Node, Page
-from webmend.page.elements import lineage
+from webmend.page import Page
 from webmend.page.embedded import leaves
-from webmend.page.listings import is_advert, says_it_is_empty, stated_totals
+from webmend.page.listings import says_it_is_empty, stated_totals
 from webmend.page.outline import outline_of
 from webmend.page.regions import landmark_of
-from webmend.page.visibility import is_hidden
 from webmend.repair.health.comparison import Comparison
 
 ROWS_LOST, NO_RECORDS = "rows_lost", "no_records"
 NEW_TEXTS = 4  # A page with this many pieces of new text has something to list.
 NOTICE_TEXTS = 20  # One with this many does, even if some widget of it says "no results".
-SIBLINGS = 200  # No more elements beside the rows are tried as rows.
 SHORTEST_KEY = 4  # A shorter key stands on a page by chance.
 
 
@@ -87,44 +83,16 @@ def _texts_beside(page: Page, read: Extraction) -> list[str]:
 
 def _unread_siblings(comparison: Comparison, page: Page, read: Extraction) -> str:
     """Look beside the rows for elements that give a whole record, of a kind not left out before."""
-    missed = _records_beside(comparison, page, read)
+    missed = unread_rows(comparison.extractor, page, read)
     if missed:
         usual = {
-            kind for one in comparison.former_pages for kind in _records_beside(comparison, *one)
+            kind
+            for one in comparison.former_pages
+            for kind in unread_rows(comparison.extractor, *one)
         }
         missed = [kind for kind in missed if kind not in usual]
     rows = len(read.records)
     return f"{len(missed)} more rows stand beside the {rows} that were read" if missed else ""
-
-
-def _records_beside(comparison: Comparison, page: Page, read: Extraction) -> list[tuple[str, str]]:
-    """Return the tag and class of each unread sibling or twin of a row that reads as well."""
-    rows = {r.row.element: r for r in read.records if r.row and r.row.data is None}
-    elements = [element for element in rows if element is not None]
-    parents = dict.fromkeys(element.getparent() for element in elements)
-    tags = {element.tag for element in elements}
-    siblings = [c for p in parents if p is not None for c in p if c.tag in tags and c not in rows]
-    kinds = {(element.tag, element.get("class")) for element in elements if element.get("class")}
-    alike = (e for e in page.root.iter("*") if (e.tag, e.get("class")) in kinds) if kinds else ()
-    siblings += [e for e in alike if e not in rows and e.getparent() not in parents and _is_main(e)]
-    layout = comparison.extractor.selectors.layouts[read.layout or 0]
-    least = min((_filled(record.plain()) for record in rows.values()), default=1)
-    known = [record.plain() for record in rows.values()]
-
-    def is_a_row(element: HtmlElement) -> bool:
-        record = comparison.extractor.record(layout, page, Node(element))
-        is_whole = not record.problems and _filled(record.plain()) >= max(least, 1)
-        return is_whole and record.plain() not in known and not is_advert(Node(element))
-
-    return [(str(e.tag), e.get("class", "")) for e in siblings[:SIBLINGS] if is_a_row(e)]
-
-
-def _is_main(element: HtmlElement) -> bool:
-    return not any(landmark_of(one) or is_hidden(one) for one in lineage(element))
-
-
-def _filled(record: dict[str, object]) -> int:
-    return sum(value is not None for value in record.values())
 
 
 def _unread_keys(comparison: Comparison, page: Page, read: Extraction) -> str:

@@ -1,0 +1,201 @@
+"""This module sees a page as tables: its sets of rows, and the columns that each set has."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from lxml.html import HtmlElement
+
+from webmend.extract.select import select
+from webmend.learn.xpaths import tag_of
+from webmend.page import Node, Page
+from webmend.page.elements import HEADINGS, lineage, names_of
+from webmend.page.labels import INLINE_LABEL, stated_label
+from webmend.page.outline import outline_of
+from webmend.page.regions import landmark_of
+from webmend.page.tables import column_head, head_text
+from webmend.page.text import text_of, tidy
+from webmend.page.words import LABEL_LENGTH, is_generated, literal
+from webmend.project.selectors import Selector
+
+# These limit the cost of a search.
+LOOKED_AT = 12  # rows of a set
+ROW_SIZE = 120  # elements in a row
+SIBLINGS = 3  # elements after a row that may belong to its record
+# A way to a column costs more the likelier a small change of the page is to break it.
+BY_HEAD, BY_LABEL, BY_CLASS, BY_TAG, BY_POSITION, OUTSIDE = 0.0, 0.5, 1.0, 1.5, 2.0, 3.0
+NO_ROWS = frozenset(["td", "th", "br", "option", "img", "b", "i", "em", "strong", "font", "input"])
+
+Way = tuple[float, Selector]
+
+
+@dataclass(frozen=True)
+class Column:
+    selector: Selector
+    cost: float
+    cells: list[list[Node]]  # its matches in each row that is looked at
+    label: str  # its head, or the label that its cells have
+    names: str  # what the markup calls its cells
+
+    @property
+    def is_outside(self) -> bool:
+        return self.cost >= OUTSIDE
+
+
+def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
+    """Yield the elements that are reached by the same tags, whole and split by their classes.
+
+    Classes do not part the whole set, so stripes are joined, and so are a page's several tables.
+    """
+    outline = outline_of(page)
+    paths: dict[HtmlElement | None, Hashable] = {}
+    groups: dict[Hashable, list[HtmlElement]] = defaultdict(list)
+    for element in outline.spans:
+        parent = element.getparent()
+        is_own = outline.headline is not None and element in outline.headline.iterancestors()
+        if (parent is not None and parent not in paths) or (landmark_of(element) and not is_own):
+            continue
+        path = paths[element] = hash((paths.get(parent), element.tag))
+        if element.tag not in NO_ROWS and outline.length(element):
+            holder = next((names for one in element.iterancestors() if (names := _named(one))), "")
+            for mark in ("", *_classes(element)):
+                groups[path, mark].append(element)
+                groups[path, mark, holder].append(element)
+    distinct = {tuple(group): None for group in groups.values() if len(group) > 1}
+    yield from map(list, distinct)
+
+
+def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
+    """Take rows from all over a set. Those with one cell where others have many are headings."""
+    widest = max(Counter(map(len, rows)).most_common(2))[0]
+    rows = [row for row in rows if row.tag != "tr" or (len(row) * 2 > widest and row.findall("td"))]
+    return list(rows[:: max(1, -(-len(rows) // LOOKED_AT))])
+
+
+def columns_of(page: Page, rows: Sequence[HtmlElement], members: set[HtmlElement]) -> list[Column]:
+    """List each column that most of these rows have, by the cheapest way to it."""
+    ways: Counter[Way] = Counter(
+        way for row in rows[:: 1 + len(rows) // 5] for way in set(_ways(row, members))
+    )
+    found: dict[Hashable, Column] = {}
+    for cost, selector in sorted(ways, key=lambda way: (way[0], len(str(way[1])), str(way[1]))):
+        cells = [select(selector, page, Node(row)) for row in rows]
+        # An element and what wraps it tightly are one column.
+        texts = tuple(tuple((node.attribute, text_of(node)) for node in cell) for cell in cells)
+        if filled := [cell[0] for cell in cells if cell and text_of(cell[0])]:
+            label = Counter(stated_label(node, inline=True) for node in filled).most_common(1)[0][0]
+            around = () if filled[0].element is None else islice(lineage(filled[0].element), 3)
+            names = " ".join(names_of(one) for one in around if one not in members)
+            if (known := found.get(texts)) is not None:
+                selector, cost, cells = known.selector, known.cost, known.cells
+                label, names = known.label or label, f"{known.names} {names}"
+            found[texts] = Column(selector, cost, cells, label, names)
+    return list(found.values())
+
+
+def _ways(row: HtmlElement, members: set[HtmlElement]) -> Iterator[Way]:
+    """Yield selectors for all that stands in a row, in the siblings after it, or above it."""
+    yield from _ways_inside(row, ".")
+    counts: Counter[str] = Counter()
+    for sibling in islice(row.itersiblings("*"), SIBLINGS):
+        if sibling in members:
+            break
+        counts[tag := tag_of(sibling)] += 1
+        start = f"following-sibling::*[{counts.total()}][self::{tag}]"
+        yield from (
+            (cost + 0.5, one) for cost, one in _ways_inside(sibling, start) if not one.column
+        )
+    for level, block in enumerate(islice((row, *row.iterancestors()), 4)):
+        start = "./" + "../" * level
+        before = (one for one in block.itersiblings("*", preceding=True) if one not in members)
+        for heading in islice((one for one in before if one.tag in (*HEADINGS, "caption")), 1):
+            yield OUTSIDE, Selector(xpath=f"{start}preceding-sibling::{tag_of(heading)}[1]")
+    yield OUTSIDE + 1, Selector(xpath="//h1")
+
+
+def _ways_inside(block: HtmlElement, start: str) -> Iterator[Way]:
+    for element in islice(block.iter("*"), ROW_SIZE):
+        for cost, column, path in _paths(element, block, start):
+            yield from (
+                (cost + more, _selector(column, path + end, regex))
+                for more, end, regex in _parts(element)
+            )
+
+
+def _selector(column: str | None, path: str, regex: str | None) -> Selector:
+    return Selector.model_construct(
+        column=column, xpath=None if column and path == "." else path, regex=regex
+    )
+
+
+def _paths(
+    element: HtmlElement, block: HtmlElement, start: str
+) -> Iterator[tuple[float, str | None, str]]:
+    """Yield the ways to an element: each with its cost, its column's head if any, and an XPath."""
+    chain = [*reversed([*_below(element, block)])]
+    steps = [
+        f"/{tag_of(one)}[{1 + len([*one.itersiblings(one.tag, preceding=True)])}]" for one in chain
+    ]
+    tag = tag_of(element)
+    yield BY_POSITION + 0.1 * len(steps) if steps else 0, None, start + "".join(steps)
+    if not chain:
+        return
+    yield BY_TAG, None, f"{start}//{tag}"
+    yield from (
+        (BY_CLASS, None, f"{start}//{tag}[has-class('{name}')]") for name in _classes(element)
+    )
+    for depth, holder in enumerate(chain[:-1]):
+        for name in _classes(holder)[-2:]:
+            yield BY_CLASS + 0.2, None, f"{start}//{tag_of(holder)}[has-class('{name}')]//{tag}"
+        if depth < 2:
+            yield BY_POSITION, None, f"{start}{''.join(steps[: depth + 1])}//{tag}"
+    if block.tag == "tr" and 0 < len(head := head_text(column_head(chain[0]))) <= LABEL_LENGTH:
+        yield BY_HEAD + 0.1 * len(steps), head, "." + "".join(steps[1:])
+        yield from ([(BY_HEAD + 0.15, head, f".//{tag}")] if steps[1:] else [])
+    if (label := _label_step(element.getprevious())) and not (
+        element.getprevious().tail or ""
+    ).strip():  # type: ignore[union-attr]
+        yield BY_LABEL, None, f"{start}//{label}/following-sibling::*[1]"
+
+
+def _parts(element: HtmlElement) -> Iterator[tuple[float, str, str | None]]:
+    """Yield an element's whole text, its address, each of its bare texts, and what follows a label."""
+    yield 0, "", None
+    yield from ((0, f"/@{name}", None) for name in ("href", "src", "title") if element.get(name))
+    if found := INLINE_LABEL.match(text_of(Node(element)) if len(element) < 3 else ""):
+        yield 0.4, "", rf"^{re.escape(found[1])}\s*(.+)".replace("\\ ", " ")
+    texts = [(None, element.text), *((child, child.tail) for child in element)]
+    own = [before for before, text in texts if text and text.strip()]
+    for number, before in enumerate(own[:6] if len(element) else (), 1):
+        yield 0.9, f"/text()[normalize-space()][{number}]", None
+        if label := _label_step(before):
+            yield 0.3, f"/{label}/following-sibling::text()[1]", None
+
+
+def _label_step(label: HtmlElement | None) -> str:
+    if label is None or not isinstance(label.tag, str) or len(label):
+        return ""
+    text = tidy(label.text or "")
+    is_a_label = text.endswith(":") or label.tag in ("dt", "th", "label")
+    fits = is_a_label and 1 < len(text) <= LABEL_LENGTH and not re.search(r"\d", text)
+    return f"{tag_of(label)}[normalize-space()={literal(text)}]" if fits else ""
+
+
+def _below(element: HtmlElement, top: HtmlElement) -> Iterator[HtmlElement]:
+    for one in (element, *element.iterancestors()):
+        if one is top:
+            return
+        yield one
+
+
+def _classes(element: HtmlElement) -> list[str]:
+    names = element.get("class", "").split()
+    return [n for n in names if re.fullmatch(r"[A-Za-z][A-Za-z_-]+", n) and not is_generated(n)][
+        -4:
+    ]
+
+
+def _named(element: HtmlElement) -> str:
+    return " ".join(_classes(element)) or re.sub(r"\d+", "", element.get("id", ""))
