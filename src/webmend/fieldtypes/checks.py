@@ -114,7 +114,8 @@ def _provenance_doubts(subject: Subject) -> Iterator[str]:
     yield from _provenance_faults(subject, place)
     if _is_hidden(subject, place):
         yield HIDDEN
-    if landmark := place.landmark():
+    # Breadcrumbs are marked up as navigation, but unlike a menu they describe this very page.
+    if (landmark := place.landmark()) and not place.in_breadcrumbs():
         yield f"is in the page's {landmark}"
     if (place.is_named_as_others() or place.is_headed_as_others()) and not _means_others(subject):
         yield "is in a block of other items"

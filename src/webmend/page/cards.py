@@ -8,11 +8,11 @@ from urllib.parse import urljoin, urlsplit
 
 from lxml.html import HtmlElement
 
-from webmend.page.document import Page
+from webmend.page.document import Page, once_per_page
 from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
-from webmend.page.headline import around_headline
+from webmend.page.headline import around_headline, headline_text
 from webmend.page.money import has_money
-from webmend.page.regions import landmark_of
+from webmend.page.regions import is_breadcrumbs, landmark_of, swallowed_by
 
 OTHERS_NAMED = re.compile(
     r"\b(?:related|recommend\w*|recos?|recs|similar|up ?sells?|cross ?sell\w*|also|recently"
@@ -40,7 +40,22 @@ class Place:
 
     def landmark(self) -> str | None:
         """Name the site's header, footer or navigation, if the node is in one."""
-        return next(filter(None, map(landmark_of, self.blocks)), None)
+        for block in self.blocks:
+            if (name := landmark_of(block)) and (
+                name == "footer" or not self._is_content_of(block)
+            ):
+                return name
+        return None
+
+    def _is_content_of(self, landmark: HtmlElement) -> bool:
+        known = _swallowed(self.page)
+        if landmark not in known:
+            known[landmark] = swallowed_by(landmark)
+        return self.element in known[landmark]
+
+    def in_breadcrumbs(self) -> bool:
+        headline = headline_text(self.page)
+        return any(is_breadcrumbs(block, headline) for block in self.blocks)
 
     def is_named_as_others(self) -> bool:
         return any(OTHERS_NAMED.search(names_of(block)) for block in self.blocks[1:])
@@ -93,6 +108,12 @@ class Place:
             return True
         title = link.text_content().strip()
         return bool(title) and _could_be_titled(block, title, self.blocks)
+
+
+@once_per_page
+def _swallowed(page: Page) -> dict[HtmlElement, set[HtmlElement]]:
+    """Return the page's cache of the content in each of its landmarks."""
+    return {}
 
 
 def _could_be_titled(block: HtmlElement, title: str, around: list[HtmlElement]) -> bool:

@@ -2,11 +2,13 @@
 
 import re
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Literal
 
 from lxml.html import HtmlElement
 
+from webmend.page.elements import HEADINGS, has_at_most
+from webmend.page.text import tidy
 from webmend.page.visibility import is_hidden
 
 Region = Literal["content", "card", "boilerplate", "overlay"]
@@ -43,6 +45,9 @@ LANDMARKS = {
     "nav": "navigation",
     "navigation": "navigation",
 }
+TRAIL_SIZE = 60  # elements
+LEAST_PROSE = 200  # characters
+PROSE = ".//p//text()[not(ancestor::a)]"
 
 
 def region_of(node: HtmlElement, in_content: bool) -> Region:
@@ -89,3 +94,34 @@ def landmark_of(element: HtmlElement) -> str | None:
         landmark and next(element.iterancestors("main", "article", "section"), None) is not None
     )
     return None if is_own else landmark
+
+
+def is_breadcrumbs(block: HtmlElement, headline: str) -> bool:
+    """Tell whether the block is a trail to this page: it says so, or its links lead up to the title."""
+    if not (has_at_most(block, TRAIL_SIZE) and _has(block, "a")):
+        return False
+    names = (block.get(name, "") for name in ("class", "id", "aria-label", "itemtype", "typeof"))
+    if "breadcrumb" in " ".join(names).lower():
+        return True
+    steps = [step for text in block.itertext() if (step := tidy(text).strip(" /|>›»→"))]
+    return len(steps) > 2 and steps[-1] == headline
+
+
+def swallowed_by(landmark: HtmlElement) -> set[HtmlElement]:
+    """Return the content that stands in a menu or a header only because an end tag is missing.
+
+    Such a block holds the <main> element or most of the page's prose. Its own part comes first.
+    """
+    start = next(landmark.iter("main"), None)
+    if start is None:
+        own = _prose(landmark)
+        if own < LEAST_PROSE or 2 * own <= _prose(landmark.getroottree().getroot()):
+            return set()
+        start = next(landmark.iter("article", "p", *HEADINGS))
+    elements = list(landmark.iterdescendants())
+    wrappers = takewhile(lambda block: block is not landmark, start.iterancestors())
+    return {*wrappers, *elements[elements.index(start) :]}
+
+
+def _prose(block: HtmlElement) -> int:
+    return sum(len(text.strip()) for text in block.xpath(PROSE))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice, takewhile
@@ -13,12 +14,12 @@ from webmend.fieldtypes.checks import Subject
 from webmend.fieldtypes.price.reading import amount_of, value_of
 from webmend.fieldtypes.price.roles import Role, role_of, roles_named, tax_basis
 from webmend.fieldtypes.values import NoValue, Typed
-from webmend.page import Page
+from webmend.page import Node, Page
 from webmend.page.cards import Place
-from webmend.page.elements import has_at_most, lineage, names_of
-from webmend.page.headline import around_headline
-from webmend.page.money import Amount, amounts_in, is_named_price
-from webmend.page.text import runs_of
+from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
+from webmend.page.headline import around_headline, headline_text
+from webmend.page.money import Amount, amounts_in, has_money, is_named_price
+from webmend.page.text import runs_of, text_of, tidy
 from webmend.page.visibility import is_hidden, is_struck, styles_of
 
 # Their labels cannot be mistaken for a button or a heading that happens to stand before a price.
@@ -28,6 +29,7 @@ RATES = (Role.UNIT, Role.INSTALMENT, Role.LOWEST)
 NAMED_LEVELS, NAMED_SIZE = 6, 80
 LEVELS, SIZE = 4, 24  # how far up the neighbourhood reaches, and its most elements
 DEEPEST_CUT = Decimal("0.3")  # An amount below this share of a price is more likely a fee.
+NAME_END = 40  # So many characters of a long name are in reach of an amount.
 MAX_AMOUNTS = 200  # No more amounts than this are looked at on one page.
 _prices: WeakKeyDictionary[Page, list[tuple[Decimal, HtmlElement]]] = WeakKeyDictionary()
 
@@ -65,6 +67,30 @@ class PriceNode(Subject):
         """Tell whether the page's structured data states this very price."""
         return self.value is not None and self.value in self.stated
 
+    def role_of(self, amount: Amount) -> Role | None:
+        """Read an amount's label. The product's name is none, even if it is "Willow Basket"."""
+        if not (role := role_of(amount)):
+            return None
+        for name in filter(None, self._names(role)):
+            before, after = amount.before.rstrip(" :-–—"), amount.after.lstrip()
+            if before.endswith(name[-NAME_END:]):
+                return role_of(replace(amount, before=""))
+            if after.startswith(name[:NAME_END]):
+                return role_of(replace(amount, after=""))
+        return role
+
+    def _names(self, role: Role) -> list[str]:
+        """Return the texts that may be the product's name."""
+        if self.row is None or (row := self.row.element) is None:
+            return [headline_text(self.page)]
+        names = [text_of(Node(heading)) for heading in row.iter(*HEADINGS)]
+        names = [name for name in names if not has_money(name)]
+        # No row is about a fee alone, so the words that open it or fill another cell name it.
+        if role == Role.FEE and sum(bool(a.sign) for a in amounts_in(runs_of(row, is_hidden))) == 1:
+            names += islice(filter(None, map(tidy, row.itertext())), 1)
+            names += [text_of(Node(cell)) for cell in row.iterchildren("td", "th")]
+        return names
+
 
 def price_doubts(subject: PriceNode) -> Iterator[str]:
     element, wanted = subject.node.element, subject.wanted
@@ -86,7 +112,7 @@ def price_faults(subject: PriceNode) -> Iterator[str]:
     wanted = subject.wanted
     if not subject.amount:
         return
-    if (role := role_of(subject.amount)) and not _may_be(role, subject):
+    if (role := subject.role_of(subject.amount)) and not _may_be(role, subject):
         yield f"is {role.value}"
     if _may_have_neighbours(subject):
         neighbours = Neighbours(subject)
@@ -121,7 +147,7 @@ class Neighbours:
 
     @cached_property
     def label(self) -> Role | None:
-        return role_of(self.own) if self.own else None
+        return self.subject.role_of(self.own) if self.own else None
 
     @cached_property
     def plain(self) -> list[Amount]:
