@@ -115,6 +115,10 @@ def replay(
             say(f"{result.family} v{result.version}: no fixtures; see `{add}`")
         for check in result.verdict.failures:
             say(f"  {check.target}, {check.name}: {check.detail}")
+        for check in result.verdict.waived:
+            say(f"  {check.target}, {check.name}: waived ({check.detail})")
+        if waiver := result.verdict.waiver:
+            say(f"  If the check is wrong, add this to the layout in a new version: {waiver}")
     finish(healthy=passed)
 
 

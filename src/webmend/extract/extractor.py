@@ -106,8 +106,10 @@ class Extractor:
         field, selector = self.schema.fields[name], layout.fields.get(name)
         if not selector:
             return Value(None, reason="the layout has no selector for it"), None
-        nodes = select(selector, page, row)
-        faults = [fault(Subject(node, field, page, row, scope, self.locale)) for node in nodes]
+        nodes, waived = select(selector, page, row), layout.waived(name)
+        faults = [
+            fault(Subject(node, field, page, row, scope, self.locale), waived) for node in nodes
+        ]
         sound = [node for node, found in zip(nodes, faults, strict=True) if not found]
         value = read(sound, field, page, self.locale, selector.scale)
         if value.value is not None or value.ambiguous:

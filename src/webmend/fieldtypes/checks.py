@@ -5,7 +5,7 @@ semantic checks are the field type's. A fault is sure enough to quarantine a rec
 only a suspicion, and counts against a selector that nobody has reviewed yet.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Protocol
@@ -80,12 +80,15 @@ class Sample:
     is_recorded: bool  # A known-good page at the same URL had this very value.
 
 
-def fault(subject: Subject) -> Reason | None:
+def fault(subject: Subject, waived: Collection[str] = ()) -> Reason | None:
     """Return the first reason to quarantine the node's record, if there is one."""
     field, place = subject.field, subject.place
     may_be_anywhere = field.many and not (field.kind.is_on_cards or subject.scope or subject.row)
-    if place and not may_be_anywhere and (reason := next(_provenance_faults(subject, place), "")):
+    has_a_place = not may_be_anywhere and "provenance" not in waived
+    if place and has_a_place and (reason := next(_provenance_faults(subject, place), "")):
         return "provenance", reason
+    if "semantics" in waived:
+        return None
     return next((("semantics", reason) for reason in field.kind.faults(subject)), None)
 
 

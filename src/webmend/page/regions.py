@@ -97,7 +97,7 @@ def landmark_of(element: HtmlElement) -> str | None:
 
 
 def is_breadcrumbs(block: HtmlElement, headline: str) -> bool:
-    """Tell whether the block is a trail to this page: it says so, or its links lead up to the title."""
+    """Tell whether the block is a trail to this page: it says so, or it ends with the title."""
     if not (has_at_most(block, TRAIL_SIZE) and _has(block, "a")):
         return False
     names = (block.get(name, "") for name in ("class", "id", "aria-label", "itemtype", "typeof"))

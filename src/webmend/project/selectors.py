@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import accumulate
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import jmespath
 from cssselect import SelectorError
@@ -25,6 +25,7 @@ from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, s
 
 MAX_LENGTH = 1000
 MAX_NESTING = 8  # Each level of predicates can double the work, even on an empty page.
+WAIVABLE = ("semantics", "provenance")
 NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
 # libxml2 notices an unknown function only on a page that reaches the call.
 FUNCTIONS = frozenset(
@@ -125,6 +126,35 @@ class Selector(Model):
         return "{" + ", ".join(f"{key}: {value}" for key, value in data.items()) + "}"
 
 
+class Waiver(Model):
+    """A waiver is a person's decision that one check is wrong about one field's selector."""
+
+    field: str
+    check: Literal["semantics", "provenance"]
+    reason: Short = Setting(description="Why the check is wrong here, for the reviewer")
+
+    @field_validator("check", mode="before")
+    @classmethod
+    def _can_be_waived(cls, value: Any) -> Any:
+        if value == "schema":
+            fix = "if the field may be missing, say so with required: in schema.yaml"
+            raise invalid("the schema check cannot be waived", fix)
+        if value not in WAIVABLE:
+            raise invalid(
+                f"'{value}' is no check that can be waived", suggest(str(value), WAIVABLE)
+            )
+        return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_reason(cls, data: Any) -> Any:
+        if not isinstance(data, dict | cls):
+            raise invalid("a waiver has three keys", "write {field: ..., check: ..., reason: ...}")
+        if isinstance(data, dict) and not str(data.get("reason") or "").strip():
+            raise invalid("a waiver needs a reason", "add reason: and say why the check is wrong")
+        return data
+
+
 class Layout(Model):
     """A layout is one way in which a family's pages are built."""
 
@@ -134,11 +164,35 @@ class Layout(Model):
     rows: Selector | None = Setting(None, description="One record for each match")
     fields: dict[str, Selector] = {}
     follow: dict[str, Selector] = {}
+    waivers: list[Waiver] = Setting([], description="Checks that a person has found wrong here")
 
     @field_validator("since")
     @classmethod
     def _utc_by_default(cls, value: datetime | None) -> datetime | None:
         return value.replace(tzinfo=UTC) if value and not value.tzinfo else value
+
+    @model_validator(mode="after")
+    def _waivers_name_its_fields(self) -> Self:
+        for index, waiver in enumerate(self.waivers):
+            if waiver.field not in self.fields:
+                problem = f"this layout has no field '{waiver.field}' to waive a check for"
+                raise invalid(
+                    problem, suggest(waiver.field, self.fields), "waivers", index, "field"
+                )
+            if (waiver.field, waiver.check) in [(w.field, w.check) for w in self.waivers[:index]]:
+                problem = f"the {waiver.check} check of '{waiver.field}' is waived twice"
+                raise invalid(problem, "keep one of the two", "waivers", index)
+        return self
+
+    def waived(self, field: str) -> list[str]:
+        """Return the names of the checks that are waived for a field."""
+        return [waiver.check for waiver in self.waivers if waiver.field == field]
+
+    def with_selectors(self, rows: Selector | None, fields: dict[str, Selector]) -> Self:
+        """Replace the selectors. A waiver ends with the selector that it was written for."""
+        kept = [w for w in self.waivers if fields.get(w.field) == self.fields[w.field]]
+        waivers = kept if rows == self.rows else []
+        return self.model_copy(update={"rows": rows, "fields": fields, "waivers": waivers})
 
 
 class Selectors(Stored):

@@ -89,9 +89,9 @@ class Layouts:
         if not placement.added:
             return placement
         layout, *older = placement.extractor.selectors.layouts
-        update: dict[str, object] = {
-            "fields": {name: s for name, s in layout.fields.items() if name not in dropped}
-        }
+        fields = {name: s for name, s in layout.fields.items() if name not in dropped}
+        layout = layout.with_selectors(layout.rows, fields)
+        update: dict[str, object] = {}
         if self.base.scope and not layout.scope:
             update["scope"] = find_scope(self._read(layout.model_copy(update=update)))
         extractor = _using(placement.extractor, [layout.model_copy(update=update), *older])
@@ -154,7 +154,7 @@ def _with(layout: Layout, selectors: Mapping[str, Selector]) -> Layout:
     rows = merged.pop(ROWS, None)
     follow = {t.removeprefix(FOLLOW): s for t, s in merged.items() if t.startswith(FOLLOW)}
     fields = {t: s for t, s in merged.items() if not t.startswith(FOLLOW)}
-    return layout.model_copy(update={"rows": rows, "fields": fields, "follow": follow})
+    return layout.with_selectors(rows, fields).model_copy(update={"follow": follow})
 
 
 def _using(extractor: Extractor, layouts: list[Layout]) -> Extractor:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import starmap
 from typing import Any
 
 from webmend.extract import Extractor
+from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.learn.tasks import Example, RefusedSelector
 from webmend.page import Page
-from webmend.project.selectors import Selector, Selectors
+from webmend.project.selectors import WAIVABLE, Selector, Selectors
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Check:
     name: str  # schema, semantics, provenance or regression
     passed: bool
     detail: str
+    waived: bool = False  # If so, the detail is the person's reason.
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,16 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return not self.failures
+
+    @property
+    def waived(self) -> list[Check]:
+        return [check for check in self.checks if check.waived]
+
+    @property
+    def waiver(self) -> str:
+        """Return how to waive the first failure that can be waived, if there is one."""
+        failed = (c for c in self.failures if c.name in WAIVABLE)
+        return next(filter(None, (waiver_for(c.target, c.name) for c in failed)), "")
 
     @property
     def faults(self) -> dict[str, str]:
@@ -87,8 +100,21 @@ class RepairResult:
     placement: str = ""  # whether a layout was mended or added, and its guard
 
     @property
+    def waiver(self) -> str:
+        """Return how to waive a check that failed, or that refused a selector, if there is one."""
+        refused = (r for r in self.refusals if r.target in self.unrepaired)
+        named = ((r.target, c) for r in refused for c in WAIVABLE if r.reason.startswith(f"{c}: "))
+        return next(filter(None, starmap(waiver_for, named)), self.verdict.waiver)
+
+    @property
     def complete(self) -> bool:
         return self.candidate is not None and not self.unrepaired and self.verdict.passed
+
+
+def waiver_for(target: str, check: str) -> str:
+    """Write a waiver for a person to complete. Only a field can have one."""
+    is_a_field = target not in (ROWS, LAYOUT) and not target.startswith(FOLLOW)
+    return f"waivers: [{{field: {target}, check: {check}, reason: WHY}}]" if is_a_field else ""
 
 
 def is_quoted(page: Page, refusals: list[RefusedSelector]) -> bool:

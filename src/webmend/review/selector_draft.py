@@ -48,8 +48,9 @@ def draft_selectors(
         reason = f"the only candidate reads the same values as one that was turned down ({why})"
         return NoChange(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
     family = Family(project, case.site, case.family)
+    repaired = ", ".join(target.lstrip(":") for target in result.fixes or result.confirmed)
     return Draft(
-        title=f"Repair {family}: {', '.join(target.lstrip(':') for target in result.fixes)}",
+        title=f"Repair {family}: {repaired}",
         report=report,
         files=selector_files(family, case, evidence, extractor),
         versions={"selectors": next_version(family, "selectors")},
@@ -64,6 +65,9 @@ def _no_change(result: RepairResult, report: str) -> NoChange:
     faults = faults or [
         f"{c.target.lstrip(':')} fails a check ({c.detail})" for c in result.verdict.failures
     ]
+    if result.waiver:
+        how = "give --candidate a whole version whose layout has the selector and"
+        faults.append(f"if the check is wrong, {how} {result.waiver}")
     return NoChange("; ".join(faults) or STILL_PASSING, report, partial=result.candidate)
 
 

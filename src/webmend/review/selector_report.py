@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from urllib.parse import urlsplit
 
 from lxml import html
@@ -11,7 +12,8 @@ from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.fieldtypes.values import plain
 from webmend.history.cases import Case
 from webmend.page import Node
-from webmend.repair.results import Fix, RepairEvidence, RepairResult
+from webmend.project.selectors import MAX_LENGTH
+from webmend.repair.results import Check, Fix, RepairEvidence, RepairResult
 from webmend.review.markdown import block, code, document, prose, table
 
 SHOWN_PAGES = 4
@@ -24,7 +26,8 @@ def selector_report(case: Case, evidence: RepairEvidence, result: RepairResult) 
 
 
 def selector_changes(evidence: RepairEvidence, result: RepairResult) -> str:
-    parts = [*_fixes(evidence, result), _unrepaired(result), _checks(result), _refusals(result)]
+    parts = [_waivers(evidence, result), *_fixes(evidence, result), _unrepaired(result)]
+    parts += [_checks(result), _refusals(result), _how_to_waive(result)]
     return document(*parts).strip()
 
 
@@ -38,7 +41,11 @@ def _summary(evidence: RepairEvidence, result: RepairResult) -> str:
     repaired = ", ".join(map(_name, result.fixes))
     left = ", ".join(map(_name, result.unrepaired))
     if result.complete:
-        verdict = f"**Every check passed** with new selectors for {repaired}."
+        waived = ", ".join(dict.fromkeys(_name(check.target) for check in result.verdict.waived))
+        verdict = "**Every check passed**"
+        if waived:
+            verdict = f"**A check is waived for {waived}.** The others passed"
+        verdict += f" with new selectors for {repaired}." if repaired else "."
     elif repaired:
         verdict = f"**A person is needed.** The partial candidate repairs {repaired}"
         verdict += f", but not {left}." if left else ", but fails the checks below."
@@ -84,6 +91,41 @@ def _fixes(evidence: RepairEvidence, result: RepairResult) -> Iterator[str]:
         # Also show one page that has no value for the target.
         rows += [*shown[:SHOWN_PAGES], *[row for row in shown[SHOWN_PAGES:] if not row[3]][:1]]
         yield table(["Page", "Old selector gives", "New version gives", "Source"], rows)
+
+
+def _waivers(evidence: RepairEvidence, result: RepairResult) -> str:
+    """Show each waiver with the values that it lets through, since no check vouches for them."""
+    if not result.candidate:
+        return ""
+    new = replace(evidence.current, selectors=result.candidate)
+    earlier = [
+        (waiver, layout.fields[waiver.field])
+        for layout in evidence.current.selectors.layouts
+        for waiver in layout.waivers
+    ]
+    rows = []
+    for index, layout in enumerate(result.candidate.layouts):
+        pages = (page for page in evidence.all_pages if new.layout_index(page) == index)
+        read = list(map(new, islice(pages, SHOWN_PAGES))) if layout.waivers else []
+        for waiver in layout.waivers:
+            selector = layout.fields[waiver.field]
+            age = "kept" if (waiver, selector) in earlier else "**new**"
+            values = ", ".join(_value(extraction, waiver.field) for extraction in read)
+            why = prose(waiver.reason, MAX_LENGTH)
+            rows.append([_name(waiver.field), waiver.check, age, why, code(selector), values])
+    heads = ["Field", "Check", "Waiver", "Reason", "Selector", "Reads"]
+    return f"## Waivers\n\n{table(heads, rows)}" if rows else ""
+
+
+def _how_to_waive(result: RepairResult) -> str:
+    if not result.waiver:
+        return ""
+    advice = "Write a whole version with the selector, add this to its layout, and give the file to"
+    return document(
+        "## If a check is wrong",
+        f"{advice} `webmend repair --candidate`.",
+        block(result.waiver, "yaml"),
+    ).strip()
 
 
 def _layout_note(old: Extractor, new: Extractor) -> str:
@@ -151,11 +193,8 @@ def _unrepaired(result: RepairResult) -> str:
 
 def _checks(result: RepairResult) -> str:
     verdict = result.verdict
-    shown = [c for c in verdict.checks if c.target in result.fixes or not c.passed]
-    rows = [
-        [_name(c.target), c.name, "passed" if c.passed else "**failed**", prose(c.detail)]
-        for c in shown
-    ]
+    shown = [c for c in verdict.checks if c.target in result.fixes or c.waived or not c.passed]
+    rows = [[_name(c.target), c.name, _outcome(c), prose(c.detail)] for c in shown]
     others = sorted({c.target for c in verdict.checks} - {c.target for c in shown})
     return document(
         "## Checks" if verdict.checks else "",
@@ -163,6 +202,10 @@ def _checks(result: RepairResult) -> str:
         f"Unchanged, and every check passed: {', '.join(map(_name, others))}." if others else "",
         "\n".join(f"- Note: {prose(warning)}" for warning in verdict.warnings),
     ).strip()
+
+
+def _outcome(check: Check) -> str:
+    return "**waived**" if check.waived else "passed" if check.passed else "**failed**"
 
 
 def _refusals(result: RepairResult) -> str:

@@ -96,6 +96,8 @@ def _doubts(reading: Reading, name: str) -> Iterator[tuple[object, str, str]]:
         if value.value is not None:
             value = replace(value, nodes=tuple(map(_innermost, value.nodes)))
             found = doubts(value, field, page, row=row, scope=scope, locale=extractor.locale)
+            # A waived doubt must not count as usual, or it would excuse the next selector too.
+            found = [doubt for doubt in found if doubt[0] not in layout.waived(name)]
             yield from ((record.plain()[name], check, reason) for check, reason in found)
 
 

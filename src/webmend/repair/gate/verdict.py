@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from webmend.errors import UsageError
@@ -66,7 +67,6 @@ def examine(
     suspects: Collection[str] = (),
 ) -> Verdict:
     """Replay selectors that are known to finish. Suspects are checked as if they were new."""
-    fields = candidate.schema.fields
     independent = [example for example in known_good if not example.is_own]
     old = [Reading(candidate, example.page, example) for example in known_good]
     new = read_changed(candidate, changed, independent)
@@ -80,12 +80,11 @@ def examine(
     if fitting := [reading for reading in new if reading.extraction.layout is not None]:
         for target in targets:
             is_new = target in suspects or any(target in names for names in new_targets)
-            findings += _across(target, fitting, independent, new=is_new)
-            if is_new and target in fields:
-                findings += objections(target, fitting, checker.known_good)
+            compare = partial(_compared, target, independent, checker.known_good, new=is_new)
+            findings += _unless_waived(compare, target, fitting)
     for check in project_checks(candidate.project):
         findings += check([*new, *old])
-    return _sum_up(targets, findings, len(old), len(new))
+    return _with_waivers(_sum_up(targets, findings, len(old), len(new)), candidate)
 
 
 def project_checks(project: Project | None) -> list[GateCheck]:
@@ -109,7 +108,7 @@ def _on_changed(
     yield from problems(reading)
     yield from checker(reading, {*new_targets, *suspects, *_in_new_context(reading, previous)})
     for target in sorted(new_targets):
-        yield from literals(reading, target)
+        yield from _unwaived(literals(reading, target), reading.layout)
     layouts = previous.selectors.layouts if previous else []
     if all(layout.when != reading.layout.when for layout in layouts):
         yield from record_specific_guard(reading)
@@ -127,7 +126,7 @@ def _on_known_good(
         if index not in edits:
             edits[index] = _edits(reading.layout, previous.selectors.layouts) if previous else set()
             for target in edits[index]:
-                yield from literals(reading, target, verified=True)
+                yield from _unwaived(literals(reading, target, verified=True), reading.layout)
         yield from regressions(reading, example)
         unproven = edits[index] - recorded
         for finding in problems(reading):
@@ -157,9 +156,39 @@ def _new_targets_on(reading: Reading, previous: Extractor | None) -> set[str]:
 
 
 def _in_new_context(reading: Reading, previous: Extractor | None) -> Collection[str]:
-    """Return the fields to check strictly because their guard, scope or rows have changed."""
+    """Return the fields to check strictly because their guard, scope, rows or waivers changed."""
     before, now = _layout_before(reading, previous), reading.layout
-    return () if before and (before.scope, before.rows) == (now.scope, now.rows) else now.fields
+    if not before or (before.scope, before.rows) != (now.scope, now.rows):
+        return now.fields
+    return [name for name in now.fields if before.waived(name) != now.waived(name)]
+
+
+def _unwaived(findings: Iterable[Finding], layout: Layout) -> Iterator[Finding]:
+    return (finding for finding in findings if finding.kind not in layout.waived(finding.target))
+
+
+def _unless_waived(
+    compare: Callable[[list[Reading]], Iterable[Finding]], target: str, readings: list[Reading]
+) -> Iterator[Finding]:
+    """Compare pages with each other. A waived check sees only the pages of the other layouts."""
+    waived = {check for reading in readings for check in reading.layout.waived(target)}
+    yield from (finding for finding in compare(readings) if finding.kind not in waived)
+    for check in sorted(waived):
+        if others := [r for r in readings if check not in r.layout.waived(target)]:
+            yield from (finding for finding in compare(others) if finding.kind == check)
+
+
+def _compared(
+    target: str,
+    examples: Sequence[Example],
+    known_good: Sequence[Reading],
+    changed: list[Reading],
+    *,
+    new: bool,
+) -> Iterator[Finding]:
+    yield from _across(target, changed, examples, new=new)
+    if new and target in changed[0].extractor.schema.fields:
+        yield from objections(target, changed, known_good)
 
 
 def _across(
@@ -201,6 +230,18 @@ def _sum_up(targets: list[str], findings: list[Finding], known: int, changed: in
     if not known:
         warnings.append("there is no known-good page, so regression was not tested")
     return Verdict(checks, warnings)
+
+
+def _with_waivers(verdict: Verdict, candidate: Extractor) -> Verdict:
+    """Mark the checks that were waived, so that none is said to have passed on every page."""
+    waivers = [waiver for layout in candidate.selectors.layouts for waiver in layout.waivers]
+
+    def marked(check: Check) -> Check:
+        own = (w.reason for w in waivers if (w.field, w.check) == (check.target, check.name))
+        reasons = "; ".join(dict.fromkeys(own))
+        return replace(check, detail=reasons, waived=True) if reasons and check.passed else check
+
+    return replace(verdict, checks=list(map(marked, verdict.checks)))
 
 
 def _detail(findings: list[Finding]) -> str:
