@@ -1,6 +1,6 @@
 """Ask the semantic and provenance checks about true prices and decoys on real shop pages.
 
-    python benchmarks/decoys.py DIR --out FILE
+    python benchmarks/decoys.py DIR --out FILE [--no-words]
 
 Each XPath is judged on its own, as the gate judges a proposed price, with no label, no kind, no
 scope and no known-good page. Only the printed summary knows which XPath is the true one.
@@ -9,16 +9,34 @@ scope and no known-good page. Only the printed summary knows which XPath is the 
 import argparse
 import gzip
 import json
+import re
 from pathlib import Path
 
 from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
-from webmend.page import Page
+from webmend.fieldtypes.price import roles
+from webmend.page import Page, cards
 from webmend.project.schema import Field
 from webmend.project.selectors import Selector
 
 PRICE = Field(type="price", description="What a buyer pays now for one unit")
+NOTHING = "(?!)"
+
+
+def switch_off_words():
+    """Forget the words for other amounts and other products, as if the shop spoke another language.
+
+    Currency signs, the word "price" and the classes that hide or strike out are still known.
+    """
+    for words in (roles.BEFORE, roles.AFTER, roles.NAMED):
+        words.clear()
+    for module, names in (
+        (roles, "APIECE NET GROSS"),
+        (cards, "OTHERS_NAMED OTHERS_HEADED CAROUSEL"),
+    ):
+        for name in names.split():
+            setattr(module, name, re.compile(NOTHING))
 
 
 def objections(xpath, page):
@@ -52,7 +70,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--no-words", action="store_true", help="judge by structure alone")
     options = parser.parse_args()
+    if options.no_words:
+        switch_off_words()
     cases = [list(judge(path.parent)) for path in sorted(options.corpus.glob("*/case.json"))]
     if not cases:
         parser.error(f"{options.corpus} holds no case: expected <case>/case.json")

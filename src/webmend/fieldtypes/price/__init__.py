@@ -16,6 +16,7 @@ from webmend.fieldtypes.decimal import DecimalType
 from webmend.fieldtypes.price.checks import PriceNode, price_doubts, price_faults
 from webmend.fieldtypes.price.gate import is_near, objection
 from webmend.fieldtypes.price.reading import read_price
+from webmend.fieldtypes.price.rivals import rival_doubts
 from webmend.fieldtypes.price.roles import CURRENT, USUAL, Role, roles_named
 from webmend.fieldtypes.values import Context, Typed
 from webmend.page import Node, Page
@@ -65,7 +66,9 @@ class PriceType(DecimalType):
         yield from price_faults(price)
 
     def doubts(self, subject: Subject) -> Iterator[str]:
-        return price_doubts(PriceNode.of(subject))
+        price = PriceNode.of(subject)
+        yield from price_doubts(price)
+        yield from rival_doubts(price)
 
     def is_stated(self, subject: Subject) -> bool:
         return PriceNode.of(subject).is_stated

@@ -6,7 +6,6 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice, takewhile
-from weakref import WeakKeyDictionary
 
 from lxml.html import HtmlElement
 
@@ -14,10 +13,9 @@ from webmend.fieldtypes.checks import Subject
 from webmend.fieldtypes.price.reading import amount_of, value_of
 from webmend.fieldtypes.price.roles import Role, role_of, roles_named, tax_basis
 from webmend.fieldtypes.values import NoValue, Typed
-from webmend.page import Node, Page
-from webmend.page.cards import Place
+from webmend.page import Node
 from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
-from webmend.page.headline import around_headline, headline_text
+from webmend.page.headline import headline_text
 from webmend.page.money import Amount, amounts_in, has_money, is_named_price
 from webmend.page.text import runs_of, text_of, tidy
 from webmend.page.visibility import is_hidden, is_struck, styles_of
@@ -30,8 +28,6 @@ NAMED_LEVELS, NAMED_SIZE = 6, 80
 LEVELS, SIZE = 4, 24  # how far up the neighbourhood reaches, and its most elements
 DEEPEST_CUT = Decimal("0.3")  # An amount below this share of a price is more likely a fee.
 NAME_END = 40  # So many characters of a long name are in reach of an amount.
-MAX_AMOUNTS = 200  # No more amounts than this are looked at on one page.
-_prices: WeakKeyDictionary[Page, list[tuple[Decimal, HtmlElement]]] = WeakKeyDictionary()
 
 
 class PriceNode(Subject):
@@ -102,10 +98,8 @@ def price_doubts(subject: PriceNode) -> Iterator[str]:
     neighbours = Neighbours(subject)
     if (label := neighbours.label) and label != Role.LOWEST and not _may_be(label, subject):
         yield f"is {label.value}"
-    if not wanted and neighbours.undercut():
+    if not wanted and (neighbours.undercut() or Neighbours(subject, wide=True).undercut()):
         yield "stands beside a lower price, and may be a former price"
-    if not wanted and (rival := _better_rival(subject)):
-        yield rival
 
 
 def price_faults(subject: PriceNode) -> Iterator[str]:
@@ -135,8 +129,9 @@ def _may_be(role: Role, subject: PriceNode) -> bool:
 
 
 class Neighbours:
-    def __init__(self, subject: PriceNode) -> None:
+    def __init__(self, subject: PriceNode, *, wide: bool = False) -> None:
         self.subject = subject
+        self.blocks = _wide_neighbourhood(subject) if wide else _neighbourhood(subject)
         self.own: Amount | None = None
         self.others: list[Amount] = []
         for amount in self._amounts():
@@ -166,7 +161,7 @@ class Neighbours:
         return False
 
     def _amounts(self) -> list[Amount]:
-        blocks = _neighbourhood(self.subject)
+        blocks = self.blocks
         if not blocks:
             return []
         hides = styles_of(blocks[0]).hides
@@ -192,6 +187,19 @@ def _neighbourhood(subject: PriceNode) -> list[HtmlElement]:
     return list(takewhile(lambda block: has_at_most(block, SIZE), reach))
 
 
+def _wide_neighbourhood(subject: PriceNode) -> list[HtmlElement]:
+    """Reach through any number of wrappers, to the first small block with another amount."""
+    place = subject.place
+    blocks: list[HtmlElement] = []
+    for block in place.blocks if place and subject.is_visible else ():
+        if not has_at_most(block, SIZE):
+            break
+        blocks.append(block)
+        if sum(bool(amount.sign) for amount in amounts_in(runs_of(block, is_hidden))) > 1:
+            break
+    return blocks
+
+
 def _cell(amount: Amount) -> HtmlElement | None:
     """Return the amount's table cell, since amounts in different columns are not comparable."""
     around = () if amount.element is None else lineage(amount.element)
@@ -211,44 +219,3 @@ def is_plain(amount: Amount) -> bool:
 
 def _sets_apart(element: HtmlElement) -> bool:
     return is_struck(element) or bool(roles_named(names_of(element)))
-
-
-def _better_rival(subject: PriceNode) -> str | None:
-    if subject.row or not subject.place or subject.is_stated:
-        return None
-    page, own = subject.page, subject.value
-    if page not in _prices:
-        _prices[page] = _own_prices(subject)
-    # A stated price right beside this one may well be stale: the price before a sale.
-    beside = {amount.element for amount in Neighbours(subject).others}
-    rivals = [(value, at) for value, at in _prices[page] if value != own and at not in beside]
-    copies = [subject.place.element, *(at for value, at in _prices[page] if value == own)]
-    nearest = max(_nearness(copy, page) for copy in copies)
-    for value, element in rivals:
-        if value in subject.stated and _nearness(element, page) >= nearest:
-            return "is not the price that the page both shows and states in its structured data"
-        if _is_named_price(element) and _nearness(element, page) > nearest:
-            return "is further from the title than another price"
-    return None
-
-
-def _own_prices(subject: PriceNode) -> list[tuple[Decimal, HtmlElement]]:
-    """Return the page's prices that are visible, plain, and in no card."""
-    root, prices = subject.page.root, []
-    amounts = (a for a in amounts_in(runs_of(root, is_hidden)) if a.sign)
-    for amount in islice(amounts, MAX_AMOUNTS):
-        if amount.element is not None and is_plain(amount):
-            place = Place(amount.element, subject.page, None)
-            if not place.landmark() and not place.in_a_row_of_cards():
-                with suppress(NoValue):
-                    prices.append((value_of(amount, subject.context), amount.element))
-    return prices
-
-
-def _nearness(element: HtmlElement, page: Page) -> int:
-    """Count the blocks that the element shares with the page's title."""
-    return len(around_headline(page).intersection(lineage(element)))
-
-
-def _is_named_price(element: HtmlElement) -> bool:
-    return any(map(is_named_price, islice(lineage(element), 2)))

@@ -7,7 +7,8 @@ from decimal import Decimal
 from itertools import islice
 
 from webmend.fieldtypes.checks import Sample, doubts
-from webmend.fieldtypes.price.checks import MAX_AMOUNTS, PriceNode
+from webmend.fieldtypes.price.checks import PriceNode
+from webmend.fieldtypes.price.rivals import MAX_AMOUNTS
 from webmend.fieldtypes.values import Value
 from webmend.page import Node
 from webmend.page.money import SIGN

@@ -54,11 +54,17 @@ def value_of(amount: Amount, context: Context) -> Decimal:
         number = parse(amount.digits, context, groups="," if amount.sign in COMMA_GROUPS else "")
     except Ambiguous:
         number = Decimal(re.sub(r"\D", "", amount.digits))
-        if not _is_stated(number, context):
+        if not (_is_stated(number, context) or _is_given(number, amount)):
             raise
     if number >= 1 and number.as_tuple().exponent == -3 and _is_foreign(amount, context):
         raise Ambiguous(f"{amount.digits!r} may hold thousands, in a currency from elsewhere")
     return number.scaleb(-2) if amount.sign in ("p", "¢") else number
+
+
+def _is_given(number: Decimal, amount: Amount) -> bool:
+    """Tell whether the amount's own element repeats the number for machines, free of doubt."""
+    text = "" if amount.element is None else amount.element.get("content", "")
+    return bool(re.fullmatch(rf"{number}(?:\.0+)?", text))
 
 
 def _is_foreign(amount: Amount, context: Context) -> bool:
