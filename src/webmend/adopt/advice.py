@@ -11,6 +11,7 @@ from webmend.extract import Extractor
 from webmend.extract.results import CALLBACK, FOLLOW, ROWS
 from webmend.history.cases import Case, State
 from webmend.page import Page
+from webmend.page.words import literal
 from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
 from webmend.repair.evidence import gather
@@ -123,6 +124,9 @@ def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
         found = f"{start}{holder}.jmespath({_quoted(selector.json_)})"
     else:
         xpath = css2xpath(selector.css) if selector.css else selector.xpath or "."
+        if selector.column:
+            head = f"(ancestor::table[1]//tr/*[normalize-space()={literal(selector.column)}])[1]"
+            start += f".xpath({_quoted(f'*[{head} and position()=count({head}/preceding-sibling::*)+1]')})"
         found = f"{start}.xpath({_quoted(xpath)})"
         found += "" if IS_TEXT.search(xpath) else '.xpath("normalize-space()")'
     if selector.regex:

@@ -68,7 +68,7 @@ class Extractor:
         records = self._marking_adverts(
             [self.record(layout, page, r, scope) for r in _in_time(rows)]
         )
-        links = {name: _links(selector, page) for name, selector in layout.follow.items()}
+        links = {name: links_at(selector, page) for name, selector in layout.follow.items()}
         return Extraction(index, records, links)
 
     def _marking_adverts(self, records: list[Record]) -> list[Record]:
@@ -159,6 +159,6 @@ def _in_time(rows: list[Node | None]) -> Iterator[Node | None]:
         yield row
 
 
-def _links(selector: Selector, page: Page) -> list[str]:
+def links_at(selector: Selector, page: Page) -> list[str]:
     found = read(select(selector, page), LINKS, page).value
     return [str(url) for url in found] if isinstance(found, list) else []

@@ -24,17 +24,15 @@ TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
 
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
     """Return what a selector matches on a page, or within one of its rows."""
-    if selector.column:
+    if in_cell := selector.column and ".":
         element = None if row is None else row.element
         if element is None or (cell := cell_under(element, selector.column)) is None:
             return []
         row = Node(cell)
     if selector.json_:
         nodes = _json(selector, selector.json_, page, row)
-    elif path := (css2xpath(selector.css) if selector.css else selector.xpath):
+    elif path := (css2xpath(selector.css) if selector.css else selector.xpath or in_cell):
         nodes = _xpath(path, page, row)
-    elif row and not selector.regex:
-        return [row]
     else:
         lines = lines_of(row or Node(page.root))
         return [Node(None, text) for text in _search(selector.regex or "", lines, MAX_MATCHES)]

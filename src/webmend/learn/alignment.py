@@ -5,36 +5,39 @@ the schema, whatever its markup is like, and all the fields are assigned at once
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, islice, product
+from itertools import chain, islice, product
 
 from lxml.html import HtmlElement
 
 from webmend.extract import Record
 from webmend.extract.results import ROWS
 from webmend.extract.select import select
+from webmend.extract.unread import unread_rows
 from webmend.learn.column_fit import FieldModel, Fit
 from webmend.learn.columns import ROW_SIZE, columns_of, looked_at, row_sets
+from webmend.learn.row_selectors import row_xpaths
 from webmend.learn.targets import layout_of
 from webmend.learn.tasks import Proposal, RepairTask
-from webmend.learn.xpaths import StepNamer, XPathWriter, tag_of
 from webmend.page import Node, Page
 from webmend.page.elements import has_at_most
 from webmend.page.listings import is_advert
-from webmend.page.outline import outline_of
 from webmend.page.text import text_of
 from webmend.project.selectors import Layout, Selector, Selectors
 
 # These are hand-set like the scores that they apply to, in column_fit.py.
 FLOOR = 2.0  # A column needs this score to be taken for a field.
+OPTIONAL_FLOOR = 3.5  # An optional field may well have no column.
 MARGIN = 0.8  # An assignment needs this lead over one that gives a field other values.
 MORE_ROWS = 1.2  # A set gains this much for each field, for each time that it is e times as long.
 LEFT_OUT = 0.1  # Of the rows that are much like records, no more than this share may be left out.
 # These limit the cost of a search.
 RIVALS = 3  # columns for each field
 SETS = 4  # sets of rows that are tried in full
+SELECTORS = 60  # for each of those
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Alignment:
 
     page: Page
     rows: list[HtmlElement]
+    sample: list[Node]  # the rows that are looked at
     fits: Mapping[str, list[Fit]]  # the best first
 
     @cached_property
@@ -57,9 +61,8 @@ class Alignment:
             for fit in self.assigned.values()
         ]
         records = len(self.rows) * max(filled, default=1)
-        return _total(self.assigned) + MORE_ROWS * len(self.assigned) * math.log(
-            min(records, 50) + records / 20
-        )
+        length = math.log(min(records, 50) + records / 20)
+        return _total(self.assigned) + MORE_ROWS * len(self.assigned) * length
 
     def rival_of(self, name: str) -> Fit | None:
         """Return a column with other values, which would serve the field about as well."""
@@ -69,48 +72,73 @@ class Alignment:
         return second.get(name) if _total(self.assigned) - _total(second) < MARGIN else None
 
 
-def align(task: RepairTask) -> Proposal | None:
-    """Propose the rows and every field of a listing. None means that no set of rows fits."""
+def align(task: RepairTask) -> Proposal:
+    """Propose a listing's rows and the fields that have a clear column, or nothing."""
     page = max(task.changed, key=lambda one: len(one.body))
-    if page.json is not None or not task.current.schema.fields:
-        return None
     old, fields = layout_of(task.current, page), task.current.schema.fields
-    models = {name: FieldModel(name, task.current, task.known_good) for name in fields}
-    required = {name for name, field in fields.items() if field.required is True}
-    found = (_aligned(page, rows, models, required) for rows in row_sets(page))
-    fitting = [one for one in found if one and one.assigned and required <= one.assigned.keys()]
-    for alignment in sorted(fitting, key=lambda one: -one.score)[:SETS]:
-        for name in alignment.assigned:
-            if rival := alignment.rival_of(name):
-                both = f"{alignment.assigned[name].column.selector} and {rival.column.selector}"
-                note = f"it is ambiguous: the columns {both} fit {name} about equally well"
-                return Proposal(notes=dict.fromkeys(task.targets, note))
-        selectors = {name: _worded(alignment, name, old) for name in alignment.assigned}
-        if rows := _rows_selector(task, alignment, selectors, old):
-            notes = {name: _note(fit) for name, fit in alignment.assigned.items()}
-            notes[ROWS] = f"the columns of these {len(select(rows, page))} rows fit the schema"
-            return Proposal({ROWS: rows} | selectors, notes)
-    return None
+    is_markup = page.json is None and old.rows and not old.rows.json_
+    if not (is_markup and fields) or {ROWS, *fields}.isdisjoint(task.targets):
+        return Proposal()
+    before = [(one.page, task.current(one.page).records) for one in task.known_good[:2]]
+    models = {name: FieldModel(name, task, before) for name in fields}
+    # Rows that still give most of their records stay as they are.
+    now = task.current(page).records
+    is_settled = ROWS not in task.targets and 2 * sum(_is_like_a_record(r) for r in now) > len(now)
+    own = [record.row.element for record in now if record.row and record.row.element is not None]
+    for sets in ([] if ROWS in task.targets else [own], [] if is_settled else row_sets(page)):
+        found = filter(None, (_aligned(page, rows, models) for rows in sets if rows))
+        for alignment in sorted(found, key=lambda one: -one.score)[:SETS]:
+            if proposal := _proposal(task, alignment, old):
+                return proposal
+    return Proposal()
+
+
+def _proposal(task: RepairTask, alignment: Alignment, old: Layout) -> Proposal | None:
+    columns = {name: _selector(alignment, name, old) for name in alignment.assigned}
+    if not (rows := _rows_selector(task, alignment, columns, old)):
+        return None
+    if rows == old.rows:
+        # In the same rows, a field that raised no alarm moves only if it counted its way there.
+        moving = (n for n in columns if n in task.targets or counts(old.fields.get(n)))
+        columns = {name: columns[name] for name in moving}
+    notes = {name: _note(alignment.assigned[name]) for name in columns}
+    for name in list(columns):
+        if rival := alignment.rival_of(name):
+            both = f"{columns.pop(name)} and {rival.column.selector}"
+            notes[name] = f"it is ambiguous: the columns {both} fit about equally well"
+    notes[ROWS] = f"the columns of these {len(select(rows, alignment.page))} rows fit the schema"
+    return Proposal({ROWS: rows} | columns, notes)
+
+
+def counts(selector: Selector | None) -> bool:
+    """Tell whether a selector finds its node by position."""
+    return bool(selector and re.search(r"\[\d+\]|:nth-", selector.xpath or selector.css or ""))
 
 
 def _aligned(
-    page: Page, rows: list[HtmlElement], models: Mapping[str, FieldModel], required: set[str]
+    page: Page, rows: list[HtmlElement], models: Mapping[str, FieldModel]
 ) -> Alignment | None:
-    sample = [
-        row for row in looked_at(rows) if has_at_most(row, ROW_SIZE) and not is_advert(Node(row))
-    ]
+    sample = [Node(row) for row in looked_at(rows) if has_at_most(row, ROW_SIZE)]
+    sample = [row for row in sample if not is_advert(row)]
     if len(sample) < 2:
         return None
-    columns, nodes, fits = columns_of(page, sample, set(rows)), list(map(Node, sample)), {}
+    columns, fits = columns_of(page, sample, set(rows)), {}
     # Text fits nearly anywhere, so the other types rule a set out sooner.
-    for name in sorted(models, key=lambda one: models[one].profile.target.kind.is_text):
-        scored = filter(None, (models[name].fit(column, page, nodes) for column in columns))
-        ranked = sorted(scored, key=lambda fit: (-round(fit.score, 1), fit.column.cost))
-        distinct = {fit.values: fit for fit in reversed(ranked) if fit.score >= FLOOR}
+    for name, model in sorted(models.items(), key=lambda pair: pair[1].field.kind.is_text):
+        is_required = model.field.required is True
+        floor = FLOOR if is_required else OPTIONAL_FLOOR
+        ranked = sorted(
+            model.fits(columns, page, sample), key=lambda f: (-round(f.score, 1), f.column.cost)
+        )
+        distinct = {fit.values: fit for fit in reversed(ranked) if fit.score >= floor}
         fits[name] = sorted(distinct.values(), key=lambda fit: -fit.score)[: 2 * RIVALS]
-        if name in required and not fits[name]:
+        if is_required and not fits[name]:
             return None
-    return Alignment(page, rows, fits)
+    alignment = Alignment(page, rows, sample, fits)
+    missing = (models[name].field for name in models.keys() - alignment.assigned.keys())
+    return (
+        alignment if alignment.assigned and all(f.required is not True for f in missing) else None
+    )
 
 
 def _assign(fits: Mapping[str, Sequence[Fit]]) -> dict[str, Fit]:
@@ -148,21 +176,15 @@ def _overlap(a: Fit, b: Fit) -> bool:
     return 2 * sum(x in y or y in x for x, y in pairs) > len(pairs)
 
 
-def _worded(alignment: Alignment, name: str, old: Layout) -> Selector:
-    """Keep the old selector if it still gives just this column, and is no mere position."""
+def _selector(alignment: Alignment, name: str, old: Layout) -> Selector:
+    """Keep the old selector if it gives just this column."""
     column, former = alignment.assigned[name].column, old.fields.get(name)
-    selector = Selector.model_validate(column.selector.model_dump(by_alias=True))
-    rows = [
-        row
-        for row in looked_at(alignment.rows)
-        if has_at_most(row, ROW_SIZE) and not is_advert(Node(row))
-    ]
     if former and not former.json_:
-        cells = [select(former, alignment.page, Node(row)) for row in rows]
-        texts = ([list(map(text_of, cell)) for cell in one] for one in (cells, column.cells))
-        if next(texts) == next(texts):
+        cells = [select(former, alignment.page, row) for row in alignment.sample]
+        ours, theirs = ([list(map(text_of, cell)) for cell in one] for one in (cells, column.cells))
+        if ours == theirs:
             return former
-    return selector
+    return Selector.model_validate(column.selector.model_dump(by_alias=True))
 
 
 def _note(fit: Fit) -> str:
@@ -173,68 +195,34 @@ def _note(fit: Fit) -> str:
 def _rows_selector(
     task: RepairTask, alignment: Alignment, fields: dict[str, Selector], old: Layout
 ) -> Selector | None:
-    """Write a selector for the set's rows that are records, which leaves out heads and strays."""
+    """Choose a selector for those rows of the set that are records."""
     page, layout = alignment.page, Layout(fields=fields)
-    extractor = replace(task.current, selectors=Selectors(layouts=[layout]))
-    records = {row: extractor.record(layout, page, Node(row)) for row in alignment.rows}
+    records = {row: task.current.record(layout, page, Node(row)) for row in alignment.rows}
     good = [row for row, record in records.items() if not record.problems and _filled(record)]
     # A row that has most of a record is no stray, and to leave it out would hide its loss.
-    faulty = [row for row, r in records.items() if r.problems and 3 * _filled(r) > 2 * len(fields)]
-    if len(good) < 2 or len(faulty) > LEFT_OUT * len(good):
+    faulty = sum(bool(r.problems) and _is_like_a_record(r) for r in records.values())
+    if len(good) < 2 or faulty > LEFT_OUT * len(good) * (ROWS in task.targets):
         return None
-    refused = [refusal.selector for refusal in task.refusals if refusal.target == ROWS]
     wanted, allowed = set(good), {*good, *(row for row in records if is_advert(Node(row)))}
-    for selector in (
-        old.rows,
-        *(Selector(xpath=xpath) for xpath in islice(_row_xpaths(page, alignment.rows, good), 4000)),
-    ):
-        found = {node.element for node in select(selector, page)} if selector else set()
-        if wanted <= found <= allowed and selector not in refused:
-            return selector
+    written = (Selector(xpath=xpath) for xpath in row_xpaths(page, alignment.rows, good))
+    for rows in filter(None, islice(chain([old.rows], written), SELECTORS)):
+        found = {node.element for node in select(rows, page)}
+        if wanted <= found <= allowed and rows not in task.refused(ROWS):
+            if _fits_other_pages(task, page, Layout(rows=rows, fields=fields)):
+                return rows
     return None
+
+
+def _fits_other_pages(task: RepairTask, page: Page, layout: Layout) -> bool:
+    """A test that suits one page's rows may leave out another's."""
+    extractor = replace(task.current, selectors=Selectors(layouts=[layout]))
+    others = (other for other in task.changed if other is not page)
+    return not any(unread_rows(extractor, other, extractor(other)) for other in others)
 
 
 def _filled(record: Record) -> int:
     return sum(value.value is not None for value in record.values.values())
 
 
-def _row_xpaths(page: Page, rows: list[HtmlElement], good: list[HtmlElement]) -> Iterator[str]:
-    """Yield XPaths for a set of rows, and then the same with one test or two of what a row has."""
-    outline, namer = outline_of(page), StepNamer(frozenset(), ())
-    writer = XPathWriter(good, outline, namer)
-    bases = [
-        *islice(writer.drafts(), 40),
-        "/" + "/".join(tag_of(e) for e in reversed([good[0], *good[0].iterancestors()])),
-    ]
-    found = {base: outline.matches(outline.root, base) for base in bases}
-    wanted = set(good)
-    bases = [base for base in bases if wanted.issubset(found[base])]
-    tests = [test for test in _tests(good[0]) if all(row.xpath(f"boolean({test})") for row in good)]
-    passing = (
-        {
-            test: {
-                row for base in bases[:8] for row in found[base] if row.xpath(f"boolean({test})")
-            }
-            for test in tests
-        }
-        if not any(set(found[b]) == wanted for b in bases)
-        else {}
-    )
-    yield from (base for base in bases if len(found[base]) <= len(rows))
-    for chosen in (*combinations(passing, 1), *combinations(passing, 2)):
-        for base in bases[:8]:
-            if set(found[base]).intersection(*map(passing.__getitem__, chosen)) == wanted:
-                yield base + "".join(f"[{test}]" for test in chosen)
-
-
-def _tests(row: HtmlElement) -> Iterator[str]:
-    children = [tag_of(child) for child in row.iterchildren("*")]
-    places = [f"{tag}[{children[: n + 1].count(tag)}]" for n, tag in enumerate(children[:12])]
-    yield from dict.fromkeys(children)
-    yield from (*places[1:], ".//a/@href", "not(th)", "not(.//table)")
-    yield from (f"{place}//a/@href" for place in places)
-    yield from (f"normalize-space({place})" for place in places)
-    yield from (f"translate({place}, '0123456789', '') != {place}" for place in (".", *places))
-    yield from (
-        f"following-sibling::*[1][self::{tag_of(one)}]" for one in islice(row.itersiblings("*"), 1)
-    )
+def _is_like_a_record(record: Record) -> bool:
+    return 3 * _filled(record) > 2 * len(record.values)

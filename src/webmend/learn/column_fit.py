@@ -6,27 +6,32 @@ The weights are hand-set, on half of the listing corpus and on the tests' sites.
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from statistics import fmean
 from urllib.parse import unquote, urlsplit
-from weakref import WeakKeyDictionary
 
-from webmend.extract import Extraction, Extractor
+from webmend.extract import Record
+from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.fieldtypes.values import Value, plain
 from webmend.learn.columns import Column
 from webmend.learn.profile import Profile
 from webmend.learn.signals import mentions, near
-from webmend.learn.tasks import Example
+from webmend.learn.targets import layout_of
+from webmend.learn.tasks import RepairTask
 from webmend.page import Node, Page
+from webmend.page.inexact import undecorated
 from webmend.page.labels import stated_label
 from webmend.page.text import text_of
 from webmend.page.words import Bag, cosine, dice, mean_bag, stems, tokens
+from webmend.project.schema import Field
 
 KNOWN = 300  # No more of the known values describe a field.
+SHORTEST = 4  # A shorter known value stands inside another text by chance.
 READABLE = 0.7  # A required field's column has a value in this share of the rows, strays aside.
 DOUBTED_ROWS = 3  # So many of a column's cells go through the gate's stricter checks.
 
@@ -66,37 +71,30 @@ class FieldModel:
     """This is what the schema and the known-good pages say that one field's column is like."""
 
     name: str
-    current: Extractor
-    known_good: Sequence[Example]
+    task: RepairTask
+    before: Sequence[tuple[Page, list[Record]]]  # a few known-good pages, as they were read
 
     @cached_property
     def profile(self) -> Profile:
-        return Profile.of(self.name, self.current, [])
+        return Profile.of(self.name, self.task.current, [])
+
+    @property
+    def field(self) -> Field:
+        return self.profile.target.field
 
     @cached_property
-    def known(self) -> list[str]:
-        values = (
-            record.get(self.name) for example in self.known_good for record in example.records
-        )
-        texts = [_text(value) for value in values if value is not None]
-        return texts[:: 1 + len(texts) // KNOWN]
+    def known(self) -> dict[str, None]:
+        return dict.fromkeys(map(_text, self.task.known_values(self.name)))
 
     @cached_property
     def spread(self) -> Spread | None:
-        is_address = self.profile.target.kind.is_address
-        return Spread.of(self.known, addresses=is_address) if self.known else None
+        texts = [_text(value) for value in self.task.known_values(self.name)[:KNOWN]]
+        return Spread.of(texts, addresses=self.field.kind.is_address) if texts else None
 
     @cached_property
     def old_cells(self) -> list[tuple[Page, Node | None, Value]]:
-        pages = (example.page for example in self.known_good[:2])
-        records = (
-            (page, record) for page in pages for record in read_once(self.current, page).records[:4]
-        )
-        return [
-            (page, r.row, r.values[self.name])
-            for page, r in records
-            if r.values[self.name].value is not None
-        ]
+        found = ((p, r.row, r.values[self.name]) for p, records in self.before for r in records[:4])
+        return [cell for cell in found if cell[2].value is not None]
 
     @cached_property
     def old_label(self) -> frozenset[str]:
@@ -111,18 +109,33 @@ class FieldModel:
             doubt for page, row, value in self.old_cells for doubt in self._doubts(value, page, row)
         }
 
-    def fit(self, column: Column, page: Page, rows: Sequence[Node]) -> Fit | None:
-        """Score a column, in points against its not being the field. None means that it cannot be."""
-        field, kind = self.profile.target.field, self.profile.target.kind
-        if kind.is_address != ((column.selector.xpath or "").endswith(("@href", "@src"))):
+    def fits(self, columns: Sequence[Column], page: Page, rows: Sequence[Node]) -> Iterator[Fit]:
+        """Score each column that can be the field. Its old regex may still cut the value out."""
+        old = layout_of(self.task.current, page).fields.get(self.name)
+        refused = list(map(str, self.task.refused(self.name)))
+        for column in columns:
+            options = [column]
+            if old and old.regex and not column.selector.regex:
+                cut = column.selector.model_copy(update={"regex": old.regex})
+                cells = [select(cut, page, row) for row in rows]
+                options.append(replace(column, selector=cut, cells=cells))
+            allowed = (one for one in options if not refused or str(one.selector) not in refused)
+            yield from filter(None, (self._fit(one, page, rows) for one in allowed))
+
+    def _fit(self, column: Column, page: Page, rows: Sequence[Node]) -> Fit | None:
+        """Score a column, in points against its not being the field."""
+        field, kind = self.field, self.field.kind
+        if kind.is_address != (column.selector.xpath or "").endswith(("@href", "@src")):
             return None
         texts = [text_of(cell[0]) if cell else "" for cell in column.cells]
         least = READABLE * len(texts) if field.required is True else 1
         if sum(map(kind.could_be, texts)) < least:
             return None
-        found = [read(cell, field, page, self.current.locale) for cell in column.cells]
+        found = [read(cell, field, page, self.task.current.locale) for cell in column.cells]
         values = [_text(plain(one.value)) for one in found if one.value is not None]
         if len(values) < max(least, READABLE * sum(map(bool, texts))):
+            return None
+        if kind.is_text and self._holds_more_than_known(values):
             return None
         pairs = [(one, row) for one, row in zip(found, rows, strict=True) if one.value is not None]
         if any(self._doubts(one, page, row) - self.old_doubts for one, row in pairs[:DOUBTED_ROWS]):
@@ -131,21 +144,24 @@ class FieldModel:
         score -= 2 * (1 - len(values) / len(texts)) * (field.required is True) + column.is_outside
         # A field that takes one value may have taken the wrong one of several.
         score -= 1.5 * fmean(len(cell) > 1 for cell in column.cells) * (not field.many)
-        return Fit(
-            column, score, tuple(None if v.value is None else _text(plain(v.value)) for v in found)
-        )
+        answer = (None if one.value is None else _text(plain(one.value)) for one in found)
+        return Fit(column, score, tuple(answer))
+
+    def _holds_more_than_known(self, values: list[str]) -> bool:
+        """Tell whether the cells mostly have a known value among other words."""
+        new = [value for value in values if undecorated(value) not in self.known]
+        known = [text for text in islice(self.known, KNOWN) if len(text) >= SHORTEST]
+        return 2 * sum(any(text in value for text in known) for value in new) > len(values)
 
     def _doubts(self, value: Value, page: Page, row: Node | None) -> set[object]:
-        return set(
-            doubts(value, self.profile.target.field, page, row=row, locale=self.current.locale)
-        )
+        return set(doubts(value, self.field, page, row=row, locale=self.task.current.locale))
 
     def _of_values(self, values: list[str], texts: list[str]) -> float:
-        kind, old = self.profile.target.kind, self.spread
+        kind, old = self.field.kind, self.spread
         if old is None:
             return 0
         new = Spread.of(values, addresses=kind.is_address)
-        shared = len(set(values) & set(self.known)) / len(set(values))
+        shared = len(self.known.keys() & values) / len(set(values))
         score = 3 * shared * (not kind.has_few_values) * min(1, len(set(values)) / 4)
         # New records may share a date, but what told records apart still does.
         score -= (1.5 if kind.needs_country else 4) * max(0, abs(old.distinct - new.distinct) - 0.3)
@@ -153,11 +169,8 @@ class FieldModel:
             return score + 2.5 + 2 * cosine(old.shape, new.shape) + 2 * cosine(old.words, new.words)
         if kind.is_text:
             score += 5 * (cosine(old.shape, new.shape) - 0.6) + 2 * cosine(old.words, new.words)
-            return (
-                score
-                + 3 * near(old.length, new.length, 0.8)
-                - 6 * max(0, abs(old.digits - new.digits) - 0.1)
-            )
+            score += 3 * near(old.length, new.length, 0.8)
+            return score - 6 * max(0, abs(old.digits - new.digits) - 0.1)
         # The text reads as the type. The less else it holds, the likelier that is its purpose.
         score += 4 - max(0, fmean(math.log(len(text) + 2) for text in texts if text) - 3.3) * 2
         return score - kind.is_number * (1.5 + 2 * abs(old.length - new.length))
@@ -167,16 +180,6 @@ class FieldModel:
         score = 3 * dice(label, self.old_label) + 2 * mentions(dict.fromkeys(label, 1), wanted)
         score += mentions(dict.fromkeys(stems(column.names), 1), wanted)
         return score - 1.0 * bool(label & self.profile.unwanted - self.old_label)
-
-
-def read_once(current: Extractor, page: Page) -> Extraction:
-    """Read a page with the selectors that broke, once for all the fields."""
-    if (known := _readings.get(page)) is None or known[0] is not current:
-        known = _readings[page] = current, current(page)
-    return known[1]
-
-
-_readings: WeakKeyDictionary[Page, tuple[Extractor, Extraction]] = WeakKeyDictionary()
 
 
 def _text(value: object) -> str:

@@ -74,14 +74,13 @@ def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
     return list(rows[:: max(1, -(-len(rows) // LOOKED_AT))])
 
 
-def columns_of(page: Page, rows: Sequence[HtmlElement], members: set[HtmlElement]) -> list[Column]:
-    """List each column that most of these rows have, by the cheapest way to it."""
-    ways: Counter[Way] = Counter(
-        way for row in rows[:: 1 + len(rows) // 5] for way in set(_ways(row, members))
-    )
+def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> list[Column]:
+    """List each column that these rows have, by the cheapest way to it."""
+    some = (row.element for row in rows[:: 1 + len(rows) // 5] if row.element is not None)
+    ways = {way for row in some for way in _ways(row, members)}
     found: dict[Hashable, Column] = {}
     for cost, selector in sorted(ways, key=lambda way: (way[0], len(str(way[1])), str(way[1]))):
-        cells = [select(selector, page, Node(row)) for row in rows]
+        cells = [select(selector, page, row) for row in rows]
         # An element and what wraps it tightly are one column.
         texts = tuple(tuple((node.attribute, text_of(node)) for node in cell) for cell in cells)
         if filled := [cell[0] for cell in cells if cell and text_of(cell[0])]:

@@ -1,6 +1,7 @@
 """This module lists a page's links, and finds the one that leads to the next page."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urldefrag, urljoin
@@ -64,9 +65,13 @@ def absolute(base: str, address: str) -> str | None:
 
 
 def next_selector(page: Page) -> Selector | None:
+    return next(next_selectors(page), None)
+
+
+def next_selectors(page: Page) -> Iterator[Selector]:
     labelled = (a for a in page.root.xpath("//a[@href]") if NEXT.fullmatch(caption_of(a)))
     xpaths = [*NEXT_BY_MARKUP, *(f"{locator_of(a)}/@href" for a in labelled)]
-    return next((Selector(xpath=xpath) for xpath in xpaths if page.root.xpath(xpath)), None)
+    return (Selector(xpath=xpath) for xpath in xpaths if page.root.xpath(xpath))
 
 
 def more_button(page: Page) -> str | None:

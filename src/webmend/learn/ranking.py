@@ -174,7 +174,14 @@ class Ranking:
         return ""
 
     def _ranked(self, refused: Collection[Selector]) -> list[Candidate]:
-        allowed = (self._pooled(c) for c in self._found.values() if c.selector not in refused)
+        # If the selector that broke is refused, so is any other way to the same values.
+        old = (seen.selector for seen in self.profile.occurrences if seen.selector in refused)
+        wrong = {self._found[str(one)].answer for one in old if str(one) in self._found}
+        allowed = (
+            self._pooled(candidate)
+            for candidate in self._found.values()
+            if candidate.selector not in refused and candidate.answer not in wrong
+        )
         return sorted(allowed, key=lambda candidate: -candidate.merit)
 
     def _pooled(self, candidate: Candidate) -> Candidate:

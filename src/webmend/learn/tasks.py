@@ -8,6 +8,8 @@ from webmend.page import Page
 from webmend.project.fixtures import Fixture
 from webmend.project.selectors import Selector
 
+Records = dict[str, list[dict[str, Any]]]  # by URL
+
 
 @dataclass(frozen=True)
 class Example:
@@ -43,6 +45,24 @@ class RepairTask:
     changed: list[Page]  # A page with a known-good URL shows that record as it is now.
     refusals: list[RefusedSelector] = field(default_factory=list)
     malformed: dict[str, str] = field(default_factory=dict)  # It comes from the last proposal.
+    earlier: Records = field(default_factory=dict)  # It holds all that the baseline read.
+
+    @property
+    def examples(self) -> list[Example]:
+        """Add to the known-good pages what the baseline read at the changed pages' URLs."""
+        urls = self.earlier.keys() - {example.page.url for example in self.known_good}
+        return [
+            *self.known_good,
+            *(Example(p, self.earlier[p.url]) for p in self.changed if p.url in urls),
+        ]
+
+    def refused(self, target: str) -> list[Selector]:
+        return [refusal.selector for refusal in self.refusals if refusal.target == target]
+
+    def known_values(self, name: str) -> list[Any]:
+        """List a field's values on the known-good pages, and then in the baseline."""
+        pages = (*(example.records for example in self.known_good), *self.earlier.values())
+        return [r[name] for records in pages for r in records if r.get(name) is not None]
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,14 @@ def column_head(cell: HtmlElement) -> HtmlElement | None:
 def cell_under(row: HtmlElement, head: str) -> HtmlElement | None:
     """Return a row's cell in the one column with this head. The cell may span several rows."""
     heads, cells = _beside_heads(row)
-    wanted = [one for one in dict.fromkeys(heads) if head_text(one) == tidy(head).casefold()]
+    name = tidy(head).casefold()
+    wanted = [one for one in dict.fromkeys(heads) if head_text(one).casefold() == name]
     return cells[heads.index(wanted[0])] if len(wanted) == 1 and cells != heads else None
 
 
+@lru_cache(maxsize=256)
 def head_text(head: HtmlElement | None) -> str:
-    return "" if head is None else tidy(" ".join(head.itertext())).casefold()
+    return "" if head is None else tidy(" ".join(head.itertext()))
 
 
 def _beside_heads(row: HtmlElement | None) -> tuple[Row, Row]:

@@ -9,7 +9,7 @@ from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Run, Visit
 from webmend.learn.marks import Mark, marks
-from webmend.learn.tasks import Example, RefusedSelector
+from webmend.learn.tasks import Example, Records, RefusedSelector
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.repair.gate.reading import Reading
@@ -68,7 +68,12 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
         for target, selector in past.selectors.items()
     ]
     broke_at = _first_failure(family, examples)
-    return RepairEvidence(current, case.targets, examples, [*failing, *changed], refusals, broke_at)
+    earlier: Records = {}
+    for item in baseline.items if baseline else ():
+        if item["state"] == "delivered":
+            earlier.setdefault(item["url"], []).append(item["record"])
+    pages = [*failing, *changed]
+    return RepairEvidence(current, case.targets, examples, pages, refusals, broke_at, earlier)
 
 
 def baseline_of(project: Project, case: Case) -> FamilyRunData | None:

@@ -14,10 +14,9 @@ from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.layouts import Layouts
 from webmend.repair.proposers.interface import Proposer, UnavailableError
 from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict, is_quoted
-from webmend.repair.session import RepairSession
+from webmend.repair.session import PERSON, RepairSession
 
 HOLD_BACK_FROM = 3
-PERSON = "person"
 
 
 def mend(evidence: RepairEvidence, proposers: Sequence[Proposer]) -> RepairResult:
@@ -106,8 +105,9 @@ def _askable(session: RepairSession, extra: Collection[str] = ()) -> list[str]:
 def _task(session: RepairSession, targets: list[str], hidden: list[Page]) -> RepairTask:
     pages = [page for page in session.layouts.pages if page not in hidden]
     refusals = [*session.evidence.refusals, *session.refusals]
-    known_good = session.evidence.known_good
-    return RepairTask(session.placement.extractor, targets, known_good, pages, refusals)
+    known_good, earlier = session.evidence.known_good, session.evidence.earlier
+    current = session.placement.extractor
+    return RepairTask(current, targets, known_good, pages, refusals, earlier=earlier)
 
 
 def _hold_back(readings: list[Reading]) -> list[Page]:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from webmend.extract import Extractor
-from webmend.learn.tasks import Example, RefusedSelector
+from webmend.learn.tasks import Example, Records, RefusedSelector
 from webmend.page import Page
 from webmend.project.selectors import Selector, Selectors
 
@@ -19,6 +19,7 @@ class RepairEvidence:
     changed: list[Page]
     refusals: list[RefusedSelector] = field(default_factory=list)  # by reviewers
     broke_at: datetime | None = None  # A `since` guard reaches back to here, for the backfill.
+    earlier: Records = field(default_factory=dict)  # all that the baseline read
 
     @property
     def all_pages(self) -> list[Page]:

@@ -6,16 +6,19 @@ from dataclasses import dataclass, field
 from webmend.extract import Extractor
 from webmend.extract.results import LAYOUT, ROWS
 from webmend.extract.select import select
+from webmend.learn.alignment import counts
 from webmend.learn.tasks import Proposal, RefusedSelector
 from webmend.page.limits import Unreadable
 from webmend.project.selectors import Selector, Selectors
 from webmend.repair.gate import examine
-from webmend.repair.gate.reading import Reading, selectors_of
+from webmend.repair.gate.reading import Reading, read_changed, selectors_of
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.layouts import Layouts, Placement
 from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict
 
 EVERY_PAGE = Selector(xpath="/*")
+PERSON = "person"
+UNCHANGED = "it reads the very values that raised the alarm"
 NO_ANSWER = "no selector was offered"
 
 
@@ -36,9 +39,18 @@ class RepairSession:
     def open(self) -> list[str]:
         """Return the targets that detection or the gate found broken and nothing has settled."""
         targets = dict.fromkeys([*self.evidence.targets, *self.verdict.faults])
-        return [
-            t for t in targets if t not in {*self.fixes, *self.confirmed} and not self._holds(t)
-        ]
+        broken = [target for target in targets if not self._holds(target)]
+        settled = {*self.fixes, *self.confirmed}
+        return [t for t in dict.fromkeys([*broken, *self._unproven]) if t not in settled]
+
+    @property
+    def _unproven(self) -> list[str]:
+        """List the fields that count their way into rows that have moved, and match something."""
+        if ROWS not in self.fixes or self.fixes[ROWS].proposer == PERSON:
+            return []
+        fields, after = self.layouts.base.fields, self._read(self.placement.extractor)
+        counting = (n for n, s in fields.items() if counts(s))
+        return [name for name in counting if any(reading.output(name) for reading in after)]
 
     def _holds(self, target: str) -> bool:
         """Tell whether a selector only failed along with the layout, the rows or another field."""
@@ -55,15 +67,21 @@ class RepairSession:
             if target not in proposal.selectors:
                 why = proposal.malformed.get(target) or proposal.notes.get(target, NO_ANSWER)
                 self.note(target, f"{why} (proposer: {proposer})")
-        if ROWS in targets and ROWS in proposal.selectors:
-            # In other rows, a selector that still matches may well match something else.
-            fields = self.evidence.current.schema.fields.keys() - {*self.fixes, *self.disputed}
-            targets = {*targets, *fields}
+        if ROWS in proposal.selectors and self.layouts.base.rows:
+            # A listing's rows and columns change together, so whatever still matches may be wrong.
+            table = {ROWS, *self.evidence.current.schema.fields}
+            targets = {
+                *targets,
+                *(table - {*self.fixes, *self.disputed} if table & {*targets} else ()),
+            }
         offered = {t: s for t, s in proposal.selectors.items() if t in targets}
         faults = self._barred(offered)
         while passing := {t: s for t, s in offered.items() if t not in faults}:
             placement, verdict = self._try(passing)
-            if not (failed := self._blame(passing, verdict)):
+            failed = self._blame(passing, verdict)
+            if not failed and proposer != PERSON:
+                failed = self._unchanged(passing, placement)
+            if not failed:
                 self._accept(passing, placement, proposal, proposer)
                 break
             faults |= failed
@@ -94,6 +112,24 @@ class RepairSession:
             return own
         broken = [f"it breaks {t} ({faults[t]})" for t in self.fixes if t in faults]
         return dict.fromkeys(offered, broken[0]) if broken else {}
+
+    def _unchanged(self, offered: dict[str, Selector], placement: Placement) -> dict[str, str]:
+        """Refuse what reads an alarmed field as before, unless its recorded values come out."""
+        facts, fields = self.evidence, self.evidence.current.schema.fields
+        after = read_changed(placement.extractor, facts.changed, facts.known_good)
+
+        def is_vouched_for(name: str) -> bool:
+            pairs = (pair for reading in after for pair in reading.pairs if name in pair[0])
+            alike = [fields[name].kind.same(then[name], now[name]) for then, now in pairs]
+            return 2 * sum(alike) > len(alike)
+
+        named = offered.keys() & fields.keys() & {*facts.targets} - self.fixes.keys()
+        before = self.layouts.before
+        stale = [t for t in named if self._reads_alike(t, after, before) and not is_vouched_for(t)]
+        old = selectors_of(self.layouts.base)
+        others = (t for t in stale if t in old and old[t] != offered[t])
+        self.refusals += [RefusedSelector(t, old[t], UNCHANGED) for t in others]
+        return dict.fromkeys(stale, UNCHANGED)
 
     def _accept(
         self, passed: dict[str, Selector], placement: Placement, proposal: Proposal, proposer: str

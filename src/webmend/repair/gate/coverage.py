@@ -12,6 +12,7 @@ from webmend.extract.values import read
 from webmend.fieldtypes import FieldType
 from webmend.learn.tasks import Example
 from webmend.page import Page
+from webmend.page.inexact import ELLIPSIS, is_cut_from, undecorated
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import WARNING, Finding, Reading, matches, shown
 
@@ -127,6 +128,29 @@ def field_values(
         yield from _same_record(name, changed, new=new)
     if new:
         yield from _sameness(name, changed, [value for value in recorded if value is not None])
+        yield from _inexact(name, changed, set(_texts(recorded)))
+
+
+def _inexact(name: str, changed: Sequence[Reading], known: set[str]) -> Iterator[Finding]:
+    """Find known values that are now read with decoration, or cut short."""
+    if not changed[0].extractor.schema.fields[name].kind.is_text:
+        return
+    for reading in changed:
+        for text in (text for text in _texts(reading.output(name)) if text not in known):
+            wholes = (
+                (one for one in known if is_cut_from(text, one)) if ELLIPSIS.search(text) else ()
+            )
+            if (
+                exact := undecorated(text)
+                if undecorated(text) in known
+                else min(wholes, default="")
+            ):
+                detail = f"read {shown(text)}, where the exact value is {shown(exact)}"
+                yield reading.finding(name, "regression", detail)
+
+
+def _texts(values: Sequence[Any]) -> Iterator[str]:
+    return (str(one) for v in values if v for one in (v if isinstance(v, list) else [v]))
 
 
 def _absence(
