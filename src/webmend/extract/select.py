@@ -8,6 +8,7 @@ from typing import Any
 import jmespath
 import regex
 from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions, signature
 from lxml import etree
 from parsel import css2xpath
 
@@ -20,6 +21,17 @@ from webmend.page.text import lines_of, text_of
 from webmend.project.selectors import Selector
 
 TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
+
+
+class _Functions(Functions):
+    """This adds `items` from JMESPath Community, since no standard function keeps a value's key."""
+
+    @signature({"types": ["object"]})
+    def _func_items(self, value: dict[str, Any]) -> list[list[Any]]:
+        return [[key, inner] for key, inner in value.items()]
+
+
+JMESPATH = jmespath.Options(custom_functions=_Functions())
 
 
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
@@ -84,7 +96,7 @@ def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[N
 
 def json_items(path: str, document: Any) -> list[Any]:
     try:
-        result = None if document is None else jmespath.search(path, document)
+        result = None if document is None else jmespath.search(path, document, JMESPATH)
     except (JMESPathError, TypeError):  # The data has another shape than the path expects.
         return []
     return result if isinstance(result, list) else [result]

@@ -16,6 +16,8 @@ from webmend.project.selectors import Selector
 
 LEAST_MINOR_AMOUNT = 100
 PAIR_NAMES = ("name", "label", "key")
+KIND_NAMES = ("kind", "type")  # These name an item only in a list where no two are the same.
+LONGEST_TUPLE = 3
 
 
 @dataclass
@@ -92,8 +94,13 @@ def _walk(
     if value is None or len(keys) > MAX_DEPTH:
         return
     if isinstance(value, list):
+        if 1 < len(value) <= LONGEST_TUPLE and any(isinstance(item, float) for item in value):
+            # In `[lon, lat]` the first number is no likelier to be the field than the second.
+            for index, item in enumerate(value):
+                yield from _walk(item, f"{path}[{index}]", keys)
+        names = (*PAIR_NAMES, *(key for key in KIND_NAMES if _tells_apart(key, value)))
         for item in value:
-            step, name = _item_step(item, outermost=not keys)
+            step, name = _item_step(item, names, outermost=not keys)
             yield from _walk(item, _flat(path) + step, (*keys, *name))
         return
     if not isinstance(value, dict) or path.endswith("]"):
@@ -111,13 +118,19 @@ def _flat(path: str) -> str:
     return f"{path}[] | " if "[" in path.removeprefix("[@]") else path
 
 
-def _item_step(item: Any, *, outermost: bool) -> tuple[str, tuple[str, ...]]:
+def _tells_apart(key: str, items: list[Any]) -> bool:
+    return len({str(item.get(key)) for item in items if isinstance(item, dict)}) == len(items)
+
+
+def _item_step(
+    item: Any, names: tuple[str, ...], *, outermost: bool
+) -> tuple[str, tuple[str, ...]]:
     """Return the step that picks a list's item by its type or its name, or else picks all."""
     if outermost and (kind := _types_of(item)):
         written = f"'{kind[0]}'" if isinstance(item["@type"], str) else f"`{json.dumps(kind)}`"
         return f'[?"@type"=={written}]', (kind[0],)
     if isinstance(item, dict) and "value" in item:
-        for key in PAIR_NAMES:
+        for key in names:
             if isinstance(name := item.get(key), str) and re.fullmatch(r"[\w -]{1,40}", name):
                 return f"[?{key}=='{name}']", (name,)
     return "[]", ()

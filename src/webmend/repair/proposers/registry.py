@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from webmend.errors import UsageError
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.learn.json_records import match_records, without_shared_paths
 from webmend.learn.repair import relocate
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.plugins import IMPORT_PATH, load_plugin
@@ -45,4 +48,10 @@ class BuiltinProposer:
     name = "builtin"
 
     def propose(self, task: RepairTask) -> Proposal:
-        return relocate(task)
+        proved = match_records(task)
+        left = [target for target in task.targets if target not in proved.notes]
+        if ROWS in proved.selectors:  # The other fields are asked for again, in the new rows.
+            left = [target for target in left if target.startswith(FOLLOW)]
+        rest = relocate(replace(task, targets=left)) if left else Proposal()
+        both = Proposal(proved.selectors | rest.selectors, proved.notes | rest.notes)
+        return without_shared_paths(task, both)
