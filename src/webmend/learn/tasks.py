@@ -43,6 +43,7 @@ class RepairTask:
     changed: list[Page]  # A page with a known-good URL shows that record as it is now.
     refusals: list[RefusedSelector] = field(default_factory=list)
     malformed: dict[str, str] = field(default_factory=dict)  # It comes from the last proposal.
+    reasons: dict[str, str] = field(default_factory=dict)  # It says why each target broke.
 
 
 @dataclass(frozen=True)

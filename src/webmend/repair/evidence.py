@@ -68,7 +68,12 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
         for target, selector in past.selectors.items()
     ]
     broke_at = _first_failure(family, examples)
-    return RepairEvidence(current, case.targets, examples, [*failing, *changed], refusals, broke_at)
+    reasons = {
+        target: "; ".join(dict.fromkeys(a.detail for a in case.alarms if a.target == target))
+        for target in case.targets
+    }
+    pages = [*failing, *changed]
+    return RepairEvidence(current, case.targets, examples, pages, refusals, broke_at, reasons)
 
 
 def baseline_of(project: Project, case: Case) -> FamilyRunData | None:

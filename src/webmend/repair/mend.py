@@ -89,6 +89,8 @@ def _consult(
     ]:
         task = replace(_task(session, targets, hidden), malformed=proposal.malformed)
         proposal = proposer.propose(task)
+        if ROWS in proposal.selectors.keys() - {*targets, *reserved, *asked, *session.disputed}:
+            targets = [*targets, ROWS]  # Rows that still match may be why their fields broke.
         again = session.offer(proposal, proposer.name, targets)
         if ROWS in targets and ROWS in session.fixes:
             again.update(targets)  # Fields could not be found while their rows were lost.
@@ -106,8 +108,8 @@ def _askable(session: RepairSession, extra: Collection[str] = ()) -> list[str]:
 def _task(session: RepairSession, targets: list[str], hidden: list[Page]) -> RepairTask:
     pages = [page for page in session.layouts.pages if page not in hidden]
     refusals = [*session.evidence.refusals, *session.refusals]
-    known_good = session.evidence.known_good
-    return RepairTask(session.placement.extractor, targets, known_good, pages, refusals)
+    current, facts = session.placement.extractor, session.evidence
+    return RepairTask(current, targets, facts.known_good, pages, refusals, reasons=facts.reasons)
 
 
 def _hold_back(readings: list[Reading]) -> list[Page]:

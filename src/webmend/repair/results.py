@@ -19,6 +19,7 @@ class RepairEvidence:
     changed: list[Page]
     refusals: list[RefusedSelector] = field(default_factory=list)  # by reviewers
     broke_at: datetime | None = None  # A `since` guard reaches back to here, for the backfill.
+    reasons: dict[str, str] = field(default_factory=dict)  # the alarms' words, by target
 
     @property
     def all_pages(self) -> list[Page]:

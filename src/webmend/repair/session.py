@@ -9,6 +9,7 @@ from webmend.extract.select import select
 from webmend.learn.tasks import Proposal, RefusedSelector
 from webmend.page.limits import Unreadable
 from webmend.project.selectors import Selector, Selectors
+from webmend.repair.differences import difference
 from webmend.repair.gate import examine
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
@@ -104,7 +105,7 @@ class RepairSession:
             alike = self._reads_alike(target, before, after)
             if target in self.fixes:
                 if not alike:
-                    self._dispute(target, selector, proposer)
+                    self._dispute(target, selector, proposer, difference(target, before, after))
             elif selector == old.get(target) or (alike and target not in self.verdict.faults):
                 self.confirmed.add(target)
             else:
@@ -112,11 +113,11 @@ class RepairSession:
                 self.fixes[target] = Fix(proposer, old.get(target), selector, note)
         self.placement, self.verdict = self._try({})
 
-    def _dispute(self, target: str, selector: Selector, proposer: str) -> None:
+    def _dispute(self, target: str, selector: Selector, proposer: str, values: str) -> None:
         fix = self.fixes.pop(target)
         self.disputed.add(target)
         rivals = f"{fix.new} ({fix.proposer}) and {selector} ({proposer})"
-        self.note(target, f"ambiguous: {rivals} both pass, but read different values")
+        self.note(target, f"ambiguous: {rivals} both pass, but read different values{values}")
 
     def _try(self, selectors: Mapping[str, Selector]) -> tuple[Placement, Verdict]:
         fixed = {target: fix.new for target, fix in self.fixes.items()}

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
+from webmend.learn.json_records import match_records
 from webmend.learn.repair import shortlist
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.project import yamlfile
@@ -23,11 +24,12 @@ NOTE_LENGTH = 500
 
 
 class TargetAnswer(Model):
-    """One target's selector: a pick, an xpath, a css or a json. With none, it is an abstention."""
+    """One target's selector: a pick, a column, an xpath, a css or a json. None abstains."""
 
     target: str
     note: str = Setting("", description="What moved, or why there is no sure answer")
     pick: int | None = Setting(None, description="A number from this target's shortlist")
+    column: str | None = Setting(None, description="The head of a table's column, in a row")
     xpath: str | None = None
     css: str | None = None
     in_: str | None = Setting(None, alias="in", description="XPath of the node that holds JSON")
@@ -38,6 +40,15 @@ class TargetAnswer(Model):
 
 class SelectorAnswer(Model):
     answers: list[TargetAnswer]
+
+
+def shortlists_for(task: RepairTask, targets: Sequence[str]) -> dict[str, list[Selector]]:
+    """Number the selectors that an answer may pick, with those that known records prove first."""
+    proved = match_records(task).selectors
+    listed = {t: [proved.get(t), *shortlist(task, t, SHORTLISTED)] for t in targets}
+    return {
+        t: list(dict.fromkeys(filter(None, found)))[:SHORTLISTED] for t, found in listed.items()
+    }
 
 
 def to_proposal(answer: SelectorAnswer, shortlists: Mapping[str, Sequence[Selector]]) -> Proposal:
@@ -56,7 +67,7 @@ def to_proposal(answer: SelectorAnswer, shortlists: Mapping[str, Sequence[Select
 def _selector(choice: TargetAnswer, listed: Sequence[Selector]) -> Selector | None:
     given = choice.model_dump(by_alias=True, exclude={"target", "note", "pick"})
     given = {key: value for key, value in given.items() if value}
-    if choice.pick is not None and given.keys().isdisjoint({"xpath", "css", "json"}):
+    if choice.pick is not None and given.keys().isdisjoint({"column", "xpath", "css", "json"}):
         if not 1 <= choice.pick <= len(listed):
             raise ValueError(f"the shortlist has no number {choice.pick}")
         picked = listed[choice.pick - 1]
@@ -109,8 +120,8 @@ def read_candidate(
             raise UsageError(
                 problem, suggest(choice.target, known), path, _line(path, choice.target)
             )
-    picked = (choice.target for choice in answer.answers if choice.pick is not None)
-    proposal = to_proposal(answer, {t: shortlist(task(), t, SHORTLISTED) for t in picked})
+    picked = [choice.target for choice in answer.answers if choice.pick is not None]
+    proposal = to_proposal(answer, shortlists_for(task(), picked) if picked else {})
     for target, reason in proposal.malformed.items():
         raise UsageError(f"{target}: {reason}", "correct this answer", path, _line(path, target))
     return proposal

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import islice
@@ -13,6 +13,7 @@ from typing import Any, Self
 from lxml.html import HtmlElement
 
 from webmend.extract import Extractor
+from webmend.learn.json_shapes import is_keyed
 from webmend.learn.tasks import Example
 from webmend.page import Node, Page
 from webmend.page.elements import names_of
@@ -32,13 +33,23 @@ FADE = 0.85  # the share of a block's relevance that reaches its children
 MATCHES = 8  # nodes for each old selector
 REPEAT = 2  # the score that is lost each time the count of one kind of element doubles
 NOISE = {"style", "svg", "noscript", "iframe", "link", "br", "hr", "canvas", "video"}
-FRAMES = {"page", "recorded", "target", "schema", "old_selectors"}  # the prompt's own tags
+FRAMES = {
+    "page",
+    "recorded",
+    "target",
+    "summary",
+    "schema",
+    "old_selectors",
+}  # the prompt's own tags
 VOID = {"img", "meta", "input"}
 KEPT = re.compile(
     r"id|class|itemprop|itemtype|rel|property|name|content|datetime|href|src|aria-label|hidden"
+    r"|colspan|rowspan"
     r"|data-(?:test\w*|test-id|qa|cy|role|component|field|(?:lazy-)?src|[\w-]*(?:price|sku|stock|amount))"
 )
 TEXT, ATTRIBUTE, CLASSES, ITEMS, JSON_DEPTH = 50, 40, 2, 2, 7
+WHOLE_ROWS, ROW_SIZE = 2, 60  # So many rows of a set are shown with so many elements each.
+SHORT_LIST, SMALL_ITEM = 12, 3  # A list of so few items, each with so few values, is shown whole.
 EMBEDDED = 2400  # characters of one script's JSON
 
 
@@ -47,6 +58,8 @@ class Interest:
     stems: frozenset[str]  # of the words that name the fields
     values: frozenset[str]  # the openings of their recorded values
     selectors: Sequence[Selector]  # What the old selectors find now is always worth showing.
+    rows: Sequence[Selector] = ()  # The first few of these are shown whole.
+    terms: frozenset[str] = frozenset()  # the attributes and classes that selectors test
 
     @classmethod
     def of(cls, current: Extractor, known_good: Sequence[Example]) -> Self:
@@ -61,7 +74,15 @@ class Interest:
             for item in (value if isinstance(value, list) else [value])
         )
         selectors = [s for x in layouts for s in (*x.fields.values(), *x.follow.values())]
-        return cls(stems(" ".join(names)), frozenset(values), selectors)
+        rows = [layout.rows for layout in layouts if layout.rows]
+        interest = cls(stems(" ".join(names)), frozenset(values), selectors)
+        return interest.showing([*selectors, *rows], rows)
+
+    def showing(self, selectors: Iterable[Selector], rows: Sequence[Selector]) -> Self:
+        """Keep the attributes and classes that these selectors test, and show these rows too."""
+        text = " ".join(f"{s.xpath or ''} {s.in_ or ''} {s.css or ''}" for s in selectors)
+        terms = re.findall(r"(?<=[@\[.'\" ])[A-Za-z_][\w-]*", text)
+        return replace(self, rows=[*self.rows, *rows], terms=self.terms.union(terms))
 
     def scores(self, page: Page) -> dict[HtmlElement, float]:
         """Score each element's relevance. Embedded data tells which texts belong to the record."""
@@ -72,7 +93,12 @@ class Interest:
                 for part in islice(node.element.iter(), MATCHES) if node.element in scores else ():
                     if part in scores:
                         scores[part] += 6
-        return dict(_with_repeats_lowered(scores))
+        scores = dict(_with_repeats_lowered(scores))
+        for row in (r for rows in self.rows for r in matches(rows, page)[:WHOLE_ROWS]):
+            if row.element is not None and row.data is None:
+                for part in islice(row.element.iter("*"), ROW_SIZE):
+                    scores[part] = max(scores.get(part, 0), 6)
+        return scores
 
     def _walk(
         self, element: HtmlElement, inherited: float = 0, penalty: float = 0
@@ -135,7 +161,9 @@ def view(page: Page, interest: Interest, limit: int) -> View:
         chain = [e for e in (element, *element.iterancestors()) if e not in pieces]
         if any(e.tag in NOISE for e in chain):
             continue
-        more = {e: _opening(e) for e in chain}
+        # A row keeps all its cells, or the rest would seem to stand in other columns.
+        chain += [cell for e in chain if e.tag == "tr" for cell in e.iterchildren("td", "th")]
+        more = {e: _opening(e, interest.terms) for e in chain}
         cost = sum(len(text) + len(_tag(e)) + 3 + _tails(e) for e, text in more.items())
         if size + cost <= limit:
             pieces |= more
@@ -147,15 +175,28 @@ def abridged(data: Any, depth: int = JSON_DEPTH) -> Any:
     """Shorten JSON to its keys, the first items of its lists and the start of its strings."""
     if isinstance(data, dict | list) and not depth:
         return "…"
+    if isinstance(data, dict) and len(data) > SHORT_LIST and is_keyed(data):
+        first = dict(islice(data.items(), ITEMS))
+        return abridged(first, depth) | {"…": f"{len(data) - ITEMS} more"}
     if isinstance(data, dict):
         return {key: abridged(value, depth - 1) for key, value in data.items()}
     if isinstance(data, list):
         # A list of typed objects, as in JSON-LD, shows one of each type.
         kinds = {str(i.get("@type")): i for i in reversed(data) if isinstance(i, dict)}
         items = [*reversed(kinds.values())] if len(kinds) > 1 else data[:ITEMS]
+        if len(data) <= SHORT_LIST and all(map(_is_small, data)):  # A position or a kind matters.
+            items = data
         rest = [f"… {len(data) - len(items)} more"] if len(data) > len(items) else []
         return [*(abridged(item, depth - 1) for item in items), *rest]
-    return _cut(data, ATTRIBUTE) if isinstance(data, str) else data
+    return cut(data, ATTRIBUTE) if isinstance(data, str) else data
+
+
+def _is_small(item: Any) -> bool:
+    if isinstance(item, dict):
+        return len(item) <= SMALL_ITEM and not any(
+            isinstance(v, dict | list) for v in item.values()
+        )
+    return isinstance(item, int | float)
 
 
 def _json(data: Any, limit: int) -> str:
@@ -176,15 +217,15 @@ def _says_something(element: HtmlElement) -> bool:
     return holds or any(text and not text.isspace() for text in texts)
 
 
-def _opening(element: HtmlElement) -> str:
+def _opening(element: HtmlElement, terms: frozenset[str]) -> str:
     if element.tag == "script":
         name = f' id="{escape(element.get("id", "")):.60}"' if element.get("id") else ""
         data = _json(data_in(Node(element)), EMBEDDED)
         return f'<script type="{escape(element.get("type", "")):.60}"{name}>{data}'
     attributes = "".join(
-        f" {name}={_quoted(_attribute(name, value))}"
+        f" {name}={_quoted(_attribute(name, value, terms))}"
         for name, value in element.items()
-        if KEPT.fullmatch(name) and not value.startswith("data:")
+        if (KEPT.fullmatch(name) or name in terms) and not value.startswith("data:")
     )
     return f"<{_tag(element)}{attributes}>{_text(element.text)}"
 
@@ -194,11 +235,12 @@ def _tag(element: HtmlElement) -> str:
     return f"x-{tag}" if tag in FRAMES else tag
 
 
-def _attribute(name: str, value: str) -> str:
+def _attribute(name: str, value: str, terms: frozenset[str]) -> str:
     if name == "class":
         names = [word for word in value.split() if not re.search(r"[:\[/]", word)]
-        return " ".join(names[:CLASSES])[: ATTRIBUTE * CLASSES]
-    return _cut(re.sub(r"^https?://[^/]+", "…", value), ATTRIBUTE)
+        first = " ".join(names[:CLASSES])[: ATTRIBUTE * CLASSES]
+        return " ".join([first, *(word for word in names[CLASSES:] if word in terms)])
+    return cut(re.sub(r"^https?://[^/]+", "…", value), ATTRIBUTE)
 
 
 def _quoted(value: str) -> str:
@@ -220,9 +262,12 @@ def _tails(element: HtmlElement) -> int:
 
 
 def _text(text: str | None) -> str:
-    return escape(_cut(text, TEXT), quote=False) if text and not text.isspace() else ""
+    return escape(cut(text, TEXT), quote=False) if text and not text.isspace() else ""
 
 
-def _cut(text: str, limit: int) -> str:
+def cut(text: str, limit: int) -> str:
+    """Shorten a text. An address keeps its end, which is what tells it from the others."""
     text = re.sub(r"\s+", " ", text)
+    if len(text) > limit and " " not in text and ("/" in text or text.startswith("?")):
+        return f"{text[: limit // 3]}…{text[limit // 3 - limit :]}"
     return text if len(text) <= limit else f"{text[:limit]}…"
