@@ -213,12 +213,12 @@ def _identities(task: RepairTask) -> list[dict[str, Mapping[str, Any]]]:
     schema = task.current.schema
     known = (record for example in task.known_good for record in example.records)
     records = {str([r.get(name) for name in schema.key or schema.fields]): r for r in known}
-    indexes = []
+    indexes: list[dict[str, Mapping[str, Any]]] = []
     for name in dict.fromkeys([*schema.key, *schema.fields]):
         valued = [(str(r[name]), r) for r in records.values() if r.get(name) is not None]
         counts = Counter(text for text, _ in valued)
         indexes.append({text: record for text, record in valued if counts[text] == 1})
-    return list(indexes)
+    return indexes
 
 
 def _pairings(
