@@ -72,8 +72,14 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     for item in baseline.items if baseline else ():
         if item["state"] == "delivered":
             earlier.setdefault(item["url"], []).append(item["record"])
+    reasons = {
+        target: "; ".join(dict.fromkeys(a.detail for a in case.alarms if a.target == target))
+        for target in case.targets
+    }
     pages = [*failing, *changed]
-    return RepairEvidence(current, case.targets, examples, pages, refusals, broke_at, earlier)
+    return RepairEvidence(
+        current, case.targets, examples, pages, refusals, broke_at, reasons, earlier
+    )
 
 
 def baseline_of(project: Project, case: Case) -> FamilyRunData | None:
