@@ -8,6 +8,7 @@ from typing import Any
 import jmespath
 import regex
 from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions, signature
 from lxml import etree
 from parsel import css2xpath
 
@@ -22,19 +23,28 @@ from webmend.project.selectors import Selector
 TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
 
 
+class _Functions(Functions):
+    """This adds `items` from JMESPath Community, since no standard function keeps a value's key."""
+
+    @signature({"types": ["object"]})
+    def _func_items(self, value: dict[str, Any]) -> list[list[Any]]:
+        return [[key, inner] for key, inner in value.items()]
+
+
+JMESPATH = jmespath.Options(custom_functions=_Functions())
+
+
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
     """Return what a selector matches on a page, or within one of its rows."""
-    if selector.column:
+    if in_cell := selector.column and ".":
         element = None if row is None else row.element
         if element is None or (cell := cell_under(element, selector.column)) is None:
             return []
         row = Node(cell)
     if selector.json_:
         nodes = _json(selector, selector.json_, page, row)
-    elif path := (css2xpath(selector.css) if selector.css else selector.xpath):
+    elif path := (css2xpath(selector.css) if selector.css else selector.xpath or in_cell):
         nodes = _xpath(path, page, row)
-    elif row and not selector.regex:
-        return [row]
     else:
         lines = lines_of(row or Node(page.root))
         return [Node(None, text) for text in _search(selector.regex or "", lines, MAX_MATCHES)]
@@ -84,7 +94,7 @@ def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[N
 
 def json_items(path: str, document: Any) -> list[Any]:
     try:
-        result = None if document is None else jmespath.search(path, document)
+        result = None if document is None else jmespath.search(path, document, JMESPATH)
     except (JMESPathError, TypeError):  # The data has another shape than the path expects.
         return []
     return result if isinstance(result, list) else [result]

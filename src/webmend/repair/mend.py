@@ -14,10 +14,9 @@ from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.layouts import Layouts
 from webmend.repair.proposers.interface import Proposer, UnavailableError
 from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict, is_quoted
-from webmend.repair.session import RepairSession
+from webmend.repair.session import PERSON, RepairSession
 
 HOLD_BACK_FROM = 3
-PERSON = "person"
 
 
 def mend(evidence: RepairEvidence, proposers: Sequence[Proposer]) -> RepairResult:
@@ -89,6 +88,8 @@ def _consult(
     ]:
         task = replace(_task(session, targets, hidden), malformed=proposal.malformed)
         proposal = proposer.propose(task)
+        if ROWS in proposal.selectors.keys() - {*targets, *reserved, *asked, *session.disputed}:
+            targets = [*targets, ROWS]  # Rows that still match may be why their fields broke.
         again = session.offer(proposal, proposer.name, targets)
         if ROWS in targets and ROWS in session.fixes:
             again.update(targets)  # Fields could not be found while their rows were lost.
@@ -106,8 +107,9 @@ def _askable(session: RepairSession, extra: Collection[str] = ()) -> list[str]:
 def _task(session: RepairSession, targets: list[str], hidden: list[Page]) -> RepairTask:
     pages = [page for page in session.layouts.pages if page not in hidden]
     refusals = [*session.evidence.refusals, *session.refusals]
-    known_good = session.evidence.known_good
-    return RepairTask(session.placement.extractor, targets, known_good, pages, refusals)
+    current, facts = session.placement.extractor, session.evidence
+    task = RepairTask(current, targets, facts.known_good, pages, refusals)
+    return replace(task, reasons=facts.reasons, earlier=facts.earlier)
 
 
 def _hold_back(readings: list[Reading]) -> list[Page]:

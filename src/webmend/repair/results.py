@@ -8,7 +8,7 @@ from typing import Any
 
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
-from webmend.learn.tasks import Example, RefusedSelector
+from webmend.learn.tasks import Example, Records, RefusedSelector
 from webmend.page import Page
 from webmend.project.selectors import WAIVABLE, Selector, Selectors
 
@@ -21,6 +21,8 @@ class RepairEvidence:
     changed: list[Page]
     refusals: list[RefusedSelector] = field(default_factory=list)  # by reviewers
     broke_at: datetime | None = None  # A `since` guard reaches back to here, for the backfill.
+    reasons: dict[str, str] = field(default_factory=dict)  # the alarms' words, by target
+    earlier: Records = field(default_factory=dict)  # all that the baseline read
 
     @property
     def all_pages(self) -> list[Page]:
