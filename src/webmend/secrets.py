@@ -8,15 +8,13 @@ _NAME = (
     r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|signature|session[_-]?id"
     r"|sessid|csrf|xsrf|nonce|authorization|credential)"
 )
-# Checking the first letter spares most places in a page the whole list of names.
-_INITIAL = f"(?=[{''.join(sorted({name[0] for name in _NAME[3:-1].split('|')}))}])"
 _USERINFO = re.compile(r"://[^/\s@\"'<>]+@")
 _PARAMETER = re.compile(
     rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|sid|auth|pass|pwd|session)=)[^&#\s\"'<>]+", re.I
 )
 _SECRET_HEADER = re.compile(rf"cookie|auth|key|session|{_NAME}", re.I)
 _ASSIGNMENT = re.compile(
-    rf"{_INITIAL}({_NAME}[\w-]{{0,20}}\\?[\"']?\s*[:=]\s*\\?[\"'])[^\"'\\\s]{{6,}}", re.I | re.A
+    rf"{_NAME}[\w-]{{0,20}}\\?[\"']?\s*[:=]\s*\\?[\"']([^\"'\\\s]{{6,}})".encode()
 )
 _SECRET_TAG = re.compile(rf"<(?:input|meta)\b[^<>]*{_NAME}[^<>]*>", re.I)
 _TAG_NAME = re.compile(rf"\b(?:name|id|type)=[\"']?[\w.-]*{_NAME}", re.I)
@@ -59,7 +57,14 @@ def scrub_headers(headers: Mapping[str, str]) -> dict[str, str]:
 def scrub_text(text: str) -> str:
     """Mask the tokens in a page or a message, without adding or removing any element."""
     text = _SECRET_TAG.sub(_mask_tag, scrub_url(text))
-    return _KNOWN_SHAPE.sub(MASK, _ASSIGNMENT.sub(rf"\1{MASK}", text))
+    return _KNOWN_SHAPE.sub(MASK, _mask_assignments(text))
+
+
+def _mask_assignments(text: str) -> str:
+    """Search a lower-case copy with the same offsets, which is far quicker than ignoring case."""
+    found = _ASSIGNMENT.finditer(text.encode("ascii", "replace").lower())
+    edges = [0, *(edge for match in found for edge in match.span(1)), len(text)]
+    return MASK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _mask_tag(tag: re.Match[str]) -> str:

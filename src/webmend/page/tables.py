@@ -20,7 +20,7 @@ def column_head(cell: HtmlElement) -> HtmlElement | None:
     return heads[cells.index(cell)] if len(cells) == len(heads) else None
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)  # An entry keeps its whole page alive.
 def _heads(table: HtmlElement) -> tuple[HtmlElement, ...]:
     """Return the last row of heads at the top. Those before it are titles, or heads of groups."""
     top = [row for row in islice(table.iter("tr"), 3) if _is_of_heads(row)]
@@ -41,11 +41,10 @@ def grid_head(cell: HtmlElement) -> HtmlElement | None:
     return None
 
 
-@lru_cache(maxsize=8)
 def _is_a_grid_head(head: HtmlElement, row_class: str) -> bool:
     if head.get("class", "") == row_class or not all(isinstance(c.tag, str) for c in head):
         return False
-    texts = [cell.text_content().strip() for cell in head]
+    texts = (cell.text_content().strip() for cell in head)
     return all(len(text) <= LABEL_LENGTH and not any(map(str.isdigit, text)) for text in texts)
 
 

@@ -219,6 +219,7 @@ def default_engines() -> dict[str, Engine]:
     return {"http": Engine(), "browser": Engine(kind="browser")}
 
 
+@lru_cache(maxsize=4096)  # A crawl asks about each URL several times.
 def _found(pattern: regex.Pattern[str], target: str) -> bool:
     try:
         return bool(pattern.search(target, timeout=1, concurrent=False))

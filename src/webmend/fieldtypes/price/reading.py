@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice, takewhile
 
 from lxml.html import HtmlElement
@@ -68,6 +69,7 @@ def _is_foreign(amount: Amount, context: Context) -> bool:
     return bool(codes) and not is_plain and codes.isdisjoint(local_currencies(context))
 
 
+@lru_cache(maxsize=1)  # A price is checked right after it is read.
 def _amounts(
     element: HtmlElement, skip: Callable[[HtmlElement], bool], context: Context
 ) -> list[Amount]:

@@ -67,9 +67,10 @@ def doubted_values(comparison: Comparison) -> Iterator[Alarm]:
             is_changed = name in comparison.changed_fields(item)
             urls[item["url"]] |= 2 * bool(comparison.novelties(item, name)) + is_changed
         visits = (now.visits[url] for url, rank in urls.most_common() if rank and url in now.visits)
-        pages = comparison.read(v for v in visits if v.version == now.version and not v.problems)
-        if not (pages and (examples := comparison.examples)):
+        passing = [v for v in visits if v.version == now.version and not v.problems]
+        if not (passing and (examples := comparison.examples)):
             continue
+        pages = comparison.read(passing)
         checker = StrictChecker([Reading(comparison.extractor, e.page, e) for e in examples])
         readings = read_changed(comparison.extractor, [page for page, _ in pages], examples)
         doubts = {r.page.url: doubt for r in readings if (doubt := next(checker(r, [name]), None))}
