@@ -27,7 +27,7 @@ def cell_under(row: HtmlElement, head: str) -> HtmlElement | None:
     return cells[heads.index(wanted[0])] if len(wanted) == 1 and cells != heads else None
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def head_text(head: HtmlElement | None) -> str:
     return "" if head is None else tidy(" ".join(head.itertext()))
 
@@ -39,7 +39,7 @@ def _beside_heads(row: HtmlElement | None) -> tuple[Row, Row]:
     return (heads, cells) if len(cells) == len(heads) > 1 else ((), ())
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)  # An entry keeps its whole page alive.
 def _laid_out(table: HtmlElement) -> tuple[Row, dict[HtmlElement, Row]]:
     """Return the last row of heads, and each row's cells, with one entry for each column."""
     grid: dict[HtmlElement, Row] = {}
@@ -72,11 +72,10 @@ def grid_head(cell: HtmlElement) -> HtmlElement | None:
     return None
 
 
-@lru_cache(maxsize=8)
 def _is_a_grid_head(head: HtmlElement, row_class: str) -> bool:
     if head.get("class", "") == row_class or not all(isinstance(c.tag, str) for c in head):
         return False
-    texts = [cell.text_content().strip() for cell in head]
+    texts = (cell.text_content().strip() for cell in head)
     return all(len(text) <= LABEL_LENGTH and not any(map(str.isdigit, text)) for text in texts)
 
 
