@@ -29,7 +29,7 @@ def test_the_model_is_told_why_and_may_agree_by_naming_a_column(serve, serve_mod
     assert "in_review" in webmend(project, "repair", "--json").stdout
     [prompt] = model.prompts
     assert "It broke: fails on" in prompt
-    assert 'column "ref": ["PX-720", "PX-721", "PX-722"]' in prompt
+    assert 'column "Ref": ["PX-720", "PX-721", "PX-722"]' in prompt
 
 
 def test_a_disagreement_shows_a_person_both_selectors_and_values(serve, serve_model, tmp_path):

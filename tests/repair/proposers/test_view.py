@@ -60,7 +60,7 @@ def test_a_row_keeps_its_empty_cells_and_the_summary_names_the_columns():
     rows = "".join(f"<tr><td></td><td>A-{n}</td></tr>" for n in range(40))
     [page] = redesigned([0], after=f"<table><tr><th>Note</th><th>Docket</th></tr>{rows}</table>")
     assert "<tr><td></td><td>A-0</td></tr>" in compact(page)
-    assert '   column "docket": ["A-0", "A-1", "A-2"]' in summary(page, ())
+    assert '   column "Docket": ["A-0", "A-1", "A-2"]' in summary(page, ())
 
 
 def test_the_summary_tells_what_is_gone_from_what_is_left_out():
