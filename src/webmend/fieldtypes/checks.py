@@ -13,7 +13,7 @@ from typing import Literal, Protocol
 from webmend.fieldtypes.base import FieldType
 from webmend.fieldtypes.values import Context, Typed, Value
 from webmend.page import Node, Page
-from webmend.page.cards import OTHERS_NAMED, Place
+from webmend.page.cards import NOT_A_PAGE, OTHERS_NAMED, Place
 from webmend.page.elements import lineage
 from webmend.page.visibility import is_hidden
 
@@ -22,6 +22,7 @@ Reason = tuple[CheckName, str]
 
 NODES_CHECKED = 30  # No more of a list's nodes are checked for doubts.
 HIDDEN = "is in a hidden element"
+LINKED_TITLE = ".//*[self::h2 or self::h3 or self::h4][.//a or ancestor::a]"
 CARD = "is in another product's card"
 
 
@@ -123,8 +124,18 @@ def _provenance_doubts(subject: Subject) -> Iterator[str]:
     if (place.is_named_as_others() or place.is_headed_as_others()) and not _means_others(subject):
         yield "is in a block of other items"
     kind = subject.field.kind
-    if kind.is_on_cards and not (subject.row or kind.is_stated(subject)) and place.card is not None:
+    if kind.is_on_cards and not (subject.row or kind.is_stated(subject)) and _has_card(place):
         yield CARD
+
+
+def _has_card(place: Place) -> bool:
+    """Tell whether the node is in a card, and not just between a gallery and a brand's logo."""
+    card = place.card
+    if card is None or card is not place.blocks[-1] or card.xpath(LINKED_TITLE):
+        return card is not None
+    links = (picture.xpath("string(ancestor::a/@href)") for picture in card.iter("img"))
+    is_own = [bool(NOT_A_PAGE.search(link.strip())) for link in links]
+    return all(is_own) or not is_own[0]
 
 
 def _provenance_faults(subject: Subject, place: Place) -> Iterator[str]:

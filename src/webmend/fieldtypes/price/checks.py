@@ -119,7 +119,9 @@ def _named_blocks(element: HtmlElement) -> Iterator[HtmlElement]:
     spare = NAMED_LEVELS
     for block in takewhile(lambda block: has_at_most(block, NAMED_SIZE), lineage(element)):
         yield block
-        spare = min(spare, 3) - 1 if is_named_price(block) else spare - 1
+        # A "cost" is as often a fee, which only a block further out may say.
+        is_a_price = is_named_price(block) and "cost" not in names_of(block)
+        spare = min(spare, 3) - 1 if is_a_price else spare - 1
         if not spare:
             return
 

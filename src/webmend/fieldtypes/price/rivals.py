@@ -13,8 +13,9 @@ from weakref import WeakKeyDictionary
 from lxml.html import HtmlElement
 
 from webmend.fieldtypes.decimal import machine_number
-from webmend.fieldtypes.price.checks import DEEPEST_CUT, Neighbours, PriceNode, is_plain
+from webmend.fieldtypes.price.checks import DEEPEST_CUT, SIZE, Neighbours, PriceNode, is_plain
 from webmend.fieldtypes.price.reading import value_of
+from webmend.fieldtypes.price.roles import tax_basis
 from webmend.fieldtypes.values import NoValue
 from webmend.page import Node, Page
 from webmend.page.cards import Place
@@ -64,6 +65,29 @@ def rival_doubts(subject: PriceNode) -> Iterator[str]:
         if reason := _better_claim(rival, copies, subject, is_beside=rival.element in beside):
             yield reason
             return
+    if _comes_later(subject, copies, [one for one in shown if one.nearness >= nearest]):
+        yield "comes after another price"
+
+
+def _comes_later(subject: PriceNode, copies: list[Shown], near: list[Shown]) -> bool:
+    """A page gives its price first, after a former price at most. Conversions and fees follow."""
+    own, values = copies[0], [one.value for one in near]
+    if own.value not in values or any(copy.is_marked for copy in copies):
+        return False
+    if tax_basis(subject.field.meaning):  # The price on the other basis may well come first.
+        return False
+    is_named = any(_is_named_price(copy.element) for copy in copies)
+
+    def looks_like_a_price(element: HtmlElement) -> bool:
+        return _is_named_price(element) or (not is_named and _stands_alone(element))
+
+    earlier = near[: values.index(own.value)]
+    first = next((one for one in earlier if one.value and looks_like_a_price(one.element)), None)
+    if first is None:
+        return False
+    next_to_it = first.element.xpath(f". | .. | .//* | following::*[position() <= {SIZE}]")
+    is_close = any(copy.element in next_to_it for copy in copies)
+    return not (is_close and _may_be_reduced(own, first))
 
 
 def _may_be_reduced(own: Shown, rival: Shown) -> bool:
@@ -96,7 +120,10 @@ def _better_claim(rival: Shown, copies: list[Shown], subject: PriceNode, *, is_b
 
 def _shown_prices(subject: PriceNode) -> Iterator[Shown]:
     page = subject.page
-    amounts = (a for a in amounts_in(runs_of(page.root, is_hidden)) if a.sign)
+    # A figure without a currency is a price too, if the page states that very price.
+    stated = {f"{price:.2f}" for price in subject.stated}
+    figures = amounts_in(runs_of(page.root, is_hidden))
+    amounts = (a for a in figures if a.sign or a.digits.replace(",", ".") in stated)
     for amount in islice(amounts, MAX_AMOUNTS):
         if (element := amount.element) is not None and is_plain(amount):
             place = Place(element, page, None)
