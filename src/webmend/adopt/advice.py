@@ -45,7 +45,8 @@ def advise(project: Project, case: Case, candidate: Path | None = None) -> NoCha
     if candidate:
         result = judge_file(evidence, project.policy(), candidate)
     else:
-        result = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
+        proposers = build_proposers(project.policy().proposers, project, case.id)
+        result = mend(evidence, proposers, one_layout=True)  # A callback has no guards.
     return _advice(case, evidence, result)
 
 

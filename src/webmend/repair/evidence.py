@@ -1,6 +1,7 @@
 """This module gathers the pages on which a selector case is decided."""
 
 from datetime import datetime
+from itertools import chain
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.extract import Extractor
@@ -12,6 +13,7 @@ from webmend.learn.marks import Mark, marks
 from webmend.learn.tasks import Example, Records, RefusedSelector
 from webmend.page import Page
 from webmend.project import Family, Project
+from webmend.repair.designs import groupings
 from webmend.repair.gate.reading import Reading
 from webmend.repair.guards import marks_only_on
 from webmend.repair.health.failures import FAILED_CHECKS
@@ -21,6 +23,7 @@ from webmend.repair.run_data import FamilyRunData
 from webmend.repair.watched.inferred import gather_watched
 
 FAILING_PAGES = 10
+SURVEYED_PAGES, DESIGN_PAGES = 30, 4  # further failing pages to look at, and to keep for a design
 OTHER_PAGES = 16
 REFETCHED_PAGES = 3
 FIRST_FAILURE = """
@@ -49,7 +52,7 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     visits = sorted(stored, key=lambda visit: visit.url not in known_urls)
     flagged |= {v.url for v in visits if v.stable_passed is False or v.canary_passed is False}
     broken = [visit for visit in visits if visit.url in flagged or visit.problems]
-    failing = run_data.pages(_varied(broken)[:FAILING_PAGES])
+    failing = _failing_pages(run_data, _varied(broken), examples)
     passing = [visit for visit in visits if visit not in broken and visit.canary is None]
     others = run_data.pages(passing[:OTHER_PAGES])
     if online:
@@ -89,6 +92,17 @@ def baseline_of(project: Project, case: Case) -> FamilyRunData | None:
     return FamilyRunData(family, baseline.run) if baseline else None
 
 
+def _failing_pages(
+    run_data: FamilyRunData, visits: list[Visit], examples: list[Example]
+) -> list[Page]:
+    """Take the first failing pages, and more if a later part of the crawl has another design."""
+    pages, rest = run_data.pages(visits[:FAILING_PAGES]), visits[FAILING_PAGES:]
+    surveyed = [*pages, *run_data.pages(rest[:: 1 + len(rest) // SURVEYED_PAGES])]
+    for grouping in groupings(surveyed, surveyed, [example.page for example in examples]):
+        pages += [page for design in grouping for page in design[:DESIGN_PAGES]]
+    return list(dict.fromkeys(pages))
+
+
 def _varied(visits: list[Visit]) -> list[Visit]:
     """Reorder the visits so that the first of each kind of failure comes in front."""
     first: dict[object, Visit] = {}
@@ -124,10 +138,14 @@ def _split_by_design(
     if not failing or not examples:
         return pages, []
     old = [example.page for example in examples]
-    only_new, only_old = marks_only_on(failing, old), marks_only_on(old, failing)
+    designs = [failing, *chain.from_iterable(groupings(failing, failing, old))]
+    sides = [(marks_only_on(design, old), marks_only_on(old, design)) for design in designs]
 
     def is_changed(page: Page) -> bool:
-        return bool(current(page).problems) or _share(only_new, page) > _share(only_old, page)
+        is_new = any(
+            _share(only_new, page) > _share(only_old, page) for only_new, only_old in sides
+        )
+        return is_new or bool(current(page).problems)
 
     changed = list(filter(is_changed, pages))
     return changed, [page for page in pages if page not in changed]

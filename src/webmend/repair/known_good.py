@@ -38,15 +38,19 @@ def observed(run_data: FamilyRunData, limit: int = SAMPLE) -> list[Fixture]:
 def record_fixtures(
     pages: Iterable[Page], extractor: Extractor, origin: Origin, version: int, limit: int = SAMPLE
 ) -> list[Fixture]:
-    """Make fixtures of the pages that pass every check, taking each variety of page in turn."""
-    varieties: dict[object, list[Fixture]] = defaultdict(list)
+    """Make fixtures of the pages that pass every check, taking each layout and variety in turn."""
+    layouts: dict[int | None, dict[object, list[Fixture]]] = defaultdict(lambda: defaultdict(list))
     for page in sorted((page.scrubbed() for page in pages), key=lambda page: page.url):
         extraction = extractor(page)
         if not extraction.problems:
             example = Example(page, _selected_values(extraction, extractor), extraction.links)
-            varieties[_variety(extraction, extractor)].append(fixture_of(example, origin, version))
-    in_turn = chain.from_iterable(zip_longest(*varieties.values()))
-    return [fixture for fixture in in_turn if fixture][:limit]
+            variety = layouts[extraction.layout][_variety(extraction, extractor)]
+            variety.append(fixture_of(example, origin, version))
+    return _in_turn(_in_turn(varieties.values()) for varieties in layouts.values())[:limit]
+
+
+def _in_turn(kinds: Iterable[list[Fixture]]) -> list[Fixture]:
+    return [fixture for fixture in chain.from_iterable(zip_longest(*kinds)) if fixture]
 
 
 def fixture_of(example: Example, origin: Origin, version: int = 0) -> Fixture:
@@ -74,4 +78,4 @@ def _selected_values(extraction: Extraction, extractor: Extractor) -> list[dict[
 def _variety(extraction: Extraction, extractor: Extractor) -> object:
     values = tuple(extractor.schema.variety(record.plain()) for record in extraction.records[:1])
     links = frozenset(name for name, found in extraction.links.items() if found)
-    return extraction.layout, values, links
+    return values, links

@@ -75,7 +75,8 @@ class Layouts:
         if not (selectors or stale or unfit):
             return Placement(current)
         repaired = self._in_place(selectors, stale)
-        if not (stale or unfit) and self._keeps_old_pages(repaired, selectors):
+        is_shared = bool(self.evidence.other_designs)  # A change in place would reach them too.
+        if not (stale or unfit or is_shared) and self._keeps_old_pages(repaired, selectors):
             return Placement(repaired, "mended in place: the selectors fit old and new pages")
         if not (guard := self._guard(layout)):
             return Placement(repaired, "mended in place: nothing tells new pages from old ones")
@@ -118,10 +119,10 @@ class Layouts:
     def _guard(self, layout: Layout) -> dict[str, object] | None:
         old = [example.page for example in self.evidence.known_good]
         old += [reading.page for reading in self.before if reading not in self.affected]
-        if when := find_guard(self._read(layout), old):
+        if when := find_guard(self._read(layout), [*old, *self.evidence.other_designs]):
             return {"when": when, "since": None}
         times = [page.fetched_at for page in self.pages if page.fetched_at]
-        if len(times) < len(self.pages):
+        if len(times) < len(self.pages) or self.evidence.other_designs:
             return None
         since = min(filter(None, [*times, self.evidence.broke_at]))
         if any(page.fetched_at and page.fetched_at >= since for page in old):

@@ -1,28 +1,79 @@
 """This module runs a selector repair: each proposer gets one revision, and the gate decides."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from webmend.extract import Extractor
 from webmend.extract.results import LAYOUT, ROWS
 from webmend.learn.marks import marks
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.page import Page
-from webmend.project.selectors import Selectors
+from webmend.project.selectors import Layout, Selectors
+from webmend.repair.designs import designs_of, joined, loses_a_field
 from webmend.repair.gate import examine, overrun
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.layouts import Layouts
 from webmend.repair.proposers.interface import Proposer, UnavailableError
-from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict, is_quoted
+from webmend.repair.results import (
+    DesignRepair,
+    Fix,
+    RepairEvidence,
+    RepairResult,
+    Verdict,
+    is_quoted,
+)
 from webmend.repair.session import PERSON, RepairSession
 
 HOLD_BACK_FROM = 3
 
 
-def mend(evidence: RepairEvidence, proposers: Sequence[Proposer]) -> RepairResult:
+def mend(
+    evidence: RepairEvidence, proposers: Sequence[Proposer], *, one_layout: bool = False
+) -> RepairResult:
+    """Repair all the changed pages with one layout or, failing that, each design with its own."""
     if not evidence.changed:
         return _without_pages(evidence)
     session = RepairSession(evidence)
+    whole = _run(session, proposers)
+    # A disagreement between proposers is for a person, and no reason to ask again.
+    if one_layout or session.disputed:
+        return whole
+    first_failure = None
+    for parts in designs_of(evidence):
+        if whole.complete and not loses_a_field(parts, whole):
+            break
+        result = _by_design(evidence, parts, proposers)
+        if result.complete:
+            return result
+        first_failure = first_failure or result
+    return _with_reasons(whole, first_failure) if first_failure and whole.unrepaired else whole
+
+
+def _by_design(
+    evidence: RepairEvidence, parts: Sequence[RepairEvidence], proposers: Sequence[Proposer]
+) -> RepairResult:
+    """Return the version with a layout for each design, or why one design got none."""
+    repairs = []
+    for part in parts:
+        result = _run(RepairSession(part), proposers)
+        layouts = result.candidate.layouts if result.candidate else []
+        if not (result.complete and layouts[1:] == evidence.current.selectors.layouts):
+            where = f"on the {len(part.changed)} pages built like {part.changed[0].url}"
+            reasons = {target: f"{where}: {why}" for target, why in result.unrepaired.items()}
+            return replace(result, candidate=None, unrepaired=reasons)
+        repairs.append((part, result))
+    return joined(evidence, repairs)
+
+
+def _with_reasons(whole: RepairResult, by_design: RepairResult) -> RepairResult:
+    reasons = dict(whole.unrepaired)
+    for target in reasons.keys() & by_design.unrepaired.keys():
+        reasons[target] += f"; with a layout for each design, {by_design.unrepaired[target]}"
+    return replace(whole, unrepaired=reasons, postponed=whole.postponed or by_design.postponed)
+
+
+def _run(session: RepairSession, proposers: Sequence[Proposer]) -> RepairResult:
     hidden = _hold_back(session.layouts.affected)
     outages = []
     for proposer in proposers:
@@ -139,18 +190,23 @@ def _judge_version(evidence: RepairEvidence, version: Selectors) -> RepairResult
     if verdict := overrun(candidate, evidence.all_pages, current):
         return RepairResult(None, {}, verdict.faults, verdict, [])
     verdict = examine(candidate, evidence.known_good, evidence.changed, current, evidence.targets)
-    layouts = Layouts(evidence)
     after = {page.url: Reading(candidate, page) for page in evidence.changed}
-    layout = after[layouts.pages[0].url].layout
-    old, new = selectors_of(layouts.base), selectors_of(layout)
-    unrepaired = verdict.faults | evidence.turned_down(new)
+    used = _layouts_used(evidence, candidate)
+    unrepaired = verdict.faults
+    for layout, _ in used:
+        unrepaired |= evidence.turned_down(selectors_of(layout))
     if version == current.selectors:
         unrepaired = dict.fromkeys(evidence.targets, "this is the version that broke") | unrepaired
-    fixes = {
-        target: Fix(PERSON, old.get(target), selector, "written by hand")
-        for target, selector in new.items()
-        if selector != old.get(target) and target not in unrepaired
-    }
+    designs = []
+    for layout, pages in used:
+        old = selectors_of(Layouts(replace(evidence, changed=pages)).base)
+        edits = {
+            target: Fix(PERSON, old.get(target), selector, "written by hand")
+            for target, selector in selectors_of(layout).items()
+            if selector != old.get(target) and target not in unrepaired
+        }
+        designs.append(DesignRepair(pages, edits))
+    fixes = {target: fix for design in designs for target, fix in design.fixes.items()}
     return RepairResult(
         version if fixes or not unrepaired else None,
         fixes,
@@ -160,7 +216,20 @@ def _judge_version(evidence: RepairEvidence, version: Selectors) -> RepairResult
         values={url: reading.records for url, reading in after.items()},
         confirmed=[t for t in evidence.targets if t not in {*fixes, *unrepaired, LAYOUT}],
         placement="a whole version, written by hand",
+        designs=designs if len(designs) > 1 else [],
     )
+
+
+def _layouts_used(
+    evidence: RepairEvidence, candidate: Extractor
+) -> list[tuple[Layout, list[Page]]]:
+    """Return each new or edited layout that reads changed pages, with those pages."""
+    pages: dict[int | None, list[Page]] = defaultdict(list)
+    for page in evidence.changed:
+        pages[candidate(page).layout].append(page)
+    used = [(Reading(candidate, group[0]).layout, group) for group in pages.values()]
+    known = [Layout(), *evidence.current.selectors.layouts]
+    return [(layout, group) for layout, group in used if layout not in known] or used[:1]
 
 
 def _without_pages(evidence: RepairEvidence) -> RepairResult:

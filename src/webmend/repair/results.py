@@ -23,6 +23,7 @@ class RepairEvidence:
     broke_at: datetime | None = None  # A `since` guard reaches back to here, for the backfill.
     reasons: dict[str, str] = field(default_factory=dict)  # the alarms' words, by target
     earlier: Records = field(default_factory=dict)  # all that the baseline read
+    other_designs: list[Page] = field(default_factory=list)  # Its layout must not read these.
 
     @property
     def all_pages(self) -> list[Page]:
@@ -89,6 +90,14 @@ class Fix:
 
 
 @dataclass(frozen=True)
+class DesignRepair:
+    """These are the changed pages that one of several layouts reads, and that layout's fixes."""
+
+    pages: list[Page]
+    fixes: dict[str, Fix]
+
+
+@dataclass(frozen=True)
 class RepairResult:
     candidate: Selectors | None  # the version with every fix; None if there is no fix
     fixes: dict[str, Fix]
@@ -100,6 +109,7 @@ class RepairResult:
     values: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # new records, by URL
     confirmed: list[str] = field(default_factory=list)  # targets whose selector holds after all
     placement: str = ""  # whether a layout was mended or added, and its guard
+    designs: list[DesignRepair] = field(default_factory=list)  # only if there are several
 
     @property
     def waiver(self) -> str:

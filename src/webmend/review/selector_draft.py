@@ -54,7 +54,7 @@ def draft_selectors(
         report=report,
         files=selector_files(family, case, evidence, extractor),
         versions={"selectors": next_version(family, "selectors")},
-        selectors={target: fix.new for target, fix in result.fixes.items()},
+        selectors={target: fix.new for target, fix in result.fixes.items() if not result.designs},
     )
 
 

@@ -12,8 +12,8 @@ from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.fieldtypes.values import plain
 from webmend.history.cases import Case
 from webmend.page import Node
-from webmend.project.selectors import MAX_LENGTH
-from webmend.repair.results import Check, Fix, RepairEvidence, RepairResult
+from webmend.project.selectors import MAX_LENGTH, Layout
+from webmend.repair.results import Check, DesignRepair, Fix, RepairEvidence, RepairResult
 from webmend.review.markdown import block, code, document, prose, table
 
 SHOWN_PAGES = 4
@@ -66,11 +66,23 @@ def _fixes(evidence: RepairEvidence, result: RepairResult) -> Iterator[str]:
     if not result.candidate:
         return
     old, new = evidence.current, replace(evidence.current, selectors=result.candidate)
+    if not result.designs:
+        yield "## What moved"
+        yield _layout_note(old, new)
+        yield from _moved(evidence, new, DesignRepair(evidence.changed, result.fixes))
+    for number, design in enumerate(result.designs, 1):
+        layout = result.candidate.layouts[new.layout_index(design.pages[0]) or 0]
+        yield f"## What moved in design {number} of {len(result.designs)}"
+        guards = _guards(layout) or "that fit no other"
+        yield f"Its layout reads the pages {guards}: {len(design.pages)} of the changed ones."
+        yield from _moved(evidence, new, design)
+
+
+def _moved(evidence: RepairEvidence, new: Extractor, design: DesignRepair) -> Iterator[str]:
+    old = evidence.current
     known = [(e.page.url, old(e.page)) for e in evidence.known_good[:SHOWN_PAGES]]
-    changed = [(page.url, old(page), new(page)) for page in evidence.changed]
-    yield "## What moved"
-    yield _layout_note(old, new)
-    for target, fix in result.fixes.items():
+    changed = [(page.url, old(page), new(page)) for page in design.pages]
+    for target, fix in design.fixes.items():
         yield f"### {_name(target)}"
         yield f"{prose(fix.note)} (proposer: {fix.proposer})".lstrip()
         yield block(_diff(fix), "diff")
@@ -131,12 +143,16 @@ def _how_to_waive(result: RepairResult) -> str:
 def _layout_note(old: Extractor, new: Extractor) -> str:
     if len(new.selectors.layouts) <= len(old.selectors.layouts):
         return "The layout is repaired in place: its selectors fit the old pages and the new."
-    first = new.selectors.layouts[0]
+    guards = _guards(new.selectors.layouts[0])
+    return f"A new layout reads the pages {guards}. The old one stays for the others."
+
+
+def _guards(layout: Layout) -> str:
     guards = [
-        *([f"that match {code(first.when)}"] if first.when else []),
-        *([f"fetched since {first.since:%Y-%m-%d %H:%M:%S %Z}"] if first.since else []),
+        *([f"that match {code(layout.when)}"] if layout.when else []),
+        *([f"fetched since {layout.since:%Y-%m-%d %H:%M:%S %Z}"] if layout.since else []),
     ]
-    return f"A new layout reads the pages {' and '.join(guards)}. The old one stays for the others."
+    return " and ".join(guards)
 
 
 def _diff(fix: Fix) -> str:

@@ -78,7 +78,7 @@ def _has_changed(changes: Changes, example: Example, name: str) -> bool:
 
 def _objection(before: InferredSelectors, name: str, odd: list[Example]) -> str | None:
     evidence = RepairEvidence(before.extractor, [name], before.examples, [e.page for e in odd])
-    candidate = mend(evidence, [BuiltinProposer()]).candidate
+    candidate = mend(evidence, [BuiltinProposer()], one_layout=True).candidate
     extractor = replace(before.extractor, selectors=candidate or before.extractor.selectors)
     disputes = [
         f"gives {example.records[0][name]!s:.60} where the page shows {shown!s:.60}"
