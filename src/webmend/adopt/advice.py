@@ -126,7 +126,8 @@ def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
         xpath = css2xpath(selector.css) if selector.css else selector.xpath or "."
         if selector.column:
             head = f"(ancestor::table[1]//tr/*[normalize-space()={literal(selector.column)}])[1]"
-            start += f".xpath({_quoted(f'*[{head} and position()=count({head}/preceding-sibling::*)+1]')})"
+            cell = f"*[{head} and position()=count({head}/preceding-sibling::*)+1]"
+            start += f".xpath({_quoted(cell)})"
         found = f"{start}.xpath({_quoted(xpath)})"
         found += "" if IS_TEXT.search(xpath) else '.xpath("normalize-space()")'
     if selector.regex:

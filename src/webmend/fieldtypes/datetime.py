@@ -33,7 +33,8 @@ PROBES = (datetime(2001, 3, 14, 1, 2), datetime(2012, 8, 27, 13, 44))
 class DatetimeType(FieldType):
     pattern = r"\d{4}-\d\d-\d\d(T.+)?"
     hint = re.compile(
-        r"(?<!\d)(?:19|20)\d\d[-/.年]|[-/., ](?:19|20)\d\d(?![\d/-])|^1\d{9}$|(?<![\d/])\d\d?/\d\d?/\d\d(?![\d/])"
+        r"(?<!\d)(?:19|20)\d\d[-/.年]|[-/., ](?:19|20)\d\d(?![\d/-])|^1\d{9}$"
+        r"|(?<![\d/])\d\d?/\d\d?/\d\d(?![\d/])"
     )
     needs_country = True
     json_schema = ("date", "date-time")

@@ -167,7 +167,7 @@ def _is_shared(a: Fit, b: Fit) -> bool:
 def _holds(outer: Node, inner: Node) -> bool:
     if outer.text is not None or inner.attribute or inner.element is None:
         return outer == inner
-    return outer.element is inner.element or outer.element in inner.element.iterancestors()
+    return outer.element in (inner.element, *inner.element.iterancestors())
 
 
 def _overlap(a: Fit, b: Fit) -> bool:
@@ -177,9 +177,9 @@ def _overlap(a: Fit, b: Fit) -> bool:
 
 
 def _selector(alignment: Alignment, name: str, old: Layout) -> Selector:
-    """Keep the old selector if it gives just this column."""
+    """Keep the old selector if it gives just this column, unless it counts where a head is."""
     column, former = alignment.assigned[name].column, old.fields.get(name)
-    if former and not former.json_:
+    if former and not former.json_ and not (counts(former) and column.selector.column):
         cells = [select(former, alignment.page, row) for row in alignment.sample]
         ours, theirs = ([list(map(text_of, cell)) for cell in one] for one in (cells, column.cells))
         if ours == theirs:
@@ -207,9 +207,9 @@ def _rows_selector(
     written = (Selector(xpath=xpath) for xpath in row_xpaths(page, alignment.rows, good))
     for rows in filter(None, islice(chain([old.rows], written), SELECTORS)):
         found = {node.element for node in select(rows, page)}
-        if wanted <= found <= allowed and rows not in task.refused(ROWS):
-            if _fits_other_pages(task, page, Layout(rows=rows, fields=fields)):
-                return rows
+        is_right = wanted <= found <= allowed and rows not in task.refused(ROWS)
+        if is_right and _fits_other_pages(task, page, Layout(rows=rows, fields=fields)):
+            return rows
     return None
 
 

@@ -134,9 +134,7 @@ def _paths(
 ) -> Iterator[tuple[float, str | None, str]]:
     """Yield the ways to an element: each with its cost, its column's head if any, and an XPath."""
     chain = [*reversed([*_below(element, block)])]
-    steps = [
-        f"/{tag_of(one)}[{1 + len([*one.itersiblings(one.tag, preceding=True)])}]" for one in chain
-    ]
+    steps = list(map(_step, chain))
     tag = tag_of(element)
     yield BY_POSITION + 0.1 * len(steps) if steps else 0, None, start + "".join(steps)
     if not chain:
@@ -153,14 +151,18 @@ def _paths(
     if block.tag == "tr" and 0 < len(head := head_text(column_head(chain[0]))) <= LABEL_LENGTH:
         yield BY_HEAD + 0.1 * len(steps), head, "." + "".join(steps[1:])
         yield from ([(BY_HEAD + 0.15, head, f".//{tag}")] if steps[1:] else [])
-    if (label := _label_step(element.getprevious())) and not (
-        element.getprevious().tail or ""
-    ).strip():  # type: ignore[union-attr]
+    before = element.getprevious()
+    if before is not None and not (before.tail or "").strip() and (label := _label_step(before)):
         yield BY_LABEL, None, f"{start}//{label}/following-sibling::*[1]"
 
 
+def _step(element: HtmlElement) -> str:
+    before = element.itersiblings(str(element.tag), preceding=True)
+    return f"/{tag_of(element)}[{1 + len(list(before))}]"
+
+
 def _parts(element: HtmlElement) -> Iterator[tuple[float, str, str | None]]:
-    """Yield an element's whole text, its address, each of its bare texts, and what follows a label."""
+    """Yield an element's text, its address, each of its bare texts, and what follows a label."""
     yield 0, "", None
     yield from ((0, f"/@{name}", None) for name in ("href", "src", "title") if element.get(name))
     if found := INLINE_LABEL.match(text_of(Node(element)) if len(element) < 3 else ""):
@@ -190,10 +192,8 @@ def _below(element: HtmlElement, top: HtmlElement) -> Iterator[HtmlElement]:
 
 
 def _classes(element: HtmlElement) -> list[str]:
-    names = element.get("class", "").split()
-    return [n for n in names if re.fullmatch(r"[A-Za-z][A-Za-z_-]+", n) and not is_generated(n)][
-        -4:
-    ]
+    names = [n for n in element.get("class", "").split() if re.fullmatch(r"[A-Za-z][A-Za-z_-]+", n)]
+    return [name for name in names if not is_generated(name)][-4:]
 
 
 def _named(element: HtmlElement) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from os.path import commonprefix
+from itertools import takewhile
 
 from webmend.extract.results import ROWS
 from webmend.extract.select import select
@@ -49,14 +49,19 @@ def _matches(task: RepairTask, proposal: Proposal, selector: Selector) -> Iterat
 def _without_decoration(texts: list[str], known: set[str]) -> str | None:
     """Return a regex that drops the signs which all the texts wear, and no known value did."""
     parts = [text.partition(bare) for text in texts if (bare := undecorated(text))]
-    before = commonprefix([part[0] for part in parts]).strip()
-    after = commonprefix([part[2][::-1] for part in parts])[::-1].strip()
+    before = _common_start([part[0] for part in parts]).strip()
+    after = _common_start([part[2][::-1] for part in parts])[::-1].strip()
     before = "" if any(text.startswith(before) for text in known) else before
     after = "" if any(text.endswith(after) for text in known) else after
     is_shown = len(set(texts)) > 2 or not known.isdisjoint(part[1] for part in parts)
     if not (known and is_shown and (before or after)):
         return None
     return rf"^{re.escape(before)}\s*(.+?)\s*{re.escape(after)}$".replace("\\#", "#")
+
+
+def _common_start(texts: list[str]) -> str:
+    alike = takewhile(lambda signs: len(set(signs)) == 1, zip(*texts, strict=False))
+    return "".join(signs[0] for signs in alike)
 
 
 def _whole(selector: Selector, nodes: list[Node]) -> Iterator[Selector]:

@@ -172,6 +172,17 @@ class Layout(Model):
         return value.replace(tzinfo=UTC) if value and not value.tzinfo else value
 
     @model_validator(mode="after")
+    def _columns_have_rows(self, info: ValidationInfo) -> Self:
+        """Check a file's layout. One that a search is still putting together may lack its rows."""
+        in_rows = self.fields.values() if self.rows else ()
+        on_the_page = (self.when, self.scope, self.rows, *self.follow.values())
+        for selector in (*on_the_page, *self.fields.values()) if info.context else ():
+            if selector and selector.column and selector not in in_rows:
+                fix = "use it for a field, in a layout whose rows: are a table's <tr> elements"
+                raise invalid(f"the column '{selector.column}' is read without a row", fix)
+        return self
+
+    @model_validator(mode="after")
     def _waivers_name_its_fields(self) -> Self:
         for index, waiver in enumerate(self.waivers):
             if waiver.field not in self.fields:
