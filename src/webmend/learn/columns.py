@@ -48,6 +48,7 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
     """Yield the elements that are reached by the same tags, whole and split by their classes.
 
     Classes do not part the whole set, so stripes are joined, and so are a page's several tables.
+    Elements of one class are also a set at whatever depth they stand, as replies in a thread do.
     """
     outline = outline_of(page)
     paths: dict[HtmlElement | None, Hashable] = {}
@@ -63,6 +64,7 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
             for mark in ("", *_classes(element)):
                 groups[path, mark].append(element)
                 groups[path, mark, holder].append(element)
+                groups[element.tag if mark else path, mark, None].append(element)
     distinct = {tuple(group): None for group in groups.values() if len(group) > 1}
     yield from map(list, distinct)
 
