@@ -1,5 +1,6 @@
 """This module defines a page as a candidate reads it, and the gate's findings about it."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.learn.tasks import Example
 from webmend.page import Node, Page
+from webmend.page.document import once_per_page
 from webmend.page.limits import Unreadable
 from webmend.project.selectors import Layout, Selector
 
@@ -22,6 +24,12 @@ class Finding(NamedTuple):
     detail: str
 
 
+@once_per_page
+def _recent_extractions(page: Page) -> deque[tuple[Extractor, Extraction]]:
+    """A repair reads a page with the same few versions again and again, and a long list is slow."""
+    return deque(maxlen=6)
+
+
 @dataclass(frozen=True)
 class Reading:
     extractor: Extractor
@@ -30,7 +38,11 @@ class Reading:
 
     @cached_property
     def extraction(self) -> Extraction:
-        return self.extractor(self.page)
+        recent = _recent_extractions(self.page)
+        found = next((result for used, result in recent if used == self.extractor), None)
+        if found is None:
+            recent.append((self.extractor, found := self.extractor(self.page)))
+        return found
 
     @cached_property
     def layout(self) -> Layout:
