@@ -6,7 +6,13 @@ import pytest
 
 from tests.support.projects import read_jsonl, webmend, write
 from tests.support.web import Reply
+from webmend.extract import Extractor
+from webmend.learn.json_records import match_records
+from webmend.learn.tasks import Example, RepairTask
 from webmend.operate.scaffold import commit_files, init
+from webmend.page import Page
+from webmend.project.schema import Schema
+from webmend.project.selectors import Selectors
 
 FIELDS = {
     "ref": {"type": "text"},
@@ -133,3 +139,30 @@ def test_single_records_are_repaired(serve, tmp_path, shape):
     site = serve(singles(dict, range(12)))
     project = crawled_project(tmp_path / "project", site, rows=False)
     repair_and_check(project, site, lambda numbers: singles(shape, numbers))
+
+
+@pytest.mark.slow
+def test_two_shapes_at_once_get_a_layout_each(serve, tmp_path):
+    site = serve(singles(dict, range(12)))
+    project = crawled_project(tmp_path / "project", site, rows=False)
+
+    def either(s):
+        return nested(s) if int(s["ref"][1:]) % 2 else in_pairs(s)
+
+    repair_and_check(project, site, lambda numbers: singles(either, numbers))
+
+
+def test_the_last_healthy_crawl_knows_records_that_no_fixture_has():
+    def page(shape, numbers):
+        body = json.dumps(each(shape)(map(store, numbers))).encode()
+        return Page(f"http://api.test/?from={numbers[0]}", body, "application/json")
+
+    layout = {"rows": {"json": "stores"}, "fields": {name: {"json": name} for name in FIELDS}}
+    current = Extractor(Schema(key="ref", fields=FIELDS), Selectors(layouts=[layout]))
+    first, second = (
+        Example(old, [record.plain() for record in current(old).records])
+        for old in (page(dict, range(6)), page(dict, range(6, 15)))
+    )
+    changed, earlier = [page(in_an_array, range(7, 15))], {second.page.url: second.records}
+    proposal = match_records(RepairTask(current, ["lat"], [first], changed, earlier=earlier))
+    assert proposal.selectors["lat"].json_ == "geometry.coordinates[1]"

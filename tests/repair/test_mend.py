@@ -158,3 +158,15 @@ def test_a_persons_wrong_answer_is_not_covered_up_by_a_proposers_right_one():
 )
 def test_a_version_written_by_hand_goes_through_the_same_gate(layouts, complete):
     assert judge(evidence(), extractor(*layouts).selectors).complete is complete
+
+
+def test_the_report_says_when_a_second_opinion_could_not_be_had():
+    class Down:
+        name, second_opinion = "down", True
+
+        def propose(self, task):
+            raise UnavailableError("the budget is spent")
+
+    result = mend(evidence(), [Scripted([{"price": AMOUNT}]), Down()])
+    assert result.complete
+    assert any("no second opinion: the budget is spent" in w for w in result.verdict.warnings)

@@ -191,7 +191,7 @@ class Table:
 def _tables(task: RepairTask, pages: list[Page]) -> Iterator[Table]:
     in_use = layout_of(task.current, pages[0]).rows
     if in_use is None:
-        by_url = {e.page.url: e.records[0] for e in task.known_good if len(e.records) == 1}
+        by_url = {e.page.url: e.records[0] for e in task.examples if len(e.records) == 1}
         scopes = [SearchScope(page, None, by_url.get(page.url, {})) for page in pages]
         yield Table(task, None, scopes, value_paths([page.json for page in pages]))
         return
@@ -211,7 +211,8 @@ def _tables(task: RepairTask, pages: list[Page]) -> Iterator[Table]:
 def _identities(task: RepairTask) -> list[dict[str, Mapping[str, Any]]]:
     """Index the known records by each field, using the values that only one record has."""
     schema = task.current.schema
-    known = (record for example in task.known_good for record in example.records)
+    pages = (*task.earlier.values(), *(example.records for example in task.known_good))
+    known = (record for page in pages for record in page)
     records = {str([r.get(name) for name in schema.key or schema.fields]): r for r in known}
     indexes: list[dict[str, Mapping[str, Any]]] = []
     for name in dict.fromkeys([*schema.key, *schema.fields]):

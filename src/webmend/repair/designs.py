@@ -116,6 +116,12 @@ def joined(
     added = [result.candidate.layouts[0] for result in results if result.candidate]
     candidate = replace(current, selectors=Selectors(layouts=[*added, *current.selectors.layouts]))
     verdict = examine(candidate, evidence.known_good, evidence.changed, current, evidence.targets)
+    verdict = verdict.noting(
+        f"in design {number}, {warning}"
+        for number, result in enumerate(results, 1)
+        for warning in result.verdict.warnings
+        if warning not in verdict.warnings
+    )
     fixes = {target: fix for result in results for target, fix in result.fixes.items()}
     return RepairResult(
         candidate.selectors,

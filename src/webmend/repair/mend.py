@@ -75,15 +75,18 @@ def _with_reasons(whole: RepairResult, by_design: RepairResult) -> RepairResult:
 
 def _run(session: RepairSession, proposers: Sequence[Proposer]) -> RepairResult:
     hidden = _hold_back(session.layouts.affected)
-    outages = []
+    outages, unheard = [], []
     for proposer in proposers:
         try:
             _consult(proposer, session, hidden)
         except UnavailableError as error:
             outages.append(f"{error} (proposer: {proposer.name})")
+            if session.fixes and getattr(proposer, "second_opinion", False):
+                unheard.append(f"there is no second opinion: {outages[-1]}")
             for target in session.open:
                 session.note(target, outages[-1])
-    return session.result(len(hidden), "; ".join(outages))
+    result = session.result(len(hidden), "; ".join(outages))
+    return replace(result, verdict=result.verdict.noting(unheard))
 
 
 def handover(

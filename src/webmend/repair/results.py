@@ -1,7 +1,7 @@
 """These classes hold the input and the result of one selector repair."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import starmap
 from typing import Any
@@ -51,6 +51,9 @@ class Check:
 class Verdict:
     checks: list[Check]
     warnings: list[str] = field(default_factory=list)
+
+    def noting(self, warnings: Iterable[str]) -> "Verdict":
+        return replace(self, warnings=[*self.warnings, *warnings])
 
     @property
     def failures(self) -> list[Check]:
