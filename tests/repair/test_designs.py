@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support import stools
+from tests.support.parcels import TABLE, Depot, html, paged, parcel, table
 from tests.support.projects import read_jsonl, webmend, write
 from tests.support.stools import (
     AMOUNT,
@@ -177,3 +178,31 @@ def test_the_commands_abstain_if_one_design_shows_only_a_fee(serve, tmp_path):
     assert "pages built like" in case["reason"]
     webmend(project, "crawl", "shop", "-o", "out.jsonl", expect=1)
     assert prices(project).items() <= true_prices(18).items()
+
+
+def cards(numbers, more):
+    def card(n):
+        return "".join(f"<span class='{name}'>{value}</span> " for name, value in parcel(n).items())
+
+    items = "".join(f"<li class='card'>{card(n)}</li>" for n in numbers)
+    return html(f"<h1>Parcels</h1><ul>{items}</ul>{more}")
+
+
+def reversed_table(numbers, more):
+    return table(numbers, lambda n: dict(reversed(parcel(n).items())), lambda n: "line", more)
+
+
+@pytest.mark.slow
+def test_a_listing_becomes_cards_on_some_pages_and_another_table_on_others(serve, tmp_path):
+    depot = Depot.of(tmp_path / "project", serve(paged(36)), TABLE)
+    assert not depot.crawl()
+    before, pages = depot.written(), {}
+    for n, path in enumerate(paged(36)):
+        more = f"<a class='next' href='/?page={n + 2}'>Next</a>" if n < 5 else ""
+        pages[path] = (cards, reversed_table)[n % 2](range(6 * n, 6 * n + 6), more)
+    assert depot.crawl(pages)
+    webmend(depot.project, "repair")
+    webmend(depot.project, "review", "approve", "depot-parcel-1")
+    webmend(depot.project, "rollout", "promote", "depot/parcel")
+    assert not depot.crawl()
+    assert depot.written() == before

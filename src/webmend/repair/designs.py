@@ -83,18 +83,25 @@ def _altered(evidence: RepairEvidence, pages: Sequence[Page]) -> Iterator[str]:
             yield name
 
 
-def loses_a_field(parts: Sequence[RepairEvidence], result: RepairResult) -> bool:
-    """Tell whether a repaired field reads nothing in one design, whose records used to have it.
+def losses(parts: Sequence[RepairEvidence], version: Selectors) -> Iterator[str]:
+    """Say which broken targets the version still does not read in one of the designs.
 
-    No check notices that, if the field is optional and the other design still gives it.
+    No check notices that of rows, links or an optional field, while another design gives them.
     """
     for part in parts:
-        for name in part.current.schema.fields.keys() & result.fixes.keys():
-            version = result.candidate or part.current.selectors
-            pairs = _then_and_now(part, version, part.changed, name)
-            if len(pairs) >= LEAST_PAGES and all(now is None for _, now in pairs):
-                return True
-    return False
+        extractor = replace(part.current, selectors=version)
+        readings = [Reading(extractor, page) for page in part.changed]
+        for target in part.targets:
+            if target == LAYOUT or any(reading.output(target) for reading in readings):
+                continue
+            # Only earlier values show that these records should have the field.
+            is_a_field = target in extractor.schema.fields
+            if not is_a_field or _then_and_now(part, version, part.changed, target):
+                yield f"{target}: yields nothing {where(part)}"
+
+
+def where(part: RepairEvidence) -> str:
+    return f"on the {len(part.changed)} pages built like {part.changed[0].url}"
 
 
 def _then_and_now(

@@ -10,7 +10,7 @@ from webmend.learn.marks import marks
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.page import Page
 from webmend.project.selectors import Layout, Selectors
-from webmend.repair.designs import designs_of, joined, loses_a_field
+from webmend.repair.designs import designs_of, joined, losses, where
 from webmend.repair.gate import examine, overrun
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.layouts import Layouts
@@ -39,15 +39,16 @@ def mend(
     # A disagreement between proposers is for a person, and no reason to ask again.
     if one_layout or session.disputed:
         return whole
-    first_failure = None
+    fallback = None
     for parts in designs_of(evidence):
-        if whole.complete and not loses_a_field(parts, whole):
+        lost = list(losses(parts, whole.candidate)) if whole.candidate else []
+        if whole.complete and not lost:
             break
         result = _by_design(evidence, parts, proposers)
         if result.complete:
             return result
-        first_failure = first_failure or result
-    return _with_reasons(whole, first_failure) if first_failure and whole.unrepaired else whole
+        fallback = fallback or _with_reasons(whole, result, lost)
+    return fallback or whole
 
 
 def _by_design(
@@ -59,18 +60,20 @@ def _by_design(
         result = _run(RepairSession(part), proposers)
         layouts = result.candidate.layouts if result.candidate else []
         if not (result.complete and layouts[1:] == evidence.current.selectors.layouts):
-            where = f"on the {len(part.changed)} pages built like {part.changed[0].url}"
-            reasons = {target: f"{where}: {why}" for target, why in result.unrepaired.items()}
+            reasons = {t: f"{where(part)}: {why}" for t, why in result.unrepaired.items()}
             return replace(result, candidate=None, unrepaired=reasons)
         repairs.append((part, result))
     return joined(evidence, repairs)
 
 
-def _with_reasons(whole: RepairResult, by_design: RepairResult) -> RepairResult:
+def _with_reasons(whole: RepairResult, by_design: RepairResult, lost: list[str]) -> RepairResult:
+    """Add to the result for one layout what the attempt with several has shown."""
     reasons = dict(whole.unrepaired)
     for target in reasons.keys() & by_design.unrepaired.keys():
         reasons[target] += f"; with a layout for each design, {by_design.unrepaired[target]}"
-    return replace(whole, unrepaired=reasons, postponed=whole.postponed or by_design.postponed)
+    postponed = (whole.postponed or by_design.postponed) if reasons else ""
+    verdict = whole.verdict.noting(lost)
+    return replace(whole, unrepaired=reasons, postponed=postponed, verdict=verdict)
 
 
 def _run(session: RepairSession, proposers: Sequence[Proposer]) -> RepairResult:
