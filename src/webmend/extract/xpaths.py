@@ -16,10 +16,16 @@ import regex
 from lxml import etree
 from lxml.html import HtmlElement
 
+from webmend.page.elements import has_at_most
 from webmend.page.limits import REGEX_SECONDS, XPATH_SECONDS, Unreadable
 from webmend.project.selectors import LITERAL, NAMESPACES
 
 LARGE_PAGE = 2**19  # bytes, from which even //div//span can take long
+SMALL_BLOCK = 200  # elements
+# An XPath leaves its element by a path from the root, or by an axis that leads outwards.
+LEAVES = re.compile(
+    r"(?<![\w.*\])/])/|\.\.|\bid\s*\(|(?:ancestor|parent|following|preceding)[\w-]*\s*::"
+)
 SCAN = re.compile(r"//|(?:descendant|ancestor|following|preceding)[\w-]*::")
 # These are slow: a search in a predicate, a page-wide axis, or two searches for any node.
 NESTED_SCAN = re.compile(
@@ -38,13 +44,14 @@ class TimedXPath:
         self._evaluate = etree.XPath(quick, namespaces=NAMESPACES, regexp=False, extensions=REGEX)
         bare = LITERAL.sub("''", source)
         self._may_be_slow = len(SCAN.findall(bare)) > 3 or bool(NESTED_SCAN.search(bare))
+        self._stays_inside = not LEAVES.search(bare)
         self._overrun: Future[Any] | None = None
 
     def __call__(self, context: HtmlElement, page_bytes: int) -> Any:
         """Evaluate the XPath. Refuse at once if it is still running on an earlier page."""
         if self._overrun and not self._overrun.done():
             raise self._too_slow()
-        if not self._may_be_slow and page_bytes < LARGE_PAGE:
+        if not self._may_be_slow and (page_bytes < LARGE_PAGE or self._is_confined(context)):
             return self._evaluate(context)
         # The limit is in processor time, so that a busy machine refuses nothing.
         deadline = time.process_time() + XPATH_SECONDS
@@ -54,6 +61,10 @@ class TimedXPath:
                 self._overrun = result
                 raise self._too_slow()
         return result.result()
+
+    def _is_confined(self, context: HtmlElement) -> bool:
+        """Tell whether the XPath stays inside a small element, as that of a row's field does."""
+        return self._stays_inside and has_at_most(context, SMALL_BLOCK)
 
     def _too_slow(self) -> Unreadable:
         return Unreadable(

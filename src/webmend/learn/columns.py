@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from lxml.html import HtmlElement
@@ -11,7 +12,7 @@ from lxml.html import HtmlElement
 from webmend.extract.select import select
 from webmend.learn.xpaths import tag_of
 from webmend.page import Node, Page
-from webmend.page.elements import HEADINGS, lineage, names_of
+from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
 from webmend.page.labels import INLINE_LABEL, stated_label
 from webmend.page.outline import outline_of
 from webmend.page.regions import landmark_of
@@ -81,11 +82,12 @@ def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> l
     some = (row.element for row in rows[:: 1 + len(rows) // 5] if row.element is not None)
     ways = {way for row in some for way in _ways(row, members)}
     found: dict[Hashable, Column] = {}
+    text = cache(text_of)
     for cost, selector in sorted(ways, key=lambda way: (way[0], len(str(way[1])), str(way[1]))):
         cells = [select(selector, page, row) for row in rows]
         # An element and what wraps it tightly are one column.
-        texts = tuple(tuple((node.attribute, text_of(node)) for node in cell) for cell in cells)
-        if filled := [cell[0] for cell in cells if cell and text_of(cell[0])]:
+        texts = tuple(tuple((node.attribute, text(node)) for node in cell) for cell in cells)
+        if filled := [cell[0] for cell in cells if cell and text(cell[0])]:
             label = Counter(stated_label(node, inline=True) for node in filled).most_common(1)[0][0]
             around = () if filled[0].element is None else islice(lineage(filled[0].element), 3)
             names = " ".join(names_of(one) for one in around if one not in members)
@@ -101,7 +103,7 @@ def _ways(row: HtmlElement, members: set[HtmlElement]) -> Iterator[Way]:
     yield from _ways_inside(row, ".")
     counts: Counter[str] = Counter()
     for sibling in islice(row.itersiblings("*"), SIBLINGS):
-        if sibling in members:
+        if sibling in members or not has_at_most(sibling, ROW_SIZE):
             break
         counts[tag := tag_of(sibling)] += 1
         start = f"following-sibling::*[{counts.total()}][self::{tag}]"

@@ -20,10 +20,13 @@ def row_xpaths(
     outline, wanted = outline_of(page), set(good)
     drafts = XPathWriter(good, outline, StepNamer(frozenset(), ())).drafts()[:PATHS]
     drafts.append("".join(f"/{tag_of(one)}" for one in [good[0], *good[0].iterancestors()][::-1]))
-    found = {path: set(outline.matches(outline.root, path)) for path in drafts}
-    paths = [path for path in drafts if wanted <= found[path]]
-    yield from (path for path in paths if len(found[path]) <= len(rows))
-    paths = paths[:PATHS_WITH_TESTS]
+    found: dict[str, set[HtmlElement]] = {}
+    for path in drafts:
+        if wanted <= (matched := set(outline.matches(outline.root, path))):
+            found[path] = matched
+            if len(matched) <= len(rows):
+                yield path
+    paths = list(found)[:PATHS_WITH_TESTS]
     others = set().union(*(found[path] for path in paths)) - wanted
     tests = (test for test in _tests(good[0]) if all(_passes(row, test) for row in good))
     passing = {test: {row for row in others if _passes(row, test)} for test in tests}
