@@ -288,5 +288,5 @@ class XPathWriter:
 
     def _is_label(self, text: str) -> bool:
         fits = 0 < len(text) <= LABEL_LENGTH and len(text.split()) <= MAX_LABEL_WORDS
-        is_words = text.isprintable() and not re.search(r"\d", text)
+        is_words = text.isprintable() and any(map(str.isalpha, text)) and not re.search(r"\d", text)
         return fits and is_words and not self.namer.repeats_value(text)
