@@ -95,7 +95,7 @@ def _rival(matches: Sequence[Match]) -> Match | None:
 
 
 @dataclass(frozen=True)
-class Table:
+class JsonTable:
     """A table is one reading of the changed pages as records, some of which are known."""
 
     task: RepairTask
@@ -188,12 +188,12 @@ class Table:
         return plain(read(nodes, field, scope.page, self.task.current.locale, selector.scale).value)
 
 
-def _tables(task: RepairTask, pages: list[Page]) -> Iterator[Table]:
+def _tables(task: RepairTask, pages: list[Page]) -> Iterator[JsonTable]:
     in_use = layout_of(task.current, pages[0]).rows
     if in_use is None:
         by_url = {e.page.url: e.records[0] for e in task.examples if len(e.records) == 1}
         scopes = [SearchScope(page, None, by_url.get(page.url, {})) for page in pages]
-        yield Table(task, None, scopes, value_paths([page.json for page in pages]))
+        yield JsonTable(task, None, scopes, value_paths([page.json for page in pages]))
         return
     refused = [refusal.selector for refusal in task.refusals if refusal.target == ROWS]
     found = dict.fromkeys(path for page in pages for path in row_paths(page.json)[:ROW_SETS])
@@ -205,7 +205,7 @@ def _tables(task: RepairTask, pages: list[Page]) -> Iterator[Table]:
         paths = value_paths([node.data for _, node in _spread(nodes, COMPARED)])
         for records in _pairings([node for _, node in nodes], paths, identities):
             scopes = [SearchScope(*at, record) for at, record in zip(nodes, records, strict=True)]
-            yield Table(task, rows, scopes, paths)
+            yield JsonTable(task, rows, scopes, paths)
 
 
 def _identities(task: RepairTask) -> list[dict[str, Mapping[str, Any]]]:
