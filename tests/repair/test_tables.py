@@ -92,6 +92,22 @@ def with_strays(permits):
     )
 
 
+def in_threads(permits):
+    row = f"<div class='entry'><b>{{number}}</b> {LINK} <time>{{decided}}</time></div>"
+    rows = [row.format(**p) for p in permits]
+    threads = (rows[n : n + 3] for n in range(0, len(rows), 3))
+    return "".join(
+        "".join(f"<ol><li>{r}" for r in one) + "</li></ol>" * len(one) for one in threads
+    )
+
+
+def under_a_table_of_years(permits):
+    years = "".join(f"<td><a href='/{year}/'>{year}</a></td>" for year in range(2010, 2016))
+    design = table("Permit,Works,Decided", f"<tr><td>{{number}}<td>{LINK}<td>{{decided}}</tr>")
+    months = (design(permits[n : n + 4]) for n in range(0, len(permits), 4))
+    return f"<table><tbody><tr>{years}</tr><tr>{years}</tr></tbody></table>{''.join(months)}"
+
+
 LINK = "<a href='{file}'>{title}</a>"
 OLD = table(
     "Permit,Works,Decided",
@@ -118,6 +134,11 @@ DESIGNS = {
     ),
     "dates in headings": under_headings,
     "dates that span rows": with_spans,
+    "replies in threads": in_threads,
+    "several tables, under one of years": under_a_table_of_years,
+    "a second link": each(
+        f"<div><a href='/permit?id={{number}}'>{{number}}</a>{LINK}<time>{{decided}}</time></div>"
+    ),
     "a row of heads and a stray row": with_strays,
 }
 

@@ -64,6 +64,12 @@ class Alignment:
         length = math.log(min(records, 50) + records / 20)
         return _total(self.assigned) + MORE_ROWS * len(self.assigned) * length
 
+    def wraps(self, other: "Alignment") -> bool:
+        """Tell whether these rows mostly hold several of the other's, and so would lose records."""
+        own = set(self.rows)
+        inside = sum(not own.isdisjoint(row.iterancestors()) for row in other.rows)
+        return inside >= 2 * len(own)
+
     def rival_of(self, name: str) -> Fit | None:
         """Return a column with other values, which would serve the field about as well."""
         own = self.assigned[name]
@@ -87,7 +93,8 @@ def align(task: RepairTask) -> Proposal:
     own = [record.row.element for record in now if record.row and record.row.element is not None]
     for sets in ([] if ROWS in task.targets else [own], [] if is_settled else row_sets(page)):
         found = filter(None, (_aligned(page, rows, models) for rows in sets if rows))
-        for alignment in sorted(found, key=lambda one: -one.score)[:SETS]:
+        ranked = sorted(found, key=lambda one: -one.score)[:SETS]
+        for alignment in (one for one in ranked if not one.wraps(ranked[0])):
             if proposal := _proposal(task, alignment, old):
                 return proposal
     return Proposal()

@@ -18,7 +18,7 @@ from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.fieldtypes.values import Value, plain
-from webmend.learn.columns import Column
+from webmend.learn.columns import FILE_ENDING, Column
 from webmend.learn.profile import Profile
 from webmend.learn.signals import mentions, near
 from webmend.learn.targets import layout_of
@@ -141,6 +141,7 @@ class FieldModel:
         if any(self._doubts(one, page, row) - self.old_doubts for one, row in pairs[:DOUBTED_ROWS]):
             return None
         score = self._of_values(values, texts) + self._of_names(column)
+        score += self._of_links(values, column) if kind.is_address else 0
         score -= 2 * (1 - len(values) / len(texts)) * (field.required is True) + column.is_outside
         # A field that takes one value may have taken the wrong one of several.
         score -= 1.5 * fmean(len(cell) > 1 for cell in column.cells) * (not field.many)
@@ -166,7 +167,10 @@ class FieldModel:
         # New records may share a date, but what told records apart still does.
         score -= (1.5 if kind.needs_country else 4) * max(0, abs(old.distinct - new.distinct) - 0.3)
         if kind.is_address:
-            return score + 2.5 + 2 * cosine(old.shape, new.shape) + 2 * cosine(old.words, new.words)
+            # That addresses had no file ending says little, since most kinds of address have none.
+            ending = 1.3 + 0.7 * new.shape.get("", 0) if old.shape.get("", 0) > 0.5 else None
+            score += ending or 2 * cosine(old.shape, new.shape)
+            return score + 2.5 + 2 * cosine(old.words, new.words)
         if kind.is_text:
             score += 5 * (cosine(old.shape, new.shape) - 0.6) + 2 * cosine(old.words, new.words)
             score += 3 * near(old.length, new.length, 0.8)
@@ -174,6 +178,13 @@ class FieldModel:
         # The text reads as the type. The less else it holds, the likelier that is its purpose.
         score += 4 - max(0, fmean(math.log(len(text) + 2) for text in texts if text) - 3.3) * 2
         return score - kind.is_number * (1.5 + 2 * abs(old.length - new.length))
+
+    def _of_links(self, urls: list[str], column: Column) -> float:
+        """Tell a row's links apart by their captions, and by addresses that name the field."""
+        old = mean_bag(_shape(_caption(value.nodes[0])) for _, _, value in self.old_cells)
+        new = mean_bag(_shape(_caption(cell[0])) for cell in column.cells if cell)
+        words = mean_bag(dict.fromkeys(stems(_address_text(url)), 1.0) for url in urls)
+        return 1.5 * (cosine(old, new) - 0.4) + mentions(words, self.profile.wanted)
 
     def _of_names(self, column: Column) -> float:
         label, wanted = stems(column.label), self.profile.wanted
@@ -184,6 +195,10 @@ class FieldModel:
 
 def _text(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _caption(link: Node) -> str:
+    return text_of(Node(link.element))
 
 
 def _shape(text: str) -> Bag:
@@ -198,5 +213,5 @@ def _address_text(url: str) -> str:
 
 
 def _ending(address: str) -> Bag:
-    found = re.search(r"\.([A-Za-z]\w{1,3})(?:\?|$)", address)
-    return {found[1].lower() if found else "": 1}
+    found = FILE_ENDING.search(address)
+    return {found[0].lower() if found else "": 1}

@@ -28,6 +28,7 @@ SIBLINGS = 3  # elements after a row that may belong to its record
 # A way to a column costs more the likelier a small change of the page is to break it.
 BY_HEAD, BY_LABEL, BY_CLASS, BY_TAG, BY_POSITION, OUTSIDE = 0.0, 0.5, 1.0, 1.5, 2.0, 3.0
 NO_ROWS = frozenset(["td", "th", "br", "option", "img", "b", "i", "em", "strong", "font", "input"])
+FILE_ENDING = re.compile(r"\.[A-Za-z]\w{1,3}(?=\?|$)")
 
 Way = tuple[float, Selector]
 
@@ -72,8 +73,9 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
 
 def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
     """Take rows from all over a set. Those with one cell where others have many are headings."""
-    widest = max(Counter(map(len, rows)).most_common(2))[0]
-    rows = [row for row in rows if row.tag != "tr" or (len(row) * 2 > widest and row.findall("td"))]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    usual = max(widths, key=lambda width: width * widths[width], default=1)
+    rows = [row for row in rows if row.tag != "tr" or (len(row) * 2 > usual and row.findall("td"))]
     return list(rows[:: max(1, -(-len(rows) // LOOKED_AT))])
 
 
@@ -147,6 +149,8 @@ def _paths(
     yield from (
         (BY_CLASS, None, f"{start}//{tag}[has-class('{name}')]") for name in _classes(element)
     )
+    if ending := FILE_ENDING.search(element.get("href", "")):
+        yield BY_CLASS, None, f"{start}//{tag}[contains(@href, '{ending[0]}')]"
     for depth, holder in enumerate(chain[:-1]):
         for name in _classes(holder)[-2:]:
             yield BY_CLASS + 0.2, None, f"{start}//{tag_of(holder)}[has-class('{name}')]//{tag}"

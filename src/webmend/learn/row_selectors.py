@@ -46,6 +46,7 @@ def _tests(row: HtmlElement) -> Iterator[str]:
     places = [f"{tag}[{children[: n + 1].count(tag)}]" for n, tag in enumerate(children)]
     yield from dict.fromkeys(children)
     yield from (*places[1:], ".//a/@href", "not(th)", "not(.//table)")
+    yield from (f"not({tag}[{children.count(tag) + 1}])" for tag in dict.fromkeys(children))
     yield from (f"{place}//a/@href" for place in places)
     yield from (f"normalize-space({place})" for place in places)
     yield from (f"translate({place}, '0123456789', '') != {place}" for place in (".", *places))
