@@ -18,7 +18,7 @@ from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.fieldtypes.values import Value, plain
-from webmend.learn.columns import FILE_ENDING, Column
+from webmend.learn.columns import FILE_ENDING, PageColumn
 from webmend.learn.profile import Profile
 from webmend.learn.signals import mentions, near
 from webmend.learn.targets import layout_of
@@ -61,7 +61,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Fit:
-    column: Column
+    column: PageColumn
     score: float
     values: tuple[str | None, ...]  # in each row that is looked at
 
@@ -109,7 +109,9 @@ class FieldModel:
             doubt for page, row, value in self.old_cells for doubt in self._doubts(value, page, row)
         }
 
-    def fits(self, columns: Sequence[Column], page: Page, rows: Sequence[Node]) -> Iterator[Fit]:
+    def fits(
+        self, columns: Sequence[PageColumn], page: Page, rows: Sequence[Node]
+    ) -> Iterator[Fit]:
         """Score each column that can be the field. Its old regex may still cut the value out."""
         old = layout_of(self.task.current, page).fields.get(self.name)
         refused = list(map(str, self.task.refused(self.name)))
@@ -122,7 +124,7 @@ class FieldModel:
             allowed = (one for one in options if not refused or str(one.selector) not in refused)
             yield from filter(None, (self._fit(one, page, rows) for one in allowed))
 
-    def _fit(self, column: Column, page: Page, rows: Sequence[Node]) -> Fit | None:
+    def _fit(self, column: PageColumn, page: Page, rows: Sequence[Node]) -> Fit | None:
         """Score a column, in points against its not being the field."""
         field, kind = self.field, self.field.kind
         if kind.is_address != (column.selector.xpath or "").endswith(("@href", "@src")):
@@ -179,14 +181,14 @@ class FieldModel:
         score += 4 - max(0, fmean(math.log(len(text) + 2) for text in texts if text) - 3.3) * 2
         return score - kind.is_number * (1.5 + 2 * abs(old.length - new.length))
 
-    def _of_links(self, urls: list[str], column: Column) -> float:
+    def _of_links(self, urls: list[str], column: PageColumn) -> float:
         """Tell a row's links apart by their captions, and by addresses that name the field."""
         old = mean_bag(_shape(_caption(value.nodes[0])) for _, _, value in self.old_cells)
         new = mean_bag(_shape(_caption(cell[0])) for cell in column.cells if cell)
         words = mean_bag(dict.fromkeys(stems(_address_text(url)), 1.0) for url in urls)
         return 1.5 * (cosine(old, new) - 0.4) + mentions(words, self.profile.wanted)
 
-    def _of_names(self, column: Column) -> float:
+    def _of_names(self, column: PageColumn) -> float:
         label, wanted = stems(column.label), self.profile.wanted
         score = 3 * dice(label, self.old_label) + 2 * mentions(dict.fromkeys(label, 1), wanted)
         score += mentions(dict.fromkeys(stems(column.names), 1), wanted)

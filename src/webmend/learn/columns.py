@@ -34,7 +34,7 @@ Way = tuple[float, Selector]
 
 
 @dataclass(frozen=True)
-class Column:
+class PageColumn:
     selector: Selector
     cost: float
     cells: list[list[Node]]  # its matches in each row that is looked at
@@ -74,16 +74,16 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
 def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
     """Take rows from all over a set. Those with one cell where others have many are headings."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
-    usual = max(widths, key=lambda width: width * widths[width], default=1)
+    usual = max([1, *widths], key=lambda width: width * widths[width])
     rows = [row for row in rows if row.tag != "tr" or (len(row) * 2 > usual and row.findall("td"))]
     return list(rows[:: max(1, -(-len(rows) // LOOKED_AT))])
 
 
-def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> list[Column]:
+def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> list[PageColumn]:
     """List each column that these rows have, by the cheapest way to it."""
     some = (row.element for row in rows[:: 1 + len(rows) // 5] if row.element is not None)
     ways = {way for row in some for way in _ways(row, members)}
-    found: dict[Hashable, Column] = {}
+    found: dict[Hashable, PageColumn] = {}
     text = cache(text_of)
     for cost, selector in sorted(ways, key=lambda way: (way[0], len(str(way[1])), str(way[1]))):
         cells = [select(selector, page, row) for row in rows]
@@ -96,7 +96,7 @@ def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> l
             if (known := found.get(texts)) is not None:
                 selector, cost, cells = known.selector, known.cost, known.cells
                 label, names = known.label or label, f"{known.names} {names}"
-            found[texts] = Column(selector, cost, cells, label, names)
+            found[texts] = PageColumn(selector, cost, cells, label, names)
     return list(found.values())
 
 
