@@ -66,7 +66,7 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
             for mark in ("", *_classes(element)):
                 groups[path, mark].append(element)
                 groups[path, mark, holder].append(element)
-                groups[element.tag if mark else path, mark, None].append(element)
+                groups[str(element.tag) if mark else path, mark, None].append(element)
     distinct = {tuple(group): None for group in groups.values() if len(group) > 1}
     yield from map(list, distinct)
 
