@@ -19,7 +19,9 @@ def test_every_imported_package_is_declared():
     declared = {re.match(r"[\w-]+", line)[0] for line in (*project["dependencies"], *extras)}
     imported = {node.module for node in NODES if isinstance(node, ast.ImportFrom)}
     imported |= {one.name for node in NODES if isinstance(node, ast.Import) for one in node.names}
-    packages = {name.partition(".")[0] for name in imported} - {"webmend", *sys.stdlib_module_names}
+    # Python has `compression` from 3.14 on.
+    standard = {"compression", *sys.stdlib_module_names}
+    packages = {name.partition(".")[0] for name in imported} - {"webmend", *standard}
     providers = packages_distributions()
     assert {
         package
