@@ -16,7 +16,7 @@ NODES = [node for path in MODULES for node in ast.walk(ast.parse(path.read_text(
 def test_every_imported_package_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = (line for lines in project["optional-dependencies"].values() for line in lines)
-    declared = {re.match(r"[\w-]+", line)[0] for line in (*project["dependencies"], *extras)}
+    declared = {re.match(r"[\w.-]+", line)[0] for line in (*project["dependencies"], *extras)}
     imported = {node.module for node in NODES if isinstance(node, ast.ImportFrom)}
     imported |= {one.name for node in NODES if isinstance(node, ast.Import) for one in node.names}
     # Python has `compression` from 3.14 on.
