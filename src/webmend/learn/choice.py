@@ -8,6 +8,8 @@ from lxml.html import HtmlElement
 
 from webmend.fieldtypes.values import Value
 from webmend.learn import notes
+from webmend.learn.padding import is_padded
+from webmend.learn.profile import Profile
 from webmend.learn.ranking import Candidate, Ranking
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.learn.xpaths import TOO_FRAGILE
@@ -39,6 +41,8 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     valid = [candidate for candidate in found if not candidate.fault]
     if ranking.profile.target.kind.stability < 1:
         valid = _visible_first(valid)
+    if ranking.profile.target.kind.is_text:
+        valid = _unpadded(valid, ranking.profile)
     if not valid or valid[0].score <= FLOOR:
         return Choice(None, notes.not_found(found))
     is_required = ranking.profile.target.field.required is True
@@ -61,6 +65,13 @@ def _completed(candidates: list[Candidate]) -> Candidate:
     """Return the best candidate or, if it has gaps, one that agrees with it and fills them."""
     whole = (c for c in candidates if all(hit.score > FLOOR for hit in c.hits))
     return next(filter(candidates[0].is_part_of, whole), candidates[0])
+
+
+def _unpadded(candidates: list[Candidate], profile: Profile) -> list[Candidate]:
+    """Drop what only puts the template's words around one of the leading answers."""
+    least = max(FLOOR, candidates[0].score - MARGIN) if candidates else FLOOR
+    leading = {c.answer: c for c in candidates if c.score > least}.values()
+    return [c for c in candidates if not any(is_padded(c, inner, profile) for inner in leading)]
 
 
 def _visible_first(candidates: list[Candidate]) -> list[Candidate]:

@@ -18,7 +18,8 @@ from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.fieldtypes.values import Value, plain
-from webmend.learn.columns import FILE_ENDING, PageColumn
+from webmend.learn.columns import PageColumn
+from webmend.learn.features import FILE_ENDING
 from webmend.learn.profile import Profile
 from webmend.learn.signals import mentions, near
 from webmend.learn.targets import layout_of

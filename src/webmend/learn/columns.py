@@ -10,6 +10,7 @@ from itertools import islice
 from lxml.html import HtmlElement
 
 from webmend.extract.select import select
+from webmend.learn.features import FILE_ENDING
 from webmend.learn.xpaths import tag_of
 from webmend.page import Node, Page
 from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
@@ -28,7 +29,6 @@ SIBLINGS = 3  # elements after a row that may belong to its record
 # A way to a column costs more the likelier a small change of the page is to break it.
 BY_HEAD, BY_LABEL, BY_CLASS, BY_TAG, BY_POSITION, OUTSIDE = 0.0, 0.5, 1.0, 1.5, 2.0, 3.0
 NO_ROWS = frozenset(["td", "th", "br", "option", "img", "b", "i", "em", "strong", "font", "input"])
-FILE_ENDING = re.compile(r"\.[A-Za-z]\w{1,3}(?=\?|$)")
 
 Way = tuple[float, Selector]
 

@@ -35,6 +35,8 @@ FORMS = {
 SAMPLE = 300  # This is a cost limit on the characters that are read from a text.
 ADDRESS = re.compile(r"https?://|/|\?")
 PICTURES = ("img", "source")
+PHOTO = re.compile(r"\.(?:jpe?g|webp|avif)")
+FILE_ENDING = re.compile(r"\.[A-Za-z]\w{1,3}(?=\?|$)")
 WIDTH = re.compile(r"(?:[-_/](?=\d+x\d\d)|\b(?:w|width|resize|fit)[=_])(\d{2,4})")
 SMALLEST_WIDTH, DEFAULT_WIDTH, LARGEST_WIDTH = 20, 480, 600
 OUTER_NAME_WEIGHT, ATTRIBUTE_NAME_WEIGHT, WRAPPER_TAG_WEIGHT = 0.3, 0.5, 0.6
@@ -135,7 +137,7 @@ def _form(text: str) -> Bag:
 def _address_form(address: str) -> Bag:
     parts = urlsplit(address.replace("[", "").replace("]", ""))
     *folders, last = parts.path.rstrip("/").split("/")
-    ending = "image" if re.search(r"\.(?:jpe?g|webp|avif)", address) else last.partition(".")[2]
+    ending = "image" if PHOTO.search(address) else last.partition(".")[2]
     traits = [*folders, *re.findall(r"(\w+)=", parts.query), f"depth {len(folders)}", f".{ending}"]
     return {re.sub(r"\d+", "9", trait): 1 for trait in traits if trait}
 

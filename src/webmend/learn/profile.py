@@ -14,7 +14,7 @@ from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.fieldtypes.base import NormalizedValue
 from webmend.learn.data_paths import DataPaths
-from webmend.learn.features import NodeFeatures
+from webmend.learn.features import PHOTO, PICTURES, NodeFeatures
 from webmend.learn.locations import CandidateLocation
 from webmend.learn.reader import ScopeReader
 from webmend.learn.targets import Target, layout_of, scopes_for
@@ -99,6 +99,12 @@ class Profile:
     @cached_property
     def attributes(self) -> set[str | None]:
         return {location.nodes[0].attribute for _, location in self.locations}
+
+    @cached_property
+    def is_a_picture(self) -> bool:
+        values = [reader.outline.text_of(location.nodes[0]) for reader, location in self.locations]
+        tags = {element.tag for element, _ in self._first_elements}
+        return bool(values) and (tags <= {*PICTURES} or all(map(PHOTO.search, values)))
 
     @cached_property
     def shape(self) -> re.Pattern[str] | None:

@@ -13,7 +13,7 @@ from webmend.fieldtypes.base import NormalizedValue
 from webmend.fieldtypes.values import Value, plain
 from webmend.learn import signals
 from webmend.learn.data import Datum
-from webmend.learn.features import NodeFeatures
+from webmend.learn.features import FILE_ENDING, NodeFeatures
 from webmend.learn.locations import LABELLED, CandidateLocation, label_cuts, locations_in
 from webmend.learn.profile import Profile
 from webmend.learn.reader import ScopeReader, sample
@@ -92,6 +92,9 @@ class CandidateScorer(ScopeReader):
         return [*profile.cuts, *label_cuts(expected, profile.labels | naming, outline)]
 
     def _is_plausible(self, location: CandidateLocation) -> bool:
+        first = location.nodes[0]
+        if first.attribute == "href" and self.target.kind.is_address and self.profile.is_a_picture:
+            return bool(FILE_ENDING.search(first.text or "")) and self.normalized(first) is not None
         if not self.target.kind.is_text:
             return self.normalized(location.nodes[0]) is not None
         if self.target.name == ROWS and len(location.nodes) == 1 and len(self.recorded) != 1:
