@@ -20,7 +20,7 @@ from webmend.page.listings import says_it_is_empty
 from webmend.page.outline import outline_of
 from webmend.page.text import text_of
 from webmend.page.words import phrase
-from webmend.project.site import Site
+from webmend.project.site import Site, target_of
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.rows import NEW_TEXTS, NO_RECORDS
 from webmend.repair.run_data import FamilyRunData
@@ -197,7 +197,9 @@ class Coverage:
         missed = [url for url in unvisited if self._shape(url) in shapes]
         if not (missed or followed or says_it_is_empty(page)):
             # The addresses have changed too, or what leads to them is no longer an anchor.
-            return sorted(unvisited) or (lost if _has_more_than_its_frame(family, page) else [])
+            is_named = any(f"{target_of(url)}{end}" in page.text for url in lost for end in "\"'")
+            has_items = is_named or _has_more_than_its_frame(family, page)
+            return sorted(unvisited) or (lost if has_items else [])
         return sorted(missed) if drop > 0 and 2 * len(missed) >= drop else []
 
     def _shape(self, url: str) -> object:
