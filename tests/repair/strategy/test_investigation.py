@@ -168,7 +168,8 @@ def test_the_model_revises_once_and_selectors_ride_along(course, serve_model):
     course.break_with(shell)
     case = course.repair()
     assert case.versions == {"strategy": 1, "selectors": 2}, course.report(case)
-    first, second = model.prompts
+    first, second, second_opinion = model.prompts
+    assert second_opinion.startswith("You repair the selectors")
     assert "Loading…" in first
     assert "abcdef123456" not in first
     assert "not_found" in second
