@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, product
+from statistics import fmean
 
 from lxml.html import HtmlElement
 
@@ -17,7 +18,7 @@ from webmend.extract import Record
 from webmend.extract.results import ROWS
 from webmend.extract.select import select
 from webmend.extract.unread import unread_rows
-from webmend.learn.column_fit import FieldModel, Fit
+from webmend.learn.column_fit import FieldModel, Fit, as_text
 from webmend.learn.columns import ROW_SIZE, columns_of, looked_at, row_sets
 from webmend.learn.row_selectors import row_xpaths
 from webmend.learn.targets import layout_of
@@ -33,6 +34,7 @@ FLOOR = 2.0  # A column needs this score to be taken for a field.
 OPTIONAL_FLOOR = 3.5  # An optional field may well have no column.
 MARGIN = 0.8  # An assignment needs this lead over one that gives a field other values.
 MORE_ROWS = 1.2  # A set gains this much for each field, for each time that it is e times as long.
+KNOWN_ROWS = 3.0  # A column gains this much if it gives each known row its earlier value.
 LEFT_OUT = 0.1  # Of the rows that are much like records, no more than this share may be left out.
 # These limit the cost of a search.
 RIVALS = 3  # columns for each field
@@ -92,7 +94,7 @@ def align(task: RepairTask) -> Proposal:
     is_settled = ROWS not in task.targets and 2 * sum(_is_like_a_record(r) for r in now) > len(now)
     own = [record.row.element for record in now if record.row and record.row.element is not None]
     for sets in ([] if ROWS in task.targets else [own], [] if is_settled else row_sets(page)):
-        found = filter(None, (_aligned(page, rows, models) for rows in sets if rows))
+        found = filter(None, (_aligned(task, page, rows, models) for rows in sets if rows))
         ranked = sorted(found, key=lambda one: -one.score)[:SETS]
         for alignment in (one for one in ranked if not one.wraps(ranked[0])):
             if proposal := _proposal(task, alignment, old):
@@ -123,7 +125,7 @@ def counts(selector: Selector | None) -> bool:
 
 
 def _aligned(
-    page: Page, rows: list[HtmlElement], models: Mapping[str, FieldModel]
+    task: RepairTask, page: Page, rows: list[HtmlElement], models: Mapping[str, FieldModel]
 ) -> Alignment | None:
     sample = [Node(row) for row in looked_at(rows) if has_at_most(row, ROW_SIZE)]
     sample = [row for row in sample if not is_advert(row)]
@@ -141,11 +143,31 @@ def _aligned(
         fits[name] = sorted(distinct.values(), key=lambda fit: -fit.score)[: 2 * RIVALS]
         if is_required and not fits[name]:
             return None
-    alignment = Alignment(page, rows, sample, fits)
+    alignment = Alignment(page, rows, sample, _by_known_rows(fits, task))
     missing = (models[name].field for name in models.keys() - alignment.assigned.keys())
     return (
         alignment if alignment.assigned and all(f.required is not True for f in missing) else None
     )
+
+
+def _by_known_rows(fits: dict[str, list[Fit]], task: RepairTask) -> dict[str, list[Fit]]:
+    """Favour the columns that give rows, which are known by their keys, their earlier values."""
+    key, assigned = task.current.schema.key, _assign(fits)
+    if not key or not assigned.keys() >= set(key):
+        return fits
+    known = {tuple(as_text(r.get(name)) for name in key): r for r in task.known_records}
+    records = [known.get(one, {}) for one in zip(*(assigned[n].values for n in key), strict=True)]
+
+    def rescored(name: str, fit: Fit) -> Fit:
+        pairs = zip(records, fit.values, strict=True)
+        alike = [as_text(r[name]) == value for r, value in pairs if r.get(name) is not None]
+        bonus = KNOWN_ROWS * fmean(alike) if len(alike) > 2 and name not in key else 0
+        return replace(fit, score=fit.score + bonus)
+
+    return {
+        name: sorted((rescored(name, fit) for fit in options), key=lambda fit: -fit.score)
+        for name, options in fits.items()
+    }
 
 
 def _assign(fits: Mapping[str, Sequence[Fit]]) -> dict[str, Fit]:

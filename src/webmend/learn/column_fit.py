@@ -25,7 +25,8 @@ from webmend.learn.signals import mentions, near
 from webmend.learn.targets import layout_of
 from webmend.learn.tasks import RepairTask
 from webmend.page import Node, Page
-from webmend.page.inexact import undecorated
+from webmend.page.elements import names_of
+from webmend.page.inexact import undecorated, without_affixes
 from webmend.page.labels import stated_label
 from webmend.page.text import text_of
 from webmend.page.words import Bag, cosine, dice, mean_bag, stems, tokens
@@ -34,6 +35,7 @@ from webmend.project.schema import Field
 KNOWN = 300  # No more of the known values describe a field.
 SHORTEST = 4  # A shorter known value stands inside another text by chance.
 READABLE = 0.7  # A required field's column has a value in this share of the rows, strays aside.
+ONE_OF_SEVERAL = re.compile(r"\[\d+\](?:/@\w+)?$")
 DOUBTED_ROWS = 3  # So many of a column's cells go through the gate's stricter checks.
 
 
@@ -85,11 +87,15 @@ class FieldModel:
 
     @cached_property
     def known(self) -> dict[str, None]:
-        return dict.fromkeys(map(_text, self.task.known_values(self.name)))
+        return dict.fromkeys(self.known_items)
+
+    @cached_property
+    def known_items(self) -> list[str]:
+        return _items(self.task.known_values(self.name))
 
     @cached_property
     def spread(self) -> Spread | None:
-        texts = [_text(value) for value in self.task.known_values(self.name)[:KNOWN]]
+        texts = self.known_items[:KNOWN]
         return Spread.of(texts, addresses=self.field.kind.is_address) if texts else None
 
     @cached_property
@@ -103,6 +109,11 @@ class FieldModel:
             stated_label(value.nodes[0], inline=True) for _, _, value in self.old_cells
         )
         return stems(max(labels, key=labels.__getitem__, default=""))
+
+    @cached_property
+    def old_names(self) -> frozenset[str]:
+        elements = (value.nodes[0].element for _, _, value in self.old_cells)
+        return stems(" ".join(names_of(one) for one in elements if one is not None))
 
     @cached_property
     def old_doubts(self) -> set[object]:
@@ -130,25 +141,35 @@ class FieldModel:
         field, kind = self.field, self.field.kind
         if kind.is_address != (column.selector.xpath or "").endswith(("@href", "@src")):
             return None
+        is_own = (kind.is_text or kind.is_address) and len(self.known) > 0.9 * len(self.known_items)
+        if column.is_outside and is_own:  # What each record has of its own heads no group.
+            return None
+        if field.many and ONE_OF_SEVERAL.search(column.selector.xpath or ""):
+            return None
         texts = [text_of(cell[0]) if cell else "" for cell in column.cells]
         least = READABLE * len(texts) if field.required is True else 1
         if sum(map(kind.could_be, texts)) < least:
             return None
         found = [read(cell, field, page, self.task.current.locale) for cell in column.cells]
-        values = [_text(plain(one.value)) for one in found if one.value is not None]
-        if len(values) < max(least, READABLE * sum(map(bool, texts))):
+        filled = [plain(one.value) for one in found if one.value is not None]
+        if len(filled) < max(least, READABLE * sum(map(bool, texts))):
             return None
+        items = _items(filled)
+        values = without_affixes(items, self.known) if kind.is_text else items
         if kind.is_text and self._holds_more_than_known(values):
             return None
         pairs = [(one, row) for one, row in zip(found, rows, strict=True) if one.value is not None]
         if any(self._doubts(one, page, row) - self.old_doubts for one, row in pairs[:DOUBTED_ROWS]):
             return None
-        score = self._of_values(values, texts) + self._of_names(column)
+        naming = self._of_names(column)
+        score = self._of_values(values, texts) + naming - (values != items)
+        score -= 3 * (naming < 0.5 and self._is_another_vocabulary(values))
+        score -= 3 * abs(math.log(len(values) / len(filled) / self._items_in_a_row))
         score += self._of_links(values, column) if kind.is_address else 0
-        score -= 2 * (1 - len(values) / len(texts)) * (field.required is True) + column.is_outside
+        score -= 2 * (1 - len(filled) / len(texts)) * (field.required is True) + column.is_outside
         # A field that takes one value may have taken the wrong one of several.
         score -= 1.5 * fmean(len(cell) > 1 for cell in column.cells) * (not field.many)
-        answer = (None if one.value is None else _text(plain(one.value)) for one in found)
+        answer = (None if one.value is None else as_text(plain(one.value)) for one in found)
         return Fit(column, score, tuple(answer))
 
     def _holds_more_than_known(self, values: list[str]) -> bool:
@@ -156,6 +177,18 @@ class FieldModel:
         new = [value for value in values if undecorated(value) not in self.known]
         known = [text for text in islice(self.known, KNOWN) if len(text) >= SHORTEST]
         return 2 * sum(any(text in value for text in known) for value in new) > len(values)
+
+    def _is_another_vocabulary(self, values: list[str]) -> bool:
+        """Tell whether the field had a few words that recur, and the column has none of them."""
+        old = self.spread
+        if old is None or not self.field.kind.is_text or old.digits > 0.1:
+            return False
+        words = {word for value in values for word in tokens(value)}
+        return 2 * len(self.known) <= len(self.known_items) and words.isdisjoint(old.words)
+
+    @cached_property
+    def _items_in_a_row(self) -> float:
+        return (len(self.known_items) or 1) / (len(self.task.known_values(self.name)) or 1)
 
     def _doubts(self, value: Value, page: Page, row: Node | None) -> set[object]:
         return set(doubts(value, self.field, page, row=row, locale=self.task.current.locale))
@@ -180,7 +213,13 @@ class FieldModel:
             return score - 6 * max(0, abs(old.digits - new.digits) - 0.1)
         # The text reads as the type. The less else it holds, the likelier that is its purpose.
         score += 4 - max(0, fmean(math.log(len(text) + 2) for text in texts if text) - 3.3) * 2
-        return score - kind.is_number * (1.5 + 2 * abs(old.length - new.length))
+        if not kind.is_number:
+            return score
+        # A number grows, but keeps its signs. One that told records apart never repeats.
+        written = mean_bag(_shape(text_of(value.nodes[0])) for _, _, value in self.old_cells)
+        score += 1.5 * cosine(written, mean_bag(map(_shape, filter(None, texts))))
+        score -= 4 * (old.distinct == 1) * (1 - new.distinct)
+        return score - 2.3 - abs(old.length - new.length)
 
     def _of_links(self, urls: list[str], column: PageColumn) -> float:
         """Tell a row's links apart by their captions, and by addresses that name the field."""
@@ -192,11 +231,19 @@ class FieldModel:
     def _of_names(self, column: PageColumn) -> float:
         label, wanted = stems(column.label), self.profile.wanted
         score = 3 * dice(label, self.old_label) + 2 * mentions(dict.fromkeys(label, 1), wanted)
+        # A head with words of its own, such as "Date argued", may well mean something else.
+        explained = len(label & {*wanted, *self.old_label}) / (len(label) or 1)
+        score = score * explained**3 + 0.5 * (explained == 1)
         score += mentions(dict.fromkeys(stems(column.names), 1), wanted)
-        return score - 1.0 * bool(label & self.profile.unwanted - self.old_label)
+        score += len(self.old_names & stems(column.names)) / (len(self.old_names) or 1)
+        return score - 1.5 * bool(label & self.profile.unwanted - self.old_label)
 
 
-def _text(value: object) -> str:
+def _items(values: Sequence[object]) -> list[str]:
+    return [str(one) for value in values for one in (value if isinstance(value, list) else [value])]
+
+
+def as_text(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 

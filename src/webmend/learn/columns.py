@@ -13,7 +13,7 @@ from webmend.extract.select import select
 from webmend.learn.features import FILE_ENDING
 from webmend.learn.xpaths import tag_of
 from webmend.page import Node, Page
-from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
+from webmend.page.elements import has_at_most, lineage, names_of
 from webmend.page.labels import INLINE_LABEL, stated_label
 from webmend.page.outline import outline_of
 from webmend.page.regions import landmark_of
@@ -25,6 +25,7 @@ from webmend.project.selectors import Selector
 # These limit the cost of a search.
 LOOKED_AT = 12  # rows of a set
 ROW_SIZE = 120  # elements in a row
+LEVELS_ABOVE, GROUP_SIZE, HEADING_SIZE = 6, 40, 5  # for the heading above a group of rows
 SIBLINGS = 3  # elements after a row that may belong to its record
 # A way to a column costs more the likelier a small change of the page is to break it.
 BY_HEAD, BY_LABEL, BY_CLASS, BY_TAG, BY_POSITION, OUTSIDE = 0.0, 0.5, 1.0, 1.5, 2.0, 3.0
@@ -61,8 +62,12 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
         if (parent is not None and parent not in paths) or (landmark_of(element) and not is_own):
             continue
         path = paths[element] = hash((paths.get(parent), element.tag))
-        if element.tag not in NO_ROWS and outline.length(element):
+        # Where only line breaks part the records, a bold text may begin each.
+        is_a_start = element.tag in ("b", "strong") and parent is not None and len(parent) > 8
+        if (is_a_start or element.tag not in NO_ROWS) and outline.length(element):
             holder = next((names for one in element.iterancestors() if (names := _named(one))), "")
+            if element.tag == "tr":  # A record may take two rows, each with its own cells.
+                groups[path, len(element)].append(element)
             for mark in ("", *_classes(element)):
                 groups[path, mark].append(element)
                 groups[path, mark, holder].append(element)
@@ -112,12 +117,26 @@ def _ways(row: HtmlElement, members: set[HtmlElement]) -> Iterator[Way]:
         yield from (
             (cost + 0.5, one) for cost, one in _ways_inside(sibling, start) if not one.column
         )
-    for level, block in enumerate(islice((row, *row.iterancestors()), 4)):
-        start = "./" + "../" * level
-        before = (one for one in block.itersiblings("*", preceding=True) if one not in members)
-        for heading in islice((one for one in before if one.tag in (*HEADINGS, "caption")), 1):
-            yield OUTSIDE, Selector(xpath=f"{start}preceding-sibling::{tag_of(heading)}[1]")
+    for level, block in enumerate(islice((row, *row.iterancestors()), LEVELS_ABOVE)):
+        for step in _headings_before(block):
+            yield OUTSIDE, Selector(xpath=f"./{'../' * level}preceding-sibling::{step}[1]")
     yield OUTSIDE + 1, Selector(xpath="//h1")
+
+
+def _headings_before(block: HtmlElement) -> set[str]:
+    """Return steps to what may head a group: a short sibling that is unlike the block."""
+    steps = set()
+    for one in islice(block.itersiblings("*", preceding=True), GROUP_SIZE):
+        if not has_at_most(one, HEADING_SIZE):
+            continue
+        if one.tag != block.tag:
+            steps.add(tag_of(one))
+        elif one.tag == "tr" and len(one) == 1 < len(block):
+            steps.add("tr[not(*[2])]")
+        else:
+            own = (name for name in _classes(one) if name not in _classes(block))
+            steps |= {f"{tag_of(one)}[has-class('{name}')]" for name in own}
+    return steps
 
 
 def _ways_inside(block: HtmlElement, start: str) -> Iterator[Way]:
@@ -127,6 +146,9 @@ def _ways_inside(block: HtmlElement, start: str) -> Iterator[Way]:
                 (cost + more, _selector(column, path + end, regex))
                 for more, end, regex in _parts(element)
             )
+    links = block.findall(".//a[@href]")
+    for test in {test for link in links for test in _link_tests(link)} if links[1:] else ():
+        yield BY_CLASS, _selector(None, f"{start}//a[{test}]/@href", None)
 
 
 def _selector(column: str | None, path: str, regex: str | None) -> Selector:
@@ -162,6 +184,14 @@ def _paths(
     before = element.getprevious()
     if before is not None and not (before.tail or "").strip() and (label := _label_step(before)):
         yield BY_LABEL, None, f"{start}//{label}/following-sibling::*[1]"
+
+
+def _link_tests(link: HtmlElement) -> Iterator[str]:
+    """Yield what may tell a link from the row's others: its caption, and its first folder."""
+    if re.fullmatch(r"[^\W\d]{2,15}(?: [^\W\d]{2,15})?", caption := tidy(link.text_content())):
+        yield f"normalize-space()={literal(caption)}"
+    if folder := re.search(r"(?<![:/])/[A-Za-z_-]{2,20}/", link.get("href", "")):
+        yield f"contains(@href, '{folder[0]}')"
 
 
 def _step(element: HtmlElement) -> str:

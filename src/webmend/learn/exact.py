@@ -9,7 +9,7 @@ from webmend.extract.select import select
 from webmend.learn.targets import layout_of
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.page import Node
-from webmend.page.inexact import ELLIPSIS, is_cut_from, undecorated
+from webmend.page.inexact import ELLIPSIS, affixes, is_cut_from, undecorated, without_affixes
 from webmend.page.text import text_of, tidy
 from webmend.project.selectors import Selector
 
@@ -27,7 +27,7 @@ def exactly(task: RepairTask, proposal: Proposal) -> Proposal:
         known = {str(one) for v in values for one in (v if isinstance(v, list) else [v])}
         nodes = list(_matches(task, proposal, selector))
         texts = list(map(text_of, nodes))
-        if pattern := _without_decoration(texts, known):
+        if pattern := _without_decoration(texts, known) or _without_words(texts, known):
             selectors[name] = selector.model_copy(update={"regex": pattern})
         elif any(map(ELLIPSIS.search, texts)) and not any(map(ELLIPSIS.search, known)):
             for option in _whole(selector, nodes):
@@ -57,6 +57,17 @@ def _without_decoration(texts: list[str], known: set[str]) -> str | None:
     if not (known and is_shown and (before or after)):
         return None
     return rf"^{re.escape(before)}\s*(.+?)\s*{re.escape(after)}$".replace("\\#", "#")
+
+
+def _without_words(texts: list[str], known: set[str]) -> str | None:
+    """Return a regex that drops the template's words, such as "No. " or " (PDF, 120 KB)"."""
+    before, after = affixes(texts, known)
+    bare = without_affixes(texts, known)
+    # A word before a name may belong to it, unless these very records were known without it.
+    is_known = 2 * len(known.intersection(bare)) > len(bare)
+    is_a_code = all(re.search(r"\d", text) for text in (*bare, *known))
+    before = before if is_known or before.endswith((". ", ": ") if is_a_code else ": ") else ""
+    return f"^{before}(.+?){after}$" if known and (before or after) else None
 
 
 def _common_start(texts: list[str]) -> str:

@@ -211,8 +211,7 @@ def _tables(task: RepairTask, pages: list[Page]) -> Iterator[JsonTable]:
 def _identities(task: RepairTask) -> list[dict[str, Mapping[str, Any]]]:
     """Index the known records by each field, using the values that only one record has."""
     schema = task.current.schema
-    pages = (*task.earlier.values(), *(example.records for example in task.known_good))
-    known = (record for page in pages for record in page)
+    known = reversed(task.known_records)
     records = {str([r.get(name) for name in schema.key or schema.fields]): r for r in known}
     indexes: list[dict[str, Mapping[str, Any]]] = []
     for name in dict.fromkeys([*schema.key, *schema.fields]):

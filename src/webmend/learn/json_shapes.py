@@ -10,7 +10,8 @@ from webmend.page.embedded import MAX_DEPTH, MAX_LEAVES, jmespath_key, jmespath_
 from webmend.page.words import is_nameable
 
 MAX_PATHS, MAX_STEPS = 400, 2000  # These are cost limits, for all the rows and for each.
-KIND = re.compile(r"[^\W\d][\w :./-]{0,39}")  # It is also safe to write between quotes.
+MAX_KINDS = 30  # No more of an object's values are tried as its kind.
+KIND = re.compile(r"[^\W\d][\w :./()-]{0,39}")  # It is also safe to write between quotes.
 
 
 class ValuePath(NamedTuple):
@@ -36,6 +37,11 @@ def row_paths(document: Any) -> list[str]:
         elif isinstance(value, dict) and is_keyed(value) and not is_listed:
             # Only `items` lets a field read an id that is now just the key.
             found += [f"values({jmespath_of(path)})", f"items({jmespath_of(path)})"]
+        elif isinstance(value, dict) and not is_listed and len(groups := _groups(value)) > 1:
+            named = f"{jmespath_of(path)}.[{', '.join(map(jmespath_key, groups))}]"
+            found.append(
+                f"{named if len(groups) < len(value) else f'values({jmespath_of(path)})'}[]"
+            )
     return list(dict.fromkeys(found))
 
 
@@ -58,6 +64,14 @@ def is_keyed(value: dict[str, Any]) -> bool:
     return bool(items[0].keys() & items[-1].keys())
 
 
+def _groups(value: dict[str, Any]) -> list[str]:
+    """Return the keys under which an object holds lists of one kind of record."""
+    firsts = {k: v[0] for k, v in value.items() if isinstance(v, list) and v and is_nameable(k)}
+    records = {key: first for key, first in firsts.items() if isinstance(first, dict)}
+    model = next(iter(records.values()), {})
+    return [key for key, one in records.items() if 2 * len(one.keys() & model.keys()) > len(model)]
+
+
 def _first_paths(row: Any) -> Iterator[ValuePath]:
     return islice(_paths(row, ValuePath(), MAX_DEPTH), MAX_STEPS)
 
@@ -75,15 +89,23 @@ def _paths(value: Any, at: ValuePath, depth: int) -> Iterator[ValuePath]:
         yield at.to("[]") if at.projections > 1 and not at.path.endswith("[]") else at
 
 
+def _kinds(item: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """Yield each word or small code that may say what an object is: its key, a test, and itself."""
+    for path, kind in islice(walk(item), MAX_KINDS):
+        if 0 < len(path) < 3 and all(isinstance(key, str) and is_nameable(key) for key in path):
+            if isinstance(kind, str) and KIND.fullmatch(kind):
+                yield str(path[0]), f"{jmespath_of(path)}=='{kind}'", kind
+            elif type(kind) is int and 0 <= kind < 100:
+                yield str(path[0]), f"{jmespath_of(path)}==`{kind}`", str(kind)
+
+
 def _items(items: list[Any], at: ValuePath) -> Iterator[tuple[Any, ValuePath]]:
     """Yield the ways to a list's items. Objects may change order, so they are picked by kind."""
     if all(isinstance(item, dict) for item in items):
-        for key in items[0] if items else ():
-            kinds = [item.get(key) for item in items]
-            for item, kind in zip(items, kinds, strict=True):
-                if is_nameable(key) and isinstance(kind, str) and KIND.fullmatch(kind):
-                    rest = {name: inner for name, inner in item.items() if name != key}
-                    yield rest, at.to(f"[?{jmespath_key(key)}=='{kind}']", kind, projects=True)
+        for item in items:
+            for key, test, kind in _kinds(item):
+                rest = {name: inner for name, inner in item.items() if name != key}
+                yield rest, at.to(f"[?{test}]", kind, projects=True)
     else:
         counted = at._replace(places=(*at.places, (at.path, len(items))))
         yield from ((item, counted.to(f"[{index}]")) for index, item in enumerate(items))

@@ -6,9 +6,11 @@ from urllib.parse import parse_qs, urlsplit
 
 from webmend.extract.extractor import links_at
 from webmend.extract.results import FOLLOW
-from webmend.learn.links import next_selectors
+from webmend.learn.links import absolute, next_selectors
 from webmend.learn.tasks import RepairTask
+from webmend.page import Node, Page
 from webmend.page.limits import Unreadable
+from webmend.page.text import text_of
 from webmend.page.words import literal
 from webmend.project.selectors import Selector
 
@@ -20,8 +22,29 @@ def next_link(task: RepairTask, target: str) -> Selector | None:
     """Find a lone link to the next page, whose markup the other page links often share."""
     recorded = _recorded(task, target)
     pages = (page for page in task.changed if page.json is None and _is_single(recorded))
-    options = (selector for page in pages for selector in next_selectors(page))
+    options = (
+        selector
+        for page in pages
+        for selector in (*next_selectors(page), *_by_neighbours(page, recorded.get(page.url, [])))
+    )
     return _first_that_leads_there(task, target, options)
+
+
+def _by_neighbours(page: Page, urls: Sequence[str]) -> Iterator[Selector]:
+    """Describe a link without words by its icon, or as the one after the current page's number."""
+    links = [a for a in page.root.iter("a") if absolute(page.base_url, a.get("href", "")) in urls]
+    for link in links:
+        for icon in link.iterdescendants("*"):
+            for name in reversed(icon.get("class", "").split()):  # The last says the most.
+                yield Selector(xpath=f"//a[.//*[has-class({literal(name)})]]/@href")
+    for link in links:
+        for item, step in ((link, ""), (link.getparent(), "/a")):
+            current = None if item is None else item.getprevious()
+            if current is not None and text_of(Node(current)).isdigit():
+                tests = [f"has-class({literal(n)})" for n in current.get("class", "").split()]
+                tests += ["@aria-current"] if current.get("aria-current") else []
+                for test in tests[::-1]:
+                    yield Selector(xpath=f"//*[{test}]/following-sibling::*[1]{step}/@href")
 
 
 def links_by_address(task: RepairTask, target: str) -> Selector | None:

@@ -60,10 +60,14 @@ class RepairTask:
     def refused(self, target: str) -> list[Selector]:
         return [refusal.selector for refusal in self.refusals if refusal.target == target]
 
-    def known_values(self, name: str) -> list[Any]:
-        """List a field's values on the known-good pages, and then in the baseline."""
+    @property
+    def known_records(self) -> list[dict[str, Any]]:
+        """List the records of the known-good pages, and then those of the baseline."""
         pages = (*(example.records for example in self.known_good), *self.earlier.values())
-        return [r[name] for records in pages for r in records if r.get(name) is not None]
+        return [record for records in pages for record in records]
+
+    def known_values(self, name: str) -> list[Any]:
+        return [record[name] for record in self.known_records if record.get(name) is not None]
 
 
 @dataclass(frozen=True)

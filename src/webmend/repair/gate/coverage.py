@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
@@ -12,6 +13,7 @@ from webmend.extract.values import read
 from webmend.fieldtypes import FieldType
 from webmend.learn.tasks import Example
 from webmend.page import Page
+from webmend.page.embedded import walk
 from webmend.page.inexact import ELLIPSIS, is_cut_from, undecorated
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import WARNING, Finding, Reading, matches, shown
@@ -40,9 +42,14 @@ def rows(
 
 
 def _may_have_more(reading: Reading) -> bool:
-    """A list may simply be shorter, which markup shows by having no other such rows."""
-    is_json = bool(reading.layout.rows and reading.layout.rows.json_)
-    return is_json or bool(unread_rows(reading.extractor, reading.page, reading.extraction))
+    """A list may simply be shorter, which a page shows by having no other such rows."""
+    rows = [record.row.data for record in reading.extraction.records if record.row]
+    if not (reading.layout.rows and reading.layout.rows.json_):
+        return bool(unread_rows(reading.extractor, reading.page, reading.extraction))
+    if reading.page.json is None or not (rows and isinstance(rows[0], dict)):
+        return True
+    objects = (value for _, value in walk(reading.page.json) if isinstance(value, dict))
+    return sum(2 * len(one.keys() & rows[0].keys()) > len(rows[0]) for one in objects) > len(rows)
 
 
 def _lost_keys(reading: Reading) -> Iterator[Finding]:
@@ -135,18 +142,16 @@ def _inexact(name: str, changed: Sequence[Reading], known: set[str]) -> Iterator
     """Find known values that are now read with decoration, or cut short."""
     if not changed[0].extractor.schema.fields[name].kind.is_text:
         return
-    for reading in changed:
-        for text in (text for text in _texts(reading.output(name)) if text not in known):
-            wholes = (
-                (one for one in known if is_cut_from(text, one)) if ELLIPSIS.search(text) else ()
-            )
-            if (
-                exact := undecorated(text)
-                if undecorated(text) in known
-                else min(wholes, default="")
-            ):
-                detail = f"read {shown(text)}, where the exact value is {shown(exact)}"
-                yield reading.finding(name, "regression", detail)
+    new = [(r, text) for r in changed for text in _texts(r.output(name)) if text not in known]
+    for reading, text in new:
+        wholes = (one for one in known if ELLIPSIS.search(text) and is_cut_from(text, one))
+        if exact := undecorated(text) if undecorated(text) in known else min(wholes, default=""):
+            detail = f"read {shown(text)}, where the exact value is {shown(exact)}"
+            yield reading.finding(name, "regression", detail)
+    cut = [(reading, text) for reading, text in new if ELLIPSIS.search(text)]
+    if known and len(cut) > 1 and 5 * len(cut) > len(new) and not any(map(ELLIPSIS.search, known)):
+        detail = f"{len(cut)} values are cut short, as {shown(cut[0][1])}, and no known one was"
+        yield cut[0][0].finding(name, "semantics", detail)
 
 
 def _texts(values: Sequence[Any]) -> Iterator[str]:
@@ -197,8 +202,17 @@ def _sameness(name: str, changed: Sequence[Reading], recorded: list[Any]) -> Ite
     unlikely = commonest ** (len(values) - 1) <= BY_CHANCE
     if len(set(before)) > 1 or (unlikely and len(before) < len(values)):
         alike = changed[0].extractor.schema.fields[name].kind.has_few_values
+        alike |= len(set(before)) < 2 and _may_be_one_group(name, changed, recorded)
         detail = f"all {len(values)} records give {shown(values[0])}, where known-good ones differ"
         yield Finding(name, WARNING if alike else "semantics", detail)
+
+
+def _may_be_one_group(name: str, changed: Sequence[Reading], recorded: list[Any]) -> bool:
+    """Tell whether each row says so itself, where neighbours shared values before, as dates do."""
+    values = (r.values[name] for reading in changed for r in reading.extraction.records)
+    elements = [value.nodes[0].element for value in values if value.value is not None]
+    is_grouped = any(a == b for a, b in pairwise(recorded))
+    return bool(changed[0].layout.rows) and is_grouped and len(set(elements)) == len(elements)
 
 
 def _same_record(name: str, changed: Sequence[Reading], *, new: bool) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from webmend.project.selectors import Layout, Selector
 from webmend.repair.gate import coverage
 from webmend.repair.gate.literals import literals, record_specific_guard
 from webmend.repair.gate.reading import WARNING, Finding, Reading, read_changed, selectors_of
+from webmend.repair.gate.rows import in_rows
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.gate.values import StrictChecker, objections, problems, regressions, targets_in
 from webmend.repair.results import Check, Verdict
@@ -77,11 +78,16 @@ def examine(
         findings += _on_changed(reading, previous, checker, suspects)
     targets = _targets(candidate)
     new_targets = [_new_targets_on(reading, previous) for reading in new]
+    has_new_rows = any(ROWS in names for names in new_targets)
     if fitting := [reading for reading in new if reading.extraction.layout is not None]:
         for target in targets:
             is_new = target in suspects or any(target in names for names in new_targets)
             compare = partial(_compared, target, independent, checker.known_good, new=is_new)
             findings += _unless_waived(compare, target, fitting)
+            # In new rows, a field that still matches something has to earn its place again.
+            if target in candidate.schema.fields and (is_new or has_new_rows):
+                compare = partial(in_rows, target, checker.known_good)
+                findings += _unless_waived(compare, target, fitting)
     for check in project_checks(candidate.project):
         findings += check([*new, *old])
     return _with_waivers(_sum_up(targets, findings, len(old), len(new)), candidate)
