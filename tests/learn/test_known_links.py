@@ -1,5 +1,7 @@
 """Links are found by where they lead, when their markup says nothing."""
 
+import pytest
+
 from tests.support.outfitter import NOW, THEN, reader_of
 from webmend.learn.known_links import links_by_address, next_link
 from webmend.learn.tasks import Example, RepairTask
@@ -34,6 +36,20 @@ def test_posts_are_told_from_other_links_with_the_same_markup():
 
 def test_a_page_without_such_links_gives_no_selector():
     assert links_by_address(task_for("<a href='/about/'>About</a>"), "follow:posts") is None
+
+
+@pytest.mark.parametrize(
+    "pager",
+    [
+        "<b class='here'>2</b><a href='/page/3/'>3</a><a href='/page/4/'>4</a>",
+        "<a href='/page/1/'><i class='i left'></i></a>"
+        "<a href='/page/3/'><i class='i right'></i></a>",
+    ],
+    ids=["numbers", "icons"],
+)
+def test_a_pager_without_words_is_followed_onwards(pager):
+    task = task_for(pager)
+    assert followed(next_link(task, "follow:next"), task) == ["http://blog.test/page/3/"]
 
 
 def test_the_next_page_is_the_one_that_it_was():

@@ -68,9 +68,12 @@ def by_day(permits):
     return [(day, [p for p in permits if p["decided"] == day]) for day in days]
 
 
-def under_headings(permits):
-    items = each(f"<li><b>{{number}}</b> {LINK}</li>", "<ul>{}</ul>")
-    return "".join(f"<h3>{day}</h3>{items(group)}" for day, group in by_day(permits))
+def in_groups(group):
+    """A group has its `day`, and its `rows` as a table's or its `items` as a list's."""
+    rows, items = each(f"<tr><td>{{number}}</td><td>{LINK}</td></tr>"), each(ITEM)
+    return lambda permits: "".join(
+        group.format(day=day, rows=rows(ones), items=items(ones)) for day, ones in by_day(permits)
+    )
 
 
 def with_spans(permits):
@@ -109,6 +112,7 @@ def under_a_table_of_years(permits):
 
 
 LINK = "<a href='{file}'>{title}</a>"
+ITEM = f"<li><b>{{number}}</b> {LINK}</li>"
 OLD = table(
     "Permit,Works,Decided",
     f"<tr><td>{{number}}</td><td>{LINK}</td><td>{{decided}}</td></tr>",
@@ -132,7 +136,28 @@ DESIGNS = {
     "records of two siblings": each(
         f"<dt>{LINK}</dt><dd><span>{{number}}</span> <time>{{decided}}</time></dd>", "<dl>{}</dl>"
     ),
-    "dates in headings": under_headings,
+    "dates in headings": in_groups("<h3>{day}</h3><ul>{items}</ul>"),
+    "dates above subheadings": in_groups("<h2>{day}</h2><h3>Granted</h3><ul>{items}</ul>"),
+    "dates in panels": in_groups(
+        "<div><div class='top'><b>{day}</b></div><div><ul>{items}</ul></div></div>"
+    ),
+    "dates in bands": lambda permits: "<table>{}</table>".format(
+        in_groups("<tr><td colspan='2'>{day}</td></tr>{rows}")(permits)
+    ),
+    "records of two rows": each(
+        f"<tr><td>{{number}}</td><td>{{decided}}</td></tr><tr><td colspan='2'>{LINK}</td></tr>",
+        "<table>{}</table>",
+    ),
+    "records parted by line breaks": each(f"<b>{{number}}</b> {LINK} <i>{{decided}}</i><br>"),
+    "the template's words around values": table(
+        "Permit,Works,Decided",
+        "<tr><td>No. {number}</td><td><a href='{file}'>{title} (PDF, 12 KB)</a></td>"
+        "<td>{decided}</td></tr>",
+    ),
+    "another date under a vaguer head": table(
+        "Permit,Works,Date received,Decided",
+        f"<tr><td>{{number}}</td><td>{LINK}</td><td>2023-11-02</td><td>{{decided}}</td></tr>",
+    ),
     "dates that span rows": with_spans,
     "replies in threads": in_threads,
     "several tables, under one of years": under_a_table_of_years,
@@ -179,6 +204,26 @@ def test_the_repair_reads_permits_that_it_never_saw(design):
 def test_a_list_that_got_shorter_is_repaired():
     _, reader = repaired(DESIGNS["cards"], range(32, 35))
     assert read(reader, DESIGNS["cards"], range(9)) == [permit(n) for n in range(9)]
+
+
+def test_the_permits_of_one_day_may_all_have_one_date():
+    _, reader = repaired(DESIGNS["cards"], range(30, 33))
+    assert read(reader, DESIGNS["cards"], range(9)) == [permit(n) for n in range(9)]
+
+
+def test_a_cell_that_is_another_column_in_a_second_table_is_refused():
+    first = table("Permit,Works,Decided", f"<tr><td>{{number}}<td>{LINK}<td>{{decided}}</tr>")
+    second = table("Decided,Ref,Works", f"<tr><td>{{decided}}<td>{{number}}<td>{LINK}</tr>")
+    result, _ = repaired(lambda permits: first(permits[:7]) + second(permits[7:]))
+    assert "reads the column 'Decided'" in result.unrepaired["number"]
+
+
+def test_titles_that_are_cut_short_for_good_are_refused():
+    link = "<a href='{file}'>{title:.17}…</a>"
+    result, _ = repaired(
+        each(f"<div><time>{{decided}}</time><h3>{link}</h3><p>{{number}}</p></div>")
+    )
+    assert "cut short" in result.unrepaired["title"]
 
 
 def test_a_column_is_read_by_its_head_and_so_outlasts_the_next_move():

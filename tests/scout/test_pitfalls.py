@@ -148,7 +148,7 @@ def test_a_link_back_to_page_one_makes_no_family_of_listings(project, serve):
 
 
 @pytest.mark.slow
-def test_an_optional_column_that_the_trial_crawl_finds_half_empty_is_revised(project, serve):
+def test_a_recurring_value_is_not_taken_for_the_label_of_an_optional_column(project, serve):
     """Rows by one maker make its name look like the label of the cell before it."""
     makers = ("Cobb and Sons", "Cobb and Sons", "Acme Ltd", "Borealis")
     rows = [

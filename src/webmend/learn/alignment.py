@@ -6,7 +6,7 @@ the schema, whatever its markup is like, and all the fields are assigned at once
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, product
@@ -27,6 +27,7 @@ from webmend.page import Node, Page
 from webmend.page.elements import has_at_most
 from webmend.page.listings import is_advert
 from webmend.page.text import text_of
+from webmend.project.schema import Field
 from webmend.project.selectors import Layout, Selector, Selectors
 
 # These are hand-set like the scores that they apply to, in column_fit.py.
@@ -134,14 +135,8 @@ def _aligned(
     columns, fits = columns_of(page, sample, set(rows)), {}
     # Text fits nearly anywhere, so the other types rule a set out sooner.
     for name, model in sorted(models.items(), key=lambda pair: pair[1].field.kind.is_text):
-        is_required = model.field.required is True
-        floor = FLOOR if is_required else OPTIONAL_FLOOR
-        ranked = sorted(
-            model.fits(columns, page, sample), key=lambda f: (-round(f.score, 1), f.column.cost)
-        )
-        distinct = {fit.values: fit for fit in reversed(ranked) if fit.score >= floor}
-        fits[name] = sorted(distinct.values(), key=lambda fit: -fit.score)[: 2 * RIVALS]
-        if is_required and not fits[name]:
+        fits[name] = _best(model.fits(columns, page, sample), model.field)
+        if model.field.required is True and not fits[name]:
             return None
     alignment = Alignment(page, rows, sample, _by_known_rows(fits, task))
     missing = (models[name].field for name in models.keys() - alignment.assigned.keys())
@@ -161,13 +156,23 @@ def _by_known_rows(fits: dict[str, list[Fit]], task: RepairTask) -> dict[str, li
     def rescored(name: str, fit: Fit) -> Fit:
         pairs = zip(records, fit.values, strict=True)
         alike = [as_text(r[name]) == value for r, value in pairs if r.get(name) is not None]
-        bonus = KNOWN_ROWS * fmean(alike) if len(alike) > 2 and name not in key else 0
-        return replace(fit, score=fit.score + bonus)
+        if len(alike) < 3 or name in key:
+            return fit
+        is_optional = task.current.schema.fields[name].required is not True
+        return replace(fit, score=fit.score + KNOWN_ROWS * (fmean(alike) - 0.4 * is_optional))
 
     return {
-        name: sorted((rescored(name, fit) for fit in options), key=lambda fit: -fit.score)
+        name: _best((rescored(name, fit) for fit in options), task.current.schema.fields[name])
         for name, options in fits.items()
     }
+
+
+def _best(fits: Iterable[Fit], field: Field) -> list[Fit]:
+    """Keep the best columns that could hold a field, each by the cheapest way to its values."""
+    floor = FLOOR if field.required is True else OPTIONAL_FLOOR
+    ranked = sorted(fits, key=lambda fit: (-round(fit.score, 1), fit.column.cost))
+    distinct = {fit.values: fit for fit in reversed(ranked) if fit.score >= floor}
+    return sorted(distinct.values(), key=lambda fit: -fit.score)[: 2 * RIVALS]
 
 
 def _assign(fits: Mapping[str, Sequence[Fit]]) -> dict[str, Fit]:

@@ -29,6 +29,7 @@ LEVELS_ABOVE, GROUP_SIZE, HEADING_SIZE = 6, 40, 5  # for the heading above a gro
 SIBLINGS = 3  # elements after a row that may belong to its record
 # A way to a column costs more the likelier a small change of the page is to break it.
 BY_HEAD, BY_LABEL, BY_CLASS, BY_TAG, BY_POSITION, OUTSIDE = 0.0, 0.5, 1.0, 1.5, 2.0, 3.0
+ATTRIBUTES = ("href", "src", "title", "datetime")
 NO_ROWS = frozenset(["td", "th", "br", "option", "img", "b", "i", "em", "strong", "font", "input"])
 
 Way = tuple[float, Selector]
@@ -202,7 +203,7 @@ def _step(element: HtmlElement) -> str:
 def _parts(element: HtmlElement) -> Iterator[tuple[float, str, str | None]]:
     """Yield an element's text, its address, each of its bare texts, and what follows a label."""
     yield 0, "", None
-    yield from ((0, f"/@{name}", None) for name in ("href", "src", "title") if element.get(name))
+    yield from ((0, f"/@{name}", None) for name in ATTRIBUTES if element.get(name))
     if found := INLINE_LABEL.match(text_of(Node(element)) if len(element) < 3 else ""):
         yield 0.4, "", rf"^{re.escape(found[1])}\s*(.+)".replace("\\ ", " ")
     texts = [(None, element.text), *((child, child.tail) for child in element)]

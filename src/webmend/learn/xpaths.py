@@ -282,7 +282,9 @@ class XPathWriter:
             if self._is_label(text) and outline.span(label)[1] - outline.span(label)[0] == 1:
                 is_clear = self.namer.bonus(text) or text.endswith(":") or label.tag in ("dt", "th")
                 path = f"{self.start}{tag_of(label)}[normalize-space()={literal(text)}]"
-                yield (1 if is_clear else 2.2) + 0.2 * index, label, path
+                # The cell beside one of a row's own is another column, whose values may recur.
+                if is_clear or label.getparent() is not self.row or label.tag != "td":
+                    yield (1 if is_clear else 2.2) + 0.2 * index, label, path
         if self.row is None and outline.headline is not None and outline.headline.tag == "h1":
             yield 1.8, outline.headline, "//h1"
 

@@ -19,6 +19,7 @@ from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import WARNING, Finding, Reading, matches, shown
 
 KEPT_SHARE = 0.7  # Only this share of a list's items must remain, since lists do change.
+SHORTEST_KEY = 4  # A shorter one stands somewhere on any page.
 GROWTH = 3  # A link selector that finds this many times more has caught other links.
 BY_CHANCE = 0.25  # The same value on every page is accepted if that is likelier than this.
 
@@ -56,7 +57,8 @@ def _lost_keys(reading: Reading) -> Iterator[Finding]:
     for name in reading.extractor.schema.key:
         found = reading.output(name)
         recorded = [record.get(name) for record in reading.known.records] if reading.known else []
-        present = [key for key in recorded if key and str(key) in reading.page.text]
+        telling = (key for key in recorded if key and len(str(key)) >= SHORTEST_KEY)
+        present = [key for key in telling if str(key) in reading.page.text]
         lost = [key for key in present if key not in found]
         if found and len(lost) > (1 - KEPT_SHARE) * len(present):
             detail = f"{len(lost)} recorded rows are on the page but not read, as {shown(lost[0])}"
