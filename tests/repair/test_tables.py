@@ -297,6 +297,7 @@ def test_the_commands_never_deliver_a_date_as_a_number(serve, tmp_path):
     show(DESIGNS["columns that trade places"], range(30, 42))
     webmend(project, "crawl", "town", expect=1)
     [case] = json.loads(webmend(project, "repair", "--json").stdout)["cases"]
+    assert permit(41)["number"] in webmend(project, "review", "show", case["id"]).stdout
     webmend(project, "review", "approve", case["id"])
     show(DESIGNS["columns that trade places"], range(60, 70))
     webmend(project, "rollout", "promote", "town/permit")

@@ -16,7 +16,7 @@ from webmend.project.selectors import MAX_LENGTH, Layout
 from webmend.repair.results import Check, DesignRepair, Fix, RepairEvidence, RepairResult
 from webmend.review.markdown import block, code, document, prose, table
 
-SHOWN_PAGES = 4
+SHOWN_PAGES, SHOWN_ROWS = 4, 4
 
 
 def selector_report(case: Case, evidence: RepairEvidence, result: RepairResult) -> str:
@@ -103,6 +103,20 @@ def _moved(evidence: RepairEvidence, new: Extractor, design: DesignRepair) -> It
         # Also show one page that has no value for the target.
         rows += [*shown[:SHOWN_PAGES], *[row for row in shown[SHOWN_PAGES:] if not row[3]][:1]]
         yield table(["Page", "Old selector gives", "New version gives", "Source"], rows)
+    yield _some_rows(max((after for _, _, after in changed), key=lambda one: len(one.records)))
+
+
+def _some_rows(extraction: Extraction) -> str:
+    """Show whole records from all over a listing, since its unchanged fields can be wrong too."""
+    records = [record.plain() for record in extraction.records if record.row]
+    if len(records) < 2:
+        return ""
+    places = sorted({n * (len(records) - 1) // (SHOWN_ROWS - 1) for n in range(SHOWN_ROWS)})
+    rows = [
+        [str(n + 1), *("nothing" if v is None else code(v, 60) for v in records[n].values())]
+        for n in places
+    ]
+    return f"### Some of the rows\n\n{table(['Row', *map(_name, records[0])], rows)}"
 
 
 def _waivers(evidence: RepairEvidence, result: RepairResult) -> str:
