@@ -123,6 +123,7 @@ def repair_and_check(project, site, pages_of):
     assert read == [store(n) for n in range(15)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape",
     [each(nested), each(in_an_array), each(in_pairs), keyed, keyed_alone, features],
@@ -134,6 +135,7 @@ def test_a_listing_is_repaired(serve, tmp_path, shape):
     repair_and_check(project, site, lambda numbers: listing(shape, numbers))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [nested, in_an_array, in_pairs])
 def test_single_records_are_repaired(serve, tmp_path, shape):
     site = serve(singles(dict, range(12)))
