@@ -79,3 +79,9 @@ def test_a_fee_beside_such_a_name_is_still_a_fee():
     assert doubts_about(f"<div><h1>Willow Basket</h1><p>Basket: {IT}</p></div>", "price") == fee
     row = f"<ul><li><span>Willow Basket</span> <i>Delivery {IT}</i></li></ul>"
     assert doubts_about(row, "price", rows="//li") == fee
+
+
+def test_a_heading_in_a_link_to_another_page_is_that_pages_title():
+    teaser = "<h1>Bridge to be mended</h1><a href='{}'><h2 id='it'>The winter ahead</h2></a>"
+    assert doubts_about(teaser.format("/p/2")) == ["is the title of another page"]
+    assert not doubts_about(teaser.format("#winter"))

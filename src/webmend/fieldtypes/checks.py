@@ -123,6 +123,8 @@ def _provenance_doubts(subject: Subject) -> Iterator[str]:
         yield f"is in the page's {landmark}"
     if (place.is_named_as_others() or place.is_headed_as_others()) and not _means_others(subject):
         yield "is in a block of other items"
+    elif not (subject.row or _means_others(subject)) and place.in_a_teaser():
+        yield "is the title of another page"
     kind = subject.field.kind
     if kind.is_on_cards and not (subject.row or kind.is_stated(subject)) and _has_card(place):
         yield CARD

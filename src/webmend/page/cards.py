@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, takewhile
 from urllib.parse import urljoin, urlsplit
 
 from lxml.html import HtmlElement
@@ -88,6 +88,11 @@ class Place:
         is_aside = any(block.tag == "aside" or _is_a_carousel(block) for block in self.blocks)
         can_buy = next(self.card.iter("button", "form", "select", "input"), None) is not None
         return self.is_named_as_others() or (is_aside and not can_buy)
+
+    def in_a_teaser(self) -> bool:
+        """Tell whether the node is in a heading that a link to another page wraps."""
+        outside = dropwhile(lambda block: block.tag not in HEADINGS, self.blocks)
+        return any(block.tag == "a" and self.leads_away(block) for block in outside)
 
     def leads_away(self, link: HtmlElement) -> bool:
         try:
