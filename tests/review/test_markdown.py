@@ -1,7 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from webmend.review.markdown import block, code, prose, table
+from webmend.review.markdown import block, code, for_a_terminal, prose, table
 
 HOSTILE = [
     "![x](http://127.0.0.1/x.png)",
@@ -37,3 +37,11 @@ def test_a_selector_is_one_quote_and_an_opening_bracket_is_none_of_it():
     button = "//button[contains(., 'I agree')]"
     assert prose(f"clicking {button} opens it") == f"clicking `{button}` opens it"
     assert prose("gone (not_found: status 404)") == "gone (`not_found`: status 404)"
+
+
+@pytest.mark.parametrize("text", ["//h1 | //h2", "a||b", r"\d+\|\w"])
+def test_a_bar_in_a_table_shows_as_itself(text):
+    written = table(["a", "b"], [[code(text), "next"]])
+    shown = MarkdownIt("commonmark").enable("table").render(written).replace("\u2060", "")
+    assert f"<td><code>{text}</code></td>\n<td>next</td>" in shown
+    assert f"| `{text}` | next |" in for_a_terminal(written)

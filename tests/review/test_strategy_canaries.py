@@ -8,7 +8,7 @@ from webmend.history.cases import Cases
 from webmend.operate.loop import take_candidate
 from webmend.review.canaries import advance, canary_stats
 from webmend.review.changes import approve
-from webmend.review.rollouts import rollouts_of
+from webmend.review.following import rollouts_of
 
 API = "{engines: http, api: {match: '^/p/(.+)', url: '/api/v2/items/{1}?lang=en'}}"
 COOKIE = "cookies: {seen: 'yes'}"
@@ -61,7 +61,7 @@ def test_both_go_back_when_the_api_misses_live_pages(course, send_out):
     back = {kind: (r.stable, r.canary, r.rolled_back) for kind, r in rollouts_of(family).items()}
     assert back == {"selectors": (1, None, [2]), "strategy": (0, None, [1])}
     [case] = Cases(course.project.state).all()
-    assert (case.state, set(case.turned_down[0].versions)) == ("open", {"selectors", "strategy"})
+    assert (case.state, set(case.turned_down[0].versions)) == ("open", {"strategy"})
 
 
 def test_valid_pages_whose_records_fail_count_against_it(course, send_out):

@@ -91,9 +91,10 @@ class Gitea:
         assert response.is_success, response.text
         return response.json() if response.content else None
 
-    def new_repository(self):
+    def new_repository(self, **options):
         """The OWNER/NAME of an empty, private one that the bot may write to."""
-        name = self.call("POST", "/user/repos", name=f"crawls-{next(self.numbers)}", private=True)
+        options |= {"name": f"crawls-{next(self.numbers)}", "private": True}
+        name = self.call("POST", "/user/repos", **options)
         self.call("PUT", f"/repos/{name['full_name']}/collaborators/bot", permission="write")
         return name["full_name"]
 
@@ -101,6 +102,14 @@ class Gitea:
         """Gitea refuses for as long as it is still checking for conflicts."""
         path = f"/repos/{repository}/pulls/{number}/merge"
         eventually(lambda: self.client.post(path, json={"Do": style}).is_success)
+
+    def token_with(self, scopes):
+        """Another of the bot's tokens."""
+        named = ("--username", "bot", "--token-name", f"token-{next(self.numbers)}")
+        made = self._run(
+            "admin", "user", "generate-access-token", *named, "--raw", "--scopes", scopes
+        )
+        return made.split()[-1]
 
     def _user(self, name):
         scopes = "write:repository,write:issue" + (",write:user" if name == "reviewer" else "")

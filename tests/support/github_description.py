@@ -16,6 +16,10 @@ USED = {
     "pulls/update",
     "issues/get",
     "issues/create-comment",
+    "issues/list-comments",
+    "repos/create-commit-status",
+    "repos/get",
+    "repos/get-branch",
 }
 
 

@@ -108,6 +108,8 @@ class WatchedCrawl:
                 fix = f"run `webmend adopt {site}`, and approve its change"
                 raise UsageError("there are no managed selectors", fix, family.selectors.folder)
             self._readers[reference] = FamilyReader(family)
+            for event in self._readers[reference].events(self.run.run):
+                self.add(event)
         return self._readers[reference]
 
     def add(self, entry: Row | PageResult) -> None:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING, Annotated
@@ -57,12 +58,34 @@ def print_cases(cases: Sequence["Case"], *, as_json: bool) -> None:
             say(f"  For the evidence: webmend review show {case.id}", progress=True)
 
 
-def sync_project(project: "Project") -> None:
+def sync_project(project: "Project", said: Container[str] = ()) -> list[str]:
     """Sync with the forge and send webhooks, if the project has any."""
     from webmend.operate.notify import exchange
 
-    for line in exchange(project):
-        say(line, progress=True)
+    lines = exchange(project)
+    for line in lines:
+        if line not in said:
+            say(line, progress=True)
+    return lines
+
+
+@contextmanager
+def synced(project: "Project") -> Iterator[None]:
+    """Sync before a block and after it. A trouble that both rounds meet is printed once."""
+    said = sync_project(project)
+    yield
+    sync_project(project, said)
+
+
+def catch_up(project: "Project") -> None:
+    """Take what has been merged, on the forge or here. A quiet project skips even the imports."""
+    from webmend.history.cases import Cases
+
+    if project.policy().forge or Cases(project.state).live():
+        from webmend.review import pulls
+
+        for line in pulls.catch_up(project):
+            say(line, progress=True)
 
 
 def finish(*, healthy: bool) -> None:

@@ -14,6 +14,7 @@ from webmend.cli.common import (
     FamilyArgument,
     JsonOption,
     ProjectOption,
+    catch_up,
     finish,
     open_project,
     print_json,
@@ -62,6 +63,7 @@ def crawl(
     if streaming and as_json:
         raise UsageError("-o - and --json both write to standard output", "give -o a file")
     opened = open_project(project)
+    catch_up(opened)
     if not opened.site_path(site).exists() and site in watched_spiders(opened):
         raise UsageError(f"'{site}' is a spider written in Python", f"run `scrapy crawl {site}`")
     _collect_garbage_rarely()
@@ -218,6 +220,8 @@ def _export_summary(result: "Export", since: str | None) -> str:
     if result.withheld:
         parts.append(f"{result.withheld} suspect left out (see --suspect)")
     ending = f"as of run {result.run}" if result.run else "as nothing has been crawled yet"
+    if result.is_behind:
+        ending += "; later runs wait for `webmend status` where the state can be written"
     return f"{', '.join(parts)}, {ending}"
 
 

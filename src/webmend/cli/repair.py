@@ -17,7 +17,7 @@ from webmend.cli.common import (
     print_json,
     print_table,
     say,
-    sync_project,
+    synced,
 )
 from webmend.errors import UsageError
 
@@ -52,12 +52,11 @@ def repair(
     if packet and not candidate:
         say(loop.packet_of(opened, packet))
         return
-    sync_project(opened)
-    if candidate:
-        result = loop.take_candidate(opened, case or packet or site, candidate)
-    else:
-        result = loop.repair(opened, site)
-    sync_project(opened)
+    with synced(opened):
+        if candidate:
+            result = loop.take_candidate(opened, case or packet or site, candidate)
+        else:
+            result = loop.repair(opened, site)
     print_cases([Cases(opened.state).get(found.id) for found in result.cases], as_json=as_json)
     for error in result.errors:
         say(f"error: {error}", progress=True)

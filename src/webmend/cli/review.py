@@ -8,6 +8,7 @@ from webmend.cli.common import (
     FamilyArgument,
     JsonOption,
     ProjectOption,
+    catch_up,
     finish,
     open_project,
     print_cases,
@@ -15,6 +16,7 @@ from webmend.cli.common import (
     print_table,
     say,
     sync_project,
+    synced,
 )
 
 if TYPE_CHECKING:
@@ -41,8 +43,8 @@ def list_cases(
     from webmend.history.cases import Cases
     from webmend.operate.loop import resolve_fixed_cases
 
-    resolve_fixed_cases(opened := open_project(project))
-    sync_project(opened)
+    sync_project(opened := open_project(project))
+    resolve_fixed_cases(opened)
     cases = Cases(opened.state)
     print_cases(cases.all() if resolved else cases.live(), as_json=as_json)
 
@@ -50,13 +52,14 @@ def list_cases(
 @review.command()
 def show(case_id: CaseId, project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Show a case: its evidence, its diff, and what to do next."""
+    from webmend.review.markdown import for_a_terminal
     from webmend.review.summary import summarize_case
 
     shown = summarize_case(open_project(project), case_id)
     if as_json:
         print_json(shown.case.summary() | {"report": shown.report, "diff": shown.diff})
     else:
-        say(shown.markdown())
+        say(for_a_terminal(shown.markdown()))
 
 
 @review.command()
@@ -71,7 +74,7 @@ def approve(
     from webmend.review.changes import GateError, approve
     from webmend.review.repository import Repository
 
-    opened = open_project(project)
+    catch_up(opened := open_project(project))
     try:
         case = approve(opened, case_id, by=by, why=why)
     except GateError as error:
@@ -100,7 +103,7 @@ def reject(
     """Turn a change down. Its candidate is not offered again."""
     from webmend.review.changes import reject
 
-    opened = open_project(project)
+    catch_up(opened := open_project(project))
     print_cases([reject(opened, case_id, by=by, why=why)], as_json=as_json)
     sync_project(opened)
 
@@ -116,7 +119,7 @@ def dismiss(
     """End a case whose alarm was false. Its last crawl becomes the baseline."""
     from webmend.review.changes import dismiss
 
-    opened = open_project(project)
+    catch_up(opened := open_project(project))
     print_cases([dismiss(opened, case_id, by=by, why=why)], as_json=as_json)
     sync_project(opened)
 
@@ -125,7 +128,7 @@ def dismiss(
 def status(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Show each family's stable version and canary."""
     from webmend.review.canaries import canary_stats
-    from webmend.review.rollouts import rollouts_of
+    from webmend.review.following import rollouts_of
 
     rows = [
         (family, kind, found, canary_stats(family).get(kind) if found.canary else None)
@@ -149,10 +152,8 @@ def advance(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Judge every canary by its live pages. It waits, widens, is promoted or is rolled back."""
     from webmend.review.canaries import advance
 
-    sync_project(opened := open_project(project))
-    steps = advance(opened)
-    _present(steps, as_json=as_json)
-    sync_project(opened)
+    with synced(opened := open_project(project)):
+        _present(steps := advance(opened), as_json=as_json)
     finish(healthy=all(step.action != "rolled_back" for step in steps))
 
 
@@ -166,9 +167,8 @@ def promote(
     """Make the canary stable, at once."""
     from webmend.review.rollouts import promote
 
-    sync_project(opened := open_project(project))
-    _present([promote(opened.family(family), reason)], as_json=as_json)
-    sync_project(opened)
+    with synced(opened := open_project(project)):
+        _present([promote(opened.family(family), reason)], as_json=as_json)
 
 
 @rollout.command()

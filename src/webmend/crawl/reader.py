@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import logging
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,13 +13,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from webmend.crawl.admission import admitted, passed_over
 from webmend.crawl.paging import path_pattern
 from webmend.errors import UsageError
 from webmend.extract import Extraction, Extractor, Problem, Record
 from webmend.extract.fingerprints import ADVERT, UsualFingerprints, fingerprints, layout_key
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.history.baselines import baseline_of, usual_fingerprints
-from webmend.history.tables import Item, Run, Visit, now
+from webmend.history.tables import Event, Item, Run, Visit, now
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.site import Site, line_with
@@ -52,13 +54,23 @@ class FamilyReader:
 
     def __init__(self, family: Family) -> None:
         self.family = family
-        rollout = family.selectors.rollout()
-        self.stable, self.canary = rollout.stable, rollout.canary
+        rollout = admitted(family, "selectors")
         self._extractors = {version: Extractor.of(family, version) for version in rollout.in_use()}
+        # Asking again once the files are loaded also covers an edit that arrived in between.
+        self.passed_over = scrub_text(passed_over(family))
+        self.stable, self.canary = rollout.stable, None if self.passed_over else rollout.canary
+        if self.passed_over:
+            logging.getLogger("webmend").warning("%s", self.passed_over)
         self.schema = family.schema()
         family.require_selectors()
         self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}
         self._sample = PageSample()
+
+    def events(self, run: str) -> list[Event]:
+        """Return what a run's ledger should say about the versions that it uses."""
+        where: dict[str, Any] = {"site": self.family.site, "family": self.family.name, "run": run}
+        event = Event(kind="canary_passed_over", reason=self.passed_over, **where)
+        return [event] if self.passed_over else []
 
     @cached_property
     def digest(self) -> str:

@@ -79,7 +79,8 @@ class Session:
                 self._resume(output)
             start = self.known.urls if self.known else [*self.plan.start_urls, *self.site.sitemaps]
             self.frontier.start_at(start)
-            self.ledger.add(self.run)
+            events = (e for reader in self.readers.values() for e in reader.events(self.run.run))
+            self.ledger.add(self.run, *events)
             limit = int(self.retention.pending_megabytes * 2**20)
             pending = PendingPages(PageStore(self.project.state), self.name, self.run.run, limit)
             stack.callback(pending.close)

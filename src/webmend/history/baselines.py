@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 
+from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.extract.fingerprints import (
     Fingerprint,
@@ -57,8 +59,11 @@ def usual_fingerprints(
 
     @cache
     def written() -> dict[str, Layout]:
-        versions = map(family.selectors.load, family.selectors.versions())
-        return {layout_key(one): one for version in versions for one in version.layouts}
+        found: dict[str, Layout] = {}
+        for version in family.selectors.versions():
+            with suppress(UsageError):  # A canary that was merged broken has read no page.
+                found |= {layout_key(one): one for one in family.selectors.load(version).layouts}
+        return found
 
     for stored_key, name, found, weight in _stored(family, baseline) if baseline else ():
         then = reading_of(layouts.get(stored_key) or written().get(stored_key), name)

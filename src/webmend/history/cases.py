@@ -37,11 +37,12 @@ class Alarm(Model):
 
 
 class RejectedCandidate(Model):
-    """This candidate was rejected in review or rolled back, so it is not offered again."""
+    """A person rejected this candidate or rolled it back, so it is not offered again."""
 
     reason: str
     selectors: dict[str, Selector] = {}  # by target
     versions: dict[str, str] = {}  # the text of its version files, by track
+    by_rule: bool = False  # If so, it is a strategy that failed as a canary, for this case only.
 
 
 class Case(Stored):
@@ -101,6 +102,7 @@ class Cases:
                 RejectedCandidate(reason=offer.reason, versions=offer.versions)
                 for case in earlier[-1:]
                 for offer in case.turned_down
+                if not offer.by_rule
             ]
             case = Case(
                 id=self._next_id(site, family), kind=kind, site=site, family=family, reason=reason

@@ -5,6 +5,7 @@ anyone reads, and a batch that has been appended survives `kill -9`.
 """
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +40,10 @@ class Ledger:
     def segments(self) -> Segments:
         return Segments(self.folder)
 
+    @property
+    def is_writable(self) -> bool:
+        return not self.folder.exists() or os.access(self.folder, os.W_OK)
+
     def add(self, *rows: Row) -> None:
         """Write one segment for each table among the rows. They are on disk when this returns."""
         self._prepare()
@@ -53,7 +58,8 @@ class Ledger:
     def connect(self, *tables: type[Row]) -> Iterator[duckdb.DuckDBPyConnection]:
         """Open a connection with a view for each of the given tables, or for all tables."""
         self._prepare()
-        with self.segments.frozen(), cursor() as opened:
+        steady = self.segments.frozen() if self.is_writable else self.segments.unchanged()
+        with steady, cursor() as opened:
             for table in tables or TABLES:
                 opened.execute(f"CREATE TEMP VIEW {self._view(table)}")
             yield opened
@@ -127,6 +133,8 @@ class Ledger:
             return
         if found.get("format", FORMAT) != FORMAT:
             raise UsageError("written by a later release", "upgrade webmend", stamp)
+        if found.get("tables") == expected["tables"] and not self.is_writable:
+            return  # It is mounted elsewhere, which matters only to the file of views.
         for table in TABLES:
             self.segments.write(table, [])
         with TemporaryDirectory() as scratch:  # DuckDB cannot write to a path with a `?`.

@@ -1,5 +1,6 @@
 """Named locks live in the state folder. The system frees one when its process dies."""
 
+import fcntl
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -29,11 +30,14 @@ def lock_site(project: Project, site: str) -> BaseFileLock:
 
 
 def is_running(project: Project, site: str) -> bool:
-    try:
-        with _lock(project, site).acquire(blocking=False):
-            return False
-    except Timeout:
+    try:  # The file is opened for reading, so that this works on a read-only state too.
+        with Path(_lock(project, site).lock_file).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
         return True
+    return False
 
 
 def _lock(project: Project, site: str) -> BaseFileLock:

@@ -17,6 +17,7 @@ from typing import Any, get_args
 import duckdb
 from filelock import ReadWriteLock
 
+from webmend.errors import UsageError
 from webmend.history.tables import Json, Row
 from webmend.project.files import replacing, write_atomically
 
@@ -107,6 +108,16 @@ class Segments:
                         return
                 with lock.write_lock():
                     self._finish_swap()
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Stand in for `frozen` where no lock can be taken: a read that a swap crossed is void."""
+        before = list(self.folder.glob("*/*.parquet"))
+        was_swapping = self._journal.exists()
+        yield
+        if was_swapping or self._journal.exists() or not all(map(Path.exists, before)):
+            fix = "run this again, or run `webmend tidy` where the folder can be written"
+            raise UsageError("was being compacted while it was read", fix, self.folder)
 
     def set_aside_damaged(self, table: type[Row]) -> list[Path]:
         """Rename unreadable segments, since one would fail every query and so every crawl."""

@@ -26,6 +26,7 @@ class Export:
     sheet: Sheet
     withheld: int  # suspect records
     run: str | None  # the one that ended last, for the next export's `since`
+    is_behind: bool = False  # whether later runs were left out, as the state is read-only
 
 
 def export(
@@ -34,9 +35,14 @@ def export(
     table, ledger = Table.named(project, name), Ledger(project.state)
     ended = [r for r in ledger.rows(Run, "state != 'running'") if r.site in table.sites]
     moment = _end_of(ledger, since, ended) if since else None
-    for run in ledger.rows(Run, UNJUDGED, table.sites or [""]):
+    unjudged, until = ledger.rows(Run, UNJUDGED, table.sites or [""]), None
+    if unjudged and not ledger.is_writable:
+        # No verdict can be stored here, and without one nothing says which records are suspect.
+        until = min(run.started for run in unjudged)
+        ended = [run for run in ended if run.time <= until]
+    for run in () if until else unjudged:
         judge(project, run)
-    entries = table.entries()
+    entries = table.entries(until)
     shown = entries if suspect else _trusted(entries)
     meta = [field.name for field in fields(Origin)] + (["filled"] if table.dataset else [])
     if moment:
@@ -48,7 +54,7 @@ def export(
     else:
         records = list(map(table.record, shown.values()))
     sheet = Sheet(records, table.fields, meta)
-    return Export(sheet, len(entries) - len(shown), ended[-1].run if ended else None)
+    return Export(sheet, len(entries) - len(shown), ended[-1].run if ended else None, bool(until))
 
 
 def format_for(output: Path | None, chosen: str | None) -> str:

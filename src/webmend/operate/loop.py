@@ -20,9 +20,9 @@ from webmend.repair.manual import packet_for
 from webmend.repair.proposers.registry import build_proposers
 from webmend.review.changes import open_branch, record_no_change, replay_draft
 from webmend.review.drafts import CaseFiles, Draft, NoChange
+from webmend.review.following import reconcile
 from webmend.review.repository import Repository
-from webmend.review.rollouts import follow_rollout
-from webmend.review.selector_draft import draft_selectors
+from webmend.review.selector_draft import draft_selectors, outdated
 from webmend.review.strategy_draft import draft_strategy, strategy_packet
 
 Drafter = Callable[[Project, Case, Path | None], Draft | NoChange]
@@ -65,9 +65,9 @@ def find_cases(project: Project, site: str) -> list[Case]:
     """Detect breaks, and return the site's live cases and those that have just been resolved."""
     cases = Cases(project.state)
     with lock(project.state, f"detect-{site}"):
-        for name in {case.family for case in cases.all() if case.site == site and case.versions}:
-            follow_rollout(Family(project, site, name))
+        reconcile(project, site)
         ended = [case for case in detect(project, site) if case.state == "resolved"]
+        reconcile(project, site)  # In a clone, a new case's repair may be out as a canary already.
     for case in ended:
         if case.branch:
             Repository(project).drop(case.branch)
@@ -75,8 +75,10 @@ def find_cases(project: Project, site: str) -> list[Case]:
 
 
 def resolve_fixed_cases(project: Project) -> None:
-    """Resolve the cases that a person has fixed by hand, since they may never run `repair`."""
+    """Follow what a person has merged or fixed by hand, since they may never run `repair`."""
     cases = Cases(project.state)
+    with suppress(OSError):  # The state may be read-only.
+        reconcile(project)
     for site in {case.site for case in cases.live() if _is_left_to_a_person(case)}:
         # Errors are ignored here because `status` reports invalid files.
         with suppress(UsageError, OSError), lock(project.state, f"detect-{site}"):
@@ -100,6 +102,8 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
     with lock(project.state, f"case-{case.id}"):
         case = cases.get(case.id)
         evidence = _evidence_digest(project, case)
+        if case.state == "in_review" and case.tried != evidence and not candidate:
+            case = _recheck(project, case, evidence)
         is_due = case.state in ("open", "needs_person", "rejected") and case.tried != evidence
         family = Family(project, case.site, case.family)
         is_due = is_due and any(still_applies(family, alarm) for alarm in case.alarms)
@@ -118,6 +122,15 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
         if candidate:  # A person's candidate does not use up the proposers' turn.
             return case
         return cases.update(case, tried="" if result.state == "open" else evidence)
+
+
+def _recheck(project: Project, case: Case, evidence: str) -> Case:
+    """Reopen a case in review whose site has changed again, so that it is drafted anew."""
+    cases, why = Cases(project.state), outdated(project, case)
+    with lock(project.state, "git"):
+        if why and cases.get(case.id).state == "in_review":
+            return cases.move(case, "open", f"the site has changed again: {why}", tried="")
+        return cases.update(case, tried=evidence)
 
 
 def replay(project: Project, case: Case) -> Case:

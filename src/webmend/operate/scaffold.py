@@ -7,7 +7,8 @@ import git
 
 from webmend.errors import UsageError
 from webmend.project import Project
-from webmend.review.repository import Repository, require_git
+from webmend.review.gitcommand import require_git
+from webmend.review.repository import Repository
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the example inside the package. In a checkout it is the repository's root.

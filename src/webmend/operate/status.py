@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
+from webmend.crawl.admission import passed_over
 from webmend.crawl.run import is_running
 from webmend.errors import UsageError
 from webmend.extract import Extractor
@@ -18,7 +19,10 @@ from webmend.project import Family, Project
 from webmend.project.site import Schedule
 from webmend.repair.detect import still_applies
 from webmend.repair.health import alarms_of, judge
+from webmend.review.pulls.held import HeldChange, held_changes
+from webmend.review.pulls.record import ForgeRecord
 from webmend.review.repository import Repository
+from webmend.secrets import scrub_text
 from webmend.skills import attention
 
 LATE = timedelta(hours=1)
@@ -70,12 +74,14 @@ def status(project: Project) -> Status:
         run, health = None, None
         try:
             for run in _since_last_crawl([one for one in ended if one.site == site]):
-                health = verdicts.get(run.run) or judge(project, run)
-                if found := list(_unhealthy(project, run, health)):
+                health = verdicts.get(run.run)
+                health = health or (judge(project, run) if ledger.is_writable else None)
+                if health and (found := list(_unhealthy(project, run, health))):
                     result.findings.extend(found)
                     break
             result.findings.extend(_not_crawling(project, site, newest.get(site)))
             _load_versions(project, site)
+            result.findings.extend(_failing_canaries(project, site))
         except UsageError as error:
             if error.located not in shared:
                 result.findings.append(AttentionItem(site, "bad_file", error.located, error.fix))
@@ -154,6 +160,13 @@ def _load_versions(project: Project, site: str) -> None:
                 strategies.load(version, engines=settings.engines)
 
 
+def _failing_canaries(project: Project, site: str) -> Iterator[AttentionItem]:
+    for family in project.versioned_families():
+        if family.site == site and (why := passed_over(family)):
+            fix = "correct it, or run `webmend rollout advance` to roll it back"
+            yield AttentionItem(site, "canary_passed_over", scrub_text(why), fix)
+
+
 def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[AttentionItem]:
     path = project.site_path(site)
     schedule = project.site(site).schedule if path.exists() else None
@@ -193,11 +206,25 @@ def _waiting(cases: list[Case]) -> Iterator[AttentionItem]:
 def _unpushed(project: Project) -> list[AttentionItem]:
     with suppress(UsageError):  # A project that only watches needs no repository.
         repository = Repository(project)
-        if paths := repository.unpushed("*/rollout.yaml"):
-            message = f"not pushed, so other machines still use the old rollout: {', '.join(paths)}"
-            fix = f"git push {repository.remote()} {repository.base}"
-            return [AttentionItem(None, "unpushed", message, fix)]
+        return [
+            AttentionItem(
+                None,
+                "unpushed",
+                f"{held} holds only here, so other machines do not follow it",
+                _how_to_share(repository, held),
+            )
+            for held in held_changes(repository)
+        ]
     return []
+
+
+def _how_to_share(repository: Repository, held: HeldChange) -> str:
+    project = repository.project
+    if not (forge := project.policy().forge):
+        return f"git push {repository.remote()} {repository.base}"
+    if pull := ForgeRecord(forge=forge.address).loaded(project).rollouts.get(held.family):
+        return f"{'reopen and merge' if pull.closed else 'merge'} {pull.url}"
+    return "webmend review list, which pushes it or opens its pull request"
 
 
 def _damaged(ledger: Ledger) -> Iterator[AttentionItem]:

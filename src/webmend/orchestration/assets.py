@@ -109,6 +109,8 @@ def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Res
     """Judge each canary by its live pages: wait, widen, promote or roll back."""
     families = (f for f in project.versioned_families() if f.site == context.partition_key)
     steps = [advance_family(family) for family in families if canaries_of(family)]
+    if any(step.action != "waiting" for step in steps):
+        sync_and_log(project, context.log)
     rows = [
         [code(step.family), step.action.replace("_", " "), prose(f"{step.reason} {step.warning}")]
         for step in steps

@@ -25,6 +25,7 @@ OFTEN = 10  # seconds
 PAGES_A_TICK = 20  # Dagster discards a tick that takes over a minute.
 STUCK = timedelta(minutes=5)
 LATE = ("never_ran", "stalled")
+REOPENED = "SELECT case_id, max(time) AS time FROM events WHERE kind = 'case_reopened' GROUP BY 1"
 LAST_CRAWLS = """
     SELECT site, arg_max(run || ' ' || time, time) AS mark FROM runs
     WHERE mode = 'crawl' AND state != 'running' GROUP BY site
@@ -45,8 +46,9 @@ def finished_crawls(
 def live_cases(
     context: dg.SensorEvaluationContext, project: ProjectResource
 ) -> list[dg.RunRequest]:
-    """Work on each case that is new, has new evidence, or had its candidate turned down."""
-    marks = {case.id: _evidence(case) for case in Cases(project.state).live()}
+    """Work on each case that is new, has new evidence, or had its change undone."""
+    reopened = {row["case_id"]: row["time"] for row in Ledger(project.state).query(REOPENED)}
+    marks = {c.id: (_evidence(c), reopened.get(c.id)) for c in Cases(project.state).live()}
     register(context.instance, CASES, list(marks))
     return [dg.RunRequest(partition_key=case_id) for case_id in _changed(context, marks)]
 

@@ -39,6 +39,10 @@ class Rollout(Stored):
         """Return the versions that a crawl loads: the stable one and the canary."""
         return sorted({self.stable, self.canary.version if self.canary else 0} - {0})
 
+    @property
+    def latest(self) -> int:
+        return max([0, *self.in_use(), *self.previous, *self.rolled_back])
+
     def version_for(self, url: str) -> int:
         return self.canary.version if self.canary and self.canary.takes(url) else self.stable
 
@@ -61,3 +65,16 @@ class Rollout(Stored):
         return self.model_copy(
             update={"stable": stable, "previous": earlier, "rolled_back": withdrawn}
         )
+
+    def following(self, other: "Rollout") -> Self:
+        """Take the steps that another copy has taken with these versions. A rollback wins."""
+        withdrawn = list(dict.fromkeys([*self.rolled_back, *other.rolled_back]))
+        canary, history = self.canary, [*self.previous, self.stable]
+        if canary and canary.version in (other.stable, *other.previous, *withdrawn):
+            history.append(canary.version)
+            canary = None
+        elif canary and other.canary and other.canary.version == canary.version:
+            canary = other.canary if other.canary.share > canary.share else canary
+        *previous, stable = [v for v in history if v not in withdrawn] or [other.stable]
+        facts = {"stable": stable, "canary": canary, "previous": previous, "rolled_back": withdrawn}
+        return self.model_copy(update=facts)

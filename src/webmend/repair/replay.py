@@ -1,16 +1,14 @@
 """This module runs the gate offline on a project's current files, for CI and for hand edits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from webmend.extract import Extractor
 from webmend.history.cases import Cases
-from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.repair.evidence import gather
-from webmend.repair.gate import replay
+from webmend.repair.fixture_replay import replay_version
 from webmend.repair.known_good import fixtures_for
 from webmend.repair.results import Verdict
 
@@ -41,27 +39,10 @@ def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
 
 def _replay_family(family: Family) -> Iterator[Replayed]:
     family.require_selectors()
-    track = family.selectors
-    withdrawn = track.rollout().rolled_back
-    for version in track.live_versions():
-        earlier = [v for v in track.versions() if v < version and v not in withdrawn]
-        # An earlier version may name a field that the schema has since lost.
-        previous = Extractor(family.schema(), track.load(earlier[-1])) if earlier else None
-        examples = _examples(family, version)
-        changed = _changed_pages(family, version)
-        verdict = replay(Extractor.of(family, version), examples, changed, previous=previous)
-        yield Replayed(str(family), version, len(examples), len(changed), verdict)
-
-
-def _examples(family: Family, version: int) -> list[Example]:
-    """Return a version's fixtures, marking those that are its own output until it is stable."""
-    on_trial = version != family.selectors.rollout().stable
-    return [
-        replace(Example.of(fixture), is_own=on_trial and fixture.recorded.version == version)
-        if fixture.recorded.origin == "proposed"
-        else Example.of(fixture)
-        for fixture in fixtures_for(family, version)
-    ]
+    for version in family.selectors.live_versions():
+        fixtures, changed = fixtures_for(family, version), _changed_pages(family, version)
+        verdict = replay_version(family, version, changed)
+        yield Replayed(str(family), version, len(fixtures), len(changed), verdict)
 
 
 def _changed_pages(family: Family, version: int) -> list[Page]:

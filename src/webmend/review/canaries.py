@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from webmend.crawl.admission import canary_fault, passed_over
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Run, Visit
 from webmend.project import Family, Project
 from webmend.project.rollout import Canary
-from webmend.review.rollouts import (
-    RolloutStep,
-    follow_rollout,
-    promote,
-    rollback,
-    rollouts_of,
-    widen,
-)
+from webmend.review.following import follow_rollout, rollouts_of
+from webmend.review.rollouts import RolloutStep, promote, rollback, widen
+from webmend.review.scratch import committed_fault
 
 SLICES = """
     WITH tried AS (
@@ -65,8 +61,18 @@ def canaries_of(family: Family) -> dict[str, Canary]:
     return {kind: r.canary for kind, r in rollouts_of(family).items() if r.canary}
 
 
+def withdraw_if_failing(family: Family) -> RolloutStep | None:
+    """Roll back a canary that fails the gate, unless the fault is an edit that is not committed."""
+    if canary_fault(family) and (fault := committed_fault(family)):
+        return rollback(family, f"what was merged fails the gate: {fault}", by_rule=True)
+    return None
+
+
 def advance_family(family: Family) -> RolloutStep:
     follow_rollout(family)
+    if why := passed_over(family):
+        waiting = RolloutStep(str(family), "waiting", why, rollouts_of(family))
+        return withdraw_if_failing(family) or waiting
     rules, since = family.project.policy().canary, _slice_changed(family)
     share = min(canary.share for canary in canaries_of(family).values())
     stats = list(canary_stats(family).values())

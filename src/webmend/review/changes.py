@@ -1,7 +1,6 @@
 """Turn a draft into a branch, and approve, reject or dismiss it."""
 
 from contextlib import suppress
-from typing import Any
 
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
@@ -10,8 +9,10 @@ from webmend.history.locks import lock
 from webmend.history.tables import Event, Run
 from webmend.project import Family, Project
 from webmend.repair.health import accept, alarms_of, judge
-from webmend.review.drafts import CaseFiles, Draft, NoChange
+from webmend.review.drafts import CaseFiles, Draft, NoChange, report_path
+from webmend.review.following import follow_merge, mark_approved
 from webmend.review.markdown import document, prose
+from webmend.review.merging import merge_into_base
 from webmend.review.repository import ConflictError, Repository
 from webmend.review.scratch import failures_with
 
@@ -32,18 +33,19 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     return record_no_change(project, case, NoChange(f"fails its replay: {failures[0]}", report))
 
 
-def log_event(project: Project, case: Case, kind: str, reason: str) -> None:
-    event = Event(kind=kind, reason=reason, site=case.site, family=case.family, case_id=case.id)
+def log_event(project: Project, case: Case, kind: str, reason: str, by: str | None = None) -> None:
+    event = Event(
+        kind=kind, reason=reason, site=case.site, family=case.family, case_id=case.id, actor=by
+    )
     Ledger(project.state).add(event)
 
 
 def _overwritten(project: Project, case: Case, draft: Draft) -> list[str]:
     """List the draft's versions that the base already has, as the working tree may be behind it."""
     family, repository = Family(project, case.site, case.family), Repository(project)
-    paths = (project.relative(family.track(kind).path(v)) for kind, v in draft.versions.items())
     return [
         f"{repository.base} has a {path} already; check it out or merge it, and crawl again"
-        for path in paths
+        for path in draft.version_paths(family).values()
         if repository.read(repository.base, path) is not None
     ]
 
@@ -55,15 +57,23 @@ def record_no_change(project: Project, case: Case, no_change: NoChange) -> Case:
 
 def open_branch(project: Project, case: Case, draft: Draft) -> Case:
     """Commit the draft to its branch, without touching the working tree or the current branch."""
-    branch = f"webmend/{case.id}"
-    report = document(f"# {prose(draft.title)}", draft.report)
-    files = draft.files | {f"repair/reports/{case.id}.md": report.encode()}
+    branch = branch_of(case)
+    files = draft.files | {report_path(case.id): draft.report_file()}
     with lock(project.state, "git"):
         repository = Repository(project)
-        message = f"{draft.title}\n\nThe evidence is in repair/reports/{case.id}.md."
+        message = f"{draft.title}\n\n{evidence_line(case)}"
         repository.point(branch, repository.commit(repository.base, files, message))
         cases = Cases(project.state)
         return cases.move(case, "in_review", draft.title, branch=branch, versions=draft.versions)
+
+
+def branch_of(case: Case) -> str:
+    return f"webmend/{case.id}"
+
+
+def evidence_line(case: Case) -> str:
+    """Return the line of a commit's message by which a branch's first commit is known."""
+    return f"The evidence is in {report_path(case.id)}."
 
 
 def offer(project: Project, case: Case, draft: Draft) -> Case:
@@ -77,47 +87,42 @@ def approve(project: Project, case_id: str, *, by: str | None = None, why: str =
     """Merge the branch, with any edits of the reviewer's, if it still passes the gate."""
     cases = Cases(project.state)
     with lock(project.state, "git"):
-        case, repository = cases.get(case_id), Repository(project)
+        repository = Repository(project)
+        by = by or repository.user()
+        case = follow_merge(project, cases.get(case_id), by, why)
         if case.state in ("approved", "resolved") and case.branch:
             return case
         branch = _branch_in_review(case, repository)
-        by = by or repository.user()
-        if not repository.is_merged(branch):
+        if not repository.contains(repository.base, branch):
             if failures := failures_with(project, case.site, repository.changes(branch)):
                 raise GateError("\n".join(failures))
+            message = f"Approve {case.id}\n\n{why}\n\nApproved-by: {by}"
             try:
-                merge = repository.merged(
-                    branch, f"Approve {case.id}\n\n{why}\n\nApproved-by: {by}"
-                )
+                repository.advance_base(merge_into_base(repository, branch, message))
             except ConflictError as error:
                 cases.move(case, "open", error.problem, tried="")
                 raise UsageError(error.problem, "run `webmend repair` for a fresh change") from None
-            repository.advance_base(merge)
-        case = mark_approved(project, case, by, why)
         repository.drop(branch)
+        case = mark_approved(project, case, by, why)
     repository.push_base()
     return case
-
-
-def mark_approved(project: Project, case: Case, by: str | None, why: str = "") -> Case:
-    """Approve the case, and also resolve it if its change has no canary."""
-    cases = Cases(project.state)
-    case = cases.move(case, "approved", why or "approved", actor=by)
-    return case if case.versions else cases.move(case, "resolved", "merged", actor=by)
 
 
 def reject(project: Project, case_id: str, *, by: str | None = None, why: str = "") -> Case:
     cases = Cases(project.state)
     with lock(project.state, "git"):
         case = cases.get(case_id)
+        with suppress(UsageError):  # A project that only watches needs no repository.
+            case = follow_merge(project, case)
         if case.state == "rejected":
             return case
         if case.state in ("approved", "resolved"):
             fix = f"take it back with `webmend rollout rollback {case.site}/{case.family}`"
             raise UsageError(f"case {case.id} is {case.state} already", fix)
-        reason = why or "rejected"
-        past = turned_down(project, case, reason)
-        case = cases.move(case, "rejected", reason, actor=by or _user(project), **past)
+        reason, draft = why or "rejected", CaseFiles(project, case.id).draft()
+        past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
+        facts = {"turned_down": [*case.turned_down, *past], "versions": {}}
+        case = cases.move(case, "rejected", reason, actor=by or _user(project), **facts)
         if case.branch:
             Repository(project).drop(case.branch)
         return cases.update(case, branch=None)
@@ -134,13 +139,6 @@ def dismiss(project: Project, case_id: str, *, by: str | None = None, why: str =
         if run.run in case.runs[-1:] or (raised and raised <= set(case.targets)):
             accept(project, run, case.family)
     return Cases(project.state).move(case, "resolved", f"dismissed: {why or 'no break'}", actor=by)
-
-
-def turned_down(project: Project, case: Case, reason: str) -> dict[str, Any]:
-    """Return the case's fields, updated so that its draft is not offered again."""
-    draft = CaseFiles(project, case.id).draft()
-    past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
-    return {"turned_down": [*case.turned_down, *past], "versions": {}}
 
 
 def _user(project: Project) -> str | None:

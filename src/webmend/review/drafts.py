@@ -12,6 +12,7 @@ from webmend.project.files import write_atomically
 from webmend.project.rollout import Canary
 from webmend.project.selectors import Selector, Selectors
 from webmend.project.strategy import Strategy
+from webmend.review.markdown import document, prose
 
 
 class Draft(Stored):
@@ -25,12 +26,23 @@ class Draft(Stored):
     versions: dict[str, int] = {}  # what it rolls out as a canary, by track
     selectors: dict[str, Selector] = {}  # the new ones, by target
 
-    def turned_down(self, family: Family, reason: str) -> RejectedCandidate:
-        texts = {
-            kind: self.files[family.project.relative(family.track(kind).path(version))].decode()
-            for kind, version in self.versions.items()
+    def version_paths(self, family: Family) -> dict[str, str]:
+        return {
+            k: family.project.relative(family.track(k).path(v)) for k, v in self.versions.items()
         }
-        return RejectedCandidate(reason=reason, selectors=self.selectors, versions=texts)
+
+    def texts(self, family: Family) -> dict[str, str]:
+        return {
+            kind: self.files[path].decode() for kind, path in self.version_paths(family).items()
+        }
+
+    def report_file(self) -> bytes:
+        return document(f"# {prose(self.title)}", self.report).encode()
+
+    def turned_down(self, family: Family, reason: str) -> RejectedCandidate:
+        return RejectedCandidate(
+            reason=reason, selectors=self.selectors, versions=self.texts(family)
+        )
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,10 @@ class NoChange:
     report: str = ""
     state: State = "needs_person"
     partial: Selectors | Strategy | None = None  # what a person can start from
+
+
+def report_path(case_id: str) -> str:
+    return f"repair/reports/{case_id}.md"
 
 
 def next_version(family: Family, kind: str) -> int:
@@ -81,9 +97,12 @@ class CaseFiles:
             content = result.model_dump_json(by_alias=True).encode()
             write_atomically(self._path("draft.json"), content)
             return
-        self._path("draft.json").unlink(missing_ok=True)
+        self.discard_draft()
         if result.partial:
             write_atomically(self.partial_path, yamlfile.dump(result.partial))
+
+    def discard_draft(self) -> None:
+        self._path("draft.json").unlink(missing_ok=True)
 
     def draft(self) -> Draft | None:
         path = self._path("draft.json")

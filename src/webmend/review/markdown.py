@@ -6,6 +6,8 @@ from itertools import groupby
 
 PLAIN_WORD = re.compile(r"""[("'£€]*[^\W_]+(?:(?:[-'’/]|[.,](?=\d))[^\W_]+)*[)"'.,:;?%]*""")
 WORD = re.compile(r"(?:\[[^\[\]]*\]|\S)+")  # A selector's predicate may hold spaces.
+ROW = re.compile(r"^\| .* \|$", re.M)
+JOINER = "\u2060"  # It shows as nothing.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -37,9 +39,19 @@ def block(text: str, language: str = "") -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Format Markdown cells as a table. Renderers disagree on escaped bars, so `|` becomes `¦`."""
+    """Format Markdown cells as a table."""
     lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(c.replace("|", "¦") for c in line) + " |" for line in lines)
+    return "\n".join("| " + " | ".join(map(_cell, line)) + " |" for line in lines)
+
+
+def _cell(text: str) -> str:
+    # Some renderers let a backslash before the bar cancel its escape, so the two are kept apart.
+    return text.replace("\\|", f"\\{JOINER}|").replace("|", "\\|")
+
+
+def for_a_terminal(markdown: str) -> str:
+    """Undo the escapes in tables, for a reader who sees the Markdown as it is."""
+    return ROW.sub(lambda row: row[0].replace("\\|", "|").replace(JOINER, ""), markdown)
 
 
 def document(*parts: str) -> str:

@@ -1,10 +1,9 @@
 """The project's git repository. Commits are built in a scratch index, never in the user's tree."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from io import BytesIO
 from pathlib import Path
@@ -14,14 +13,10 @@ from gitdb import IStream
 
 from webmend.errors import UsageError
 from webmend.project import Project
-from webmend.secrets import scrub_text
+from webmend.review.gitcommand import GitError, require_git, run_git
 
-PUSH_SECONDS = 20
+TRANSFER_SECONDS = 1800
 IDENTITY = {"name": "webmend", "email": "webmend@localhost"}
-
-
-class GitError(UsageError):
-    """A git command failed, as on a full disk. The problem is git's message, less credentials."""
 
 
 class ConflictError(UsageError):
@@ -69,21 +64,12 @@ class Repository:
         raise UsageError(f"the repository has no branch '{chosen or 'main'}'", fix)
 
     def run(self, *arguments: str, **env: str) -> str:
-        # In a session of its own, git finishes even if we are killed, and leaves no lock behind.
-        command = ["git", *arguments]
-        environment = self._identity | env | {"GIT_TERMINAL_PROMPT": "0"}
-        limit = PUSH_SECONDS if arguments[0] in ("push", "fetch") else None
-        if limit and (forge := self.project.policy().forge):
-            environment |= forge.git_environment()
-        try:
-            return str(
-                self.repo.git.execute(
-                    command, env=environment, start_new_session=True, kill_after_timeout=limit
-                )
-            )
-        except git.GitCommandError as error:
-            fix = "check the repository with `git status`, and the disk's free space"
-            raise GitError(f"git: {_error_text(error)}", fix) from None
+        return run_git(str(self.repo.working_dir), arguments, self._identity | env)
+
+    def transfer(self, *arguments: str, seconds: float = TRANSFER_SECONDS) -> None:
+        """Fetch or push, with the forge's token if there is a forge."""
+        login = forge.git_environment() if (forge := self.project.policy().forge) else {}
+        run_git(str(self.repo.working_dir), arguments, self._identity | login, seconds=seconds)
 
     def tip(self, branch: str | None) -> str | None:
         return next((h.commit.hexsha for h in self.repo.heads if h.name == branch), None)
@@ -95,12 +81,46 @@ class Repository:
             return None
         return bytes(blob.data_stream.read())
 
-    def changes(self, branch: str) -> dict[str, bytes | None]:
-        """Return the files that a branch changed since it left the base, with None if deleted."""
+    def files(self, revision: str, *paths: str) -> dict[str, bytes]:
+        """Return the files of a commit that are at these paths or below them."""
+        found: dict[str, bytes] = {}
+        for path in paths:
+            with suppress(KeyError):
+                top = self.repo.commit(revision).tree / (self.folder / path).as_posix()
+                for item in top.traverse() if isinstance(top, git.Tree) else [top]:
+                    if isinstance(item, git.Blob):
+                        name = Path(item.path).relative_to(self.folder).as_posix()
+                        found[name] = item.data_stream.read()
+        return found
+
+    def differing(self, one: str, other: str) -> list[str]:
         relative = f"--relative={self.folder.as_posix()}" if self.folder.parts else "--no-relative"
-        span = f"{self.base}...{branch}"
-        names = self.run("diff", "--name-only", "--no-renames", "-z", relative, span)
-        return {name: self.read(branch, name) for name in names.split("\0") if name}
+        names = self.run("diff", "--name-only", "--no-renames", "-z", relative, one, other, "--")
+        return list(filter(None, names.split("\0")))
+
+    def changes(self, branch: str, since: str | None = None) -> dict[str, bytes | None]:
+        """Return the files that a branch changed since it left the base, with None if deleted."""
+        since = since or self.run("merge-base", self.base, branch)
+        return {name: self.read(branch, name) for name in self.differing(since, branch)}
+
+    def conflicts(self, ours: str, theirs: str, fork: str | None = None) -> list[str]:
+        """Return the files that two commits have each changed in their own way."""
+        fork = fork or self.run("merge-base", ours, theirs)
+        pairs = ((fork, ours), (fork, theirs), (ours, theirs))
+        return sorted(set.intersection(*(set(self.differing(*pair)) for pair in pairs)))
+
+    def fork(self, one: str, other: str) -> str | None:
+        """Return the latest commit that two have in common, if they have any."""
+        with suppress(GitError):
+            return self.run("merge-base", "--", one, other)
+        return None
+
+    def contains(self, revision: str | None, commit: str | None) -> bool:
+        with suppress(GitError):
+            if revision and commit:
+                self.run("merge-base", "--is-ancestor", "--", commit, revision)
+                return True
+        return False
 
     def diff(self, branch: str) -> str:
         """Return the diff for a reviewer, which leaves out the fixtures and the report."""
@@ -114,32 +134,35 @@ class Repository:
             "*/SKILL.md",
         )
 
-    def commit(self, parent: str, files: Mapping[str, bytes], message: str) -> str:
-        """Create a commit on `parent` that writes these files, without moving a branch."""
+    def commit(self, parent: str, files: Mapping[str, bytes | None], message: str) -> str:
+        """Create a commit on `parent` that writes or deletes files, without moving a branch."""
         with self._index() as index:
             self.run("read-tree", parent, **index)
-            entries = []
-            for path, content in files.items():
-                blob = self.repo.odb.store(IStream(b"blob", len(content), BytesIO(content)))
-                name = (self.folder / path).as_posix()
-                entries += ["--cacheinfo", f"100644,{blob.hexsha.decode()},{name}"]
-            self.run("update-index", "--add", *entries, **index)
+            self._stage(files, index)
             return self.run(
                 "commit-tree", self.run("write-tree", **index), "-p", parent, "-m", message
             )
 
-    def merged(self, revision: str, message: str, fork: str | None = None) -> str:
-        """Create a commit that merges `revision` into the base, without moving a branch."""
-        fork = fork or self.run("merge-base", self.base, revision)
+    def merged(self, revision: str, message: str, settled: Mapping[str, bytes]) -> str:
+        """Create a commit that merges `revision` into the base, given the conflicts' contents."""
+        fork = self.run("merge-base", self.base, revision)
         with self._index() as index:
             self.run("read-tree", "-i", "-m", "--aggressive", fork, self.base, revision, **index)
-            if both := self.run("ls-files", "--unmerged", "--format=%(path)", **index):
-                raise ConflictError(f"{self.base} has changed {both.splitlines()[0]} too")
+            self._stage(settled, index)
+            if both := self.run("ls-files", "--unmerged", "-z", **index):
+                path = both.split("\0")[0].partition("\t")[2]
+                raise ConflictError(f"{self.base} has changed {path} too")
             tree = self.run("write-tree", **index)
         return self.run("commit-tree", tree, "-p", self.base, "-p", revision, "-m", message)
 
-    def is_merged(self, revision: str) -> bool:
-        return self.repo.is_ancestor(self.repo.commit(revision), self.repo.commit(self.base))
+    def _stage(self, files: Mapping[str, bytes | None], index: dict[str, str]) -> None:
+        entries = b""
+        for path, content in files.items():
+            data = content or b""
+            blob = self.repo.odb.store(IStream(b"blob", len(data), BytesIO(data)))
+            mode, name = b"0" if content is None else b"100644", (self.folder / path).as_posix()
+            entries += b"%s %s\t%s\0" % (mode, blob.hexsha, os.fsencode(name))
+        run_git(str(self.repo.working_dir), ["update-index", "-z", "--index-info"], index, entries)
 
     def point(self, branch: str, commit: str) -> None:
         if self._checkout_of(branch):
@@ -189,23 +212,20 @@ class Repository:
         name = tracked.remote_name if tracked else "origin"
         return name if name in (remote.name for remote in self.repo.remotes) else None
 
+    def remote_tip(self, branch: str) -> str | None:
+        """Return where a branch was on the remote at the last fetch or push."""
+        with suppress(GitError):
+            return self.run("rev-parse", "--verify", f"refs/remotes/{self.remote()}/{branch}")
+        return None
+
     def push_base(self) -> str:
-        """Push the base if there is a remote. A failure is not fatal, so return its reason."""
+        """Push the base, and return why that failed. With a forge, its next round does this."""
         try:
-            if remote := self.remote():
-                self.run("push", "--quiet", remote, self.base)
+            if (remote := self.remote()) and not self.project.policy().forge:
+                self.transfer("push", "--quiet", remote, self.base)
         except GitError as error:
             return error.problem
         return ""
-
-    def unpushed(self, pattern: str) -> list[str]:
-        """Return the matching files with base commits that the remote is not known to have."""
-        if not (remote := self.remote()):
-            return []
-        span = (self.base, "--not", f"--remotes={remote}")
-        return sorted(
-            set(self.run("log", "--format=", "--name-only", *span, "--", pattern).split())
-        )
 
     def user(self) -> str:
         return self.run("var", "GIT_COMMITTER_IDENT").partition(" <")[0]
@@ -228,13 +248,3 @@ class Repository:
     def _index(self) -> Iterator[dict[str, str]]:
         with tempfile.TemporaryDirectory() as folder:
             yield {"GIT_INDEX_FILE": str(Path(folder) / "index")}
-
-
-def require_git() -> None:
-    if not shutil.which("git"):
-        raise UsageError("git is not installed", "install it, such as with `apt install git`")
-
-
-def _error_text(error: git.GitCommandError) -> str:
-    said = " ".join(error.stderr.split()).removeprefix("stderr: ").strip("'")
-    return scrub_text(said) or f"ended with status {error.status}"

@@ -1,20 +1,20 @@
 """Widen, promote and roll back. Each is one local commit, and needs no network or model."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from webmend.errors import UsageError
-from webmend.history.cases import Case, Cases
+from webmend.history.cases import Case, Cases, RejectedCandidate
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.tables import Event
-from webmend.project import Family, Project, yamlfile
+from webmend.project import Family, yamlfile
 from webmend.project.fixtures import RETIRED
 from webmend.project.rollout import Rollout
-from webmend.review.changes import mark_approved, turned_down
+from webmend.review.drafts import CaseFiles
+from webmend.review.following import cases_of, committed, follow_rollout, outcome_of
 from webmend.review.repository import Repository
+from webmend.review.scratch import committed_fault
 
-TRACKS = ("selectors", "strategy")
 VERBS = {"widened": "Widen the canary of", "promoted": "Promote", "rolled_back": "Roll back"}
 
 
@@ -36,12 +36,6 @@ class RolloutDecision:
     by_rule: bool  # False if a person decided.
 
 
-def rollouts_of(family: Family) -> dict[str, Rollout]:
-    """Return the rollout of each track that has a version."""
-    tracks = map(family.track, TRACKS)
-    return {track.kind: track.rollout() for track in tracks if track.versions()}
-
-
 def widen(family: Family, share: float, reason: str) -> RolloutStep:
     with lock(family.project.state, "git"):
         wider = {kind: rollout.widened(share) for kind, rollout in _canaries(family).items()}
@@ -56,6 +50,9 @@ def promote(
         if step := _finish_interrupted(family, decision):
             return step
         promoted = {kind: rollout.promoted() for kind, rollout in _canaries(family).items()}
+        if fault := committed_fault(family):
+            fix = f"correct it, or run `webmend rollout rollback {family}`"
+            raise UsageError(f"the canary of {family} fails the gate: {fault}", fix)
         return _commit(family, decision, promoted)
 
 
@@ -67,6 +64,7 @@ def rollback(
     with lock(family.project.state, "git"):
         if step := _finish_interrupted(family, decision):
             return step
+        follow_rollout(family)
         restored = {kind: rollout.restored() for kind, rollout in _latest_change(family).items()}
         # Fixtures that a withdrawn version recorded are no longer known to be good.
         withdrawn = restored["selectors"].rolled_back[-1] if "selectors" in restored else None
@@ -77,83 +75,56 @@ def rollback(
             for fixture in family.fixtures()
             if fixture.recorded.version == withdrawn
         }
+        _remember(family, decision, {kind: r.rolled_back[-1] for kind, r in restored.items()})
         return _commit(family, decision, restored, retired)
 
 
-def follow_rollout(family: Family, reason: str = "") -> None:
-    """Update the cases to match `rollout.yaml`, which is the authority however it was changed."""
-    project = family.project
-    for case, action, version in _outdated_cases(family):
-        if action == "approved":
-            mark_approved(project, case, None, "merged outside webmend")
-        elif action == "promoted":
-            Cases(project.state).move(case, "resolved", f"v{version} is stable")
-        else:
-            _reopen(project, case, f"v{version} was rolled back: {reason}".removesuffix(": "))
+def _remember(family: Family, decision: RolloutDecision, versions: dict[str, int]) -> None:
+    """Keep a draft from being offered again if it is the very one that a person takes back.
 
-
-def _outdated_cases(family: Family) -> Iterator[tuple[Case, str, int]]:
-    """Yield each case whose state lags its rollout, with the missed action and the version."""
-    rollouts = _committed(family)
-    for case in _cases_of(family):
-        kind, version = next(iter(case.versions.items()))
-        if (rollout := rollouts.get(kind)) is None:
-            continue
-        if case.state == "in_review" and rollout.canary and rollout.canary.case == case.id:
-            yield case, "approved", version
-        elif case.state == "approved" and rollout.stable == version:
-            yield case, "promoted", version
-        elif case.state in ("approved", "resolved") and version in rollout.rolled_back:
-            yield case, "rolled_back", version
+    Selectors that a rule withdraws are not kept: the pages that they failed go to the gate. No
+    replay stands in for a strategy's canary, so its case remembers it and tries the next one.
+    """
+    project, repository = family.project, Repository(family.project)
+    case = next((case for case in reversed(_cases_of(family)) if case.versions == versions), None)
+    if not (case and (draft := CaseFiles(project, case.id).draft())):
+        return
+    paths = draft.version_paths(family).values()
+    if any(repository.read(repository.base, path) != draft.files[path] for path in paths):
+        return  # A reviewer's edit was withdrawn, which says nothing against the draft.
+    past = draft.turned_down(
+        family, f"v{max(versions.values())} was rolled back: {decision.reason}"
+    )
+    if decision.by_rule:
+        strategy = {kind: text for kind, text in past.versions.items() if kind == "strategy"}
+        past = RejectedCandidate(reason=past.reason, versions=strategy, by_rule=True)
+    if past.versions and past not in case.turned_down:
+        Cases(project.state).update(case, turned_down=[*case.turned_down, past])
 
 
 def _finish_interrupted(family: Family, decision: RolloutDecision) -> RolloutStep | None:
     """Finish a step that was killed after its commit, so that it is not taken a second time."""
-    for case, done, _ in _outdated_cases(family):
-        if done == decision.action:
-            rollouts = _committed(family)
+    rollouts = committed(family)
+    lagging = ("approved", "resolved") if decision.action == "rolled_back" else ("approved",)
+    for case in _cases_of(family):
+        if case.state in lagging and outcome_of(case.versions, rollouts) == decision.action:
             return _record_step(family, decision, {k: rollouts[k] for k in case.versions})
     return None
 
 
-def _reopen(project: Project, case: Case, reason: str) -> None:
-    """Reopen a case, or pass its rejected versions to the family's later case if there is one."""
-    cases, past = Cases(project.state), turned_down(project, case, reason)
-    later = (
-        c for c in cases.live() if (c.kind, c.site, c.family) == (case.kind, case.site, case.family)
-    )
-    if successor := next((c for c in later if c.id != case.id), None):
-        cases.update(successor, turned_down=[*successor.turned_down, *past["turned_down"]])
-        cases.update(case, **past)
-    else:
-        cases.move(case, "open", reason, tried="", branch=None, pull_request=None, **past)
-
-
 def _cases_of(family: Family) -> list[Case]:
-    cases = Cases(family.project.state).all()
-    return [c for c in cases if c.versions and (c.site, c.family) == (family.site, family.name)]
-
-
-def _committed(family: Family) -> dict[str, Rollout]:
-    """Return the working tree's rollouts, or the base's if another branch is checked out."""
-    repository, rollouts = Repository(family.project), rollouts_of(family)
-    if not repository.base_is_here():
-        for track in map(family.track, TRACKS):
-            path = family.project.relative(track.rollout_path)
-            if content := repository.read(repository.base, path):
-                rollouts[track.kind] = yamlfile.parse(content, Rollout, track.rollout_path)
-    return rollouts
+    return [case for case in cases_of(family) if case.versions]
 
 
 def _canaries(family: Family) -> dict[str, Rollout]:
-    if canaries := {kind: r for kind, r in _committed(family).items() if r.canary}:
+    if canaries := {kind: r for kind, r in committed(family).items() if r.canary}:
         return canaries
     raise UsageError(f"{family} has no canary", "approve a change first: see `webmend review list`")
 
 
 def _latest_change(family: Family) -> dict[str, Rollout]:
     """Return the tracks to roll back. Versions that went out in one change go back together."""
-    rollouts = _committed(family)
+    rollouts = committed(family)
     if any(rollout.canary for rollout in rollouts.values()):
         return _canaries(family)
     earlier = {kind: rollout for kind, rollout in rollouts.items() if rollout.previous}

@@ -1,20 +1,25 @@
 """Turn the evidence of a selector case into a draft."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.history.cases import Case
 from webmend.project import Family, Project, yamlfile
+from webmend.project.fixtures import RETIRED
 from webmend.project.selectors import Selectors
 from webmend.repair.evidence import baseline_of, gather
+from webmend.repair.gate import replay
 from webmend.repair.known_good import observed, record_fixtures
 from webmend.repair.manual import judge_file
 from webmend.repair.mend import mend
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
-from webmend.review.drafts import Draft, NoChange, canary_files, next_version
+from webmend.review.drafts import CaseFiles, Draft, NoChange, canary_files, next_version
 from webmend.review.markdown import document
+from webmend.review.repository import Repository
 from webmend.review.selector_report import selector_report, what_broke
 
 NEW_FIXTURES = 4
@@ -58,6 +63,29 @@ def draft_selectors(
     )
 
 
+def outdated(project: Project, case: Case) -> str:
+    """Return why neither the draft in review nor its edited branch fits the latest crawl."""
+    family, draft = Family(project, case.site, case.family), CaseFiles(project, case.id).draft()
+    repository = Repository(project)
+    is_a_repair = case.kind == "selectors" and case.alarms and case.runs
+    if not (is_a_repair and draft and draft.versions and repository.tip(case.branch)):
+        return ""
+    evidence, path = gather(project, case), draft.version_paths(family)["selectors"]
+    why = ""
+    for content in dict.fromkeys([repository.read(str(case.branch), path), draft.files[path]]):
+        with suppress(UsageError):
+            context = {"fields": evidence.current.schema.fields}
+            selectors = yamlfile.parse(content or b"", Selectors, Path(path), context)
+            version = replace(evidence.current, selectors=selectors)
+            verdict = replay(
+                version, evidence.known_good, evidence.changed, previous=evidence.current
+            )
+            if verdict.passed:
+                return ""
+            why = verdict.failures[0].detail
+    return why
+
+
 def _no_change(result: RepairResult, report: str) -> NoChange:
     if result.postponed:
         return NoChange(result.postponed, report, "open", result.candidate)
@@ -96,5 +124,8 @@ def selector_files(
         fixtures += observed(baseline, NEW_FIXTURES)  # Later replays need the old pages too.
     files = canary_files(family, case, extractor.selectors)
     for fixture in fixtures:
+        if (family.fixture_folder / fixture.id / RETIRED).exists():
+            # An earlier version recorded this page and was rolled back. This one needs its own.
+            fixture = replace(fixture, id=f"{fixture.id}-v{version}")
         files |= family.fixture_files(fixture)
     return files

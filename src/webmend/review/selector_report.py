@@ -12,6 +12,7 @@ from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.fieldtypes.values import plain
 from webmend.history.cases import Case
 from webmend.page import Node
+from webmend.page.text import text_of
 from webmend.project.selectors import MAX_LENGTH
 from webmend.repair.results import Check, Fix, RepairEvidence, RepairResult
 from webmend.review.markdown import block, code, document, prose, table
@@ -21,12 +22,12 @@ SHOWN_PAGES = 4
 
 def selector_report(case: Case, evidence: RepairEvidence, result: RepairResult) -> str:
     return document(
-        _summary(evidence, result), what_broke(case), selector_changes(evidence, result)
+        _summary(evidence, result), selector_changes(evidence, result, what_broke(case))
     )
 
 
-def selector_changes(evidence: RepairEvidence, result: RepairResult) -> str:
-    parts = [_waivers(evidence, result), *_fixes(evidence, result), _unrepaired(result)]
+def selector_changes(evidence: RepairEvidence, result: RepairResult, cause: str = "") -> str:
+    parts = [_waivers(evidence, result), *_fixes(evidence, result), cause, _unrepaired(result)]
     parts += [_checks(result), _refusals(result), _how_to_waive(result)]
     return document(*parts).strip()
 
@@ -85,7 +86,7 @@ def _fixes(evidence: RepairEvidence, result: RepairResult) -> Iterator[str]:
             if _source(before, target)
         ][:1]
         shown = [
-            [_page(u), _value(b, target), _value(a, target), _source(a, target)]
+            [_page(u), _value(b, target), _new_value(new, a, target), _source(a, target)]
             for u, b, a in changed
         ]
         # Also show one page that has no value for the target.
@@ -170,6 +171,21 @@ def _value(extraction: Extraction, target: str) -> str:
     if isinstance(value.value, list):
         return f"{len(value.value)} values, first {code(plain(value.value[0]), 60)}"
     return code(plain(value.value), 80)
+
+
+def _new_value(extractor: Extractor, extraction: Extraction, target: str) -> str:
+    """Give the value or, where a page rightly has none, the reason."""
+    field, shown = extractor.schema.fields.get(target), _value(extraction, target)
+    if shown != "nothing" or not field or not extraction.records:
+        return shown
+    record = extraction.records[0]
+    if not field.required:
+        return f"nothing: the page has no {_name(target)}, which is optional"
+    if field.required is True or field.required_in(record.typed()):
+        return shown
+    excuses = (record.values[name] for name in field.required.unless)
+    said = (text_of(v.nodes[0]) if v.nodes else plain(v.value) for v in excuses)
+    return f"nothing: {prose(', '.join(map(str, said)), 80)}, so no {_name(target)} is expected"
 
 
 def _source(extraction: Extraction, target: str) -> str:

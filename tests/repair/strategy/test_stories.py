@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.hurdles import BLOCK, PRODUCTS, behind, from_api, late
 from webmend.review.changes import approve
-from webmend.review.rollouts import promote, rollback, rollouts_of
+from webmend.review.following import rollouts_of
+from webmend.review.rollouts import promote, rollback
 
 WALL = """<div role='dialog'><h2>We value your privacy</h2><p>We use cookies.</p>
 <button>Manage settings</button><button id='yes' onclick='go()'>Accept all</button></div>"""

@@ -35,7 +35,7 @@ class StandIn:
         url = urlsplit(request.path)
         for name, operation in OPERATIONS.items():
             path = operation["path"].replace("{owner}/{repo}", "acme/crawls")
-            route = "/api/v3" + re.sub(r"\{\w+\}", r"\\d+", path)
+            route = "/api/v3" + re.sub(r"\{\w+\}", r"\\w+", path)
             if request.command == operation["method"] and re.fullmatch(route, url.path):
                 query, body = dict(parse_qsl(url.query)), json.loads(request.body or "{}")
                 self.calls.append((name, query | body))
@@ -74,15 +74,33 @@ def test_every_request_is_a_described_one_and_every_example_is_understood(github
     assert forge.get(1347).merged_by.login == forge.closer(1347).login == "octocat"
     forge.update(1347, "A title", "Another body")
     forge.comment(1347, "Decided")
+    assert forge.last_comment(1347, pull.merged_by) == "Me too"
+    forge.set_status("6dcb09b5", "price reads 😀 " * 20)
+    assert github.calls[-1][1]["description"] == ("price reads  " * 20)[:140]
+    assert (forge.about().default_branch, forge.branch("main").protected) == ("master", False)
     forge.close(1347)
     assert {name for name, _ in github.calls} == set(OPERATIONS)
     assert github.calls[-1] == ("pulls/update", {"state": "closed"})
     assert {r.headers["Authorization"] for r in github.site.requests} == {f"Bearer {TOKEN}"}
 
 
-def test_github_itself_is_at_the_described_address(github):
-    forge = connect(ForgeSettings(kind="github", repository="acme/crawls"))
-    assert forge.api.url == f"{DESCRIPTION['server']}/repos/acme/crawls"
+@pytest.mark.parametrize(
+    ("url", "root"),
+    [
+        ("https://github.com", DESCRIPTION["server"]),
+        ("https://acme.ghe.com", "https://api.acme.ghe.com"),
+        ("https://git.example.com", "https://git.example.com/api/v3"),
+    ],
+)
+def test_each_kind_of_github_has_its_api_in_its_own_place(github, url, root):
+    forge = connect(ForgeSettings(kind="github", url=url, repository="acme/crawls"))
+    assert forge.api.url == f"{root}/repos/acme/crawls"
+
+
+def test_the_statuses_that_a_branch_requires_are_read(github, forge):
+    rules = {"required_status_checks": {"contexts": ["webmend/replay"]}}
+    github.answers["repos/get-branch"] = reply({"protected": True, "protection": rules})
+    assert forge.branch("main").requires("webmend/replay")
 
 
 def test_every_page_is_read_from_the_same_host_and_forks_are_left_out(github, forge, serve):

@@ -10,6 +10,7 @@ from typing import Any
 
 from scrapy.utils.misc import load_object
 
+from webmend.crawl.admission import admitted
 from webmend.crawl.retrieval.credentials import remember, remember_credentials, remember_pairs
 from webmend.crawl.router import group_of
 from webmend.errors import UsageError
@@ -50,8 +51,8 @@ class RetrievalPlan:
         written = {key: engine.over(site) for key, engine in site.engines.items()}
         rollouts, strategies = {}, {}
         for family in site.families:
-            track = Family(project, name, family).strategies
-            rollout = rollouts[family] = track.rollout()
+            track = (own := Family(project, name, family)).strategies
+            rollout = rollouts[family] = admitted(own, "strategy")
             for version in rollout.in_use():
                 strategies[family, version] = track.load(version, engines=site.engines)
         login = site.login and site.login.model_copy(

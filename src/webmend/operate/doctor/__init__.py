@@ -6,7 +6,7 @@ from webmend.project import Project
 
 CHECKS = {
     "files": (files.contents, files.unread_files, files.families, files.references),
-    "git": (machine.repository,),
+    "git": (machine.git_version, machine.repository),
     "state": (machine.state,),
     "browser": (machine.browser,),
     "model": (machine.model,),

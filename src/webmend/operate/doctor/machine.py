@@ -12,11 +12,17 @@ from webmend.operate.doctor.diagnoses import Diagnoses
 from webmend.operate.doctor.files import python_spiders, readable_sites
 from webmend.project import Project
 from webmend.repair.llm import Client
-from webmend.review import pulls
+from webmend.review.gitcommand import require_recent_git
+from webmend.review.pulls.readiness import readiness
 from webmend.review.repository import Repository
 
 FOLDERS = ("spiders", "selectors", "fixtures", "repair", "skills", "datasets")
 LITTLE_SPACE = 500 * 2**20
+
+
+def git_version(project: Project, diagnoses: Diagnoses) -> None:
+    if shutil.which("git"):  # The next check says whether a project can do without.
+        require_recent_git()
 
 
 def repository(project: Project, diagnoses: Diagnoses) -> None:
@@ -97,9 +103,6 @@ def model(project: Project, diagnoses: Diagnoses) -> None:
 def forge(project: Project, diagnoses: Diagnoses) -> None:
     if not (settings := project.policy().forge):
         diagnoses.add("ok", "no forge is set, so changes are reviewed with `webmend review`")
-    elif failure := pulls.check(project):
-        problem, _, fix = failure.partition(". Fix: ")
-        usual = f"check `forge` in repair/policy.yaml, {settings.token_variable} and `git remote`"
-        diagnoses.add("fault", problem, fix or usual)
-    else:
-        diagnoses.add("ok", f"{settings.address} answers")
+        return
+    for finding in readiness(project, settings):
+        diagnoses.add(*finding)

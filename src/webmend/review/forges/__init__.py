@@ -2,19 +2,26 @@
 
 import time
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import ClassVar, Literal, TypeVar
+from urllib.parse import quote, urlsplit
 
-from pydantic import BaseModel, Field
+from pydantic import AliasPath, BaseModel, Field
 
 from webmend.project.forge import GITHUB, ForgeSettings
-from webmend.review.forges.client import ForgeClient, ForgeError, RateLimitError
+from webmend.review.forges.client import TIMEOUT, ForgeClient, ForgeError, RateLimitError
+from webmend.secrets import scrub_text
 
-__all__ = ["Forge", "ForgeError", "Pull", "RateLimitError", "connect"]
+__all__ = ["TIMEOUT", "Forge", "ForgeError", "Pull", "RateLimitError", "connect"]
 
-WAITS = (0.5, 1, 2, 4)  # seconds between tries to open a pull request on Gitea
+WAITS = (0.5, 1, 2, 4)  # seconds between tries, while Gitea takes in a push
 GITHUB_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-MAX_TITLE = 250
+STATUS = "webmend/replay"  # the name by which a protection rule can require it
+MAX_TITLE, MAX_STATUS = 250, 140
 MAX_BODY = 65_000  # bytes; GitHub refuses more than 65,536 characters
+T = TypeVar("T")
 
 
 class User(BaseModel):
@@ -23,6 +30,27 @@ class User(BaseModel):
 
 class Repo(BaseModel):
     id: int
+
+
+class RepoSettings(BaseModel):
+    default_branch: str
+
+
+class Comment(BaseModel):
+    body: str = ""
+    user: User | None = None
+
+
+class BranchRules(BaseModel):
+    protected: bool = False
+    # Gitea lists the statuses that a merge needs in the first place, and GitHub in the second.
+    patterns: list[str] | None = Field(None, alias="status_check_contexts")
+    names: list[str] = Field(
+        [], validation_alias=AliasPath("protection", "required_status_checks", "contexts")
+    )
+
+    def requires(self, status: str) -> bool:
+        return status in self.names or any(fnmatchcase(status, p) for p in self.patterns or ())
 
 
 class PullBranch(BaseModel):
@@ -67,6 +95,35 @@ class Forge(ABC):
     def close(self, number: int) -> None:
         self.api.call("PATCH", f"/pulls/{number}", Pull, state="closed")
 
+    def last_comment(self, number: int, user: User) -> str:
+        comments = self.api.pages(f"/issues/{number}/comments", list[Comment], self.page_size)
+        return ["", *(comment.body for comment in comments if comment.user == user)][-1]
+
+    def set_status(self, commit: str, failure: str) -> None:
+        said = " ".join(scrub_text(failure).split()) or "Every version passes on its fixtures"
+        # GitHub refuses a description with characters of four bytes.
+        said = "".join(letter for letter in said if ord(letter) <= 0xFFFF)[:MAX_STATUS]
+        state = "failure" if failure else "success"
+        self.api.call(
+            "POST", f"/statuses/{commit}", dict, state=state, context=STATUS, description=said
+        )
+
+    def about(self) -> RepoSettings:
+        return self.api.call("GET", "", RepoSettings)
+
+    def branch(self, name: str) -> BranchRules:
+        return self.api.call("GET", f"/branches/{quote(name)}", BranchRules)
+
+    def may_comment(self) -> bool:
+        """Comment on a number that nothing has. A forge checks the token before the number."""
+        try:
+            self.comment(0, "A trial")
+        except ForgeError as error:
+            if error.is_general:
+                raise
+            return error.status != 403
+        return True
+
     @abstractmethod
     def closer(self, number: int) -> User | None:
         """Return the user who closed the pull request."""
@@ -80,27 +137,36 @@ class GiteaEntry(BaseModel):
 class Gitea(Forge):
     page_size = {"limit": 50}
 
-    def __init__(self, settings: ForgeSettings) -> None:
-        super().__init__(
-            ForgeClient(settings, f"{settings.url}/api/v1", {"Accept": "application/json"})
-        )
+    def __init__(self, settings: ForgeSettings, seconds: float) -> None:
+        headers = {"Accept": "application/json"}
+        super().__init__(ForgeClient(settings, f"{settings.url}/api/v1", headers, seconds))
+
+    def open_pulls(self) -> dict[str, Pull]:
+        return _once_taken_in(super().open_pulls)
 
     def open(self, branch: str, base: str, title: str, body: str) -> Pull:
-        """Retry on 404, which Gitea answers until it has processed the push in the background."""
-        for wait in WAITS:
-            try:
-                return super().open(branch, base, title, body)
-            except ForgeError as error:
-                if error.status != 404:
-                    raise
-            time.sleep(wait)
-        return super().open(branch, base, title, body)
+        return _once_taken_in(partial(super().open, branch, base, title, body))
+
+    def branch(self, name: str) -> BranchRules:
+        return _once_taken_in(partial(super().branch, name))
 
     def closer(self, number: int) -> User | None:
         path = f"/issues/{number}/timeline"
         timeline = self.api.pages(path, list[GiteaEntry], self.page_size, linked=False)
         closers = [entry.user for entry in timeline if entry.type == "close"]
         return closers[-1] if closers else None
+
+
+def _once_taken_in(request: Callable[[], T]) -> T:
+    """Retry on 404, which Gitea answers until it has processed a push in the background."""
+    for wait in WAITS:
+        try:
+            return request()
+        except ForgeError as error:
+            if error.status != 404:
+                raise
+        time.sleep(wait)
+    return request()
 
 
 class Issue(BaseModel):
@@ -110,13 +176,16 @@ class Issue(BaseModel):
 class GitHub(Forge):
     page_size = {"per_page": 100}
 
-    def __init__(self, settings: ForgeSettings) -> None:
-        root = "https://api.github.com" if settings.url == GITHUB else f"{settings.url}/api/v3"
-        super().__init__(ForgeClient(settings, root, GITHUB_HEADERS))
+    def __init__(self, settings: ForgeSettings, seconds: float) -> None:
+        # GitHub's own hosts have the API on a subdomain, and an Enterprise Server under a path.
+        host = urlsplit(settings.url).netloc
+        is_hosted = settings.url == GITHUB or host.endswith(".ghe.com")
+        root = f"https://api.{host}" if is_hosted else f"{settings.url}/api/v3"
+        super().__init__(ForgeClient(settings, root, GITHUB_HEADERS, seconds))
 
     def closer(self, number: int) -> User | None:
         return self.api.call("GET", f"/issues/{number}", Issue).closed_by
 
 
-def connect(settings: ForgeSettings) -> Forge:
-    return GitHub(settings) if settings.kind == "github" else Gitea(settings)
+def connect(settings: ForgeSettings, seconds: float = TIMEOUT) -> Forge:
+    return (GitHub if settings.kind == "github" else Gitea)(settings, seconds)

@@ -47,7 +47,9 @@ class _Refusal(_Detail):
 
 
 class ForgeClient:
-    def __init__(self, settings: ForgeSettings, root: str, headers: Mapping[str, str]) -> None:
+    def __init__(
+        self, settings: ForgeSettings, root: str, headers: Mapping[str, str], seconds: float
+    ) -> None:
         if not re.fullmatch(r"[!-~]+", token := settings.token()):
             raise ForgeError(f"set {settings.token_variable} to a token for {settings.address}")
         self.settings = settings
@@ -55,7 +57,7 @@ class ForgeClient:
         # Redirects are not followed: the token goes to the configured address and nowhere else.
         self.client = httpx2.Client(
             headers={"Authorization": f"Bearer {token}", "User-Agent": "webmend", **headers},
-            timeout=TIMEOUT,
+            timeout=seconds,
         )
 
     def call(self, method: str, path: str, shape: type[T], **body: str) -> T:

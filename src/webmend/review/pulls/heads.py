@@ -1,0 +1,20 @@
+"""Replay a pull request as its last commit has it."""
+
+from dataclasses import dataclass
+
+from webmend.review.pulls.held import Files
+from webmend.review.repository import Repository
+from webmend.review.scratch import failures_at, live_failures
+
+
+@dataclass(frozen=True)
+class PullHead:
+    commit: str
+    files: Files  # what it changes, with None for a file that it deletes
+    failures: list[str]
+
+    @classmethod
+    def replayed(cls, repository: Repository, base: str, commit: str) -> "PullHead":
+        files = repository.changes(commit, since=repository.fork(base, commit) or base)
+        found = failures_at(repository, commit, files, live_failures, rules=base)
+        return cls(commit, files, [one for failures in found.values() for one in failures])
