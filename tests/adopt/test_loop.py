@@ -10,6 +10,7 @@ from scrapy.http import HtmlResponse
 import webmend
 from tests.support.projects import webmend as command
 from tests.support.spiders import MANAGED, crawl, start_project, write_spider
+from tests.support.stages import drop_the_pence
 from webmend.adopt.adoption import adopt
 from webmend.demo.designs import catalogue
 from webmend.demo.shop import Shop
@@ -136,6 +137,11 @@ def test_managed_fields_get_the_whole_loop(store):
     [case] = repair(project).cases
     assert (case.family, case.state) == ("product", "in_review")
     approve(project, case.id)
+    v2 = project.family("shop/product").selectors.path(2)
+    v2.write_text(drop_the_pence(right := v2.read_text()))
+    items, log = crawl(project)
+    assert items == [] and "the canary of shop/product is passed over" in log
+    v2.write_text(right)
     for _ in project.policy().canary.steps:
         items, _ = crawl(project)
         advance(project)

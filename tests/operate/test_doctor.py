@@ -191,3 +191,13 @@ def test_a_schema_without_selectors_passes_neither_doctor_nor_replay(root):
 def test_replay_loads_datasets_too(root):
     with pytest.raises(UsageError, match=r"all\.yaml:1"):
         replay_project(write(root, {"datasets/all.yaml": "sources: [shop/products]"}))
+
+
+def test_a_git_that_is_too_old_is_a_fault(root, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("bin")
+    script = f'[ "$1" = --version ] && echo git version 2.25.1 || exec {shutil.which("git")} "$@"'
+    write(folder, {"git": f"#!/bin/sh\n{script}\n"})
+    (folder / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    [fault] = found(root)
+    assert (fault.message, fault.fix) == ("git 2.25 is too old", "install git 2.34 or later")

@@ -2,8 +2,7 @@ import git
 import pytest
 
 from tests.support.projects import read_jsonl
-from webmend.demo import designs
-from webmend.demo.designs import catalogue
+from tests.support.stages import TRUE_PRICES, redesign_again
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event
@@ -16,8 +15,6 @@ from webmend.repair.replay import replay_project
 from webmend.review.canaries import advance
 from webmend.review.changes import approve
 from webmend.review.rollouts import promote, rollback
-
-TRUE_PRICES = {p.sku: str(p.price) if p.in_stock else None for p in catalogue(later=True)}
 
 
 def actions(shop):
@@ -48,15 +45,9 @@ def test_a_good_canary_waits_for_evidence_then_widens_and_is_promoted(staged, tm
 
 
 def test_a_canary_that_fails_on_live_pages_is_rolled_back_by_itself(staged, monkeypatch):
-    shop, draw = staged("approved"), designs.new_product
+    shop = staged("approved")
     assert all(result.verdict.passed for result in replay_project(shop.project))
-
-    def redrawn(*products):
-        return (
-            draw(*products).replace('<strong data-role="amount">', "<b>").replace("/strong", "/b")
-        )
-
-    monkeypatch.setattr(designs, "new_product", redrawn)
+    redesign_again(monkeypatch)
     shop.crawl()
     assert actions(shop) == ["rolled_back"]
     assert (shop.family.selectors.rollout().canary, shop.case.state) == (None, "open")

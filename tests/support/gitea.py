@@ -98,6 +98,14 @@ class Gitea:
         self.call("PUT", f"/repos/{name['full_name']}/collaborators/bot", permission="write")
         return name["full_name"]
 
+    def open_pull(self, repository, branch):
+        """Gitea refuses until it has taken in the push."""
+        path, asked = (
+            f"/repos/{repository}/pulls",
+            {"head": branch, "base": "main", "title": branch},
+        )
+        eventually(lambda: self.client.post(path, json=asked).is_success)
+
     def merge(self, repository, number, style="merge"):
         """Gitea refuses for as long as it is still checking for conflicts."""
         path = f"/repos/{repository}/pulls/{number}/merge"

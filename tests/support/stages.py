@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import git
 import pytest
+import yaml
 
 from webmend.crawl.run import crawl
+from webmend.demo import designs
 from webmend.demo.shop import PORT, Shop
 from webmend.history.cases import Cases
 from webmend.operate.fixtures import add_fixtures
@@ -16,7 +18,30 @@ from webmend.project import Project
 from webmend.repair.health import judge
 from webmend.review.changes import approve
 
-CASE = "shop-product-1"
+CASE, V2 = "shop-product-1", "selectors/shop/product/v2.yaml"
+TRUE_PRICES = {p.sku: str(p.price) if p.in_stock else None for p in designs.catalogue(later=True)}
+
+
+def drop_the_pence(version):
+    """A reviewer's wrong edit, whose prices pass every check on their own pages."""
+    selectors = yaml.safe_load(version)
+    fields = selectors["layouts"][0]["fields"]
+    fields["price"] = {
+        "xpath": "//div[@class='buy-box']/*[self::strong or self::b]",
+        "regex": r"£\d+",
+    }
+    return yaml.safe_dump(selectors)
+
+
+def redesign_again(monkeypatch):
+    draw = designs.new_product
+
+    def redrawn(*products):
+        return (
+            draw(*products).replace('<strong data-role="amount">', "<b>").replace("/strong", "/b")
+        )
+
+    monkeypatch.setattr(designs, "new_product", redrawn)
 
 
 @dataclass

@@ -28,6 +28,7 @@ class Team:
     def set_up(self):
         """As the manual says: push, and then protect."""
         self.git("push", "-u", "origin", "main")
+        eventually(lambda: not self.call("GET", "")["empty"])
         self.protect()
         return self
 
@@ -137,7 +138,8 @@ class Team:
         branch = f"by-hand-{self.pull_count()}"
         self.call("POST", "/branches", new_branch_name=branch, old_ref_name="main")
         self.edit(branch, path, text)
-        return self.call("POST", "/pulls", head=branch, base="main", title="By hand")["number"]
+        self.gitea.open_pull(self.name, branch)
+        return self.pull_count()
 
     def change_main(self, path, text):
         self.merge(self.propose_by_hand(path, text), "squash")

@@ -115,9 +115,9 @@ class Forge(ABC):
         return self.api.call("GET", f"/branches/{quote(name)}", BranchRules)
 
     def may_comment(self) -> bool:
-        """Comment on a number that nothing has. A forge checks the token before the number."""
+        """Send a comment that cannot be stored. A forge checks the token before the rest."""
         try:
-            self.comment(0, "A trial")
+            self.comment(0, "")
         except ForgeError as error:
             if error.is_general:
                 raise
