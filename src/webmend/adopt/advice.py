@@ -45,7 +45,8 @@ def advise(project: Project, case: Case, candidate: Path | None = None) -> NoCha
     if candidate:
         result = judge_file(evidence, project.policy(), candidate)
     else:
-        result = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
+        proposers = build_proposers(project.policy().proposers, project, case.id)
+        result = mend(evidence, proposers, one_layout=True)  # A callback has no guards.
     return _advice(case, evidence, result)
 
 
@@ -126,7 +127,8 @@ def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
         xpath = css2xpath(selector.css) if selector.css else selector.xpath or "."
         if selector.column:
             head = f"(ancestor::table[1]//tr/*[normalize-space()={literal(selector.column)}])[1]"
-            start += f".xpath({_quoted(f'*[{head} and position()=count({head}/preceding-sibling::*)+1]')})"
+            cell = f"*[{head} and position()=count({head}/preceding-sibling::*)+1]"
+            start += f".xpath({_quoted(cell)})"
         found = f"{start}.xpath({_quoted(xpath)})"
         found += "" if IS_TEXT.search(xpath) else '.xpath("normalize-space()")'
     if selector.regex:

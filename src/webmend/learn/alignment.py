@@ -64,6 +64,12 @@ class Alignment:
         length = math.log(min(records, 50) + records / 20)
         return _total(self.assigned) + MORE_ROWS * len(self.assigned) * length
 
+    def wraps(self, other: "Alignment") -> bool:
+        """Tell whether these rows mostly hold several of the other's, and so would lose records."""
+        own = set(self.rows)
+        inside = sum(not own.isdisjoint(row.iterancestors()) for row in other.rows)
+        return inside >= 2 * len(own)
+
     def rival_of(self, name: str) -> Fit | None:
         """Return a column with other values, which would serve the field about as well."""
         own = self.assigned[name]
@@ -87,7 +93,8 @@ def align(task: RepairTask) -> Proposal:
     own = [record.row.element for record in now if record.row and record.row.element is not None]
     for sets in ([] if ROWS in task.targets else [own], [] if is_settled else row_sets(page)):
         found = filter(None, (_aligned(page, rows, models) for rows in sets if rows))
-        for alignment in sorted(found, key=lambda one: -one.score)[:SETS]:
+        ranked = sorted(found, key=lambda one: -one.score)[:SETS]
+        for alignment in (one for one in ranked if not one.wraps(ranked[0])):
             if proposal := _proposal(task, alignment, old):
                 return proposal
     return Proposal()
@@ -167,7 +174,7 @@ def _is_shared(a: Fit, b: Fit) -> bool:
 def _holds(outer: Node, inner: Node) -> bool:
     if outer.text is not None or inner.attribute or inner.element is None:
         return outer == inner
-    return outer.element is inner.element or outer.element in inner.element.iterancestors()
+    return outer.element in (inner.element, *inner.element.iterancestors())
 
 
 def _overlap(a: Fit, b: Fit) -> bool:
@@ -177,9 +184,9 @@ def _overlap(a: Fit, b: Fit) -> bool:
 
 
 def _selector(alignment: Alignment, name: str, old: Layout) -> Selector:
-    """Keep the old selector if it gives just this column."""
+    """Keep the old selector if it gives just this column, unless it counts where a head is."""
     column, former = alignment.assigned[name].column, old.fields.get(name)
-    if former and not former.json_:
+    if former and not former.json_ and not (counts(former) and column.selector.column):
         cells = [select(former, alignment.page, row) for row in alignment.sample]
         ours, theirs = ([list(map(text_of, cell)) for cell in one] for one in (cells, column.cells))
         if ours == theirs:
@@ -207,9 +214,9 @@ def _rows_selector(
     written = (Selector(xpath=xpath) for xpath in row_xpaths(page, alignment.rows, good))
     for rows in filter(None, islice(chain([old.rows], written), SELECTORS)):
         found = {node.element for node in select(rows, page)}
-        if wanted <= found <= allowed and rows not in task.refused(ROWS):
-            if _fits_other_pages(task, page, Layout(rows=rows, fields=fields)):
-                return rows
+        is_right = wanted <= found <= allowed and rows not in task.refused(ROWS)
+        if is_right and _fits_other_pages(task, page, Layout(rows=rows, fields=fields)):
+            return rows
     return None
 
 

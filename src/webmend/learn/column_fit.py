@@ -18,7 +18,8 @@ from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.fieldtypes.values import Value, plain
-from webmend.learn.columns import Column
+from webmend.learn.columns import PageColumn
+from webmend.learn.features import FILE_ENDING
 from webmend.learn.profile import Profile
 from webmend.learn.signals import mentions, near
 from webmend.learn.targets import layout_of
@@ -61,7 +62,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Fit:
-    column: Column
+    column: PageColumn
     score: float
     values: tuple[str | None, ...]  # in each row that is looked at
 
@@ -109,7 +110,9 @@ class FieldModel:
             doubt for page, row, value in self.old_cells for doubt in self._doubts(value, page, row)
         }
 
-    def fits(self, columns: Sequence[Column], page: Page, rows: Sequence[Node]) -> Iterator[Fit]:
+    def fits(
+        self, columns: Sequence[PageColumn], page: Page, rows: Sequence[Node]
+    ) -> Iterator[Fit]:
         """Score each column that can be the field. Its old regex may still cut the value out."""
         old = layout_of(self.task.current, page).fields.get(self.name)
         refused = list(map(str, self.task.refused(self.name)))
@@ -122,7 +125,7 @@ class FieldModel:
             allowed = (one for one in options if not refused or str(one.selector) not in refused)
             yield from filter(None, (self._fit(one, page, rows) for one in allowed))
 
-    def _fit(self, column: Column, page: Page, rows: Sequence[Node]) -> Fit | None:
+    def _fit(self, column: PageColumn, page: Page, rows: Sequence[Node]) -> Fit | None:
         """Score a column, in points against its not being the field."""
         field, kind = self.field, self.field.kind
         if kind.is_address != (column.selector.xpath or "").endswith(("@href", "@src")):
@@ -141,6 +144,7 @@ class FieldModel:
         if any(self._doubts(one, page, row) - self.old_doubts for one, row in pairs[:DOUBTED_ROWS]):
             return None
         score = self._of_values(values, texts) + self._of_names(column)
+        score += self._of_links(values, column) if kind.is_address else 0
         score -= 2 * (1 - len(values) / len(texts)) * (field.required is True) + column.is_outside
         # A field that takes one value may have taken the wrong one of several.
         score -= 1.5 * fmean(len(cell) > 1 for cell in column.cells) * (not field.many)
@@ -166,7 +170,10 @@ class FieldModel:
         # New records may share a date, but what told records apart still does.
         score -= (1.5 if kind.needs_country else 4) * max(0, abs(old.distinct - new.distinct) - 0.3)
         if kind.is_address:
-            return score + 2.5 + 2 * cosine(old.shape, new.shape) + 2 * cosine(old.words, new.words)
+            # That addresses had no file ending says little, since most kinds of address have none.
+            ending = 1.3 + 0.7 * new.shape.get("", 0) if old.shape.get("", 0) > 0.5 else None
+            score += ending or 2 * cosine(old.shape, new.shape)
+            return score + 2.5 + 2 * cosine(old.words, new.words)
         if kind.is_text:
             score += 5 * (cosine(old.shape, new.shape) - 0.6) + 2 * cosine(old.words, new.words)
             score += 3 * near(old.length, new.length, 0.8)
@@ -175,7 +182,14 @@ class FieldModel:
         score += 4 - max(0, fmean(math.log(len(text) + 2) for text in texts if text) - 3.3) * 2
         return score - kind.is_number * (1.5 + 2 * abs(old.length - new.length))
 
-    def _of_names(self, column: Column) -> float:
+    def _of_links(self, urls: list[str], column: PageColumn) -> float:
+        """Tell a row's links apart by their captions, and by addresses that name the field."""
+        old = mean_bag(_shape(_caption(value.nodes[0])) for _, _, value in self.old_cells)
+        new = mean_bag(_shape(_caption(cell[0])) for cell in column.cells if cell)
+        words = mean_bag(dict.fromkeys(stems(_address_text(url)), 1.0) for url in urls)
+        return 1.5 * (cosine(old, new) - 0.4) + mentions(words, self.profile.wanted)
+
+    def _of_names(self, column: PageColumn) -> float:
         label, wanted = stems(column.label), self.profile.wanted
         score = 3 * dice(label, self.old_label) + 2 * mentions(dict.fromkeys(label, 1), wanted)
         score += mentions(dict.fromkeys(stems(column.names), 1), wanted)
@@ -184,6 +198,10 @@ class FieldModel:
 
 def _text(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _caption(link: Node) -> str:
+    return text_of(Node(link.element))
 
 
 def _shape(text: str) -> Bag:
@@ -198,5 +216,5 @@ def _address_text(url: str) -> str:
 
 
 def _ending(address: str) -> Bag:
-    found = re.search(r"\.([A-Za-z]\w{1,3})(?:\?|$)", address)
-    return {found[1].lower() if found else "": 1}
+    found = FILE_ENDING.search(address)
+    return {found[0].lower() if found else "": 1}

@@ -4,14 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from lxml.html import HtmlElement
 
 from webmend.extract.select import select
+from webmend.learn.features import FILE_ENDING
 from webmend.learn.xpaths import tag_of
 from webmend.page import Node, Page
-from webmend.page.elements import HEADINGS, lineage, names_of
+from webmend.page.elements import HEADINGS, has_at_most, lineage, names_of
 from webmend.page.labels import INLINE_LABEL, stated_label
 from webmend.page.outline import outline_of
 from webmend.page.regions import landmark_of
@@ -32,7 +34,7 @@ Way = tuple[float, Selector]
 
 
 @dataclass(frozen=True)
-class Column:
+class PageColumn:
     selector: Selector
     cost: float
     cells: list[list[Node]]  # its matches in each row that is looked at
@@ -48,6 +50,7 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
     """Yield the elements that are reached by the same tags, whole and split by their classes.
 
     Classes do not part the whole set, so stripes are joined, and so are a page's several tables.
+    Elements of one class are also a set at whatever depth they stand, as replies in a thread do.
     """
     outline = outline_of(page)
     paths: dict[HtmlElement | None, Hashable] = {}
@@ -63,34 +66,37 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
             for mark in ("", *_classes(element)):
                 groups[path, mark].append(element)
                 groups[path, mark, holder].append(element)
+                groups[str(element.tag) if mark else path, mark, None].append(element)
     distinct = {tuple(group): None for group in groups.values() if len(group) > 1}
     yield from map(list, distinct)
 
 
 def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
     """Take rows from all over a set. Those with one cell where others have many are headings."""
-    widest = max(Counter(map(len, rows)).most_common(2))[0]
-    rows = [row for row in rows if row.tag != "tr" or (len(row) * 2 > widest and row.findall("td"))]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    usual = max([1, *widths], key=lambda width: width * widths[width])
+    rows = [row for row in rows if row.tag != "tr" or (len(row) * 2 > usual and row.findall("td"))]
     return list(rows[:: max(1, -(-len(rows) // LOOKED_AT))])
 
 
-def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> list[Column]:
+def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> list[PageColumn]:
     """List each column that these rows have, by the cheapest way to it."""
     some = (row.element for row in rows[:: 1 + len(rows) // 5] if row.element is not None)
     ways = {way for row in some for way in _ways(row, members)}
-    found: dict[Hashable, Column] = {}
+    found: dict[Hashable, PageColumn] = {}
+    text = cache(text_of)
     for cost, selector in sorted(ways, key=lambda way: (way[0], len(str(way[1])), str(way[1]))):
         cells = [select(selector, page, row) for row in rows]
         # An element and what wraps it tightly are one column.
-        texts = tuple(tuple((node.attribute, text_of(node)) for node in cell) for cell in cells)
-        if filled := [cell[0] for cell in cells if cell and text_of(cell[0])]:
+        texts = tuple(tuple((node.attribute, text(node)) for node in cell) for cell in cells)
+        if filled := [cell[0] for cell in cells if cell and text(cell[0])]:
             label = Counter(stated_label(node, inline=True) for node in filled).most_common(1)[0][0]
             around = () if filled[0].element is None else islice(lineage(filled[0].element), 3)
             names = " ".join(names_of(one) for one in around if one not in members)
             if (known := found.get(texts)) is not None:
                 selector, cost, cells = known.selector, known.cost, known.cells
                 label, names = known.label or label, f"{known.names} {names}"
-            found[texts] = Column(selector, cost, cells, label, names)
+            found[texts] = PageColumn(selector, cost, cells, label, names)
     return list(found.values())
 
 
@@ -99,7 +105,7 @@ def _ways(row: HtmlElement, members: set[HtmlElement]) -> Iterator[Way]:
     yield from _ways_inside(row, ".")
     counts: Counter[str] = Counter()
     for sibling in islice(row.itersiblings("*"), SIBLINGS):
-        if sibling in members:
+        if sibling in members or not has_at_most(sibling, ROW_SIZE):
             break
         counts[tag := tag_of(sibling)] += 1
         start = f"following-sibling::*[{counts.total()}][self::{tag}]"
@@ -134,9 +140,7 @@ def _paths(
 ) -> Iterator[tuple[float, str | None, str]]:
     """Yield the ways to an element: each with its cost, its column's head if any, and an XPath."""
     chain = [*reversed([*_below(element, block)])]
-    steps = [
-        f"/{tag_of(one)}[{1 + len([*one.itersiblings(one.tag, preceding=True)])}]" for one in chain
-    ]
+    steps = list(map(_step, chain))
     tag = tag_of(element)
     yield BY_POSITION + 0.1 * len(steps) if steps else 0, None, start + "".join(steps)
     if not chain:
@@ -145,6 +149,8 @@ def _paths(
     yield from (
         (BY_CLASS, None, f"{start}//{tag}[has-class('{name}')]") for name in _classes(element)
     )
+    if ending := FILE_ENDING.search(element.get("href", "")):
+        yield BY_CLASS, None, f"{start}//{tag}[contains(@href, '{ending[0]}')]"
     for depth, holder in enumerate(chain[:-1]):
         for name in _classes(holder)[-2:]:
             yield BY_CLASS + 0.2, None, f"{start}//{tag_of(holder)}[has-class('{name}')]//{tag}"
@@ -153,14 +159,18 @@ def _paths(
     if block.tag == "tr" and 0 < len(head := head_text(column_head(chain[0]))) <= LABEL_LENGTH:
         yield BY_HEAD + 0.1 * len(steps), head, "." + "".join(steps[1:])
         yield from ([(BY_HEAD + 0.15, head, f".//{tag}")] if steps[1:] else [])
-    if (label := _label_step(element.getprevious())) and not (
-        element.getprevious().tail or ""
-    ).strip():  # type: ignore[union-attr]
+    before = element.getprevious()
+    if before is not None and not (before.tail or "").strip() and (label := _label_step(before)):
         yield BY_LABEL, None, f"{start}//{label}/following-sibling::*[1]"
 
 
+def _step(element: HtmlElement) -> str:
+    before = element.itersiblings(str(element.tag), preceding=True)
+    return f"/{tag_of(element)}[{1 + len(list(before))}]"
+
+
 def _parts(element: HtmlElement) -> Iterator[tuple[float, str, str | None]]:
-    """Yield an element's whole text, its address, each of its bare texts, and what follows a label."""
+    """Yield an element's text, its address, each of its bare texts, and what follows a label."""
     yield 0, "", None
     yield from ((0, f"/@{name}", None) for name in ("href", "src", "title") if element.get(name))
     if found := INLINE_LABEL.match(text_of(Node(element)) if len(element) < 3 else ""):
@@ -190,10 +200,8 @@ def _below(element: HtmlElement, top: HtmlElement) -> Iterator[HtmlElement]:
 
 
 def _classes(element: HtmlElement) -> list[str]:
-    names = element.get("class", "").split()
-    return [n for n in names if re.fullmatch(r"[A-Za-z][A-Za-z_-]+", n) and not is_generated(n)][
-        -4:
-    ]
+    names = [n for n in element.get("class", "").split() if re.fullmatch(r"[A-Za-z][A-Za-z_-]+", n)]
+    return [name for name in names if not is_generated(name)][-4:]
 
 
 def _named(element: HtmlElement) -> str:
