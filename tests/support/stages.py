@@ -26,10 +26,8 @@ def drop_the_pence(version):
     """A reviewer's wrong edit, whose prices pass every check on their own pages."""
     selectors = yaml.safe_load(version)
     fields = selectors["layouts"][0]["fields"]
-    fields["price"] = {
-        "xpath": "//div[@class='buy-box']/*[self::strong or self::b]",
-        "regex": r"£\d+",
-    }
+    price = {"xpath": fields["price"]} if isinstance(fields["price"], str) else fields["price"]
+    fields["price"] = price | {"regex": r"£\d+"}
     return yaml.safe_dump(selectors)
 
 
@@ -37,9 +35,8 @@ def redesign_again(monkeypatch):
     draw = designs.new_product
 
     def redrawn(*products):
-        return (
-            draw(*products).replace('<strong data-role="amount">', "<b>").replace("/strong", "/b")
-        )
+        page = draw(*products).replace("buy-box", "offer")
+        return page.replace('<strong data-role="amount">', "<b>").replace("/strong", "/b")
 
     monkeypatch.setattr(designs, "new_product", redrawn)
 

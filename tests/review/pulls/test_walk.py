@@ -23,7 +23,8 @@ from webmend.review.canaries import advance
 from webmend.review.pulls import catch_up, sync
 
 STYLES = ("merge", "squash", "rebase")
-ACTIONS = ("merge", "edit", "close", "reopen", "redesign", "kill", "clone", "pull")
+ANY_TIME = ("redesign", "kill", "kill", "clone", "pull", *["crawl", "maintain"] * 3)
+ON_A_PULL = ("merge", "merge", "merge", "merge", "edit", "edit", "close")
 
 
 def maintain(project):
@@ -38,7 +39,10 @@ class Walk:
         self.team, self.random, self.folder = team, random.Random(seed), folder
         self.monkeypatch, self.closed = monkeypatch, []
 
-    def step(self, action):
+    def step(self, action=None):
+        possible = [*ANY_TIME, *["reopen"] * 3 * bool(self.closed)]
+        possible += ON_A_PULL if self.team.open_pulls() else ["redesign"]
+        action = action or self.random.choice(possible)
         print(action, [(case.id, case.state) for case in self.team.cases.live()])
         getattr(self, action)()
 
@@ -121,11 +125,8 @@ class Walk:
 def test_no_wrong_record_is_delivered_and_no_case_is_stuck(shop_team, tmp_path, seed):
     with pytest.MonkeyPatch.context() as designs:
         team, walk = shop_team, Walk(shop_team, seed, tmp_path, designs)
-        actions = [*ACTIONS, "merge", "merge", "edit", *["crawl", "maintain"] * 3]
-        while len(actions) < int(os.getenv("STEPS", 0)):
-            actions += actions[: len(ACTIONS) + 9]
-        for action in walk.random.sample(actions, len(actions)):
-            walk.step(action)
+        for _ in range(int(os.getenv("STEPS", 20))):
+            walk.step()
 
         # From here on the site is still, and the team merges whatever it is offered.
         while walk.closed:
