@@ -79,9 +79,7 @@ def synced(project: "Project") -> Iterator[None]:
 
 def catch_up(project: "Project") -> None:
     """Take what has been merged, on the forge or here. A quiet project skips even the imports."""
-    from webmend.history.cases import Cases
-
-    if project.policy().forge or Cases(project.state).live():
+    if project.policy().forge or (project.state / "cases").exists():
         from webmend.review import pulls
 
         for line in pulls.catch_up(project):

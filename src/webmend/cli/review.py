@@ -127,6 +127,7 @@ def dismiss(
 @rollout.command()
 def status(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Show each family's stable version and canary."""
+    from webmend.crawl.admission import passed_over
     from webmend.review.canaries import canary_stats
     from webmend.review.following import rollouts_of
 
@@ -143,7 +144,10 @@ def status(project: ProjectOption = None, as_json: JsonOption = False) -> None:
         ]
         print_json({"rollouts": listed})
     else:
-        shown = [(family, kind, _describe(found), stats) for family, kind, found, stats in rows]
+        shown = [
+            (family, kind, _describe(found), stats and (passed_over(family) or stats))
+            for family, kind, found, stats in rows
+        ]
         print_table(["family", "track", "versions", "evidence"], shown)
 
 

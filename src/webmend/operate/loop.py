@@ -102,7 +102,7 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
     with lock(project.state, f"case-{case.id}"):
         case = cases.get(case.id)
         evidence = _evidence_digest(project, case)
-        if case.state == "in_review" and case.tried != evidence and not candidate:
+        if case.state == "in_review" and case.alarms and case.tried != evidence and not candidate:
             case = _recheck(project, case, evidence)
         is_due = case.state in ("open", "needs_person", "rejected") and case.tried != evidence
         family = Family(project, case.site, case.family)

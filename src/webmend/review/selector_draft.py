@@ -67,7 +67,7 @@ def outdated(project: Project, case: Case) -> str:
     """Return why neither the draft in review nor its edited branch fits the latest crawl."""
     family, draft = Family(project, case.site, case.family), CaseFiles(project, case.id).draft()
     repository = Repository(project)
-    is_a_repair = case.kind == "selectors" and case.alarms and case.runs
+    is_a_repair = case.kind == "selectors" and case.runs
     if not (is_a_repair and draft and draft.versions and repository.tip(case.branch)):
         return ""
     evidence, path = gather(project, case), draft.version_paths(family)["selectors"]

@@ -43,6 +43,7 @@ class Comment(BaseModel):
 
 class BranchRules(BaseModel):
     protected: bool = False
+    enable_status_check: bool = False
     # Gitea lists the statuses that a merge needs in the first place, and GitHub in the second.
     patterns: list[str] | None = Field(None, alias="status_check_contexts")
     names: list[str] = Field(
@@ -50,7 +51,8 @@ class BranchRules(BaseModel):
     )
 
     def requires(self, status: str) -> bool:
-        return status in self.names or any(fnmatchcase(status, p) for p in self.patterns or ())
+        patterns = self.patterns if self.enable_status_check else None
+        return status in self.names or any(fnmatchcase(status, p) for p in patterns or ())
 
 
 class PullBranch(BaseModel):

@@ -8,7 +8,7 @@ from webmend.project import Project
 from webmend.project.forge import ForgeSettings
 from webmend.review.forges import STATUS, Forge, ForgeError
 from webmend.review.gitcommand import GitError
-from webmend.review.merging import unshared
+from webmend.review.merging import ROLLOUT, unshared
 from webmend.review.pulls.held import held_changes
 from webmend.review.pulls.remote import Remote
 from webmend.review.pulls.syncing import connected
@@ -62,7 +62,7 @@ def _base(remote: Remote, forge: Forge) -> Iterator[Finding]:
             f"make it {base}, in the forge's settings",
         )
     held = {path for change in held_changes(repository) for path in change.files}
-    if lacking := sorted(p for p in unshared(repository).keys() - held if "rollout." not in p):
+    if lacking := sorted(p for p in unshared(repository).keys() - held if not ROLLOUT.match(p)):
         problem = f"{remote.name}/{base} lacks {len(lacking)} files as they are here: {lacking[0]}"
         fix = f"run `git push {remote.name} {base}:setup`, then merge setup on the forge"
         yield "note", problem + (" and others" if lacking[1:] else ""), fix

@@ -1,6 +1,7 @@
 """What is remembered about pull requests. Losing it repeats a step, and decides nothing."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,11 +13,12 @@ from webmend.project.base import Model, Stored
 from webmend.project.files import write_atomically
 
 
-class ForgeMemory(Stored):
+class ForgeMemory(Stored, ABC):
     forge: str  # the repository's address
 
+    @abstractmethod
     def path(self, project: Project) -> Path:
-        raise NotImplementedError
+        """Return the file that it is kept in."""
 
     def loaded(self, project: Project) -> Self:
         """Return what is stored in this one's place, or else this one."""

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from filelock import Timeout
 
@@ -61,7 +61,8 @@ def catch_up(project: Project) -> list[str]:
         notes.append(f"{WARNING}going on without the forge, as another command is syncing with it")
     except SYNC_ERRORS as error:
         notes.append(_warning(error, "going on without the forge: "))
-    reconcile(project)
+    with suppress(UsageError):  # A damaged case must not stop a crawl.
+        reconcile(project)
     return notes
 
 
