@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from webmend.crawl.admission import canary_fault
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases, RejectedCandidate
 from webmend.history.ledger import Ledger
@@ -50,7 +51,7 @@ def promote(
         if step := _finish_interrupted(family, decision):
             return step
         promoted = {kind: rollout.promoted() for kind, rollout in _canaries(family).items()}
-        if fault := committed_fault(family):
+        if fault := canary_fault(family) or committed_fault(family):
             fix = f"correct it, or run `webmend rollout rollback {family}`"
             raise UsageError(f"the canary of {family} fails the gate: {fault}", fix)
         return _commit(family, decision, promoted)

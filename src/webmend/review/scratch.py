@@ -77,12 +77,11 @@ def stable_failures(family: Family) -> list[str]:
 
 
 def committed_fault(family: Family) -> str:
-    """Return why the canary on the base fails the gate, whatever the working tree holds."""
-    repository, path = Repository(family.project), family.project.relative(family.schema_path)
-    found = failures_at(
-        repository, repository.base, [path], lambda one: list(filter(None, [canary_fault(one)]))
-    )
-    return next(iter(found.get(str(family), [])), "")
+    """Return why the canary fails the gate with the base's files in place of any edited ones."""
+    repository = Repository(family.project)
+    files = repository.files(repository.base, *RULES, *(f"{top}/{family}" for top in TOPS))
+    with overlaid(family.project, family.site, files) as trial:
+        return canary_fault(Family(trial, family.site, family.name))
 
 
 def family_of(path: str) -> str:
