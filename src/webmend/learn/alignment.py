@@ -6,10 +6,11 @@ the schema, whatever its markup is like, and all the fields are assigned at once
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice, product
+from statistics import fmean
 
 from lxml.html import HtmlElement
 
@@ -17,7 +18,7 @@ from webmend.extract import Record
 from webmend.extract.results import ROWS
 from webmend.extract.select import select
 from webmend.extract.unread import unread_rows
-from webmend.learn.column_fit import FieldModel, Fit
+from webmend.learn.column_fit import FieldModel, Fit, as_text
 from webmend.learn.columns import ROW_SIZE, columns_of, looked_at, row_sets
 from webmend.learn.row_selectors import row_xpaths
 from webmend.learn.targets import layout_of
@@ -26,6 +27,7 @@ from webmend.page import Node, Page
 from webmend.page.elements import has_at_most
 from webmend.page.listings import is_advert
 from webmend.page.text import text_of
+from webmend.project.schema import Field
 from webmend.project.selectors import Layout, Selector, Selectors
 
 # These are hand-set like the scores that they apply to, in column_fit.py.
@@ -33,6 +35,7 @@ FLOOR = 2.0  # A column needs this score to be taken for a field.
 OPTIONAL_FLOOR = 3.5  # An optional field may well have no column.
 MARGIN = 0.8  # An assignment needs this lead over one that gives a field other values.
 MORE_ROWS = 1.2  # A set gains this much for each field, for each time that it is e times as long.
+KNOWN_ROWS = 3.0  # A column gains this much if it gives each known row its earlier value.
 LEFT_OUT = 0.1  # Of the rows that are much like records, no more than this share may be left out.
 # These limit the cost of a search.
 RIVALS = 3  # columns for each field
@@ -92,7 +95,7 @@ def align(task: RepairTask) -> Proposal:
     is_settled = ROWS not in task.targets and 2 * sum(_is_like_a_record(r) for r in now) > len(now)
     own = [record.row.element for record in now if record.row and record.row.element is not None]
     for sets in ([] if ROWS in task.targets else [own], [] if is_settled else row_sets(page)):
-        found = filter(None, (_aligned(page, rows, models) for rows in sets if rows))
+        found = filter(None, (_aligned(task, page, rows, models) for rows in sets if rows))
         ranked = sorted(found, key=lambda one: -one.score)[:SETS]
         for alignment in (one for one in ranked if not one.wraps(ranked[0])):
             if proposal := _proposal(task, alignment, old):
@@ -123,7 +126,7 @@ def counts(selector: Selector | None) -> bool:
 
 
 def _aligned(
-    page: Page, rows: list[HtmlElement], models: Mapping[str, FieldModel]
+    task: RepairTask, page: Page, rows: list[HtmlElement], models: Mapping[str, FieldModel]
 ) -> Alignment | None:
     sample = [Node(row) for row in looked_at(rows) if has_at_most(row, ROW_SIZE)]
     sample = [row for row in sample if not is_advert(row)]
@@ -132,20 +135,44 @@ def _aligned(
     columns, fits = columns_of(page, sample, set(rows)), {}
     # Text fits nearly anywhere, so the other types rule a set out sooner.
     for name, model in sorted(models.items(), key=lambda pair: pair[1].field.kind.is_text):
-        is_required = model.field.required is True
-        floor = FLOOR if is_required else OPTIONAL_FLOOR
-        ranked = sorted(
-            model.fits(columns, page, sample), key=lambda f: (-round(f.score, 1), f.column.cost)
-        )
-        distinct = {fit.values: fit for fit in reversed(ranked) if fit.score >= floor}
-        fits[name] = sorted(distinct.values(), key=lambda fit: -fit.score)[: 2 * RIVALS]
-        if is_required and not fits[name]:
+        fits[name] = _best(model.fits(columns, page, sample), model.field)
+        if model.field.required is True and not fits[name]:
             return None
-    alignment = Alignment(page, rows, sample, fits)
+    alignment = Alignment(page, rows, sample, _by_known_rows(fits, task))
     missing = (models[name].field for name in models.keys() - alignment.assigned.keys())
     return (
         alignment if alignment.assigned and all(f.required is not True for f in missing) else None
     )
+
+
+def _by_known_rows(fits: dict[str, list[Fit]], task: RepairTask) -> dict[str, list[Fit]]:
+    """Favour the columns that give rows, which are known by their keys, their earlier values."""
+    key, assigned = task.current.schema.key, _assign(fits)
+    if not key or not assigned.keys() >= set(key):
+        return fits
+    known = {tuple(as_text(r.get(name)) for name in key): r for r in task.known_records}
+    records = [known.get(one, {}) for one in zip(*(assigned[n].values for n in key), strict=True)]
+
+    def rescored(name: str, fit: Fit) -> Fit:
+        pairs = zip(records, fit.values, strict=True)
+        alike = [as_text(r[name]) == value for r, value in pairs if r.get(name) is not None]
+        if len(alike) < 3 or name in key:
+            return fit
+        is_optional = task.current.schema.fields[name].required is not True
+        return replace(fit, score=fit.score + KNOWN_ROWS * (fmean(alike) - 0.4 * is_optional))
+
+    return {
+        name: _best((rescored(name, fit) for fit in options), task.current.schema.fields[name])
+        for name, options in fits.items()
+    }
+
+
+def _best(fits: Iterable[Fit], field: Field) -> list[Fit]:
+    """Keep the best columns that could hold a field, each by the cheapest way to its values."""
+    floor = FLOOR if field.required is True else OPTIONAL_FLOOR
+    ranked = sorted(fits, key=lambda fit: (-round(fit.score, 1), fit.column.cost))
+    distinct = {fit.values: fit for fit in reversed(ranked) if fit.score >= floor}
+    return sorted(distinct.values(), key=lambda fit: -fit.score)[: 2 * RIVALS]
 
 
 def _assign(fits: Mapping[str, Sequence[Fit]]) -> dict[str, Fit]:
