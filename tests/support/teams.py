@@ -108,14 +108,15 @@ class Team:
 
     def refusal(self, number=1):
         """Why the merge button does not work."""
+        path, answers = f"/repos/{self.name}/pulls/{number}/merge", []
 
-        def press():
-            path = f"/repos/{self.name}/pulls/{number}/merge"
-            return self.gitea.client.post(path, json={"Do": "merge"})
+        def has_decided():
+            answers.append(self.gitea.client.post(path, json={"Do": "merge"}).text)
+            return "try again later" not in answers[-1]
 
         self.settle(number)
-        eventually(lambda: "try again later" not in press().text)
-        return press().json()["message"]
+        eventually(has_decided)
+        return answers[-1]
 
     def close(self, number=1):
         self.call("PATCH", f"/pulls/{number}", state="closed")

@@ -1,6 +1,6 @@
 """A careless team, a restless site and a machine that dies, in a seeded random order.
 
-WALKS=20 takes more seeds, and STEPS=60 longer walks.
+The two seeds take every action between them. SEEDS="1 2 3" takes others, and STEPS=60 longer walks.
 """
 
 import os
@@ -121,7 +121,7 @@ class Walk:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(int(os.getenv("WALKS", 2))))
+@pytest.mark.parametrize("seed", [int(seed) for seed in os.getenv("SEEDS", "3 12").split()])
 def test_no_wrong_record_is_delivered_and_no_case_is_stuck(shop_team, tmp_path, seed):
     with pytest.MonkeyPatch.context() as designs:
         team, walk = shop_team, Walk(shop_team, seed, tmp_path, designs)
