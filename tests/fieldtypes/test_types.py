@@ -2,6 +2,7 @@
 
 import ast
 import re
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from tests.page.test_answers import AMOUNTS
 from webmend.extract import Extractor
 from webmend.fieldtypes import built_in_types
 from webmend.page import Page
-from webmend.project.schema import Schema
+from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Selectors
 
 SOURCE = Path(webmend.__file__).parent
@@ -46,3 +47,18 @@ def test_another_products_card_is_known_in_any_currency(amount):
     )
     record = record_of(f"<main><h1>Kettle</h1><ul>{cards}</ul></main>", "price", "//b")
     assert "another product's card" in record.problems[0].reason
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [
+        ("2026-04-20T12:43", True),
+        ("2026-04-20T17:13", True),
+        ("2026-04-20T12:50", False),
+        ("2026-04-21T11:43", False),
+        ("2026-04-20T12:43+00:00", False),
+    ],
+)
+def test_a_local_time_restates_a_moment(shown, expected):
+    moment = datetime.fromisoformat("2026-04-20T11:43:46+00:00")
+    assert Field(type="datetime").kind.restates(datetime.fromisoformat(shown), moment) is expected

@@ -175,6 +175,10 @@ class FieldType(ABC):
         """Tell whether a record's text says why it no longer has its former value."""
         return False
 
+    def restates(self, value: Any, exact: Any) -> bool:
+        """Tell whether a value is only a vaguer way to write another."""
+        return False
+
     def is_far(self, before: Any, after: Any) -> bool:
         """Tell whether two stored values differ by more than an ordinary update explains."""
         return not self.same(before, after)

@@ -39,6 +39,15 @@ class DatetimeType(FieldType):
     needs_country = True
     json_schema = ("date", "date-time")
 
+    def restates(self, value: Any, exact: Any) -> bool:
+        """A time without an offset may be the same moment, as some time zone's clocks show it."""
+        if not (isinstance(value, datetime) and isinstance(exact, datetime)):
+            return False
+        if value.tzinfo or not exact.tzinfo:
+            return False
+        gap = abs(value.replace(second=0, tzinfo=UTC) - exact.replace(second=0, microsecond=0))
+        return gap <= timedelta(hours=14) and not gap % timedelta(minutes=30)
+
     def read(self, node: Node, context: Context) -> date:
         text = _source(node)
         if ISO.fullmatch(text):

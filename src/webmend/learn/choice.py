@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lxml.html import HtmlElement
 
+from webmend.fieldtypes import FieldType
 from webmend.fieldtypes.values import Value
 from webmend.learn import notes
 from webmend.learn.padding import is_padded
@@ -48,7 +49,7 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     is_required = ranking.profile.target.field.required is True
     best = _completed(valid) if is_required else valid[0]
     rivals = (c for c in valid if not (is_required and c.is_part_of(best)))
-    for rival in rivals:
+    for rival in (c for c in rivals if not _restates(c, best, ranking.profile.target.kind)):
         if rival.answer != best.answer and best.lead_over(rival) < _margin(best, rival):
             return Choice(None, notes.ambiguous(best, rival))
     if is_required and not all(best.answer):
@@ -59,6 +60,13 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     if winner := next(stable, None):
         return Choice(winner, notes.moved(ranking, winner))
     return Choice(None, notes.fragile(best))
+
+
+def _restates(rival: Candidate, best: Candidate, kind: FieldType) -> bool:
+    return all(
+        kind.restates(a.value.value, b.value.value) if a.value and b.value else a.key == b.key
+        for a, b in zip(rival.hits, best.hits, strict=True)
+    )
 
 
 def _completed(candidates: list[Candidate]) -> Candidate:
