@@ -59,6 +59,7 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
         missed = [url for url in known_urls if url not in run_data.visits]
         others += _refetch(project, case.site, missed[:REFETCHED_PAGES])
 
+    broke_at = _first_failure(family, examples)
     changed, unchanged = _split_by_design(others, failing, examples, current)
     if examples and all(alarm.rule == FAILED_CHECKS for alarm in case.alarms):
         readings = [Reading(current, page) for page in unchanged]
@@ -70,7 +71,6 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
         if len(past.selectors) == 1
         for target, selector in past.selectors.items()
     ]
-    broke_at = _first_failure(family, examples)
     earlier: Records = {}
     for item in baseline.items if baseline else ():
         if item["state"] == "delivered":

@@ -125,7 +125,10 @@ class Layouts:
         if len(times) < len(self.pages) or self.evidence.other_designs:
             return None
         since = min(filter(None, [*times, self.evidence.broke_at]))
-        if any(page.fetched_at and page.fetched_at >= since for page in old):
+        # A later page that both layouts read alike, such as a sold-out one, may take either.
+        current, new = self.evidence.current, self._using_only(layout)
+        later = (page for page in old if page.fetched_at and page.fetched_at >= since)
+        if any(_output(current, page) != _output(new, page) for page in later):
             return None
         fitted = all(reading.extraction.layout is not None for reading in self.affected)
         return {"when": layout.when if fitted else None, "since": since}
@@ -144,10 +147,18 @@ class Layouts:
         return False
 
     def _read(self, layout: Layout) -> list[Reading]:
-        """Read the affected pages with one layout, ignoring its guards and scope."""
-        bare = layout.model_copy(update={"when": None, "since": None, "scope": None})
-        extractor = _using(self.evidence.current, [bare])
+        extractor = self._using_only(layout)
         return [Reading(extractor, page) for page in self.pages]
+
+    def _using_only(self, layout: Layout) -> Extractor:
+        """Make an extractor of one layout, without its guards and scope."""
+        bare = layout.model_copy(update={"when": None, "since": None, "scope": None})
+        return _using(self.evidence.current, [bare])
+
+
+def _output(extractor: Extractor, page: Page) -> object:
+    reading = Reading(extractor, page)
+    return reading.records, reading.extraction.links
 
 
 def _with(layout: Layout, selectors: Mapping[str, Selector]) -> Layout:
