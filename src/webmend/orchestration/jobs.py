@@ -10,6 +10,7 @@ from webmend.orchestration.overview import overview
 from webmend.orchestration.partitions import CASES, ProjectResource, register
 from webmend.project import Project
 from webmend.review import changes
+from webmend.review.pulls import catch_up
 from webmend.review.repository import Repository
 
 # Sensors request these jobs only once, so an interrupted run must retry by itself.
@@ -50,6 +51,8 @@ class DecisionConfig(dg.Config):
 def approval(
     context: dg.OpExecutionContext, config: DecisionConfig, project: ProjectResource
 ) -> None:
+    for note in catch_up(project):  # An edit on the forge moves the branch, as one here does.
+        context.log.info(note)
     _require_reviewed_commit(project, config)
     try:
         case = changes.approve(project, config.case, by=config.by, why=config.why)

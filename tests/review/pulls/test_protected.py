@@ -199,3 +199,12 @@ def test_an_edit_that_is_not_committed_rolls_nothing_back(merged):
     write(merged.project.root, {V2: BAD_EDIT})
     merged.sync()
     assert (merged.rollout().canary.version, merged.pull_count()) == (2, 1)
+
+
+def test_a_local_approval_keeps_the_edits_that_were_pushed_to_the_forge(opened):
+    opened.edit(BRANCH, V2, BAD_EDIT)
+    said = webmend(opened.project, "review", "approve", "shop-product-1", expect=1).stderr
+    assert "took the edits" in said and "fails its replay" in said
+    opened.edit(BRANCH, V2, GOOD_EDIT)
+    webmend(opened.project, "review", "approve", "shop-product-1")
+    assert (opened.project.root / V2).read_text() == GOOD_EDIT

@@ -12,18 +12,27 @@ from webmend.review.pulls.remote import Remote
 from webmend.review.repository import ConflictError
 
 
+def take_edits(remote: Remote, case: Case, record: PullRecord) -> Iterator[str]:
+    """Move a case's branch to the forge's, if only that one has changed."""
+    repository, project, branch = remote.repository, remote.repository.project, str(case.branch)
+    with lock(project.state, "git"):
+        ours, theirs = repository.tip(branch), remote.tip(branch)
+        if not (ours and theirs) or theirs == ours:
+            return
+        if ours != record.agreed and not repository.contains(theirs, ours):
+            return
+        repository.point(branch, theirs)
+        record.save(project, branch=branch, agreed=theirs)
+    yield f"{case.id}: took the edits that were pushed to {branch}"
+
+
 def exchange(remote: Remote, case: Case, record: PullRecord) -> Iterator[str]:
-    """Take a reviewer's edits, or push a new draft. Raises `ConflictError` if it is out of date."""
+    """Push a case's branch if it is new. Raises `ConflictError` if it is out of date."""
     repository, project, branch = remote.repository, remote.repository.project, str(case.branch)
     with lock(project.state, "git"):
         if not (ours := repository.tip(branch)):  # The case was decided just now.
             return
         theirs = remote.tip(branch)
-        only_they_moved = ours == record.agreed or repository.contains(theirs, ours)
-        if theirs and theirs != ours and only_they_moved:
-            repository.point(branch, ours := theirs)
-            record = record.save(project, branch=branch, agreed=ours)
-            yield f"{case.id}: took the edits that were pushed to {branch}"
         if recut := _recut(remote, case, ours):
             repository.point(branch, ours := recut)
     if case.alarms and (paths := repository.conflicts(remote.taken(), ours)):

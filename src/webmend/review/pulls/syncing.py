@@ -16,9 +16,11 @@ from webmend.review.canaries import withdraw_if_failing
 from webmend.review.following import reconcile
 from webmend.review.forges import TIMEOUT, Forge, ForgeError, RateLimitError, connect
 from webmend.review.gitcommand import GitError
+from webmend.review.pulls.branches import take_edits
 from webmend.review.pulls.decisions import Decisions
 from webmend.review.pulls.held import held_changes
 from webmend.review.pulls.publishing import Publishing
+from webmend.review.pulls.record import PullRecord
 from webmend.review.pulls.remote import Remote
 from webmend.review.pulls.sharing import Sharing
 from webmend.review.repository import Repository
@@ -46,24 +48,39 @@ def sync(project: Project) -> list[str]:
 
 
 def catch_up(project: Project) -> list[str]:
-    """Take what has been merged on the forge, sending nothing and never waiting long for it."""
+    """Take what has been done on the forge, and let the cases follow."""
+    notes = take_commits(project)
+    with suppress(UsageError):  # A damaged case must not stop a crawl.
+        reconcile(project)
+    return notes
+
+
+def take_commits(project: Project) -> list[str]:
+    """Take the forge's merges and reviewers' edits, sending nothing and never waiting long."""
     notes: list[str] = []
     try:
         if settings := project.policy().forge:
             with lock(project.state, "pulls").acquire(timeout=BRIEFLY):
                 remote = Remote(Repository(project))
                 remote.fetch(BRIEFLY)
-                notes += remote.take_base()
-                if notes and settings.token():  # Only its API says who merged.
+                notes += _isolated(_take_all_edits(remote, settings))
+                notes += (updated := remote.take_base())
+                if updated and settings.token():  # Only its API says who merged.
                     with connected(project, settings, BRIEFLY) as forge:
                         notes += Decisions(remote, forge, forge.open_pulls()).take_merges()
     except Timeout:
         notes.append(f"{WARNING}going on without the forge, as another command is syncing with it")
     except SYNC_ERRORS as error:
         notes.append(_warning(error, "going on without the forge: "))
-    with suppress(UsageError):  # A damaged case must not stop a crawl.
-        reconcile(project)
     return notes
+
+
+def _take_all_edits(remote: Remote, settings: ForgeSettings) -> Iterator[str]:
+    project = remote.repository.project
+    for case in Cases(project.state).live():
+        record = PullRecord(forge=settings.address, case=case.id).loaded(project)
+        if case.state == "in_review" and record.number:
+            yield from _isolated(take_edits(remote, case, record))
 
 
 @contextmanager
