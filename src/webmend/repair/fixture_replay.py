@@ -24,10 +24,28 @@ def replay_version(family: Family, version: int, changed: Sequence[Page] = ()) -
 
 
 def failures_of(family: Family, version: int) -> list[str]:
-    return [
+    failures = [
         f"{family} v{version}, {check.target}, {check.name}: {check.detail}"
         for check in replay_version(family, version).failures
     ]
+    if not failures and _is_untried(family, version):
+        return [
+            f"{family} v{version}: no fixture is read by a layout that it changes; restore its "
+            "fixtures, or give the version to `webmend repair --candidate`, which records new ones"
+        ]
+    return failures
+
+
+def _is_untried(family: Family, version: int) -> bool:
+    """Tell whether a case's canary has lost its fixtures, without which any edit would pass."""
+    track, rollout = family.selectors, family.selectors.rollout()
+    if not (rollout.canary and rollout.canary.case and rollout.canary.version == version):
+        return False
+    extractor = Extractor.of(family, version)
+    stable = track.load(rollout.stable).layouts if rollout.stable else []
+    changed = {i for i, layout in enumerate(extractor.selectors.layouts) if layout not in stable}
+    used = (extractor(example.page).layout for example in _examples(family, version))
+    return bool(changed) and changed.isdisjoint(used)
 
 
 def _examples(family: Family, version: int) -> list[Example]:

@@ -119,3 +119,13 @@ def test_a_canary_that_fell_to_a_passing_design_is_offered_again(shop_team, monk
     team.edit(BRANCH, v3, drop_the_pence(first))
     team.sync()
     assert team.status(3) == "failure"
+
+
+def test_a_wrong_edit_does_not_pass_by_losing_the_fixtures_that_show_it(shop_team, tmp_path):
+    team = shop_team
+    for path in team.files(1):
+        if path.endswith("fixture.json"):
+            team.edit(BRANCH, path.replace("fixture.json", "retired.txt"), "It is in my way.")
+    merge_a_wrong_edit(team)
+    said = webmend(team.project, "crawl", "shop", "-o", tmp_path / "out.jsonl", expect=1).stderr
+    assert "is passed over" in said and "no fixture is read by a layout that it changes" in said
