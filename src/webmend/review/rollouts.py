@@ -80,6 +80,11 @@ def rollback(
         return _commit(family, decision, restored, retired)
 
 
+def withdrawn_versions(family: Family) -> set[tuple[str, int]]:
+    """Return the versions that have been rolled back, each with its track."""
+    return {(kind, v) for kind, rollout in committed(family).items() for v in rollout.rolled_back}
+
+
 def _remember(family: Family, decision: RolloutDecision, versions: dict[str, int]) -> None:
     """Keep a draft from being offered again if it is the very one that a person takes back.
 

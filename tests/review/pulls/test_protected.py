@@ -208,3 +208,27 @@ def test_a_local_approval_keeps_the_edits_that_were_pushed_to_the_forge(opened):
     opened.edit(BRANCH, V2, GOOD_EDIT)
     webmend(opened.project, "review", "approve", "shop-product-1")
     assert (opened.project.root / V2).read_text() == GOOD_EDIT
+
+
+@pytest.fixture
+def second_canary(merged):
+    """v2 is stable, and v3 has been merged on the forge since the last round."""
+    promote(merged.family())
+    merged.propose(xpath="//body/h1 | //body/h2")
+    merged.sync()
+    merged.merge(3, "squash")
+    return merged
+
+
+def test_a_rollback_withdraws_what_was_merged_since_the_last_round(second_canary):
+    webmend(second_canary.project, "rollout", "rollback", "shop/product")
+    rollout = second_canary.rollout()
+    assert (rollout.stable, rollout.canary, rollout.rolled_back) == (2, None, [3])
+
+
+def test_a_rollback_that_the_forge_has_already_is_not_made_twice(second_canary, tmp_path):
+    team, clone = second_canary, second_canary.clone(tmp_path / "clone")
+    team.change_main(ROLLOUT, "stable: 2\nprevious: [1]\nrolled_back: [3]\n")
+    said = webmend(clone, "rollout", "rollback", "shop/product", expect=2).stderr
+    assert "rolled back on the forge already" in said
+    assert clone.family("shop/product").selectors.rollout().stable == 2
