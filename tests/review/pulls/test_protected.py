@@ -232,3 +232,12 @@ def test_a_rollback_that_the_forge_has_already_is_not_made_twice(second_canary, 
     said = webmend(clone, "rollout", "rollback", "shop/product", expect=2).stderr
     assert "rolled back on the forge already" in said
     assert clone.family("shop/product").selectors.rollout().stable == 2
+
+
+def test_a_merge_into_another_branch_decides_nothing(opened):
+    opened.call("POST", "/branches", new_branch_name="staging", old_ref_name="main")
+    opened.call("PATCH", "/pulls/1", base="staging")
+    opened.merge(style="squash")
+    opened.sync()
+    [pull] = opened.open_pulls()
+    assert (pull["base"]["ref"], opened.case().pull_request) == ("main", pull["html_url"])

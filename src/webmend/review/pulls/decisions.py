@@ -106,4 +106,7 @@ class Decisions(RoundPart):
                 raise
             record.save(self.project, number=None, closed=None)  # Deleting one decides nothing.
             return None
+        if pull.merged and pull.base.ref != self.repository.base:
+            record.save(self.project, number=None, closed=None)  # The base still needs the change.
+            return None
         return pull if pull.merged or (pull.state == "closed" and record.number) else None
