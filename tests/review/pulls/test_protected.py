@@ -101,6 +101,7 @@ def test_an_approval_that_died_after_its_merge_stands_and_reaches_the_forge(open
     opened.sync()
     [pull] = opened.open_pulls()
     assert pull["title"] == "Share an approved change to shop/product"
+    assert pull["body"].startswith("```diff\n- name: //h1\n+ name: //h1 | //h2\n```")
     opened.merge(pull["number"], "squash")
     opened.sync()
     assert (opened.case().state, advice(opened)) == ("approved", [])

@@ -17,7 +17,7 @@ from webmend.review.forges import MAX_BODY, MAX_TITLE
 from webmend.review.markdown import block, code, document, prose
 from webmend.review.merging import ROLLOUT, rollout_at
 from webmend.review.pulls.heads import PullHead
-from webmend.review.pulls.held import HeldChange
+from webmend.review.pulls.held import Files, HeldChange
 from webmend.review.repository import Repository
 from webmend.secrets import scrub_text
 
@@ -40,17 +40,11 @@ OPENINGS = {
 def describe(repository: Repository, case: Case, draft: Draft, head: PullHead) -> tuple[str, str]:
     """Describe a case's pull request. The draft's report is shown only while it is still true."""
     family = Family(repository.project, case.site, case.family)
-    paths = {k: family.project.relative(family.track(k).rollout_path) for k in TRACKS}
-    rollouts = {
-        kind: rollout
-        for kind, path in paths.items()
-        if path in head.files and (rollout := rollout_at(repository, head.commit, path))
-    }
+    rollouts = _rollouts(repository, family, head.commit, head.files)
     edited = [p for p, data in draft.files.items() if repository.read(head.commit, p) != data]
     others = sorted(head.files.keys() - {*draft.files, report_path(case.id)})
-    diff = [line for k, r in rollouts.items() for line in _diff(repository, family, head, k, r)]
     report = [
-        block("\n".join(diff), "diff") if diff else "",
+        _lead(repository, family, head.commit, rollouts),
         f"**Merging** {_effect(rollouts)} **Closing** rejects case {code(case.id)}, with your "
         "last comment as the reason. You can push edits first, and each one is replayed.",
         _verdict(case, head, edited) if edited or head.failures else draft.report.strip(),
@@ -65,7 +59,10 @@ def describe_held(repository: Repository, held: HeldChange, reason: str) -> tupl
     theirs = repository.remote_tip(repository.base) or repository.base
     paths = filter(ROLLOUT.fullmatch, held.files)
     diffs = (_changed_lines(repository.read(theirs, path), held.files[path]) for path in paths)
+    family = Family(repository.project, *held.family.split("/"))
+    rollouts = _rollouts(repository, family, repository.base, held.files)
     body = document(
+        _lead(repository, family, repository.base, rollouts) if held.step == "approved" else "",
         OPENINGS[held.step],
         f"The reason: {prose(reason)}" if reason else "",
         *(block("\n".join(lines), "diff") for lines in diffs),
@@ -112,13 +109,30 @@ def _listed(opening: str, items: list[str]) -> str:
     return f"{opening}\n\n{lines}" if items else ""
 
 
+def _rollouts(
+    repository: Repository, family: Family, commit: str, files: Files
+) -> dict[str, Rollout]:
+    """Return the family's rollouts that are among these files, by track."""
+    paths = {k: family.project.relative(family.track(k).rollout_path) for k in TRACKS}
+    return {
+        kind: rollout
+        for kind, path in paths.items()
+        if path in files and (rollout := rollout_at(repository, commit, path))
+    }
+
+
+def _lead(repository: Repository, family: Family, commit: str, rollouts: dict[str, Rollout]) -> str:
+    diff = [line for k, r in rollouts.items() for line in _diff(repository, family, commit, k, r)]
+    return block("\n".join(diff), "diff") if diff else ""
+
+
 def _diff(
-    repository: Repository, family: Family, head: PullHead, kind: str, rollout: Rollout
+    repository: Repository, family: Family, commit: str, kind: str, rollout: Rollout
 ) -> list[str]:
     """Compare the version that a rollout brings in with the one that it would replace."""
     versions = [0, *rollout.previous, *rollout.in_use()][-2:]
     paths = (family.project.relative(family.track(kind).path(version)) for version in versions)
-    old, new = [None, *(repository.read(head.commit, path) for path in paths)][-2:]
+    old, new = [None, *(repository.read(commit, path) for path in paths)][-2:]
     if kind == "selectors":
         with suppress(UsageError):
             return list(dict.fromkeys(_changed_selectors(_selectors(old), _selectors(new))))
