@@ -18,6 +18,7 @@ UNTIL_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60
 NOISE = re.compile(r"hint:|To \S+$|error: failed to push some refs")
 PREFIX = re.compile(r"^remote:\s*(?:(?:error|Gitea|Forgejo):\s*)*")
 DECLINED = re.compile(r"! \[remote rejected\] .* \((.*)\)")
+NO_LOGIN = re.compile(r"(?:Authentication failed|could not read \w+) for '(.*?)'")
 
 
 class GitError(UsageError):
@@ -62,6 +63,9 @@ def _error(text: str, status: int) -> GitError:
     if declined := DECLINED.search("\n".join(said)):
         why = " ".join(line for line in said if not DECLINED.match(line)) or declined[1]
         return PushRefusedError(f"the remote refused the push: {why}")
+    if refused := NO_LOGIN.search("\n".join(said)):
+        advice = "check that the token is set, has not expired, and may reach the repository"
+        return GitError(f"git could not log in to {refused[1]}; {advice}")
     fix = "check the repository with `git status`, and the disk's free space"
     return GitError(f"git: {' '.join(said) or f'ended with status {status}'}", fix)
 

@@ -246,7 +246,7 @@ def test_a_forge_out_of_reach_is_a_warning_and_loses_nothing(team, serve, monkey
 
     team.repo.remote().set_url(f"{team.gitea.url}/{team.name}.git")
     monkeypatch.setenv("GITEA_TOKEN", "0123456789abcdef")
-    assert "Authentication failed" in team.warnings()
+    assert "git could not log in to http" in team.warnings()
     assert "0123456789abcdef" not in (problem := team.warnings()) and problem
     monkeypatch.delenv("GITEA_TOKEN")
     assert "set GITEA_TOKEN" in team.warnings()
