@@ -69,6 +69,14 @@ def sync_project(project: "Project", said: Container[str] = ()) -> list[str]:
     return lines
 
 
+def print_new_case(project: "Project", case: "Case", *, as_json: bool) -> None:
+    """Print a case that a command has just opened, with its pull request if it gets one."""
+    from webmend.history.cases import Cases
+
+    sync_project(project)
+    print_cases([Cases(project.state).get(case.id)], as_json=as_json)
+
+
 @contextmanager
 def synced(project: "Project") -> Iterator[None]:
     """Sync before a block and after it. A trouble that both rounds meet is printed once."""

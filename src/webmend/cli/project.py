@@ -17,6 +17,7 @@ from webmend.cli.common import (
     open_project,
     print_cases,
     print_json,
+    print_new_case,
     say,
     sync_project,
 )
@@ -162,7 +163,7 @@ def scout(
         delay=delay,
     )
     result = run.scout(opened, assignment, lambda line: say(line, progress=True))
-    print_cases([result], as_json=as_json)
+    print_new_case(opened, result, as_json=as_json)
     if result.state != "in_review":
         say(f"No change: {result.reason}", progress=True)
     finish(healthy=result.state == "in_review")

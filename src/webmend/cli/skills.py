@@ -11,8 +11,8 @@ from webmend.cli.common import (
     ProjectOption,
     finish,
     open_project,
-    print_cases,
     print_json,
+    print_new_case,
     print_table,
     say,
 )
@@ -133,8 +133,9 @@ def record(
 
     page = _known(url, examples)
     assert page
-    case = record_skill(open_project(project), name, description, page, check, dead_end or ())
-    print_cases([case], as_json=as_json)
+    opened = open_project(project)
+    case = record_skill(opened, name, description, page, check, dead_end or ())
+    print_new_case(opened, case, as_json=as_json)
     finish(healthy=case.state == "in_review")
 
 

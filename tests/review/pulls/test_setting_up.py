@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+from tests.support.projects import webmend, write
+from webmend.demo.shop import Shop
 from webmend.operate.doctor import examine
 
 pytestmark = pytest.mark.slow
@@ -72,3 +74,15 @@ def test_doctor_checks_the_token_and_the_protection(team, monkeypatch):
         [fault] = diagnoses(team, "fault")
         assert lack in fault.message and "write:repository and write:issue" in fault.fix
     assert team.branches() == ["main"]
+
+
+def test_a_scouted_site_gets_its_pull_request_at_once(team, tmp_path):
+    files = {
+        "schema.yaml": "fields: {name: {type: text, description: The product's name}}",
+        "examples.yaml": "[{url: /p/alder-kettle, values: {name: Alder Kettle}}]",
+    }
+    write(tmp_path, files)
+    given = "--schema", tmp_path / "schema.yaml", "--examples", tmp_path / "examples.yaml"
+    with Shop() as shop:
+        said = webmend(team.project, "scout", "kettles", f"http://127.0.0.1:{shop.port}/", *given)
+    assert team.pull()["html_url"] in said.stdout
