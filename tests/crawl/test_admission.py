@@ -26,6 +26,10 @@ def test_the_gate_runs_again_only_when_something_that_it_reads_has_changed(stage
     monkeypatch.setattr("webmend.crawl.admission.version", lambda _: "99")
     canary_fault(shop.family)
     assert len(runs) == 6
+    upgraded = write(shop.root / "upgraded", {"gate.py": "STRICTER = True"}).root
+    monkeypatch.setattr("webmend.crawl.admission.PACKAGE", upgraded)
+    canary_fault(shop.family)
+    assert len(runs) == 7
 
 
 @pytest.mark.parametrize("edit", [drop_the_pence, lambda _: "layouts: ["])

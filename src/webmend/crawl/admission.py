@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from webmend.project.files import write_atomically
 from webmend.project.rollout import Rollout
 
 PASSED = "passed"
+PACKAGE = Path(__file__).parents[1]
 
 
 def admitted(family: Family, kind: str) -> Rollout:
@@ -84,4 +86,11 @@ def _digest(family: Family) -> str:
         if path.is_file()
     ]
     settings = (track.rollout().widened(1), family.locale(), project.policy().gate_checks)
-    return hashlib.sha256(repr((contents, settings, version("webmend"))).encode()).hexdigest()
+    release = (version("webmend"), _code_digest(PACKAGE))
+    return hashlib.sha256(repr((contents, settings, release)).encode()).hexdigest()
+
+
+@cache
+def _code_digest(package: Path) -> str:
+    """Hash webmend's own code, since an upgrade from git may keep the version number."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(package.rglob("*.py"))))).hexdigest()
