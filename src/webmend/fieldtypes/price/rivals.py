@@ -70,7 +70,7 @@ def rival_doubts(subject: PriceNode) -> Iterator[str]:
 
 
 def _comes_later(subject: PriceNode, copies: list[Shown], near: list[Shown]) -> bool:
-    """A page gives its price first, after a former price at most. Conversions and fees follow."""
+    """A page gives its price first, after a former price or a small fee at most."""
     own, values = copies[0], [one.value for one in near]
     if own.value not in values or any(copy.is_marked for copy in copies):
         return False
@@ -87,7 +87,8 @@ def _comes_later(subject: PriceNode, copies: list[Shown], near: list[Shown]) -> 
         return False
     next_to_it = first.element.xpath(f". | .. | .//* | following::*[position() <= {SIZE}]")
     is_close = any(copy.element in next_to_it for copy in copies)
-    return not (is_close and _may_be_reduced(own, first))
+    is_a_fee = is_named and own.sign == first.sign and first.value < own.value * DEEPEST_CUT
+    return not (is_close and (is_a_fee or _may_be_reduced(own, first)))
 
 
 def _may_be_reduced(own: Shown, rival: Shown) -> bool:
