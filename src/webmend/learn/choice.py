@@ -39,7 +39,7 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     if not ranking.scorers:
         return Choice(None, notes.NO_ROWS)
     found = [candidate for candidate in candidates if any(candidate.answer)]
-    valid = [candidate for candidate in found if not candidate.fault]
+    valid = _exact([c for c in found if not c.fault], ranking.profile.target.kind)
     if ranking.profile.target.kind.stability < 1:
         valid = _visible_first(valid)
     if ranking.profile.target.kind.is_text:
@@ -49,7 +49,7 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     is_required = ranking.profile.target.field.required is True
     best = _completed(valid) if is_required else valid[0]
     rivals = (c for c in valid if not (is_required and c.is_part_of(best)))
-    for rival in (c for c in rivals if not _restates(c, best, ranking.profile.target.kind)):
+    for rival in rivals:
         if rival.answer != best.answer and best.lead_over(rival) < _margin(best, rival):
             return Choice(None, notes.ambiguous(best, rival))
     if is_required and not all(best.answer):
@@ -62,10 +62,21 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     return Choice(None, notes.fragile(best))
 
 
-def _restates(rival: Candidate, best: Candidate, kind: FieldType) -> bool:
+def _exact(candidates: list[Candidate], kind: FieldType) -> list[Candidate]:
+    """Drop what only restates as good an answer more vaguely, such as a time without its zone."""
+    plausible = [c for c in candidates if c.score > FLOOR]
+
+    def is_vaguer(one: Candidate) -> bool:
+        least = one.score - VISIBLE_OVER_DATA_MARGIN
+        return any(_restates(one, other, kind) and other.score > least for other in plausible)
+
+    return [c for c in candidates if not is_vaguer(c)]
+
+
+def _restates(vague: Candidate, exact: Candidate, kind: FieldType) -> bool:
     return all(
         kind.restates(a.value.value, b.value.value) if a.value and b.value else a.key == b.key
-        for a, b in zip(rival.hits, best.hits, strict=True)
+        for a, b in zip(vague.hits, exact.hits, strict=True)
     )
 
 
