@@ -20,6 +20,7 @@ from webmend.page.elements import lineage
 FLOOR = 0.7
 MARGIN = 1.0
 DATA_OVER_VISIBLE_MARGIN, VISIBLE_OVER_DATA_MARGIN, LEAST_LIST_MARGIN = 2.5, 0.25, 0.2
+EXACT_MARGIN = 0.25  # A vaguer form of an answer needs this lead over the exact one.
 SURE = 6.0  # An answer needs this score while the old node is still there but cannot be read.
 
 
@@ -39,7 +40,7 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     if not ranking.scorers:
         return Choice(None, notes.NO_ROWS)
     found = [candidate for candidate in candidates if any(candidate.answer)]
-    valid = _exact([c for c in found if not c.fault], ranking.profile.target.kind)
+    valid = _without_vaguer([c for c in found if not c.fault], ranking.profile.target.kind)
     if ranking.profile.target.kind.stability < 1:
         valid = _visible_first(valid)
     if ranking.profile.target.kind.is_text:
@@ -62,13 +63,13 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     return Choice(None, notes.fragile(best))
 
 
-def _exact(candidates: list[Candidate], kind: FieldType) -> list[Candidate]:
-    """Drop what only restates as good an answer more vaguely, such as a time without its zone."""
+def _without_vaguer(candidates: list[Candidate], kind: FieldType) -> list[Candidate]:
+    """Drop vaguer forms of an answer that scores about as well, such as a time with no zone."""
     plausible = [c for c in candidates if c.score > FLOOR]
 
     def is_vaguer(one: Candidate) -> bool:
-        least = one.score - VISIBLE_OVER_DATA_MARGIN
-        return any(_restates(one, other, kind) and other.score > least for other in plausible)
+        least = one.score - EXACT_MARGIN
+        return any(other.score > least and _restates(one, other, kind) for other in plausible)
 
     return [c for c in candidates if not is_vaguer(c)]
 
