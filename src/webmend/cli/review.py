@@ -188,7 +188,8 @@ def rollback(
     from webmend.review.pulls import take_commits
     from webmend.review.rollouts import rollback, withdrawn_versions
 
-    chosen = (opened := open_project(project)).family(family)
+    opened = open_project(project)
+    chosen = opened.family(family)
     known = withdrawn_versions(chosen)
     # The cases are not reconciled yet, since one that lags shows that a rollback was cut short.
     for line in take_commits(opened):

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from webmend.history.cases import Cases
+from webmend.history.cases import Case, Cases
 from webmend.project import Project
 from webmend.project.base import Model, Stored
 from webmend.project.files import write_atomically
+from webmend.project.forge import ForgeSettings
 
 
 class ForgeMemory(Stored, ABC):
@@ -55,6 +56,10 @@ class PullRecord(ForgeMemory):
     versions: dict[str, int] = {}
     paths: list[str] = []
     text: str = ""
+
+    @classmethod
+    def of(cls, project: Project, settings: ForgeSettings, case: Case) -> Self:
+        return cls(forge=settings.address, case=case.id).loaded(project)
 
     def path(self, project: Project) -> Path:
         return Cases(project.state).folder(self.case) / "pull.json"

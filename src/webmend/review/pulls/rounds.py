@@ -20,7 +20,7 @@ class RoundPart:
         return ForgeRecord(forge=self.settings.address).loaded(self.project)
 
     def record_of(self, case: Case) -> PullRecord:
-        return PullRecord(forge=self.settings.address, case=case.id).loaded(self.project)
+        return PullRecord.of(self.project, self.settings, case)
 
     def close(self, pull: Pull, why: str) -> None:
         self.forge.comment(pull.number, why)

@@ -28,7 +28,7 @@ from webmend.secrets import scrub_text
 
 WARNING = "warning: "
 SYNC_ERRORS = (ForgeError, UsageError)
-BRIEFLY = 10  # seconds that `catch_up` waits for each answer
+BRIEFLY = 10  # seconds that `take_commits` waits for each answer
 
 
 def sync(project: Project) -> list[str]:
@@ -64,7 +64,8 @@ def take_commits(project: Project) -> list[str]:
                 remote = Remote(Repository(project))
                 remote.fetch(BRIEFLY)
                 notes += _isolated(_take_all_edits(remote, settings))
-                notes += (updated := remote.take_base())
+                updated = remote.take_base()
+                notes += updated
                 if updated and settings.token():  # Only its API says who merged.
                     with connected(project, settings, BRIEFLY) as forge:
                         notes += Decisions(remote, forge, forge.open_pulls()).take_merges()
@@ -78,7 +79,7 @@ def take_commits(project: Project) -> list[str]:
 def _take_all_edits(remote: Remote, settings: ForgeSettings) -> Iterator[str]:
     project = remote.repository.project
     for case in Cases(project.state).live():
-        record = PullRecord(forge=settings.address, case=case.id).loaded(project)
+        record = PullRecord.of(project, settings, case)
         if case.state == "in_review" and record.number:
             yield from _isolated(take_edits(remote, case, record))
 

@@ -44,7 +44,7 @@ def describe(repository: Repository, case: Case, draft: Draft, head: PullHead) -
     edited = [p for p, data in draft.files.items() if repository.read(head.commit, p) != data]
     others = sorted(head.files.keys() - {*draft.files, report_path(case.id)})
     report = [
-        _lead(repository, family, head.commit, rollouts),
+        _version_diffs(repository, family, head.commit, rollouts),
         f"**Merging** {_effect(rollouts)} **Closing** rejects case {code(case.id)}, with your "
         "last comment as the reason. You can push edits first, and each one is replayed.",
         _verdict(case, head, edited) if edited or head.failures else draft.report.strip(),
@@ -59,10 +59,13 @@ def describe_held(repository: Repository, held: HeldChange, reason: str) -> tupl
     theirs = repository.remote_tip(repository.base) or repository.base
     paths = filter(ROLLOUT.fullmatch, held.files)
     diffs = (_changed_lines(repository.read(theirs, path), held.files[path]) for path in paths)
-    family = Family(repository.project, *held.family.split("/"))
-    rollouts = _rollouts(repository, family, repository.base, held.files)
+    change = ""
+    if held.step == "approved":
+        family = Family(repository.project, *held.family.split("/"))
+        rollouts = _rollouts(repository, family, repository.base, held.files)
+        change = _version_diffs(repository, family, repository.base, rollouts)
     body = document(
-        _lead(repository, family, repository.base, rollouts) if held.step == "approved" else "",
+        change,
         OPENINGS[held.step],
         f"The reason: {prose(reason)}" if reason else "",
         *(block("\n".join(lines), "diff") for lines in diffs),
@@ -121,7 +124,10 @@ def _rollouts(
     }
 
 
-def _lead(repository: Repository, family: Family, commit: str, rollouts: dict[str, Rollout]) -> str:
+def _version_diffs(
+    repository: Repository, family: Family, commit: str, rollouts: dict[str, Rollout]
+) -> str:
+    """Show what the rollouts' new versions change, as one Markdown block."""
     diff = [line for k, r in rollouts.items() for line in _diff(repository, family, commit, k, r)]
     return block("\n".join(diff), "diff") if diff else ""
 
