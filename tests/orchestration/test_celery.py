@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -96,8 +97,12 @@ def instance(project, redis, postgres, tmp_path, monkeypatch):
 
 @pytest.fixture
 def pool(instance):
-    with multiprocessing.get_context("spawn").Pool(4) as pool:
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
         yield pool
+        # Dagster takes over SIGTERM, so a process that has run a job may outlive that signal.
+        for process in set(multiprocessing.active_children()) - others:
+            process.kill()
 
 
 def workers_of(instance, site):
@@ -114,7 +119,7 @@ def test_a_killed_worker_loses_no_record_and_doubles_none(project, instance, poo
         return start(sys.executable, *app, "worker", "-c", 2, "-n", name, cwd=project.root)
 
     def launch(*arguments):
-        return pool.apply_async(run_job, (project.root, instance.get_ref(), *arguments))
+        return pool.submit(run_job, project.root, instance.get_ref(), *arguments)
 
     ledger = Ledger(project.state)
     workers = {f"celery@{name}": start_worker(name) for name in ("one", "two")}
@@ -130,15 +135,15 @@ def test_a_killed_worker_loses_no_record_and_doubles_none(project, instance, poo
 
     crawls = [launch("crawl_site", name) for name in SITES]
     of_cut_crawl = ("site = ? AND run NOT IN ?", KILLED, baselines)
-    eventually(lambda: ledger.rows(Item, *of_cut_crawl) or crawls[0].ready())
+    eventually(lambda: ledger.rows(Item, *of_cut_crawl) or crawls[0].done())
     kill(workers[workers_of(instance, KILLED)[0]])
     killed.set()
     assert [run.state for run in ledger.rows(Run, *of_cut_crawl)] == ["running"]
-    for result in crawls:
-        result.get(PATIENCE)
+    for job in crawls:
+        job.result(PATIENCE)
     assert set(workers_of(instance, KILLED)) == set(workers)
-    for result in [launch("inspect_site", name, ["cases"]) for name in (KILLED, *SITES)]:
-        result.get(PATIENCE)
+    for job in [launch("inspect_site", name, ["cases"]) for name in (KILLED, *SITES)]:
+        job.result(PATIENCE)
 
     runs = ledger.rows(Run, "mode = 'crawl' AND run NOT IN ?", baselines)
     assert sorted((run.site, run.state) for run in runs) == [(name, "complete") for name in SITES]
