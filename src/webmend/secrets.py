@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 MASK = "REDACTED"
+# APIs often call a cursor a token. It is no secret, and masking it would make all pages one.
+_CURSORS = ("page", "paging", "pagination", "next", "cursor", "continuation", "resumption")
+_TOKEN = "token" + "".join(f"(?<!{name}token)(?<!{name}[_-]token)" for name in _CURSORS)
 _NAME = (
-    r"(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|signature|session[_-]?id"
+    rf"(?:{_TOKEN}|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|signature|session[_-]?id"
     r"|sessid|csrf|xsrf|nonce|authorization|credential)"
 )
 _USERINFO = re.compile(r"://[^/\s@\"'<>]+@")
 _PARAMETER = re.compile(
     rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|sid|auth|pass|pwd|session)=)[^&#\s\"'<>]+", re.I
 )
+_SECRET_KEY = re.compile(_NAME, re.I)
 _SECRET_HEADER = re.compile(rf"cookie|auth|key|session|{_NAME}", re.I)
 _ASSIGNMENT = re.compile(
     rf"{_NAME}[\w-]{{0,20}}\\?[\"']?\s*[:=]\s*\\?[\"']([^\"'\\\s]{{6,}})".encode()
@@ -52,6 +57,17 @@ def scrub_headers(headers: Mapping[str, str]) -> dict[str, str]:
         name: MASK if _SECRET_HEADER.search(name) else scrub_url(value)
         for name, value in headers.items()
     }
+
+
+def scrub_data(data: Any, key: str = "") -> Any:
+    """Mask the secrets in a form or in JSON, by their values and by their keys."""
+    if isinstance(data, dict):
+        return {name: scrub_data(value, name) for name, value in data.items()}
+    if isinstance(data, list):
+        return [scrub_data(item, key) for item in data]
+    if not (data and isinstance(data, str)):
+        return data
+    return MASK if _SECRET_KEY.search(key) else _KNOWN_SHAPE.sub(MASK, scrub_url(data))
 
 
 def scrub_text(text: str) -> str:

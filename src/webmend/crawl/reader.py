@@ -122,6 +122,7 @@ class FamilyReader:
             problems=_plain(extraction.problems),
             validators=validators,
             listed=_listed(url, items, extraction),
+            request=page.request and page.request.stored(),
         )
         should_keep = (
             any(one.problems for one in found)

@@ -18,7 +18,6 @@ from webmend.extract.fingerprints import (
 from webmend.history.ledger import Ledger
 from webmend.history.suspects import IS_DISMISSED
 from webmend.history.tables import Run
-from webmend.page import Page
 from webmend.project import Family
 from webmend.project.selectors import Layout
 
@@ -102,8 +101,7 @@ def _add_fixtures(
     unplaced = [{name for name in names if not one.labels[name]} for one, names in layouts]
     unitless = [{name for name in names if not one.seen[name, "unit"]} for one, names in layouts]
     for fixture in family.fixtures() if any(unplaced) else ():
-        facts = fixture.recorded
-        page = Page(facts.url, fixture.body, facts.content_type, facts.fetched_at)
+        page = fixture.page()
         if (extraction := extractor(page)).problems:
             continue
         index = extraction.layout or 0

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from webmend.history.tables import Visit
-from webmend.page import Page
+from webmend.page import Page, PageRequest
 from webmend.project.files import replacing, write_atomically
 from webmend.secrets import mask_known
 
@@ -24,6 +24,10 @@ else:
     from backports import zstd
 
 HEADER = struct.Struct("<HHI")  # the lengths of a page's attempt id, content type and body
+
+
+def _page(visit: Visit, body: bytes, content_type: str) -> Page:
+    return Page(visit.url, body, content_type, visit.time, PageRequest.restored(visit.request))
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class PageFile:
             content_type, offset, length = self.index[visit.attempt]
             with self.path.open("rb") as file:
                 file.seek(offset)
-                return Page(visit.url, zstd.decompress(file.read(length)), content_type, visit.time)
+                return _page(visit, zstd.decompress(file.read(length)), content_type)
         return None
 
     @staticmethod
@@ -123,7 +127,7 @@ class PageStore:
             return page.scrubbed() if page else self.archive(visit.run).page_of(visit)
         with suppress(OSError, EOFError, zlib.error):
             body = gzip.decompress(self.path(visit.page).read_bytes())
-            return Page(visit.url, body, visit.content_type, visit.time)
+            return _page(visit, body, visit.content_type)
         return None
 
     def settle(self, site: str, run: str, needed: Iterable[Visit], *, is_over: bool) -> None:

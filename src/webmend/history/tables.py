@@ -85,6 +85,7 @@ class Attempt(PageRow):
     body: str | None = None  # for failures, trimmed
     route: str | None = None  # why this engine was used
     trial: bool = False  # an experiment, and so no evidence for routing
+    request: Json = None  # for a POST, what was sent, redacted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +113,7 @@ class Visit(PageRow):
     managed: Json = None  # the targets that it left to managed selectors
     followed: Json = None  # if the page is kept: {callback: [URL]}
     listed: str | None = None  # a digest of its records or, if it has none, of its links
+    request: Json = None  # for a POST, what was sent, redacted and without a form's own inputs
 
     @property
     def rows(self) -> int:

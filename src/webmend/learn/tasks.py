@@ -24,8 +24,7 @@ class Example:
     @classmethod
     def of(cls, fixture: Fixture) -> "Example":
         facts = fixture.recorded
-        page = Page(facts.url, fixture.body, facts.content_type, facts.fetched_at)
-        return cls(page, facts.records, facts.links, fixture.id)
+        return cls(fixture.page(), facts.records, facts.links, fixture.id)
 
 
 @dataclass(frozen=True)

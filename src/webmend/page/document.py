@@ -17,6 +17,7 @@ from lxml.html import HtmlElement
 from w3lib.encoding import html_to_unicode
 
 from webmend.page.limits import MAX_DEPTH, MAX_PAGE_BYTES, MAX_PDF_PAGES, Unreadable
+from webmend.page.request import PageRequest
 from webmend.secrets import scrub_text, scrub_url
 
 T = TypeVar("T")
@@ -29,10 +30,11 @@ STRAYS = " | ".join(
 class Page:
     """A page is decoded and parsed on first use, and only once."""
 
-    url: str
+    url: str  # its request's key, at the address where redirects ended
     body: bytes
     content_type: str = "text/html"
     fetched_at: datetime | None = None
+    request: PageRequest | None = None  # only if it was a POST
 
     @property
     def media_type(self) -> str:
@@ -101,6 +103,7 @@ class Page:
             url=scrub_url(self.url),
             body=scrub_text(self.text).encode(),
             content_type=f"{media_type}; charset=utf-8",
+            request=self.request and self.request.scrubbed(),
         )
 
 

@@ -23,6 +23,10 @@ FORMAT = 1
 NAME = re.compile(r"\w[\w.-]*")
 
 
+class Unquoted(str):
+    """This is a number or a truth value without quotes. Only in a JSON body does that matter."""
+
+
 def invalid(problem: str, fix: str, *at: str | int) -> PydanticCustomError:
     """Make a validation error that carries its fix. `at` is the path to the faulty key."""
     return PydanticCustomError("webmend", "{problem}", {"problem": problem, "fix": fix, "at": at})

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, ValidationError
+from pydantic import AwareDatetime, Field, ValidationError
 
 from webmend.errors import UsageError
+from webmend.page import Page, PageRequest
 from webmend.project.base import Stored
 
 VALUES, PAGE, RETIRED = "fixture.json", "page.gz", "retired.txt"
@@ -26,6 +27,8 @@ class Recorded(Stored):
     version: int = 0  # These selectors read it. Earlier versions need not fit this page.
     records: list[dict[str, Any]] = []
     links: dict[str, list[str]] = {}
+    # Only a POST has one, so the fixtures of other pages keep their bytes.
+    request: PageRequest | None = Field(None, exclude_if=lambda request: request is None)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ class Fixture:
             raise UsageError(error.errors()[0]["msg"], RESTORE, path) from None
         except (OSError, EOFError, UnicodeError, zlib.error) as error:
             raise UsageError(f"cannot be read: {error}", RESTORE, path) from None
+
+    def page(self) -> Page:
+        facts = self.recorded
+        return Page(facts.url, self.body, facts.content_type, facts.fetched_at, facts.request)
 
     def files(self) -> dict[str, bytes]:
         """Return the fixture's files by their paths below the family's fixture folder."""

@@ -14,7 +14,7 @@ import yaml
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from webmend.errors import UsageError
-from webmend.project.base import Stored, suggest
+from webmend.project.base import Stored, Unquoted, suggest
 
 MAX_BYTES = 1_000_000
 MAX_FAULTS = 50
@@ -24,6 +24,7 @@ MAX_NODES = 100_000  # with aliases expanded
 T = TypeVar("T")
 Keys = tuple[str | int, ...]
 NULLS = ("", "~", "null", "Null", "NULL")
+JSON_LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?")
 UNQUOTED_HASH = re.compile(r": +#[A-Za-z_][\w-]*")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)  # Building one is slow.
 SYNTAX_FIX = "indent with spaces, and quote a value that holds ': ' or ' #', or any of [ ] { } , @"
@@ -134,7 +135,8 @@ class _Document:
 
     def _scalar(self, event: Any) -> str | None:
         if event.style or event.value not in NULLS:
-            return str(event.value)
+            is_literal = not event.style and JSON_LITERAL.fullmatch(event.value)
+            return Unquoted(event.value) if is_literal else str(event.value)
         mark = event.start_mark
         line = "".join(self.text[mark.line : mark.line + 1])
         if UNQUOTED_HASH.match(line, mark.column - 1):

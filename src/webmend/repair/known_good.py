@@ -62,6 +62,7 @@ def fixture_of(example: Example, origin: Origin, version: int = 0) -> Fixture:
         version=version,
         records=example.records,
         links=example.links,
+        request=example.page.request,
     )
     return Fixture.new(recorded, example.page.body)
 

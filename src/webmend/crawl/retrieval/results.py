@@ -6,7 +6,7 @@ from typing import Any
 
 from webmend.crawl.retrieval.cookies import Cookies
 from webmend.history.tables import Attempt, Outcome
-from webmend.page import Page
+from webmend.page import Page, PageRequest
 from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.engines import TIMEOUTS, Engine
 from webmend.project.strategy import Strategy
@@ -31,6 +31,7 @@ class FetchOptions:
     raw: bool = False  # A sitemap or the like needs no page check and no browser.
     conditions: dict[str, str] = field(default_factory=dict)  # headers that allow a 304
     deadline: float | None = None  # the monotonic time to give up waiting for the throttle
+    post: PageRequest | None = None  # what to send, if the request is a POST
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,9 @@ class Retriever:
         """Retrieve a URL, or return None if the retriever was stopped first."""
         if self._stopped:
             return None
+        if post := options.post:
+            request = request.replace(method=post.method, body=post.body)
+            request.headers["Content-Type"] = post.content_type
         try:
             async with asyncio.timeout(None) as timeout:
                 self._running.add(timeout)
@@ -76,8 +79,9 @@ class Retriever:
     async def _by_its_strategy(self, request: Request, options: FetchOptions) -> Fetched:
         """Fall back to the stable strategy if a canary fails, so a bad canary loses no page."""
         url = request.url
+        key = options.post.key if options.post else url
         family = options.family or self.plan.family_of(url)
-        version, stable = (0, 0) if options.strategy else self.plan.versions_for(family, url)
+        version, stable = (0, 0) if options.strategy else self.plan.versions_for(family, key)
         retrieval = RetrievalState(self.plan, request, options, family, version)
         fetched = await self._try_engines(retrieval)
         is_gone = fetched.outcome == "not_found" and retrieval.address == url
@@ -168,7 +172,7 @@ class Retriever:
 
     def _refusal(self, retrieval: RetrievalState, fetched: Fetched) -> Fetched:
         """Log a refusal as an event. No request was made, so there is no attempt to record."""
-        url = scrub_url(retrieval.request.url)
+        url = scrub_url(retrieval.key)
         self._log_event("url_refused", fetched.reason, family=retrieval.family, detail={"url": url})
         return replace(fetched, refused=True, attempts=retrieval.attempts)
 

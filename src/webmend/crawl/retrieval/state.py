@@ -98,10 +98,14 @@ class RetrievalState:
         return self.options.strategy or self.plan.strategies.get((self.family, self.version))
 
     @property
+    def key(self) -> str:
+        return self.options.post.key if self.options.post else self.request.url
+
+    @property
     def address(self) -> str:
         """Return the URL to request, which is the page's or that of the API that replaces it."""
         api, url = self.strategy and self.strategy.api, self.request.url
-        return (api and api.address_for(url)) or url
+        return (api and not self.options.post and api.address_for(url)) or url
 
     @property
     def markers(self) -> list[Selector]:
@@ -132,7 +136,8 @@ class RetrievalState:
             run=run,
             site=self.plan.name,
             family=self.family,
-            url=scrub_url(self.request.url),
+            url=scrub_url(self.key),
+            request=self.options.post and self.options.post.stored(),
             engine=ctx.name,
             engine_version=self.plan.versions.get(ctx.name, ""),
             strategy=self.version,
@@ -151,6 +156,8 @@ class RetrievalState:
         strategy, engines = self.strategy, self.plan.engines
         if self.options.engine:
             return Route([self.options.engine], self.options.why)
+        if self.options.post:  # A browser can only open an address.
+            engines = {name: e for name, e in engines.items() if e.kind == "http"} or engines
         if strategy and strategy.engines:
             return Route(strategy.engines, "named by the strategy")
         if strategy and strategy.needs_browser:
@@ -158,4 +165,4 @@ class RetrievalState:
         costs = {name: engine.cost for name, engine in engines.items()}
         if self.options.raw:
             return Route([min(costs, key=costs.__getitem__)], "the cheapest")
-        return router.order(self.family, self.request.url, costs)
+        return router.order(self.family, self.key, costs)

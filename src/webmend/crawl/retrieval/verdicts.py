@@ -3,6 +3,7 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from scrapy.exceptions import DownloadTimeoutError, ResponseDataLossError
 from scrapy.http import Response
@@ -29,7 +30,9 @@ async def of_response(
     response: Response, retrieval: RetrievalState, ctx: AttemptContext
 ) -> Fetched:
     headers = headers_of(response)
-    page = Page(response.url, response.body, headers.get("content-type", "text/html"), now())
+    post, content_type = retrieval.options.post, headers.get("content-type", "text/html")
+    url = post.key_at(response.url) if post else response.url
+    page = Page(url, response.body, content_type, now(), post and replace(post, inputs=[]))
     try:
         if len(page.body) > THREAD_THRESHOLD and ("html" in page.media_type or page.is_pdf):
             await _parse_in_thread(page)
@@ -37,7 +40,7 @@ async def of_response(
             page,
             status=response.status,
             headers=headers,
-            requested_url=retrieval.address,
+            requested_url=url if post else retrieval.address,  # A form may lead anywhere.
             markers=retrieval.markers,
         )
     except Exception as error:  # One strange page must not end a crawl.

@@ -1,0 +1,79 @@
+"""A request is a value: its method, URL and body say which page it asks for."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, Self
+from urllib.parse import urlencode
+
+from webmend.secrets import MASK, mask_known, scrub_data, scrub_url
+
+POSTED = "#post-"
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    """A request with a `form` or `json` is a POST, and any other is a GET."""
+
+    url: str
+    form: dict[str, str] | None = None
+    json: Any = None
+    # A form's own inputs are sent too. They change from crawl to crawl, so they name no page.
+    inputs: list[list[str]] = field(default_factory=list)
+    step: int = 0  # This tells apart the pages of a form whose "next" always posts the same.
+    template: str = ""  # a digest of the part of a file that named this POST
+
+    @property
+    def is_post(self) -> bool:
+        return self.form is not None or self.json is not None
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.is_post else "GET"
+
+    @property
+    def content_type(self) -> str:
+        return "application/json" if self.form is None else "application/x-www-form-urlencoded"
+
+    @property
+    def body(self) -> bytes:
+        if self.form is None:
+            return json.dumps(self.json).encode() if self.is_post else b""
+        kept = [(name, value) for name, value in self.inputs if name not in self.form]
+        return urlencode([*kept, *self.form.items()], errors="replace").encode()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Return a digest of the body, whatever its order of keys. A GET has none."""
+        if not self.is_post:
+            return ""
+        body = json.dumps([self.form, self.json, self.step], sort_keys=True).encode()
+        return blake2b(mask_known(body), digest_size=8).hexdigest()
+
+    @property
+    def key(self) -> str:
+        """Return the page's name in the ledger, in fixtures and in a canary's slice."""
+        return self.key_at(self.url)
+
+    def key_at(self, url: str) -> str:
+        """Return the key of a page that the request ended on. A GET's is simply its URL."""
+        return f"{url.partition('#')[0]}{POSTED}{self.fingerprint}" if self.is_post else url
+
+    @property
+    def is_masked(self) -> bool:
+        """Tell whether it was stored without a secret that it needs, so it cannot be sent again."""
+        return MASK in self.url or MASK.encode() in self.body
+
+    def scrubbed(self) -> Self:
+        inputs = [[name, scrub_data(value, name)] for name, value in self.inputs]
+        form, data = scrub_data(self.form), scrub_data(self.json)
+        return replace(self, url=scrub_url(self.url), form=form, json=data, inputs=inputs)
+
+    def stored(self) -> dict[str, Any] | None:
+        """Return a POST as the ledger and fixtures keep it. A GET needs nothing but its URL."""
+        return asdict(self.scrubbed()) if self.is_post else None
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any] | None) -> Self | None:
+        return cls(**stored) if stored else None
