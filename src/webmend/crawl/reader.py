@@ -21,7 +21,7 @@ from webmend.extract.fingerprints import ADVERT, UsualFingerprints, fingerprints
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.history.baselines import baseline_of, usual_fingerprints
 from webmend.history.tables import Event, Item, Run, Visit, now
-from webmend.page import Page
+from webmend.page import Page, PageRequest
 from webmend.project import Family, Project
 from webmend.project.site import Site, line_with
 from webmend.secrets import scrub_text, scrub_url
@@ -37,6 +37,7 @@ class PageResult:
     page: Page | None = None  # not yet scrubbed
     keep: bool = False  # whether the page is kept whatever the verdict
     typed: list[dict[str, Any]] = field(default_factory=list)  # the records that passed
+    posts: dict[str, PageRequest] = field(default_factory=dict)  # the links that are POSTs
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -65,6 +66,7 @@ class FamilyReader:
         family.require_selectors()
         self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}
         self._sample = PageSample()
+        self.templates: set[str] = set()
 
     def events(self, run: str) -> list[Event]:
         """Return what a run's ledger should say about the versions that it uses."""

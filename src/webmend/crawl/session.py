@@ -9,8 +9,10 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from webmend.crawl.frontier import CircuitBreaker, Frontier, PaginationLoopDetector
+from webmend.crawl.breaker import CircuitBreaker
+from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
+from webmend.crawl.loops import PaginationLoopDetector, Step
 from webmend.crawl.output import STDOUT, RecordWriter
 from webmend.crawl.paging import pages_to_probe
 from webmend.crawl.reader import PageResult, readers_for
@@ -25,7 +27,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
 from webmend.history.pages import PageStore, PendingPages
 from webmend.history.tables import Event, Item, Run, now
-from webmend.page import Page
+from webmend.page import Page, PageRequest
 from webmend.project import Project
 from webmend.secrets import scrub_text, scrub_url
 
@@ -55,7 +57,9 @@ class Session:
         self.retention = project.policy().retention
         self.ledger = Ledger(project.state)
         self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
-        self.frontier, self.loops = Frontier(self.site), PaginationLoopDetector()
+        self.frontier = Frontier(self.site)
+        has_records = any(reader.schema.fields for reader in self.readers.values())
+        self.loops = PaginationLoopDetector(expects_records=has_records)
         self.sitemaps = set(self.site.sitemaps)
         self.counts: Counter[str] = Counter()
         self.ending: tuple[str, str] | None = None
@@ -78,7 +82,7 @@ class Session:
             if self.options.resume:
                 self._resume(output)
             start = self.known.urls if self.known else [*self.plan.start_urls, *self.site.sitemaps]
-            self.frontier.start_at(start)
+            self.frontier.start_at(map(PageRequest, start))
             events = (e for reader in self.readers.values() for e in reader.events(self.run.run))
             self.ledger.add(self.run, *events)
             limit = int(self.retention.pending_megabytes * 2**20)
@@ -94,31 +98,32 @@ class Session:
             self._began = monotonic()
             self._cleanup = stack.pop_all()
 
-    def next_url(self) -> str | None:
-        """Return the next URL to request, or None if there is none at the moment."""
+    def next_request(self) -> PageRequest | None:
+        """Return the next request, or None if there is none at the moment."""
         limit = self.options.max_pages
         if self.ending or self.in_flight >= self.plan.politeness.concurrency * 2:
             return None
         if limit and self._asked >= limit:
-            if not self.in_flight and self.frontier.pop():
+            if not self.in_flight and self._next_link():
                 self.stop("limit", f"reached the limit of {limit} pages")
             return None
-        while (url := self.frontier.pop()) and self.breaker.has_given_up(self._family_of(url)):
-            self._given_up.add(self._family_of(url))
-        if url := url or (None if self.in_flight else self._next_probe()):
+        if request := self._next_link() or (None if self.in_flight else self._next_probe()):
             self.in_flight += 1
-            self._asked += url not in self.sitemaps
-        return url
+            self._asked += request.key not in self.sitemaps
+        return request
 
-    def options_for(self, url: str) -> FetchOptions:
-        conditions = self.known.conditions(url) if self.known else {}
+    def options_for(self, request: PageRequest) -> FetchOptions:
         return FetchOptions(
-            family=self._family_of(url), raw=url in self.sitemaps, conditions=conditions
+            family=self._family_of(request.key),
+            raw=request.key in self.sitemaps,
+            conditions=self.known.conditions(request.key) if self.known else {},
+            post=request if request.is_post else None,
         )
 
-    def take(self, url: str, fetched: Fetched | None) -> PageResult | None:
-        """Process the result for a URL that `next_url` gave out."""
+    def take(self, request: PageRequest, fetched: Fetched | None) -> PageResult | None:
+        """Process the result for a request that `next_request` gave out."""
         self.in_flight -= 1
+        url, parent = request.key, self.frontier.parent_of(request)
         if not fetched:
             return None
         if self._probes and url in self._probes:
@@ -126,13 +131,15 @@ class Session:
             return None
         if fetched.outcome != "valid" or not fetched.page:
             self._count_failure(url, fetched)
+            if parent and fetched.attempts and fetched.outcome != "not_found":
+                parent.has_led_to_a_record()  # It may have, for all that is known.
             return None
         self.breaker.note_answer(self._family_of(url), valid=True)
         if url in self.sitemaps:
             self._read_sitemap(url, fetched.page)
             return None
         reading = self._read(url, fetched.page, fetched)
-        return reading and self._store(url, fetched.page, reading)
+        return reading and self._store(request, parent, fetched.page, reading)
 
     def watch(self) -> None:
         """Stop the crawl if it has hit a limit or cannot go on. Call this often."""
@@ -191,6 +198,15 @@ class Session:
             return "unreachable", f"no page was retrieved; {last}"
         return "complete", f"every {'known page' if self.known else 'link'} was visited"
 
+    def _next_link(self) -> PageRequest | None:
+        if not (self.in_flight or self.frontier):
+            self.frontier.reconsider()
+        while request := self.frontier.pop():
+            if not self.breaker.has_given_up(family := self._family_of(request.key)):
+                return request
+            self._given_up.add(family)
+        return None
+
     def _family_of(self, url: str) -> str:
         return SITEMAP if url in self.sitemaps else self.plan.family_of(url)
 
@@ -205,14 +221,18 @@ class Session:
         validators = validators_of(fetched.headers, reader) if is_plain else None
         return reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
 
-    def _store(self, url: str, page: Page, reading: PageResult) -> PageResult | None:
+    def _store(
+        self, request: PageRequest, parent: Step | None, page: Page, reading: PageResult
+    ) -> PageResult | None:
         """Queue the page's links and store it. Return None if another URL already led to it."""
-        done = self.frontier.claim(url, page.url)
-        links = [] if self.known else self.loops.links_to_follow(url, reading)
-        found = self.frontier.follow(links)
+        done = self.frontier.claim(request.key, page.url)
+        step = self.loops.step(parent, request.key, reading)
+        if parent and not request.is_post:
+            self.frontier.session_ids.observe(request.url, page, reading)
+        found = self.frontier.follow([] if self.known else reading.links, reading.posts, step)
         if done is None:
             return None
-        visit = replace(reading.visit, frontier={"done": done, "found": found})
+        visit = replace(reading.visit, frontier={"done": done} | found)
         items = reading.items
         if attempt := self._orphans.get(visit.url):
             visit, items = replace(visit, attempt=attempt, validators=None), []
@@ -220,7 +240,7 @@ class Session:
         self.journal.add(reading := replace(reading, visit=visit, items=items))
         return reading
 
-    def _next_probe(self) -> str | None:
+    def _next_probe(self) -> PageRequest | None:
         """Once every link is visited, ask for the listing pages that were no longer reached."""
         if self._probes is None:
             self._probes = {}
@@ -231,7 +251,7 @@ class Session:
                         self.ledger, self.run.run, name, reader.baseline.run
                     )
             self._waiting_probes = list(filter(self.site.family_of, self._probes))
-        return self._waiting_probes.pop() if self._waiting_probes else None
+        return PageRequest(self._waiting_probes.pop()) if self._waiting_probes else None
 
     def _note_probe(self, url: str, fetched: Fetched) -> None:
         """Tell the verdict what the page lists. Nothing leads to it, so nothing is delivered."""
@@ -259,8 +279,8 @@ class Session:
             self._count_failure(url, Fetched("unknown", str(error)))
             return
         self.sitemaps.update(sitemaps := list(filter(self.site.covers, sitemaps)))
-        self.frontier.start_at(sitemaps)
-        self.frontier.follow(pages)
+        self.frontier.start_at(map(PageRequest, sitemaps))
+        self.frontier.follow(pages, {})
 
     def _count_failure(self, url: str, fetched: Fetched) -> None:
         failure = f"{scrub_url(url)}: {fetched.outcome} ({fetched.reason})"
@@ -286,7 +306,8 @@ class Session:
             return
         run = runs[-1].run
         self.run = replace(self.run, run=run, started=runs[-1].started)
-        self.frontier.restore(self.ledger, run)
+        templates = {digest for reader in self.readers.values() for digest in reader.templates}
+        self.frontier.restore(self.ledger, run, templates)
         self.counts.update(self.ledger.query(TOTALS, run)[0])
         # A kill can fall between a page's items and its visit.
         orphans = "run = ? AND url NOT IN (SELECT url FROM visits WHERE run = ?)"

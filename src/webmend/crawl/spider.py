@@ -17,8 +17,10 @@ from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.retriever import FETCHED, OPTIONS, install
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.errors import UsageError
+from webmend.page import PageRequest
 from webmend.project import Project
 
+WANTED = "webmend_request"  # a key of Request.meta
 TICK, SHOW_EVERY, REPEAT_EVERY = 0.2, 2.0, 20.0  # seconds
 
 
@@ -39,11 +41,11 @@ class SiteSpider(Spider):
         session, self._answered = self.session, asyncio.Event()
         watching = asyncio.create_task(self._watch())
         try:
-            while (url := session.next_url()) or session.in_flight:
-                if not url:
+            while (wanted := session.next_request()) or session.in_flight:
+                if not wanted:
                     self._answered.clear()
                     await self._answered.wait()
-                elif request := self._request(url):
+                elif request := self._request(wanted):
                     yield request
         finally:
             watching.cancel()
@@ -53,12 +55,14 @@ class SiteSpider(Spider):
         self._take(response.request)
         return iter(())
 
-    def _request(self, url: str) -> Request | None:
-        meta = {"url": url, OPTIONS: self.session.options_for(url)}
+    def _request(self, wanted: PageRequest) -> Request | None:
+        meta = {WANTED: wanted, OPTIONS: self.session.options_for(wanted)}
         try:
-            return Request(url, self.parse, errback=self._failed, meta=meta, dont_filter=True)
+            return Request(
+                wanted.url, self.parse, errback=self._failed, meta=meta, dont_filter=True
+            )
         except ValueError:  # The link is not a valid URL after all.
-            self.session.take(url, None)
+            self.session.take(wanted, None)
             return None
 
     def _failed(self, failure: Any) -> None:
@@ -69,7 +73,7 @@ class SiteSpider(Spider):
     def _take(self, request: Request) -> PageResult | None:
         self._answered.set()
         try:
-            return self.session.take(request.meta["url"], request.meta.pop(FETCHED, None))
+            return self.session.take(request.meta[WANTED], request.meta.pop(FETCHED, None))
         except Exception as error:
             self.session.stop("failed", repr(error))
             raise

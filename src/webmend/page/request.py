@@ -21,6 +21,7 @@ class PageRequest:
     json: Any = None
     # A form's own inputs are sent too. They change from crawl to crawl, so they name no page.
     inputs: list[list[str]] = field(default_factory=list)
+    source: str = ""  # In their place stands a digest of the page that had the form.
     step: int = 0  # This tells apart the pages of a form whose "next" always posts the same.
     template: str = ""  # a digest of the part of a file that named this POST
 
@@ -48,7 +49,7 @@ class PageRequest:
         """Return a digest of the body, whatever its order of keys. A GET has none."""
         if not self.is_post:
             return ""
-        body = json.dumps([self.form, self.json, self.step], sort_keys=True).encode()
+        body = json.dumps([self.form, self.json, self.source, self.step], sort_keys=True).encode()
         return blake2b(mask_known(body), digest_size=8).hexdigest()
 
     @property
@@ -66,7 +67,8 @@ class PageRequest:
         return MASK in self.url or MASK.encode() in self.body
 
     def scrubbed(self) -> Self:
-        inputs = [[name, scrub_data(value, name)] for name, value in self.inputs]
+        """Mask its secrets, and all of a form's own inputs, which are large and soon stale."""
+        inputs = [[MASK, ""]] if self.inputs else []
         form, data = scrub_data(self.form), scrub_data(self.json)
         return replace(self, url=scrub_url(self.url), form=form, json=data, inputs=inputs)
 

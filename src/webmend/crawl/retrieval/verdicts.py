@@ -3,7 +3,6 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 from scrapy.exceptions import DownloadTimeoutError, ResponseDataLossError
 from scrapy.http import Response
@@ -32,7 +31,7 @@ async def of_response(
     headers = headers_of(response)
     post, content_type = retrieval.options.post, headers.get("content-type", "text/html")
     url = post.key_at(response.url) if post else response.url
-    page = Page(url, response.body, content_type, now(), post and replace(post, inputs=[]))
+    page = Page(url, response.body, content_type, now(), post)
     try:
         if len(page.body) > THREAD_THRESHOLD and ("html" in page.media_type or page.is_pdf):
             await _parse_in_thread(page)
