@@ -1,7 +1,7 @@
 """The frontier decides which request a crawl makes next, and makes none twice."""
 
 from collections import deque
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -21,7 +21,8 @@ MAX_URL = 4000
 @lru_cache(maxsize=4096)  # Menu links repeat on every page.
 def digest(key: str) -> str:
     """Return a hash of a request's key that is the same for every spelling of its URL."""
-    url, _, fingerprint = key.partition(POSTED)
+    url, _, fragment = key.partition("#")
+    fingerprint = fragment if POSTED in key else ""
     is_plain = url.isascii() and not any(sign in url for sign in "?%# ") and url.count("/") > 2
     if not is_plain:
         path, mark, query = canonicalize_url(url).partition("?")
@@ -33,8 +34,12 @@ def digest(key: str) -> str:
 class Frontier:
     """Pages are visited in the order found, so a site's crawls all take much the same path."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, must_wait: Callable[[PageRequest], bool]) -> None:
+        """A request that `must_wait` is put off until there is no other."""
         self.site, self.session_ids = site, SessionIdDetector()
+        self._must_wait = must_wait
+        self._put_off: dict[str, tuple[PageRequest, Step | None]] = {}
+        self._overdue: set[str] = set()
         self.dead_ends: list[tuple[PageRequest, Step]] = []
         self.under_other_ids = 0
         self._waiting: deque[tuple[PageRequest, Step | None]] = deque()
@@ -44,14 +49,16 @@ class Frontier:
         self._again: set[str] = set()  # read before the resume, but needed for their links
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        return len(self._waiting) + len(self._put_off)
 
     def pop(self) -> PageRequest | None:
         while self._waiting:
             request, parent = self._waiting.popleft()
             if (key := digest(request.key)) in self._read and key not in self._again:
                 continue
-            if parent and parent.is_a_dead_end():
+            if key not in self._overdue and self._must_wait(request):
+                self._put_off[key] = request, parent
+            elif parent and parent.is_a_dead_end():
                 self.dead_ends.append((request, parent))
             elif parent and not request.is_post and self.session_ids.is_known(request.url):
                 self.under_other_ids += 1
@@ -60,10 +67,14 @@ class Frontier:
                 return request
         return None
 
-    def reconsider(self) -> None:
-        """Go on with the chains that have led to a new record since they were set aside."""
+    def reconsider(self, *, overdue: bool) -> None:
+        """Take up what no longer has to wait or, if there is none and `overdue` says so, the rest."""
         self._waiting += [one for one in self.dead_ends if not one[1].is_a_dead_end()]
         self.dead_ends = [one for one in self.dead_ends if one[1].is_a_dead_end()]
+        ready = [key for key, (request, _) in self._put_off.items() if not self._must_wait(request)]
+        if overdue and not (ready or self._waiting):
+            self._overdue.update(ready := list(self._put_off))
+        self._waiting += map(self._put_off.pop, ready)
 
     def parent_of(self, request: PageRequest) -> Step | None:
         """Return the page that led to a request which has been answered, and forget it."""

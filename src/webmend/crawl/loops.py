@@ -44,7 +44,18 @@ class PaginationLoopDetector:
     def __init__(self, *, expects_records: bool) -> None:
         self._expects_records = expects_records
         self._records: set[int] = set()
+        self._counted: dict[str, tuple[int, ...]] = {}
         self._pages_with_records: set[int] = set()
+
+    def is_past_the_end(self, asked: str, page: Page, reading: PageResult) -> bool:
+        """Tell whether a page whose number was counted up shows the one before it, or the first."""
+        visit = reading.visit  # Pages that fail as a whole may look alike and yet differ.
+        shown = hash(page.body if visit.problems and not visit.records else visit.listed)
+        before = self._counted.pop(asked, ())
+        self._counted |= dict.fromkeys(
+            reading.next_pages if reading.counts_pages else (), (*before[:1], shown)
+        )
+        return shown in before
 
     def step(self, parent: Step | None, asked: str, reading: PageResult) -> Step:
         records = [hash(repr(item.record)) for item in reading.items]

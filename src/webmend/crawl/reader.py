@@ -23,6 +23,8 @@ from webmend.history.baselines import baseline_of, usual_fingerprints
 from webmend.history.tables import Event, Item, Run, Visit, now
 from webmend.page import Page, PageRequest
 from webmend.project import Family, Project
+from webmend.project.requests import NEXT
+from webmend.project.selectors import Layout
 from webmend.project.site import Site, line_with
 from webmend.secrets import scrub_text, scrub_url
 
@@ -38,6 +40,9 @@ class PageResult:
     keep: bool = False  # whether the page is kept whatever the verdict
     typed: list[dict[str, Any]] = field(default_factory=list)  # the records that passed
     posts: dict[str, PageRequest] = field(default_factory=dict)  # the links that are POSTs
+    positions: dict[str, int] = field(default_factory=dict)  # each link's row, if that is carried
+    next_pages: list[str] = field(default_factory=list)  # the links called `next`
+    counts_pages: bool = False  # whether those were made by counting, and may be past the end
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -66,7 +71,7 @@ class FamilyReader:
         family.require_selectors()
         self._fixture_urls = {fixture.recorded.url for fixture in family.fixtures()}
         self._sample = PageSample()
-        self.templates: set[str] = set()
+        self.is_carried = False  # whether another family takes values from its records
 
     def events(self, run: str) -> list[Event]:
         """Return what a run's ledger should say about the versions that it uses."""
@@ -125,6 +130,7 @@ class FamilyReader:
             validators=validators,
             listed=_listed(url, items, extraction),
             request=page.request and page.request.stored(),
+            next_url=page.next_url and scrub_url(page.next_url),
         )
         should_keep = (
             any(one.problems for one in found)
@@ -135,8 +141,22 @@ class FamilyReader:
         links = [link for one in found for urls in one.links.values() for link in urls]
         pairs = zip(extraction.records, items, strict=True)
         typed = [record.typed() for record, item in pairs if record.passes and not item.doubts]
-        # The copy of the page drops its parsed tree.
-        return PageResult(visit, items, links, replace(page), should_keep, typed)
+        extractor = self._extractors.get(version)
+        paging = extractor and extractor.selectors.layouts[extraction.layout or 0].paging
+        return PageResult(
+            visit,
+            items,
+            links,
+            replace(page),  # The copy drops the parsed tree.
+            should_keep,
+            typed,
+            posts={key: post for one in found for key, post in one.posts.items()},
+            positions=extractor.positions(page, extraction)
+            if extractor and self.is_carried
+            else {},
+            next_pages=[link for one in found for link in one.links.get(NEXT, ())],
+            counts_pages=bool(paging and paging.counter),
+        )
 
     def _examined(
         self, version: int, page: Page, extraction: Extraction
@@ -161,6 +181,14 @@ class FamilyReader:
                 )
             yield record, {"layout_key": key, "fingerprints": found, "doubts": doubts or None}
 
+    @property
+    def templates(self) -> set[str]:
+        return {one.digest for layout in self._layouts for one in layout.requests.values()}
+
+    @property
+    def _layouts(self) -> list[Layout]:
+        return [layout for one in self._extractors.values() for layout in one.selectors.layouts]
+
     @cached_property
     def baseline(self) -> Run | None:
         with suppress(UsageError, OSError):  # A Python spider goes on without its ledger.
@@ -169,8 +197,7 @@ class FamilyReader:
 
     @property
     def is_a_listing(self) -> bool:
-        layouts = (layout for one in self._extractors.values() for layout in one.selectors.layouts)
-        return any(layout.rows for layout in layouts) or not self.schema.fields
+        return any(layout.rows for layout in self._layouts) or not self.schema.fields
 
     @cached_property
     def _usual(self) -> dict[str, UsualFingerprints]:
@@ -218,6 +245,13 @@ def _listed(url: str, items: list[Item], extraction: Extraction) -> str | None:
 def readers_for(project: Project, name: str, site: Site) -> dict[str, FamilyReader]:
     """Build each family's reader, and refuse one that lacks selectors through a misspelling."""
     readers = {family: FamilyReader(Family(project, name, family)) for family in site.families}
+    for reader in readers.values():
+        if carry := reader.schema.carry:
+            reader.family.record_fields()
+            if carry.source not in readers:
+                problem = f"'{reader.family.name}' carries values from '{carry.source}'"
+                raise UsageError(problem, "add that family", project.site_path(name))
+            readers[carry.source].is_carried = True
     bare = [family for family, one in readers.items() if not one.family.selectors.versions()]
     strays = [one.name for one in project.families(name) if one.name not in readers] if bare else []
     for family in bare:

@@ -60,5 +60,7 @@ def _is_reusable(visit: Visit, reader: FamilyReader | None) -> bool:
     """Tell whether reading the same bytes again would give the same records."""
     if not reader or not visit.validators or visit.problems or visit.canary:
         return False
+    if reader.is_carried or reader.schema.carry:  # The rows are read and joined anew.
+        return False
     is_tested = reader.canary and reader.canary.takes(visit.url)
     return visit.validators["reader"] == reader.digest and not is_tested

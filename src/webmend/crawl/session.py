@@ -10,6 +10,7 @@ from time import monotonic
 from typing import Any
 
 from webmend.crawl.breaker import CircuitBreaker
+from webmend.crawl.carrying import CarriedRows
 from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
 from webmend.crawl.loops import PaginationLoopDetector, Step
@@ -57,7 +58,10 @@ class Session:
         self.retention = project.policy().retention
         self.ledger = Ledger(project.state)
         self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
-        self.frontier = Frontier(self.site)
+        self.carried = CarriedRows(self.readers)
+        self.frontier = Frontier(
+            self.site, lambda one: self.carried.lacks_row(self._family_of(one.key), one.key)
+        )
         has_records = any(reader.schema.fields for reader in self.readers.values())
         self.loops = PaginationLoopDetector(expects_records=has_records)
         self.sitemaps = set(self.site.sitemaps)
@@ -199,13 +203,18 @@ class Session:
         return "complete", f"every {'known page' if self.known else 'link'} was visited"
 
     def _next_link(self) -> PageRequest | None:
-        if not (self.in_flight or self.frontier):
-            self.frontier.reconsider()
-        while request := self.frontier.pop():
+        while request := self.frontier.pop() or self._reconsidered():
             if not self.breaker.has_given_up(family := self._family_of(request.key)):
                 return request
             self._given_up.add(family)
         return None
+
+    def _reconsidered(self) -> PageRequest | None:
+        if self.in_flight:
+            return None
+        # A refresh passes over a page whose row is gone, as it cannot know the carried values.
+        self.frontier.reconsider(overdue=not self.known)
+        return self.frontier.pop()
 
     def _family_of(self, url: str) -> str:
         return SITEMAP if url in self.sitemaps else self.plan.family_of(url)
@@ -229,10 +238,16 @@ class Session:
         step = self.loops.step(parent, request.key, reading)
         if parent and not request.is_post:
             self.frontier.session_ids.observe(request.url, page, reading)
-        found = self.frontier.follow([] if self.known else reading.links, reading.posts, step)
+        if self.loops.is_past_the_end(request.key, page, reading):
+            visit = replace(reading.visit, records=0, quarantined=0, problems=None)
+            reading = PageResult(visit)
+        links = [link for link in reading.links if not self.known or link in reading.posts]
+        reading = self.carried.join(request.key, reading)
+        rows = self.carried.note(request.key, reading)
+        found = self.frontier.follow(links, reading.posts, step)
         if done is None:
             return None
-        visit = replace(reading.visit, frontier={"done": done} | found)
+        visit = replace(reading.visit, frontier={"done": done} | found | rows)
         items = reading.items
         if attempt := self._orphans.get(visit.url):
             visit, items = replace(visit, attempt=attempt, validators=None), []
@@ -308,6 +323,7 @@ class Session:
         self.run = replace(self.run, run=run, started=runs[-1].started)
         templates = {digest for reader in self.readers.values() for digest in reader.templates}
         self.frontier.restore(self.ledger, run, templates)
+        self.carried.restore(self.ledger, run)
         self.counts.update(self.ledger.query(TOTALS, run)[0])
         # A kill can fall between a page's items and its visit.
         orphans = "run = ? AND url NOT IN (SELECT url FROM visits WHERE run = ?)"

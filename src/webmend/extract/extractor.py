@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from webmend.extract.links import Links
 from webmend.extract.results import LAYOUT, Extraction, Problem, Record
 from webmend.extract.select import select
 from webmend.extract.values import read
@@ -17,11 +18,10 @@ from webmend.page.listings import is_advert
 from webmend.project import Family, Project
 from webmend.project.checks import RecordCheck
 from webmend.project.schema import Field, Schema
-from webmend.project.selectors import Layout, Selector, Selectors
+from webmend.project.selectors import Layout, Selectors
 
 ASKS_FOR_ADVERTS = re.compile(r"\b(?:sponsored|promoted|is ad(?:vert\w*)?)\b")
 MOST_ADVERTS = 3  # So many may outnumber the rows of a short list.
-LINKS = Field(type="url", many=True, required=False)
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,23 @@ class Extractor:
         records = self._marking_adverts(
             [self.record(layout, page, r, scope) for r in _in_time(rows)]
         )
-        links = {name: links_at(selector, page) for name, selector in layout.follow.items()}
-        return Extraction(index, records, links)
+        links = Links(layout, page, records)
+        keys = {name: [link.key for link in found] for name, found in links.by_name.items()}
+        posts = {one.key: one.post for found in links.by_name.values() for one in found if one.post}
+        return Extraction(index, records, keys, links.problems, posts)
+
+    def positions(self, page: Page, extraction: Extraction) -> dict[str, int]:
+        """Give each link that belongs to a record the position of the first such record."""
+        if not extraction.records:
+            return {}
+        links = Links(self.selectors.layouts[extraction.layout or 0], page, extraction.records)
+        found = ((one, links.position_of(one)) for each in links.by_name.values() for one in each)
+        owned = [(one, at) for one, at in found if at is not None]
+        return {
+            one.key if one.post else one.key.partition("#")[0]: at
+            for one, at in reversed(owned)
+            if not extraction.records[at].is_advert
+        }
 
     def _marking_adverts(self, records: list[Record]) -> list[Record]:
         """Where most rows are marked, or a field asks for the mark, the adverts are the records."""
@@ -159,8 +174,3 @@ def _in_time(rows: list[Node | None]) -> Iterator[Node | None]:
             problem = f"the rows took more than {ROWS_SECONDS:g} s"
             raise Unreadable(f"{problem}: start a row's XPaths with .// and not with //")
         yield row
-
-
-def links_at(selector: Selector, page: Page) -> list[str]:
-    found = read(select(selector, page), LINKS, page).value
-    return [str(url) for url in found] if isinstance(found, list) else []

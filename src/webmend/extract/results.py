@@ -1,11 +1,11 @@
 """Extraction gives values, with the nodes that they came from and what is wrong with them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from webmend.fieldtypes.checks import CheckName
 from webmend.fieldtypes.values import Value, plain
-from webmend.page import Node
+from webmend.page import Node, PageRequest
 
 # A target is what can break on a page: a field's name, "follow:<name>" for a link, or one of these.
 ROWS, LAYOUT, FOLLOW = ":rows", ":layout", "follow:"
@@ -43,12 +43,24 @@ class Record:
         return {name: plain(value.value) for name, value in self.values.items()}
 
 
+class Link(NamedTuple):
+    key: str
+    post: PageRequest | None
+    node: Node | None  # A plain link has its match, and one that was built has its record's place.
+    position: int | None = None
+
+    @classmethod
+    def to(cls, request: PageRequest, position: int | None) -> Self:
+        return cls(request.key, request if request.is_post else None, None, position)
+
+
 @dataclass(frozen=True)
 class Extraction:
     layout: int | None  # the index of the layout that was used
     records: list[Record] = field(default_factory=list)
-    links: dict[str, list[str]] = field(default_factory=dict)  # every name under `follow`
+    links: dict[str, list[str]] = field(default_factory=dict)  # the requests' keys, by name
     page_problems: list[Problem] = field(default_factory=list)  # of the page, not of one record
+    posts: dict[str, PageRequest] = field(default_factory=dict)  # the links that are POSTs
 
     @property
     def problems(self) -> list[Problem]:

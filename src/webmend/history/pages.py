@@ -27,7 +27,8 @@ HEADER = struct.Struct("<HHI")  # the lengths of a page's attempt id, content ty
 
 
 def _page(visit: Visit, body: bytes, content_type: str) -> Page:
-    return Page(visit.url, body, content_type, visit.time, PageRequest.restored(visit.request))
+    request = PageRequest.restored(visit.request)
+    return Page(visit.url, body, content_type, visit.time, request, visit.next_url)
 
 
 @dataclass(frozen=True)

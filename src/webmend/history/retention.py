@@ -33,7 +33,7 @@ RECENT_RUNS = """
 ANY_OLDER = " UNION ALL ".join(f"SELECT 1 FROM {t.table} WHERE time < $1" for t in EXPIRING)
 # A page holds undelivered records if it failed, has suspects, or is of a run that lost rows.
 HOLDS_RECORDS = f"""(
-    json_array_length(problems) > 0 OR (run, family) IN (
+    json_array_length(problems) > 0 OR quarantined > 0 OR (run, family) IN (
         SELECT (run, family) FROM events
         WHERE kind = 'alarm' AND reason IN ('rows_lost', 'no_records')
     ) OR attempt IN (SELECT attempt FROM {HELD_BACK} WHERE rule != 'advert')

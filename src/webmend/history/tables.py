@@ -107,13 +107,15 @@ class Visit(PageRow):
     canary_passed: bool | None = None
     stable_passed: bool | None = None
     differs: Json = None  # the targets on which they disagree
-    frontier: Json = None  # for resuming: {done: [URL digest], found: {URL digest: URL}}
+    frontier: Json = None  # for resuming: {done: [digest], found: {digest: URL}, posts, rows}
     validators: Json = None  # for refreshing: {etag, last-modified, reader: a digest of its files}
     # Only a watched callback, whose version is 0, sets these two columns.
     managed: Json = None  # the targets that it left to managed selectors
     followed: Json = None  # if the page is kept: {callback: [URL]}
     listed: str | None = None  # a digest of its records or, if it has none, of its links
-    request: Json = None  # for a POST, what was sent, redacted and without a form's own inputs
+    request: Json = None  # for a POST, what was sent, redacted
+    next_url: str | None = None  # from its Link header
+    carried: Json = None  # for a family that carries values: {link, attempt, position} of their row
 
     @property
     def rows(self) -> int:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import parse_qs, urlsplit
 
-from webmend.extract.extractor import links_at
+from webmend.extract.links import links_at
 from webmend.extract.results import FOLLOW
 from webmend.learn.links import absolute, next_selectors
 from webmend.learn.tasks import RepairTask

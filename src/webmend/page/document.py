@@ -4,6 +4,7 @@ import html
 import io
 import json
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -21,6 +22,7 @@ from webmend.page.request import PageRequest
 from webmend.secrets import scrub_text, scrub_url
 
 T = TypeVar("T")
+NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"<]*\s)?)?next(?![\w-])""", re.I)
 STRAYS = " | ".join(
     f"head/{tag}" for tag in ("main", "article", "section", "header", "footer", "nav", "aside")
 )
@@ -35,6 +37,7 @@ class Page:
     content_type: str = "text/html"
     fetched_at: datetime | None = None
     request: PageRequest | None = None  # only if it was a POST
+    next_url: str | None = None  # from the response's Link header
 
     @property
     def media_type(self) -> str:
@@ -104,7 +107,17 @@ class Page:
             body=scrub_text(self.text).encode(),
             content_type=f"{media_type}; charset=utf-8",
             request=self.request and self.request.scrubbed(),
+            next_url=self.next_url and scrub_url(self.next_url),
         )
+
+
+def next_in(link_header: str, url: str) -> str | None:
+    """Return the address that a Link header calls the next one."""
+    found = NEXT_LINK.search(link_header)
+    try:
+        return urljoin(url, found[1].strip()).partition("#")[0] if found else None
+    except ValueError:
+        return None
 
 
 def once_per_page(compute: Callable[[Page], T]) -> Callable[[Page], T]:

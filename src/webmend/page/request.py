@@ -38,11 +38,15 @@ class PageRequest:
         return "application/json" if self.form is None else "application/x-www-form-urlencoded"
 
     @property
+    def fields(self) -> list[tuple[str, str]]:
+        form = self.form or {}
+        return [*((name, value) for name, value in self.inputs if name not in form), *form.items()]
+
+    @property
     def body(self) -> bytes:
         if self.form is None:
             return json.dumps(self.json).encode() if self.is_post else b""
-        kept = [(name, value) for name, value in self.inputs if name not in self.form]
-        return urlencode([*kept, *self.form.items()], errors="replace").encode()
+        return urlencode(self.fields, errors="replace").encode()
 
     @cached_property
     def fingerprint(self) -> str:

@@ -9,7 +9,7 @@ from pydantic import ValidationInfo, model_validator
 from webmend.project import yamlfile
 from webmend.project.base import NAME, OneOrMany, Stored, invalid, suggest
 from webmend.project.layout import Project
-from webmend.project.schema import Field, Schema
+from webmend.project.schema import Field
 
 
 class Dataset(Stored):
@@ -29,19 +29,20 @@ class Dataset(Stored):
                 if source not in known:
                     problem = f"there is no family '{source}'"
                     raise invalid(problem, suggest(source, known), "sources", index)
-            self._check_schemas([known[source].schema() for source in self.sources])
+            families = [known[source] for source in self.sources]
+            self._check_fields(families[0].schema().key, [one.record_fields() for one in families])
         return self
 
-    def _check_schemas(self, schemas: list[Schema]) -> None:
-        if not (key := self.key or schemas[0].key):
+    def _check_fields(self, first_key: list[str], tables: list[dict[str, Field]]) -> None:
+        if not (key := self.key or first_key):
             fix = "add 'key: [...]', the fields that make two records the same"
             raise invalid(f"{self.sources[0]} has no key", fix, "sources", 0)
         first: dict[str, Field] = {}
-        for index, (source, schema) in enumerate(zip(self.sources, schemas, strict=True)):
-            if missing := [name for name in key if name not in schema.fields]:
+        for index, (source, fields) in enumerate(zip(self.sources, tables, strict=True)):
+            if missing := [name for name in key if name not in fields]:
                 fix = "choose a key that every source has"
                 raise invalid(f"{source} has no field '{missing[0]}'", fix, "sources", index)
-            for name, field in schema.fields.items():
+            for name, field in fields.items():
                 earlier = first.setdefault(name, field)
                 if (field.type, field.many) != (earlier.type, earlier.many):
                     fix = "give it one type in every schema, or another name"

@@ -27,8 +27,9 @@ class Recorded(Stored):
     version: int = 0  # These selectors read it. Earlier versions need not fit this page.
     records: list[dict[str, Any]] = []
     links: dict[str, list[str]] = {}
-    # Only a POST has one, so the fixtures of other pages keep their bytes.
+    # Few pages have these, and the files of the others leave them out.
     request: PageRequest | None = Field(None, exclude_if=lambda request: request is None)
+    next_url: str | None = Field(None, exclude_if=lambda url: url is None)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,14 @@ class Fixture:
 
     def page(self) -> Page:
         facts = self.recorded
-        return Page(facts.url, self.body, facts.content_type, facts.fetched_at, facts.request)
+        return Page(
+            facts.url,
+            self.body,
+            facts.content_type,
+            facts.fetched_at,
+            facts.request,
+            facts.next_url,
+        )
 
     def files(self) -> dict[str, bytes]:
         """Return the fixture's files by their paths below the family's fixture folder."""

@@ -15,9 +15,9 @@ from webmend.project.checks import ProjectCheck, RecordCheck, load_check
 from webmend.project.fixtures import RETIRED, VALUES, Fixture
 from webmend.project.policy import Policy
 from webmend.project.rollout import Rollout
-from webmend.project.schema import Schema
+from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Selectors
-from webmend.project.site import Site
+from webmend.project.site import Site, line_with
 from webmend.project.strategy import Strategy
 
 VERSION_FILE = re.compile(r"v([1-9]\d*)\.yaml")
@@ -182,6 +182,27 @@ class Family:
     def schema(self) -> Schema:
         """Return the schema, which is empty for a family that only yields links."""
         return yamlfile.load(self.schema_path, Schema) if self.schema_path.exists() else Schema()
+
+    def record_fields(self, _within: tuple[str, ...] = ()) -> dict[str, Field]:
+        """Return the fields of the family's records: its own, and then those that it carries."""
+        schema = self.schema()
+        if not (carry := schema.carry):
+            return schema.fields
+        path, source = self.schema_path, Family(self.project, self.site, carry.source)
+        line = line_with("carry", path)
+        if source.name in (*_within, self.name):
+            fix = "carry from the family whose rows link to this one's pages"
+            raise UsageError(f"{self} would carry values from itself", fix, path, line)
+        if not (offered := source.record_fields((*_within, self.name))):
+            others = [f.name for f in self.project.families(self.site) if f.schema_path.exists()]
+            fix = suggest(source.name, set(others) - {self.name})
+            raise UsageError(
+                f"carry: there is no family '{source.name}' with fields", fix, path, line
+            )
+        for name in (name for name in carry.fields if name not in offered):
+            problem = f"carry: {source} has no field '{name}'"
+            raise UsageError(problem, suggest(name, offered), path, line)
+        return schema.fields | {name: offered[name] for name in carry.fields}
 
     def require_selectors(self) -> None:
         if self.schema().fields and not self.selectors.versions():

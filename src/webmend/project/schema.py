@@ -6,12 +6,14 @@ from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, field_validator, model_validator
+from pydantic import Field as Setting
 
 from webmend.fieldtypes import FieldType, built_in_types, field_type
 from webmend.page.words import spaced
 from webmend.plugins import IMPORT_PATH
 from webmend.project.base import (
     Model,
+    Name,
     OneOrMany,
     Stored,
     checked_plugin,
@@ -67,9 +69,18 @@ class Field(Model):
         return not all(found.get(n, "None") in values for n, values in self.required.unless.items())
 
 
+class Carry(Model):
+    """A record also gets these fields of the row whose link led to its page."""
+
+    source: Name = Setting(alias="from", description="The family of the listing")
+    fields: Annotated[list[str], OneOrMany] = Setting(min_length=1)
+
+
 class Schema(Stored):
     key: Annotated[list[str], OneOrMany] = []
     fields: dict[str, Field] = {}
+    carry: Carry | None = None
+    deliver: bool = Setting(True, description="False for rows that only lead to other records")
 
     def is_excused(self, record: Mapping[str, Any]) -> bool:
         """Tell whether a record holds a value, such as "sold out", that excuses missing fields."""
@@ -102,6 +113,12 @@ class Schema(Stored):
     def _references_exist(self) -> Self:
         if "_meta" in self.fields:
             raise invalid("'_meta' is taken by every record", "rename it", "fields", "_meta")
+        for index, name in enumerate(self.carry.fields if self.carry else ()):
+            if name in (*self.fields, "_meta"):
+                fix = "take it out of one of the two, or rename it"
+                raise invalid(f"'{name}' is also under fields:", fix, "carry", "fields", index)
+        if self.carry and not self.fields:
+            raise invalid("there is no record to carry values into", "add fields:", "carry")
         for index, name in enumerate(self.key):
             self._check_reference(name, "key", index)
         for name, field in self.fields.items():

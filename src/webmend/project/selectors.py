@@ -22,6 +22,7 @@ from pydantic import Field as Setting
 
 from webmend.page.embedded import Document
 from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, suggest
+from webmend.project.requests import NEXT, FollowRequest, Paging
 
 MAX_LENGTH = 1000
 MAX_NESTING = 8  # Each level of predicates can double the work, even on an empty page.
@@ -164,6 +165,8 @@ class Layout(Model):
     rows: Selector | None = Setting(None, description="One record for each match")
     fields: dict[str, Selector] = {}
     follow: dict[str, Selector] = {}
+    requests: dict[str, FollowRequest] = Setting({}, description="Links that have to be built")
+    paging: Paging | None = None
     waivers: list[Waiver] = Setting([], description="Checks that a person has found wrong here")
 
     @field_validator("since")
@@ -195,6 +198,23 @@ class Layout(Model):
                 raise invalid(problem, "keep one of the two", "waivers", index)
         return self
 
+    @model_validator(mode="after")
+    def _paging_has_what_it_needs(self, info: ValidationInfo) -> Self:
+        if not (self.paging and info.context):
+            return self
+        if NEXT in self.requests:
+            raise invalid(f"paging gives the link '{NEXT}'", "rename this one", "requests", NEXT)
+        if self.paging.cursor and NEXT not in self.follow:
+            fix = f"say where it is, as follow: {{{NEXT}: {{json: ...}}}}"
+            raise invalid("nothing reads the cursor", fix, "paging")
+        if self.paging.offset and not (self.rows or self.paging.step):
+            raise invalid("there are no rows to count", "give the page's size as step:", "paging")
+        return self
+
+    def is_built(self, link: str) -> bool:
+        """Tell whether a link is made from values, so that its matches are no addresses."""
+        return link in self.requests or bool(self.paging and link == NEXT)
+
     def waived(self, field: str) -> list[str]:
         """Return the names of the checks that are waived for a field."""
         return [waiver.check for waiver in self.waivers if waiver.field == field]
@@ -221,4 +241,7 @@ class Selectors(Stored):
                     fix = f"add it to schema.yaml{other}"
                     at = ("layouts", index, "fields", name)
                     raise invalid(f"the schema has no field '{name}'", fix, *at)
+            for name, request in layout.requests.items() if known is not None else ():
+                names = [*known, name] if name in layout.follow else known
+                request.check(names, "layouts", index, "requests", name)
         return self

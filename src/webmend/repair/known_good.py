@@ -63,6 +63,7 @@ def fixture_of(example: Example, origin: Origin, version: int = 0) -> Fixture:
         records=example.records,
         links=example.links,
         request=example.page.request,
+        next_url=example.page.next_url,
     )
     return Fixture.new(recorded, example.page.body)
 

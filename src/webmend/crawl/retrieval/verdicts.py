@@ -12,6 +12,7 @@ from webmend.crawl.retrieval.results import AttemptContext, Fetched, Refused
 from webmend.crawl.retrieval.state import RetrievalState
 from webmend.history.tables import now
 from webmend.page import Page
+from webmend.page.document import next_in
 from webmend.secrets import scrub_text
 
 THREAD_THRESHOLD = 50_000  # bytes
@@ -31,7 +32,8 @@ async def of_response(
     headers = headers_of(response)
     post, content_type = retrieval.options.post, headers.get("content-type", "text/html")
     url = post.key_at(response.url) if post else response.url
-    page = Page(url, response.body, content_type, now(), post)
+    following = next_in(headers.get("link", ""), response.url)
+    page = Page(url, response.body, content_type, now(), post, following)
     try:
         if len(page.body) > THREAD_THRESHOLD and ("html" in page.media_type or page.is_pdf):
             await _parse_in_thread(page)

@@ -39,7 +39,8 @@ class Table:
         if name and name not in (known := {*datasets, *sites, *map(str, families)}):
             problem = f"there is no dataset, site or family with records called '{name}'"
             raise UsageError(problem, suggest(name, known))
-        return cls(project, [f for f in families if name in (None, f.site, str(f))])
+        whole = [f for f in families if name in (None, f.site) and f.schema().deliver]
+        return cls(project, whole + [f for f in families if name == str(f)])
 
     @cached_property
     def sites(self) -> list[str]:
@@ -85,7 +86,7 @@ class Table:
 
     @cached_property
     def _schemas(self) -> dict[tuple[str, str], dict[str, Field]]:
-        return {(family.site, family.name): family.schema().fields for family in self.families}
+        return {(family.site, family.name): family.record_fields() for family in self.families}
 
     def _key(self, family: Family) -> RecordKey:
         if not self.dataset:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from webmend.extract.extractor import LINKS
+from webmend.extract.links import LINKS
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.unread import unread_rows
 from webmend.extract.values import read
