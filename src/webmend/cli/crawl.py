@@ -115,6 +115,7 @@ def _held_back(result: "JudgedCrawl", output: Path | None, *, suspect: bool) -> 
 def _crawl_summary(run: "Run", health: "Health", held_back: list[str]) -> list[str]:
     counts = f"{run.pages} pages, {run.records} records, {run.quarantined} quarantined"
     lines = [f"{run.site}: {counts}, {run.failed} failed (run {run.run})"]
+    lines += run.notes or []
     if run.state != "complete":
         lines.append(f"The crawl ended early ({run.state}): {run.reason}")
     if run.state in ("limit", "interrupted"):

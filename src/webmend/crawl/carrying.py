@@ -27,7 +27,11 @@ class CarriedRows:
         """Add a row's values to a page's records, which are held back if that row is."""
         if not (carry := self._carries.get(reading.visit.family)):
             return reading
-        link, row = self._rows.get((carry.source, digest(key)), (scrub_url(key), None))
+        # A link may redirect to a page that has a row of its own.
+        keys = (
+            (carry.source, digest(one)) for one in (reading.page.url if reading.page else key, key)
+        )
+        link, row = next(filter(None, map(self._rows.get, keys)), (scrub_url(key), None))
         values = {name: row.record.get(name) if row else None for name in carry.fields}
         change: dict[str, Any] = {}
         if not row or row.problems:
@@ -50,7 +54,7 @@ class CarriedRows:
     def note(self, key: str, reading: PageResult) -> dict[str, Any]:
         """Note the rows that a page's links belong to. Return what a resume needs of them.
 
-        The link called `next` shares the row that led to the page itself.
+        A list's next page shares the row that led to the page before it.
         """
         family = reading.visit.family
         found = {

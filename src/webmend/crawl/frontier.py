@@ -68,13 +68,30 @@ class Frontier:
         return None
 
     def reconsider(self, *, overdue: bool) -> None:
-        """Take up what no longer has to wait or, if there is none and `overdue` says so, the rest."""
+        """Take up what need no longer wait. With `overdue`, take the rest if there is none."""
         self._waiting += [one for one in self.dead_ends if not one[1].is_a_dead_end()]
         self.dead_ends = [one for one in self.dead_ends if one[1].is_a_dead_end()]
         ready = [key for key, (request, _) in self._put_off.items() if not self._must_wait(request)]
         if overdue and not (ready or self._waiting):
             self._overdue.update(ready := list(self._put_off))
         self._waiting += map(self._put_off.pop, ready)
+
+    def notes(self) -> list[str]:
+        """Say which links were left, and why."""
+        notes = []
+        if self.dead_ends:
+            last = self.dead_ends[0][1].url
+            notes.append(
+                f"Links left, as a chain of pages gave no new record: {len(self.dead_ends)}, "
+                f"such as those on {last}"
+            )
+        if self.under_other_ids:
+            names = ", ".join(sorted(self.session_ids.ignored))
+            notes.append(
+                f"Links left, as they differ from known pages only in {names:.100}: "
+                f"{self.under_other_ids}"
+            )
+        return notes
 
     def parent_of(self, request: PageRequest) -> Step | None:
         """Return the page that led to a request which has been answered, and forget it."""

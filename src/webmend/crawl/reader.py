@@ -41,7 +41,7 @@ class PageResult:
     typed: list[dict[str, Any]] = field(default_factory=list)  # the records that passed
     posts: dict[str, PageRequest] = field(default_factory=dict)  # the links that are POSTs
     positions: dict[str, int] = field(default_factory=dict)  # each link's row, if that is carried
-    next_pages: list[str] = field(default_factory=list)  # the links called `next`
+    next_pages: list[str] = field(default_factory=list)  # a list's links called `next`
     counts_pages: bool = False  # whether those were made by counting, and may be past the end
 
     @property
@@ -142,7 +142,8 @@ class FamilyReader:
         pairs = zip(extraction.records, items, strict=True)
         typed = [record.typed() for record, item in pairs if record.passes and not item.doubts]
         extractor = self._extractors.get(version)
-        paging = extractor and extractor.selectors.layouts[extraction.layout or 0].paging
+        layout = extractor.selectors.layouts[extraction.layout or 0] if extractor else Layout()
+        lists = found if layout.rows or layout.paging else []
         return PageResult(
             visit,
             items,
@@ -154,8 +155,8 @@ class FamilyReader:
             positions=extractor.positions(page, extraction)
             if extractor and self.is_carried
             else {},
-            next_pages=[link for one in found for link in one.links.get(NEXT, ())],
-            counts_pages=bool(paging and paging.counter),
+            next_pages=[link for one in lists for link in one.links.get(NEXT, ())],
+            counts_pages=bool(layout.paging and layout.paging.counter),
         )
 
     def _examined(

@@ -191,7 +191,8 @@ class Session:
 
     def _conclude(self, state: str, reason: str) -> None:
         counts: dict[str, Any] = dict(self.counts)
-        self.run = replace(self.run, time=now(), state=state, reason=reason, **counts)
+        notes = self.frontier.notes() or None
+        self.run = replace(self.run, time=now(), state=state, reason=reason, notes=notes, **counts)
         self.ledger.add(self.run)
 
     def _natural_ending(self) -> tuple[str, str]:
@@ -200,7 +201,8 @@ class Session:
             return "unreachable", f"gave up on {', '.join(sorted(self._given_up))}; {last}"
         if not self.counts["pages"]:
             return "unreachable", f"no page was retrieved; {last}"
-        return "complete", f"every {'known page' if self.known else 'link'} was visited"
+        kind = "known page" if self.known else "other link" if self.frontier.notes() else "link"
+        return "complete", f"every {kind} was visited"
 
     def _next_link(self) -> PageRequest | None:
         while request := self.frontier.pop() or self._reconsidered():

@@ -51,6 +51,7 @@ class Run(Row):
     failed: int = 0  # pages given up on, not counting those that are gone
     records: int = 0
     quarantined: int = 0
+    notes: Json = None  # a sentence for each kind of link that it chose not to follow
     # Only a watched spider sets these two columns.
     scraped: Json = None  # {callback: [the fields that left the pipelines]}
     mentions: Json = None  # {field: how often the spider's source names it}

@@ -5,6 +5,7 @@ from itertools import repeat
 
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.learn.alignment import align
+from webmend.learn.built_links import built_targets, find_value
 from webmend.learn.choice import ClaimedNodes, choose, proposal_of
 from webmend.learn.exact import exactly
 from webmend.learn.known_links import links_by_address, next_link
@@ -19,6 +20,16 @@ LEADS_THERE = "these links lead where the known-good ones did"
 
 def relocate(task: RepairTask) -> Proposal:
     """Find a selector for each broken target, where one candidate leads clearly."""
+    built = [find_value(task, target) for target in built_targets(task)]
+    rest = [t for t in task.targets if not any(t in one.notes for one in built)]
+    found = [*built, _relocate(replace(task, targets=rest))] if rest else built
+    selectors = {target: selector for one in found for target, selector in one.selectors.items()}
+    return Proposal(
+        selectors, {target: note for one in found for target, note in one.notes.items()}
+    )
+
+
+def _relocate(task: RepairTask) -> Proposal:
     table, follow = align(task), [t for t in task.targets if t.startswith(FOLLOW)]
     links = {target: one for target in follow if (one := next_link(task, target))}
     # A field that no column holds is searched for once its rows are in place.

@@ -22,11 +22,12 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.pages import PageStore
 from webmend.history.retention import HOLDS_RECORDS
-from webmend.history.suspects import held_back
+from webmend.history.suspects import CARRIED, held_back
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
+from webmend.project.schema import Carry
 from webmend.project.selectors import Layout
 from webmend.repair.health import alarms_of
 from webmend.repair.health.shifts import ONE_VALUE, VALUES_SHIFTED
@@ -51,7 +52,9 @@ def backfill(project: Project, site: str, output: Path | None = None) -> list[di
         recoveries = list(map(Recovery, families))
         items = [item for recovery in recoveries for item in recovery.items()]
         # A page that failed in several crawls is one record, unless its values changed between.
-        lines = {json.dumps(as_record(item), ensure_ascii=False): None for item in items}
+        wanted = {family.name for family in families if family.schema().deliver}
+        records = (as_record(item) for item in items if item.family in wanted)
+        lines = {json.dumps(record, ensure_ascii=False): None for record in records}
         if output:  # This comes first, so that a crash between the two writes loses nothing.
             _add_to(output, lines)
         ledger = Ledger(project.state)
@@ -92,17 +95,10 @@ class Recovery:
         return Ledger(self.family.project.state).rows(Visit, UNTRIED, *facts, without=["frontier"])
 
     def items(self) -> Iterator[Item]:
-        ledger, schema = Ledger(self.family.project.state), self.family.schema()
-        known: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        for row in ledger.query(KNOWN, [v.attempt for v in self.visits]) if self.visits else ():
-            known[row["attempt"]].append(row)
-        held = held_back(ledger, list({visit.run for visit in self.visits}))
+        schema, known = self.family.schema(), self._crawled(self.visits)
         for visit in self.visits:
             rows = known[visit.attempt]
-            for row in rows:
-                rule = row["state"] == "delivered" and held.get((visit.attempt, row["position"]))
-                row["state"] = (rule if rule == ADVERT else "suspect") if rule else row["state"]
-            version, records = self._read(visit, rows)
+            version, records = self._joined(visit, rows)
             # Without a key, a record is known by its place if the rows are as many as they were.
             names = schema.key or (None if len(records) == visit.rows else schema.fields)
             delivered = (row for row in rows if row["state"] in ("delivered", "recovered"))
@@ -121,6 +117,71 @@ class Recovery:
                 run=run,
                 detail={"reader": self._digest},
             )
+
+    def _crawled(self, visits: list[Visit]) -> dict[str, list[dict[str, Any]]]:
+        """Give each visit's records as the ledger has them, with their states after the verdict."""
+        known: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        if not visits:
+            return known
+        ledger = Ledger(self.family.project.state)
+        held = held_back(ledger, list({visit.run for visit in visits}))
+        for row in ledger.query(KNOWN, [visit.attempt for visit in visits]):
+            if rule := row["state"] == "delivered" and held.get((row["attempt"], row["position"])):
+                row["state"] = rule if rule in (ADVERT, CARRIED) else "suspect"
+            known[row["attempt"]].append(row)
+        return known
+
+    def _joined(self, visit: Visit, rows: list[dict[str, Any]]) -> tuple[int, list[Values | None]]:
+        """Read a page, and add the values that its records carry. Without those there is none."""
+        version, records = self._read(visit, rows)
+        if not (self._carry and any(records)):
+            return version, records
+        origin = visit.carried or {"link": visit.url}
+        found = self._source._rows(visit.run)
+        row = found.get((origin.get("attempt"), origin.get("position"))) or found.get(
+            origin["link"]
+        )
+        carried = {name: row.get(name) for name in self._carry.fields} if row else None
+        return version, [own | carried if own and carried else None for own in records]
+
+    @cached_property
+    def _rows(self) -> Callable[[str], dict[object, Values]]:
+        """Give a run's sound rows: by their place if it delivered them, and else by their links.
+
+        New selectors may find more rows, so a place of theirs says nothing of the crawl's.
+        """
+
+        def of(run: str) -> dict[object, Values]:
+            ledger, facts = Ledger(self.family.project.state), (run, self.family.name)
+            visits = ledger.rows(Visit, "run = ? AND family = ?", *facts, without=["frontier"])
+            known = self._crawled(visits)
+            found: dict[object, Values] = {
+                (row["attempt"], row["position"]): row["record"]
+                for rows in known.values()
+                for row in rows
+                if row["state"] == "delivered"
+            }
+            holding = f"run = ? AND family = ? AND {HOLDS_RECORDS}"
+            for visit in ledger.rows(Visit, holding, *facts, without=["frontier"]):
+                version, records = self._joined(visit, known[visit.attempt])
+                if any(records) and (page := self._store.page_of(visit)):
+                    extractor = self._extractors[version]
+                    for link, position in extractor.positions(page, extractor(page)).items():
+                        if row := records[position]:
+                            found.setdefault(link, row)
+            return found
+
+        return cache(of)
+
+    @cached_property
+    def _carry(self) -> Carry | None:
+        self.family.record_fields()
+        return self.family.schema().carry
+
+    @cached_property
+    def _source(self) -> "Recovery":
+        assert self._carry
+        return Recovery(replace(self.family, name=self._carry.source))
 
     def _read(self, visit: Visit, rows: list[dict[str, Any]]) -> tuple[int, list[Values | None]]:
         """Return the first version that reads the whole page, or else the one that reads most."""
@@ -219,7 +280,7 @@ class Recovery:
 
     @cached_property
     def _digest(self) -> str:
-        return digest_of(self.family, self.versions)
+        return digest_of(self.family, self.versions) + (self._source._digest if self._carry else "")
 
 
 def _agrees(extraction: Extraction, rows: list[dict[str, Any]], names: Iterable[str]) -> bool:

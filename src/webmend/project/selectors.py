@@ -241,7 +241,8 @@ class Selectors(Stored):
                     fix = f"add it to schema.yaml{other}"
                     at = ("layouts", index, "fields", name)
                     raise invalid(f"the schema has no field '{name}'", fix, *at)
-            for name, request in layout.requests.items() if known is not None else ():
-                names = [*known, name] if name in layout.follow else known
-                request.check(names, "layouts", index, "requests", name)
+            for name, request in layout.requests.items():
+                if known is not None:
+                    names = [*known, name] if name in layout.follow else known
+                    request.check(names, "layouts", index, "requests", name)
         return self

@@ -54,7 +54,10 @@ class FamilyRunData:
             WHERE run = ? AND family = ? AND state != 'recovered' ORDER BY time, position"""
         rows = Ledger(self.family.project.state).query(sql, self.run, self.family.name)
         parse = cache(json.loads)  # Most records have the same few fingerprints.
+        carried = self.schema.carry.fields if self.schema.carry else ()
         for row in rows:
+            for name in carried:  # The listing answers for those.
+                row["record"].pop(name, None)
             row["fingerprints"] = parse(row["fingerprints"] or "{}")
         return rows
 

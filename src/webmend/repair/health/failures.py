@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from webmend.history.cases import Alarm
+from webmend.history.suspects import CARRIED
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.run_data import FamilyRunData
 
@@ -27,7 +28,7 @@ def changed_fingerprints(comparison: Comparison) -> Iterator[Alarm]:
     """One page is enough, since its record is held back until somebody repairs or dismisses it."""
     reasons: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for item in comparison.now.items:
-        for doubt in item["doubts"] or ():
+        for doubt in (doubt for doubt in item["doubts"] or () if doubt["rule"] != CARRIED):
             reasons[doubt["field"], doubt["rule"]].setdefault(item["url"], doubt["reason"])
     for (name, rule), by_url in reasons.items():
         yield _alarm(comparison.now, name, rule, "has changed", by_url)

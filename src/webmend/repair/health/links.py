@@ -111,9 +111,9 @@ class Coverage:
         now, known = family.now, family.before.visits
         alike: dict[str, list[Visit]] = defaultdict(list)
         for visit in now.visits.values():
-            if visit.listed and visit.size > 1 and not visit.problems:
+            if visit.listed and not visit.problems:
                 alike[visit.listed].append(visit)
-        for first, *others in alike.values():
+        for first, *others in (visits for visits in alike.values() if visits[0].size > 1):
             visits = [first, *(visit for visit in others if is_further_page(visit.url, first.url))]
             former = [known[visit.url] for visit in visits if visit.url in known]
             # Pages past the end of a shorter list may show its last page, which is seldom full.

@@ -12,6 +12,7 @@ from webmend.history.pages import PageStore
 from webmend.history.tables import Event, Health, Run, Suspect, now
 from webmend.project import Family, Project
 from webmend.repair.health.callbacks import watched_alarms
+from webmend.repair.health.carried import carried_suspects, pages_without_rows
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.drift import doubted_values, drifted_fields
 from webmend.repair.health.failures import changed_fingerprints, failed_checks
@@ -42,7 +43,8 @@ def judge(project: Project, run: Run) -> Health:
     ]
     raised = _alarms(project, run, families)
     judged_at = now()
-    held = [replace(one, time=judged_at) for one in _suspects(project, run, families, raised)]
+    held = list(_suspects(project, run, families, raised))
+    held = [replace(one, time=judged_at) for one in (*held, *carried_suspects(families, held))]
     alarms = list({(a.family, a.target): a for a in reversed(raised)}.values())[::-1]
     healthy = not alarms and run.pages > 0 and run.state not in ("unreachable", "failed")
     health = Health(
@@ -103,6 +105,7 @@ def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alar
         own += value_shifts(family.now, family.before, family.pairs, family.limits)
         own += [*displaced_values(family), *lost_rows(family), *doubted_values(family)]
         alarms += [*own, *drifted_fields(family, failing=is_failing)]
+    alarms += pages_without_rows(families)
     if run.state == "complete" and run.mode == "crawl" and run.site in project.site_names():
         site = project.site(run.site)
         coverage = Coverage(site, [one for one in families if one.now.family.name in site.families])

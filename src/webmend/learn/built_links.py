@@ -1,0 +1,100 @@
+"""A built link's selector reads a value, such as a cursor. The right one gives the known request."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from webmend.extract.results import FOLLOW
+from webmend.learn.links import next_selectors
+from webmend.learn.targets import layout_of
+from webmend.learn.tasks import Proposal, RepairTask
+from webmend.page import Page
+from webmend.page.controls import locator_of
+from webmend.page.embedded import Path, jmespath_key, leaves, walk
+from webmend.project.selectors import Selector, Selectors
+
+MAX_CANDIDATES = 200  # This is a cost limit.
+SAME_REQUESTS = "it gives the requests that the known-good pages gave"
+SAME_NAME = "the value has moved, and has kept its name"
+NO_SELECTOR = "no selector reads it: it is built from the records, as requests: or paging: say"
+NOT_FOUND = "no value on the pages gives the requests that the known-good pages gave"
+
+
+def built_targets(task: RepairTask) -> list[str]:
+    layouts = [layout_of(task.current, page) for page in task.changed]
+    links = (target for target in task.targets if target.startswith(FOLLOW))
+    return [t for t in links if any(one.is_built(t.removeprefix(FOLLOW)) for one in layouts)]
+
+
+def find_value(task: RepairTask, target: str) -> Proposal:
+    name = target.removeprefix(FOLLOW)
+    if not (old := layout_of(task.current, task.changed[0]).follow.get(name)):
+        return Proposal(notes={target: NO_SELECTOR})
+    recorded = {e.page.url: e.links[name] for e in task.known_good if name in e.links}
+    options = dict.fromkeys(one for page in task.changed for one in _candidates(page, old))
+    allowed = [one for one in options if one not in task.refused(target)]
+    # Those that kept the value's name come first, so the limit and any tie spare them.
+    allowed.sort(key=lambda one: _last_key(one) != _last_key(old))
+    links = {one: _links(task, name, one) for one in allowed[:MAX_CANDIDATES]}
+    for one, found in links.items():
+        both = found.keys() & recorded.keys()
+        if any(found[url] for url in both) and all(found[url] == recorded[url] for url in both):
+            return Proposal({target: one}, {target: SAME_REQUESTS})
+    # A cursor may differ from crawl to crawl.
+    namesakes = [one for one in links if old.json_ and _last_key(one) == _last_key(old)]
+    if len(namesakes) == 1:
+        return Proposal({target: namesakes[0]}, {target: SAME_NAME})
+    return Proposal(notes={target: NOT_FOUND})
+
+
+def _links(task: RepairTask, name: str, selector: Selector) -> dict[str, list[str]]:
+    found = {}
+    for page in task.changed:
+        layout = layout_of(task.current, page)
+        # Only a request that names a field needs the rows, which are slow to read.
+        needed = layout.requests[name].placeholders if name in layout.requests else []
+        rows = (
+            layout.rows
+            if set(needed) - {name} or (layout.paging and layout.paging.counter)
+            else None
+        )
+        bare = {
+            "when": None,
+            "since": None,
+            "rows": rows,
+            "follow": layout.follow | {name: selector},
+        }
+        selectors = Selectors.model_construct(layouts=[layout.model_copy(update=bare)])
+        found[page.url] = replace(task.current, selectors=selectors)(page).links.get(name, [])
+    return found
+
+
+def _candidates(page: Page, old: Selector) -> Iterator[Selector]:
+    """Yield the page's single values. Each keeps the regex that narrowed the former one."""
+    if page.json is not None:
+        lengths = {path: len(data) for path, data in walk(page.json) if isinstance(data, list)}
+        paths = (_path(path, lengths) for path, _ in leaves(page.json))
+        yield from (Selector(json=path, regex=old.regex) for path in paths if path)
+        return
+    xpaths = [one.xpath for one in next_selectors(page)]
+    xpaths += [f"{locator_of(one)}/@value" for one in page.root.xpath("//input[@name][@value]")]
+    xpaths += [f"{locator_of(one)}/@href" for one in page.root.xpath("//a[@href]")]
+    xpaths += [f"//@{name}" for one in page.root.iter("*") for name in one.attrib if _is_data(name)]
+    yield from (Selector(xpath=xpath, regex=old.regex) for xpath in dict.fromkeys(xpaths))
+
+
+def _is_data(attribute: str) -> bool:
+    return attribute.startswith("data-") and attribute.replace("-", "").isalnum()
+
+
+def _path(path: Path, lengths: dict[Path, int]) -> str | None:
+    """Write a path that leads through no list, or only through its last item, as a cursor's may."""
+    steps = []
+    for index, step in enumerate(path):
+        if isinstance(step, int) and step != lengths[path[:index]] - 1:
+            return None
+        steps.append("[-1]" if isinstance(step, int) else f".{jmespath_key(step)}")
+    return "".join(steps).removeprefix(".")
+
+
+def _last_key(selector: Selector) -> str:
+    return (selector.json_ or "").rpartition(".")[2].replace("_", "").lower()

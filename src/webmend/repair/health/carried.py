@@ -1,0 +1,45 @@
+"""A carried value is as sound as its row, so the listing's verdict reaches the records it led to."""
+
+from collections.abc import Iterator, Sequence
+
+from webmend.extract.results import ROWS
+from webmend.history.cases import Alarm
+from webmend.history.suspects import CARRIED
+from webmend.history.tables import Suspect
+from webmend.repair.health.comparison import Comparison
+from webmend.repair.health.rows import ROWS_LOST
+from webmend.repair.health.suspects import suspect
+from webmend.repair.run_data import FamilyRunData
+
+
+def pages_without_rows(families: Sequence[Comparison]) -> Iterator[Alarm]:
+    """Find listings whose links no longer stand in their rows."""
+    by_name = {one.now.family.name: one.now for one in families}
+    for one in families:
+        source = by_name.get(carry.source) if (carry := one.now.schema.carry) else None
+        urls = _without_rows(one.now) - _without_rows(one.before) if source else set()
+        if source and source.visits and len(urls) > 1 and one.is_many(urls):
+            name = one.now.family.name
+            detail = f"{len(urls)} pages of {name} have no row to carry values from, as {min(urls)}"
+            yield source.alarm(ROWS, ROWS_LOST, detail, source.visits)
+
+
+def _without_rows(data: FamilyRunData) -> set[str]:
+    return {url for url, v in data.visits.items() if v.carried and "attempt" not in v.carried}
+
+
+def carried_suspects(families: Sequence[Comparison], held: Sequence[Suspect]) -> Iterator[Suspect]:
+    """Yield the records whose rows are held back, and then those that carry from them in turn."""
+    rows = {(one.attempt, one.position) for one in held}
+    done = {(one.attempt, one.position) for one in held if one.rule == CARRIED}
+    found = [
+        suspect(one.now, item, CARRIED)
+        for one in families
+        if one.now.schema.carry
+        for item in one.now.items
+        if item["state"] == "delivered" and (item["attempt"], item["position"]) not in done
+        for origin in [(visit := one.now.visits.get(item["url"])) and visit.carried]
+        if origin and (origin.get("attempt"), origin.get("position")) in rows
+    ]
+    if found:
+        yield from (*found, *carried_suspects(families, [*held, *found]))
