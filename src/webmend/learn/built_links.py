@@ -1,4 +1,4 @@
-"""A built link's selector reads a value, such as a cursor. The right one gives the known request."""
+"""A built link's selector reads a value, such as a cursor, that gave the known request."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -73,7 +73,7 @@ def _candidates(page: Page, old: Selector) -> Iterator[Selector]:
     if page.json is not None:
         lengths = {path: len(data) for path, data in walk(page.json) if isinstance(data, list)}
         paths = (_path(path, lengths) for path, _ in leaves(page.json))
-        yield from (Selector(json=path, regex=old.regex) for path in paths if path)
+        yield from (Selector(json_=path, regex=old.regex) for path in paths if path)
         return
     xpaths = [one.xpath for one in next_selectors(page)]
     xpaths += [f"{locator_of(one)}/@value" for one in page.root.xpath("//input[@name][@value]")]

@@ -1,4 +1,4 @@
-"""A carried value is as sound as its row, so the listing's verdict reaches the records it led to."""
+"""A carried value is as sound as its row, so a listing's verdict reaches further records."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,14 +32,13 @@ def carried_suspects(families: Sequence[Comparison], held: Sequence[Suspect]) ->
     """Yield the records whose rows are held back, and then those that carry from them in turn."""
     rows = {(one.attempt, one.position) for one in held}
     done = {(one.attempt, one.position) for one in held if one.rule == CARRIED}
-    found = [
-        suspect(one.now, item, CARRIED)
-        for one in families
-        if one.now.schema.carry
-        for item in one.now.items
-        if item["state"] == "delivered" and (item["attempt"], item["position"]) not in done
-        for origin in [(visit := one.now.visits.get(item["url"])) and visit.carried]
-        if origin and (origin.get("attempt"), origin.get("position")) in rows
-    ]
+    found = []
+    for data in (one.now for one in families if one.now.schema.carry):
+        origins = {visit.attempt: visit.carried or {} for visit in data.visits.values()}
+        for item in (item for item in data.items if item["state"] == "delivered"):
+            origin = origins.get(item["attempt"], {})
+            is_held = (origin.get("attempt"), origin.get("position")) in rows
+            if is_held and (item["attempt"], item["position"]) not in done:
+                found.append(suspect(data, item, CARRIED))
     if found:
         yield from (*found, *carried_suspects(families, [*held, *found]))
