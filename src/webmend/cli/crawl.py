@@ -39,6 +39,10 @@ def crawl(
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="JSON Lines; - for standard output."),
     ] = None,
+    argument: Annotated[
+        list[str] | None,
+        typer.Option("-a", "--arg", metavar="NAME=VALUE", help="Override one of the site's args."),
+    ] = None,
     max_pages: Annotated[int | None, typer.Option(min=1, help="Stop after this many URLs.")] = None,
     max_seconds: Annotated[
         float | None, typer.Option(min=0.001, help="Stop after this many seconds.")
@@ -72,6 +76,7 @@ def crawl(
         opened,
         site,
         output=output,
+        arguments=_read_arguments(argument or []),
         max_pages=max_pages,
         max_seconds=max_seconds,
         resume=resume,
@@ -87,6 +92,16 @@ def crawl(
         for line in _crawl_summary(run, health, _held_back(result, output, suspect=suspect)):
             say(line, progress=streaming)
     finish(healthy=health.healthy and run.state in ("complete", "limit"))
+
+
+def _read_arguments(pairs: list[str]) -> dict[str, str]:
+    arguments: dict[str, str] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals or name in arguments:
+            problem = f"-a {name} is given twice" if equals else f"-a {name} has no value"
+            raise UsageError(problem, f"write -a {name}=VALUE once")
+        arguments[name] = value
+    return arguments
 
 
 def _collect_garbage_rarely() -> None:
@@ -115,6 +130,8 @@ def _held_back(result: "JudgedCrawl", output: Path | None, *, suspect: bool) -> 
 def _crawl_summary(run: "Run", health: "Health", held_back: list[str]) -> list[str]:
     counts = f"{run.pages} pages, {run.records} records, {run.quarantined} quarantined"
     lines = [f"{run.site}: {counts}, {run.failed} failed (run {run.run})"]
+    if run.arguments:
+        lines.append(f"Arguments: {', '.join(f'{n}={v}' for n, v in run.arguments.items())}")
     if run.state != "complete":
         lines.append(f"The crawl ended early ({run.state}): {run.reason}")
     if run.state in ("limit", "interrupted"):

@@ -54,6 +54,7 @@ class Run(Row):
     # Only a watched spider sets these two columns.
     scraped: Json = None  # {callback: [the fields that left the pipelines]}
     mentions: Json = None  # {field: how often the spider's source names it}
+    arguments: Json = None  # {name: text}, with relative dates resolved
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,16 +5,17 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 import regex
 from babel import Locale, UnknownLocaleError
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, field_validator, model_validator
 from pydantic import Field as Setting
 
+from webmend.project.arguments import TODAY, Written
 from webmend.project.base import (
     OR_A_STRING,
     Model,
@@ -27,6 +28,7 @@ from webmend.project.base import (
 )
 from webmend.project.engines import COSTS, Connection, Engine, Locator
 from webmend.project.selectors import Selector
+from webmend.project.starts import PlaceholderName, StartRequest
 
 SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -158,10 +160,18 @@ class Login(Model):
 
 
 class Site(Connection, Stored):
-    start_urls: Annotated[list[WebAddress], OneOrMany] = Setting(min_length=1)
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": ["start_urls"]}, {"required": ["start_requests"]}]}
+    )
+
+    args: dict[PlaceholderName, Written] = Setting(
+        {}, description="Defaults for `crawl -a`. A date may be written as today, or today-7"
+    )
+    start_urls: Annotated[list[WebAddress], OneOrMany] = []
+    start_requests: Annotated[list[StartRequest], OneOrMany] = []
     sitemaps: Annotated[list[WebAddress], OneOrMany] = []
     hosts: Annotated[list[Annotated[str, AfterValidator(_host)]], OneOrMany] = Setting(
-        [], description="Besides those of the start URLs, the sitemaps and the login"
+        [], description="Besides those of the starts, the sitemaps and the login"
     )
     locale: Annotated[str, AfterValidator(_locale)] | None = None
     politeness: Politeness = Politeness()
@@ -193,6 +203,38 @@ class Site(Connection, Stored):
             for name, given in data.items()
         }
 
+    @model_validator(mode="after")
+    def _has_a_start(self) -> Self:
+        if not self.start_addresses:
+            raise invalid("'start_urls' is missing", "add 'start_urls: ...', or start_requests:")
+        for index, url in enumerate(self.start_urls):
+            if any(f"{{{name}{end}" in url for name in self.args for end in ":}"):
+                fix = "move it to start_requests:, as url: ..."
+                raise invalid("a start URL has no placeholders", fix, "start_urls", index)
+        for index, request in enumerate(self.start_requests):
+            request.check_names(self.args, "start_requests", index)
+            if not self.hosts and "{" in _host_part(request.url):
+                fix = "name the hosts that it may lead to under hosts:"
+                raise invalid("its host has a placeholder", fix, "start_requests", index, "url")
+        for name in self.args.keys() - self._used_arguments:
+            fix = f"write {{{name}}} in one, or remove it"
+            raise invalid(f"no start request uses '{name}'", fix, "args", name)
+        return self
+
+    @property
+    def start_addresses(self) -> list[str]:
+        """List the start URLs and those of the start requests, as they are written."""
+        return [*self.start_urls, *(request.url for request in self.start_requests)]
+
+    @property
+    def defaults(self) -> dict[str, str]:
+        """Return the arguments. Today is one where a start request depends on it."""
+        return self.args | ({TODAY: TODAY} if TODAY in self._used_arguments else {})
+
+    @property
+    def _used_arguments(self) -> set[str]:
+        return {name for request in self.start_requests for name in request.arguments}
+
     def family_of(self, url: str) -> str | None:
         target = target_of(url)
         return next((name for name, rule in self._patterns if _found(rule, target)), None)
@@ -211,8 +253,12 @@ class Site(Connection, Stored):
 
     @cached_property
     def _own_hosts(self) -> set[str]:
-        named = [*self.start_urls, *self.sitemaps, *([self.login.url] if self.login else [])]
+        named = [*self.start_addresses, *self.sitemaps, *([self.login.url] if self.login else [])]
         return {host.removeprefix("www.") for url in named if (host := host_of(url))}
+
+
+def _host_part(url: str) -> str:
+    return re.split(r"[/?#]", url.split("://", 1)[-1])[0].rpartition("@")[2]
 
 
 def default_engines() -> dict[str, Engine]:

@@ -17,6 +17,7 @@ from webmend.page import PageRequest
 from webmend.project.base import Model, Unquoted, invalid, suggest
 
 PLACEHOLDER = re.compile(r"(\$?)\{(\w+)(?::([^{}]{1,40}))?\}")
+VARIABLE = re.compile(r"\$\{(\w+)\}")
 WIDE = re.compile(r"\d{4}")  # No format needs to pad a value to a thousand characters.
 
 Values = Mapping[str, Any]
@@ -59,6 +60,11 @@ class Template(Model):
         texts = (text for _, text in self._texts() if not _is_code(text))
         return list(dict.fromkeys(m[2] for text in texts for m in PLACEHOLDER.finditer(text)))
 
+    @cached_property
+    def variables(self) -> list[str]:
+        """List each `${NAME}`. Values under such keys are filled in unquoted, wherever they stand."""
+        return [found[0] for _, text in self._texts() for found in VARIABLE.finditer(text)]
+
     def check(self, names: Collection[str], *at: str | int, environment: bool = False) -> None:
         """Refuse, in a validator, a placeholder that would be sent as it stands."""
         for key, text in self._texts():
@@ -81,7 +87,7 @@ class Template(Model):
         url = urljoin(base, _url(self.url or "", values)).partition("#")[0]
         if self.form is None and self.json_ is None:
             return PageRequest(url)
-        form = self.form and {name: _text(text, values) for name, text in self.form.items()}
+        form = self.form and {name: fill_text(text, values) for name, text in self.form.items()}
         data = map_text(self.json_, lambda text: _json(text, values))
         return PageRequest(url, form, data, template=self.digest)
 
@@ -125,18 +131,23 @@ def _shown(value: Any, spec: str | None) -> str:
     return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
-def _text(text: str, values: Values, encode: Callable[[str], str] = str) -> str:
+def fill_text(text: str, values: Values, encode: Callable[[str], str] = str) -> str:
+    """Fill in one pass, so that nothing inside a value is ever taken for a placeholder."""
+
     def filled(found: re.Match[str]) -> str:
         dollar, name, spec = found.groups()
-        return dollar + encode(_shown(values[name], spec)) if name in values else found[0]
+        if found[0] in values:
+            return str(values[found[0]])
+        is_filled = name in values and not _is_code(text)
+        return dollar + encode(_shown(values[name], spec)) if is_filled else found[0]
 
-    return text if _is_code(text) else PLACEHOLDER.sub(filled, text)
+    return PLACEHOLDER.sub(filled, text)
 
 
 def _url(text: str, values: Values) -> str:
     if PLACEHOLDER.fullmatch(text):  # The value is the whole address.
-        return _text(text, values)
-    url = _text(text, values, lambda value: quote(value, safe="", errors="replace"))
+        return fill_text(text, values)
+    url = fill_text(text, values, lambda value: quote(value, safe="", errors="replace"))
     dots = [sum(step in (".", "..") for step in urlsplit(u).path.split("/")) for u in (url, text)]
     if dots[0] > dots[1]:
         raise ValueError("a value of dots would lead to another path")
@@ -149,4 +160,4 @@ def _json(text: str, values: Values) -> Any:
     value = values.get(found[2]) if found and not (found[1] or found[3]) else None
     if isinstance(value, Decimal):
         return int(value) if value == int(value) else float(value)
-    return value if isinstance(value, int | float) else _text(text, values)
+    return value if isinstance(value, int | float) else fill_text(text, values)

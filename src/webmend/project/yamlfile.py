@@ -65,6 +65,12 @@ def parse(content: bytes, model: type[T], path: Path, context: dict[str, Any] | 
         raise document.explain(error) from None
 
 
+def line_of(path: Path, *keys: str | int) -> int:
+    """Return the line of a key, to locate a fault that shows only after loading."""
+    document = _Document(path.read_bytes(), path)
+    return document.lines[document.written(keys)]
+
+
 def dump(model: BaseModel) -> bytes:
     """Return a model as YAML, leaving out default values."""
     data = model.model_dump(mode="json", by_alias=True, exclude_defaults=True)
@@ -172,7 +178,7 @@ class _Document:
     def explain(self, error: ValidationError) -> UsageError:
         """Return the most specific of pydantic's errors, with those about other places attached."""
         located = [
-            (self._written((*detail["loc"], *detail.get("ctx", {}).get("at", ()))), detail)
+            (self.written((*detail["loc"], *detail.get("ctx", {}).get("at", ()))), detail)
             for detail in error.errors()
         ]
         located.sort(key=lambda pair: (pair[1]["type"] != "webmend", -len(pair[0])))
@@ -195,7 +201,7 @@ class _Document:
             problem, fix = f"{problem} (the line has {cause[0]})", cause[1]
         return UsageError(problem, fix, self.path, line)
 
-    def _written(self, loc: Keys) -> Keys:
+    def written(self, loc: Keys) -> Keys:
         """Return the part of an error's location that exists in the file."""
         keys: Keys = ()
         for part in loc:

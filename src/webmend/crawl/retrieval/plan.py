@@ -60,7 +60,7 @@ class RetrievalPlan:
         )
         engines = {key: file.resolve(engine) for key, engine in written.items()}
         versions = {key: engine.version for key, engine in written.items()}
-        start = [file.expand(url) for url in site.start_urls]
+        start = [file.expand(url) for url in site.start_addresses]
         return cls(
             name, site, site.politeness, engines, versions, login, start, rollouts, strategies
         )
@@ -93,6 +93,14 @@ class RetrievalPlan:
 
     def scrapy_settings(self) -> dict[str, Any]:
         return {key: value for e in self.engines.values() for key, value in e.settings.items()}
+
+
+def start_variables(project: Project, name: str, site: Site) -> dict[str, str]:
+    """Read from the environment each `${NAME}` that the site's first requests hold."""
+    file = _SiteFile(project.site_path(name), project.root)
+    used = [found[0] for url in site.start_urls for found in VARIABLE.finditer(url)]
+    used += [variable for request in site.start_requests for variable in request.variables]
+    return {variable: file.expand(variable) for variable in used}
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,8 @@ class Assignment:
         """Return a site with one family, keeping an existing file's login, engines and pace."""
         found = {
             "start_urls": [self.url],
+            "start_requests": [],  # They would not fit the families that the scout finds.
+            "args": {},
             "sitemaps": [],
             "families": {"page": FamilyRule(match="^/")},
         }
@@ -98,7 +100,9 @@ def hand_over(project: Project, site: str, case_id: str, url: str | None) -> Ass
         problem = f"{site} has {len(families)} families with records, and the scout builds one"
         raise UsageError(problem, "scout it under a new name, with --schema")
     [family] = families
-    url = url or project.site(site).start_urls[0]
+    if not (url := url or next(iter(project.site(site).start_urls), None)):
+        problem = f"{site} has only start requests, and the scout starts from a page"
+        raise UsageError(problem, f"give one: webmend scout {site} URL --case {case.id}")
     schema, examples = family.schema(), _examples(project, family, case)
     return Assignment(site, url, schema, examples, handed_over=case, family_name=family.name)
 
