@@ -13,12 +13,12 @@ from webmend.secrets import MASK
 
 CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
-# Whatever a healthy, complete crawl no longer found is gone.
+# Whatever a healthy, complete crawl no longer found is gone. An empty window proves nothing.
 LAST_VISITS = """
     SELECT * REPLACE (NULL AS frontier) FROM visits WHERE site = $1 AND url IN (
         SELECT url FROM items WHERE site = $1 AND state != 'quarantined' AND time >= (
             SELECT coalesce(max(started), '-infinity') FROM runs JOIN health USING (run, site)
-            WHERE site = $1 AND baseline))
+            WHERE site = $1 AND baseline AND (arguments IS NULL OR records > 0)))
     QUALIFY row_number() OVER (PARTITION BY url ORDER BY time DESC) = 1 ORDER BY time
 """
 

@@ -1,6 +1,6 @@
 """Crawl a site from blocking code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import wait
 from pathlib import Path
 
@@ -19,6 +19,7 @@ def crawl(
     site: str,
     *,
     output: Path | None = None,
+    arguments: Mapping[str, str] | None = None,
     max_pages: int | None = None,
     max_seconds: float | None = None,
     resume: bool = False,
@@ -29,7 +30,7 @@ def crawl(
     """Crawl a site once, streaming records to the output. Ctrl-C ends it as an interrupted run."""
     options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, suspect, progress)
     session = Session(project, site, options)
-    session.begin()
+    session.begin(arguments)
     try:
         crawling = reactor.submit(reactor.crawler_for(SiteSpider).crawl_async(session=session))
         try:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,11 +22,13 @@ from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
+from webmend.crawl.starts import Starts, known_start
 from webmend.errors import UsageError
+from webmend.history.baselines import baseline_for
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
 from webmend.history.pages import PageStore, PendingPages
-from webmend.history.tables import Event, Item, Run, now
+from webmend.history.tables import Event, Item, Json, Run, now
 from webmend.page import Page, PageRequest
 from webmend.project import Project
 from webmend.secrets import scrub_text, scrub_url
@@ -68,21 +70,24 @@ class Session:
         self._orphans: dict[str, str] = {}  # URL to attempt
         self._probes: dict[str, str] | None = None  # URL to the page that used to lead to it
         self._waiting_probes: list[str] = []
+        self._has_answered = False  # a probe
 
-    def begin(self) -> None:
+    def begin(self, arguments: Mapping[str, str] | None = None) -> None:
         with ExitStack() as stack:
             stack.callback(lock_site(self.project, self.name).release)
             router = Router.load(self.project, self.name)
+            unfinished = self._unfinished() if self.options.resume else None
+            used, first = self._starts(arguments or {}, unfinished)
             keyed = {family for family, reader in self.readers.items() if reader.schema.key}
             path = self.options.output
             output = RecordWriter(path, keyed, suspect=self.options.suspect) if path else None
-            self.run = self._new_run()
+            self.run = replace(self._new_run(), arguments=used)
             if output:
                 stack.callback(lambda: output.close(keep_old=self.run.state != "complete"))
-            if self.options.resume:
-                self._resume(output)
-            start = self.known.urls if self.known else [*self.plan.start_urls, *self.site.sitemaps]
-            self.frontier.start_at(map(PageRequest, start))
+            if unfinished:
+                self._resume(unfinished, output)
+            start = self.known.urls if self.known else self.site.sitemaps
+            self.frontier.start_at([*first, *map(PageRequest, start)])
             events = (e for reader in self.readers.values() for e in reader.events(self.run.run))
             self.ledger.add(self.run, *events)
             limit = int(self.retention.pending_megabytes * 2**20)
@@ -194,7 +199,7 @@ class Session:
         last = self.breaker.last_failure
         if self._given_up:
             return "unreachable", f"gave up on {', '.join(sorted(self._given_up))}; {last}"
-        if not self.counts["pages"]:
+        if not (self.counts["pages"] or self._has_answered):
             return "unreachable", f"no page was retrieved; {last}"
         return "complete", f"every {'known page' if self.known else 'link'} was visited"
 
@@ -245,11 +250,12 @@ class Session:
         if self._probes is None:
             self._probes = {}
             for name, reader in () if self.known or self._given_up else self.readers.items():
-                if reader.is_a_listing and reader.baseline:
+                if reader.is_a_listing and (baseline := baseline_for(reader.family, self.run)):
                     self.journal.wait()
-                    self._probes |= pages_to_probe(
-                        self.ledger, self.run.run, name, reader.baseline.run
-                    )
+                    self._probes |= pages_to_probe(self.ledger, self.run.run, name, baseline.run)
+            if self.run.arguments and self._asked and not self.counts.total():
+                self.journal.wait()
+                self._probes |= dict.fromkeys(known_start(self.ledger, self.run), "")
             self._waiting_probes = list(filter(self.site.family_of, self._probes))
         return PageRequest(self._waiting_probes.pop()) if self._waiting_probes else None
 
@@ -257,6 +263,7 @@ class Session:
         """Tell the verdict what the page lists. Nothing leads to it, so nothing is delivered."""
         page = fetched.page if fetched.outcome == "valid" else None
         reading = self._read(url, page, fetched) if page else None
+        self._has_answered |= bool(page)
         detail = {
             "url": url,
             "parent": (self._probes or {})[url],
@@ -299,13 +306,25 @@ class Session:
         mode = "refresh" if self.known else "crawl"
         return Run(run=run, site=self.name, started=started, mode=mode)
 
-    def _resume(self, output: RecordWriter | None) -> None:
-        """Continue the last run, if it is unfinished."""
-        runs = self.ledger.rows(Run, "site = ? AND mode = ?", self.name, self.run.mode)
-        if not runs or runs[-1].state == "complete":
-            return
-        run = runs[-1].run
-        self.run = replace(self.run, run=run, started=runs[-1].started)
+    def _unfinished(self) -> Run | None:
+        runs = self.ledger.rows(Run, "site = ? AND mode = ?", self.name, self._new_run().mode)
+        return runs[-1] if runs and runs[-1].state != "complete" else None
+
+    def _starts(
+        self, given: Mapping[str, str], unfinished: Run | None
+    ) -> tuple[Json, list[PageRequest]]:
+        """Return the run's arguments, and the requests that the site file starts it with."""
+        if self.known and given:
+            raise UsageError("a refresh visits known pages, so it takes no -a", "leave one out")
+        if self.known:
+            return None, []
+        starts = Starts.of(self.project, self.name, self.site, given)
+        starts = starts.resuming(unfinished, given) if unfinished else starts
+        return starts.arguments, starts.requests()
+
+    def _resume(self, unfinished: Run, output: RecordWriter | None) -> None:
+        run = unfinished.run
+        self.run = replace(self.run, run=run, started=unfinished.started)
         templates = {digest for reader in self.readers.values() for digest in reader.templates}
         self.frontier.restore(self.ledger, run, templates)
         self.counts.update(self.ledger.query(TOTALS, run)[0])

@@ -95,8 +95,8 @@ class CommandSpider(SiteSpider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         with _exiting_on_usage_error():
-            cls.session.begin()
-        return super().from_crawler(crawler, *args, **kwargs)
+            cls.session.begin(kwargs)  # These are the values of -a.
+        return super().from_crawler(crawler, *args)
 
     def parse(self, response: Response) -> Iterator[dict[str, Any]]:
         assert response.request

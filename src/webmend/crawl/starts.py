@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from itertools import islice, product
 from math import prod
@@ -14,7 +14,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import PydanticCustomError
 
+from webmend.crawl.retrieval.plan import start_variables
 from webmend.errors import UsageError
+from webmend.history.ledger import Ledger
 from webmend.history.tables import Run
 from webmend.page import PageRequest
 from webmend.project import Project, yamlfile
@@ -35,6 +37,13 @@ from webmend.project.templates import fill_text
 from webmend.secrets import MASK, scrub_data, scrub_url
 
 Choices = list[dict[str, Value]]  # Each request takes one of them.
+KNOWN_START = """
+    SELECT url, url IN (SELECT url FROM attempts WHERE run = $2) AS is_missing
+    FROM visits JOIN (SELECT run, started, records AS found FROM runs) USING (run)
+    WHERE site = $1 AND request IS NULL AND found > 0
+        AND run IN (SELECT run FROM health WHERE baseline)
+    ORDER BY started DESC, time LIMIT 1
+"""
 
 
 @dataclass(frozen=True)
@@ -76,8 +85,9 @@ class Starts:
         kept = {n: text for n, text in stored.items() if n in ours and MASK not in text}
         return self.of(self.project, self.name, self.site, {**given, **kept})
 
-    def requests(self, environment: Mapping[str, str]) -> list[PageRequest]:
-        """Return the start URLs and the filled templates. `environment` has each `${NAME}`."""
+    def requests(self) -> list[PageRequest]:
+        """Return the start URLs, and then each template with each of its values."""
+        environment = start_variables(self.project, self.name, self.site)
         templates = list(enumerate(self.site.start_requests))
         choices = [self._choices(index, template) for index, template in templates]
         counts = [prod(map(len, one)) for one in choices]
@@ -161,6 +171,15 @@ class Starts:
             at, path = ("start_requests", *keys, *facts["at"]), self.project.site_path(self.name)
             problem = f"{'.'.join(map(str, at))}: {error}"
             raise UsageError(problem, facts["fix"], path, yamlfile.line_of(path, *at)) from None
+
+
+def known_start(ledger: Ledger, run: Run) -> list[str]:
+    """Return a page to ask for when all start requests were missing pages.
+
+    If an earlier window's first page is still there, this one is empty. If not, the site has moved.
+    """
+    rows = ledger.query(KNOWN_START, run.site, run.run)
+    return [row["url"] for row in rows if not (row["is_missing"] or MASK in row["url"])]
 
 
 def _stored(name: str, text: str) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 
 from webmend.errors import UsageError
@@ -17,7 +17,7 @@ from webmend.extract.fingerprints import (
 )
 from webmend.history.ledger import Ledger
 from webmend.history.suspects import IS_DISMISSED
-from webmend.history.tables import Run
+from webmend.history.tables import Json, Run
 from webmend.project import Family
 from webmend.project.selectors import Layout
 
@@ -26,6 +26,9 @@ REMEMBERED = 10
 BASELINES = f"""site = $1 AND mode = 'crawl' AND state = 'complete' AND started <= $2 AND run != $3
     AND run IN (SELECT run FROM health WHERE baseline OR {IS_DISMISSED.format(family="$4")})"""
 DISMISSED = f"SELECT run FROM health WHERE {IS_DISMISSED.format(family='$1')}"
+LISTS_SOMETHING = "(records + quarantined > 0 OR list_sum((links ->> '$.*')::INTEGER[]) > 0)"
+FILLED = f"""SELECT DISTINCT run FROM visits
+    WHERE family = $1 AND run IN $2::VARCHAR[] AND {LISTS_SOMETHING}"""
 # Records in doubt count only once a person has said that they are right.
 FINGERPRINTS = f"""
     SELECT run, layout_key, fingerprints::VARCHAR AS found, count(*) AS records FROM items
@@ -35,15 +38,51 @@ FINGERPRINTS = f"""
 """
 
 
-def baseline_of(family: Family, moment: datetime, other_than: str = "") -> Run | None:
-    """Return the family's baseline among the judged runs that had started by some moment."""
-    return next(iter(_baselines(family, moment, other_than)), None)
+def baseline_for(family: Family, run: Run) -> Run | None:
+    return baseline_of(family, run.started, run.run, run.arguments)
+
+
+def baseline_of(
+    family: Family, moment: datetime, other_than: str = "", arguments: Json = None
+) -> Run | None:
+    """Return the family's baseline among the judged runs that had started by some moment.
+
+    One with these arguments is preferred while its pages are kept, back to the last dismissal.
+    """
+    runs = _baselines(family, moment, other_than)
+    if arguments:
+        days = family.project.policy().retention
+        oldest = moment - timedelta(min(days.page_days, days.history_days))
+        recent = _since_dismissal(family, [run for run in runs if run.started > oldest])
+        runs = [run for run in recent if run.arguments == arguments] or runs
+    return next(iter(runs), None)
+
+
+def dismissed_as_empty(family: Family) -> str | None:
+    """Return the latest run whose pages show, on a person's word, how an empty window looks."""
+    where = f"site = $2 AND run IN ({DISMISSED})"
+    runs = Ledger(family.project.state).rows(Run, where, family.name, family.site)
+    return next((run.run for run in reversed(runs) if run.is_empty_window), None)
 
 
 def _baselines(family: Family, moment: datetime, other_than: str = "") -> list[Run]:
-    facts = (family.site, moment, other_than, family.name)
-    runs = Ledger(family.project.state).rows(Run, BASELINES, *facts)
-    return sorted(runs, key=lambda run: run.started, reverse=True)
+    """List them from the latest. A window with nothing of the family is only a last resort."""
+    ledger, facts = Ledger(family.project.state), (family.site, moment, other_than, family.name)
+    runs = sorted(ledger.rows(Run, BASELINES, *facts), key=lambda run: run.started, reverse=True)
+    if not any(run.arguments for run in runs):
+        return runs
+    runs, dismissed = [run for run in runs if not run.is_empty_window], dismissed_as_empty(family)
+    filled = {row["run"] for row in ledger.query(FILLED, family.name, [run.run for run in runs])}
+    runs = [run for run in runs if run.run in filled or not run.arguments] or runs
+    return runs or ledger.rows(Run, f"{BASELINES} AND run = $5", *facts, dismissed)
+
+
+def _since_dismissal(family: Family, runs: list[Run]) -> list[Run]:
+    """A dismissal says that the site has changed, so what came before it no longer counts."""
+    if len(runs) < 2:
+        return runs
+    dismissed = {row["run"] for row in Ledger(family.project.state).query(DISMISSED, family.name)}
+    return runs[: next((age + 1 for age, run in enumerate(runs) if run.run in dismissed), None)]
 
 
 def usual_fingerprints(
@@ -80,11 +119,8 @@ def usual_fingerprints(
 def _stored(family: Family, baseline: Run) -> Iterator[tuple[str, str, Fingerprint, float]]:
     """Yield the recent fingerprints, each with its layout, its field and a weight that fades."""
     ledger = Ledger(family.project.state)
-    runs = [run.run for run in _baselines(family, baseline.started)[:REMEMBERED]]
-    if len(runs) > 1:
-        # A dismissal says that the site has changed, so what came before it no longer counts.
-        dismissed = {row["run"] for row in ledger.query(DISMISSED, family.name)}
-        runs = runs[: next((age + 1 for age, run in enumerate(runs) if run in dismissed), None)]
+    recent = _baselines(family, baseline.started)[:REMEMBERED]
+    runs = [run.run for run in _since_dismissal(family, recent)]
     rows = ledger.query(FINGERPRINTS, family.name, runs)
     filled = {row["run"] for row in rows}
     weights = {run: 0.5**age for age, run in enumerate(run for run in runs if run in filled)}

@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from webmend.errors import UsageError
+from webmend.history.baselines import baseline_of, dismissed_as_empty
 from webmend.history.cases import Cases
 from webmend.history.datasets import needed_by_datasets
 from webmend.history.ledger import Ledger
@@ -62,6 +63,7 @@ def tidy(project: Project) -> RetentionResult:
     ledger, days = Ledger(project.state), project.policy().retention
     with lock(project.state, "tidy"):
         runs = [row["run"] for row in ledger.query(RECENT_RUNS)]
+        runs += _behind_windows(project)
         runs += [run for case in Cases(project.state).live() for run in case.runs]
         awaited = ledger.query(AWAITING_BACKFILL)
         attempts = [row["attempt"] for row in awaited]
@@ -91,6 +93,13 @@ def tidy_if_due(project: Project) -> None:
     crowded = any(len(_small(ledger, table)) > MANY_SEGMENTS for table in TABLES)
     if crowded or stamp.stat().st_mtime < time.time() - DAY:
         tidy(project)
+
+
+def _behind_windows(project: Project) -> list[str]:
+    """Return what families are compared with, which an empty window may have followed."""
+    families = project.families()
+    runs = [run.run for family in families if (run := baseline_of(family, now())) and run.arguments]
+    return [*runs, *filter(None, map(dismissed_as_empty, families))]
 
 
 def _expire(

@@ -56,6 +56,12 @@ class Run(Row):
     mentions: Json = None  # {field: how often the spider's source names it}
     arguments: Json = None  # {name: text}, with relative dates resolved
 
+    @property
+    def is_empty_window(self) -> bool:
+        """Tell whether a whole crawl found no record for its arguments, as over a weekend."""
+        has_records = self.records or self.quarantined
+        return bool(self.arguments) and self.state == "complete" and not has_records
+
 
 @dataclass(frozen=True, kw_only=True)
 class PageRow(Row):

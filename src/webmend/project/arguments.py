@@ -56,7 +56,7 @@ def date_of(text: str, today: date) -> date:
 
 
 def resolve(defaults: Mapping[str, str], given: Mapping[str, str], today: date) -> dict[str, Value]:
-    """Return each argument's value, and today's date. One that is given is read as its default is."""
+    """Return today's date and each argument's value. A given one is read as its default is."""
     for name in given:
         if name not in defaults:
             fix = suggest(name, defaults) if defaults else "give it a default under args:"

@@ -48,14 +48,16 @@ def _find_header(path: Path, text: str, columns: Sequence[str]) -> tuple[list[st
                     raise UsageError(f"has two columns '{twice[0]}'", "rename one", path, number)
                 lines = _lines(path, text, delimiter, strict=True)
                 return header, (line for line in lines if line[0] > number)
-    names = list(filter(None, max(seen, key=len, default=[])))
+    names = [name for name in max([[], *seen], key=len) if name]
     missing = next(column for column in columns if _folded(column) not in map(_folded, names))
     fix = f"name the columns in its first line; or {suggest(missing, names)}"
     raise KeyError(missing, fix if names else "it is empty, so fill it")
 
 
 def _lines(path: Path, text: str, delimiter: str, *, strict: bool) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
     number = 1
     try:
         for row in reader:

@@ -161,7 +161,9 @@ class Login(Model):
 
 class Site(Connection, Stored):
     model_config = ConfigDict(
-        json_schema_extra={"anyOf": [{"required": ["start_urls"]}, {"required": ["start_requests"]}]}
+        json_schema_extra={
+            "anyOf": [{"required": ["start_urls"]}, {"required": ["start_requests"]}]
+        }
     )
 
     args: dict[PlaceholderName, Written] = Setting(

@@ -59,9 +59,9 @@ class CsvColumn(Model):
 
 
 def _kind_of(data: Any) -> str:
-    if isinstance(data, dict):
-        return "<range>" if data.keys().isdisjoint({"csv", "column"}) else "<csv>"
-    return {Range: "<range>", CsvColumn: "<csv>"}.get(type(data), "<list>")
+    if not isinstance(data, dict | Model):
+        return "<list>"
+    return "<range>" if dict(data).keys().isdisjoint({"csv", "column"}) else "<csv>"
 
 
 Series = Annotated[

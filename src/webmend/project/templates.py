@@ -62,7 +62,7 @@ class Template(Model):
 
     @cached_property
     def variables(self) -> list[str]:
-        """List each `${NAME}`. Values under such keys are filled in unquoted, wherever they stand."""
+        """List each `${NAME}`. A value under such a key is filled in unquoted, wherever it is."""
         return [found[0] for _, text in self._texts() for found in VARIABLE.finditer(text)]
 
     def check(self, names: Collection[str], *at: str | int, environment: bool = False) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from webmend.extract import Extractor
+from webmend.history.baselines import LISTS_SOMETHING
 from webmend.history.cases import Alarm, Case, Cases, Kind
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Run
@@ -76,7 +77,11 @@ def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
     if not case.alarms or case.state == "approved" or run.run in case.runs:
         return []
     sql = "SELECT 1 FROM visits WHERE run = ? AND family = ? LIMIT 1"
-    if run.state != "complete" or not Ledger(project.state).query(sql, run.run, case.family):
+    if run.arguments:  # Pages that list nothing show nothing of a fault.
+        sql = f"SELECT 1 FROM visits WHERE run = ? AND family = ? AND {LISTS_SOMETHING} LIMIT 1"
+    if run.state != "complete" or run.is_empty_window:
+        return []
+    if not Ledger(project.state).query(sql, run.run, case.family):
         return []
     # A crawl from before a rollback was healthy thanks to the version that was taken back.
     reopened = "kind = 'case_reopened' AND case_id = ? AND time > ?"

@@ -88,7 +88,7 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
 def baseline_of(project: Project, case: Case) -> FamilyRunData | None:
     [run] = Ledger(project.state).rows(Run, "run = ?", case.runs[-1])
     family = Family(project, case.site, case.family)
-    baseline = baselines.baseline_of(family, run.started)
+    baseline = baselines.baseline_of(family, run.started, arguments=run.arguments)
     return FamilyRunData(family, baseline.run) if baseline else None
 
 

@@ -1,7 +1,7 @@
 """This module reads from the ledger what one run collected for one family."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -65,6 +65,22 @@ class FamilyRunData:
         for row in Ledger(self.family.project.state).query(LINKS_FOUND, self.run, self.family.name):
             found[row["parent"]].append(row["url"])
         return dict(found)
+
+    @cached_property
+    def link_counts(self) -> Counter[str]:
+        """Count what each link selector found, also where that is nothing."""
+        counts: Counter[str] = Counter()
+        for visit in self.visits.values():
+            counts.update(visit.links or {})
+        return counts
+
+    def largest_first(self, visits: Iterable[Visit] | None = None) -> list[Visit]:
+        """Sort pages by their bytes, so that a sample of searches is not all empty ones."""
+        sql = "SELECT attempt, size FROM attempts WHERE run = ? AND family = ?"
+        rows = Ledger(self.family.project.state).query(sql, self.run, self.family.name)
+        sizes = {row["attempt"]: row["size"] for row in rows}
+        chosen = self.visits.values() if visits is None else visits
+        return sorted(chosen, key=lambda visit: -sizes.get(visit.attempt, 0))
 
     def has_rows(self, url: str) -> bool:
         """Tell whether a page is a listing, which it may be with only one row."""

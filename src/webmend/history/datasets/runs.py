@@ -57,7 +57,8 @@ OBSERVATIONS = """
             WHEN state = 'recovered' THEN coalesce(recovered, time) <= $6
             ELSE run IN (SELECT unnest($7::VARCHAR[])) END
         QUALIFY row_number() OVER (
-            PARTITION BY url, trust, parts, if(list_count(parts) < len(parts), position, 0)
+            PARTITION BY url, trust, parts, if(list_count(parts) < len(parts), position, 0),
+                run IN (SELECT unnest($10::VARCHAR[]))
             ORDER BY time DESC, state DESC, position
         ) = 1
     )
@@ -105,9 +106,58 @@ class Runs:
         ]
 
     @cached_property
+    def has_windows(self) -> bool:
+        return len(self.windows) > 1
+
+    @cached_property
+    def windows(self) -> dict[Hashable, "Window"]:
+        crawls: dict[Hashable, list[Run]] = defaultdict(list)
+        for run in self.in_order:
+            if run.mode != "refresh":
+                crawls[_arguments(run)].append(run)
+        return {arguments: Window(self, own) for arguments, own in crawls.items()}
+
+    def window_of(self, seen: "Observation") -> "Window":
+        """Return the window of the crawl that saw it or, for a refresh, of the crawl before."""
+        if not self.has_windows:
+            return next(iter(self.windows.values()), Window(self, []))
+        run = self.ended.get(seen.run)
+        if not run or run.mode == "refresh":
+            crawls = (one for one in reversed(self.in_order) if one.mode != "refresh")
+            run = next((one for one in crawls if one.started <= seen.time), None)
+        return self.windows.get(_arguments(run)) or Window(self, [])
+
+    @cached_property
+    def refreshed(self) -> dict[str, datetime]:
+        """Map each URL that has failed in a refresh to when it last did."""
+        refreshes = (run for run in self.in_order if run.mode == "refresh")
+        return {url: run.started for run in refreshes for url in self.failures[run.run]}
+
+    @cached_property
+    def in_order(self) -> list[Run]:
+        return sorted(self.ended.values(), key=lambda run: run.started)
+
+    def hid_nothing(self, run: Run) -> bool:
+        outcomes = set(self.failures[run.run].values()) - {"faulty", "not_found"}
+        is_accounted_for = not run.failed or bool(outcomes)  # Old attempts expire.
+        return is_accounted_for and run.run not in self._hiding
+
+
+def _arguments(run: Run | None) -> Hashable:
+    return frozenset(run.arguments.items() if run and run.arguments else ())
+
+
+@dataclass(frozen=True)
+class Window:
+    """A window is the crawls with the same arguments. Only they can miss what one of them saw."""
+
+    runs: Runs
+    crawls: list[Run]
+
+    @cached_property
     def last_full_crawl(self) -> Run | None:
         """Return the latest crawl that would have found every record that exists."""
-        return next((run for run in reversed(self._healthy_crawls) if self._hid_nothing(run)), None)
+        return next(filter(self.runs.hid_nothing, reversed(self._healthy_crawls)), None)
 
     @cached_property
     def removed(self) -> dict[str, datetime]:
@@ -115,33 +165,20 @@ class Runs:
         return {
             url: run.started
             for run in self._healthy_crawls
-            for url, outcome in self.failures[run.run].items()
+            for url, outcome in self.runs.failures[run.run].items()
             if outcome == "not_found"
         }
 
     @cached_property
     def tried(self) -> dict[str, datetime]:
         """Map each URL that has failed to when it last did."""
-        return {url: run.started for run in self._in_order for url in self.failures[run.run]}
-
-    @cached_property
-    def last_crawl(self) -> Run | None:
-        return next((run for run in reversed(self._in_order) if run.mode != "refresh"), None)
-
-    @cached_property
-    def _in_order(self) -> list[Run]:
-        return sorted(self.ended.values(), key=lambda run: run.started)
+        return {url: run.started for run in self.crawls for url in self.runs.failures[run.run]}
 
     @cached_property
     def _healthy_crawls(self) -> list[Run]:
-        healthy = {run for run, health in self.verdicts.items() if health.healthy}
-        whole = (r for r in self._in_order if r.state == "complete" and r.mode != "refresh")
-        return [run for run in whole if run.run in healthy]
-
-    def _hid_nothing(self, run: Run) -> bool:
-        outcomes = set(self.failures[run.run].values()) - {"faulty", "not_found"}
-        is_accounted_for = not run.failed or bool(outcomes)  # Old attempts expire.
-        return is_accounted_for and run.run not in self._hiding
+        verdicts = self.runs.verdicts
+        whole = (run for run in self.crawls if run.state == "complete" and run.run in verdicts)
+        return [run for run in whole if verdicts[run.run].healthy]
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,12 +196,38 @@ class Observation:
 
 def current(runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]) -> Entries:
     """Return the current records. One with no key is identified by its page and row."""
+    records = _by_record(runs, family, key, withdrawn)
+    entries = {identity: _entry(runs, family, seen) for identity, seen in records.items()}
+    return {identity: entry for identity, entry in entries.items() if entry}
+
+
+def last_sightings(runs: Runs, family: str, key: RecordKey) -> set[str]:
+    """Return the attempts that say which window each record belongs to.
+
+    Without its own, a record that is gone would return with an earlier window's page.
+    """
+    records = _by_record(runs, family, key, ()) if runs.has_windows else {}
+    return {_last_crawled(runs, observations).attempt for observations in records.values()}
+
+
+def _by_record(
+    runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]
+) -> dict[Hashable, list[Observation]]:
     records: dict[Hashable, list[Observation]] = defaultdict(list)
     for seen in _observations(runs, family, key, withdrawn):
         identity = key.of(seen.record) or (None, runs.site, family, seen.url, seen.position)
         records[identity].append(seen)
-    entries = {identity: _entry(runs, family, seen) for identity, seen in records.items()}
-    return {identity: entry for identity, entry in entries.items() if entry}
+    return records
+
+
+def _last_crawled(runs: Runs, observations: list[Observation]) -> Observation:
+    """Return the latest observation, from a refresh only if no crawl has made one."""
+
+    def rank(seen: Observation) -> tuple[bool, datetime]:
+        run = runs.ended.get(seen.run)
+        return bool(run and run.mode != "refresh"), runs.started.get(seen.run, seen.time)
+
+    return max(observations, key=rank)
 
 
 def _observations(
@@ -176,7 +239,11 @@ def _observations(
     verdicts = runs.verdicts.values()
     judged = [health.judged for health in verdicts if health.judged]
     released = [health.run for health in verdicts if family in (health.dismissed or ())]
-    rows = runs.ledger.query(OBSERVATIONS, *facts, list(runs.ended), judged, released)
+    # A refresh must not hide which crawl saw a record last.
+    refreshes = [
+        run.run for run in runs.ended.values() if runs.has_windows and run.mode == "refresh"
+    ]
+    rows = runs.ledger.query(OBSERVATIONS, *facts, list(runs.ended), judged, released, refreshes)
     return [Observation(**row) for row in rows]
 
 
@@ -189,10 +256,13 @@ def _entry(runs: Runs, family: str, observations: list[Observation]) -> Entry | 
 
     last = max(observations, key=when)
     best = max((s for s in observations if s.trust != "quarantined"), key=rank, default=None)
-    if not best or _is_gone(runs, last, when(last)):
+    window = runs.window_of(_last_crawled(runs, observations))
+    if not best or _is_gone(window, last, when(last)):
         return None
-    looked = [when(last), *(runs.tried.get(url) for url in (best.url, best.asked))]
-    looked.append(runs.last_crawl.started if runs.last_crawl else None)
+    failed = (
+        one.get(url) for one in (window.tried, runs.refreshed) for url in (best.url, best.asked)
+    )
+    looked = [when(last), *failed, *(run.started for run in window.crawls[-1:])]
     origin = Origin(
         url=best.url,
         family=family,
@@ -207,9 +277,9 @@ def _entry(runs: Runs, family: str, observations: list[Observation]) -> Entry | 
     return Entry(best.record, origin)
 
 
-def _is_gone(runs: Runs, last: Observation, when: datetime) -> bool:
-    urls, crawl = {last.url, last.asked}, runs.last_full_crawl
+def _is_gone(window: Window, last: Observation, when: datetime) -> bool:
+    urls, crawl = {last.url, last.asked}, window.last_full_crawl
     if crawl and crawl.started > when:
-        outcomes = {runs.failures[crawl.run].get(url, "not_found") for url in urls}
+        outcomes = {window.runs.failures[crawl.run].get(url, "not_found") for url in urls}
         return outcomes == {"not_found"}  # Not linked counts as gone; other failures do not.
-    return any(runs.removed.get(url, when) > when for url in urls)
+    return any(window.removed.get(url, when) > when for url in urls)

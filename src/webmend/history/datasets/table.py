@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from webmend.errors import UsageError
 from webmend.history.datasets.entries import Entries, Entry, RecordKey
-from webmend.history.datasets.runs import Runs, current
+from webmend.history.datasets.runs import Runs, current, last_sightings
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, now
 from webmend.project import Family, Project
@@ -74,7 +74,7 @@ class Table:
             (identity if self.dataset else (str(family), identity), entry)
             for family in self.families
             for identity, entry in current(
-                runs[family.site], family.name, self._key(family), _withdrawn(family, moment)
+                runs[family.site], family.name, self.key_of(family), _withdrawn(family, moment)
             ).items()
         ]
         merged: Entries = {}
@@ -87,7 +87,7 @@ class Table:
     def _schemas(self) -> dict[tuple[str, str], dict[str, Field]]:
         return {(family.site, family.name): family.schema().fields for family in self.families}
 
-    def _key(self, family: Family) -> RecordKey:
+    def key_of(self, family: Family) -> RecordKey:
         if not self.dataset:
             return RecordKey(family.schema().key, family.schema().fields)
         names = self.dataset.key or self.project.family(self.dataset.sources[0]).schema().key
@@ -97,13 +97,19 @@ class Table:
 def needed_by_datasets(project: Project) -> tuple[list[str], list[str]]:
     """Return the runs that show which records are gone, and the attempts behind current ones."""
     ledger, everything = Ledger(project.state), Table.named(project, None)
-    full_crawls = (Runs(ledger, site, now()).last_full_crawl for site in everything.sites)
+    runs = {site: Runs(ledger, site, now()) for site in everything.sites}
+    # A window's only crawl has missed nothing, or else a daily window would never expire.
+    windows = ((one, window) for one in runs.values() for window in one.windows.values())
+    full_crawls = (w.last_full_crawl for one, w in windows if w.crawls[1:] or not one.has_windows)
     # Each family is read alone, as a record that another source overrides may be needed later.
     tables = [Table(project, [family]) for family in everything.families]
     for name in dataset_paths(project):
         joined = Table.named(project, name)
         tables += [Table(project, [family], joined.dataset) for family in joined.families]
     attempts = {entry.origin.attempt for table in tables for entry in table.entries().values()}
+    for table in tables:
+        [family] = table.families
+        attempts |= last_sightings(runs[family.site], family.name, table.key_of(family))
     return [run.run for run in full_crawls if run], list(attempts)
 
 

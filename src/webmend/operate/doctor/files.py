@@ -10,6 +10,7 @@ from typing import Any
 import regex
 
 from webmend.crawl.retrieval.plan import VARIABLE, RetrievalPlan
+from webmend.crawl.starts import Starts
 from webmend.errors import UsageError
 from webmend.operate.doctor.diagnoses import Diagnoses
 from webmend.project import Family, Project
@@ -175,10 +176,11 @@ def _hides(first: str, second: str) -> bool:
 
 
 def references(project: Project, diagnoses: Diagnoses) -> None:
-    """Check the variables, certificates and download handlers that the files refer to."""
+    """Check the variables, certificates, handlers and CSV files that the files refer to."""
     for name, site in readable_sites(project).items():
         if _variables_are_set(site.model_dump_json(), project.site_path(name), diagnoses):
             diagnoses.attempt(RetrievalPlan.load, project, name)
+            diagnoses.attempt(Starts.of(project, name, site).requests)
     addresses = " ".join(webhook.url for webhook in project.policy().webhooks)
     _variables_are_set(addresses, project.root / "repair" / "policy.yaml", diagnoses)
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from webmend.extract import Extraction, Extractor
 from webmend.extract.fingerprints import UsualFingerprints
-from webmend.history.baselines import usual_fingerprints
+from webmend.history.baselines import dismissed_as_empty, usual_fingerprints
 from webmend.history.tables import Run, Visit
 from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
 from webmend.page import Page
+from webmend.page.dates import without_dates
 from webmend.project.policy import Thresholds
 from webmend.repair.gate.reading import matches
 from webmend.repair.known_good import known_good
@@ -82,6 +83,11 @@ class Comparison:
         """Return the family's part of the baseline, which is empty if there is no baseline."""
         return FamilyRunData(self.now.family, self.baseline.run if self.baseline else "")
 
+    @property
+    def is_other_window(self) -> bool:
+        """Tell whether the baseline had other arguments, so that its size says nothing."""
+        return bool(self.baseline and self.baseline.arguments != self.run.arguments)
+
     @cached_property
     def extractor(self) -> Extractor:
         return Extractor.of(self.now.family, self.now.version)
@@ -97,7 +103,13 @@ class Comparison:
     @cached_property
     def former_pages(self) -> list[tuple[Page, Extraction]]:
         """Return the baseline's kept pages or else the fixtures, as the selectors read them."""
-        pages = self.before.pages(self.before.kept) or [example.page for example in self.examples]
+        # Every page without a row is kept, and a search by postcode may have thousands.
+        blank = [visit for visit in self.before.kept if not visit.size][:INSPECTED]
+        pages = self.before.pages([*(visit for visit in self.before.kept if visit.size), *blank])
+        pages = pages or [example.page for example in self.examples]
+        if self.run.arguments and (empty := dismissed_as_empty(self.now.family)):
+            data = FamilyRunData(self.now.family, empty)
+            pages += data.pages(data.kept[:INSPECTED])
         return [(page, self.extractor(page)) for page in pages]
 
     @cached_property
@@ -126,6 +138,14 @@ class Comparison:
         """Parse the first few of these pages again."""
         pages = self.now.pages([v for v in visits if self.now.store.has(v)][:INSPECTED])
         return [(page, self.extractor(page)) for page in pages]
+
+    def new_texts(self, texts: Iterable[str], known: set[str]) -> set[str]:
+        """Return the texts that are not known. Another window's heading has other dates in it."""
+        if not self.is_other_window:
+            return set(texts) - known
+        locale = self.extractor.locale
+        undated = {without_dates(text, locale) for text in known}
+        return {text for text in texts if without_dates(text, locale) not in undated}
 
     def changed_fields(self, item: ItemRow) -> set[str]:
         """Name the fields whose values the baseline does not confirm."""

@@ -39,23 +39,26 @@ class Coverage:
     def alarms(self) -> Iterator[Alarm]:
         for family in self.families:
             yield from self._repeated_pages(family)
+            yield from self._ignored_values(family)
             yield from self._paging_that_goes_on(family)
             yield from self._unfollowed_links(family)
             yield from self._dead_ends(family)
 
     def unreached_families(self) -> Iterator[Alarm]:
         """Raise an alarm for a family of records to which a first crawl found no way."""
-        pages = (page for one in self.families for page, _ in one.read(one.now.visits.values()))
+        pages = (page for one in self.families for page, _ in one.read(one.now.largest_first()))
         unreached = [
             f for f in self.families if f.now.schema.fields and not (f.now.visits or f.baseline)
         ]
-        if not unreached or any(map(says_it_is_empty, pages)):
+        # Among many start requests, the odd one has no results.
+        is_explained = all if self.site.start_requests else any
+        if not unreached or is_explained(map(says_it_is_empty, pages)):
             return
         idle = [
             (one, name)
             for one in self.families
-            for name in {name for visit in one.now.visits.values() for name in visit.links or ()}
-            if not any((visit.links or {}).get(name) for visit in one.now.visits.values())
+            for name, count in one.now.link_counts.items()
+            if not count
         ]
         detail = f"no link led to a page of the family {unreached[0].now.family.name}"
         for one, name in idle:
@@ -64,7 +67,7 @@ class Coverage:
             yield unreached[0].now.alarm(ROWS, NO_RECORDS, f"{detail}; check its match: pattern")
 
     @cached_property
-    def _reached(self) -> set[str]:
+    def reached(self) -> set[str]:
         run, ledger = self.families[0].run, Ledger(self.families[0].now.family.project.state)
         asked = ledger.query("SELECT DISTINCT url FROM attempts WHERE run = ?", run.run)
         visited = (url for family in self.families for url in family.now.visits)
@@ -82,7 +85,7 @@ class Coverage:
         for family in self.families:
             is_own = family.before.run == baseline
             before = family.before if is_own else FamilyRunData(family.now.family, baseline)
-            if lost := [item for item in before.items if item["url"] not in self._reached]:
+            if lost := [item for item in before.items if item["url"] not in self.reached]:
                 read = {str(item["record"]) for item in family.now.items}
                 if any(str(item["record"]) not in read for item in lost):
                     return True
@@ -97,7 +100,7 @@ class Coverage:
             links = [
                 url
                 for url in probe["links"]
-                if url not in self._reached
+                if url not in self.reached
                 and self.site.family_of(url) not in (None, now.family.name)
             ]
             if (rows or links) and (parent := now.visits.get(probe["parent"])):
@@ -115,6 +118,9 @@ class Coverage:
                 alike[visit.listed].append(visit)
         for first, *others in alike.values():
             visits = [first, *(visit for visit in others if is_further_page(visit.url, first.url))]
+            if self.site.start_requests:
+                # Two searches may well have the same results, which two pages of one may not.
+                visits = _linked(now, visits) or [first]
             former = [known[visit.url] for visit in visits if visit.url in known]
             # Pages past the end of a shorter list may show its last page, which is seldom full.
             is_new = len({v.listed for v in former}) > 1 and first.size >= max(
@@ -123,19 +129,33 @@ class Coverage:
             numbered = [
                 v for v in visits if re.sub(r"\d+", "", v.url) == re.sub(r"\d+", "", visits[-1].url)
             ]
-            if is_new or (
-                not family.baseline and len(numbered) >= SAME_PAGES and now.has_rows(first.url)
-            ):
+            is_unknown = not family.baseline or (
+                family.is_other_window and not _repeats(family.before)
+            )
+            if is_new or (is_unknown and len(numbered) >= SAME_PAGES and now.has_rows(first.url)):
                 urls = [visit.url for visit in visits]
                 detail = f"{len(urls)} pages of the list show the same records"
                 names = _leading_to(family, first, urls[1:])
                 for target in [FOLLOW + name for name in names] or [ROWS]:
                     yield now.alarm(target, "paging_repeats", detail, urls)
 
+    def _ignored_values(self, family: Comparison) -> Iterator[Alarm]:
+        """Find start requests that now all give one list, as when a parameter has a new name."""
+        now, before = family.now, family.before
+        if not self.site.start_requests or len(_repeats(now)) + 1 < len(now.visits):
+            return
+        had = [visit.listed for visit in before.visits.values() if visit.size > 1]
+        # In another window, overlaps are to be expected if there ever were any.
+        differed = len(set(had)) >= (max(len(had), 2) if family.is_other_window else 2)
+        if differed and len(now.visits) >= SAME_PAGES:
+            detail = f"all {len(now.visits)} requests give the same list; check their parameters"
+            target = ROWS if now.items else FOLLOW + now.link_counts.most_common(1)[0][0]
+            yield now.alarm(target, "paging_repeats", detail, now.visits)
+
     def _dead_ends(self, family: Comparison) -> Iterator[Alarm]:
         """Find full pages whose link to the next one now leads nowhere, or to the same again."""
         now, before = family.now, family.before
-        if len(now.visits) >= len(before.visits) and not _repeats(now):
+        if family.is_other_window or (len(now.visits) >= len(before.visits) and not _repeats(now)):
             return
         dead, had = _dead_links(now), _dead_links(before)
         # Some lists link onward from their last page too.
@@ -171,7 +191,7 @@ class Coverage:
 
     def _lost_by_parent(self, family: Comparison) -> dict[str, list[str]]:
         children = family.before.links_found
-        lost = {p: [u for u in urls if u not in self._reached] for p, urls in children.items()}
+        lost = {p: [u for u in urls if u not in self.reached] for p, urls in children.items()}
         visits = family.now.visits
         return {
             p: urls for p, urls in lost.items() if urls and p in visits and not visits[p].problems
@@ -180,29 +200,29 @@ class Coverage:
     def _missed(
         self, family: Comparison, page: Page, read: Extraction, lost: list[str], name: str, had: int
     ) -> list[str]:
-        followed, shapes = read.links.get(name, []), set(map(self._shape, lost))
-        drop = had - len(followed) if shapes & set(map(self._shape, followed)) else len(lost)
+        followed, shapes = read.links.get(name, []), set(map(self.shape, lost))
+        drop = had - len(followed) if shapes & set(map(self.shape, followed)) else len(lost)
         is_a_listing = family.now.has_rows(page.url) or not family.now.schema.fields
         is_paging = is_a_listing and all(
             self.site.family_of(url) == family.now.family.name and is_further_page(url, page.url)
             for url in lost
         )
         if page.json is not None:
-            is_over = says_it_is_empty(page) or (is_paging and not _has_new_cursor(family, page))
+            is_over = says_it_is_empty(page) or (is_paging and not has_new_cursor(family, page))
             return [] if followed or is_over else lost
         links = (link for link in links_of(page) if link.place not in family.unfollowed_places)
-        unvisited = {link.url for link in links if self.site.covers(link.url)} - self._reached
+        unvisited = {link.url for link in links if self.site.covers(link.url)} - self.reached
         if is_paging:
-            return sorted(unvisited & {*lost, _next_page(page)})
-        missed = [url for url in unvisited if self._shape(url) in shapes]
+            return sorted(unvisited & {*lost, next_page(page)})
+        missed = [url for url in unvisited if self.shape(url) in shapes]
         if not (missed or followed or says_it_is_empty(page)):
             # The addresses have changed too, or what leads to them is no longer an anchor.
             is_named = any(f"{target_of(url)}{end}" in page.text for url in lost for end in "\"'")
-            has_items = is_named or _has_more_than_its_frame(family, page)
+            has_items = is_named or texts_beyond_the_frame(family, page) >= NEW_TEXTS
             return sorted(unvisited) or (lost if has_items else [])
         return sorted(missed) if drop > 0 and 2 * len(missed) >= drop else []
 
-    def _shape(self, url: str) -> object:
+    def shape(self, url: str) -> object:
         return self.site.family_of(url), url.partition("?")[0].rstrip("/").count("/")
 
 
@@ -211,6 +231,14 @@ def _repeats(data: FamilyRunData) -> set[str]:
     first: dict[str, str] = {}
     listing = (visit for visit in data.visits.values() if visit.listed and visit.size > 1)
     return {v.url for v in listing if first.setdefault(v.listed or "", v.url) != v.url}
+
+
+def _linked(data: FamilyRunData, visits: list[Visit]) -> list[Visit]:
+    """Keep the pages that lead to another of them, or that another leads to."""
+    urls = {visit.url for visit in visits}
+    pairs = ((parent, url) for parent in urls for url in data.links_found.get(parent, ()))
+    linked = {url for pair in pairs if pair[1] in urls for url in pair}
+    return [visit for visit in visits if visit.url in linked]
 
 
 def _dead_links(data: FamilyRunData) -> dict[str, str]:
@@ -226,7 +254,7 @@ def _dead_links(data: FamilyRunData) -> dict[str, str]:
     }
 
 
-def _has_new_cursor(family: Comparison, page: Page) -> bool:
+def has_new_cursor(family: Comparison, page: Page) -> bool:
     """Tell whether JSON names its next page under a key that the former pages did not have."""
     known = {path for former, _ in family.former_pages for path, _ in leaves(former.json)}
     return any(
@@ -236,8 +264,10 @@ def _has_new_cursor(family: Comparison, page: Page) -> bool:
     )
 
 
-def _has_more_than_its_frame(family: Comparison, page: Page) -> bool:
-    """Tell whether a page has more text than the former ones had without their followed links."""
+def texts_beyond_the_frame(family: Comparison, page: Page) -> int:
+    """Count the texts that the former pages did not have beside their followed links."""
+    if page.json is not None:
+        return sum(any(isinstance(step, int) for step in path) for path, _ in leaves(page.json))
     frame = {
         text
         for former, read in family.former_pages
@@ -245,10 +275,10 @@ def _has_more_than_its_frame(family: Comparison, page: Page) -> bool:
         for text in set(outline_of(former).runs)
         - {a.text for a in links_of(former) if a.url in followed}
     }
-    return len(set(outline_of(page).runs) - frame) >= NEW_TEXTS
+    return len(family.new_texts(outline_of(page).runs, frame))
 
 
-def _next_page(page: Page) -> str | None:
+def next_page(page: Page) -> str | None:
     selector = next_selector(page)
     return absolute(page.base_url, text_of(select(selector, page)[0])) if selector else None
 

@@ -67,5 +67,6 @@ def retrieval_alarm(family: Family, rule: str, detail: str, urls: list[str]) -> 
 def _is_a_failure(ending: Ending, run: Run, valid: int) -> bool:
     """Tell whether pages failed. Missing ones count only if a whole site or API is gone."""
     if ending["outcome"] == "not_found":
-        return run.pages == 0 or (ending["strategy"] > 0 and not valid)
+        is_all = run.pages == 0 or (ending["strategy"] > 0 and not valid)
+        return is_all and not (run.pages == 0 and run.is_empty_window)
     return bool(ending["outcome"] != "valid")

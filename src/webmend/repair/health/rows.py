@@ -30,9 +30,11 @@ def lost_rows(comparison: Comparison) -> Iterator[Alarm]:
         yield from _no_rows_at_all(comparison)
         return
 
-    def drop(visit: Visit) -> int:
+    def drop(visit: Visit) -> tuple[bool, int]:
+        """Rank last the new pages without a row, which have none to compare others with."""
         former = before.visits.get(visit.url)
-        return (former.rows if former else 0) - visit.rows
+        had = former.rows if former else 0
+        return bool(had or visit.rows), had - visit.rows
 
     if before.items:
         pages = comparison.read(sorted(comparison.changed_visits, key=drop, reverse=True))
@@ -55,12 +57,12 @@ def _no_rows_at_all(comparison: Comparison) -> Iterator[Alarm]:
     known = {text for page, read in former for text in _texts_beside(page, read)}
 
     def has_content(page: Page, read: Extraction) -> bool:
-        new = len(set(_texts_beside(page, read)) - known)
+        new = len(comparison.new_texts(_texts_beside(page, read), known))
         if says_it_is_empty(page):
             return bool(former) and page.json is None and new >= NOTICE_TEXTS
         return not former or new >= NEW_TEXTS
 
-    pages = comparison.read(visit for visit in now.visits.values() if not visit.problems)
+    pages = comparison.read(visit for visit in now.largest_first() if not visit.problems)
     if urls := [page.url for page, read in pages if has_content(page, read)]:
         detail = (
             f"no row was found on {len(now.visits)} pages, which do not say that they are empty"
@@ -113,7 +115,8 @@ def _unread_keys(comparison: Comparison, page: Page, read: Extraction) -> str:
 
 def _short_of_the_total(comparison: Comparison, pages: list[Page]) -> Iterator[Alarm]:
     """A number is believed to be the total only if it was the total in the baseline."""
-    if comparison.run.state != "complete" or comparison.run.mode != "crawl":
+    run = comparison.run
+    if run.state != "complete" or run.mode != "crawl" or comparison.is_other_window:
         return
     now = comparison.now
     had, has = (len({str(i["record"]) for i in data.items}) for data in (comparison.before, now))

@@ -24,7 +24,12 @@ INSPECTED = 8  # This many changed records are looked up on their pages.
 
 
 def value_shifts(
-    now: FamilyRunData, before: FamilyRunData, pairs: list[RecordPair], limits: Thresholds
+    now: FamilyRunData,
+    before: FamilyRunData,
+    pairs: list[RecordPair],
+    limits: Thresholds,
+    *,
+    is_other_window: bool = False,
 ) -> Iterator[Alarm]:
     # A reviewed selector may read other values on purpose.
     unchanged = [name for name in now.schema.fields if now.reads_like(before, name)]
@@ -37,7 +42,7 @@ def value_shifts(
         ]
         if len(filled) >= limits.min_records:
             yield from _lost(now, name, filled, limits)
-        yield from _one_value(now, before, name, filled, limits)
+        yield from _one_value(now, before, name, filled, limits, is_other_window=is_other_window)
         changed = _changed(name, filled)
         if name in unchanged and not field.many and _is_widespread(changed, filled, limits):
             urls, share = [p.url for p in changed], f"{len(changed)} of {len(filled)} records"
@@ -240,6 +245,8 @@ def _one_value(
     name: str,
     pairs: list[RecordPair],
     limits: Thresholds,
+    *,
+    is_other_window: bool,
 ) -> Iterator[Alarm]:
     """New records may share any value but their name, and known ones a date, a count or a state."""
     kind, fields = now.schema.fields[name].kind, now.schema.fields
@@ -250,6 +257,10 @@ def _one_value(
     former = {str(item["record"].get(name)) for item in before.items}
     told_apart = kind.is_text and len(former) >= DISTINCT * len(before.items)
     names = now.schema.key or [n for n in fields if fields[n].kind.is_text][:1]
+    if is_other_window:
+        # Its searches may all find one record, and its records may share a part of their key.
+        rows = {item["position"] if now.has_rows(item["url"]) else item["url"] for item in filled}
+        names = names if len(names) == 1 and len(rows) >= limits.min_records else []
     if not (told_apart and name in names):
         is_odd = told_apart or kind.has_lookalikes or kind.is_address
         former = {str(p.before[name]) for p in pairs if is_odd or not _stands_still(p, name)}

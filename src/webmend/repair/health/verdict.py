@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from webmend.extract.fingerprints import ADVERT
 from webmend.extract.results import FOLLOW
-from webmend.history.baselines import baseline_of
+from webmend.history.baselines import baseline_for
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
@@ -20,6 +20,7 @@ from webmend.repair.health.retrieval import unretrieved
 from webmend.repair.health.rows import lost_rows
 from webmend.repair.health.shifts import displaced_values, value_shifts
 from webmend.repair.health.suspects import suspect, suspects
+from webmend.repair.health.windows import idle_selectors
 from webmend.repair.run_data import FamilyRunData
 
 ENDED = "site = ? AND mode = 'crawl' AND state != 'running'"
@@ -36,7 +37,7 @@ def judge(project: Project, run: Run) -> Health:
         judge(project, earlier)
     limits = project.policy().thresholds
     families = [
-        Comparison(run, FamilyRunData(f, run.run), baseline_of(f, run.started, run.run), limits)
+        Comparison(run, FamilyRunData(f, run.run), baseline_for(f, run), limits)
         for f in project.families()
         if f.site == run.site and f.selectors.versions()
     ]
@@ -44,7 +45,8 @@ def judge(project: Project, run: Run) -> Health:
     judged_at = now()
     held = [replace(one, time=judged_at) for one in _suspects(project, run, families, raised)]
     alarms = list({(a.family, a.target): a for a in reversed(raised)}.values())[::-1]
-    healthy = not alarms and run.pages > 0 and run.state not in ("unreachable", "failed")
+    is_answered = run.pages > 0 or run.is_empty_window
+    healthy = not alarms and is_answered and run.state not in ("unreachable", "failed")
     health = Health(
         run=run.run,
         site=run.site,
@@ -100,13 +102,19 @@ def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alar
         own = list(failed_checks(family))
         is_failing = bool(own)
         own += changed_fingerprints(family)
-        own += value_shifts(family.now, family.before, family.pairs, family.limits)
+        own += value_shifts(
+            family.now,
+            family.before,
+            family.pairs,
+            family.limits,
+            is_other_window=family.is_other_window,
+        )
         own += [*displaced_values(family), *lost_rows(family), *doubted_values(family)]
         alarms += [*own, *drifted_fields(family, failing=is_failing)]
     if run.state == "complete" and run.mode == "crawl" and run.site in project.site_names():
         site = project.site(run.site)
         coverage = Coverage(site, [one for one in families if one.now.family.name in site.families])
-        alarms += coverage.alarms()
+        alarms += [*coverage.alarms(), *idle_selectors(coverage)]
         alarms += [] if alarms else coverage.unreached_families()
     return alarms
 
