@@ -1,7 +1,7 @@
 """The frontier decides which request a crawl makes next, and makes none twice."""
 
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -9,11 +9,12 @@ from typing import Any
 from w3lib.url import canonicalize_url
 
 from webmend.crawl.loops import SessionIdDetector, Step
+from webmend.crawl.posts import KnownPosts
 from webmend.history.ledger import Ledger
 from webmend.page import PageRequest
-from webmend.page.request import POSTED
+from webmend.page.request import is_posted
 from webmend.project.site import Site
-from webmend.secrets import MASK, scrub_url
+from webmend.secrets import scrub_url
 
 MAX_URL = 4000
 
@@ -22,7 +23,7 @@ MAX_URL = 4000
 def digest(key: str) -> str:
     """Return a hash of a request's key that is the same for every spelling of its URL."""
     url, _, fragment = key.partition("#")
-    fingerprint = fragment if POSTED in key else ""
+    fingerprint = fragment if is_posted(key) else ""
     is_plain = url.isascii() and not any(sign in url for sign in "?%# ") and url.count("/") > 2
     if not is_plain:
         path, mark, query = canonicalize_url(url).partition("?")
@@ -127,24 +128,23 @@ class Frontier:
         self._again -= keys
         return sorted(keys) if is_new else None
 
-    def restore(self, ledger: Ledger, run: str, templates: Container[str]) -> None:
-        """Rebuild the frontier from the run's visits. Pages that failed get another try.
-
-        A POST is sent again only if the project's files still have the template that made it.
-        """
+    def restore(self, ledger: Ledger, run: str, posts: KnownPosts) -> None:
+        """Rebuild the frontier from the run's visits. Pages that failed get another try."""
         rows = ledger.query("SELECT frontier FROM visits WHERE run = ? ORDER BY time", run)
         steps: list[dict[str, Any]] = [row["frontier"] for row in rows if row["frontier"]]
         self._read = {key for step in steps for key in step["done"]}
-        for step in steps:
-            for key, url in step["found"].items():
-                if key in self._read:
-                    continue
-                post = PageRequest.restored(step.get("posts", {}).get(key))
-                if MASK in url or (post and (post.is_masked or post.template not in templates)):
-                    # Only the page that led to it can make it again.
-                    self._again = self._again or {k for s in steps if s["found"] for k in s["done"]}
-                else:
-                    self._push(post or PageRequest(url), None)
+        requests = [
+            posts.sendable(PageRequest(**step["posts"][key]))
+            if is_posted(url)
+            else PageRequest(url)
+            for step in steps
+            for key, url in step["found"].items()
+            if key not in self._read
+        ]
+        whole = [request for request in requests if request and not request.is_masked]
+        self.start_at(whole)
+        if len(whole) < len(requests):  # Only their parents can make the others again.
+            self._again = {key for step in steps if step["found"] for key in step["done"]}
 
     def _belongs(self, url: str) -> bool:
         return len(url) <= MAX_URL and self.site.covers(url) and bool(self.site.family_of(url))

@@ -182,14 +182,6 @@ class FamilyReader:
                 )
             yield record, {"layout_key": key, "fingerprints": found, "doubts": doubts or None}
 
-    @property
-    def templates(self) -> set[str]:
-        return {one.digest for layout in self._layouts for one in layout.requests.values()}
-
-    @property
-    def _layouts(self) -> list[Layout]:
-        return [layout for one in self._extractors.values() for layout in one.selectors.layouts]
-
     @cached_property
     def baseline(self) -> Run | None:
         with suppress(UsageError, OSError):  # A Python spider goes on without its ledger.
@@ -198,7 +190,8 @@ class FamilyReader:
 
     @property
     def is_a_listing(self) -> bool:
-        return any(layout.rows for layout in self._layouts) or not self.schema.fields
+        layouts = (layout for one in self._extractors.values() for layout in one.selectors.layouts)
+        return any(layout.rows for layout in layouts) or not self.schema.fields
 
     @cached_property
     def _usual(self) -> dict[str, UsualFingerprints]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -21,13 +22,33 @@ LAST_VISITS = """
             WHERE site = $1 AND baseline AND (arguments IS NULL OR records > 0)))
     QUALIFY row_number() OVER (PARTITION BY url ORDER BY time DESC) = 1 ORDER BY time
 """
+PARENTS_OF_POSTS = """
+    WITH links AS (
+        SELECT run, url, time, unnest(json_keys(frontier, '$.posts')) AS key FROM visits
+        WHERE site = $1 AND json_exists(frontier, '$.posts')
+    ), posts AS (
+        SELECT run, url, unnest(frontier ->> '$.done[*]') AS key FROM visits
+        WHERE site = $1 AND request IS NOT NULL
+    )
+    SELECT posts.url AS post, arg_max(links.url, time) AS url
+    FROM posts JOIN links USING (run, key) GROUP BY ALL
+"""
 
 
 class KnownPages:
-    def __init__(self, ledger: Ledger, site: str, readers: Mapping[str, FamilyReader]) -> None:
+    """A POST that a page has led to is made again from that page, as its state is soon stale."""
+
+    def __init__(
+        self, ledger: Ledger, posts: KnownPosts, readers: Mapping[str, FamilyReader]
+    ) -> None:
+        site = posts.name
         visits = [Visit(**row) for row in ledger.query(LAST_VISITS, site)]
-        self.urls = [visit.url for visit in visits if MASK not in visit.url]
-        if not self.urls:
+        parents = {row["post"]: row["url"] for row in ledger.query(PARENTS_OF_POSTS, site)}
+        starts = dict.fromkeys(_first_of_chain(visit.url, parents) for visit in visits)
+        self.requests = list(posts.requests_for(k for k in starts if MASK not in k).values())
+        leading = set(parents.values())
+        visits = [visit for visit in visits if visit.url not in leading]
+        if not self.requests:
             fix = f"run `webmend crawl {site}` without --refresh"
             raise UsageError(f"no record of '{site}' has a page to visit again", fix)
         self._visits = {v.url: v for v in visits if _is_reusable(v, readers.get(v.family))}
@@ -49,6 +70,13 @@ class KnownPages:
         return PageResult(
             replace(self._visits[url], **origin), [replace(i, **origin) for i in items]
         )
+
+
+def _first_of_chain(key: str, parents: Mapping[str, str]) -> str:
+    seen = {key}
+    while (parent := parents.get(key)) and parent not in seen:
+        seen.add(key := parent)
+    return key
 
 
 def validators_of(headers: Mapping[str, str], reader: FamilyReader) -> dict[str, str] | None:

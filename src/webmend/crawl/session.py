@@ -16,6 +16,7 @@ from webmend.crawl.journal import Journal
 from webmend.crawl.loops import PaginationLoopDetector, Step
 from webmend.crawl.output import STDOUT, RecordWriter
 from webmend.crawl.paging import pages_to_probe
+from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.plan import RetrievalPlan
@@ -59,7 +60,8 @@ class Session:
         self.readers = readers_for(project, name, self.site)
         self.retention = project.policy().retention
         self.ledger = Ledger(project.state)
-        self.known = KnownPages(self.ledger, name, self.readers) if options.refresh else None
+        self.posts = KnownPosts(project, name, self.site)
+        self.known = KnownPages(self.ledger, self.posts, self.readers) if options.refresh else None
         self.carried = CarriedRows(self.readers)
         self.frontier = Frontier(
             self.site, lambda one: self.carried.lacks_row(self._family_of(one.key), one.key)
@@ -73,7 +75,7 @@ class Session:
         self._given_up: set[str] = set()
         self._orphans: dict[str, str] = {}  # URL to attempt
         self._probes: dict[str, str] | None = None  # URL to the page that used to lead to it
-        self._waiting_probes: list[str] = []
+        self._waiting_probes: list[PageRequest] = []
         self._has_answered = False  # a probe
 
     def begin(self, arguments: Mapping[str, str] | None = None) -> None:
@@ -90,8 +92,7 @@ class Session:
                 stack.callback(lambda: output.close(keep_old=self.run.state != "complete"))
             if unfinished:
                 self._resume(unfinished, output)
-            start = self.known.urls if self.known else self.site.sitemaps
-            self.frontier.start_at([*first, *map(PageRequest, start)])
+            self.frontier.start_at(first)
             events = (e for reader in self.readers.values() for e in reader.events(self.run.run))
             self.ledger.add(self.run, *events)
             limit = int(self.retention.pending_megabytes * 2**20)
@@ -273,8 +274,10 @@ class Session:
             if self.run.arguments and self._asked and not self.counts.total():
                 self.journal.wait()
                 self._probes |= dict.fromkeys(known_start(self.ledger, self.run), "")
-            self._waiting_probes = list(filter(self.site.family_of, self._probes))
-        return PageRequest(self._waiting_probes.pop()) if self._waiting_probes else None
+            known = self.posts.requests_for(filter(self.site.family_of, self._probes))
+            self._waiting_probes = list(known.values())
+            self._probes = {request.key: self._probes[key] for key, request in known.items()}
+        return self._waiting_probes.pop() if self._waiting_probes else None
 
     def _note_probe(self, url: str, fetched: Fetched) -> None:
         """Tell the verdict what the page lists. Nothing leads to it, so nothing is delivered."""
@@ -334,16 +337,15 @@ class Session:
         if self.known and given:
             raise UsageError("a refresh visits known pages, so it takes no -a", "leave one out")
         if self.known:
-            return None, []
+            return None, self.known.requests
         starts = Starts.of(self.project, self.name, self.site, given)
         starts = starts.resuming(unfinished, given) if unfinished else starts
-        return starts.arguments, starts.requests()
+        return starts.arguments, [*starts.requests(), *map(PageRequest, self.site.sitemaps)]
 
     def _resume(self, unfinished: Run, output: RecordWriter | None) -> None:
         run = unfinished.run
         self.run = replace(self.run, run=run, started=unfinished.started)
-        templates = {digest for reader in self.readers.values() for digest in reader.templates}
-        self.frontier.restore(self.ledger, run, templates)
+        self.frontier.restore(self.ledger, run, self.posts)
         self.carried.restore(self.ledger, run)
         self.counts.update(self.ledger.query(TOTALS, run)[0])
         # A kill can fall between a page's items and its visit.

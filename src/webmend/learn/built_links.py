@@ -1,8 +1,10 @@
 """A built link's selector reads a value, such as a cursor, that gave the known request."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
 
+from webmend.extract import Extractor
+from webmend.extract.links import Links
 from webmend.extract.results import FOLLOW
 from webmend.learn.links import next_selectors
 from webmend.learn.targets import layout_of
@@ -10,7 +12,8 @@ from webmend.learn.tasks import Proposal, RepairTask
 from webmend.page import Page
 from webmend.page.controls import locator_of
 from webmend.page.embedded import Path, jmespath_key, leaves, walk
-from webmend.project.selectors import Selector, Selectors
+from webmend.page.limits import Unreadable
+from webmend.project.selectors import Selector
 
 MAX_CANDIDATES = 200  # This is a cost limit.
 SAME_REQUESTS = "it gives the requests that the known-good pages gave"
@@ -34,37 +37,37 @@ def find_value(task: RepairTask, target: str) -> Proposal:
     allowed = [one for one in options if one not in task.refused(target)]
     # Those that kept the value's name come first, so the limit and any tie spare them.
     allowed.sort(key=lambda one: _last_key(one) != _last_key(old))
-    links = {one: _links(task, name, one) for one in allowed[:MAX_CANDIDATES]}
-    for one, found in links.items():
-        both = found.keys() & recorded.keys()
-        if any(found[url] for url in both) and all(found[url] == recorded[url] for url in both):
+    allowed = allowed[:MAX_CANDIDATES]
+    known = [page for page in task.changed if page.url in recorded]
+    tried = {page.url: _tried(task.current, page, name, allowed) for page in known}
+    for one in allowed if any(recorded[url] for url in tried) else ():
+        if all(links[one] == recorded[url] for url, links in tried.items()):
             return Proposal({target: one}, {target: SAME_REQUESTS})
     # A cursor may differ from crawl to crawl.
-    namesakes = [one for one in links if old.json_ and _last_key(one) == _last_key(old)]
+    namesakes = [one for one in allowed if old.json_ and _last_key(one) == _last_key(old)]
     if len(namesakes) == 1:
         return Proposal({target: namesakes[0]}, {target: SAME_NAME})
     return Proposal(notes={target: NOT_FOUND})
 
 
-def _links(task: RepairTask, name: str, selector: Selector) -> dict[str, list[str]]:
-    found = {}
-    for page in task.changed:
-        layout = layout_of(task.current, page)
-        # Only a request that names a field needs the rows, which are slow to read.
-        needed = layout.requests[name].placeholders if name in layout.requests else []
-        rows = (
-            layout.rows
-            if set(needed) - {name} or (layout.paging and layout.paging.counter)
-            else None
-        )
-        bare = {
-            "when": None,
-            "since": None,
-            "rows": rows,
-            "follow": layout.follow | {name: selector},
-        }
-        selectors = Selectors.model_construct(layouts=[layout.model_copy(update=bare)])
-        found[page.url] = replace(task.current, selectors=selectors)(page).links.get(name, [])
+def offered(current: Extractor, page: Page, name: str) -> set[str]:
+    """Return the requests that a link would give with any of a page's values for its own."""
+    if not (old := layout_of(current, page).follow.get(name)):
+        return set()
+    options = list(dict.fromkeys(_candidates(page, old)))[:MAX_CANDIDATES]
+    return {key for keys in _tried(current, page, name, options).values() for key in keys}
+
+
+def _tried(
+    current: Extractor, page: Page, name: str, selectors: list[Selector]
+) -> dict[Selector, list[str]]:
+    """Give the requests that a link makes on a page with each of these selectors."""
+    layout, records = layout_of(current, page), current(page).records
+    found: dict[Selector, list[str]] = {selector: [] for selector in selectors}
+    for selector in selectors:
+        with suppress(Unreadable):
+            changed = layout.model_copy(update={"follow": layout.follow | {name: selector}})
+            found[selector] = [one.key for one in Links(changed, page, records).by_name[name]]
     return found
 
 

@@ -12,6 +12,10 @@ from webmend.secrets import MASK, mask_known, scrub_data, scrub_url
 POSTED = "#post-"
 
 
+def is_posted(key: str) -> bool:
+    return POSTED in key
+
+
 @dataclass(frozen=True)
 class PageRequest:
     """A request with a `form` or `json` is a POST, and any other is a GET."""

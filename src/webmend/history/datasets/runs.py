@@ -48,7 +48,9 @@ OBSERVATIONS = """
             WHEN state = 'delivered' AND (attempt, position) IN (
                 SELECT (attempt, position) FROM suspects
                 WHERE site = $4 AND family = $5 AND time IN (SELECT unnest($8::TIMESTAMPTZ[]))
-                    AND (rule = 'advert' OR run NOT IN (SELECT unnest($9::VARCHAR[])))
+                    AND CASE rule WHEN 'advert' THEN true
+                        WHEN 'carried' THEN run NOT IN (SELECT unnest($11::VARCHAR[]))
+                        ELSE run NOT IN (SELECT unnest($9::VARCHAR[])) END
             ) THEN 'suspect'
             ELSE 'good' END AS trust,
             json_extract_string(record, $3::VARCHAR[]) AS parts
@@ -243,7 +245,9 @@ def _observations(
     refreshes = [
         run.run for run in runs.ended.values() if runs.has_windows and run.mode == "refresh"
     ]
-    rows = runs.ledger.query(OBSERVATIONS, *facts, list(runs.ended), judged, released, refreshes)
+    healthy = [health.run for health in verdicts if health.healthy]
+    lists = (list(runs.ended), judged, released, refreshes, healthy)
+    rows = runs.ledger.query(OBSERVATIONS, *facts, *lists)
     return [Observation(**row) for row in rows]
 
 

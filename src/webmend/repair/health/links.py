@@ -13,6 +13,7 @@ from webmend.extract.select import select
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Visit
+from webmend.learn.built_links import offered
 from webmend.learn.links import absolute, links_of, next_selector
 from webmend.page import Page
 from webmend.page.embedded import leaves
@@ -207,6 +208,10 @@ class Coverage:
             self.site.family_of(url) == family.now.family.name and is_further_page(url, page.url)
             for url in lost
         )
+        if family.extractor.selectors.layouts[read.layout or 0].is_built(name):
+            still_there = offered(family.extractor, page, name) & set(lost) - set(followed)
+            if still_there or page.json is None:
+                return sorted(still_there)
         if page.json is not None:
             is_over = says_it_is_empty(page) or (is_paging and not has_new_cursor(family, page))
             return [] if followed or is_over else lost
