@@ -1,0 +1,86 @@
+"""The manual's recipes run as they are written, and a site that breaks under one is repaired."""
+
+import csv
+import json
+from datetime import date, timedelta
+from urllib.parse import parse_qs
+
+import pytest
+
+from tests.support.gazette import Gazette, titles
+from tests.support.projects import webmend
+from tests.support.recipes import Recipe, mend
+from tests.support.web import Reply
+
+STREETS = ["Altmarkt", "Ringstraße", "Lindenallee", "Am Hafen", "Mühlweg", "Parkring", "Torgasse"]
+NEAR = {"01067": range(4), "01445": range(4), "04109": range(3, 6), "10115": [6], "27498": []}
+
+
+@pytest.fixture
+def recipe(serve, tmp_path):
+    def build(title, pages):
+        site = serve(pages)
+        return Recipe.titled(title, tmp_path / "project", site), site
+
+    return build
+
+
+def locator(street="street"):
+    def answer(request):
+        form = parse_qs(request.body.decode())
+        assert (request.command, form["radius"]) == ("POST", ["25"])
+        stores = [
+            {
+                "id": f"S-{100 + n}",
+                "name": f"Backhaus {'ABCDEFG'[n]}",
+                street: f"{STREETS[n]} {n + 2}",
+            }
+            for n in NEAR[form["postcode"][0]]
+        ]
+        return Reply(json.dumps({"stores": stores}), headers={"Content-Type": "application/json"})
+
+    return {"/api/stores": answer}
+
+
+def test_a_store_locator(recipe):
+    stores, site = recipe("A store locator over postcodes", locator())
+
+    def streets():
+        return sorted((r["id"], r["street"]) for r in stores.records("stores.jsonl"))
+
+    expected = [(f"S-{100 + n}", f"{name} {n + 2}") for n, name in enumerate(STREETS)]
+    stores.run()
+    assert streets() == expected
+
+    site.pages = locator(street="addressLine")
+    stores.run(expect=1)
+    assert mend(stores.project) == ["street"]
+    (stores.project.root / "stores.jsonl").unlink()
+    stores.run()
+    assert streets() == expected
+
+
+def test_a_gazette(recipe):
+    gazette, site = recipe("A gazette by date range", {"*": Gazette()})
+    last_week = titles(date.today() - timedelta(7), date.today())
+    gazette.run()
+    assert {r["title"] for r in gazette.records("last-week.jsonl")} == last_week
+    with (gazette.project.root / "editions.csv").open() as file:
+        exported = {row["title"] for row in csv.DictReader(file)}
+    assert exported == last_week | titles("2026-01-01", "2026-01-09")
+
+    site.pages = {"*": Gazette(link="title-link")}
+    march = [
+        "crawl",
+        "gazette",
+        "-a",
+        "since=2025-03-01",
+        "-a",
+        "until=2025-03-07",
+        "-o",
+        "m.jsonl",
+    ]
+    assert "finds no link" in webmend(gazette.project, *march, expect=1).stdout
+    assert mend(gazette.project) == ["follow:editions"]
+    webmend(gazette.project, *march)
+    assert {r["title"] for r in gazette.records("m.jsonl")} == titles("2025-03-01", "2025-03-07")
