@@ -132,6 +132,7 @@ def _crawl_summary(run: "Run", health: "Health", held_back: list[str]) -> list[s
     lines = [f"{run.site}: {counts}, {run.failed} failed (run {run.run})"]
     if run.arguments:
         lines.append(f"Arguments: {', '.join(f'{n}={v}' for n, v in run.arguments.items())}")
+    lines += run.notes or []
     if run.state != "complete":
         lines.append(f"The crawl ended early ({run.state}): {run.reason}")
     if run.state in ("limit", "interrupted"):
