@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from tests.support.gazette import Gazette, titles
+from tests.support.lists import Books, Jobs, Permits
 from tests.support.projects import webmend
 from tests.support.recipes import Recipe, mend
 from tests.support.web import Reply
@@ -84,3 +85,48 @@ def test_a_gazette(recipe):
     assert mend(gazette.project) == ["follow:editions"]
     webmend(gazette.project, *march)
     assert {r["title"] for r in gazette.records("m.jsonl")} == titles("2025-03-01", "2025-03-07")
+
+
+def values(recipe, name):
+    return sorted(tuple(v for k, v in r.items() if k != "_meta") for r in recipe.records(name))
+
+
+@pytest.mark.parametrize(
+    "changed", [Books("paging", "after"), Books("paging", salt="another crawl")], ids=repr
+)
+def test_a_graphql_cursor(recipe, changed):
+    books, site = recipe("A GraphQL cursor", {"/graphql": Books()})
+    books.run()
+    assert values(books, "books.jsonl") == sorted(Books.expected)
+
+    site.pages = {"/graphql": changed}
+    books.run(expect=1)
+    assert mend(books.project) == ["follow:next"]
+    books.run()
+    assert values(books, "books.jsonl") == sorted(Books.expected)
+
+
+@pytest.mark.parametrize("is_numbered", [True, False])
+def test_asp_net_paging(recipe, is_numbered):
+    permits, site = recipe("ASP.NET paging", {"/Permits.aspx": Permits("Next", is_numbered)})
+    permits.run()
+    assert values(permits, "permits.jsonl") == sorted(Permits.expected)
+
+    site.pages = {"/Permits.aspx": Permits("Next page", is_numbered)}
+    permits.run(expect=1)
+    assert mend(permits.project) == ["follow:next"]
+    permits.run()
+    assert values(permits, "permits.jsonl") == sorted(Permits.expected)
+
+
+def test_listing_plus_detail(recipe):
+    jobs, site = recipe("Listing plus detail", {"*": Jobs()})
+    expected = sorted(tuple(job.values()) for job in Jobs().expected)
+    jobs.run()
+    assert values(jobs, "jobs.jsonl") == expected
+
+    site.pages = {"*": Jobs(pay='<b class="rate">£{pay}</b>')}
+    jobs.run(expect=1)
+    assert mend(jobs.project) == ["pay"]
+    jobs.run()
+    assert values(jobs, "jobs.jsonl") == expected

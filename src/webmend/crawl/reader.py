@@ -23,7 +23,7 @@ from webmend.history.baselines import baseline_of, usual_fingerprints
 from webmend.history.tables import Event, Item, Run, Visit, now
 from webmend.page import Page, PageRequest
 from webmend.project import Family, Project
-from webmend.project.requests import NEXT
+from webmend.project.paging import NEXT
 from webmend.project.selectors import Layout
 from webmend.project.site import Site, line_with
 from webmend.secrets import scrub_text, scrub_url

@@ -8,18 +8,19 @@ from hashlib import blake2b
 from typing import Any
 from urllib.parse import urlencode, urljoin, urlsplit
 
+from lxml.html import FormElement
+
 from webmend.extract.paging import next_page
 from webmend.extract.results import FOLLOW, Link, Problem, Record
 from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.page import Node, Page, PageRequest
 from webmend.page.embedded import leaves
-from webmend.page.forms import forms_at, inputs_of
+from webmend.page.forms import inputs_of
 from webmend.page.text import text_of
-from webmend.project.engines import xpath_of
-from webmend.project.requests import NEXT, FollowRequest, Paging
+from webmend.project.paging import NEXT, Paging
 from webmend.project.schema import Field
-from webmend.project.selectors import Layout, Selector
+from webmend.project.selectors import FollowRequest, Layout, Selector
 from webmend.secrets import scrub_url
 
 LINKS = Field(type="url", many=True, required=False)
@@ -93,7 +94,8 @@ class Links:
     ) -> PageRequest:
         """Send the form that holds the match or else the first, in the way that it asks for."""
         page, asked = self.page, self.page.request
-        if not (forms := forms_at(page, xpath_of(template.submit or ""))):
+        found = select(template.submit, page) if template.submit else []
+        if not (forms := [one.element for one in found if isinstance(one.element, FormElement)]):
             raise ValueError(f"the page has no form {template.submit}")
         around = list(node.element.iterancestors()) if node and node.element is not None else []
         form = next((one for one in forms if one in around), forms[0])

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote_plus, urlsplit
 
 from webmend.page import Page, PageRequest
-from webmend.project.requests import NUMBER, Paging
+from webmend.project.paging import NUMBER, Paging
 
 
 def next_page(paging: Paging, page: Page, rows: int, cursor: Any) -> PageRequest | None:

@@ -1,13 +1,6 @@
-"""This module finds a page's forms, and what a browser would send with one."""
+"""This module says what a browser would send with a form."""
 
 from lxml.html import FormElement
-
-from webmend.page.document import Page
-
-
-def forms_at(page: Page, xpath: str) -> list[FormElement]:
-    found = page.root.xpath(xpath)
-    return [one for one in found if isinstance(one, FormElement)] if isinstance(found, list) else []
 
 
 def inputs_of(form: FormElement) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """A request is a value: its method, URL and body say which page it asks for."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
@@ -10,10 +11,11 @@ from urllib.parse import urlencode
 from webmend.secrets import MASK, mask_known, scrub_data, scrub_url
 
 POSTED = "#post-"
+FINGERPRINT = re.compile(rf"{POSTED}[0-9a-f]{{16}}$")
 
 
 def is_posted(key: str) -> bool:
-    return POSTED in key
+    return bool(FINGERPRINT.search(key))  # A forum's own `#post-12` is none.
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import hashlib
 import re
 from typing import Annotated, Any, Literal, Self
 
-from parsel import css2xpath
 from pydantic import AfterValidator, ValidationError, model_validator
 from pydantic import Field as Setting
 
@@ -22,10 +21,6 @@ Resource = Literal["image", "media", "font", "stylesheet"]
 
 def language_of(locator: str) -> Literal["xpath", "css"]:
     return "xpath" if locator.startswith(("/", "(", "./")) else "css"
-
-
-def xpath_of(locator: str) -> str:
-    return locator if language_of(locator) == "xpath" else css2xpath(locator)
 
 
 def _locator(value: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import cached_property
 from itertools import accumulate
 from typing import Annotated, Any, Literal, Self
 
@@ -22,7 +23,8 @@ from pydantic import Field as Setting
 
 from webmend.page.embedded import Document
 from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, suggest
-from webmend.project.requests import NEXT, FollowRequest, Paging
+from webmend.project.paging import NEXT, Paging
+from webmend.project.templates import Template
 
 MAX_LENGTH = 1000
 MAX_NESTING = 8  # Each level of predicates can double the work, even on an empty page.
@@ -154,6 +156,24 @@ class Waiver(Model):
         if isinstance(data, dict) and not str(data.get("reason") or "").strip():
             raise invalid("a waiver needs a reason", "add reason: and say why the check is wrong")
         return data
+
+
+class FollowRequest(Template):
+    """This is made for each match under the same name in `follow`, or else for each record."""
+
+    submit: Selector | None = Setting(None, description="A form of the page, sent with its inputs")
+
+    @model_validator(mode="after")
+    def _says_what_to_send(self) -> Self:
+        if self.submit and (self.url or self.json_ is not None):
+            raise invalid("a page's form has its own address", "give submit: with only form:")
+        if not (self.submit or self.url) and self.form is None and self.json_ is None:
+            raise invalid("the request is empty", "give url:, form:, json: or submit:")
+        return self
+
+    @cached_property
+    def digest(self) -> str:
+        return super().digest + ("-submit" if self.submit else "")
 
 
 class Layout(Model):

@@ -1,36 +1,15 @@
-"""A layout's `requests` and `paging` say how a page leads on where it has no plain link."""
+"""A layout's `paging` says how to ask for a list's next page where no plain link leads to it."""
 
-from functools import cached_property
 from typing import Any, Self
 
 from pydantic import Field as Setting
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from webmend.project.base import OR_A_STRING, Model, invalid
-from webmend.project.engines import Locator
-from webmend.project.templates import Template
 
 NEXT = "next"  # the name of the link that `paging` gives
 NUMBER = "{n}"
 LINK_HEADER = "link_header"
-
-
-class FollowRequest(Template):
-    """This is made for each match under the same name in `follow`, or else for each record."""
-
-    submit: Locator | None = Setting(None, description="A form of the page, sent with its inputs")
-
-    @model_validator(mode="after")
-    def _says_what_to_send(self) -> Self:
-        if self.submit and (self.url or self.json_ is not None):
-            raise invalid("a page's form has its own address", "give submit: with only form:")
-        if not (self.submit or self.url) and self.form is None and self.json_ is None:
-            raise invalid("the request is empty", "give url:, form:, json: or submit:")
-        return self
-
-    @cached_property
-    def digest(self) -> str:
-        return super().digest + ("-submit" if self.submit else "")
 
 
 class Paging(Model):
