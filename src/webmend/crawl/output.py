@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -10,6 +10,7 @@ from typing import BinaryIO
 from webmend.crawl.reader import as_record
 from webmend.errors import UsageError
 from webmend.history.tables import Item
+from webmend.project.schema import Schema
 
 STDOUT = Path("-")
 
@@ -17,14 +18,16 @@ STDOUT = Path("-")
 class RecordWriter:
     """The writer keeps a file's old content until a record arrives or the crawl is complete."""
 
-    def __init__(self, path: Path, keyed: Container[str], *, suspect: bool = False) -> None:
-        self.path, self._keyed, self._suspect = path, keyed, suspect
+    def __init__(self, path: Path, schemas: Mapping[str, Schema], *, suspect: bool = False) -> None:
+        self.path, self._schemas, self._suspect = path, schemas, suspect
         self._written: set[int] = set()
         self._has_old_content = path != STDOUT and path.is_file()
         self._file = sys.stdout.buffer if path == STDOUT else open_output(path)
 
     def write(self, items: Iterable[Item]) -> None:
-        items = filter(self._is_new, (item for item in items if self._suspect or not item.doubts))
+        items = filter(
+            self._is_wanted, (item for item in items if self._suspect or not item.doubts)
+        )
         if lines := [json.dumps(as_record(item), ensure_ascii=False) + "\n" for item in items]:
             self._clear()
             self._file.write("".join(lines).encode(errors="replace"))
@@ -37,10 +40,11 @@ class RecordWriter:
             with suppress(OSError):  # Any data still unflushed has already failed to write.
                 self._file.close()
 
-    def _is_new(self, item: Item) -> bool:
-        """Tell whether an item is new, since overlapping listings repeat records with a key."""
-        if item.family not in self._keyed:
-            return True
+    def _is_wanted(self, item: Item) -> bool:
+        """Leave out a repeated record that has a key, and a row that only leads to others."""
+        schema = self._schemas.get(item.family) or Schema()
+        if not (schema.key and schema.deliver):
+            return schema.deliver
         before = len(self._written)
         self._written.add(hash((item.family, json.dumps(item.record))))
         return len(self._written) > before

@@ -35,7 +35,8 @@ from webmend.page import Page, PageRequest
 from webmend.project import Project
 from webmend.secrets import scrub_text, scrub_url
 
-TOTALS = """SELECT count(*) AS pages, coalesce(sum(records), 0) AS records,
+TOTALS = """SELECT count(*) AS pages,
+    coalesce(sum(records) FILTER (family IN ?::VARCHAR[]), 0) AS records,
     coalesce(sum(quarantined), 0) AS quarantined FROM visits WHERE run = ?"""
 
 
@@ -84,9 +85,9 @@ class Session:
             router = Router.load(self.project, self.name)
             unfinished = self._unfinished() if self.options.resume else None
             used, first = self._starts(arguments or {}, unfinished)
-            keyed = {family for family, reader in self.readers.items() if reader.schema.key}
+            schemas = {family: reader.schema for family, reader in self.readers.items()}
             path = self.options.output
-            output = RecordWriter(path, keyed, suspect=self.options.suspect) if path else None
+            output = RecordWriter(path, schemas, suspect=self.options.suspect) if path else None
             self.run = replace(self._new_run(), arguments=used)
             if output:
                 stack.callback(lambda: output.close(keep_old=self.run.state != "complete"))
@@ -241,7 +242,7 @@ class Session:
     def _store(
         self, request: PageRequest, parent: Step | None, page: Page, reading: PageResult
     ) -> PageResult | None:
-        """Queue the page's links and store it. Return None if another URL already led to it."""
+        """Queue the page's links and store it. Return None if it has nothing to deliver."""
         done = self.frontier.claim(request.key, page.url)
         step = self.loops.step(parent, request.key, reading)
         if parent and not request.is_post:
@@ -259,9 +260,12 @@ class Session:
         items = reading.items
         if attempt := self._orphans.get(visit.url):
             visit, items = replace(visit, attempt=attempt, validators=None), []
-        self.counts.update(pages=1, records=visit.records, quarantined=visit.quarantined)
+        is_delivered = self.readers[visit.family].schema.deliver
+        self.counts.update(
+            pages=1, records=visit.records * is_delivered, quarantined=visit.quarantined
+        )
         self.journal.add(reading := replace(reading, visit=visit, items=items))
-        return reading
+        return reading if is_delivered else None
 
     def _next_probe(self) -> PageRequest | None:
         """Once every link is visited, ask for the listing pages that were no longer reached."""
@@ -347,7 +351,8 @@ class Session:
         self.run = replace(self.run, run=run, started=unfinished.started)
         self.frontier.restore(self.ledger, run, self.posts)
         self.carried.restore(self.ledger, run)
-        self.counts.update(self.ledger.query(TOTALS, run)[0])
+        delivered = [name for name, reader in self.readers.items() if reader.schema.deliver]
+        self.counts.update(self.ledger.query(TOTALS, delivered, run)[0])
         # A kill can fall between a page's items and its visit.
         orphans = "run = ? AND url NOT IN (SELECT url FROM visits WHERE run = ?)"
         self._orphans = {one.url: one.attempt for one in self.ledger.rows(Item, orphans, run, run)}

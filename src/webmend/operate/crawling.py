@@ -46,6 +46,8 @@ def crawl_and_judge(
         delivered = ledger.rows(
             Item, "run = ? AND state = 'delivered'", run.run, without=["fingerprints"]
         )
+        unwanted = {family.name for family in project.families(site) if not family.schema().deliver}
+        delivered = [item for item in delivered if item.family not in unwanted]
         items = [item for item in delivered if suspect or (item.attempt, item.position) not in held]
         # An empty file is news only from a crawl that saw the whole site, and found nothing wrong.
         if written := bool(items) or (health.healthy and run.state == "complete"):
@@ -56,9 +58,9 @@ def crawl_and_judge(
 
 
 def _write(path: Path, project: Project, site: str, items: list[Item]) -> None:
-    keyed = {family.name for family in project.families(site) if family.schema().key}
+    schemas = {family.name: family.schema() for family in project.families(site)}
     with replacing(path) as scratch:
-        writer = RecordWriter(scratch, keyed, suspect=True)
+        writer = RecordWriter(scratch, schemas, suspect=True)
         writer.write(sorted(items, key=lambda item: (item.time, item.attempt, item.position)))
         writer.close(keep_old=False)
         if path.exists():
