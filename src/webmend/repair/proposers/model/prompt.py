@@ -44,6 +44,8 @@ tell which node is meant, give only a note: a wrong value is worse than none.
 instalment, a header, a footer or another record's card. Amounts and dates are parsed for you.
 - Keep it short, and anchor it on stable attributes or labels. Use no generated class name, no \
 long positional path, no string function as the result, and never a record's own value.
+- A link that the layout builds, under `requests` or `paging`, needs the value for it, such as a \
+cursor, and no address.
 - In JSON, pick from a list of kinds with a filter (facts[?kind=='phone'].value), and use a \
 position only where it is fixed (coordinates[1]). The rows of an object keyed by id are \
 values(stores). If the id is only the key, they are items(stores): [0] is the key, and [1] \
