@@ -58,7 +58,7 @@ def test_a_silent_server_gets_one_retry_and_a_closed_port_two(tmp_path, serve):
     project = project_for(tmp_path, site, f"timeout: 0.2\n{TWO_ENGINES}")
     assert course(fetch(project, f"{site.url}/p/1")) == [("http", "timeout")] * 2
     site.close()
-    refused = fetch(project, f"{site.url}/p/1")
+    refused = fetch(project_for(tmp_path, site, TWO_ENGINES), f"{site.url}/p/1")
     assert course(refused) == [("http", "network_error")] * 3
     assert "0x" not in refused.reason
 

@@ -5,12 +5,15 @@ from scrapy.settings import BaseSettings
 from webmend.adopt.callbacks import CallbackWatcher
 from webmend.adopt.downloads import DownloadWatcher
 from webmend.adopt.routing import BrowserFallback, BrowserFirst
+from webmend.crawl.retrieval.results import RETRIEVER
 
 
 class Addon:
     """Enable the add-on with `ADDONS = {"webmend.Addon": 500}` in the Scrapy settings."""
 
     def update_settings(self, settings: BaseSettings) -> None:
+        if RETRIEVER in settings:  # A site file's crawl keeps its own ledger.
+            return
         add = settings.setdefault_in_component_priority_dict
         # This is next to the spider, so it sees what a callback yields before anything changes it.
         add("SPIDER_MIDDLEWARES", CallbackWatcher, 2000)

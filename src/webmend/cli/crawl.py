@@ -91,7 +91,7 @@ def crawl(
     else:
         for line in _crawl_summary(run, health, _held_back(result, output, suspect=suspect)):
             say(line, progress=streaming)
-    finish(healthy=health.healthy and run.state in ("complete", "limit"))
+    finish(healthy=health.healthy and run.state in ("complete", "limit") and not run.errors)
 
 
 def _read_arguments(pairs: list[str]) -> dict[str, str]:
@@ -127,12 +127,22 @@ def _held_back(result: "JudgedCrawl", output: Path | None, *, suspect: bool) -> 
     return lines
 
 
+def _of_scrapys_parts(run: "Run") -> list[str]:
+    facts = {
+        "Pages from the HTTP cache: {}. They say nothing of the site's health.": run.cached,
+        "Records dropped by the pipelines: {}.": run.dropped,
+        "Errors in the pipelines, spider middlewares or feeds: {}. "
+        f"`webmend export {run.site}` still has the records.": run.errors,
+    }
+    return [line.format(count) for line, count in facts.items() if count]
+
+
 def _crawl_summary(run: "Run", health: "Health", held_back: list[str]) -> list[str]:
     counts = f"{run.pages} pages, {run.records} records, {run.quarantined} quarantined"
     lines = [f"{run.site}: {counts}, {run.failed} failed (run {run.run})"]
     if run.arguments:
         lines.append(f"Arguments: {', '.join(f'{n}={v}' for n, v in run.arguments.items())}")
-    lines += run.notes or []
+    lines += [*(run.notes or []), *_of_scrapys_parts(run)]
     if run.state != "complete":
         lines.append(f"The crawl ended early ({run.state}): {run.reason}")
     if run.state in ("limit", "interrupted"):
@@ -148,7 +158,7 @@ def _crawl_summary(run: "Run", health: "Health", held_back: list[str]) -> list[s
         lines.append(f"Unhealthy. Run `webmend crawl {run.site}`, then `webmend repair`.")
     elif not health.healthy:
         lines.append("Unhealthy. `webmend repair` looks for a fix.")
-    elif run.state == "complete":
+    elif run.state == "complete" and not run.cached:
         lines.append("Healthy.")
     return lines
 

@@ -13,12 +13,13 @@ from typing import Self
 from scrapy import Request, Spider
 
 from webmend.crawl import reactor
+from webmend.crawl.configure import fetch_settings, install
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
 from webmend.crawl.retrieval.plan import RetrievalPlan
 from webmend.crawl.retrieval.results import Fetched, FetchOptions, Guard
-from webmend.crawl.retrieval.retriever import Retriever, install
+from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -52,6 +53,8 @@ class Fetcher:
     ) -> None:
         self.project, self.guard, self.trial = project, guard, trial
         self.plan = RetrievalPlan.load(project, site, draft) if site else RetrievalPlan()
+        # A project's middlewares may add its credentials, which are not for any other URL.
+        self._settings = fetch_settings(project if site else None)
         self.run = f"fetch-{uuid.uuid4().hex[:12]}"
         self._readers: dict[str, FamilyReader] = {}
 
@@ -103,10 +106,11 @@ class Fetcher:
         return [fetched or Fetched("unknown", "the fetcher was closed") for fetched in results]
 
     async def _open(self) -> None:
-        self._crawler = crawler = reactor.crawler_for(_IdleSpider)
+        self._crawler = crawler = reactor.crawler_for(_IdleSpider, self._settings)
         install(self._retriever, crawler)
         started = asyncio.get_running_loop().create_future()
-        self._running = asyncio.create_task(crawler.crawl_async(started=started))
+        name = self.plan.name or _IdleSpider.name
+        self._running = asyncio.create_task(crawler.crawl_async(name=name, started=started))
         await asyncio.wait([started, self._running], return_when=asyncio.FIRST_COMPLETED)
         if self._running.done():
             self._running.result()
@@ -127,7 +131,7 @@ class Fetcher:
 
 
 class _IdleSpider(Spider):
-    """This spider only keeps a crawler running, because download handlers need one."""
+    """This spider only keeps a crawler running, because Scrapy's downloader needs one."""
 
     name = "fetch"
     started: asyncio.Future[None]

@@ -10,19 +10,19 @@ from webmend.crawl.reader import PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore, PendingPages
-from webmend.history.tables import Attempt, Item, Row
+from webmend.history.tables import Attempt, Row
 
 INTERVAL = 1.0
 BACKLOG = 500  # The bound makes a slow disk slow the crawl rather than fill the memory.
 
 
 class Journal:
-    """A journal calls `deliver` with each batch's good records once the ledger has them."""
+    """A journal calls `deliver` with each batch's rows once the ledger has them."""
 
     def __init__(
         self,
         ledger: Ledger,
-        deliver: Callable[[Sequence[Item]], None] | None = None,
+        deliver: Callable[[Sequence[Row]], None] | None = None,
         pending: PendingPages | None = None,
     ) -> None:
         self.ledger, self.deliver, self.pending = ledger, deliver, pending
@@ -104,4 +104,4 @@ class Journal:
             if batch:
                 self.ledger.add(*batch)
         if self.deliver:
-            self.deliver([r for r in rows if isinstance(r, Item) and r.state == "delivered"])
+            self.deliver(rows)

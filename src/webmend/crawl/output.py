@@ -9,26 +9,48 @@ from typing import BinaryIO
 
 from webmend.crawl.reader import as_record
 from webmend.errors import UsageError
-from webmend.history.tables import Item
+from webmend.history.tables import Item, Output, Row
 from webmend.project.schema import Schema
 
 STDOUT = Path("-")
 
 
-class RecordWriter:
-    """The writer keeps a file's old content until a record arrives or the crawl is complete."""
+class StreamFilter:
+    """This picks the records that may leave a crawl before its verdict."""
 
-    def __init__(self, path: Path, schemas: Mapping[str, Schema], *, suspect: bool = False) -> None:
-        self.path, self._schemas, self._suspect = path, schemas, suspect
-        self._written: set[int] = set()
+    def __init__(self, schemas: Mapping[str, Schema], *, suspect: bool = False) -> None:
+        self._schemas, self._suspect = schemas, suspect
+        self._seen: set[int] = set()
+
+    def passes(self, item: Item) -> bool:
+        """Leave out a repeated record that has a key, and a row that only leads to others."""
+        if item.state != "delivered" or (item.doubts and not self._suspect):
+            return False
+        schema = self._schemas.get(item.family) or Schema()
+        if not (schema.key and schema.deliver):
+            return schema.deliver
+        before = len(self._seen)
+        self._seen.add(hash((item.family, json.dumps(item.record))))
+        return len(self._seen) > before
+
+
+class RecordWriter:
+    """The writer keeps a file's old content until a record arrives or the crawl is complete.
+
+    It writes the items that pass its filter or, if it has none, what the pipelines made of them.
+    """
+
+    def __init__(self, path: Path, items: StreamFilter | None) -> None:
+        self.path, self._items = path, items
         self._has_old_content = path != STDOUT and path.is_file()
         self._file = sys.stdout.buffer if path == STDOUT else open_output(path)
 
-    def write(self, items: Iterable[Item]) -> None:
-        items = filter(
-            self._is_wanted, (item for item in items if self._suspect or not item.doubts)
-        )
-        if lines := [json.dumps(as_record(item), ensure_ascii=False) + "\n" for item in items]:
+    def write(self, rows: Iterable[Row]) -> None:
+        if self._items:
+            records = [as_record(r) for r in rows if isinstance(r, Item) and self._items.passes(r)]
+        else:
+            records = [r.record for r in rows if isinstance(r, Output) and r.record is not None]
+        if lines := [json.dumps(record, ensure_ascii=False) + "\n" for record in records]:
             self._clear()
             self._file.write("".join(lines).encode(errors="replace"))
             self._file.flush()
@@ -39,15 +61,6 @@ class RecordWriter:
         if self.path != STDOUT:
             with suppress(OSError):  # Any data still unflushed has already failed to write.
                 self._file.close()
-
-    def _is_wanted(self, item: Item) -> bool:
-        """Leave out a repeated record that has a key, and a row that only leads to others."""
-        schema = self._schemas.get(item.family) or Schema()
-        if not (schema.key and schema.deliver):
-            return schema.deliver
-        before = len(self._written)
-        self._written.add(hash((item.family, json.dumps(item.record))))
-        return len(self._written) > before
 
     def _clear(self) -> None:
         if self._has_old_content:

@@ -20,6 +20,13 @@ from scrapy.utils.reactor import install_reactor, is_reactor_installed
 from webmend.errors import UsageError
 
 T = TypeVar("T")
+# Their warnings would show unscrubbed URLs or every dropped record, and the ledger has those facts.
+QUIET_LOGGERS = (
+    "scrapy.core.downloader.handlers.http11",
+    "scrapy.core.scraper",
+    "scrapy.downloadermiddlewares",
+    "scrapy-playwright",
+)
 _starting = threading.Lock()
 
 
@@ -28,19 +35,22 @@ def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(coroutine, _loop())
 
 
-def crawler_for(spider: type[Spider]) -> Crawler:
-    settings = Settings()
-    settings.setmodule("webmend.crawl.settings")
-    settings.set("EXTENSIONS_BASE", None)
-    return Crawler(spider, settings)
+def crawler_for(spider: type[Spider], settings: Settings) -> Crawler:
+    """Make a crawler for this reactor, in a process whose log is not Scrapy's."""
+    crawler = Crawler(spider, settings)
+    crawler.settings.setdict(
+        {"TWISTED_REACTOR_ENABLED": True, "ASYNCIO_EVENT_LOOP": None}, "spider"
+    )
+    # Its handler would swallow the warnings that Python shows where there is no other.
+    crawler.settings["EXTENSIONS_BASE"].pop("scrapy.extensions.logcount.LogCount", None)
+    return crawler
 
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     if is_reactor_installed():
         raise UsageError("this process already has a Twisted reactor", "use a process of its own")
-    # Their warnings would show unscrubbed URLs, and the ledger has the same facts.
-    for name in ("scrapy", "scrapy-playwright"):
+    for name in QUIET_LOGGERS:
         logging.getLogger(name).setLevel(logging.ERROR)
     started: Future[asyncio.AbstractEventLoop] = Future()
     threading.Thread(target=_run, args=(started,), name="webmend-reactor", daemon=True).start()

@@ -2,14 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import wait
+from dataclasses import replace
 from pathlib import Path
 
+from scrapy.crawler import Crawler
+
 from webmend.crawl import reactor
+from webmend.crawl.configure import fetch_settings, has_pipelines, project_settings
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.spider import SiteSpider
+from webmend.errors import UsageError
 from webmend.history.locks import is_running
 from webmend.history.tables import Run
 from webmend.project import Project
+from webmend.secrets import scrub_text
 
 __all__ = ["crawl", "is_running"]
 
@@ -26,13 +32,19 @@ def crawl(
     refresh: bool = False,
     suspect: bool = False,
     progress: Callable[[str], None] | None = None,
+    trial_for: Project | None = None,
 ) -> Run:
-    """Crawl a site once, streaming records to the output. Ctrl-C ends it as an interrupted run."""
+    """Crawl a site once, streaming records to the output. Ctrl-C ends it as an interrupted run.
+
+    A trial in a scratch copy downloads as the real project does, and feeds none of its pipelines.
+    """
+    settings = fetch_settings(trial_for) if project.scratch else project_settings(project)
     options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, suspect, progress)
-    session = Session(project, site, options)
+    session = Session(project, site, replace(options, piped=has_pipelines(settings)))
+    crawler = reactor.crawler_for(SiteSpider, settings)
     session.begin(arguments)
     try:
-        crawling = reactor.submit(reactor.crawler_for(SiteSpider).crawl_async(session=session))
+        crawling = reactor.submit(_crawl(crawler, session))
         try:
             crawling.result()
         except KeyboardInterrupt:
@@ -44,6 +56,18 @@ def crawl(
     finally:
         run = session.end()
     return run
+
+
+async def _crawl(crawler: Crawler, session: Session) -> None:
+    try:
+        await crawler.crawl_async(name=session.name, session=session)
+    except Exception as error:  # One of the project's components could not be built or opened.
+        problem = scrub_text(f"Scrapy could not start: {type(error).__name__}: {error}")
+        session.ending = "failed", problem
+        raise UsageError(problem, "check the project's Scrapy settings and components") from error
+    for name in crawler.stats.get_stats():
+        if name.startswith("feedexport/failed_count/"):
+            crawler.spider.stream.note_error("a feed could not be stored")  # type: ignore[union-attr]
 
 
 async def _interrupt(session: Session) -> None:

@@ -14,11 +14,12 @@ from webmend.crawl.carrying import CarriedRows
 from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
 from webmend.crawl.loops import PaginationLoopDetector, Step
-from webmend.crawl.output import STDOUT, RecordWriter
+from webmend.crawl.output import STDOUT, RecordWriter, StreamFilter
 from webmend.crawl.paging import pages_to_probe
 from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
+from webmend.crawl.retrieval.cache import as_cached
 from webmend.crawl.retrieval.plan import RetrievalPlan
 from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
@@ -30,7 +31,7 @@ from webmend.history.baselines import baseline_for
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
 from webmend.history.pages import PageStore, PendingPages
-from webmend.history.tables import Event, Item, Json, Run, now
+from webmend.history.tables import Event, Item, Json, Output, Run, now
 from webmend.page import Page, PageRequest
 from webmend.project import Project
 from webmend.secrets import scrub_text, scrub_url
@@ -38,6 +39,7 @@ from webmend.secrets import scrub_text, scrub_url
 TOTALS = """SELECT count(*) AS pages,
     coalesce(sum(records) FILTER (family IN ?::VARCHAR[]), 0) AS records,
     coalesce(sum(quarantined), 0) AS quarantined FROM visits WHERE run = ?"""
+CACHED = "SELECT count(*) AS cached FROM attempts WHERE run = ? AND cached AND final"
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class CrawlOptions:
     refresh: bool = False
     suspect: bool = False  # whether the output includes records that their pages put in doubt
     progress: Callable[[str], None] | None = None
+    piped: bool = False  # whether the output gets the records as Scrapy's pipelines leave them
 
 
 class Session:
@@ -86,9 +89,10 @@ class Session:
             unfinished = self._unfinished() if self.options.resume else None
             used, first = self._starts(arguments or {}, unfinished)
             schemas = {family: reader.schema for family, reader in self.readers.items()}
-            path = self.options.output
-            output = RecordWriter(path, schemas, suspect=self.options.suspect) if path else None
-            self.run = replace(self._new_run(), arguments=used)
+            path, piped = self.options.output, self.options.piped
+            items = None if piped else StreamFilter(schemas, suspect=self.options.suspect)
+            output = RecordWriter(path, items) if path else None
+            self.run = replace(self._new_run(), arguments=used, piped=piped)
             if output:
                 stack.callback(lambda: output.close(keep_old=self.run.state != "complete"))
             if unfinished:
@@ -137,6 +141,8 @@ class Session:
         url, parent = request.key, self.frontier.parent_of(request)
         if not fetched:
             return None
+        if fetched.cached:
+            self.counts["cached"] += 1
         if self._probes and url in self._probes:
             self._note_probe(url, fetched)
             return None
@@ -189,12 +195,10 @@ class Session:
 
     def _failure_timeout(self) -> float:
         """Return how long only failures may last. A pause ending then gets time to help."""
-        rules, throttles = self.plan.politeness, self.retriever.transport.throttles.values()
-        is_resuming = any(
-            throttle.pause_ends_within(rules.patience - rules.max_wait) for throttle in throttles
-        )
-        slowest = max((throttle.delay for throttle in throttles), default=0)
-        return (rules.patience if is_resuming else rules.max_wait) + 2 * slowest
+        rules, throttles = self.plan.politeness, self.retriever.transport.throttles
+        margin = rules.patience - rules.max_wait
+        is_resuming = any(host.pause_ends_within(margin) for host in throttles.hosts.values())
+        return (rules.patience if is_resuming else rules.max_wait) + 2 * throttles.longest_delay
 
     def _conclude(self, state: str, reason: str) -> None:
         counts: dict[str, Any] = dict(self.counts)
@@ -237,7 +241,8 @@ class Session:
             return None
         reader, is_plain = self.readers[family], self.plan.engines[last.engine].kind == "http"
         validators = validators_of(fetched.headers, reader) if is_plain else None
-        return reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
+        reading = reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
+        return as_cached(reading) if last.cached else reading
 
     def _store(
         self, request: PageRequest, parent: Step | None, page: Page, reading: PageResult
@@ -353,8 +358,9 @@ class Session:
         self.carried.restore(self.ledger, run)
         delivered = [name for name, reader in self.readers.items() if reader.schema.deliver]
         self.counts.update(self.ledger.query(TOTALS, delivered, run)[0])
+        self.counts.update(self.ledger.query(CACHED, run)[0])
         # A kill can fall between a page's items and its visit.
         orphans = "run = ? AND url NOT IN (SELECT url FROM visits WHERE run = ?)"
         self._orphans = {one.url: one.attempt for one in self.ledger.rows(Item, orphans, run, run)}
         if output and output.path != STDOUT:
-            output.write(self.ledger.rows(Item, "run = ? AND state = 'delivered'", run))
+            output.write(self.ledger.rows(Output if self.run.piped else Item, "run = ?", run))

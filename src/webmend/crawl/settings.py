@@ -1,4 +1,4 @@
-"""These are Scrapy's settings for webmend's own crawls. A project's scrapy.cfg points here."""
+"""These are webmend's defaults for Scrapy. A project's scrapy.cfg names this module, or its own."""
 
 from importlib.metadata import version
 
@@ -12,9 +12,7 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 DOWNLOAD_WARNSIZE = 0
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
+TWISTED_DNS_RESOLVER = "scrapy.resolver.CachingHostnameResolver"  # The default one has no IPv6.
 METAREFRESH_MAXDELAY = 10
+REDIRECT_MAX_TIMES = 10
 DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
-EXTENSIONS_BASE = {
-    "scrapy.extensions.closespider.CloseSpider": 0,
-    "scrapy.extensions.feedexport.FeedExporter": 0,
-}

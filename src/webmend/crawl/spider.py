@@ -5,78 +5,123 @@ import logging
 import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from time import monotonic
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, Settings
 
+from webmend.crawl.configure import install
+from webmend.crawl.pipelines import RecordStream
 from webmend.crawl.reader import PageResult
-from webmend.crawl.retrieval.retriever import FETCHED, OPTIONS, install
+from webmend.crawl.retrieval.results import FETCHED, OPTIONS, Fetched
 from webmend.crawl.session import CrawlOptions, Session
+from webmend.crawl.unsupported import warnings_for
 from webmend.errors import UsageError
 from webmend.page import PageRequest
 from webmend.project import Project
 
 WANTED = "webmend_request"  # a key of Request.meta
+DROPPED = "a spider middleware dropped it"
 TICK, SHOW_EVERY, REPEAT_EVERY = 0.2, 2.0, 20.0  # seconds
 
 
 class SiteSpider(Spider):
-    """This spider requests the URLs that its session gives it, and hands back the results."""
+    """This spider requests what its session gives it, and yields the records that may stream."""
 
     name = "webmend"
     session: Session
+    in_scrapy = False  # whether the `scrapy` command runs it
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         install(spider.session.retriever, crawler)
+        crawler.signals.connect(spider._note_scheduled, signals.request_scheduled)
+        crawler.signals.connect(spider._note_error, signals.spider_error)
         return spider
 
-    async def start(self) -> AsyncIterator[Request]:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stream = RecordStream(self.session)
+        self._answered = asyncio.Event()
+        self._scheduled: PageRequest | None = None
+        self._pending: dict[int, PageRequest] = {}
+
+    async def start(self) -> AsyncIterator[Any]:
         """Yield a few URLs at a time, so limits are exact and a waiting URL is only a string."""
-        session, self._answered = self.session, asyncio.Event()
+        session = self.session
         watching = asyncio.create_task(self._watch())
         try:
+            for record in self.stream.left_over():
+                yield record
             while (wanted := session.next_request()) or session.in_flight:
                 if not wanted:
                     self._answered.clear()
                     await self._answered.wait()
                 elif request := self._request(wanted):
                     yield request
+                    if self._scheduled is not wanted:
+                        self._take(wanted, session.retriever.refuse(wanted, DROPPED))
         finally:
             watching.cancel()
 
     def parse(self, response: Response) -> Iterator[dict[str, Any]]:
-        assert response.request
-        self._take(response.request)
-        return iter(())
+        meta = response.meta
+        reading = self._take(meta.get(WANTED), meta.pop(FETCHED, None))
+        return self.stream.records(reading.items if reading else ())
+
+    def closed(self, reason: str) -> None:
+        if reason != "finished":
+            is_limit = reason.startswith("closespider")
+            state = "limit" if is_limit else "failed" if reason == "start_error" else "interrupted"
+            self.session.stop(state, reason)
+
+    def warn_of_settings(self, settings: Settings) -> None:
+        for warning in warnings_for(settings, self.session.plan, in_scrapy=self.in_scrapy):
+            logging.getLogger("webmend").warning("%s", warning)
 
     def _request(self, wanted: PageRequest) -> Request | None:
-        meta = {WANTED: wanted, OPTIONS: self.session.options_for(wanted)}
+        # A refresh asks what has changed, which a cache cannot know.
+        options = replace(self.session.options_for(wanted), cache=not self.session.known)
+        meta = {WANTED: wanted, OPTIONS: options}
+        self._pending[id(wanted)] = wanted
         try:
             return Request(
                 wanted.url, self.parse, errback=self._failed, meta=meta, dont_filter=True
             )
         except ValueError:  # The link is not a valid URL after all.
-            self.session.take(wanted, None)
+            self._take(wanted, None)
             return None
 
     def _failed(self, failure: Any) -> None:
-        if FETCHED not in failure.request.meta:
+        meta = failure.request.meta
+        if FETCHED not in meta:
             self.session.stop("failed", repr(failure.value))
-        self._take(failure.request)
+        elif not failure.check(IgnoreRequest):  # A spider middleware has rejected the response.
+            self.logger.error("A spider middleware raised %r", failure.value)
+            self._note_error(failure)
+        self._take(meta[WANTED], meta.pop(FETCHED, None))
 
-    def _take(self, request: Request) -> PageResult | None:
+    def _take(self, wanted: PageRequest | None, fetched: Fetched | None) -> PageResult | None:
+        if not wanted or not self._pending.pop(id(wanted), None):  # A middleware has added it.
+            return None
         self._answered.set()
         try:
-            return self.session.take(request.meta[WANTED], request.meta.pop(FETCHED, None))
+            return self.session.take(wanted, fetched)
         except Exception as error:
             self.session.stop("failed", repr(error))
             raise
+
+    def _note_scheduled(self, request: Request) -> None:
+        self._scheduled = request.meta.get(WANTED, self._scheduled)
+
+    def _note_error(self, failure: Any) -> None:
+        self.stream.note_error(repr(failure.value))
 
     async def _watch(self) -> None:
         show, shown, shown_at = self.session.options.progress, "", monotonic()
@@ -90,7 +135,9 @@ class SiteSpider(Spider):
 
 
 class CommandSpider(SiteSpider):
-    """This runs `scrapy crawl SITE`. It owns its session, and yields records to Scrapy's feeds."""
+    """This runs `scrapy crawl SITE`, and so begins and ends its session itself."""
+
+    in_scrapy = True
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -98,16 +145,8 @@ class CommandSpider(SiteSpider):
             cls.session.begin(kwargs)  # These are the values of -a.
         return super().from_crawler(crawler, *args)
 
-    def parse(self, response: Response) -> Iterator[dict[str, Any]]:
-        assert response.request
-        reading = self._take(response.request)
-        return iter(reading.records if reading else ())
-
     def closed(self, reason: str) -> None:
-        if reason != "finished":
-            self.session.stop(
-                "limit" if reason.startswith("closespider") else "interrupted", reason
-            )
+        super().closed(reason)
         try:
             run = self.session.end()
         except UsageError as error:

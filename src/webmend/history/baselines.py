@@ -24,6 +24,7 @@ from webmend.project.selectors import Layout
 # One quiet week shows few of a site's labels and units, so this many baselines are remembered.
 REMEMBERED = 10
 BASELINES = f"""site = $1 AND mode = 'crawl' AND state = 'complete' AND started <= $2 AND run != $3
+    AND coalesce(cached, 0) = 0
     AND run IN (SELECT run FROM health WHERE baseline OR {IS_DISMISSED.format(family="$4")})"""
 DISMISSED = f"SELECT run FROM health WHERE {IS_DISMISSED.format(family='$1')}"
 LISTS_SOMETHING = "(records + quarantined > 0 OR list_sum((links ->> '$.*')::INTEGER[]) > 0)"

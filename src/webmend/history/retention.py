@@ -16,13 +16,14 @@ from webmend.history.locks import lock
 from webmend.history.pages import PageStore
 from webmend.history.segments import reading
 from webmend.history.suspects import HELD_BACK
-from webmend.history.tables import TABLES, Attempt, Item, Row, Suspect, Visit, now
+from webmend.history.tables import TABLES, Attempt, Item, Output, Row, Suspect, Visit, now
 from webmend.project import Project
 
 FULL_SEGMENT = 32 * 2**20  # A segment of this many bytes is not merged again.
 MANY_SEGMENTS = 100
 DAY = 86_400
-EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item, Suspect)  # The other tables stay small.
+# The other tables stay small.
+EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item, Output, Suspect)
 
 # Comparisons need a site's latest baseline and all the runs that followed it.
 RECENT_RUNS = """

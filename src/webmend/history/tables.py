@@ -51,11 +51,20 @@ class Run(Row):
     failed: int = 0  # pages given up on, not counting those that are gone
     records: int = 0
     quarantined: int = 0
+    cached: int = 0  # pages from Scrapy's HTTP cache; with any, it did not see the whole site
+    piped: bool = False  # whether `outputs` has what Scrapy's pipelines made of its records
+    dropped: int = 0  # records that a pipeline dropped
+    errors: int = 0  # raised in pipelines, spider middlewares and feeds
     notes: Json = None  # a sentence for each kind of link that it chose not to follow
     # Only a watched spider sets these two columns.
     scraped: Json = None  # {callback: [the fields that left the pipelines]}
     mentions: Json = None  # {field: how often the spider's source names it}
     arguments: Json = None  # {name: text}, with relative dates resolved
+
+    @property
+    def is_whole(self) -> bool:
+        """Tell whether the run saw all of the site as it then was."""
+        return self.state == "complete" and not self.cached
 
     @property
     def is_empty_window(self) -> bool:
@@ -71,6 +80,7 @@ class PageRow(Row):
     site: str
     family: str
     url: str
+    cached: bool = False  # from Scrapy's HTTP cache, and so no evidence of how the site is now
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,6 +164,16 @@ class Item(PageRow):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Output(PageRow):
+    """An output is what the project's Scrapy pipelines made of an item."""
+
+    table = "outputs"
+
+    position: int
+    record: Json  # None if they dropped it
+
+
+@dataclass(frozen=True, kw_only=True)
 class Suspect(Row):
     """A verdict holds this record back, though it passed its checks. `time` is the verdict's."""
 
@@ -232,6 +252,7 @@ class ApiCall(Row):
 TABLES: tuple[type[Row], ...] = (
     Run,
     Attempt,
+    Output,
     Visit,
     Item,
     Health,

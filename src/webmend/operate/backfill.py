@@ -34,7 +34,7 @@ from webmend.repair.health.shifts import ONE_VALUE, VALUES_SHIFTED
 from webmend.secrets import MASK
 
 # The same selectors would make the same of a page again, so each reads it only once.
-UNTRIED = f"""site = $1 AND family = $2 AND {HOLDS_RECORDS} AND run NOT IN (
+UNTRIED = f"""site = $1 AND family = $2 AND {HOLDS_RECORDS} AND cached IS NOT true AND run NOT IN (
     SELECT run FROM events JOIN runs USING (run)
     WHERE kind = 'pages_reread' AND family = $2 AND detail ->> 'reader' = $3
         AND runs.state != 'running' AND events.time > runs.time

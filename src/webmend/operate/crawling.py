@@ -1,16 +1,17 @@
 """This job crawls a site, judges the run, and only then lets its records take the file's place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from webmend.crawl.output import RecordWriter, is_a_stream, open_output
+from webmend.crawl.output import RecordWriter, StreamFilter, is_a_stream, open_output
 from webmend.crawl.run import crawl
 from webmend.extract.fingerprints import ADVERT
 from webmend.history.ledger import Ledger
 from webmend.history.retention import tidy_if_due
 from webmend.history.suspects import held_back
-from webmend.history.tables import Health, Item, Run
+from webmend.history.tables import Health, Item, Output, Row, Run
 from webmend.project import Project
 from webmend.project.files import replacing
 from webmend.repair.health import judge
@@ -48,20 +49,30 @@ def crawl_and_judge(
         )
         unwanted = {family.name for family in project.families(site) if not family.schema().deliver}
         delivered = [item for item in delivered if item.family not in unwanted]
+        delivered.sort(key=lambda item: (item.time, item.attempt, item.position))
         items = [item for item in delivered if suspect or (item.attempt, item.position) not in held]
+        rows = _as_piped(ledger, run, items) if run.piped else items
         # An empty file is news only from a crawl that saw the whole site, and found nothing wrong.
-        if written := bool(items) or (health.healthy and run.state == "complete"):
-            _write(output.resolve(), project, site, items)
+        is_sound = health.healthy and run.state == "complete" and not run.errors
+        if written := bool(rows) or is_sound:
+            _write(output.resolve(), project, run, rows)
     tidy_if_due(project)
     adverts = sum(rule == ADVERT for rule in held.values())
     return JudgedCrawl(run, health, len(held) - adverts, adverts, written, bool(stream))
 
 
-def _write(path: Path, project: Project, site: str, items: list[Item]) -> None:
-    schemas = {family.name: family.schema() for family in project.families(site)}
+def _as_piped(ledger: Ledger, run: Run, items: list[Item]) -> list[Output]:
+    """Return what the pipelines made of these items, less those that they dropped or failed on."""
+    outputs = ledger.rows(Output, "run = ?", run.run)
+    kept = {(one.attempt, one.position): one for one in outputs if one.record is not None}
+    return [kept[place] for item in items if (place := (item.attempt, item.position)) in kept]
+
+
+def _write(path: Path, project: Project, run: Run, rows: Sequence[Row]) -> None:
+    schemas = {family.name: family.schema() for family in project.families(run.site)}
     with replacing(path) as scratch:
-        writer = RecordWriter(scratch, schemas, suspect=True)
-        writer.write(sorted(items, key=lambda item: (item.time, item.attempt, item.position)))
+        writer = RecordWriter(scratch, None if run.piped else StreamFilter(schemas, suspect=True))
+        writer.write(rows)
         writer.close(keep_old=False)
         if path.exists():
             scratch.chmod(path.stat().st_mode)

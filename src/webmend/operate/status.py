@@ -30,7 +30,7 @@ SILENT = timedelta(minutes=15)
 WAITING = {"open": "is open", "in_review": "waits for review", "needs_person": "needs a person"}
 LATEST = """run IN (
     SELECT arg_max(run, started) FROM runs WHERE mode IN ('crawl', 'refresh')
-    GROUP BY site, mode, state = 'running'
+    GROUP BY site, mode, state = 'running', coalesce(cached, 0) > 0
 )"""
 
 
@@ -94,8 +94,9 @@ def status(project: Project) -> Status:
 
 
 def _since_last_crawl(ended: list[Run]) -> list[Run]:
-    """Return the runs to judge. A refresh follows no links, so the crawl before it counts too."""
-    return ended if ended and ended[-1].mode == "refresh" else ended[-1:]
+    """Return the runs to judge. A refresh or a cache sees only a part, so earlier ones count."""
+    crawls = (i for i, run in enumerate(ended) if run.mode == "crawl" and not run.cached)
+    return ended[max(crawls, default=0) :]
 
 
 def _row(

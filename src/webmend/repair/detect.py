@@ -79,7 +79,7 @@ def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
     sql = "SELECT 1 FROM visits WHERE run = ? AND family = ? LIMIT 1"
     if run.arguments:  # Pages that list nothing show nothing of a fault.
         sql = f"SELECT 1 FROM visits WHERE run = ? AND family = ? AND {LISTS_SOMETHING} LIMIT 1"
-    if run.state != "complete" or run.is_empty_window:
+    if not run.is_whole or run.is_empty_window:
         return []
     if not Ledger(project.state).query(sql, run.run, case.family):
         return []

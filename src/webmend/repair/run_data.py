@@ -26,6 +26,7 @@ BULKY_COLUMNS = ("frontier", "validators")  # They say nothing of health.
 class FamilyRunData:
     family: Family
     run: str
+    with_cached: bool = False  # A page from the HTTP cache is no evidence of how the site is now.
 
     @cached_property
     def schema(self) -> Schema:
@@ -34,7 +35,7 @@ class FamilyRunData:
     @cached_property
     def visits(self) -> dict[str, Visit]:
         ledger = Ledger(self.family.project.state)
-        where = "run = ? AND family = ?"
+        where = f"run = ? AND family = ? AND {self._is_included}"
         rows = ledger.rows(Visit, where, self.run, self.family.name, without=BULKY_COLUMNS)
         return {visit.url: visit for visit in rows}
 
@@ -49,9 +50,10 @@ class FamilyRunData:
 
     @cached_property
     def _rows(self) -> list[ItemRow]:
-        sql = """SELECT url, attempt, position, version, state, record, doubts, layout_key,
+        sql = f"""SELECT url, attempt, position, version, state, record, doubts, layout_key,
             fingerprints::VARCHAR AS fingerprints FROM items
-            WHERE run = ? AND family = ? AND state != 'recovered' ORDER BY time, position"""
+            WHERE run = ? AND family = ? AND state != 'recovered' AND {self._is_included}
+            ORDER BY time, position"""
         rows = Ledger(self.family.project.state).query(sql, self.run, self.family.name)
         parse = cache(json.loads)  # Most records have the same few fingerprints.
         carried = self.schema.carry.fields if self.schema.carry else ()
@@ -60,6 +62,10 @@ class FamilyRunData:
                 row["record"].pop(name, None)
             row["fingerprints"] = parse(row["fingerprints"] or "{}")
         return rows
+
+    @property
+    def _is_included(self) -> str:
+        return "true" if self.with_cached else "cached IS NOT true"
 
     @cached_property
     def links_found(self) -> dict[str, list[str]]:

@@ -20,6 +20,7 @@ SLICES = """
                    SELECT attempt FROM visits WHERE site = $2 AND json_array_length(problems) > 0
                ) AS passed
         FROM attempts WHERE site = $2 AND family = $3 AND time > $4 AND final
+          AND cached IS NOT true
           AND run IN (SELECT run FROM runs WHERE mode IN ('crawl', 'refresh'))
     ), pages AS (
         -- Where the canary fails, the stable strategy gets a turn. That is not its slice.
@@ -99,6 +100,7 @@ def _wholly_crawled(family: Family, since: datetime) -> bool:
     """
     seen = "attempts" if "strategy" in canaries_of(family) else "visits"
     where = f"""site = ? AND mode = 'crawl' AND state IN ('complete', 'unreachable')
+        AND coalesce(cached, 0) = 0
         AND started > ? AND run IN (SELECT run FROM {seen} WHERE family = ?)"""
     return bool(Ledger(family.project.state).rows(Run, where, family.site, since, family.name))
 
@@ -120,7 +122,7 @@ def _slice_changed(family: Family) -> datetime:
 
 def _selector_stats(family: Family, canary: Canary, since: datetime) -> CanaryStats:
     """Count pages that fail, or differ from a passing stable version on an unrepaired target."""
-    where = "site = ? AND family = ? AND canary = ? AND time > ?"
+    where = "site = ? AND family = ? AND canary = ? AND time > ? AND cached IS NOT true"
     state = family.project.state
     rows = Ledger(state).rows(Visit, where, family.site, family.name, canary.version, since)
     repaired = {t for case in Cases(state).all() if case.id == canary.case for t in case.targets}

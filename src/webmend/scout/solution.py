@@ -50,7 +50,8 @@ def try_out(
         site = site.model_copy(update={"start_urls": [*site.start_urls, *fresh[:HEAD_START]]})
     files[f"spiders/{name}.yaml"] = yamlfile.dump(site)
     with overlaid(investigation.project, name, files) as copy:
-        run = crawl(copy, name, max_pages=limit, max_seconds=max(budget.seconds_left, 1))
+        seconds, real = max(budget.seconds_left, 1), investigation.project
+        run = crawl(copy, name, max_pages=limit, max_seconds=seconds, trial_for=real)
         budget.used += run.pages + run.failed - 1
         run_data = FamilyRunData(Family(copy, name, investigation.family.name), run.run)
         records = [item["record"] for item in run_data.items]

@@ -9,15 +9,20 @@ import signal
 import uuid
 from base64 import b64decode
 from contextlib import suppress
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
+from playwright.async_api import Browser, BrowserContext, Page, Playwright, async_playwright
 from playwright.async_api import Error as BrowserError
-from playwright.async_api import Page
 from playwright.async_api import TimeoutError as BrowserTimeout
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
+from scrapy.responsetypes import responsetypes
+from scrapy.settings import Settings
+from scrapy.signalmanager import SignalManager
+from scrapy.utils.misc import build_from_crawler
+from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
 
 from webmend.crawl.retrieval.engines import BROWSER_HINT
 from webmend.crawl.retrieval.results import ADMIT, CONTEXT, AttemptContext, Guard, Refused
@@ -34,39 +39,39 @@ GRACE = 5.0  # seconds past its own limits after which a browser counts as hung
 LAUNCH_TIMEOUT = 30.0
 
 MAX_TABS = 4
+PAGE = "webmend_page"  # a key of Request.meta
 UNTRUSTED = (
     "the browser does not trust the certificate, and cannot use `ca_bundle`: "
     "add the authority to Chromium's own store (on Linux, with `certutil`)"
 )
 
 
-class Chromium(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
-    def __init__(self, crawler: Crawler, executable: str | None) -> None:
-        super().__init__(crawler)
-        self.config.launch_options = {
-            "executable_path": executable,
-            "args": QUIET,
-            "timeout": LAUNCH_TIMEOUT * 1000,
-            "handle_sigint": False,
-        }
-        # Each attempt has its own time limit, and its own row in the ledger.
-        self.config.navigation_timeout_ms = self.config.target_closed_max_retries = 0
-        self.config.restart_disconnected_browser = False
-        self.process_request_headers = None
+class Chromium:
+    """This is one browser, and scrapy-playwright's provider of it."""
+
+    def __init__(self, executable: str | None) -> None:
+        self.executable = executable
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
         self._process: int | None = None
 
     @property
     def is_running(self) -> bool:
-        return self._process is not None and bool(self.browser.is_connected())
+        return bool(self._process and self._browser and self._browser.is_connected())
 
-    async def start(self, guard: Guard | None) -> None:
-        await self._launch()
+    async def open(self, guard: Guard | None) -> None:
+        self._playwright = await async_playwright().start()
         try:
-            await self._maybe_launch_browser()
+            self._browser = await self._playwright.chromium.launch(
+                executable_path=self.executable,
+                args=QUIET,
+                timeout=LAUNCH_TIMEOUT * 1000,
+                handle_sigint=False,
+            )
         except BrowserError as error:
             problem = error.message.partition("\n")[0]
             raise Refused("unknown", f"no browser started ({problem}): {BROWSER_HINT}") from None
-        session = await self.browser.new_browser_cdp_session()
+        session = await self._browser.new_browser_cdp_session()
         if guard:  # Playwright's routes never see a redirect, so ask the browser itself.
 
             async def unless_refused(event: dict[str, Any]) -> dict[str, Any] | None:
@@ -76,17 +81,28 @@ class Chromium(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
         self._process = next(one["id"] for one in processes if one["type"] == "browser")
 
-    async def discard(self, context: str) -> None:
+    def provide(self, config: Config) -> Self:
+        config.target_closed_max_retries = 0  # Each attempt has its own row in the ledger.
+        return self
+
+    async def start(self) -> None:
+        """Do nothing, as `open` launches the browser, where a failure can be reported."""
+
+    async def launch_browser(self) -> Browser:
+        assert self._browser
+        return self._browser
+
+    async def discard(self, context: BrowserContext) -> None:
         """Close a context, and kill the browser as hung if it cannot even do that."""
-        if wrapper := self.context_wrappers.get(context):
-            try:
-                await asyncio.wait_for(wrapper.context.close(), GRACE)
-            except Exception:  # The driver's errors have no class of their own.
-                self.kill()
+        try:
+            await asyncio.wait_for(context.close(), GRACE)
+        except Exception:  # The driver's errors have no class of their own.
+            self.kill()
 
     async def check(self) -> None:
         try:
-            await asyncio.wait_for(self.browser.new_browser_cdp_session(), GRACE)
+            browser = await self.launch_browser()
+            await asyncio.wait_for(browser.new_browser_cdp_session(), GRACE)
         except Exception:
             self.kill()
 
@@ -97,12 +113,31 @@ class Chromium(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         self._process = None
 
     async def close(self) -> None:
-        try:
-            await asyncio.wait_for(super().close(), GRACE)
-        except Exception:
-            self.kill()
+        if self._browser:
+            try:
+                await asyncio.wait_for(self._browser.close(), GRACE)
+            except Exception:
+                self.kill()
+        if self._playwright:
             with suppress(Exception):
-                await asyncio.wait_for(self.browser_provider.close(), GRACE)
+                await asyncio.wait_for(self._playwright.stop(), GRACE)
+
+
+async def _handler_for(chromium: Chromium, crawler: Crawler) -> ScrapyPlaywrightDownloadHandler:
+    """Start scrapy-playwright in mid-crawl, with settings and a start signal of its own."""
+    own = copy(crawler)
+    own.signals = SignalManager(own)
+    own.settings = Settings(
+        {
+            "PLAYWRIGHT_BROWSER_PROVIDER": chromium.provide,
+            "PLAYWRIGHT_DEFAULT_NAVIGATION_TIMEOUT": 0,  # Each attempt has its own time limit.
+            "PLAYWRIGHT_PROCESS_REQUEST_HEADERS": None,
+            "PLAYWRIGHT_RESTART_DISCONNECTED_BROWSER": False,
+        }
+    )
+    handler = build_from_crawler(ScrapyPlaywrightDownloadHandler, own)
+    await own.signals.send_catch_log_async(signals.engine_started)
+    return handler
 
 
 class BrowserHandler:
@@ -116,11 +151,15 @@ class BrowserHandler:
 
     async def download_request(self, request: Request) -> Response:
         async with self._tabs:
-            chromium, context = await self._running(), uuid.uuid4().hex
+            chromium = await self._running()
             try:
-                return await self._visit(chromium, context, request)
+                response = await self._visit(chromium, request)
             finally:
-                await chromium.discard(context)
+                if page := request.meta.get(PAGE):
+                    await chromium.discard(page.context)
+        # A project's middlewares expect a response with text and selectors.
+        kind = responsetypes.from_args(response.headers, response.url, body=response.body)
+        return kind(response.url, response.status, response.headers, response.body)
 
     async def close(self) -> None:
         if chromium := self._chromium:
@@ -131,16 +170,18 @@ class BrowserHandler:
         async with self._starting:
             if not self._chromium or not self._chromium.is_running:
                 await self.close()
-                self._chromium = Chromium(self.crawler, self.executable)
-                await self._chromium.start(self.guard)
+                self._chromium = chromium = Chromium(self.executable)
+                self._handler = await _handler_for(chromium, self.crawler)
+                await chromium.open(self.guard)
             return self._chromium
 
-    async def _visit(self, chromium: Chromium, context: str, request: Request) -> Response:
+    async def _visit(self, chromium: Chromium, request: Request) -> Response:
         ctx: AttemptContext = request.meta[CONTEXT]
         cookies = ctx.cookies.for_browser(request, ctx.engine.cookies)
         tab = Tab(request, ctx, request.meta[ADMIT], self.guard)
 
         async def prepare(page: Page, _: Request) -> None:
+            request.meta[PAGE] = page
             try:
                 await tab.watch(page)
             except Exception:  # scrapy-playwright would only log it and load the page unwatched.
@@ -153,7 +194,7 @@ class BrowserHandler:
         request.meta.update(
             playwright=True,
             playwright_include_page=True,
-            playwright_context=context,
+            playwright_context=uuid.uuid4().hex,
             playwright_context_kwargs=_context_options(request),
             playwright_page_init_callback=prepare,
             playwright_page_goto_kwargs={
@@ -163,7 +204,7 @@ class BrowserHandler:
         )
         try:
             async with asyncio.timeout(ctx.timeout + ctx.engine.wait + GRACE):
-                return await tab.read(await chromium.download_request(request))
+                return await tab.read(await self._handler.download_request(request))
         except (BrowserError, TimeoutError) as error:
             await chromium.check()
             if response := tab.without_content():
@@ -173,7 +214,7 @@ class BrowserHandler:
 
 def _context_options(request: Request) -> dict[str, Any]:
     options: dict[str, Any] = {
-        "user_agent": (request.headers["User-Agent"] or b"").decode(),
+        "user_agent": (request.headers.get("User-Agent") or b"").decode(),
         "service_workers": "block",
     }
     if proxy := request.meta.get("proxy"):

@@ -7,6 +7,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
+from scrapy.utils.python import to_unicode
 
 from webmend.crawl.retrieval.credentials import cookies_in, remember_issued
 
@@ -24,7 +25,7 @@ class Cookies:
 
     def attach(self, request: Request, given: Mapping[str, str]) -> None:
         """Write the request's Cookie header. The `given` cookies override the jar's."""
-        given = _pop_header(request) | dict(given)
+        given = _given(request, given)
         self._jar.add_cookie_header(request)
         if cookies := _pop_header(request) | given:
             request.headers["Cookie"] = "; ".join(map("=".join, cookies.items()))
@@ -38,7 +39,7 @@ class Cookies:
         return {cookie.name: cookie.value or "" for cookie in self._jar}
 
     def for_browser(self, request: Request, given: Mapping[str, str]) -> list[Any]:
-        given = _pop_header(request) | dict(given)
+        given = _given(request, given)
         own = [
             {
                 "name": cookie.name,
@@ -60,6 +61,14 @@ class Cookies:
             header += f"; Domain={domain}" * domain.startswith(".") + "; Secure" * cookie["secure"]
             url = f"https://{domain.lstrip('.')}/"
             self.take(Request(url), Response(url, headers={"Set-Cookie": header}))
+
+
+def _given(request: Request, given: Mapping[str, str]) -> dict[str, str]:
+    """Join the site file's cookies with those that a middleware has put on the request."""
+    own: Any = request.cookies
+    pairs = own.items() if isinstance(own, dict) else ((c["name"], c["value"]) for c in own)
+    added = {to_unicode(k): to_unicode(v) if isinstance(v, bytes) else str(v) for k, v in pairs}
+    return _pop_header(request) | dict(given) | added
 
 
 def _pop_header(request: Request) -> dict[str, str]:

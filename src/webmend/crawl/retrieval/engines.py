@@ -9,20 +9,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from aiohttp import ClientResponse
 from scrapy import Request
 from scrapy.core.downloader.handlers import DownloadHandlerProtocol
-from scrapy.core.downloader.handlers._aiohttp import AiohttpDownloadHandler
 from scrapy.crawler import Crawler
-from scrapy.http import Headers, Response
+from scrapy.http import Response
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import build_from_crawler, load_object
 
+from webmend.crawl.retrieval.http import HttpHandler
 from webmend.crawl.retrieval.results import Guard
 from webmend.project.engines import Engine
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
-MAX_HEADER_BYTES, MAX_HEADERS = 2**16, 1000
 SPENT = "has spent its budget"
 BROWSER_HINT = (
     "install Chromium (`apt install chromium`, or `playwright install chromium`), "
@@ -37,26 +35,6 @@ def find_browser(executable: str | None = None) -> str | None:
     downloads = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or Path.home() / ".cache/ms-playwright"
     downloaded = sorted(map(str, Path(downloads).glob("chromium-*/*/chrome")), reverse=True)
     return next(filter(None, map(shutil.which, [*BROWSERS, *downloaded])), None)
-
-
-class HttpHandler(AiohttpDownloadHandler):
-    experimental = False
-
-    def __init__(self, crawler: Crawler, ca_bundle: str | None) -> None:
-        super().__init__(crawler)
-        # aiohttp's own limits, 8 KB and 128, are below what real sites send and browsers take.
-        self._session._max_field_size, self._session._max_headers = MAX_HEADER_BYTES, MAX_HEADERS
-        if ca_bundle:
-            self._ssl_context.load_verify_locations(ca_bundle)
-
-    async def download_request(self, request: Request) -> Response:
-        request.meta["verbatim_url"] = True  # Otherwise aiohttp sends `?next=%2Fp` as `?next=/p`.
-        return await super().download_request(request)
-
-    @staticmethod
-    def _extract_headers(response: ClientResponse) -> Headers:
-        """Keep the headers as bytes, because Scrapy fails on one that is not UTF-8."""
-        return Headers(response.raw_headers)
 
 
 class CustomHandler:

@@ -1,7 +1,10 @@
 """These types hold the options for a retrieval, the context of each attempt, and the result."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from webmend.crawl.retrieval.cookies import Cookies
@@ -16,7 +19,9 @@ SITEMAP = ":sitemap"  # the family of sitemaps
 TOO_LARGE = f"the body is larger than {MAX_PAGE_BYTES >> 20} MB"
 Guard = Callable[[str], str | None]  # It returns why a URL must not be requested, or None.
 
-CONTEXT, ADMIT = "webmend_context", "webmend_admit"  # Request.meta keys
+RETRIEVER = "WEBMEND_RETRIEVER"  # the setting that holds the Retriever
+OPTIONS, FETCHED = "webmend_options", "webmend_fetched"  # in the meta of a spider's request
+CONTEXT, ADMIT = "webmend_context", "webmend_admit"  # in the meta of an attempt's request
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class FetchOptions:
     conditions: dict[str, str] = field(default_factory=dict)  # headers that allow a 304
     deadline: float | None = None  # the monotonic time to give up waiting for the throttle
     post: PageRequest | None = None  # what to send, if the request is a POST
+    cache: bool = False  # whether Scrapy's HTTP cache may answer, if it is enabled
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,10 @@ class Fetched:
     api_calls: list[CapturedCall] = field(default_factory=list)
     cookies: dict[str, str] = field(default_factory=dict, repr=False)  # after a trial; never stored
     refused: bool = False  # by webmend itself: robots.txt, the site's hosts, a guard or a limit
+
+    @property
+    def cached(self) -> bool:
+        return bool(self.attempts and self.attempts[-1].cached)
 
     def plain(self) -> dict[str, Any]:
         shown = ("engine", "outcome", "reason", "status", "seconds", "size", "cost", "route")
@@ -87,6 +97,15 @@ class Refused(Exception):
 
 
 @dataclass
+class CacheUse:
+    """This is what one attempt may do with Scrapy's HTTP cache."""
+
+    reads: bool
+    post: PageRequest | None
+    writes: list[Callable[[], None]] = field(default_factory=list)  # They await the page check.
+
+
+@dataclass
 class AttemptContext:
     name: str
     engine: Engine
@@ -98,10 +117,35 @@ class AttemptContext:
     requests: int = 0
     seconds: float = 0.0  # without the time spent at the throttle
     api_calls: list[CapturedCall] = field(default_factory=list)
+    status: int | None = None  # of the engine's own answer to the current request
+    cache: CacheUse | None = None
+    cached_at: datetime | None = None  # set if the cache answered in the site's place
+    _abandoned: bool = False
+    _task: asyncio.Task[Any] | None = None
 
     @property
     def timeout(self) -> float:
         return self.engine.timeout or TIMEOUTS[self.engine.kind]
+
+    @property
+    def was_made(self) -> bool:
+        return bool(self.requests or self.cached_at)
+
+    @contextmanager
+    def transmitting(self) -> Iterator[None]:
+        """Mark the task that sends a request, as Scrapy's downloader never cancels one."""
+        if self._abandoned:
+            raise asyncio.CancelledError
+        self._task = asyncio.current_task()
+        try:
+            yield
+        finally:
+            self._task = None
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        if self._task:
+            self._task.cancel()
 
     def without_browser(self, *, for_robots: bool = False) -> "AttemptContext":
         """Return a context with the same connection settings, for a request without a browser."""

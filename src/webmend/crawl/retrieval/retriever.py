@@ -1,18 +1,14 @@
-"""Retrieve a URL with routing, retries and fallback, directly or as any spider's middleware."""
+"""Retrieve a URL with routing, retries and fallback, and a ledger row for each attempt."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
 
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
-from scrapy.responsetypes import responsetypes
 
 from webmend.crawl.journal import Journal
-from webmend.crawl.retrieval import verdicts
+from webmend.crawl.retrieval import cache, verdicts
 from webmend.crawl.retrieval.engines import Engines
 from webmend.crawl.retrieval.login import LoginSession
 from webmend.crawl.retrieval.plan import RetrievalPlan
@@ -21,11 +17,8 @@ from webmend.crawl.retrieval.state import Action, RetrievalState, action_for
 from webmend.crawl.retrieval.transport import Transport
 from webmend.crawl.router import Router
 from webmend.history.tables import Attempt, Event
-from webmend.project.site import host_of
+from webmend.page import PageRequest
 from webmend.secrets import scrub_text, scrub_url
-
-RETRIEVER = "WEBMEND_RETRIEVER"  # the setting that holds the Retriever
-OPTIONS, FETCHED = "webmend_options", "webmend_fetched"  # keys of Request.meta
 
 
 @dataclass
@@ -76,6 +69,12 @@ class Retriever:
         finally:
             self._running.discard(timeout)
 
+    def refuse(self, request: PageRequest, reason: str) -> Fetched:
+        """Log a request that something else has kept from the retriever."""
+        family, url = self.plan.family_of(request.url), scrub_url(request.key)
+        self._log_event("url_refused", reason, family=family, detail={"url": url})
+        return Fetched("blocked", reason, refused=True)
+
     async def _by_its_strategy(self, request: Request, options: FetchOptions) -> Fetched:
         """Fall back to the stable strategy if a canary fails, so a bad canary loses no page."""
         url = request.url
@@ -95,13 +94,20 @@ class Retriever:
             return self._refusal(retrieval, Fetched("unknown", "; ".join(retrieval.obstacles)))
         if self.plan.login and not await self._log_in(retrieval, seen=0):
             return self._refusal(retrieval, Fetched("login_wall", self.account.obstacle))
-        throttle = self.transport.throttles[host_of(retrieval.address)]
+        throttle = self.transport.throttles.of(retrieval.address)
         while True:
             logins, ctx = self.account.logins, retrieval.new_context(self.account.cookies)
             retrieval.spent += throttle.min_wait
             fetched = await self._attempt(retrieval, ctx)
-            if fetched.refused and not ctx.requests:
+            if fetched.refused and not ctx.was_made:
                 return self._refusal(retrieval, fetched)
+            if ctx.cached_at and fetched.outcome != "valid" and retrieval.reads_cache:
+                # The entry says nothing of the site or the engine, so the same one asks the site.
+                self._record(retrieval, ctx, fetched, final=False)
+                retrieval.reads_cache = False
+                continue
+            if ctx.cached_at and not ctx.requests:
+                self.engines.used[retrieval.engines[0]] -= 1
             retrieval.spent += ctx.seconds
             action = action_for(fetched, retrieval.retried, retrieval.spent, self.plan.politeness)
             throttle.pause(action.pause, then_slower=fetched.outcome == "rate_limited")
@@ -150,9 +156,11 @@ class Retriever:
                 request = request.replace(url=address)
                 request.headers.update({"Accept": "application/json, */*", "Referer": url})
             response = await self.transport.download(request, ctx)
-        except Exception as error:  # A handler may raise anything.
+        except Exception as error:  # A handler or a middleware may raise anything.
             return verdicts.of_error(error, ctx.timeout)
         fetched = await verdicts.of_response(response, retrieval, ctx)
+        if ctx.cache and fetched.outcome == "valid":
+            cache.store(ctx.cache)
         if address != url and fetched.page:
             return replace(fetched, page=replace(fetched.page, url=url))
         return fetched
@@ -183,49 +191,3 @@ class Retriever:
         self.journal.add(
             Event(kind=kind, reason=reason, site=site, family=family, run=self.run, detail=detail)
         )
-
-
-def install(retriever: Retriever, crawler: Crawler) -> None:
-    """Install the retriever, and turn off the Scrapy components whose work it takes over."""
-    settings = {
-        RETRIEVER: retriever,
-        "DOWNLOADER_MIDDLEWARES_BASE": {RetrievalMiddleware: 950},
-        "DOWNLOAD_HANDLERS_BASE": {},
-        "SPIDER_MIDDLEWARES_BASE": {},
-        "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for every response.
-        "CONCURRENT_REQUESTS": 512,
-        "CONCURRENT_REQUESTS_PER_DOMAIN": 512,
-        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
-        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
-        "WARN_ON_GENERATOR_RETURN_VALUE": False,
-    }
-    crawler.settings.setdict(settings | retriever.plan.scrapy_settings(), "spider")
-
-
-class RetrievalMiddleware:
-    """This runs last and replaces the downloader, so other middlewares see one response.
-
-    The request's meta gets the Fetched, with the page that the check has already parsed.
-    """
-
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler = crawler
-        self.retriever: Retriever = crawler.settings[RETRIEVER]
-        crawler.signals.connect(self._open, signals.spider_opened)
-        crawler.signals.connect(self.retriever.close, signals.engine_stopped)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    async def _open(self) -> None:
-        await self.retriever.open(self.crawler)
-
-    async def process_request(self, request: Request) -> Response:
-        options = request.meta.get(OPTIONS) or FetchOptions()
-        request.meta[FETCHED] = fetched = await self.retriever.retrieve(request, options)
-        if not fetched or not fetched.page or not fetched.status:
-            raise IgnoreRequest(fetched.reason if fetched else "the crawl is ending")
-        page = fetched.page
-        response = responsetypes.from_content_type(page.content_type)
-        return response(page.url, status=fetched.status, headers=fetched.headers, body=page.body)

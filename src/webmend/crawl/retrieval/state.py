@@ -12,7 +12,7 @@ from scrapy import Request
 
 from webmend.crawl.retrieval.cookies import Cookies
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.results import AttemptContext, Fetched, FetchOptions
+from webmend.crawl.retrieval.results import AttemptContext, CacheUse, Fetched, FetchOptions
 from webmend.crawl.router import Route, Router
 from webmend.history.tables import Attempt, now
 from webmend.project.selectors import Selector
@@ -22,6 +22,7 @@ from webmend.secrets import scrub_headers, scrub_text, scrub_url
 
 CHALLENGE_FACTOR = 4
 BODY_KEPT = 4000
+NO_POST = "a browser cannot send a POST: it needs an engine of kind http in the site file"
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class RetrievalState:
     attempts: list[Attempt] = field(default_factory=list)
     retried: int = 0
     spent: float = 0.0
+    reads_cache: bool = True
 
     @property
     def strategy(self) -> Strategy | None:
@@ -112,7 +114,7 @@ class RetrievalState:
         return [*self.plan.markers(self.family), *(self.strategy.markers if self.strategy else [])]
 
     def choose_engines(self, router: Router) -> None:
-        route = self._route(router)
+        route = self._post_route(router) if self.options.post else self._route(router)
         self.engines, self.route = deque(route.engines), route.reason
 
     def new_context(self, cookies: Cookies) -> AttemptContext:
@@ -126,11 +128,16 @@ class RetrievalState:
         if self.retried and self.attempts[-1].outcome == "timeout":
             left = max(self.plan.politeness.max_wait - self.spent, 1.0)
             ctx.engine = engine.model_copy(update={"timeout": min(ctx.timeout, left)})
-        if engine.kind == "http":  # An unchanged shell may still render different content.
+        # An unchanged shell may still render different content, and a POST has no 304.
+        if engine.kind == "http" and not self.options.post:
             ctx.conditions = self.options.conditions
-        return ctx.without_browser() if self.options.raw else ctx
+        ctx = ctx.without_browser() if self.options.raw else ctx
+        if self.options.cache and not ctx.conditions:
+            ctx.cache = CacheUse(self.reads_cache, self.options.post)
+        return ctx
 
     def record(self, run: str, ctx: AttemptContext, fetched: Fetched, *, final: bool) -> Attempt:
+        cached, forbidden = bool(ctx.cached_at), fetched.refused and fetched.outcome == "blocked"
         attempt = Attempt(
             attempt=uuid.uuid4().hex,
             run=run,
@@ -143,21 +150,33 @@ class RetrievalState:
             strategy=self.version,
             final=final,
             seconds=round(ctx.seconds, 4),
-            cost=ctx.engine.cost,
+            cost=ctx.engine.cost if ctx.requests or not cached else 0.0,
             route=self.route,
-            trial=self.options.trial or (fetched.refused and fetched.outcome == "blocked"),
+            trial=self.options.trial or forbidden or cached,
+            cached=cached,
             **traces_of(fetched),
         )
         self.attempts.append(attempt)
-        self.route = f"after {fetched.outcome} from {ctx.name}"
+        self.route = f"after {fetched.outcome} from {'the cache' if cached else ctx.name}"
         return attempt
+
+    def _post_route(self, router: Router) -> Route:
+        """Leave out the browsers, which can only open an address, whoever asks for one."""
+        plain = {name: e.cost for name, e in self.plan.engines.items() if e.kind == "http"}
+        if not plain or (self.options.engine and self.options.engine not in plain):
+            self.obstacles.append(NO_POST)
+            return Route([], "")
+        if self.options.engine:
+            return Route([self.options.engine], self.options.why)
+        named = self.strategy.engines if self.strategy else []
+        if named := [name for name in named if name in plain]:
+            return Route(named, "named by the strategy")
+        return router.order(self.family, self.key, plain)
 
     def _route(self, router: Router) -> Route:
         strategy, engines = self.strategy, self.plan.engines
         if self.options.engine:
             return Route([self.options.engine], self.options.why)
-        if self.options.post:  # A browser can only open an address.
-            engines = {name: e for name, e in engines.items() if e.kind == "http"} or engines
         if strategy and strategy.engines:
             return Route(strategy.engines, "named by the strategy")
         if strategy and strategy.needs_browser:

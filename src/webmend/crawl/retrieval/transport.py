@@ -1,26 +1,26 @@
-"""The transport sends one attempt with its guard, throttle and cookies, and follows redirects."""
+"""The transport sends an attempt through Scrapy's downloader, and admits each of its requests."""
 
 import asyncio
-from collections import defaultdict
 from contextlib import nullcontext
 from time import monotonic
 from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
-from scrapy.downloadermiddlewares.httpproxy import HttpProxyMiddleware
-from scrapy.downloadermiddlewares.redirect import MetaRefreshMiddleware, RedirectMiddleware
-from scrapy.exceptions import DownloadCancelledError, IgnoreRequest, ResponseDataLossError
+from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
 from scrapy.http import Response
+from scrapy.utils.defer import maybe_deferred_to_future
 
+from webmend.crawl.retrieval import cache
 from webmend.crawl.retrieval.credentials import remember_credentials
 from webmend.crawl.retrieval.engines import Engines
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.politeness import HostThrottle, Robots
+from webmend.crawl.retrieval.politeness import ROBOTS_SLOT, Robots, Throttles
 from webmend.crawl.retrieval.results import (
     ADMIT,
     CONTEXT,
+    OPTIONS,
+    RETRIEVER,
     TOO_LARGE,
     AttemptContext,
     Guard,
@@ -29,43 +29,41 @@ from webmend.crawl.retrieval.results import (
 from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.site import host_of
 
-MAX_REDIRECTS = 10
+MAX_REPLACEMENTS = 10  # by a project's middlewares, on top of the redirects
+# The retriever does these jobs itself, so Scrapy's middlewares for them let its requests pass.
+OWN_JOBS = {"dont_retry": True, "dont_merge_cookies": True, "dont_obey_robotstxt": True}
 
 
 class Transport:
     def __init__(
         self, crawler: Crawler, plan: RetrievalPlan, engines: Engines, guard: Guard | None
     ) -> None:
-        self.plan, self.engines, self.guard = plan, engines, guard
-        self.throttles: dict[str | None, HostThrottle] = defaultdict(
-            lambda: HostThrottle(plan.politeness)
-        )
-        self._defaults = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS") | {
-            "User-Agent": crawler.settings["USER_AGENT"]
-        }
+        self.crawler, self.plan, self.engines, self.guard = crawler, plan, engines, guard
+        settings = crawler.settings
+        self.throttles = Throttles(plan.politeness, crawler)
         self._authorizations = {host_of(url): remember_credentials(url) for url in plan.start_urls}
-        self._robots = Robots(self.download, self.throttles, self._defaults["User-Agent"])
-        self._proxies = HttpProxyMiddleware()
-        self._compression = HttpCompressionMiddleware(crawler=crawler)
-        self._redirects = RedirectMiddleware(crawler.settings)
-        self._refreshes = MetaRefreshMiddleware(crawler.settings)
-        self._redirects.crawler = self._refreshes.crawler = crawler
+        agent = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or "*"
+        self._robots = Robots(self.download, self.throttles, agent)
+        self._max_redirects = settings.getint("REDIRECT_MAX_TIMES")
+        self._is_guest = RETRIEVER not in settings  # in the crawl of a Python spider
 
     async def download(self, request: Request, ctx: AttemptContext) -> Response:
-        """Follow redirects and return the decoded response. Raise Refused or the engine's error."""
+        """Return the response that the middlewares end on. Raise Refused or the engine's error."""
         request = self._prepared(request, ctx)
-        for hop in range(MAX_REDIRECTS + 1):
+        await self.admit(request.url, ctx)
+        for _ in range(self._max_redirects + MAX_REPLACEMENTS + 1):
+            result = await self._exchange(request, ctx)
+            if isinstance(result, Response):
+                if len(result.body) > MAX_PAGE_BYTES:
+                    raise Refused("unknown", TOO_LARGE)
+                return result
             try:
-                await self.admit(request.url, ctx)
+                _keep_post_at_its_host(request, result)
+                await self.admit(result.url, ctx)
             except Refused as refusal:
-                if not hop:
-                    raise
-                raise refusal.at_redirect(request.url) from None
-            response = await self._exchange(request, ctx)
-            if not (following := self._redirect_from(request, response)):
-                return response
-            request = following
-        raise Refused("unknown", f"a redirect loop: more than {MAX_REDIRECTS} redirects")
+                raise refusal.at_redirect(result.url) from None
+            request = result if CONTEXT in result.meta else self._prepared(result, ctx)
+        raise Refused("unknown", "a downloader middleware keeps replacing the request")
 
     async def admit(self, url: str, ctx: AttemptContext) -> None:
         """Raise Refused for a page that must not be requested."""
@@ -77,7 +75,27 @@ class Transport:
             return
         if not await self._robots.allow(url, ctx):
             # A page that only redirects to a forbidden one counts as gone.
-            raise Refused("not_found" if ctx.requests else "blocked", "robots.txt disallows it")
+            raise Refused("not_found" if ctx.was_made else "blocked", "robots.txt disallows it")
+
+    async def transmit(self, request: Request) -> Response:
+        """Give the engine a request that has passed the middlewares and its downloader slot."""
+        ctx: AttemptContext = request.meta[CONTEXT]
+        with ctx.transmitting():
+            handler = await self.engines.handler(ctx.name, ctx.engine)
+            if not ctx.for_robots:
+                await self.throttles.of(request.url).turn(ctx.delay, ctx.deadline)
+            sent, started = self._as_sent(request, ctx), monotonic()
+            ctx.requests += 1
+            try:
+                response = await handler.download_request(sent)
+            except DownloadCancelledError:
+                raise Refused("unknown", TOO_LARGE) from None
+            finally:
+                ctx.seconds += (seconds := monotonic() - started)
+        request.meta["download_latency"] = sent.meta.get("download_latency", seconds)
+        ctx.status = response.status
+        ctx.cookies.take(sent, response)
+        return response
 
     def _prepared(self, request: Request, ctx: AttemptContext) -> Request:
         engine, host = ctx.engine, host_of(request.url)
@@ -90,55 +108,58 @@ class Transport:
         if authorization:
             request.headers["Authorization"] = authorization
         request.headers.update(engine.headers)
-        for name, value in self._defaults.items():
-            request.headers.setdefault(name, value)
-        request.meta.update(
-            engine.meta, download_timeout=ctx.timeout, download_maxsize=MAX_PAGE_BYTES
-        )
+        meta = request.meta
+        meta.pop(OPTIONS, None)
+        meta.update(OWN_JOBS | engine.meta | {CONTEXT: ctx})
+        meta.update(download_timeout=ctx.timeout, download_maxsize=MAX_PAGE_BYTES)
         if engine.proxy:
-            request.meta["proxy"] = engine.proxy
+            meta["proxy"] = engine.proxy
+        if not ctx.cache:
+            meta["dont_cache"] = True
         return request
 
-    async def _exchange(self, request: Request, ctx: AttemptContext) -> Response:
-        handler = await self.engines.handler(ctx.name, ctx.engine)
-        throttle = self.throttles[host_of(request.url)]
-        async with nullcontext() if ctx.for_robots else throttle.turn(ctx.delay, ctx.deadline):
-            sent = request.copy()
-            if not ctx.requests:
-                sent.headers.update(ctx.conditions)
-            if ctx.engine.kind == "browser":
-                sent.meta[CONTEXT], sent.meta[ADMIT] = ctx, self.admit
-            else:
-                ctx.cookies.attach(sent, ctx.engine.cookies)
-                self._compression.process_request(sent)
-            self._proxies.process_request(sent)
-            ctx.requests += 1
-            started = monotonic()
+    async def _exchange(self, request: Request, ctx: AttemptContext) -> Response | Request:
+        ctx.status = None
+        if ctx.for_robots:
+            request.meta.update(download_slot=ROBOTS_SLOT, autothrottle_dont_adjust_delay=True)
+        async with nullcontext() if ctx.for_robots else self.throttles.place(request.url, ctx):
+            if self._is_guest and ctx.engine.kind == "browser":
+                # The spider's own middlewares have seen this request already.
+                return await self.transmit(request)
             try:
-                response = await handler.download_request(sent)
-            except DownloadCancelledError:
-                raise Refused("unknown", TOO_LARGE) from None
-            finally:
-                ctx.seconds += monotonic() - started
-        ctx.cookies.take(sent, response)
-        return self._decoded(sent, response)
+                result = await maybe_deferred_to_future(
+                    self.crawler.engine.downloader.fetch(request)
+                )
+            except IgnoreRequest as error:
+                raise self._refusal(error) from None
+            except asyncio.CancelledError:
+                ctx.abandon()
+                raise
+        if isinstance(result, Request) and host_of(result.url) != host_of(request.url):
+            result.meta.pop("download_slot", None)  # Otherwise it waits in the first host's slot.
+        if ctx.cache:
+            cache.note_use(ctx, request, result)
+        return result
 
-    def _decoded(self, request: Request, response: Response) -> Response:
-        try:
-            decoded = self._compression.process_response(request, response)
-        except IgnoreRequest:
-            raise Refused("unknown", f"{TOO_LARGE} once it is decompressed") from None
-        except Exception as error:  # Each codec has its own exception class.
-            raise ResponseDataLossError(f"it cannot be decompressed: {error}") from None
-        assert isinstance(decoded, Response)
-        if len(decoded.body) > MAX_PAGE_BYTES:
-            raise Refused("unknown", TOO_LARGE)
-        return decoded
+    def _refusal(self, error: IgnoreRequest) -> Refused:
+        if "max redirections" in str(error):
+            return Refused("unknown", f"a redirect loop: more than {self._max_redirects} redirects")
+        return Refused("blocked", f"a downloader middleware dropped it: {error}".rstrip(": "))
 
-    def _redirect_from(self, request: Request, response: Response) -> Request | None:
-        result = self._redirects.process_response(request, response)
-        if result is response and b"refresh" in response.body[:4096].lower():
-            result = self._refreshes.process_response(request, response)
-            if result.url == request.url:  # The page only reloads itself.
-                return None
-        return result if isinstance(result, Request) else None
+    def _as_sent(self, request: Request, ctx: AttemptContext) -> Request:
+        """Add to a copy what must not be carried through a redirect, or into the cache."""
+        sent = request.copy()
+        if not ctx.requests:
+            sent.headers.update(ctx.conditions)
+        if ctx.engine.kind == "browser":
+            sent.meta[ADMIT] = self.admit
+            sent.headers.pop(b"Accept-Encoding", None)
+        else:
+            ctx.cookies.attach(sent, ctx.engine.cookies)
+        return sent
+
+
+def _keep_post_at_its_host(request: Request, following: Request) -> None:
+    hosts = {(host_of(one.url) or "").removeprefix("www.") for one in (request, following)}
+    if following.body and len(hosts) > 1:
+        raise Refused("unknown", "a POST is never sent on to another host")

@@ -16,7 +16,8 @@ from webmend.page.document import next_in
 from webmend.secrets import scrub_text
 
 THREAD_THRESHOLD = 50_000  # bytes
-NOISE = re.compile(r" ssl:<[^>]*>")  # This memory address would make equal reasons differ.
+# These are Twisted's wrappers, and a memory address that would make equal reasons differ.
+NOISE = re.compile(r"^\[?<twisted\.python\.failure\.Failure [\w.]+: |>\]$| ssl:<[^>]*>")
 
 
 def headers_of(response: Response) -> dict[str, str]:
@@ -33,7 +34,7 @@ async def of_response(
     post, content_type = retrieval.options.post, headers.get("content-type", "text/html")
     url = post.key_at(response.url) if post else response.url
     following = next_in(headers.get("link", ""), response.url)
-    page = Page(url, response.body, content_type, now(), post, following)
+    page = Page(url, response.body, content_type, ctx.cached_at or now(), post, following)
     try:
         if len(page.body) > THREAD_THRESHOLD and ("html" in page.media_type or page.is_pdf):
             await _parse_in_thread(page)
@@ -82,5 +83,5 @@ def of_error(error: Exception, timeout: float) -> Fetched:
     if isinstance(error, DownloadTimeoutError | TimeoutError):
         return Fetched("timeout", f"no whole answer within {timeout:g} s")
     if isinstance(error, ResponseDataLossError):
-        return Fetched("truncated", f"the body is cut short: {message}")
+        return Fetched("truncated", f"the body is cut short: {message}".rstrip(": "))
     return Fetched("network_error", message or type(error).__name__)

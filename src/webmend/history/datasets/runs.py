@@ -24,7 +24,7 @@ FAILURES = """
         SELECT run, family, url, time, records + quarantined AS rows,
             coalesce(json_array_length(problems), 0) > 0 AS faulty,
             coalesce(list_sum((links ->> '$.*')::INTEGER[]), 0) AS leads
-        FROM visits WHERE site = $1 AND time <= $2
+        FROM visits WHERE site = $1 AND time <= $2 AND cached IS NOT true
     ), leaves AS (SELECT family FROM read GROUP BY ALL HAVING max(leads) = 0 AND max(rows) <= 1)
     SELECT run, url, 'faulty' AS outcome,
         leads = 0 AND coalesce(lag(leads) OVER (PARTITION BY url ORDER BY time), 0) > 0 AS hides
@@ -55,7 +55,7 @@ OBSERVATIONS = """
             ELSE 'good' END AS trust,
             json_extract_string(record, $3::VARCHAR[]) AS parts
         FROM items
-        WHERE site = $4 AND family = $5 AND time <= $6 AND CASE
+        WHERE site = $4 AND family = $5 AND time <= $6 AND cached IS NOT true AND CASE
             WHEN state = 'recovered' THEN coalesce(recovered, time) <= $6
             ELSE run IN (SELECT unnest($7::VARCHAR[])) END
         QUALIFY row_number() OVER (
@@ -116,7 +116,8 @@ class Runs:
         crawls: dict[Hashable, list[Run]] = defaultdict(list)
         for run in self.in_order:
             if run.mode != "refresh":
-                crawls[_arguments(run)].append(run)
+                # A crawl that used the cache proves no record gone or stale.
+                crawls[_arguments(run)] += [] if run.cached else [run]
         return {arguments: Window(self, own) for arguments, own in crawls.items()}
 
     def window_of(self, seen: "Observation") -> "Window":

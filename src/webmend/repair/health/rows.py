@@ -116,7 +116,7 @@ def _unread_keys(comparison: Comparison, page: Page, read: Extraction) -> str:
 def _short_of_the_total(comparison: Comparison, pages: list[Page]) -> Iterator[Alarm]:
     """A number is believed to be the total only if it was the total in the baseline."""
     run = comparison.run
-    if run.state != "complete" or run.mode != "crawl" or comparison.is_other_window:
+    if not run.is_whole or run.mode != "crawl" or comparison.is_other_window:
         return
     now = comparison.now
     had, has = (len({str(i["record"]) for i in data.items}) for data in (comparison.before, now))

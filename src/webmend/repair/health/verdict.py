@@ -36,16 +36,13 @@ def judge(project: Project, run: Run) -> Health:
     # `scrapy crawl` leaves its runs unjudged, and one of them may be this run's baseline.
     for earlier in ledger.rows(Run, UNJUDGED, run.site, run.started):
         judge(project, earlier)
-    limits = project.policy().thresholds
-    families = [
-        Comparison(run, FamilyRunData(f, run.run), baseline_for(f, run), limits)
-        for f in project.families()
-        if f.site == run.site and f.selectors.versions()
-    ]
+    families = _comparisons(project, run, with_cached=True)
     raised = _alarms(project, run, families)
     judged_at = now()
     held = list(_suspects(project, run, families, raised))
     held = [replace(one, time=judged_at) for one in (*held, *carried_suspects(families, held))]
+    if run.cached:  # Its cached pages hold back their own records, but raise no alarm.
+        raised = _alarms(project, run, _comparisons(project, run, with_cached=False))
     alarms = list({(a.family, a.target): a for a in reversed(raised)}.values())[::-1]
     is_answered = run.pages > 0 or run.is_empty_window
     healthy = not alarms and is_answered and run.state not in ("unreachable", "failed")
@@ -53,7 +50,7 @@ def judge(project: Project, run: Run) -> Health:
         run=run.run,
         site=run.site,
         healthy=healthy,
-        baseline=healthy and run.state == "complete" and run.mode == "crawl",
+        baseline=healthy and run.is_whole and run.mode == "crawl",
         alarms=[alarm.model_dump() for alarm in alarms],
         judged=judged_at,
     )
@@ -73,7 +70,9 @@ def alarms_of(health: Health) -> list[Alarm]:
 
 
 def latest_run(project: Project, site: str) -> Run | None:
-    return next(reversed(Ledger(project.state).rows(Run, ENDED, site)), None)
+    """Return the last crawl, passing over those that used the cache and found nothing wrong."""
+    runs = reversed(Ledger(project.state).rows(Run, ENDED, site))
+    return next((run for run in runs if not (run.cached and judge(project, run).healthy)), None)
 
 
 def accept(project: Project, run: Run, family: str) -> None:
@@ -88,11 +87,20 @@ def accept(project: Project, run: Run, family: str) -> None:
             health,
             time=now(),
             healthy=not others,
-            baseline=not others and run.state == "complete",
+            baseline=not others and run.is_whole,
             alarms=others,
             dismissed=[*(health.dismissed or ()), family],
         )
     )
+
+
+def _comparisons(project: Project, run: Run, *, with_cached: bool) -> list[Comparison]:
+    limits = project.policy().thresholds
+    return [
+        Comparison(run, FamilyRunData(f, run.run, with_cached), baseline_for(f, run), limits)
+        for f in project.families()
+        if f.site == run.site and f.selectors.versions()
+    ]
 
 
 def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alarm]:
@@ -114,7 +122,7 @@ def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alar
         own += [*displaced_values(family), *lost_rows(family), *doubted_values(family)]
         alarms += [*own, *drifted_fields(family, failing=is_failing)]
     alarms += pages_without_rows(families)
-    if run.state == "complete" and run.mode == "crawl" and run.site in project.site_names():
+    if run.is_whole and run.mode == "crawl" and run.site in project.site_names():
         site = project.site(run.site)
         coverage = Coverage(site, [one for one in families if one.now.family.name in site.families])
         alarms += [*coverage.alarms(), *idle_selectors(coverage)]
