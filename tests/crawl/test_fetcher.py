@@ -158,3 +158,33 @@ def test_headers_that_a_browser_takes_lose_no_page(tmp_path, serve, headers):
             fetched = fetcher.fetch(f"{site.url}/p/1")
             assert course(fetched) == [("http", "valid")]
             assert headers.items() <= fetched.headers.items()
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"x-long": "a" * 2**17}, {f"x-{number}": "1" for number in range(1001)}],
+    ids=["too long", "too many"],
+)
+def test_headers_past_the_limits_are_a_network_error(tmp_path, serve, headers):
+    site = serve({"/p/1": Reply(product(1), headers=headers)})
+    project = project_for(tmp_path, site, politeness="delay: 0, retries: 0")
+    assert course(fetch(project, f"{site.url}/p/1")) == [("http", "network_error")]
+
+
+def test_a_bundle_does_not_vouch_for_another_name(tmp_path, secure_site):
+    secure_site.url = secure_site.url.replace("127.0.0.1", "localhost")
+    project = project_for(tmp_path, secure_site, "ca_bundle: ca.pem", "delay: 0, retries: 0")
+    assert fetch(project, secure_site.url).outcome == "network_error"
+    assert secure_site.requests == []
+
+
+def test_an_https_proxy_is_asked_for_a_tunnel_and_scrapys_warning_shows(
+    tmp_path, serve, secure_site
+):
+    site = serve()
+    site.url = site.url.replace("http", "https")
+    project = project_for(tmp_path, site, f"proxy: {secure_site.url}", "delay: 0, retries: 0")
+    trusting = {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
+    shown = webmend(project, "fetch", site.url, expect=1, env=trusting).stderr
+    assert "501" in shown  # This proxy knows no CONNECT.
+    assert "not recommended for production" in shown

@@ -1,6 +1,9 @@
 """A small shop and a project for it, for the tests of crawling and fetching."""
 
 import gzip
+import subprocess
+import sys
+import uuid
 from pathlib import Path
 
 from tests.support.projects import write
@@ -49,6 +52,18 @@ families:
             "selectors/shop/product/v1.yaml": selectors("price"),
         },
     )
+
+
+def with_settings(project, source):
+    """Give the project a settings module, in which HERE is its name, as Python imports one once."""
+    name = f"settings_{uuid.uuid4().hex[:8]}"
+    files = {"scrapy.cfg": f"[settings]\ndefault = {name}\n"}
+    return write(project.root, files | {f"{name}.py": source.replace("HERE", name)})
+
+
+def scrapy_crawl(project, *arguments):
+    command = [sys.executable, "-m", "scrapy", "crawl", "shop", *arguments]
+    return subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
 
 
 def selectors(price_class):

@@ -20,7 +20,7 @@ def write(root: Path, files: dict) -> Project:
     return Project(root)
 
 
-def webmend(folder, *arguments, expect=0, env=None):
+def webmend(folder, *arguments, expect=0, env=None, tracebacks=False):
     """Run the command in its own process, and insist on its exit status."""
     result = subprocess.run(
         [sys.executable, "-m", "webmend", *map(str, arguments)],
@@ -30,7 +30,7 @@ def webmend(folder, *arguments, expect=0, env=None):
         text=True,
         timeout=300,
     )
-    assert "Traceback" not in result.stderr, result.stderr
+    assert tracebacks or "Traceback" not in result.stderr, result.stderr
     assert result.returncode == expect, result.stdout + result.stderr
     return result
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -26,7 +26,8 @@ BULKY_COLUMNS = ("frontier", "validators")  # They say nothing of health.
 class FamilyRunData:
     family: Family
     run: str
-    with_cached: bool = False  # A page from the HTTP cache is no evidence of how the site is now.
+    # A page from the HTTP cache is no evidence of how the site is now.
+    with_cached: bool = field(default=False, kw_only=True)
 
     @cached_property
     def schema(self) -> Schema:

@@ -85,5 +85,5 @@ def _key(request: Request, use: CacheUse) -> Request:
 
     A POST's fingerprint stands for its body, also after a redirect: many searches end on one URL.
     """
-    headers = scrub_headers(request.headers.to_unicode_dict())
+    headers = scrub_headers({str(k): v for k, v in request.headers.to_unicode_dict().items()})
     return request.replace(headers=headers, body=use.post.fingerprint if use.post else request.body)

@@ -32,7 +32,7 @@ class HttpHandler:
             self._default._contextFactory = BrowserLikePolicyForHTTPS(_Authorities(ca_bundle))  # type: ignore[no-untyped-call]
         # Twisted's own limit of 16 KB is below what real sites send, and it has none on the number.
         HTTPClientParser.MAX_LENGTH = MAX_HEADER_BYTES
-        HTTPClientParser.headerReceived = _count_header  # type: ignore[method-assign, assignment]
+        HTTPClientParser.headerReceived = _count_header  # type: ignore[method-assign]
 
     async def download_request(self, request: Request) -> Response:
         handler: DownloadHandlerProtocol = self._default

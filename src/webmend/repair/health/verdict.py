@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from webmend.extract.fingerprints import ADVERT
 from webmend.extract.results import FOLLOW
@@ -95,9 +96,9 @@ def accept(project: Project, run: Run, family: str) -> None:
 
 
 def _comparisons(project: Project, run: Run, *, with_cached: bool) -> list[Comparison]:
-    limits = project.policy().thresholds
+    limits, data = project.policy().thresholds, partial(FamilyRunData, with_cached=with_cached)
     return [
-        Comparison(run, FamilyRunData(f, run.run, with_cached), baseline_for(f, run), limits)
+        Comparison(run, data(f, run.run), baseline_for(f, run), limits)
         for f in project.families()
         if f.site == run.site and f.selectors.versions()
     ]
