@@ -54,7 +54,7 @@ def same_bytes_raise_no_alarm():
     settle_pages = verdict._settle_pages
 
     def judge_again(project, run, families, alarms, held):
-        if not alarms and run.state == "complete" and run.mode == "crawl":
+        if not alarms and run.is_whole and run.mode == "crawl":
             again = [replace(family, baseline=run) for family in families]
             assert verdict._alarms(project, run, again) == []
         settle_pages(project, run, families, alarms, held)

@@ -47,7 +47,7 @@ def exported(project):
 
 @pytest.mark.parametrize("storage", ["FilesystemCacheStorage", "DbmCacheStorage"])
 def test_a_second_crawl_asks_for_nothing_and_proves_nothing(tmp_path, serve, storage):
-    site = serve(shop(2) | {"/p/1": Reply("", 301, {"Location": "/p/2"}), "/p/2": product(2)})
+    site = serve(shop(2) | {"/p/1": Reply("", 301, {"Location": "/p/1/"}), "/p/1/": product(1)})
     more = f"HTTPCACHE_STORAGE = 'scrapy.extensions.httpcache.{storage}'"
     project, output = cached_project(tmp_path, site, more=more), tmp_path / "out.jsonl"
     first = crawl_and_judge(project, "shop")

@@ -83,13 +83,13 @@ def test_a_middlewares_proxy_serves_the_site_but_no_other_url(tmp_path, serve):
 
 
 def test_a_middleware_drops_and_replaces_requests_within_the_sites_hosts(tmp_path, serve):
-    site, other = serve(shop(5) | {"/p/9": product(9)}), serve({"*": product(8)})
+    site, other = serve(shop(5) | {"/p/1/": product(9)}), serve({"*": product(8)})
     methods = f"""
             def process_request(self, request):
                 if request.url.endswith("/p/0"):
                     raise IgnoreRequest("not this one")
                 if request.url.endswith("/p/1"):
-                    return Request("{site.url}/p/9")
+                    return Request("{site.url}/p/1/")
                 if request.url.endswith("/p/2"):
                     return request.replace(url="{other.url}/p/8")
                 if request.url.endswith("/p/3"):

@@ -1,5 +1,7 @@
 """A retrieval with `FetchOptions.post` is a POST, named by its request's key."""
 
+import socket
+
 import pytest
 from scrapy import Request
 
@@ -96,9 +98,7 @@ def test_the_cache_tells_bodies_apart_also_where_they_end_on_one_url(tmp_path, s
         asked.append(r.body) or Reply("", 303, {"Location": "/p/found"})
     )
     project = project_for(tmp_path, site, politeness="delay: 0.1, concurrency: 1")
-    starts = (
-        f"start_requests: [{{url: {site.url}/p/find, form: {{q: '{{n}}'}}, each: {{n: [1, 2]}}}}]"
-    )
+    starts = f"start_requests: [{{url: {site.url}/p/find, form: {{q: '{{n}}'}}, for_each: {{n: [1, 2]}}}}]"
     file = project.site_path("shop")
     file.write_text(file.read_text().replace(f"start_urls: [{site.url}/]", starts))
     with_settings(project, "HTTPCACHE_ENABLED = True")
@@ -107,3 +107,14 @@ def test_the_cache_tells_bodies_apart_also_where_they_end_on_one_url(tmp_path, s
         sorted(item.record["name"] for item in rows(project, Item))
         == ["Stool 1"] * 2 + ["Stool 2"] * 2
     )
+
+
+def test_a_connection_that_closes_unanswered_costs_a_post_no_attempt(tmp_path, serve):
+    def page(request):
+        if len(sent(site)) == 1:
+            request.connection.shutdown(socket.SHUT_RDWR)
+        return product(1)
+
+    site = serve({"/p/find": page})
+    fetched = post(project_for(tmp_path, site), PageRequest(f"{site.url}/p/find", form={"q": "a"}))
+    assert (course(fetched), len(sent(site))) == ([("http", "valid")], 2)

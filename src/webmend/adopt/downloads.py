@@ -42,7 +42,8 @@ class DownloadWatcher(Middleware):
         with self.watch.logging_errors():
             if self._is_watched(request) and RENDERED not in response.flags:
                 again = self._retry and response.status in self._retry.retry_http_codes
-                self._note(request, _judged(request, response), retried=bool(again))
+                cached = "cached" in response.flags
+                self._note(request, _judged(request, response), retried=bool(again), cached=cached)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
@@ -55,7 +56,9 @@ class DownloadWatcher(Middleware):
     def _is_watched(self, request: Request) -> bool:
         return bool(self.watch.journal) and is_for_a_callback(request)
 
-    def _note(self, request: Request, fetched: Fetched, *, retried: bool) -> None:
+    def _note(
+        self, request: Request, fetched: Fetched, *, retried: bool, cached: bool = False
+    ) -> None:
         meta = request.meta
         kind = "browser" if meta.get("playwright") else "http"
         attempt = Attempt(
@@ -70,6 +73,8 @@ class DownloadWatcher(Middleware):
             seconds=round(meta.get("download_latency", 0), 4),
             cost=COSTS[kind],
             route="the spider's own request",
+            trial=cached,
+            cached=cached,
             **traces_of(fetched),
         )
         self.watch.note_attempt(request, attempt)

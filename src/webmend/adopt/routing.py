@@ -49,7 +49,8 @@ class BrowserFallback(Middleware):
             attempt = self.watch.attempts.get(request)
             if not (self.retriever and attempt and self._is_routed(request)):
                 return response
-            self.retriever.router.observe(attempt.family, attempt.engine, attempt.outcome)
+            if not attempt.cached:
+                self.retriever.router.observe(attempt.family, attempt.engine, attempt.outcome)
             if attempt.outcome in WORTH_A_BROWSER:
                 why = f"after {attempt.outcome} from http"
                 return await self._render(self.retriever, request, why) or response

@@ -53,7 +53,7 @@ def crawl_and_judge(
         items = [item for item in delivered if suspect or (item.attempt, item.position) not in held]
         rows = _as_piped(ledger, run, items) if run.piped else items
         # An empty file is news only from a crawl that saw the whole site, and found nothing wrong.
-        is_sound = health.healthy and run.state == "complete" and not run.errors
+        is_sound = health.healthy and run.is_whole and not run.errors
         if written := bool(rows) or is_sound:
             _write(output.resolve(), project, run, rows)
     tidy_if_due(project)

@@ -11,9 +11,14 @@ from scrapy.core.downloader.handlers import DownloadHandlerProtocol
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.misc import build_from_crawler, load_object
+from twisted.internet.error import ConnectionClosed
 from twisted.internet.ssl import OpenSSLDefaultPaths
 from twisted.web._newclient import HTTPClientParser, HTTPParser
-from twisted.web.client import BrowserLikePolicyForHTTPS
+from twisted.web.client import (
+    BrowserLikePolicyForHTTPS,
+    RequestTransmissionFailed,
+    ResponseNeverReceived,
+)
 
 MAX_HEADER_BYTES, MAX_HEADERS = 2**16, 1000
 # The default handler cannot reach an https site through an https proxy. Scrapy warns that this
@@ -25,29 +30,55 @@ class HttpHandler:
     lazy = True
 
     def __init__(self, crawler: Crawler, ca_bundle: str | None) -> None:
-        self.crawler = crawler
-        self._default = self._build(crawler.settings["DOWNLOAD_HANDLERS_BASE"]["https"])
+        self.crawler, self.ca_bundle = crawler, ca_bundle
+        self._default = self._new_default()
         self._for_tls_proxies: DownloadHandlerProtocol | None = None
-        if ca_bundle:
-            self._default._contextFactory = BrowserLikePolicyForHTTPS(_Authorities(ca_bundle))  # type: ignore[no-untyped-call]
         # Twisted's own limit of 16 KB is below what real sites send, and it has none on the number.
         HTTPClientParser.MAX_LENGTH = MAX_HEADER_BYTES
         HTTPClientParser.headerReceived = _count_header  # type: ignore[method-assign]
 
     async def download_request(self, request: Request) -> Response:
-        handler: DownloadHandlerProtocol = self._default
         if all(url.startswith("https:") for url in (request.url, request.meta.get("proxy") or "")):
-            handler = self._for_tls_proxies = self._for_tls_proxies or self._build(FOR_TLS_PROXIES)
-            request.meta["verbatim_url"] = True  # Otherwise it sends `?next=%2Fp` as `?next=/p`.
-        return await handler.download_request(request)
+            return await self._through_tls_proxy(request)
+        try:
+            return await self._default.download_request(request)
+        except Exception as error:
+            if request.method != "POST" or not _was_closed_unanswered(error):
+                raise
+        # A server may close a kept connection at any time. Twisted then repeats only a GET.
+        unpooled = self._new_default()
+        try:
+            return await unpooled.download_request(request)
+        finally:
+            await unpooled.close()
 
     async def close(self) -> None:
         await self._default.close()
         if self._for_tls_proxies:
             await self._for_tls_proxies.close()
 
-    def _build(self, path: str) -> Any:
-        return build_from_crawler(load_object(path), self.crawler)
+    def _new_default(self) -> DownloadHandlerProtocol:
+        handler = self._build(self.crawler.settings["DOWNLOAD_HANDLERS_BASE"]["https"])
+        if self.ca_bundle:
+            policy = BrowserLikePolicyForHTTPS(_Authorities(self.ca_bundle))  # type: ignore[no-untyped-call]
+            handler._contextFactory = policy  # type: ignore[attr-defined]
+        return handler
+
+    async def _through_tls_proxy(self, request: Request) -> Response:
+        self._for_tls_proxies = self._for_tls_proxies or self._build(FOR_TLS_PROXIES)
+        request.meta["verbatim_url"] = True  # Otherwise it sends `?next=%2Fp` as `?next=/p`.
+        return await self._for_tls_proxies.download_request(request)
+
+    def _build(self, path: str) -> DownloadHandlerProtocol:
+        handler: DownloadHandlerProtocol = build_from_crawler(load_object(path), self.crawler)
+        return handler
+
+
+def _was_closed_unanswered(error: Exception) -> bool:
+    cause = error.__cause__ or error
+    if not isinstance(cause, ResponseNeverReceived | RequestTransmissionFailed):
+        return False
+    return all(reason.check(ConnectionClosed) for reason in cause.reasons)
 
 
 class _Authorities(OpenSSLDefaultPaths):

@@ -1,6 +1,7 @@
 """Two of Scrapy's downloader middlewares are extended, and take the originals' places."""
 
 import html
+from contextlib import suppress
 
 from scrapy import Request, Spider
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
@@ -26,9 +27,10 @@ class RefreshMiddleware(MetaRefreshMiddleware):
         if isinstance(response, HtmlResponse) and b"refresh" in response.body[:4096].lower():
             sources.append(response)
         for source in sources:
-            result = super().process_response(request, source)
-            if isinstance(result, Request) and result.url not in (request.url, response.url):
-                return result
+            with suppress(ValueError):  # It names no web address.
+                result = super().process_response(request, source)
+                if isinstance(result, Request) and result.url not in (request.url, response.url):
+                    return result
         return response
 
 

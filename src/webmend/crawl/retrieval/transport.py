@@ -51,19 +51,9 @@ class Transport:
         """Return the response that the middlewares end on. Raise Refused or the engine's error."""
         request = self._prepared(request, ctx)
         await self.admit(request.url, ctx)
-        for _ in range(self._max_redirects + MAX_REPLACEMENTS + 1):
-            result = await self._exchange(request, ctx)
-            if isinstance(result, Response):
-                if len(result.body) > MAX_PAGE_BYTES:
-                    raise Refused("unknown", TOO_LARGE)
-                return result
-            try:
-                _keep_post_at_its_host(request, result)
-                await self.admit(result.url, ctx)
-            except Refused as refusal:
-                raise refusal.at_redirect(result.url) from None
-            request = result if CONTEXT in result.meta else self._prepared(result, ctx)
-        raise Refused("unknown", "a downloader middleware keeps replacing the request")
+        # The place is held through the redirects, so none overtakes a form on its way to a result.
+        async with nullcontext() if ctx.for_robots else self.throttles.place(request.url, ctx):
+            return await self._follow(request, ctx)
 
     async def admit(self, url: str, ctx: AttemptContext) -> None:
         """Raise Refused for a page that must not be requested."""
@@ -118,23 +108,34 @@ class Transport:
             meta["dont_cache"] = True
         return request
 
+    async def _follow(self, request: Request, ctx: AttemptContext) -> Response:
+        for _ in range(self._max_redirects + MAX_REPLACEMENTS + 1):
+            result = await self._exchange(request, ctx)
+            if isinstance(result, Response):
+                if len(result.body) > MAX_PAGE_BYTES:
+                    raise Refused("unknown", TOO_LARGE)
+                return result
+            try:
+                _keep_post_at_its_host(request, result)
+                await self.admit(result.url, ctx)
+            except Refused as refusal:
+                raise refusal.at_redirect(result.url) from None
+            request = result if CONTEXT in result.meta else self._prepared(result, ctx)
+        raise Refused("unknown", "a downloader middleware keeps replacing the request")
+
     async def _exchange(self, request: Request, ctx: AttemptContext) -> Response | Request:
         ctx.status = None
         if ctx.for_robots:
             request.meta.update(download_slot=ROBOTS_SLOT, autothrottle_dont_adjust_delay=True)
-        async with nullcontext() if ctx.for_robots else self.throttles.place(request.url, ctx):
-            if self._is_guest and ctx.engine.kind == "browser":
-                # The spider's own middlewares have seen this request already.
-                return await self.transmit(request)
-            try:
-                result = await maybe_deferred_to_future(
-                    self.crawler.engine.downloader.fetch(request)
-                )
-            except IgnoreRequest as error:
-                raise self._refusal(error) from None
-            except asyncio.CancelledError:
-                ctx.abandon()
-                raise
+        if self._is_guest and ctx.engine.kind == "browser":
+            return await self.transmit(request)  # It has passed that spider's middlewares already.
+        try:
+            result = await maybe_deferred_to_future(self.crawler.engine.downloader.fetch(request))
+        except IgnoreRequest as error:
+            raise self._refusal(error) from None
+        except asyncio.CancelledError:
+            ctx.abandon()
+            raise
         if isinstance(result, Request) and host_of(result.url) != host_of(request.url):
             result.meta.pop("download_slot", None)  # Otherwise it waits in the first host's slot.
         if ctx.cache:
