@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.crawling import product
 from tests.support.fleet import WARES, add_site, shop_pages
 from tests.support.projects import write
 from webmend.crawl.run import is_running
@@ -64,6 +65,16 @@ def test_ctrl_c_reaches_a_crawl_once_and_it_ends_as_interrupted(project, serve):
 
     assert was_running
     assert [run.state for run in Ledger(project.state).rows(Run)] == ["interrupted"]
+
+
+def test_a_step_does_not_take_the_result_of_a_crawl_with_other_arguments(project, serve):
+    site = serve({"*": product(1)})
+    starts = f"args: {{n: 1}}\nstart_requests: {{url: '{site.url}/p/{{n}}'}}\n"
+    write(project.root, {"spiders/x.yaml": starts + "families: {all: {match: ^/}}"})
+    asked = now()
+    runs = [crawl_since(project, "x", asked, print, given) for given in ({"n": "7"}, {}, {})]
+    assert [run.arguments["n"] for run in runs] == ["7", "1", "1"]
+    assert [path for path in site.paths if path.startswith("/p/")] == ["/p/7", "/p/1"]
 
 
 def test_a_broken_site_file_fails_its_own_step_with_the_fix(project):

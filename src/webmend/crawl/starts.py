@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import PydanticCustomError
 
+from webmend.crawl.retrieval.credentials import remember
 from webmend.crawl.retrieval.plan import start_variables
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -184,4 +185,8 @@ def known_start(ledger: Ledger, run: Run) -> list[str]:
 
 def _stored(name: str, text: str) -> str:
     """Mask what may be a secret, but so that two runs with different values still differ."""
-    return text if scrub_data(text, name) == text else f"{MASK}-{crc32(ascii(text).encode()):08x}"
+    if (scrubbed := scrub_data(text, name)) == text:
+        return text
+    if scrubbed == MASK:
+        remember(text)
+    return f"{MASK}-{crc32(ascii(text).encode()):08x}"

@@ -38,14 +38,20 @@ HEALTH = {
 }
 
 
+class CrawlConfig(dg.Config):
+    arguments: dict[str, str] = {}  # as with `crawl -a`
+
+
 @dg.asset(partitions_def=SITES, kinds={"scrapy"})
-def crawl(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
+def crawl(
+    context: dg.AssetExecutionContext, config: CrawlConfig, project: ProjectResource
+) -> Result:
     """Fetch, extract, validate and store. The records go to the ledger."""
     record = context.instance.get_run_record_by_id(context.run.run_id)
     asked = (
         datetime.fromtimestamp(record.start_time, UTC) if record and record.start_time else now()
     )
-    run = crawl_since(project, context.partition_key, asked, context.log.info)
+    run = crawl_since(project, context.partition_key, asked, context.log.info, config.arguments)
     shown = ("run", "state", "reason", "pages", "failed", "records", "quarantined")
     return dg.MaterializeResult(metadata={name: getattr(run, name) for name in shown})
 

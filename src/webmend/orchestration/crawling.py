@@ -4,12 +4,13 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 
 import dagster as dg
 
 from webmend.crawl.run import is_running
+from webmend.crawl.starts import Starts
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.tables import Run
@@ -19,19 +20,24 @@ Log = Callable[[str], None]
 UNFINISHED = ("running", "interrupted")
 
 
-def crawl_since(project: Project, site: str, asked: datetime, log: Log) -> Run:
+def crawl_since(
+    project: Project, site: str, asked: datetime, log: Log, given: Mapping[str, str] | None = None
+) -> Run:
     """Return a crawl that ended after `asked`, so that a step delivered twice crawls once."""
-    project.site(site)
+    wanted = Starts.of(project, site, project.site(site), given).arguments
     with lock(project.state, f"step-crawl-{site}"):
         _wait_for_other_crawl(project, site, log)
         last = _last_run(project, site)
         is_recent = last is not None and last.time >= asked
-        if last and is_recent and last.state not in UNFINISHED:
+        is_wanted = last is not None and last.arguments == wanted
+        if last and is_recent and is_wanted and last.state not in UNFINISHED:
             log(f"Run {last.run} has just crawled {site}.")
             return last
         # With the lock free, "running" means that its process died.
         resume = is_recent or (last is not None and last.state == "running")
-        last_lines = _spawn(project, site, ["--resume"] if resume else [], log)
+        options = ["--resume"] if resume and (is_wanted or not given) else []
+        options += [f"--arg={name}={value}" for name, value in (given or {}).items()]
+        last_lines = _spawn(project, site, options, log)
         run = _last_run(project, site)
     if run is None or run.time < asked or run.state in UNFINISHED:
         raise dg.Failure(f"The crawl of {site} did not reach its end:\n{last_lines}")

@@ -25,6 +25,8 @@ def read_columns(path: Path, columns: Sequence[str]) -> Iterator[Line]:
     header, lines = _find_header(path, text, columns)
     places = [header.index(_folded(column)) for column in columns]
     for number, row in lines:
+        if row == ["```"]:
+            raise UsageError("has a Markdown fence", "delete the lines of ```", path, number)
         if any(row[len(header) :]):
             problem = f"has {len(row)} cells, and the header has {len(header)}"
             raise UsageError(problem, "put quotes around a cell with a separator", path, number)
