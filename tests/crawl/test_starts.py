@@ -197,7 +197,7 @@ def test_a_resumed_run_keeps_its_arguments_after_midnight(search, monkeypatch):
             return datetime.now(zone) + timedelta(1)
 
     monkeypatch.setattr(starts, "datetime", Tomorrow)
-    with pytest.raises(UsageError, match=f"has -a since={days[0]} .*\n.*leave out -a"):
+    with pytest.raises(UsageError, match=f"has -a since={days[0]} .*\n.*without -a"):
         crawl(project, "x", resume=True, arguments={"since": days[1]})
     resumed = crawl(project, "x", resume=True, arguments={"since": days[0]})
     assert (resumed.run, resumed.arguments) == (first.run, first.arguments)

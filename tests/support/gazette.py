@@ -37,6 +37,8 @@ class Gazette:
     link: str = "edition"
     folder: str = "edition"
     published: str = "published"
+    label: str = "Published"
+    more_facts: str = ""
     row: object = lambda n: "row"
     onward: str = "next"
     each: int = 3
@@ -85,7 +87,7 @@ class Gazette:
         day = date.fromisoformat(name[:10])
         [found] = [e for e in editions(day, self.each) if e["id"] == name]
         return html(
-            f"<h1>{found['title']}</h1><dl><dt>Published</dt>"
-            f"<dd class='{self.published}'>{day:%d %B %Y}</dd></dl>"
+            f"<h1>{found['title']}</h1><dl><dt>{self.label}</dt>"
+            f"<dd class='{self.published}'>{day:%d %B %Y}</dd>{self.more_facts}</dl>"
             f"<a class='download' href='/files/{name}.pdf'>Download</a>"
         )

@@ -79,7 +79,7 @@ class Starts:
         stored, ours = run.arguments or {}, self.arguments or {}
         if any(stored.get(name) != ours[name] for name in given):
             problem = f"the unfinished run {run.run} has {as_options(stored) or 'no arguments'}"
-            raise UsageError(problem, "leave out -a to finish it, or --resume to start a new crawl")
+            raise UsageError(problem, "finish it without -a, or start anew without --resume")
         if masked := [n for n in ours if MASK in stored.get(n, "") and n not in given]:
             fix = f"give it again, with -a {masked[0]}=..."
             raise UsageError(f"the ledger does not keep '{masked[0]}', as it may be a secret", fix)

@@ -100,7 +100,8 @@ def _wholly_crawled(family: Family, since: datetime) -> bool:
     seen = "attempts" if "strategy" in canaries_of(family) else "visits"
     where = f"""site = ? AND mode = 'crawl' AND state IN ('complete', 'unreachable')
         AND started > ? AND run IN (SELECT run FROM {seen} WHERE family = ?)"""
-    return bool(Ledger(family.project.state).rows(Run, where, family.site, since, family.name))
+    runs = Ledger(family.project.state).rows(Run, where, family.site, since, family.name)
+    return any(not run.is_empty_window for run in runs)
 
 
 def canary_stats(family: Family) -> dict[str, CanaryStats]:
@@ -123,6 +124,10 @@ def _selector_stats(family: Family, canary: Canary, since: datetime) -> CanarySt
     where = "site = ? AND family = ? AND canary = ? AND time > ?"
     state = family.project.state
     rows = Ledger(state).rows(Visit, where, family.site, family.name, canary.version, since)
+    # Any selector passes on an empty window, so its pages count only if they fail.
+    runs = Ledger(state).rows(Run, "site = ? AND time > ?", family.site, since)
+    empty = {run.run for run in runs if run.is_empty_window}
+    rows = [visit for visit in rows if visit.run not in empty or not visit.canary_passed]
     repaired = {t for case in Cases(state).all() if case.id == canary.case for t in case.targets}
     faults = [fault for v in {v.url: v for v in rows}.values() if (fault := _fault(v, repaired))]
     allowed = family.project.policy().canary.max_failing

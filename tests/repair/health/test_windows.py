@@ -10,15 +10,18 @@ from tests.support.gazette import Gazette, titles
 from tests.support.projects import read_jsonl, write
 from tests.support.recipes import mend
 from tests.support.web import Reply
+from webmend.history import baselines
 from webmend.history.baselines import baseline_for
 from webmend.history.cases import Cases
 from webmend.history.retention import tidy
 from webmend.history.tables import Visit
 from webmend.operate.crawling import crawl_and_judge
 from webmend.operate.export import export
-from webmend.operate.loop import find_cases
+from webmend.operate.loop import find_cases, repair
 from webmend.operate.scaffold import commit_files, init
 from webmend.repair.health import accept, alarms_of
+from webmend.review.canaries import advance
+from webmend.review.changes import approve
 
 WEEK, NEXT_WEEK = ("2026-01-05", "2026-01-09"), ("2026-01-10", "2026-01-14")
 WEEKEND, MONDAY = ("2026-01-17", "2026-01-18"), ("2026-01-19", "2026-01-19")
@@ -144,6 +147,25 @@ def test_a_redesign_between_windows_is_seen_and_mended(town, layouts, before, af
     assert alarm[0] in mend(town.project)
     assert town.crawl(NEXT_WEEK) == set()
     assert town.written() == titles(*NEXT_WEEK)
+
+
+def test_fingerprints_outlast_any_number_of_empty_windows(town, monkeypatch):
+    monkeypatch.setattr(baselines, "REMEMBERED", 1)
+    town = town(LINKS)
+    town.crawl(WEEKEND)
+    town.change(label="Expires", more_facts="<dt>Published</dt><dd>2 January 2026</dd>")
+    assert ("published", "label_changed") in town.crawl(MONDAY)
+
+
+def test_an_empty_window_promotes_no_canary(town):
+    town = town(ROWS)
+    town.change(link="title")
+    town.crawl(NEXT_WEEK)
+    approve(town.project, repair(town.project).cases[0].id)
+    town.crawl(WEEKEND)
+    assert [step.action for step in advance(town.project)] == ["waiting"]
+    town.crawl(NEXT_WEEK)
+    assert [step.action for step in advance(town.project)] == ["widened"]
 
 
 def test_paging_that_the_baseline_never_needed_is_seen_to_be_lost(town):
