@@ -1,6 +1,8 @@
 """Requests that are built from a page: paging of each kind, rows' values and forms."""
 
 import json
+import re
+from itertools import count
 from urllib.parse import parse_qs
 
 import pytest
@@ -14,7 +16,7 @@ from webmend.errors import UsageError
 from webmend.history.tables import Visit
 from webmend.operate.crawling import crawl_and_judge
 from webmend.operate.fixtures import add_fixtures
-from webmend.operate.scaffold import init
+from webmend.operate.scaffold import commit_files, init
 from webmend.project import yamlfile
 from webmend.project.selectors import Selectors
 from webmend.repair.fixture_replay import replay_version
@@ -245,6 +247,41 @@ def test_a_post_that_the_files_no_longer_name_is_not_sent_again(posting):
     site.requests.clear()
     run(resume=True)
     assert not any(b'after": "' in one.body or b"VIEWSTATE" in one.body for one in site.requests)
+
+
+@pytest.fixture
+def in_windows(posting):
+    """Each call crawls with another argument, so that no two crawls share a request."""
+    run, expected, project, site = posting
+    path, days = project.site_path(project.families()[0].site), count()
+    text = path.read_text().replace("start_urls: ", "start_requests:\n  url: ")
+    path.write_text("args: {day: 0}\n" + re.sub(r"(url: \S+)", r"\1?day={day}", text))
+    commit_files(project, "Take a day", path.relative_to(project.root).as_posix())
+    site.pages["*"] = site.pages.popitem()[1]
+    site.pages["/robots.txt"] = ""
+    return lambda **how: run(arguments={"day": str(next(days))}, **how), expected, project, site
+
+
+def test_paging_that_breaks_between_windows_is_noticed_and_repaired(in_windows):
+    run, expected, project, site = in_windows
+    assert run() == run() == expected
+    is_an_api = isinstance(site.pages["*"], Books)
+    site.pages["*"] = Books(info="paging") if is_an_api else Permits("Next page")
+    assert len(run(healthy=False)) < len(expected)
+    assert mend(project) == ["follow:next"]
+    assert run() == expected
+
+
+def test_a_window_of_one_page_is_healthy_unless_the_cursor_has_lost_its_key(in_windows):
+    run, expected, _, site = in_windows
+    run()
+    site.pages["*"].expected = site.pages["*"].expected[:3]
+    assert run() == expected[:3]
+    if isinstance(site.pages["*"], Books):
+        del site.pages["*"].expected
+        run()
+        site.pages["*"] = Books(cursor="after")
+        run(healthy=False)
 
 
 def test_a_secret_in_a_body_is_sent_and_never_stored(project_of, monkeypatch):

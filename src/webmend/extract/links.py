@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urljoin, urlsplit
 from lxml.html import FormElement
 
 from webmend.extract.paging import next_page
-from webmend.extract.results import FOLLOW, Link, Problem, Record
+from webmend.extract.results import FOLLOW, FollowedLink, Problem, Record
 from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.page import Node, Page, PageRequest
@@ -30,10 +30,12 @@ def links_at(selector: Selector, page: Page) -> list[str]:
     return [link.key for link in _plain(select(selector, page), page)]
 
 
-def _plain(nodes: Sequence[Node], page: Page) -> list[Link]:
+def _plain(nodes: Sequence[Node], page: Page) -> list[FollowedLink]:
     found = read(nodes, LINKS, page)
     urls = found.value if isinstance(found.value, list) else []
-    return [Link(str(url), None, node) for url, node in zip(urls, found.nodes, strict=False)]
+    return [
+        FollowedLink(str(url), None, node) for url, node in zip(urls, found.nodes, strict=False)
+    ]
 
 
 class Links:
@@ -42,18 +44,18 @@ class Links:
     def __init__(self, layout: Layout, page: Page, records: Sequence[Record]) -> None:
         self.layout, self.page, self.records = layout, page, records
         self.problems: list[Problem] = []
-        self.by_name: dict[str, list[Link]] = {}
+        self.by_name: dict[str, list[FollowedLink]] = {}
         for name in dict.fromkeys([*layout.follow, *layout.requests]):
             if not (layout.paging and name == NEXT):
                 self._add(name, self._named(name))
         if layout.paging:
             self._add(NEXT, self._next(layout.paging))
 
-    def position_of(self, link: Link) -> int | None:
+    def position_of(self, link: FollowedLink) -> int | None:
         """Return the position of the record that a link belongs to, if it belongs to one."""
         return self._position(link.node) if link.node else link.position
 
-    def _add(self, name: str, links: Iterator[Link]) -> None:
+    def _add(self, name: str, links: Iterator[FollowedLink]) -> None:
         found = self.by_name[name] = []
         try:
             found.extend(links)
@@ -64,7 +66,7 @@ class Links:
         selector = self.layout.follow.get(name)
         return select(selector, self.page) if selector else []
 
-    def _named(self, name: str) -> Iterator[Link]:
+    def _named(self, name: str) -> Iterator[FollowedLink]:
         if not (template := self.layout.requests.get(name)):
             yield from _plain(self._matches(name), self.page)
             return
@@ -81,7 +83,7 @@ class Links:
             values = {} if position is None else self.records[position].typed()
             values |= {name: _value(node)} if node else {}
             if all(values.get(one) not in (None, "") for one in template.placeholders):
-                yield Link.to(self._filled(template, values, node), position)
+                yield FollowedLink.to(self._filled(template, values, node), position)
 
     def _filled(self, template: FollowRequest, values: Any, node: Node | None) -> PageRequest:
         if template.submit:
@@ -111,7 +113,7 @@ class Links:
         step = asked.step + 1 if asked.form == fields else 0
         return replace(request, source=asked.source, step=step)
 
-    def _next(self, paging: Paging) -> Iterator[Link]:
+    def _next(self, paging: Paging) -> Iterator[FollowedLink]:
         matches = list(filter(_is_set, self._matches(NEXT)))
         if NEXT in self.layout.follow and not matches:
             return
@@ -119,7 +121,7 @@ class Links:
         is_empty = not (rows if self.layout.rows else self.records or any(self.by_name.values()))
         if not (paging.counter and is_empty):
             request = next_page(paging, self.page, rows, _value(matches[0]) if matches else None)
-            yield from [Link.to(request, None)] if request else []
+            yield from [FollowedLink.to(request, None)] if request else []
 
     def _position(self, node: Node) -> int | None:
         if not self.layout.rows:

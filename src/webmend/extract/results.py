@@ -43,7 +43,7 @@ class Record:
         return {name: plain(value.value) for name, value in self.values.items()}
 
 
-class Link(NamedTuple):
+class FollowedLink(NamedTuple):
     key: str
     post: PageRequest | None
     node: Node | None  # A plain link has its match, and one that was built has its record's place.

@@ -13,11 +13,12 @@ from webmend.page import Page
 from webmend.page.controls import locator_of
 from webmend.page.embedded import Path, jmespath_key, leaves, walk
 from webmend.page.limits import Unreadable
+from webmend.project.paging import NEXT
 from webmend.project.selectors import Selector
 
 MAX_CANDIDATES = 200  # This is a cost limit.
 SAME_REQUESTS = "it gives the requests that the known-good pages gave"
-SAME_NAME = "the value has moved, and has kept its name"
+SAME_NAME = "the value has moved, and its name still says what it is"
 NO_SELECTOR = "no selector reads it: it is built from the records, as requests: or paging: say"
 NOT_FOUND = "no value on the pages gives the requests that the known-good pages gave"
 
@@ -43,11 +44,24 @@ def find_value(task: RepairTask, target: str) -> Proposal:
     for one in allowed if any(recorded[url] for url in tried) else ():
         if all(links[one] == recorded[url] for url, links in tried.items()):
             return Proposal({target: one}, {target: SAME_REQUESTS})
-    # A cursor may differ from crawl to crawl.
-    namesakes = [one for one in allowed if old.json_ and _last_key(one) == _last_key(old)]
-    if len(namesakes) == 1:
-        return Proposal({target: namesakes[0]}, {target: SAME_NAME})
+    # A cursor may differ from crawl to crawl, and another window has other pages.
+    named = (one for page in task.changed for one in by_name(task.current, page, name))
+    if found := next((one for one in named if one in allowed), None):
+        return Proposal({target: found}, {target: SAME_NAME})
     return Proposal(notes={target: NOT_FOUND})
+
+
+def by_name(current: Extractor, page: Page, name: str) -> list[Selector]:
+    """List what reads the only value with the former name or, in HTML, a link to the next page."""
+    if not (old := layout_of(current, page).follow.get(name)):
+        return []
+    if page.json is not None:
+        options = [one for one in _candidates(page, old) if _last_key(one) == _last_key(old)]
+        options = options if len(options) == 1 else []
+    else:
+        labelled = next_selectors(page) if name == NEXT else ()
+        options = [Selector(xpath=one.xpath, regex=old.regex) for one in labelled]
+    return [one for one, keys in _tried(current, page, name, options).items() if keys]
 
 
 def offered(current: Extractor, page: Page, name: str) -> set[str]:

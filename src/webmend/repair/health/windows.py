@@ -8,9 +8,13 @@ from urllib.parse import parse_qs, urlsplit
 from webmend.crawl.paging import is_further_page, path_pattern
 from webmend.extract.results import FOLLOW
 from webmend.history.cases import Alarm
+from webmend.learn.built_links import by_name
 from webmend.learn.links import Link, links_of
+from webmend.learn.targets import layout_of
 from webmend.page import Page
+from webmend.page.embedded import Path, leaves, walk
 from webmend.page.listings import says_it_is_empty
+from webmend.repair.gate.reading import matches
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.links import (
     LINKS_LOST,
@@ -43,6 +47,8 @@ class IdleSelector:
 
     def misses(self, page: Page) -> str:
         """Say what a page has that this selector should have found."""
+        if layout_of(self.family.extractor, page).is_built(self.name):
+            return self._lost_value(page)
         if self._is_paging:
             return self._further_page(page)
         if missed := [link.url for link in self._new_links(page) if self._is_alike(link)]:
@@ -51,6 +57,26 @@ class IdleSelector:
         # The addresses have changed too, or what leads to them is no longer an anchor.
         is_lost = self._always_led_somewhere and self._has_items(page)
         return "the page has something to list" if is_lost else ""
+
+    def _lost_value(self, page: Page) -> str:
+        """A last page has no cursor either, but it has the cursor's key if the others did."""
+        if found := by_name(self.family.extractor, page, self.name):
+            return f"there is {found[0]}"
+        gone = self._keys - {path for path, _ in walk(page.json)}
+        return f"the key {min(gone, key=str)[-1]} is gone" if gone and self._has_items(page) else ""
+
+    @cached_property
+    def _keys(self) -> set[Path]:
+        """Return the paths that held the value, and that every known-good page had."""
+        former = [page for page, _ in self.family.former_pages]
+        held = {
+            path
+            for page in former
+            for node in matches(layout_of(self.family.extractor, page).follow.get(self.name), page)
+            for path, value in leaves(page.json)
+            if value == node.data and all(isinstance(step, str) for step in path)
+        }
+        return held.intersection(*({path for path, _ in walk(page.json)} for page in former))
 
     def _further_page(self, page: Page) -> str:
         if page.json is not None:
