@@ -15,6 +15,7 @@ from scrapy import Request, Spider
 from webmend.crawl import reactor
 from webmend.crawl.configure import fetch_settings, install
 from webmend.crawl.journal import Journal
+from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
 from webmend.crawl.retrieval.plan import RetrievalPlan
@@ -23,6 +24,7 @@ from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
+from webmend.page import PageRequest
 from webmend.project import Family, Project
 from webmend.project.base import suggest
 from webmend.project.files import write_atomically
@@ -39,6 +41,7 @@ class Fetcher:
     With a `site` it uses that site's engines, strategies, login and rate limits, and stays on its
     hosts; `draft` replaces a site file that is not written yet. `guard` sees every request,
     redirect and browser subrequest. With `trial`, no attempt counts as evidence for routing.
+    With `repeats`, the key of a POST that a crawl has sent stands for that request.
     It writes attempts but no run to the ledger, so nothing mistakes it for a crawl.
     """
 
@@ -50,11 +53,14 @@ class Fetcher:
         draft: Site | None = None,
         guard: Guard | None = None,
         trial: bool = False,
+        repeats: bool = False,
     ) -> None:
         self.project, self.guard, self.trial = project, guard, trial
         self.plan = RetrievalPlan.load(project, site, draft) if site else RetrievalPlan()
         # A project's middlewares may add its credentials, which are not for any other URL.
         self._settings = fetch_settings(project if site else None)
+        known = repeats and self.plan.site
+        self._posts = KnownPosts(project, self.plan.name, known) if known else None
         self.run = f"fetch-{uuid.uuid4().hex[:12]}"
         self._readers: dict[str, FamilyReader] = {}
 
@@ -102,8 +108,19 @@ class Fetcher:
             if name not in self.plan.engines:
                 raise UsageError(f"there is no engine '{name}'", suggest(name, self.plan.engines))
         options = replace(options, trial=self.trial or strategy is not None)
-        results = reactor.submit(self._retrieve(list(map(_request, urls)), options)).result()
-        return [fetched or Fetched("unknown", "the fetcher was closed") for fetched in results]
+        urls = list(urls)
+        wanted = (
+            self._posts.requests_for(urls) if self._posts else {u: PageRequest(u) for u in urls}
+        )
+        requests = [
+            (_request(one.url), replace(options, post=one if one.is_post else None))
+            for one in map(wanted.get, urls)
+            if one
+        ]
+        results = iter(reactor.submit(self._retrieve(requests)).result())
+        closed = Fetched("unknown", "the fetcher was closed")
+        unsent = Fetched("unknown", "only a crawl can post this again", refused=True)
+        return [(next(results) or closed) if url in wanted else unsent for url in urls]
 
     async def _open(self) -> None:
         self._crawler = crawler = reactor.crawler_for(_IdleSpider, self._settings)
@@ -115,10 +132,8 @@ class Fetcher:
         if self._running.done():
             self._running.result()
 
-    async def _retrieve(
-        self, requests: list[Request], options: FetchOptions
-    ) -> list[Fetched | None]:
-        task = asyncio.gather(*(self._retriever.retrieve(request, options) for request in requests))
+    async def _retrieve(self, requests: list[tuple[Request, FetchOptions]]) -> list[Fetched | None]:
+        task = asyncio.gather(*(self._retriever.retrieve(*request) for request in requests))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return await task

@@ -153,6 +153,8 @@ class CommandSpider(SiteSpider):
             self.logger.error("%s", error)
         else:
             self.logger.info("%s; %s: %s", self.session.progress(), run.state, run.reason)
+            for note in run.notes or ():
+                self.logger.warning("%s", note)
 
 
 class SiteLoader:

@@ -123,7 +123,7 @@ def _first_failure(family: Family, examples: list[Example]) -> datetime | None:
 def _refetch(project: Project, site: str, urls: list[str]) -> list[Page]:
     if not urls or site not in project.site_names():
         return []
-    with Fetcher(project, site) as fetcher:
+    with Fetcher(project, site, repeats=True) as fetcher:
         results = fetcher.fetch_all(urls)
     return [r.page.scrubbed() for r in results if r.outcome == "valid" and r.page]
 

@@ -58,7 +58,9 @@ class StrategyResult:
 def gate_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
     project, case = evidence.family.project, evidence.case
     proposers = build_proposers(project.policy().proposers, project, case.id)
-    with Fetcher(project, case.site, draft=_with_a_browser(evidence.site), trial=True) as fetcher:
+    with Fetcher(
+        project, case.site, draft=_with_a_browser(evidence.site), trial=True, repeats=True
+    ) as fetcher:
         visitor = Visitor(fetcher, FetchBudget(PAGES, SECONDS))
         yield StrategyGate(evidence, visitor, proposers, evidence.failing[0])
 
@@ -161,7 +163,7 @@ def _unreached_alarm(project: Project, case: Case, name: str) -> Alarm | None:
     examples = known_good(family, baseline_of(project, case))
     if not (urls := list(dict.fromkeys(example.page.url for example in examples))):
         return None
-    with Fetcher(project, case.site, trial=True) as fetcher:
+    with Fetcher(project, case.site, trial=True, repeats=True) as fetcher:
         results = fetcher.fetch_all(urls[:UNREACHED_SAMPLE])
     failed = [fetched for fetched in results if fetched.outcome != "not_found"]
     if not failed or any(fetched.outcome == "valid" for fetched in failed):
