@@ -12,6 +12,9 @@ from tests.support.lists import Books, Jobs, Permits
 from tests.support.projects import webmend
 from tests.support.recipes import Recipe, mend
 from tests.support.web import Reply
+from webmend.operate.loop import repair, take_candidate
+from webmend.review.changes import approve
+from webmend.review.rollouts import promote
 
 STREETS = ["Altmarkt", "Ringstraße", "Lindenallee", "Am Hafen", "Mühlweg", "Parkring", "Torgasse"]
 NEAR = {"01067": range(4), "01445": range(4), "04109": range(3, 6), "10115": [6], "27498": []}
@@ -130,3 +133,24 @@ def test_listing_plus_detail(recipe):
     assert mend(jobs.project) == ["pay"]
     jobs.run()
     assert values(jobs, "jobs.jsonl") == expected
+
+
+def test_a_strategy_is_tried_on_a_post_by_posting_it_again(recipe, tmp_path):
+    stores, site = recipe("A store locator over postcodes", locator())
+    stores.run()
+    answer = site.pages["/api/stores"]
+    site.pages["/api/stores"] = lambda request: (
+        answer(request) if request.headers["X-Api-Version"] == "2" else Reply("Upgrade", 426)
+    )
+    stores.run(expect=1)
+    site.requests.clear()
+    [case] = repair(stores.project).cases
+    assert (case.kind, case.state) == ("strategy", "needs_person")
+
+    (candidate := tmp_path / "strategy.yaml").write_text("headers: {X-Api-Version: '2'}")
+    [case] = take_candidate(stores.project, case.id, candidate).cases
+    assert {r.command for r in site.requests if r.path == "/api/stores"} == {"POST"}
+    approve(stores.project, case.id)
+    promote(stores.project.family("stores/store"))
+    stores.run()
+    assert len(stores.records("stores.jsonl")) == len(STREETS)
