@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import PydanticCustomError
 
+from webmend.crawl.retrieval.credentials import remember
 from webmend.crawl.retrieval.plan import start_variables
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -78,7 +79,7 @@ class Starts:
         stored, ours = run.arguments or {}, self.arguments or {}
         if any(stored.get(name) != ours[name] for name in given):
             problem = f"the unfinished run {run.run} has {as_options(stored) or 'no arguments'}"
-            raise UsageError(problem, "leave out -a to finish it, or --resume to start a new crawl")
+            raise UsageError(problem, "finish it without -a, or start anew without --resume")
         if masked := [n for n in ours if MASK in stored.get(n, "") and n not in given]:
             fix = f"give it again, with -a {masked[0]}=..."
             raise UsageError(f"the ledger does not keep '{masked[0]}', as it may be a secret", fix)
@@ -184,4 +185,8 @@ def known_start(ledger: Ledger, run: Run) -> list[str]:
 
 def _stored(name: str, text: str) -> str:
     """Mask what may be a secret, but so that two runs with different values still differ."""
-    return text if scrub_data(text, name) == text else f"{MASK}-{crc32(ascii(text).encode()):08x}"
+    if (scrubbed := scrub_data(text, name)) == text:
+        return text
+    if scrubbed == MASK:
+        remember(text)
+    return f"{MASK}-{crc32(ascii(text).encode()):08x}"
