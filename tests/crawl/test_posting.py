@@ -98,7 +98,8 @@ def test_the_cache_tells_bodies_apart_also_where_they_end_on_one_url(tmp_path, s
         asked.append(r.body) or Reply("", 303, {"Location": "/p/found"})
     )
     project = project_for(tmp_path, site, politeness="delay: 0.1, concurrency: 1")
-    starts = f"start_requests: [{{url: {site.url}/p/find, form: {{q: '{{n}}'}}, for_each: {{n: [1, 2]}}}}]"
+    request = f"url: {site.url}/p/find, form: {{q: '{{n}}'}}, for_each: {{n: [1, 2]}}"
+    starts = f"start_requests: [{{{request}}}]"
     file = project.site_path("shop")
     file.write_text(file.read_text().replace(f"start_urls: [{site.url}/]", starts))
     with_settings(project, "HTTPCACHE_ENABLED = True")
