@@ -68,6 +68,20 @@ def test_many_empty_searches_do_not_make_their_parameter_an_id(tmp_path, serve):
     assert crawled(tmp_path, serve, answer)[1] == {0, 1, 56, 57, 58, 59}
 
 
+def test_many_empty_days_do_not_make_the_date_an_id(tmp_path, serve):
+    def answer(request):
+        if request.path.startswith("/p/"):
+            return product(request.path[3:])
+        if not (asked := query(request)):
+            return listing(
+                *(f"/?on=2026-01-{d:02}&court={c}" for d in range(1, 28) for c in "1234")
+            )
+        day = int(asked["on"][-2:])
+        return listing(*[f"/p/{day}{asked['court']}"] * (day > 25))
+
+    assert len(crawled(tmp_path, serve, answer)[1]) == 8
+
+
 MONTHS = [name.lower() for name in calendar.month_name[1:]]
 ADDRESSES = {
     "name": (
@@ -99,14 +113,15 @@ def test_a_calendar_is_left_after_many_empty_months_either_way(tmp_path, serve, 
     assert "a chain of pages gave no new record: 2" in webmend(tmp_path, "crawl", "shop").stdout
 
 
-def test_a_second_long_list_of_known_records_is_read_to_its_end(tmp_path, serve):
+@pytest.mark.parametrize("suffix", ["", "#main", "?from=all"])
+def test_a_second_long_list_of_known_records_is_read_to_its_end(tmp_path, serve, suffix):
     def answer(request):
-        if request.path.startswith("/p/"):
-            return product(request.path[3:])
+        if found := re.match(r"/p/(\d+)", request.path):
+            return product(found[1])
         if request.path == "/":
             return listing(*(f"/p/{n}" for n in range(50)), "/all/0")
         number = int(request.path[5:])
-        return listing(f"/p/{number}", *[f"/all/{number + 1}"] * (number < 50))
+        return listing(f"/p/{number}{suffix}", *[f"/all/{number + 1}"] * (number < 50))
 
     run, found = crawled(tmp_path, serve, answer)
     assert (found, run.notes) == (set(range(51)), None)

@@ -15,6 +15,7 @@ from tests.support.web import Reply
 from webmend.errors import UsageError
 from webmend.history.tables import Visit
 from webmend.operate.crawling import crawl_and_judge
+from webmend.operate.export import export
 from webmend.operate.fixtures import add_fixtures
 from webmend.operate.scaffold import commit_files, init
 from webmend.project import yamlfile
@@ -126,16 +127,18 @@ def test_a_link_header_is_followed_and_replayed(project_of):
     assert replay_version(project.families()[0], 1).passed
 
 
-def test_a_cursor_that_is_called_a_token_is_not_masked(project_of):
+@pytest.mark.parametrize("name", ["pageToken", "token"])
+def test_a_cursor_that_is_called_a_token_still_tells_pages_apart(project_of, name):
     def answer(request):
-        start = int(query(request).get("pageToken", "Q0AAAAAA")[1])
+        start = int(query(request).get(name, "Q0AAAAAA")[1])
         token = {"nextPageToken": f"Q{start + 4}AAAAAA"} if start < 8 else {}
         return as_json({"trees": TREES[start : start + 4]} | token)
 
-    paging = "follow: {next: {json: nextPageToken}}\n  paging: {cursor: pageToken}"
+    paging = f"follow: {{next: {{json: nextPageToken}}}}\n  paging: {{cursor: {name}}}"
     project, _ = project_of(answer, f"{LIST}\n  {paging}")
-    assert names(project) == WORDS
-    assert len({visit.url for visit in rows(project, Visit)}) == 3
+    assert names(project) == names(project) == WORDS
+    assert sorted(record["name"] for record in export(project, "s").sheet.records) == WORDS
+    assert any("Q4AAAAAA" in visit.url for visit in rows(project, Visit)) == (name != "token")
 
 
 def detail(request):
@@ -221,7 +224,7 @@ def posting(request, serve, tmp_path):
 
 def test_posted_pages_are_resumed_and_refreshed(posting):
     run, expected, _, _ = posting
-    assert 0 < len(run(max_pages=2)) < len(expected)
+    assert 0 < len(run(max_pages=1)) < len(run(max_pages=1, resume=True)) < len(expected)
     assert run(resume=True) == expected
     assert run(refresh=True) == run(refresh=True) == expected
 
@@ -328,3 +331,82 @@ def test_a_mistake_is_refused_with_its_line(project_of, setting, message):
     with pytest.raises(UsageError, match=message) as error:
         crawl(project)
     assert (error.value.line, site.requests) == (4, [])
+
+
+def test_a_list_of_links_goes_on_beside_a_longer_menu_and_at_one_address(project_of):
+    def answer(request):
+        if "id" in (asked := query(request)):
+            return html(f"<h1>{WORDS[int(asked['id'])]}</h1>{ABOUT}")
+        ids = range(len(WORDS))[4 * int(asked.get("page", 1)) - 4 :][:4]
+        items = "".join(f'<li><a href="/trees?id={n}">{WORDS[n]}</a></li>' for n in ids)
+        return html(f"{ABOUT}<ul>{items}</ul>" + "".join(f'<a href="/{w}">{w}</a>' for w in menu))
+
+    layout = "{follow: {tree: //li/a/@href, menu: //main/a/@href}, paging: {page: page}}"
+    files = {"selectors/s/list/v1.yaml": f"layouts: [{layout}]"}
+    families = "list: {match: '^(?!.*id=)'},"
+    project, _ = project_of(answer, "fields: {name: //h1}", files=files, families=families)
+    for size in (2, 6):
+        menu = WORDS[:size]
+        assert sorted(names(project)) == WORDS
+
+
+def test_each_row_may_have_a_form_of_its_own(project_of):
+    def answer(request):
+        if request.body:
+            return html(f"{ABOUT}<ul><li>{WORDS[int(parse_qs(request.body)[b'id'][0])]}</li></ul>")
+        form = "<form method=post><input type=hidden name=id value={}><button>Show</button></form>"
+        return html(ABOUT + "".join(map(form.format, range(len(WORDS)))))
+
+    built = "follow: {show: //button}, requests: {show: {submit: //form}}"
+    layout = f"{{rows: //li, fields: {{name: .}}, {built}}}"
+    assert sorted(names(project_of(answer, layout)[0])) == WORDS
+
+
+def test_a_match_in_json_finds_its_row_though_other_rows_hold_the_same_number(project_of):
+    def answer(request):
+        if request.path == "/trees":
+            trees = [
+                {"age": 2, "by": {"id": 10 - n}, "id": n, "name": w} for n, w in enumerate(WORDS)
+            ]
+            return as_json({"trees": trees})
+        return as_json({"trees": []})
+
+    built = "follow: {id: {json: 'trees[].id'}}\n  requests: {id: {url: '/{name}/{id}'}}"
+    project, site = project_of(answer, f"{LIST}\n  {built}")
+    crawl(project)
+    assert sorted(asked(site)[1:]) == [f"/{word}/{n}" for n, word in enumerate(WORDS)]
+
+
+def test_a_next_button_that_stays_on_the_last_page_repeats_no_record(project_of):
+    def answer(request):
+        number = min(int(parse_qs(request.body).get(b"at", [0])[0]) + 1, 3)
+        items = "".join(f"<li>{word}</li>" for word in WORDS[4 * number - 4 :][:4])
+        state = f"<input type=hidden name=at value={number}>"
+        return html(f"{ABOUT}<ul>{items}</ul><form method=post>{state}</form>")
+
+    layout = "{rows: //li, fields: {name: .}, requests: {next: {submit: //form, form: {go: Next}}}}"
+    assert names(project_of(answer, layout)[0]) == WORDS
+
+
+def test_a_resumed_crawl_still_knows_the_last_page_when_it_comes_again(project_of):
+    project, _ = project_of(numbered(2), f"{LIST}\n  paging: {{page: page}}")
+    crawl(project, max_pages=3)
+    assert names(project, resume=True) == WORDS
+
+
+def test_paging_passes_an_empty_page_if_the_site_says_that_there_is_more(project_of):
+    def answer(request):
+        index = int(query(request).get("page", 1)) - 1
+        return as_json({"trees": [TREES[:4], [], TREES[4:]][index], "more": index < 2})
+
+    paging = "follow: {next: {json: more}}\n  paging: {page: page}"
+    assert names(project_of(answer, f"{LIST}\n  {paging}")[0]) == WORDS
+
+
+def test_a_page_number_that_is_ignored_in_another_window_raises_an_alarm(project_of):
+    start = "args: {day: 1}\nstart_requests: {url: 'URL/trees?day={day}'}"
+    project, site = project_of(numbered(3), f"{LIST}\n  paging: {{page: page}}", start)
+    crawl(project)
+    crawl(project, arguments={"day": "2"})
+    site.pages["*"] = numbered(3, name="p")
+    crawl(project, arguments={"day": "3"}, healthy=False)

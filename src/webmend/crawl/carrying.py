@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from webmend.crawl.frontier import digest
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.history.ledger import Ledger
 from webmend.history.suspects import CARRIED
 from webmend.history.tables import Item
+from webmend.page.request import digest
 from webmend.secrets import scrub_url
 
 
@@ -68,13 +68,13 @@ class CarriedRows:
         rows = [[*at, link, row.attempt, row.position] for at, (link, row) in new.items()]
         return {"rows": rows} if rows else {}
 
-    def restore(self, ledger: Ledger, run: str) -> None:
+    def restore(self, ledger: Ledger, run: str, steps: list[dict[str, Any]]) -> None:
         if not (sources := [carry.source for carry in self._carries.values()]):
             return
         items = ledger.rows(Item, "run = ? AND family IN ?", run, sources)
         known = {(i.attempt, i.position): i for i in items if i.state != "recovered"}
-        for step in ledger.query("SELECT frontier FROM visits WHERE run = ? ORDER BY time", run):
-            for family, key, link, attempt, position in (step["frontier"] or {}).get("rows", ()):
+        for step in steps:
+            for family, key, link, attempt, position in step.get("rows", ()):
                 if row := known.get((attempt, position)):
                     self._rows.setdefault((family, key), (link, row))
 

@@ -2,42 +2,26 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
-from hashlib import blake2b
 from typing import Any
 
-from w3lib.url import canonicalize_url
-
-from webmend.crawl.loops import SessionIdDetector, Step
+from webmend.crawl.loops import PaginationLoopDetector, SessionIdDetector, Step
 from webmend.crawl.posts import KnownPosts
-from webmend.history.ledger import Ledger
 from webmend.page import PageRequest
-from webmend.page.request import is_posted
+from webmend.page.request import digest, is_posted
 from webmend.project.site import Site
 from webmend.secrets import scrub_url
 
 MAX_URL = 4000
 
 
-@lru_cache(maxsize=4096)  # Menu links repeat on every page.
-def digest(key: str) -> str:
-    """Return a hash of a request's key that is the same for every spelling of its URL."""
-    url, _, fragment = key.partition("#")
-    fingerprint = fragment if is_posted(key) else ""
-    is_plain = url.isascii() and not any(sign in url for sign in "?%# ") and url.count("/") > 2
-    if not is_plain:
-        path, mark, query = canonicalize_url(url).partition("?")
-        # Some sites add the same parameter once more to every link.
-        url = path + mark + "&".join(dict.fromkeys(query.split("&")))
-    return blake2b((url + fingerprint).encode(), digest_size=8).hexdigest()
-
-
 class Frontier:
     """Pages are visited in the order found, so a site's crawls all take much the same path."""
 
-    def __init__(self, site: Site, must_wait: Callable[[PageRequest], bool]) -> None:
+    def __init__(
+        self, site: Site, loops: PaginationLoopDetector, must_wait: Callable[[PageRequest], bool]
+    ) -> None:
         """A request that `must_wait` is put off until there is no other."""
-        self.site, self.session_ids = site, SessionIdDetector()
+        self.site, self.loops, self.session_ids = site, loops, SessionIdDetector()
         self._must_wait = must_wait
         self._put_off: dict[str, tuple[PageRequest, Step | None]] = {}
         self._overdue: set[str] = set()
@@ -59,7 +43,7 @@ class Frontier:
                 continue
             if key not in self._overdue and self._must_wait(request):
                 self._put_off[key] = request, parent
-            elif parent and parent.is_a_dead_end():
+            elif parent and self.loops.is_a_dead_end(parent):
                 self.dead_ends.append((request, parent))
             elif parent and not request.is_post and self.session_ids.is_known(request.url):
                 self.under_other_ids += 1
@@ -70,14 +54,15 @@ class Frontier:
 
     def reconsider(self, *, overdue: bool) -> None:
         """Take up what need no longer wait. With `overdue`, take the rest if there is none."""
-        self._waiting += [one for one in self.dead_ends if not one[1].is_a_dead_end()]
-        self.dead_ends = [one for one in self.dead_ends if one[1].is_a_dead_end()]
+        set_aside, self.dead_ends = self.dead_ends, []
+        for one in set_aside:
+            (self.dead_ends if self.loops.is_a_dead_end(one[1]) else self._waiting).append(one)
         ready = [key for key, (request, _) in self._put_off.items() if not self._must_wait(request)]
         if overdue and not (ready or self._waiting):
             self._overdue.update(ready := list(self._put_off))
         self._waiting += map(self._put_off.pop, ready)
 
-    def notes(self) -> list[str]:
+    def notes(self, *, is_over: bool) -> list[str]:
         """Say which links were left, and why."""
         notes = []
         if self.dead_ends:
@@ -92,7 +77,12 @@ class Frontier:
                 f"Links left, as they differ from known pages only in {names:.100}: "
                 f"{self.under_other_ids}"
             )
+        if self._put_off and is_over:
+            notes.append(f"Pages passed over, as no known row leads to them: {len(self._put_off)}")
         return notes
+
+    def is_read(self, request: PageRequest) -> bool:
+        return digest(request.key) in self._read
 
     def parent_of(self, request: PageRequest) -> Step | None:
         """Return the page that led to a request which has been answered, and forget it."""
@@ -110,10 +100,7 @@ class Frontier:
         posted: dict[str, Any] = {}
         for link in links:
             post = posts.get(link)  # No address on a page can pass for a POST.
-            try:
-                key = digest(name := link if post else link.partition("#")[0])
-            except ValueError:
-                continue
+            key = digest(name := link if post else link.partition("#")[0])
             if key not in self._seen and self._belongs(name):
                 self._push(post or PageRequest(name), parent)
                 found[key] = scrub_url(name)
@@ -128,10 +115,8 @@ class Frontier:
         self._again -= keys
         return sorted(keys) if is_new else None
 
-    def restore(self, ledger: Ledger, run: str, posts: KnownPosts) -> None:
+    def restore(self, steps: list[dict[str, Any]], posts: KnownPosts) -> None:
         """Rebuild the frontier from the run's visits. Pages that failed get another try."""
-        rows = ledger.query("SELECT frontier FROM visits WHERE run = ? ORDER BY time", run)
-        steps: list[dict[str, Any]] = [row["frontier"] for row in rows if row["frontier"]]
         self._read = {key for step in steps for key in step["done"]}
         requests = [
             posts.sendable(PageRequest(**step["posts"][key]))

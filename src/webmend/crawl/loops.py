@@ -2,40 +2,43 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Any
+from zlib import crc32
 
 from webmend.crawl.reader import PageResult
 from webmend.page import Page
 from webmend.page.outline import outline_of
+from webmend.page.request import digest
 
 EMPTY_PAGES = 20  # in a row; a calendar may have a few empty months
 OTHER_PAGES = 400  # in a row that fail, or that list other known records, as a second listing does
 NEW_VALUES = 20  # of a parameter, each of which gave a known page again
 NEW_VALUES_ON_ONE_PAGE = 200
 PARAMETER = re.compile(r"[?&;]([^?&;=#]*)=?([^&;?#]*)")
+OPAQUE = re.compile(r"(?=[0-9]*[a-z])[0-9a-z]{16}", re.I)
 
 Parameters = frozenset[str]
 
 
 @dataclass(slots=True)
 class Step:
-    """A step is a page on a chain of links. One that has led to a new record ends the count."""
+    """A step is a page on a chain of links. One that has led to a new record ends the chain."""
 
     url: str
     parent: "Step | None"
-    listed: int
-    weight: int
+    records: tuple[int, ...]
+    links: tuple[str, ...]  # their digests
+    has_failed: bool
+    is_fruitful: bool = False
 
-    def has_led_to_a_record(self) -> None:
+    def without_new_records(self) -> Iterator["Step"]:
         step: Step | None = self
-        while step and step.weight:
-            step.weight, step.parent, step = 0, None, step.parent
-
-    def is_a_dead_end(self) -> bool:
-        total, step = 0, self
-        while step.parent and total < OTHER_PAGES:
-            total, step = total + step.weight, step.parent
-        return total + step.weight >= OTHER_PAGES
+        while step and not step.is_fruitful:
+            yield step
+            step = step.parent
 
 
 class PaginationLoopDetector:
@@ -44,41 +47,66 @@ class PaginationLoopDetector:
     def __init__(self, *, expects_records: bool) -> None:
         self._expects_records = expects_records
         self._records: set[int] = set()
-        self._counted: dict[str, tuple[int, ...]] = {}
-        self._pages_with_records: set[int] = set()
-
-    def is_past_the_end(self, asked: str, page: Page, reading: PageResult) -> bool:
-        """Tell whether a page whose number was counted up shows the one before it, or the first."""
-        visit = reading.visit  # Pages that fail as a whole may look alike and yet differ.
-        shown = hash(page.body if visit.problems and not visit.records else visit.listed)
-        before = self._counted.pop(asked, ())
-        self._counted |= dict.fromkeys(
-            reading.next_pages if reading.counts_pages else (), (*before[:1], shown)
-        )
-        return shown in before
+        self._pages_with_records: set[str] = set()
 
     def step(self, parent: Step | None, asked: str, reading: PageResult) -> Step:
-        records = [hash(repr(item.record)) for item in reading.items]
+        records = tuple(hash(repr(item.record)) for item in reading.items)
         if records:
-            self._pages_with_records.add(hash(asked))
-        known = [key for link in reading.links if (key := hash(link)) in self._pages_with_records]
-        listed = hash((*records, *known))
-        is_other = bool(records or known) and not (parent and parent.listed == listed)
-        is_empty = self._expects_records and not (is_other or reading.visit.problems)
-        step = Step(
-            reading.visit.url, parent, listed, OTHER_PAGES // EMPTY_PAGES if is_empty else 1
-        )
-        if not self._records.issuperset(records):
-            self._records.update(records)
-            step.has_led_to_a_record()
-        return step
+            self.note_records(asked)
+        if self._records.issuperset(records):
+            links, has_failed = tuple(map(digest, reading.links)), bool(reading.visit.problems)
+            return Step(reading.visit.url, parent, records, links, has_failed)
+        self._records.update(records)
+        for step in list(parent.without_new_records()) if parent else ():
+            step.is_fruitful, step.parent, step.links = True, None, ()
+        return Step(reading.visit.url, None, (), (), has_failed=False, is_fruitful=True)
+
+    def note_records(self, key: str) -> None:
+        """Note a page that has records or, as it could not be retrieved, may have."""
+        self._pages_with_records.add(digest(key))
+
+    def is_a_dead_end(self, last: Step) -> bool:
+        """Judge a chain by what is known now, since a page's links may have been read since."""
+        chain = list(islice(last.without_new_records(), OTHER_PAGES))
+        if not (EMPTY_PAGES <= len(chain) < OTHER_PAGES and self._expects_records):
+            return len(chain) == OTHER_PAGES
+        listed = [(*s.records, *self._pages_with_records.intersection(s.links)) for s in chain]
+        pairs = zip(chain, pairwise([*map(set, listed), set()]), strict=True)
+        empty = (not step.has_failed and own in (set(), before) for step, (own, before) in pairs)
+        return sum(empty) >= EMPTY_PAGES
+
+
+class ListEnds:
+    """Asked for a page past its last, a site may show that one again, or its first."""
+
+    def __init__(self) -> None:
+        self._before: dict[str, list[int]] = {}  # what the first page and the last showed
+
+    def is_past_the_end(self, asked: str, page: Page, reading: PageResult) -> bool:
+        before = self._before.get(digest(asked))
+        return bool(before and _shown(page, reading) in before)
+
+    def note(self, asked: str, page: Page, reading: PageResult) -> dict[str, Any]:
+        """Note what a page shows, for the ones that are guessed to follow it and for a resume."""
+        first = self._before.pop(digest(asked), [])[:1]
+        new = {digest(link): [*first, _shown(page, reading)] for link in reading.guessed}
+        self._before |= new
+        return {"shown": new} if new else {}
+
+    def restore(self, steps: list[dict[str, Any]]) -> None:
+        for step in steps:
+            self._before |= step.get("shown", {})
+
+
+def _shown(page: Page, reading: PageResult) -> int:
+    if reading.visit.problems and not reading.visit.records:  # Such pages all look alike.
+        return crc32(page.body)
+    links = [link for link in reading.links if link not in reading.guessed]
+    return crc32(ascii([item.record for item in reading.items] or links).encode())
 
 
 class SessionIdDetector:
-    """This learns the parameters whose value is ever new and changes nothing on the page.
-
-    A session id is one, and so is a parameter that every link repeats once more.
-    """
+    """This learns the parameters whose value is ever new and changes nothing on the page."""
 
     def __init__(self) -> None:
         self.ignored: Parameters = frozenset()
@@ -88,15 +116,19 @@ class SessionIdDetector:
         self._asked: set[object] = set()
 
     def observe(self, url: str, page: Page, reading: PageResult) -> None:
-        if reading.visit.problems or not PARAMETER.search(url):  # Pages that fail all look alike.
+        """Many days may have nothing to show, so without records only an opaque value counts."""
+        parameters = _parameters(url)
+        records = [] if reading.visit.problems else [item.record for item in reading.items]
+        if not (parameters and (records or OPAQUE.search(repr(parameters.values())))):
             return
-        shown = [item.record for item in reading.items] or outline_of(page).runs
-        content = self._contents[url] = hash((_path(url), repr(shown)))
-        ours, theirs = _parameters(url), _parameters(self._first.setdefault(content, url))
-        if names := frozenset(n for n in ours | theirs if ours.get(n) != theirs.get(n)):
-            values = self._values[names]
+        content = self._contents[url] = hash((_path(url), repr(records or outline_of(page).runs)))
+        theirs = _parameters(self._first.setdefault(content, url))
+        differ = {n: parameters.get(n) for n in parameters | theirs}
+        differ = {name: values for name, values in differ.items() if values != theirs.get(name)}
+        if differ and (records or OPAQUE.search(repr(differ.values()))):
+            values = self._values[names := frozenset(differ)]
             before = len(values)
-            values.add(hash(repr([ours.get(name) for name in sorted(names)])))
+            values.add(hash(repr(sorted(differ.items()))))
             is_due = len(values) > before and len(values) % NEW_VALUES == 0
             if is_due and not names <= self.ignored and self._change_nothing(names):
                 self.ignored |= names

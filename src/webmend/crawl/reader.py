@@ -5,7 +5,7 @@ import inspect
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from webmend.crawl.admission import admitted, passed_over
-from webmend.crawl.paging import path_pattern
+from webmend.crawl.paging import is_further_page
 from webmend.errors import UsageError
 from webmend.extract import Extraction, Extractor, Problem, Record
 from webmend.extract.fingerprints import ADVERT, UsualFingerprints, fingerprints, layout_key
@@ -26,7 +26,7 @@ from webmend.project import Family, Project
 from webmend.project.paging import NEXT
 from webmend.project.selectors import Layout
 from webmend.project.site import Site, line_with
-from webmend.secrets import scrub_text, scrub_url
+from webmend.secrets import MASK, mask_known, scrub_text, scrub_url
 
 KEEP_FIRST, KEEP_PER_SHAPE, KEEP_MAX = 8, 2, 24  # good pages kept for a family in one run
 
@@ -42,7 +42,7 @@ class PageResult:
     posts: dict[str, PageRequest] = field(default_factory=dict)  # the links that are POSTs
     positions: dict[str, int] = field(default_factory=dict)  # each link's row, if that is carried
     next_pages: list[str] = field(default_factory=list)  # a list's links called `next`
-    counts_pages: bool = False  # whether those were made by counting, and may be past the end
+    guessed: list[str] = field(default_factory=list)  # links that may be past their list's end
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -86,7 +86,7 @@ class FamilyReader:
     def read(
         self, page: Page, *, run: str, attempt: str, validators: dict[str, str] | None = None
     ) -> PageResult:
-        url = scrub_url(page.url)
+        url = _name_of(page, self._layouts)
         version, extraction = self.stable, self._extract(self.stable, page)
         found = [extraction]
         comparison: dict[str, Any] = {}
@@ -156,7 +156,7 @@ class FamilyReader:
             if extractor and self.is_carried
             else {},
             next_pages=[link for one in lists for link in one.links.get(NEXT, ())],
-            counts_pages=bool(layout.paging and layout.paging.counter),
+            guessed=_guessed(layout, extraction),
         )
 
     def _examined(
@@ -190,8 +190,11 @@ class FamilyReader:
 
     @property
     def is_a_listing(self) -> bool:
-        layouts = (layout for one in self._extractors.values() for layout in one.selectors.layouts)
-        return any(layout.rows for layout in layouts) or not self.schema.fields
+        return any(layout.rows for layout in self._layouts) or not self.schema.fields
+
+    @cached_property
+    def _layouts(self) -> list[Layout]:
+        return [layout for one in self._extractors.values() for layout in one.selectors.layouts]
 
     @cached_property
     def _usual(self) -> dict[str, UsualFingerprints]:
@@ -228,11 +231,28 @@ def digest_of(family: Family, versions: Sequence[int]) -> str:
     return hashlib.sha256(repr(settings).encode()).hexdigest()[:8]
 
 
+def _guessed(layout: Layout, extraction: Extraction) -> list[str]:
+    """A page number is a guess, and so is a form's "next", which often stays on the last page."""
+    posts, following = extraction.posts, extraction.links.get(NEXT, [])
+    if layout.paging and layout.paging.counter:
+        return following
+    return [key for key, post in posts.items() if post.step or (post.source and key in following)]
+
+
+def _name_of(page: Page, layouts: Iterable[Layout]) -> str:
+    """A cursor with the name of a secret is masked, so its page is told apart by a digest."""
+    url = scrub_url(page.url)
+    cursors = (layout.paging.cursor for layout in layouts if layout.paging)
+    if page.request or not any(f"{sign}{name}={MASK}" in url for name in cursors for sign in "?&"):
+        return url
+    return f"{url}#cursor-{zlib.crc32(mask_known(page.url.encode())):08x}"
+
+
 def _listed(url: str, items: list[Item], extraction: Extraction) -> str | None:
-    """Hash a page's records or else its main links, less those to other pages of its list."""
-    links = max(extraction.links.values(), key=len, default=[])
+    """Hash a page's records or else its lists of links, less those to other pages of its list."""
+    links = (link for urls in extraction.links.values() if len(urls) > 1 for link in urls)
     listed: list[object] = [item.record for item in items]
-    listed = listed or [link for link in links if path_pattern(link) != path_pattern(url)]
+    listed = listed or [link for link in links if not is_further_page(link, url)]
     return hashlib.sha256(ascii(listed).encode()).hexdigest()[:16] if listed else None
 
 

@@ -13,7 +13,7 @@ from webmend.crawl.breaker import CircuitBreaker
 from webmend.crawl.carrying import CarriedRows
 from webmend.crawl.frontier import Frontier
 from webmend.crawl.journal import Journal
-from webmend.crawl.loops import PaginationLoopDetector, Step
+from webmend.crawl.loops import ListEnds, PaginationLoopDetector, Step
 from webmend.crawl.output import STDOUT, RecordWriter, StreamFilter
 from webmend.crawl.paging import pages_to_probe
 from webmend.crawl.posts import KnownPosts
@@ -67,11 +67,11 @@ class Session:
         self.posts = KnownPosts(project, name, self.site)
         self.known = KnownPages(self.ledger, self.posts, self.readers) if options.refresh else None
         self.carried = CarriedRows(self.readers)
-        self.frontier = Frontier(
-            self.site, lambda one: self.carried.lacks_row(self._family_of(one.key), one.key)
-        )
         has_records = any(reader.schema.fields for reader in self.readers.values())
-        self.loops = PaginationLoopDetector(expects_records=has_records)
+        self.loops, self.ends = PaginationLoopDetector(expects_records=has_records), ListEnds()
+        self.frontier = Frontier(
+            self.site, self.loops, lambda r: self.carried.lacks_row(self._family_of(r.key), r.key)
+        )
         self.sitemaps = set(self.site.sitemaps)
         self.counts: Counter[str] = Counter()
         self.ending: tuple[str, str] | None = None
@@ -124,7 +124,7 @@ class Session:
             return None
         if request := self._next_link() or (None if self.in_flight else self._next_probe()):
             self.in_flight += 1
-            self._asked += request.key not in self.sitemaps
+            self._asked += not (request.key in self.sitemaps or self.frontier.is_read(request))
         return request
 
     def options_for(self, request: PageRequest) -> FetchOptions:
@@ -148,8 +148,9 @@ class Session:
             return None
         if fetched.outcome != "valid" or not fetched.page:
             self._count_failure(url, fetched)
-            if parent and fetched.attempts and fetched.outcome != "not_found":
-                parent.has_led_to_a_record()  # It may have, for all that is known.
+            reader = self.readers.get(self._family_of(url))
+            if reader and reader.schema.fields and fetched.outcome != "not_found":
+                self.loops.note_records(url)
             return None
         self.breaker.note_answer(self._family_of(url), valid=True)
         if url in self.sitemaps:
@@ -202,7 +203,7 @@ class Session:
 
     def _conclude(self, state: str, reason: str) -> None:
         counts: dict[str, Any] = dict(self.counts)
-        notes = self.frontier.notes() or None
+        notes = self.frontier.notes(is_over=state == "complete") or None
         self.run = replace(self.run, time=now(), state=state, reason=reason, notes=notes, **counts)
         self.ledger.add(self.run)
 
@@ -212,8 +213,9 @@ class Session:
             return "unreachable", f"gave up on {', '.join(sorted(self._given_up))}; {last}"
         if not (self.counts["pages"] or self._has_answered):
             return "unreachable", f"no page was retrieved; {last}"
-        kind = "known page" if self.known else "other link" if self.frontier.notes() else "link"
-        return "complete", f"every {kind} was visited"
+        kind = "known page" if self.known else "link"
+        other = "other " if self.frontier.notes(is_over=True) else ""
+        return "complete", f"every {other}{kind} was visited"
 
     def _next_link(self) -> PageRequest | None:
         while request := self.frontier.pop() or self._reconsidered():
@@ -252,16 +254,17 @@ class Session:
         step = self.loops.step(parent, request.key, reading)
         if parent and not request.is_post:
             self.frontier.session_ids.observe(request.url, page, reading)
-        if self.loops.is_past_the_end(request.key, page, reading):
-            visit = replace(reading.visit, records=0, quarantined=0, problems=None)
+        if self.ends.is_past_the_end(request.key, page, reading):
+            visit = replace(reading.visit, records=0, quarantined=0, problems=None, repeats=True)
             reading = PageResult(visit)
         links = [link for link in reading.links if not self.known or link in reading.posts]
+        shown = self.ends.note(request.key, page, reading)
         reading = self.carried.join(request.key, reading)
         rows = self.carried.note(request.key, reading)
         found = self.frontier.follow(links, reading.posts, step)
         if done is None:
             return None
-        visit = replace(reading.visit, frontier={"done": done} | found | rows)
+        visit = replace(reading.visit, frontier={"done": done} | found | rows | shown)
         items = reading.items
         if attempt := self._orphans.get(visit.url):
             visit, items = replace(visit, attempt=attempt, validators=None), []
@@ -354,8 +357,11 @@ class Session:
     def _resume(self, unfinished: Run, output: RecordWriter | None) -> None:
         run = unfinished.run
         self.run = replace(self.run, run=run, started=unfinished.started)
-        self.frontier.restore(self.ledger, run, self.posts)
-        self.carried.restore(self.ledger, run)
+        rows = self.ledger.query("SELECT frontier FROM visits WHERE run = ? ORDER BY time", run)
+        steps = [row["frontier"] for row in rows if row["frontier"]]
+        self.frontier.restore(steps, self.posts)
+        self.carried.restore(self.ledger, run, steps)
+        self.ends.restore(steps)
         delivered = [name for name, reader in self.readers.items() if reader.schema.deliver]
         self.counts.update(self.ledger.query(TOTALS, delivered, run)[0])
         self.counts.update(self.ledger.query(CACHED, run)[0])

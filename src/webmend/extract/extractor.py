@@ -78,11 +78,9 @@ class Extractor:
         if not extraction.records:
             return {}
         links = Links(self.selectors.layouts[extraction.layout or 0], page, extraction.records)
-        found = ((one, links.position_of(one)) for each in links.by_name.values() for one in each)
-        owned = [(one, at) for one, at in found if at is not None]
         return {
             one.key if one.post else one.key.partition("#")[0]: at
-            for one, at in reversed(owned)
+            for one, at in reversed(list(links.positions()))
             if not extraction.records[at].is_advert
         }
 

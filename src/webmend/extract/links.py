@@ -1,14 +1,15 @@
 """This module makes the requests that a page leads to: its links, its forms and its next page."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from hashlib import blake2b
+from itertools import chain
 from typing import Any
 from urllib.parse import urlencode, urljoin, urlsplit
 
-from lxml.html import FormElement
+from lxml.html import FormElement, HtmlElement
 
 from webmend.extract.paging import next_page
 from webmend.extract.results import FOLLOW, FollowedLink, Problem, Record
@@ -17,11 +18,11 @@ from webmend.extract.values import read
 from webmend.page import Node, Page, PageRequest
 from webmend.page.embedded import leaves
 from webmend.page.forms import inputs_of
-from webmend.page.text import text_of
+from webmend.page.text import text_of, tidy
 from webmend.project.paging import NEXT, Paging
 from webmend.project.schema import Field
 from webmend.project.selectors import FollowRequest, Layout, Selector
-from webmend.secrets import scrub_url
+from webmend.secrets import scrub_data, scrub_url
 
 LINKS = Field(type="url", many=True, required=False)
 
@@ -51,9 +52,13 @@ class Links:
         if layout.paging:
             self._add(NEXT, self._next(layout.paging))
 
-    def position_of(self, link: FollowedLink) -> int | None:
-        """Return the position of the record that a link belongs to, if it belongs to one."""
-        return self._position(link.node) if link.node else link.position
+    def positions(self) -> Iterator[tuple[FollowedLink, int]]:
+        """Yield each link that belongs to a record, with that record's position."""
+        for links in self.by_name.values():
+            found = self._positions([link.node for link in links if link.node])
+            for link, position in zip(links, found or [one.position for one in links], strict=True):
+                if position is not None:
+                    yield link, position
 
     def _add(self, name: str, links: Iterator[FollowedLink]) -> None:
         found = self.by_name[name] = []
@@ -72,18 +77,18 @@ class Links:
             return
         sources: list[tuple[Node | None, int | None]] = [(None, None)]
         if name in self.layout.follow:
-            sources = [
-                (node, self._position(node)) for node in self._matches(name) if _is_set(node)
-            ]
+            nodes = list(filter(_is_set, self._matches(name)))
+            sources = list(zip(nodes, self._positions(nodes), strict=True))
         elif set(template.placeholders) & self.layout.fields.keys() or not self.layout.rows:
             sources = [(None, position) for position in range(len(self.records))] or (
                 [] if template.placeholders else sources
             )
         for node, position in sources:
-            values = {} if position is None else self.records[position].typed()
+            record = None if position is None else self.records[position]
+            values, row = (record.typed(), record.row) if record else ({}, None)
             values |= {name: _value(node)} if node else {}
             if all(values.get(one) not in (None, "") for one in template.placeholders):
-                yield FollowedLink.to(self._filled(template, values, node), position)
+                yield FollowedLink.to(self._filled(template, values, node or row), position)
 
     def _filled(self, template: FollowRequest, values: Any, node: Node | None) -> PageRequest:
         if template.submit:
@@ -94,22 +99,31 @@ class Links:
     def _submitted(
         self, template: FollowRequest, fields: dict[str, str], node: Node | None
     ) -> PageRequest:
-        """Send the form that holds the match or else the first, in the way that it asks for."""
+        """Send the form of the match or the row, or else the first, in the way that it asks for."""
         page, asked = self.page, self.page.request
         found = select(template.submit, page) if template.submit else []
         if not (forms := [one.element for one in found if isinstance(one.element, FormElement)]):
             raise ValueError(f"the page has no form {template.submit}")
-        around = list(node.element.iterancestors()) if node and node.element is not None else []
-        form = next((one for one in forms if one in around), forms[0])
+        around = _holders(node)
+        within = (one for one in forms if around and around[0] in one.iterancestors())
+        form = next(chain((one for one in forms if one in around), within, forms))
         action = form.get("action", "").strip()
         url = (urljoin(page.base_url, action) if action else page.url).partition("#")[0]
         request = PageRequest(url, fields, inputs=inputs_of(form), template=template.digest)
         if form.method != "POST":
             query = urlencode(request.fields, errors="replace")
             return PageRequest(urlsplit(url)._replace(query=query).geturl())
-        if not asked or asked.template != template.digest:
-            source = blake2b(scrub_url(page.url).encode(), digest_size=4).hexdigest()
-            return replace(request, source=source)
+        # Where each row has a form, what tells them apart names the page too.
+        alike = (
+            one for one in forms if one is not form and one.fields.keys() == form.fields.keys()
+        )
+        shared = inputs_of(next(alike, form))
+        own = [
+            scrub_data(value, name) for name, value in request.inputs if [name, value] not in shared
+        ]
+        if own or not asked or asked.template != template.digest:
+            origin = ascii((scrub_url(page.url), own)).encode()
+            return replace(request, source=blake2b(origin, digest_size=8).hexdigest())
         step = asked.step + 1 if asked.form == fields else 0
         return replace(request, source=asked.source, step=step)
 
@@ -118,31 +132,39 @@ class Links:
         if NEXT in self.layout.follow and not matches:
             return
         rows = sum(not record.is_advert for record in self.records) if self.layout.rows else 0
-        is_empty = not (rows if self.layout.rows else self.records or any(self.by_name.values()))
+        is_empty = not matches and not (
+            rows if self.layout.rows else self.records or any(self.by_name.values())
+        )
         if not (paging.counter and is_empty):
             request = next_page(paging, self.page, rows, _value(matches[0]) if matches else None)
             yield from [FollowedLink.to(request, None)] if request else []
 
-    def _position(self, node: Node) -> int | None:
+    def _positions(self, nodes: list[Node]) -> list[int | None]:
+        """Give the record that each of a selector's matches stands in."""
         if not self.layout.rows:
-            return 0 if self.records else None
-        if node.data is not None or node.element is None:
-            return self._rows_by_value.get(text_of(node))
-        holders = (node.element, *node.element.iterancestors())
-        return next((self._rows[one] for one in holders if one in self._rows), None)
+            return [0 if self.records else None] * len(nodes)
+        if any(node.data is not None for node in nodes):
+            return self._positions_in_json(list(map(text_of, nodes)))
+        rows = {record.row.element: n for n, record in enumerate(self.records) if record.row}
+        return [next((rows[e] for e in _holders(node) if e in rows), None) for node in nodes]
 
-    @cached_property
-    def _rows(self) -> dict[object, int]:
-        return {record.row.element: n for n, record in enumerate(self.records) if record.row}
-
-    @cached_property
-    def _rows_by_value(self) -> dict[str, int | None]:
-        """A match in JSON has no place, so its row is the only one that holds its value."""
-        found: dict[str, int | None] = {}
+    def _positions_in_json(self, texts: list[str]) -> list[int | None]:
+        """A match in JSON has no place, so find the key of the rows that holds most matches."""
+        by_key: dict[object, dict[str, int]] = defaultdict(dict)
         for position, record in enumerate(self.records):
-            for text in {str(value) for _, value in leaves(record.row and record.row.data)}:
-                found[text] = None if text in found else position
-        return found
+            for path, value in leaves(record.row and record.row.data):
+                key = tuple(step for step in path if isinstance(step, str))
+                by_key[key].setdefault(tidy(str(value)), position)
+
+        def fit(rows: dict[str, int]) -> tuple[int, bool]:
+            found = [rows[text] for text in dict.fromkeys(texts) if text in rows]
+            return len(found), found == sorted(found)
+
+        return list(map(max(by_key.values(), key=fit, default={}).get, texts))
+
+
+def _holders(node: Node | None) -> list[HtmlElement]:
+    return [] if not node or node.element is None else [node.element, *node.element.iterancestors()]
 
 
 def _is_set(node: Node) -> bool:

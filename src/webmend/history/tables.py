@@ -125,13 +125,14 @@ class Visit(PageRow):
     canary_passed: bool | None = None
     stable_passed: bool | None = None
     differs: Json = None  # the targets on which they disagree
-    frontier: Json = None  # for resuming: {done: [digest], found: {digest: URL}, posts, rows}
+    frontier: Json = None  # for resuming: {done, found: {digest: URL}, posts, rows, shown}
     validators: Json = None  # for refreshing: {etag, last-modified, reader: a digest of its files}
     # Only a watched callback, whose version is 0, sets these two columns.
     managed: Json = None  # the targets that it left to managed selectors
     followed: Json = None  # if the page is kept: {callback: [URL]}
     listed: str | None = None  # a digest of its records or, if it has none, of its links
     request: Json = None  # for a POST, what was sent, redacted
+    repeats: bool | None = None  # whether it is past its list's end, and shows an earlier page
     next_url: str | None = None  # from its Link header
     carried: Json = None  # for a family that carries values: {link, attempt, position} of their row
 

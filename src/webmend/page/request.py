@@ -2,11 +2,14 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Any, Self
 from urllib.parse import urlencode
+
+from w3lib.url import canonicalize_url
 
 from webmend.secrets import MASK, mask_known, scrub_data, scrub_url
 
@@ -16,6 +19,19 @@ FINGERPRINT = re.compile(rf"{POSTED}[0-9a-f]{{16}}$")
 
 def is_posted(key: str) -> bool:
     return bool(FINGERPRINT.search(key))  # A forum's own `#post-12` is none.
+
+
+@lru_cache(maxsize=4096)  # Menu links repeat on every page.
+def digest(key: str) -> str:
+    """Return a hash of a request's key that is the same for every spelling of its URL."""
+    url, _, fragment = key.partition("#")
+    if not url.isascii() or any(sign in url for sign in "?% ") or url.count("/") < 3:
+        with suppress(ValueError):  # Such a link is on no host, and so is never followed.
+            path, mark, query = canonicalize_url(url).partition("?")
+            # Some sites add the same parameter once more to every link.
+            url = path + mark + "&".join(dict.fromkeys(query.split("&")))
+    name = url + fragment if fragment and is_posted(key) else url
+    return blake2b(name.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from webmend.repair.health.retrieval import unretrieved
 from webmend.repair.health.rows import lost_rows
 from webmend.repair.health.shifts import displaced_values, value_shifts
 from webmend.repair.health.suspects import suspect, suspects
-from webmend.repair.health.windows import idle_selectors
+from webmend.repair.health.windows import idle_selectors, ignored_page_numbers
 from webmend.repair.run_data import FamilyRunData
 
 ENDED = "site = ? AND mode = 'crawl' AND state != 'running'"
@@ -126,7 +126,7 @@ def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alar
     if run.is_whole and run.mode == "crawl" and run.site in project.site_names():
         site = project.site(run.site)
         coverage = Coverage(site, [one for one in families if one.now.family.name in site.families])
-        alarms += [*coverage.alarms(), *idle_selectors(coverage)]
+        alarms += [*coverage.alarms(), *idle_selectors(coverage), *ignored_page_numbers(coverage)]
         alarms += [] if alarms else coverage.unreached_families()
     return alarms
 

@@ -14,6 +14,7 @@ from webmend.learn.targets import layout_of
 from webmend.page import Page
 from webmend.page.embedded import Path, leaves, walk
 from webmend.page.listings import says_it_is_empty
+from webmend.project.paging import NEXT
 from webmend.repair.gate.reading import matches
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.links import (
@@ -37,6 +38,21 @@ def idle_selectors(coverage: Coverage) -> Iterator[Alarm]:
             if found := {page.url: why for page in pages if (why := selector.misses(page))}:
                 detail = f"finds no link, though {next(iter(found.values()))}"
                 yield family.now.alarm(FOLLOW + name, LINKS_LOST, detail, found)
+
+
+def ignored_page_numbers(coverage: Coverage) -> Iterator[Alarm]:
+    """Find lists whose second page now repeats the first, where no page used to repeat."""
+    for family in (one for one in coverage.families if one.is_other_window):
+        now, before = family.now.visits, family.before.visits
+        pairs = [(parent, url) for parent, urls in family.now.links_found.items() for url in urls]
+        repeated = [parent for parent, url in pairs if url in now and now[url].repeats]
+        ended_otherwise = family.before.link_counts[NEXT] and not any(
+            v.repeats for v in before.values()
+        )
+        further = {url for parent, url in pairs if is_further_page(url, parent)}
+        if repeated and ended_otherwise and further.isdisjoint(repeated):
+            detail = "the second page of a list shows the first again; check its parameter"
+            yield family.now.alarm(FOLLOW + NEXT, "paging_repeats", detail, repeated)
 
 
 @dataclass(frozen=True)
