@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from webmend.crawl.admission import admitted, passed_over
-from webmend.crawl.paging import is_further_page
+from webmend.crawl.paging import path_pattern
 from webmend.errors import UsageError
 from webmend.extract import Extraction, Extractor, Problem, Record
 from webmend.extract.fingerprints import ADVERT, UsualFingerprints, fingerprints, layout_key
@@ -252,7 +252,7 @@ def _listed(url: str, items: list[Item], extraction: Extraction) -> str | None:
     """Hash a page's records or else its lists of links, less those to other pages of its list."""
     links = (link for urls in extraction.links.values() if len(urls) > 1 for link in urls)
     listed: list[object] = [item.record for item in items]
-    listed = listed or [link for link in links if not is_further_page(link, url)]
+    listed = listed or [link for link in links if path_pattern(link) != path_pattern(url)]
     return hashlib.sha256(ascii(listed).encode()).hexdigest()[:16] if listed else None
 
 
