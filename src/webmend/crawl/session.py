@@ -10,13 +10,11 @@ from time import monotonic
 from typing import Any
 
 from webmend.crawl.breaker import CircuitBreaker
-from webmend.crawl.carrying import CarriedRows
-from webmend.crawl.frontier import Frontier
+from webmend.crawl.following import Follower
 from webmend.crawl.journal import Journal
-from webmend.crawl.loops import ListEnds, PaginationLoopDetector, Step
 from webmend.crawl.output import STDOUT, RecordWriter, StreamFilter
-from webmend.crawl.paging import pages_to_probe
 from webmend.crawl.posts import KnownPosts
+from webmend.crawl.probes import Probes
 from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.cache import as_cached
@@ -25,13 +23,12 @@ from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
-from webmend.crawl.starts import Starts, known_start
+from webmend.crawl.starts import Starts
 from webmend.errors import UsageError
-from webmend.history.baselines import baseline_for
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
 from webmend.history.pages import PageStore, PendingPages
-from webmend.history.tables import Event, Item, Json, Output, Run, now
+from webmend.history.tables import Item, Json, Output, Run, now
 from webmend.page import Page, PageRequest
 from webmend.project import Project
 from webmend.secrets import scrub_text, scrub_url
@@ -66,21 +63,17 @@ class Session:
         self.ledger = Ledger(project.state)
         self.posts = KnownPosts(project, name, self.site)
         self.known = KnownPages(self.ledger, self.posts, self.readers) if options.refresh else None
-        self.carried = CarriedRows(self.readers)
-        has_records = any(reader.schema.fields for reader in self.readers.values())
-        self.loops, self.ends = PaginationLoopDetector(expects_records=has_records), ListEnds()
-        self.frontier = Frontier(
-            self.site, self.loops, lambda r: self.carried.lacks_row(self._family_of(r.key), r.key)
+        self.follower = Follower(
+            self.site, self.readers, self._family_of, is_refresh=options.refresh
         )
+        self.frontier = self.follower.frontier
         self.sitemaps = set(self.site.sitemaps)
         self.counts: Counter[str] = Counter()
         self.ending: tuple[str, str] | None = None
         self.in_flight = self._asked = 0
         self._given_up: set[str] = set()
         self._orphans: dict[str, str] = {}  # URL to attempt
-        self._probes: dict[str, str] | None = None  # URL to the page that used to lead to it
-        self._waiting_probes: list[PageRequest] = []
-        self._has_answered = False  # a probe
+        self._probes: Probes | None = None
 
     def begin(self, arguments: Mapping[str, str] | None = None) -> None:
         with ExitStack() as stack:
@@ -143,21 +136,21 @@ class Session:
             return None
         if fetched.cached:
             self.counts["cached"] += 1
-        if self._probes and url in self._probes:
-            self._note_probe(url, fetched)
+        page = fetched.page if fetched.outcome == "valid" else None
+        if self._probes and url in self._probes.parents:
+            listed = page and self._read(url, page, fetched)
+            self.journal.add(self._probes.event(url, self._family_of(url), fetched.outcome, listed))
             return None
-        if fetched.outcome != "valid" or not fetched.page:
+        if not page:
             self._count_failure(url, fetched)
-            reader = self.readers.get(self._family_of(url))
-            if reader and reader.schema.fields and fetched.outcome != "not_found":
-                self.loops.note_records(url)
             return None
         self.breaker.note_answer(self._family_of(url), valid=True)
         if url in self.sitemaps:
-            self._read_sitemap(url, fetched.page)
+            self._read_sitemap(url, page)
             return None
-        reading = self._read(url, fetched.page, fetched)
-        return reading and self._store(request, parent, fetched.page, reading)
+        reading = self._read(url, page, fetched)
+        reading = reading and self.follower.follow(request, parent, page, reading)
+        return reading and self._store(reading)
 
     def watch(self) -> None:
         """Stop the crawl if it has hit a limit or cannot go on. Call this often."""
@@ -211,25 +204,18 @@ class Session:
         last = self.breaker.last_failure
         if self._given_up:
             return "unreachable", f"gave up on {', '.join(sorted(self._given_up))}; {last}"
-        if not (self.counts["pages"] or self._has_answered):
+        if not (self.counts["pages"] or (self._probes and self._probes.has_answered)):
             return "unreachable", f"no page was retrieved; {last}"
         kind = "known page" if self.known else "link"
         other = "other " if self.frontier.notes(is_over=True) else ""
         return "complete", f"every {other}{kind} was visited"
 
     def _next_link(self) -> PageRequest | None:
-        while request := self.frontier.pop() or self._reconsidered():
+        while request := self.follower.next_request(is_idle=not self.in_flight):
             if not self.breaker.has_given_up(family := self._family_of(request.key)):
                 return request
             self._given_up.add(family)
         return None
-
-    def _reconsidered(self) -> PageRequest | None:
-        if self.in_flight:
-            return None
-        # A refresh passes over a page whose row is gone, as it cannot know the carried values.
-        self.frontier.reconsider(overdue=not self.known)
-        return self.frontier.pop()
 
     def _family_of(self, url: str) -> str:
         return SITEMAP if url in self.sitemaps else self.plan.family_of(url)
@@ -246,26 +232,9 @@ class Session:
         reading = reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
         return as_cached(reading) if last.cached else reading
 
-    def _store(
-        self, request: PageRequest, parent: Step | None, page: Page, reading: PageResult
-    ) -> PageResult | None:
-        """Queue the page's links and store it. Return None if it has nothing to deliver."""
-        done = self.frontier.claim(request.key, page.url)
-        step = self.loops.step(parent, request.key, reading)
-        if parent and not request.is_post:
-            self.frontier.session_ids.observe(request.url, page, reading)
-        if self.ends.is_past_the_end(request.key, page, reading):
-            visit = replace(reading.visit, records=0, quarantined=0, problems=None, repeats=True)
-            reading = PageResult(visit)
-        links = [link for link in reading.links if not self.known or link in reading.posts]
-        shown = self.ends.note(request.key, page, reading)
-        reading = self.carried.join(request.key, reading)
-        rows = self.carried.note(request.key, reading)
-        found = self.frontier.follow(links, reading.posts, step)
-        if done is None:
-            return None
-        visit = replace(reading.visit, frontier={"done": done} | found | rows | shown)
-        items = reading.items
+    def _store(self, reading: PageResult) -> PageResult | None:
+        """Store a page's result, and return it unless its rows only lead to other records."""
+        visit, items = reading.visit, reading.items
         if attempt := self._orphans.get(visit.url):
             visit, items = replace(visit, attempt=attempt, validators=None), []
         is_delivered = self.readers[visit.family].schema.deliver
@@ -276,40 +245,12 @@ class Session:
         return reading if is_delivered else None
 
     def _next_probe(self) -> PageRequest | None:
-        """Once every link is visited, ask for the listing pages that were no longer reached."""
-        if self._probes is None:
-            self._probes = {}
-            for name, reader in () if self.known or self._given_up else self.readers.items():
-                if reader.is_a_listing and (baseline := baseline_for(reader.family, self.run)):
-                    self.journal.wait()
-                    self._probes |= pages_to_probe(self.ledger, self.run.run, name, baseline.run)
-            if self.run.arguments and self._asked and not self.counts.total():
-                self.journal.wait()
-                self._probes |= dict.fromkeys(known_start(self.ledger, self.run), "")
-            known = self.posts.requests_for(filter(self.site.family_of, self._probes))
-            self._waiting_probes = list(known.values())
-            self._probes = {request.key: self._probes[key] for key, request in known.items()}
-        return self._waiting_probes.pop() if self._waiting_probes else None
-
-    def _note_probe(self, url: str, fetched: Fetched) -> None:
-        """Tell the verdict what the page lists. Nothing leads to it, so nothing is delivered."""
-        page = fetched.page if fetched.outcome == "valid" else None
-        reading = self._read(url, page, fetched) if page else None
-        self._has_answered |= bool(page)
-        detail = {
-            "url": url,
-            "parent": (self._probes or {})[url],
-            "records": [item.record for item in reading.items] if reading else [],
-            "links": list(map(scrub_url, reading.links)) if reading else [],
-        }
-        where: dict[str, Any] = {
-            "site": self.name,
-            "family": self._family_of(url),
-            "run": self.run.run,
-        }
-        self.journal.add(
-            Event(kind="paging_probed", reason=fetched.outcome, detail=detail, **where)
-        )
+        if not (self._probes or self.known or self._given_up):
+            self.journal.wait()
+            listings = (reader for reader in self.readers.values() if reader.is_a_listing)
+            is_empty = bool(self._asked) and not self.counts.total()
+            self._probes = Probes(self.posts, self.run, listings, is_empty=is_empty)
+        return self._probes.waiting.pop() if self._probes and self._probes.waiting else None
 
     def _read_sitemap(self, url: str, page: Page) -> None:
         try:
@@ -331,6 +272,7 @@ class Session:
         else:
             self.counts["failed"] += 1
             self.breaker.note_failure(self._family_of(url), failure)
+            self.follower.note_failure(url)
 
     def _new_run(self) -> Run:
         started = now()
@@ -357,11 +299,7 @@ class Session:
     def _resume(self, unfinished: Run, output: RecordWriter | None) -> None:
         run = unfinished.run
         self.run = replace(self.run, run=run, started=unfinished.started)
-        rows = self.ledger.query("SELECT frontier FROM visits WHERE run = ? ORDER BY time", run)
-        steps = [row["frontier"] for row in rows if row["frontier"]]
-        self.frontier.restore(steps, self.posts)
-        self.carried.restore(self.ledger, run, steps)
-        self.ends.restore(steps)
+        self.follower.restore(self.ledger, run, self.posts)
         delivered = [name for name, reader in self.readers.items() if reader.schema.deliver]
         self.counts.update(self.ledger.query(TOTALS, delivered, run)[0])
         self.counts.update(self.ledger.query(CACHED, run)[0])
