@@ -20,7 +20,8 @@ class Probes:
         self, posts: KnownPosts, run: Run, listings: Iterable[FamilyReader], *, is_empty: bool
     ) -> None:
         """The ledger must have all of the run's rows. It `is_empty` if every page was missing."""
-        ledger, parents = Ledger(posts.project.state), {}
+        ledger = Ledger(posts.project.state)
+        parents: dict[str, str] = {}
         for reader in listings:
             if baseline := baseline_for(reader.family, run):
                 parents |= pages_to_probe(ledger, run.run, reader.family.name, baseline.run)

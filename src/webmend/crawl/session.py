@@ -138,7 +138,7 @@ class Session:
             self.counts["cached"] += 1
         page = fetched.page if fetched.outcome == "valid" else None
         if self._probes and url in self._probes.parents:
-            listed = page and self._read(url, page, fetched)
+            listed = self._read(url, page, fetched) if page else None
             self.journal.add(self._probes.event(url, self._family_of(url), fetched.outcome, listed))
             return None
         if not page:
