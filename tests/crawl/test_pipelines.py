@@ -21,6 +21,7 @@ from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Item, Output, Run
 from webmend.operate.crawling import crawl_and_judge
+from webmend.review.scratch import overlaid
 
 MANUAL = (Path(__file__).parents[2] / "docs/scrapy.md").read_text()
 SHOUTING = """
@@ -133,7 +134,7 @@ def test_a_pipeline_that_raises_is_shown_counted_and_spares_the_old_file(tmp_pat
     (output := tmp_path / "out.jsonl").write_text("former\n")
     shown = webmend(project, "crawl", "shop", "-o", output, expect=1, tracebacks=True)
     assert "KeyError: 'colour'" in shown.stderr
-    assert "Errors in the pipelines, spider middlewares or feeds: 2." in shown.stdout
+    assert "Errors in pipelines, feeds or other Scrapy components: 2." in shown.stdout
     assert [e.reason for e in rows(project, Event)] == ["KeyError('colour')"]
     assert output.read_text() == "former\n"
 
@@ -142,7 +143,11 @@ def test_a_pipeline_that_raises_is_shown_counted_and_spares_the_old_file(tmp_pat
     ("source", "problem", "runs"),
     [
         ("import no_such_module", "No module named 'no_such_module'", []),
-        ("ITEM_PIPELINES = {'HERE.Absent': 1}", r"\.Absent cannot be loaded", []),
+        (
+            "ITEM_PIPELINES = {'HERE.Absent': 1}",
+            r"\.Absent, in ITEM_PIPELINES, cannot be loaded",
+            [],
+        ),
         (
             SHOUTING + "        def open_spider(self):\n            1 / 0",
             "ZeroDivision",
@@ -156,6 +161,14 @@ def test_what_cannot_start_is_named_before_any_request(tmp_path, serve, source, 
         crawl(project, "shop")
     assert site.requests == []
     assert [run.state for run in rows(project, Run)] == runs
+
+
+@pytest.mark.parametrize(("path", "kind"), [("scrapy.cfg/feed", "csv"), ("feed", "no-such-format")])
+def test_a_feed_that_cannot_be_written_is_an_error_of_the_run(tmp_path, serve, path, kind):
+    source = f"FEEDS = {{'{tmp_path / path}': {{'format': '{kind}'}}}}"
+    run = crawl(project := with_settings(project_for(tmp_path, serve(shop(1))), source), "shop")
+    assert run.errors and run.records == 1
+    assert [event.kind for event in rows(project, Event)] == ["pipeline_failed"]
 
 
 def test_a_spider_middleware_drops_a_request_and_changes_the_records(tmp_path, serve):
@@ -206,3 +219,12 @@ def test_the_add_on_for_python_spiders_leaves_a_site_files_crawl_alone(tmp_path,
     project = with_settings(project_for(tmp_path, serve(shop(2))), "ADDONS = {'webmend.Addon': 5}")
     run = crawl(project, "shop")
     assert (run.records, rows(project, Run)) == (2, [run])
+
+
+def test_a_trial_crawl_downloads_as_its_project_does_and_delivers_nothing(tmp_path, serve):
+    source = SHOUTING + feed_to(feed := tmp_path / "feed.jsonl") + "    USER_AGENT = 'oak'\n"
+    project = with_settings(project_for(tmp_path, site := serve(shop(2))), source)
+    with overlaid(project, "shop", {}) as copy:
+        run = crawl(copy, "shop", trial_for=project)
+    assert (run.records, run.dropped, feed.exists()) == (2, 0, False)
+    assert site.requests[-1].headers["User-Agent"] == "oak"

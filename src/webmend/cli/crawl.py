@@ -131,7 +131,7 @@ def _of_scrapys_parts(run: "Run") -> list[str]:
     facts = {
         "Pages from the HTTP cache: {}. They say nothing of the site's health.": run.cached,
         "Records dropped by the pipelines: {}.": run.dropped,
-        "Errors in the pipelines, spider middlewares or feeds: {}. "
+        "Errors in pipelines, feeds or other Scrapy components: {}. "
         f"`webmend export {run.site}` still has the records.": run.errors,
     }
     return [line.format(count) for line, count in facts.items() if count]

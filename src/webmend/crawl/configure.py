@@ -3,8 +3,11 @@
 import configparser
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.settings import Settings
@@ -78,21 +81,22 @@ def project_settings(project: Project | None) -> Settings:
         return settings
     if module != DEFAULTS and str(project.root) not in sys.path:
         sys.path.append(str(project.root))
-    loading = module
-    try:
+    with _loading(module):
         settings.setmodule(import_module(module), "project")
-        for name in COMPONENTS:
-            for loading, order in settings.getdict(name).items():
-                if order is not None:
-                    load_object(loading)
-    except Exception as error:  # The modules are the user's own, and may raise anything.
-        problem = f"{loading} cannot be loaded: {type(error).__name__}: {error}"
-        fix = f"check the Scrapy settings module '{module}', and what it names"
-        raise UsageError(problem, fix, project.root / "scrapy.cfg") from None
+    check_components(settings)
     # Scrapy would look for the project from the current folder.
     folder = project.root / ".scrapy" / settings["HTTPCACHE_DIR"]
     settings.set("HTTPCACHE_DIR", str(folder), "project")
     return settings
+
+
+def check_components(settings: Settings) -> None:
+    """Import what the settings name, so that a wrong path is found before a run has begun."""
+    for name in COMPONENTS:
+        for path, order in settings.getdict(name).items():
+            if order is not None:
+                with _loading(f"{path}, in {name},"):
+                    load_object(path)
 
 
 def fetch_settings(project: Project | None) -> Settings:
@@ -122,7 +126,7 @@ class RetrieverAddon:
         self.crawler = crawler
 
     @classmethod
-    def from_crawler(cls, crawler: Crawler) -> "RetrieverAddon":
+    def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def update_settings(self, settings: Settings) -> None:
@@ -153,6 +157,15 @@ class RetrieverAddon:
         needed = plan.scrapy_settings()  # An engine's own handler may need other values.
         fixed = {name: value for name, value in FIXED.items() if name not in needed}
         settings.setdict(fixed | changes, TOP)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The modules are the user's own, and may raise anything.
+        problem = f"{name} cannot be loaded: {type(error).__name__}: {error}"
+        raise UsageError(problem, "check the Scrapy settings that scrapy.cfg names") from None
 
 
 def _settings_module(config: Path) -> str | None:

@@ -1,11 +1,14 @@
 """Stream a crawl's records to Scrapy's pipelines and feeds, and note what becomes of each."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
 from itemadapter import ItemAdapter, is_item
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 from scrapy.pipelines import ItemPipelineManager
 from scrapy.utils.serialize import ScrapyJSONEncoder
@@ -101,6 +104,31 @@ class ItemProcessor(ItemPipelineManager):
     def _stream(self) -> RecordStream:
         stream: RecordStream = self.crawler.spider.stream  # type: ignore[union-attr]
         return stream
+
+
+@contextmanager
+def counting_logged_errors(crawler: Crawler) -> Iterator[None]:
+    """Count the errors of feeds and extensions, which Scrapy only logs."""
+
+    def count(record: logging.LogRecord) -> bool:
+        spider: Any = crawler.spider
+        if (
+            record.levelno >= logging.ERROR
+            and spider
+            and vars(record).get("spider") in (spider, None)
+        ):
+            error = record.exc_info[1] if record.exc_info else None
+            spider.stream.note_error(repr(error) if error else record.getMessage())
+        return True
+
+    loggers = [logging.getLogger(f"scrapy.{n}") for n in ("extensions.feedexport", "utils.signal")]
+    for logger in loggers:
+        logger.addFilter(count)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(count)
 
 
 class _Encoder(ScrapyJSONEncoder):

@@ -9,6 +9,7 @@ from scrapy.crawler import Crawler
 
 from webmend.crawl import reactor
 from webmend.crawl.configure import fetch_settings, has_pipelines, project_settings
+from webmend.crawl.pipelines import counting_logged_errors
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.spider import SiteSpider
 from webmend.errors import UsageError
@@ -60,14 +61,12 @@ def crawl(
 
 async def _crawl(crawler: Crawler, session: Session) -> None:
     try:
-        await crawler.crawl_async(name=session.name, session=session)
+        with counting_logged_errors(crawler):
+            await crawler.crawl_async(name=session.name, session=session)
     except Exception as error:  # One of the project's components could not be built or opened.
         problem = scrub_text(f"Scrapy could not start: {type(error).__name__}: {error}")
         session.ending = "failed", problem
         raise UsageError(problem, "check the project's Scrapy settings and components") from error
-    for name in crawler.stats.get_stats():
-        if name.startswith("feedexport/failed_count/"):
-            crawler.spider.stream.note_error("a feed could not be stored")  # type: ignore[union-attr]
 
 
 async def _interrupt(session: Session) -> None:

@@ -15,7 +15,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings, Settings
 
-from webmend.crawl.configure import install
+from webmend.crawl.configure import check_components, install
 from webmend.crawl.pipelines import RecordStream
 from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.results import FETCHED, OPTIONS, Fetched
@@ -142,6 +142,7 @@ class CommandSpider(SiteSpider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         with _exiting_on_usage_error():
+            check_components(crawler.settings)
             cls.session.begin(kwargs)  # These are the values of -a.
         return super().from_crawler(crawler, *args)
 

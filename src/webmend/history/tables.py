@@ -54,7 +54,7 @@ class Run(Row):
     cached: int = 0  # pages from Scrapy's HTTP cache; with any, it did not see the whole site
     piped: bool = False  # whether `outputs` has what Scrapy's pipelines made of its records
     dropped: int = 0  # records that a pipeline dropped
-    errors: int = 0  # raised in pipelines, spider middlewares and feeds
+    errors: int = 0  # in pipelines, feeds, extensions and spider middlewares
     notes: Json = None  # a sentence for each kind of link that it chose not to follow
     # Only a watched spider sets these two columns.
     scraped: Json = None  # {callback: [the fields that left the pipelines]}

@@ -9,6 +9,7 @@ from typing import Any
 
 import regex
 
+from webmend.crawl.configure import project_settings
 from webmend.crawl.retrieval.plan import VARIABLE, RetrievalPlan
 from webmend.crawl.starts import Starts
 from webmend.errors import UsageError
@@ -63,6 +64,8 @@ def contents(project: Project, diagnoses: Diagnoses) -> None:
         diagnoses.attempt(build_proposers, [name for name in policy.proposers if "." in name])
         diagnoses.attempt(project_checks, project)
     diagnoses.attempt(lambda: project.check)
+    if sites:
+        diagnoses.attempt(project_settings, project)
     for name in dataset_paths(project):
         diagnoses.attempt(load_dataset, project, name)
     for folder in Library(project).folders():
