@@ -8,8 +8,10 @@ import pytest
 from webmend.fieldtypes import field_type
 from webmend.page import Page
 
-LINES = Path(__file__).with_name("values.jsonl").read_bytes().splitlines()
+FILES = [Path(__file__).with_name(name) for name in ("values.jsonl", "world-values.jsonl")]
+LINES = [line for file in FILES for line in file.read_bytes().splitlines()]
 CASES = {case["id"]: case for case in map(json.loads, LINES)}
+ABSTAINED = {"neg-brackets", "neg-triangle-ja", "cal-jalali"}
 
 
 def record_of(case, extract):
@@ -20,7 +22,9 @@ def record_of(case, extract):
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_the_value_is_right_or_absent_with_a_reason(case, extract):
     record = record_of(case, extract)
-    if case["expect"] in (None, "ambiguous"):
+    if case.get("null_ok") and record.values["v"].ambiguous:
+        assert case["id"] in ABSTAINED
+    elif case["expect"] in (None, "ambiguous"):
         [problem] = record.problems
         assert record.plain()["v"] is None
         assert problem.reason.startswith("ambiguous") == (case["expect"] == "ambiguous")

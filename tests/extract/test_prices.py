@@ -128,8 +128,6 @@ def test_figures_are_read_from_their_markup_and_locale(value, markup, locale, ex
         "29,00 – 64,00 €",
         "From £29.00",
         "ab 29,00 €",
-        "£1.2m",
-        "$50k",
         "£55.00 £42.50",
         "35,00 € HT 42,00 € TTC",
         "£42.50 / €49.00",

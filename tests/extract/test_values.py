@@ -11,7 +11,8 @@ STOCK = {
     "|Plus que 2 en stock|Disponible|Disponibile|Op voorraad|Em estoque|Dostępny|Finns i lager"
     "|InStock|http://schema.org/LimitedAvailability|in_stock|<s>Sold out</s> In stock"
     "|In stock, delivery from Monday|No minimum order. In stock|Auf Lager, versandfertig ab Lager"
-    "|In stock - order soon|In stock, fast delivery|In stock and will ship today|Back in stock",
+    "|In stock - order soon|In stock, fast delivery|In stock and will ship today|Back in stock"
+    "|In stock. Tell me when other sizes are back",
     "out_of_stock": "Out of stock|Not currently available|No longer available|Currently unavailable"
     "|This item isn't in stock|0 in stock|Nicht auf Lager|Derzeit nicht mehr lieferbar|Ausverkauft"
     "|Rupture de stock|Épuisé|Pas en stock|N’est plus disponible|Indisponible|No disponible|Agotado"
@@ -19,10 +20,12 @@ STOCK = {
     "|Niedostępny|Ej i lager|Slut i lager|Ikke på lager|Není skladem|Нет в наличии|OutOfStock"
     "|Sold out - notify me when available|Out of stock, back in stock soon|In stock: 0"
     "|Auf Lager: Nein|Produit non-disponible|Not-in-stock|Hors stock"
-    "|Availability: out of stock|Email me when back in stock. Sold out",
+    "|Availability: out of stock|Email me when back in stock. Sold out"
+    "|Notify me when available|Tell me when it is back|Let me know when it's in stock"
+    "|Benachrichtigen, wenn verfügbar|Avísame cuando esté disponible",
     "preorder": "Pre-order now|Available for pre-order|Vorbestellbar|Précommande|Preventa",
     "backorder": "On backorder|Available on back-order|https://schema.org/BackOrder",
-    A: "Ask us|Available soon|Available from 3 May|Notify me when available|Almost sold out"
+    A: "Ask us|Available soon|Available from 3 May|Almost sold out"
     "|Bald verfügbar|Bientôt disponible|In stock online, sold out in Leeds|Not sold out"
     "|Back in stock next week|Was in stock"
     "|Not available for pre-order|Check if available|Available in store only|Ships in 3 weeks",

@@ -63,6 +63,12 @@ HEDGED = re.compile(
     rf"|\b(?:{NOT}|almost|nearly|fast|presque|casi|quasi|bijna|bientot|bald) (?:{SOLD_OUT})\b"
 )
 DENIED = re.compile(rf"\b(?:{NOT})(?: \w+){{0,3}} (?:{WORDING['preorder']}|{WORDING['backorder']})")
+# Only what cannot be had now offers to say when it can.
+WAITING_LIST = re.compile(
+    r"\b(?:(?:tell|notify|e-?mail|alert|remind|let) me|get notified|benachrichtig\w+|prevenez-moi"
+    r"|(?:m'|me )(?:avertir|alerter|prevenir)|avis[ae]-?me|avvisami)"
+    rf"(?:,? [\w']+){{0,7}}? (?:back(?: in stock)?|{AVAILABLE})\b"
+)
 ONLY_MORE = re.compile(r"\bplus que \d+")  # French for "only 3 left", with no negation in it
 
 
@@ -86,13 +92,16 @@ class AvailabilityType(FieldType):
             raise NoValue("the match has no text")
         if term := TERMS.get(re.sub(r"^\S*schema\.org/|[\s_-]", "", text.lower())):
             return term
-        rest = DENIED.sub("|", HEDGED.sub("|", ONLY_MORE.sub("1 left", _plain(text))))
+        rest, offers_to_tell = WAITING_LIST.subn("|", ONLY_MORE.sub("1 left", _plain(text)))
+        rest = DENIED.sub("|", HEDGED.sub("|", rest))
         states: set[Availability] = set()
         for state, pattern in PATTERNS.items():
             rest, count = pattern.subn("|", rest)
             if count:
                 states.add(state)
         states = states & {"preorder", "backorder"} or states
+        if offers_to_tell and not states:
+            return "out_of_stock"
         if len(states) != 1:
             raise Ambiguous(f"{quoted(text)} does not say clearly whether it is in stock")
         return states.pop()

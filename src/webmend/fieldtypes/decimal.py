@@ -12,21 +12,27 @@ from lxml.html import HtmlElement
 from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
 from webmend.fieldtypes.values import NO_LOCALE, Ambiguous, Context, NoValue, Typed, quoted, short
 from webmend.page import Node
-from webmend.page.money import NUMBER, POINT
+from webmend.page.figures import MINUS, in_ascii, is_a_part, multiplier_at
+from webmend.page.money import NUMBER, POINT, SIGN
 from webmend.page.text import runs_of, text_of, tidy
 from webmend.page.units import unit_in
 from webmend.page.visibility import is_spoken_only, styles_of
 
-NUMBERS = re.compile(rf"(?P<minus>(?<![\w)])[-−])?(?P<digits>(?=[\d.]){NUMBER})")
+NUMBERS = re.compile(rf"(?=[\d.]){NUMBER}")
+# After a letter or a digit, a dash is a hyphen. Scripts without spaces have no such hyphens.
+NEGATIVE = re.compile(rf"(?:(?<![\dA-Za-zÀ-я)])[{MINUS}]|− |{SIGN}[{MINUS}])(?:{SIGN} ?)?$")
+# A triangle is a minus in Japanese accounts, but a rise on a stock ticker.
+UNSURE_SIGN = re.compile(rf"(?:[▲△▼▽±∓] ?|(?<!\w)[—‐‑]|^[-–] )(?:{SIGN} ?)?$")
+TRAILING_MINUS = re.compile(rf"[{MINUS}](?: ?{SIGN})?$")
+IN_BRACKETS = re.compile(
+    rf"(?:{SIGN} ?)?\( ?(?:{SIGN} ?)?{NUMBER} ?(?:{SIGN}|%)? ?\)(?: ?{SIGN}|%)?"
+)
+RATING = re.compile(r"\(\d[.,]\d\)")
 GROUPED = re.compile(r"[1-9]\d{0,2}(?:(\D)\d{2,3}(?=\1))*\D\d{3}|\d*")
 MACHINE = re.compile(r"-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
 MAX_DIGITS = 40
 WRITTEN_FOR_PEOPLE = ("title", "alt", "aria-label", "placeholder")
-MAGNITUDE = (
-    r"(?:[kKMB]|bn|\s?(?i:k|tsd|mio|mrd|mln|mil|tys|тыс|млн|thousand|millions?|millionen|billion"
-    r"|lakh|crore))\b(?![-/])|\s?[万萬千億亿]"
-)
-ROUNDED = re.compile(rf"\s?\+(?!\s?\d)|{MAGNITUDE}|\s(?i:or more|or less|and more|oder mehr)")
+OR_MORE = re.compile(r"\s?\+(?!\s?\d)|\s(?i:or more|or less|and more|oder mehr)")
 BOUND = re.compile(
     r"(?:[<>≤≥~≈+]|\b(?:over|under|more than|less than|fewer than|up to|at least|about|around"
     r"|approx\w*\.?|ca\.|circa|über|mehr als|bis zu|plus de|moins de|jusqu.à|environ|más de|hasta"
@@ -175,20 +181,41 @@ def _ends_in_a_fraction(digits: str, marks: list[str], context: Context, groups:
 def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
     if (number := machine_number(node)) is not None:
         return number
-    text = short(_figures(node))
+    text = in_ascii(short(_figures(node)))
     if (minutes := minutes_in(text, context)) is not None:
         return minutes
     found = list(NUMBERS.finditer(text))
     if not found:
         raise NoValue(f"no number in {quoted(text)}")
     first = found[0]
-    if BOUND.search(text[: first.start()][-20:]) or ROUNDED.match(text, first.end()):
+    before, after = text[: first.start()][-20:], text[first.end() :]
+    if BOUND.search(before) or OR_MORE.match(after) or _is_rounded(after, context):
         raise Ambiguous(f"{quoted(text)} gives a bound or a rounded figure, not the number")
     is_rating = len(found) > 1 and SCALE.match(text, first.end())
     if FRACTIONS.search(text) or (len({m[0] for m in found}) > 1 and not is_rating):
         raise Ambiguous(f"{quoted(text)} holds several numbers: pick one with a regex")
-    number = parse(first["digits"], context, groups=".," if whole else "")
-    return -number if first["minus"] else number
+    if is_a_part(text, *first.span()):
+        raise Ambiguous(f"{quoted(text)} holds only a part of a number, or an unusual separator")
+    if UNSURE_SIGN.search(before) or TRAILING_MINUS.match(after) or _may_be_a_loss(text, whole):
+        raise Ambiguous(f"{quoted(text)} may be negative")
+    number = parse(first[0], context, groups=".," if whole else "")
+    return -number if NEGATIVE.search(before) else number
+
+
+def _is_rounded(after: str, context: Context) -> bool:
+    """Tell whether a multiplier follows. In `5 m`, `2L` and `3 mi` it is a unit, unlike in `2M`."""
+    word, _ = multiplier_at(after[:30], context.locale)
+    language = context.locale.language if context.locale else "en"
+    if word.rstrip(".") in ("k", " k", "K", " K", "M", " M", "B"):
+        return True
+    is_a_letter = word.isascii() and len(word.strip(" .")) == 1
+    return bool(word) and not (is_a_letter or unit_in(f"0{word}", language))
+
+
+def _may_be_a_loss(text: str, whole: bool) -> bool:
+    """Accounts put a loss in brackets. Shops put a rating and its number of votes there."""
+    is_a_count = whole and not re.search(SIGN, text)
+    return bool(IN_BRACKETS.fullmatch(text)) and not (is_a_count or RATING.fullmatch(text))
 
 
 def _figures(node: Node) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from webmend.fieldtypes.base import FieldType, NormalizedValue
-from webmend.fieldtypes.values import Context, NoValue, Typed
+from webmend.fieldtypes.values import Context, NoValue, Typed, quoted
 from webmend.page import Node, Page
 from webmend.page.outline import outline_of
-from webmend.page.text import text_of
+from webmend.page.text import UNFILLED, text_of
 
 
 class TextType(FieldType):
@@ -17,9 +17,11 @@ class TextType(FieldType):
     def read(self, node: Node, context: Context) -> str:
         if isinstance(node.data, dict | list):
             raise NoValue("the match is a JSON structure, not text")
-        if text := text_of(node):
-            return text
-        raise NoValue("the match has no text")
+        if not (text := text_of(node)):
+            raise NoValue("the match has no text")
+        if text[0] in "{$<" and UNFILLED.fullmatch(text[:200]):
+            raise NoValue(f"{quoted(text)} is a template that has not been filled in")
+        return text
 
     def must_agree(self, nodes: Sequence[Node]) -> bool:
         return False

@@ -12,7 +12,7 @@ from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
 from webmend.fieldtypes.checks import Subject
 from webmend.fieldtypes.values import Context, NoValue, Typed, quoted
 from webmend.page import Node
-from webmend.page.text import text_of
+from webmend.page.text import UNFILLED, text_of
 from webmend.page.words import tokens
 
 LAZY = (
@@ -61,6 +61,8 @@ class UrlType(FieldType):
             raise NoValue(
                 f"{quoted(address)} leads nowhere" if address else "the match has no address"
             )
+        if UNFILLED.search(address[:LONGEST_SET]):
+            raise NoValue(f"{quoted(address)} is a template that has not been filled in")
         try:
             # A browser takes a backslash before the query for a slash.
             path, query = re.split(r"(?=[?#])|$", address, maxsplit=1)

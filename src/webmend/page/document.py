@@ -17,6 +17,7 @@ import parsel
 from lxml.html import HtmlElement
 from w3lib.encoding import html_to_unicode
 
+from webmend.page.emails import reveal_addresses
 from webmend.page.limits import MAX_DEPTH, MAX_PAGE_BYTES, MAX_PDF_PAGES, Unreadable
 from webmend.page.request import PageRequest
 from webmend.secrets import scrub_text, scrub_url
@@ -59,6 +60,7 @@ class Page:
         text = self.text if len(self.body) <= MAX_PAGE_BYTES else ""
         root = cast(HtmlElement, parsel.Selector(text=text, type="html").root)
         _open_body(root)
+        reveal_addresses(root, text)
         return root
 
     @cached_property

@@ -8,6 +8,7 @@ from itertools import accumulate
 from lxml.html import HtmlElement
 
 from webmend.page.elements import names_of
+from webmend.page.figures import MINUS, in_ascii, is_a_part
 from webmend.page.text import TextRun, tidy
 
 PRICE_WORDS = "price|preis|prix|precio|prezzo|prijs|cost"
@@ -82,6 +83,7 @@ BREAK = "¦"  # This stands between two numbers that only the markup keeps apart
 SPLIT = "⁞"  # This is like BREAK, but the two may be parts of one number.
 COULD_GO_ON = re.compile(rf"\s?(?:\d\d(?![.,]?\d| ?%)|\d{{3}}(?!\d))(?: ?{SIGN}|(?! ?[^\W\d]))")
 GOES_ON = re.compile(rf" ?{SPLIT}| (?:and )?\d\d (?:cents?|pence)\b")
+NEGATIVE = re.compile(rf"(?<![^\W_])(?<![.,])(?:[{MINUS}]|− |[▲△▼▽±] ?)$")
 OPENS_WITH_FIGURE = re.compile(r"\W*\d")
 DASH = re.compile(r"[-–—~] ?| [-–—~] ")
 FIGURE = re.compile(rf"(?=[\d.]){NUMBER}")
@@ -108,10 +110,20 @@ class Amount:
     before: str
     after: str
     element: HtmlElement | None
+    is_joined: bool = False  # Something that is not understood joins it to more digits.
+    leads_with_sign: bool = False
+
+    @property
+    def ends_in_figure(self) -> bool:
+        return self.leads_with_sign or not self.sign
 
     @property
     def may_be_a_part(self) -> bool:
-        return self.before.endswith(SPLIT) or bool(GOES_ON.match(self.after))
+        return self.is_joined or self.before.endswith(SPLIT) or bool(GOES_ON.match(self.after))
+
+    @property
+    def may_be_negative(self) -> bool:
+        return bool(NEGATIVE.search(self.before))
 
 
 def has_money(text: str, *, bare: bool = False) -> bool:
@@ -144,7 +156,9 @@ def amounts_in(runs: list[TextRun]) -> list[Amount]:
     for figure in FIGURE.finditer(line.text):
         sign, start, end = line.signed(*figure.span(), taken)
         before, after = line.before(start, taken), line.after(end)
-        amounts.append(Amount(figure[0], sign, before, after, line.element_at(figure.start())))
+        element, is_joined = line.element_at(figure.start()), is_a_part(line.text, *figure.span())
+        leads = start < figure.start()
+        amounts.append(Amount(figure[0], sign, before, after, element, is_joined, leads))
         taken = end if sign else taken
     return amounts
 
@@ -202,7 +216,7 @@ def _mended(runs: list[TextRun]) -> list[TextRun]:
     mended: list[TextRun] = []
     tail = ""
     for run, following in zip(runs, [*runs[1:], TextRun("", None)], strict=False):
-        text = tidy(f"|{run.text}|")[1:-1]
+        text = in_ascii(tidy(f"|{run.text}|")[1:-1])
         if "€" in text:
             text = SIGN_AS_POINT.sub(rf"\1{POINT}\2€", text)
         text = text.lstrip() if tail.endswith(" ") else text

@@ -1,5 +1,6 @@
 """These functions return a node's text as a reader sees it."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ from lxml.html import HtmlElement
 from webmend.page import Node, Page
 from webmend.page.visibility import is_spoken_only, styles_of
 
-NOT_TEXT = frozenset({"script", "style", "template", "noscript", "svg", "iframe"})
+# The last two hold the reading that is printed above a word in Chinese or Japanese.
+NOT_TEXT = frozenset({"script", "style", "template", "noscript", "svg", "iframe", "rt", "rp"})
 BLOCKS = frozenset(
     {
         *("address", "article", "aside", "blockquote", "br", "button", "caption", "dd", "details"),
@@ -20,6 +22,8 @@ BLOCKS = frozenset(
 # An element with no text keeps its value in one of these.
 VALUE_ATTRIBUTES = ("content", "value", "datetime")
 NEW_LINE = "\u2028"  # This white space cannot be confused with the source's own line breaks.
+# A script in the browser would have filled this in.
+UNFILLED = re.compile(r"(?:\{\{|%7B%7B).+?(?:\}\}|%7D%7D)|\$\{.+?\}|<%.+?%>|\{%.+?%\}")
 ZERO_WIDTH = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 
 

@@ -10,17 +10,20 @@ from itertools import islice, takewhile
 from lxml.html import HtmlElement
 
 from webmend.fieldtypes.currency import local_currencies
-from webmend.fieldtypes.decimal import MAGNITUDE, machine_number, parse
+from webmend.fieldtypes.decimal import machine_number, parse
 from webmend.fieldtypes.price.roles import CURRENT, Role, role_of, roles_named, tax_basis
 from webmend.fieldtypes.values import Ambiguous, Context, NoValue, quoted, short
 from webmend.page import Node
 from webmend.page.elements import is_selected, lineage, names_of
 from webmend.page.embedded import stated
-from webmend.page.money import NUMBER, PRICE_WORDS, SIGN, SIGNS, Amount, amounts_in
+from webmend.page.figures import in_ascii, multiplier_at
+from webmend.page.money import FIGURE, NUMBER, POINT, PRICE_WORDS, SIGN, SIGNS, Amount, amounts_in
 from webmend.page.text import TextRun, runs_of, text_of, tidy
 from webmend.page.visibility import is_hidden, is_spoken_only, is_struck, styles_of
 
-ROUNDED = re.compile(rf"{MAGNITUDE}|m\b|\+(?!\s?\S)")
+OR_MORE = re.compile(r"\+(?!\s?\S)")
+NEXT_AMOUNT = re.compile(rf"\s?{SIGN}\s?\d")
+LAST_FIGURE = re.compile(r"\d(\D{1,12})$")
 UP_TO = re.compile(rf"\s?(?:[-–—~]|to|bis|à|a|tot)\s?(?:{SIGN}\s?)?((?=\d)(?>{NUMBER}))(?! ?%)")
 LABEL = re.compile(rf"^\W*$|\b(?:{PRICE_WORDS}|now)\W*$", re.I)
 IN_THOUSANDTHS = frozenset({"BHD", "JOD", "KWD", "OMR", "TND"})
@@ -41,7 +44,8 @@ def amount_of(node: Node, context: Context) -> Amount:
     """Read the visible amount or, where that is unclear, its copy for screen readers."""
     element = node.element
     if node.text is not None or element is None:
-        return _choose(amounts_in([TextRun(short(text_of(node)), element)]), node, context)
+        text = _multiplied_out(short(text_of(node)), context)
+        return _choose(amounts_in([TextRun(text, element)]), node, context)
     try:
         return _choose(_amounts(element, _is_spoken_figure, context), node, context)
     except NoValue:
@@ -82,10 +86,49 @@ def _amounts(
     styles, wants_former = styles_of(element), Role.FORMER in roles_named(context.meaning)
     runs = runs_of(element, lambda inner: styles.hides(inner) or skip(inner))
     short(tidy("".join(run.text for run in runs)))
-    amounts = amounts_in(runs)
+    amounts = amounts_in([TextRun(_multiplied_out(text, context), at) for text, at in runs])
     if wants_former:
         return amounts
     return [a for a in amounts if not any(map(styles.strikes, _path(a, element)))]
+
+
+def _multiplied_out(text: str, context: Context) -> str:
+    """Write `£40k` as `£40000`, and `1億2,800万円` as `128000000円`. Leave what is in doubt."""
+    text, done, at = in_ascii(text), [], 0
+    while figure := FIGURE.search(text, at):
+        total, end = _sum_at(figure, context)
+        is_sure = total and not NEXT_AMOUNT.match(text, end)
+        written = f"{total.normalize():f}".replace(".", POINT) if is_sure else figure[0]
+        done += [text[at : figure.start()], written]
+        at = end if is_sure else figure.end()
+    return "".join([*done, text[at:]])
+
+
+def _sum_at(first: re.Match[str], context: Context) -> tuple[Decimal, int]:
+    """Add up figures whose multipliers get smaller. Return the sum, or 0, and where they end."""
+    text, total, end, unit = first.string, Decimal(0), first.start(), Decimal("Infinity")
+    while figure := FIGURE.match(text, end + text.startswith(" ", end)):
+        word, power = multiplier_at(text[figure.end() : figure.end() + 30], context.locale)
+        # In "1万5000" the rest is units. In "1万5" and "1k5" it is a fraction.
+        is_the_rest = total and not word and figure.start() == end and len(figure[0]) > 2
+        if not (power or is_the_rest):
+            return (Decimal(0), end) if word or figure.start() == end else (total, end)
+        try:
+            part = parse(figure[0], context).scaleb(power or 0)
+        except NoValue:
+            return Decimal(0), end
+        if part >= unit:
+            return Decimal(0), end
+        total, end, unit = total + part, figure.end() + len(word), Decimal(10) ** (power or 0)
+    return total, end
+
+
+def _has_a_multiplier(amount: Amount, context: Context) -> bool:
+    """Tell whether a multiplier is left beside the amount, or in a number that it is the end of."""
+    earlier = LAST_FIGURE.search(amount.before)
+    if earlier and multiplier_at(earlier[1], context.locale)[0] == earlier[1].rstrip():
+        return not amount.leads_with_sign
+    return amount.ends_in_figure and bool(multiplier_at(amount.after, context.locale)[0])
 
 
 def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
@@ -98,10 +141,21 @@ def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
     if len({value_of(amount, context) for amount in money}) > 1:
         raise Ambiguous(f"{quoted(text_of(node))} holds several prices")
     if chosen.may_be_a_part:
-        raise Ambiguous(f"the markup splits the figures of {quoted(text_of(node))} unclearly")
-    if ROUNDED.match(chosen.after) or _is_a_bound(chosen, context):
+        raise Ambiguous(f"the figures of {quoted(text_of(node))} are split unclearly")
+    if _has_a_multiplier(chosen, context):
+        raise Ambiguous(f"{quoted(text_of(node))} may hold a multiplier")
+    if _is_negative(chosen) and Role.SAVING not in roles_named(context.meaning):
+        raise NoValue(f"{quoted(text_of(node))} is negative, and so is not a price")
+    if OR_MORE.match(chosen.after) or _is_a_bound(chosen, context):
         raise Ambiguous(f"{quoted(text_of(node))} gives a range or a bound, not one price")
     return chosen
+
+
+def _is_negative(amount: Amount) -> bool:
+    """Accounts put a negative amount in brackets, or its minus at the end."""
+    around = amount.before.strip(), amount.after.strip()
+    has_cents = amount.ends_in_figure and re.search(r"[.,]\d\d$", amount.digits)
+    return amount.may_be_negative or around == ("(", ")") or bool(has_cents and around[1] == "-")
 
 
 def _is_a_bound(amount: Amount, context: Context) -> bool:

@@ -95,7 +95,8 @@ NAMED = {
     Role.FORMER: r"was|old|former|previous|original|compare|rrp|msrp|uvp|list price|price list"
     r"|before (?!tax|vat|ship|deliv)|before$|struck|strike\w*|crossed",
     Role.SAVING: r"savings?|saved?|discount amount",
-    Role.INSTALMENT: r"instal+ments?|monthly|month|weekly|financ\w+|subscription|rent",
+    Role.INSTALMENT: r"instal+ments?|monthly|month|weekly|financ\w+|subscription|rent"
+    r"|salary|wages?",
     Role.UNIT: rf"unit price|price unit|base price|(?:per|by) (?:{MEASURE}|weight|measure)",
     Role.FEE: rf"(?<!free ){DELIVERY}|fees",
     Role.OFFER: r"members?|multi ?buy|coupon|voucher",

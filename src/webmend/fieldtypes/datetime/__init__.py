@@ -8,8 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
+from webmend.fieldtypes.datetime.calendars import check_calendar, with_gregorian_year
+from webmend.fieldtypes.datetime.clocks import is_a_span, with_plain_times
+from webmend.fieldtypes.datetime.zones import without_zone
 from webmend.fieldtypes.values import NO_LOCALE, Ambiguous, Context, NoValue, Typed, quoted
 from webmend.page import Node
+from webmend.page.figures import in_ascii
 from webmend.page.text import text_of
 
 ISO = re.compile(
@@ -23,7 +27,8 @@ TIME_ALONE = re.compile(r"[\d:. ]+(?:[ap]\.?m\.?|Uhr)?", re.I)
 CLOCK = re.compile(r"\d:\d\d|\d ?[ap]\.?m\b|\dh\d\d|\d Uhr", re.I)
 EPOCH = re.compile(r"1\d{9}(\d{3})?")
 LABEL = re.compile(r"^(?!(?:before|after|around|vor|nach|avant|après)\b)[^\W\d]+:? ", re.I)
-SHARED_ZONE = re.compile(r"\b(?:CST|IST|AST)\b")  # Each is the name of several zones.
+ORDINAL = re.compile(r"(?<=\d)(?:\.?[º°ª]|er\b|ᵉʳ)")
+YEAR = re.compile(r"\d{4}")
 LONGEST = 100
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl")  # tried after the locale's own
 # A date that differs between these two moments depends on when it was read.
@@ -49,29 +54,19 @@ class DatetimeType(FieldType):
         return gap <= timedelta(hours=14) and not gap % timedelta(minutes=30)
 
     def read(self, node: Node, context: Context) -> date:
-        text = _source(node)
-        if ISO.fullmatch(text):
-            return _iso(text)
-        if (node.attribute or node.data is not None) and EPOCH.fullmatch(text):
+        text, locale = in_ascii(_source(node)), context.locale
+        is_stamp = node.attribute == "datetime" or "T" in text or text != in_ascii(text_of(node))
+        is_for_machines = node.attribute or node.data is not None
+        if is_for_machines and EPOCH.fullmatch(text):
             return datetime.fromtimestamp(int(text[:10]), UTC)
         if not text or len(text) > LONGEST or text.isdigit():
             raise NoValue(f"no date in {quoted(text)}")
-        if len({match[0] for match in NUMERIC.finditer(text)}) > 1 or DAY_RANGE.search(text):
-            raise Ambiguous(f"{quoted(text)} holds several dates")
-        if SHARED_ZONE.search(text):
-            raise Ambiguous(f"the time zone in {quoted(text)} could be one of several")
-        plain = NUMERIC.sub(lambda match: _in_order(match, context), text)
-        locale = context.locale
-        languages = (locale.language,) if locale else ()
-        # Words such as "Published on" are shed one by one.
-        while (found := _parse(plain, languages, PROBES[0])) is None and LABEL.match(plain):
-            plain = LABEL.sub("", plain)
-        if found is None:
-            raise NoValue(f"no date in {quoted(text)}")
-        other = _parse(plain, languages, PROBES[1])
-        if other != found:
-            return _relative(plain, languages, found, other, context)
-        return found if CLOCK.search(plain) else found.date()
+        text = with_gregorian_year(text, locale)
+        if ISO.fullmatch(text) and (is_stamp or not is_a_span(text)):
+            found = _iso(text)
+            check_calendar(found, text, None)
+            return found
+        return _written(text, context)
 
     def fit(self, name: str, values: Sequence[Any]) -> int:
         return 2 * mostly(values, ISO.fullmatch)
@@ -101,6 +96,33 @@ class DatetimeType(FieldType):
         moment = value.astimezone(UTC) if value.tzinfo else value
         words = frozenset([f"{value:%F}", f"{value:%M}"])
         return NormalizedValue(f"{moment:%F %R}", words, size=2 if value.tzinfo else 1)
+
+
+def _written(text: str, context: Context) -> date:
+    """Read a date as people write it."""
+    locale = context.locale
+    languages = (locale.language,) if locale else ()
+    plain = ORDINAL.sub("", text)
+    if len({match[0] for match in NUMERIC.finditer(plain)}) > 1 or DAY_RANGE.search(plain):
+        raise Ambiguous(f"{quoted(text)} holds several dates")
+    plain = NUMERIC.sub(lambda match: _in_order(match, context), plain)
+    if YEAR.search(plain):  # Without one, "2h" may be the time since.
+        plain = with_plain_times(plain, locale.language if locale else "en")
+    if is_a_span(plain):
+        raise Ambiguous(f"{quoted(text)} holds several times")
+    plain, zone = without_zone(plain, locale)
+    # Words such as "Published on" are shed one by one.
+    while (found := _parse(plain, languages, PROBES[0])) is None and LABEL.match(plain):
+        plain = LABEL.sub("", plain)
+    if found is None:
+        raise NoValue(f"no date in {quoted(text)}")
+    other = _parse(plain, languages, PROBES[1])
+    if other != found:
+        return _relative(plain, languages, found, other, context)
+    check_calendar(found, text, locale)
+    if not CLOCK.search(plain):
+        return found.date()
+    return found.replace(tzinfo=zone.of(found)) if zone and not found.tzinfo else found
 
 
 def _source(node: Node) -> str:
