@@ -5,10 +5,12 @@ import json
 from datetime import date, timedelta
 from urllib.parse import parse_qs
 
+import duckdb
 import pytest
 
 from tests.support.gazette import Gazette, titles
 from tests.support.lists import Books, Jobs, Permits
+from tests.support.nested import NAMES, blog, clothes, comments, variants
 from tests.support.projects import webmend
 from tests.support.recipes import Recipe, mend
 from tests.support.web import Reply
@@ -154,3 +156,38 @@ def test_a_strategy_is_tried_on_a_post_by_posting_it_again(recipe, tmp_path):
     promote(stores.project.family("stores/store"))
     stores.run()
     assert len(stores.records("stores.jsonl")) == len(STREETS)
+
+
+def test_a_products_variants(recipe):
+    shop, site = recipe("A product's variants", clothes())
+    expected = {name: variants(n) for n, name in enumerate(NAMES)}
+    shop.run()
+    records = shop.records("clothes.jsonl")
+    assert {r["name"]: r["variants"] for r in records} == expected
+    assert all(r["url"] == r["_meta"]["url"] for r in records)
+    sql = (
+        "SELECT variants[2].size, variants[2].price * 2, variants[1].in_stock FROM read_parquet(?)"
+    )
+    path = str(shop.project.root / "clothes.parquet")
+    assert duckdb.execute(f"{sql} WHERE name = ?", [path, NAMES[0]]).fetchall() == [
+        ("M", 43, False)
+    ]
+
+    # The price is optional, so only the comparison with the last crawl can notice this.
+    site.pages = clothes(price="amount")
+    webmend(shop.project, *shop.commands[0], expect=1)
+    assert mend(shop.project) == ["variants"]
+    shop.run()
+    assert {r["name"]: r["variants"] for r in shop.records("clothes.jsonl")} == expected
+
+
+def test_comments_and_their_replies(recipe):
+    posts, _ = recipe("Comments and their replies", blog())
+    expected = [(["beans", f"week {n}"], comments(n)) for n in (1, 2)]
+
+    def read():
+        records = sorted(posts.records("posts.jsonl"), key=lambda record: record["title"])
+        return [(record["tags"], record["comments"]) for record in records]
+
+    posts.run()
+    assert read() == expected

@@ -4,14 +4,16 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from webmend.extract.links import Links
+from webmend.extract.merged_cells import refuse_shifted
 from webmend.extract.results import LAYOUT, Extraction, Problem, Record
-from webmend.extract.select import select
+from webmend.extract.select import failed_test, select
 from webmend.extract.values import read
 from webmend.fieldtypes import Context
 from webmend.fieldtypes.checks import Reason, Subject, fault
-from webmend.fieldtypes.values import Value, plain, quoted
+from webmend.fieldtypes.values import Typed, Value, plain, quoted
 from webmend.page import Node, Page
 from webmend.page.limits import MAX_ROWS, ROWS_SECONDS, Unreadable
 from webmend.page.listings import is_advert
@@ -53,6 +55,18 @@ class Extractor:
                 return index
         return None
 
+    def nested(self, name: str) -> "Extractor":
+        """Return an extractor that reads a nested field's records as the rows of a listing."""
+        if name not in self._nested:
+            schema = Schema(fields=self.schema.fields[name].fields or {})
+            layouts = [layout.nested(name) for layout in self.selectors.layouts]
+            self._nested[name] = Extractor(schema, Selectors(layouts=layouts), self.locale)
+        return self._nested[name]
+
+    @cached_property
+    def _nested(self) -> dict[str, "Extractor"]:
+        return {}
+
     def _extract(self, page: Page) -> Extraction:
         if page.defect:
             raise Unreadable(page.defect)
@@ -65,9 +79,9 @@ class Extractor:
         # A scope that matches nothing has nothing inside it.
         scope = (select(layout.scope, page) or [Node(None)]) if layout.scope else []
         rows = rows if self.schema.fields else []
-        records = self._marking_adverts(
-            [self.record(layout, page, r, scope) for r in _in_time(rows)]
-        )
+        records = [self.record(layout, page, row, scope) for row in _in_time(rows)]
+        refuse_shifted(records, layout.fields)
+        records = self._marking_adverts(records)
         links = Links(layout, page, records)
         keys = {name: [link.key for link in found] for name, found in links.by_name.items()}
         posts = {one.key: one.post for found in links.by_name.values() for one in found if one.post}
@@ -102,6 +116,9 @@ class Extractor:
         """Read and check the record of a page, or of one of its rows."""
         record = Record({}, row=row)
         for name, field in self.schema.fields.items():
+            if field.fields and name in layout.fields:
+                self._read_nested(record, name, layout, page, scope)
+                continue
             value, failure = self._value(name, layout, page, row, scope)
             record.values[name] = value
             if failure:
@@ -112,6 +129,26 @@ class Extractor:
         self._check_for_project(record)
         return record
 
+    def _read_nested(
+        self, record: Record, name: str, layout: Layout, page: Page, scope: Sequence[Node]
+    ) -> None:
+        """Read a field's own records. What is wrong with one of them is wrong with the field."""
+        rows, many = select(layout.fields[name], page, record.row), self.schema.fields[name].many
+        if len(rows) > MAX_ROWS:
+            raise Unreadable(f"{name} has more than {MAX_ROWS:,} rows")
+        if len(rows) > 1 and not many:
+            reason = f"{len(rows)} rows match, and the field is not many"
+            record.values[name] = Value(None, tuple(rows), reason, ambiguous=True)
+            return
+        inner, own = self.nested(name), layout.nested(name)
+        found = record.nested[name] = [inner.record(own, page, r, scope) for r in _in_time(rows)]
+        refuse_shifted(found, own.fields)
+        values: list[Typed] = [one.typed() for one in found]
+        value = (values if many else values[0]) if values else None
+        record.values[name] = Value(value, tuple(rows), "" if rows else "no row matched")
+        record.problems.extend(_owned_by(name, [p for one in found for p in one.problems]))
+        record.warnings.extend(_owned_by(name, [p for one in found for p in one.warnings]))
+
     def _value(
         self, name: str, layout: Layout, page: Page, row: Node | None, scope: Sequence[Node]
     ) -> tuple[Value, Reason | None]:
@@ -120,6 +157,8 @@ class Extractor:
         if not selector:
             return Value(None, reason="the layout has no selector for it"), None
         nodes, waived = select(selector, page, row), layout.waived(name)
+        if not nodes and field.kind.is_a_test:
+            nodes = failed_test(selector, page, row)
         faults = [
             fault(Subject(node, field, page, row, scope, self.locale), waived) for node in nodes
         ]
@@ -155,6 +194,12 @@ class Extractor:
                 record.values[name] = Value(None, record.values[name].nodes, reason)
 
 
+def _owned_by(name: str, problems: list[Problem]) -> list[Problem]:
+    """Report the first problem of each nested field and check under the outer field's name."""
+    firsts = {(p.field, p.check): p for p in reversed(problems)}.values()
+    return [Problem(name, p.check, f"{p.field}: {p.reason}") for p in reversed(firsts)]
+
+
 def _disagreement(value: Value, field: Field, page: Page) -> str | None:
     """Compare a visible value with the page's JSON-LD, which is often stale and so only warns."""
     if value.value is None or field.many or not field.kind.structured_name:
@@ -165,7 +210,7 @@ def _disagreement(value: Value, field: Field, page: Page) -> str | None:
     return f"the page shows {plain(value.value)}, but its structured data says {plain(told[0])}"
 
 
-def _in_time(rows: list[Node | None]) -> Iterator[Node | None]:
+def _in_time(rows: Sequence[Node | None]) -> Iterator[Node | None]:
     deadline = time.process_time() + ROWS_SECONDS
     for row in rows:
         if time.process_time() > deadline:

@@ -25,6 +25,7 @@ from webmend.project.schema import Field
 from webmend.project.selectors import Layout, Selector
 
 LABEL_CHANGED, UNIT_CHANGED, ADVERT = "label_changed", "unit_changed", "advert"
+INSIDE = ": "  # This joins a nested field's name to that of the field which holds it.
 USUAL_SHARE = 0.2  # A label that fewer of a field's values have is only some neighbour's text.
 LAST_KEY = re.compile(r"""(.*?)(?:(?:^|\.)(?:\w+|"[^"]*")|\[-?\d+\])""")
 NAME_KEYS, UNIT_KEYS = ("label", "name", "key"), ("unit", "units", "currency", "currencyCode")
@@ -52,12 +53,26 @@ def fingerprints(
 ) -> list[dict[str, Fingerprint]]:
     """Return the fingerprints of each record, by field."""
     layout = extractor.selectors.layouts[extraction.layout or 0]
+    return _of_records(extractor, layout, page, extraction.records)
+
+
+def _of_records(
+    extractor: Extractor, layout: Layout, page: Page, records: Sequence[Record]
+) -> list[dict[str, Fingerprint]]:
     fields = [(n, f) for n, f in extractor.schema.fields.items() if n in layout.fields]
     contexts = {name: Context(page, extractor.locale, None, f.meaning) for name, f in fields}
-    return [
+    found = [
         {n: _fingerprint(record, n, f, layout.fields[n], contexts[n]) for n, f in fields}
-        for record in extraction.records
+        for record in records
     ]
+    for record, own in zip(records, found, strict=True):
+        # The first of a nested field's records stands for them all.
+        for name, rows in record.nested.items():
+            for inner in _of_records(extractor.nested(name), layout.nested(name), page, rows[:1]):
+                own |= {f"{name}{INSIDE}{key}": one for key, one in inner.items()}
+                places = " ".join(one.place for one in inner.values())
+                own[name] = Fingerprint(f"{zlib.crc32(places.encode()):08x}")
+    return found
 
 
 def _fingerprint(
@@ -77,7 +92,7 @@ def _fingerprint(
         blocks = () if node.element is None else islice(lineage(node.element), 2)
         place = " ".join(f"{b.tag!s}.{b.get('class', '').partition(' ')[0]}" for b in blocks)
         place = re.sub(r"\d+", "", place)
-        if not field.many:
+        if not (field.many or field.fields):
             label = stated_label(node, inline=not field.kind.is_text)
     if value.value is None:
         return Fingerprint(place, label)
@@ -134,23 +149,36 @@ class UsualFingerprints:
         return self._usual_labels[name]
 
     def doubts(
-        self, extractor: Extractor, page: Page, record: Record, found: Mapping[str, Fingerprint]
+        self,
+        extractor: Extractor,
+        page: Page,
+        record: Record,
+        found: Mapping[str, Fingerprint],
+        within: str = "",
     ) -> Iterator[dict[str, str]]:
         """Yield what a record's own page shows to be wrong with it, as the ledger stores that."""
         fields = extractor.schema.fields
-        for name, now in found.items():
-            if now.label not in self.labels[name] and (usual := self.usual_labels(name)):
-                is_anothers = any(now.label in self.usual_labels(other) for other in found)
+        keys = {name: key for name in fields if (key := within + name) in found}
+        for name, rows in record.nested.items():
+            inner = extractor.nested(name)
+            for row in rows[:1]:
+                for doubt in self.doubts(inner, page, row, found, within + name + INSIDE):
+                    reason = doubt["field"] + INSIDE + doubt["reason"]
+                    yield doubt | {"field": name, "reason": reason}
+        for name, key in keys.items():
+            now = found[key]
+            if now.label not in self.labels[key] and (usual := self.usual_labels(key)):
+                is_anothers = any(now.label in self.usual_labels(other) for other in keys.values())
                 if is_anothers or _stands_elsewhere(extractor, page, record, name, usual):
                     where = f"at '{now.label}'" if now.label else "at no label"
                     reason = f"it is read {where}, and used to stand at '{usual[0]}'"
                     yield {"field": name, "rule": LABEL_CHANGED, "reason": reason}
-            if not now.unit or now.unit in self.seen[name, "unit"]:
+            if not now.unit or now.unit in self.seen[key, "unit"]:
                 continue
             # A record that has a field for the unit says for itself which one it is in.
-            if fields[name].kind.needs_unit and any(fields[other].kind.is_unit for other in found):
+            if fields[name].kind.needs_unit and any(fields[other].kind.is_unit for other in keys):
                 continue
-            units = sorted(self.seen[name, "unit"] - {""})
+            units = sorted(self.seen[key, "unit"] - {""})
             if units and set(now.unit.split("/")).isdisjoint("/".join(units).split("/")):
                 reason = (
                     f"it is written in {_short(now.unit)}, and used to be in {_short(units[0])}"

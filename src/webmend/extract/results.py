@@ -31,6 +31,7 @@ class Record:
     warnings: list[Problem] = field(default_factory=list)  # The record is still delivered.
     row: Node | None = None
     is_advert: bool = False  # It is held back, and what it fails is only a warning.
+    nested: dict[str, list["Record"]] = field(default_factory=dict)  # by the field that holds them
 
     @property
     def passes(self) -> bool:

@@ -12,13 +12,14 @@ from jmespath.functions import Functions, signature
 from lxml import etree
 from parsel import css2xpath
 
+from webmend.extract.cleanups import cleaned
 from webmend.extract.xpaths import compiled
 from webmend.page import Node, Page
 from webmend.page.embedded import data_in
 from webmend.page.limits import MAX_MATCHES, REGEX_SECONDS, Unreadable
 from webmend.page.tables import cell_under
 from webmend.page.text import lines_of, text_of
-from webmend.project.selectors import Selector
+from webmend.project.selectors import NestedRows, Selector
 
 TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
 
@@ -36,12 +37,26 @@ JMESPATH = jmespath.Options(custom_functions=_Functions())
 
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
     """Return what a selector matches on a page, or within one of its rows."""
+    if isinstance(selector, NestedRows):
+        rows = select(selector.outer, page, row)
+        return [node for outer in rows for node in _matches(selector, page, outer)]
+    if selector.rows:
+        return select(selector.rows, page, row)
+    nodes = _matches(selector, page, row)
+    return cleaned(nodes, selector) if selector.cleanups else nodes
+
+
+def _matches(selector: Selector, page: Page, row: Node | None) -> list[Node]:
+    if selector.constant:
+        return [Node(None, selector.constant, data=selector.constant)]
     if in_cell := selector.column and ".":
         element = None if row is None else row.element
         if element is None or (cell := cell_under(element, selector.column)) is None:
             return []
         row = Node(cell)
-    if selector.json_:
+    if selector.page:
+        nodes = [Node(None, page.url.partition("#")[0])]
+    elif selector.json_:
         nodes = _json(selector, selector.json_, page, row)
     elif path := (css2xpath(selector.css) if selector.css else selector.xpath or in_cell):
         nodes = _xpath(path, page, row)
@@ -52,6 +67,18 @@ def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node
         return nodes
     found = ((node, _search(selector.regex, text_of(node), limit=1)) for node in nodes)
     return [replace(node, text=texts[0]) for node, texts in found if texts]
+
+
+def failed_test(selector: Selector, page: Page, row: Node | None) -> list[Node]:
+    """Return a match for an XPath test that is false. Only to a boolean is that a value."""
+    if row and row.data is not None:
+        return []
+    if selector.column and row and row.element is not None:
+        row = Node(cell_under(row.element, selector.column))
+    context = row.element if row else page.root
+    if context is None or not selector.xpath:
+        return []
+    return [_node(False)] if compiled(selector.xpath)(context, len(page.body)) is False else []
 
 
 def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:

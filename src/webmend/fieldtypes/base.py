@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from lxml.html import HtmlElement
 
@@ -23,7 +23,7 @@ from webmend.page.visibility import is_struck
 from webmend.page.words import tokens
 
 if TYPE_CHECKING:
-    from webmend.fieldtypes.checks import Sample, Subject
+    from webmend.fieldtypes.checks import FieldSpec, Sample, Subject
 
 MACHINE_READABLE = re.compile(r"content|datetime|value|title|data-[a-z0-9_-]+")
 TAGS = re.compile(r"</?[a-z][^<>]*>")
@@ -56,7 +56,9 @@ class FieldType(ABC):
     choices: tuple[str, ...] = ()  # If a value is one of a few fixed words, these are the words.
     has_few_values = False  # Many records rightly share one value.
     is_text = False  # It is free text, taken as the page writes it.
+    is_markup = False  # It keeps the tags of such a text.
     is_number = False
+    is_a_test = False  # An XPath test that is false gives it a value.
     is_address = False  # It stands in attributes, where no visitor reads it.
     needs_country = False  # The site's language is not enough to read it.
     is_unit = False  # It is the unit of the record's fields that have `needs_unit`.
@@ -64,6 +66,7 @@ class FieldType(ABC):
     stability = 1.0  # Below 1, values change between crawls and embedded copies of them lag.
     excusing: tuple[str, ...] = ()  # A record with one of these values may lack other fields.
     is_excusable = False  # It is one of the fields that such a record usually lacks.
+    setting = ""  # A field of this type has to give this key too.
 
     # These steer the checks.
     is_on_cards = False  # Other records' cards and hidden copies show such values too.
@@ -77,6 +80,10 @@ class FieldType(ABC):
     field_names = ""  # A field whose name matches this is of this type.
     family_name = ""  # The scout gives this name to a family that has such a field.
     json_schema: tuple[str, ...] = ()  # These are JSON Schema's types and formats for it.
+
+    def of(self, field: "FieldSpec") -> Self:
+        """Return the type as one field's `setting` completes it."""
+        return self
 
     # Reading
 

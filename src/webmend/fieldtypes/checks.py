@@ -5,10 +5,10 @@ semantic checks are the field type's. A fault is sure enough to quarantine a rec
 only a suspicion, and counts against a selector that nobody has reviewed yet.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from webmend.fieldtypes.base import FieldType
 from webmend.fieldtypes.values import Context, Typed, Value
@@ -27,7 +27,7 @@ CARD = "is in another product's card"
 
 
 class FieldSpec(Protocol):
-    """This is as much of a schema's field as the checks need."""
+    """This is as much of a schema's field as its type and the checks need."""
 
     @property
     def kind(self) -> FieldType: ...
@@ -35,6 +35,11 @@ class FieldSpec(Protocol):
     def many(self) -> bool: ...
     @property
     def meaning(self) -> str: ...
+    @property
+    def values(self) -> Sequence[str] | None: ...
+    @property
+    def fields(self) -> Mapping[str, "FieldSpec"] | None: ...
+    def column_type(self, stored: Sequence[Any]) -> str | None: ...
 
 
 @dataclass

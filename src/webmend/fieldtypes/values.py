@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 LONGEST = 2_000
 NO_LOCALE = "give the site a locale"
-Typed = str | int | Decimal | date  # A datetime is a date too.
+# A boolean is an int too, a datetime is a date, and a nested record is a dict.
+Typed = str | int | Decimal | date | dict[str, Any]
 
 
 class NoValue(Exception):
@@ -80,6 +81,8 @@ def plain(value: Typed | list[Typed] | None) -> Any:
     """Convert a value for JSON. Amounts and dates become strings, so that nothing is rounded."""
     if isinstance(value, list):
         return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {name: plain(inner) for name, inner in value.items()}
     if isinstance(value, Decimal):
         return format(value, "f")
     return value.isoformat() if isinstance(value, date) else value

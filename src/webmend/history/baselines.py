@@ -9,6 +9,7 @@ from functools import cache
 from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.extract.fingerprints import (
+    INSIDE,
     Fingerprint,
     UsualFingerprints,
     fingerprints,
@@ -143,7 +144,9 @@ def _add_fixtures(
             continue
         index = extraction.layout or 0
         for record in fingerprints(extractor, page, extraction):
-            for name in unplaced[index] & record.keys():
-                layouts[index][0].add(name, record[name])
-            for name in unitless[index] & record.keys():
-                layouts[index][0].add_unit(name, record[name])
+            for key, found in record.items():
+                names = {key, key.partition(INSIDE)[0]}
+                if names & unplaced[index]:
+                    layouts[index][0].add(key, found)
+                if names & unitless[index]:
+                    layouts[index][0].add_unit(key, found)

@@ -8,6 +8,7 @@ from webmend.extract.select import select
 from webmend.learn import notes
 from webmend.learn.choice import Choice, choose
 from webmend.learn.locations import LONGEST_LIST
+from webmend.learn.nesting import nested_examples, relative
 from webmend.learn.profile import KnownOccurrence, Profile
 from webmend.learn.ranking import Candidate, Ranking
 from webmend.learn.reader import ScopeReader
@@ -39,12 +40,36 @@ def learn(
         within = proposal.selectors.get(ROWS, rows) if target.is_field else None
         if listing and target.is_field and within is None:
             choice = Choice(None, notes.NO_ROWS)
+        elif target.field.fields:
+            proposal.selectors.update(_learn_nested(target, examples, within))
+            continue
         else:
             choice = _learn_target(target, schema, examples, within)
         proposal.notes[name] = choice.note
         if choice.winner:
             proposal.selectors[name] = choice.winner.selector
     return proposal
+
+
+def _learn_nested(
+    target: Target, examples: Sequence[Example], outer: Selector | None
+) -> dict[str, Selector]:
+    """Learn a nested field as a listing."""
+    schema = Schema(fields=target.field.fields or {})
+    inner = [one for one in nested_examples(examples, target.name) if one.records]
+    pages = [one.page for one in inner]
+    for rows in (None, *_row_sets(inner)) if inner else ():
+        layout = _layout(schema, inner, target.locale, rows)
+        own = layout.rows and relative(layout.rows, outer, pages)
+        if own and layout.fields and (outer or _gives(target, schema, layout, inner)):
+            return {target.name: Selector(rows=own, fields=layout.fields)}
+    return {}
+
+
+def _gives(target: Target, schema: Schema, layout: Layout, examples: Sequence[Example]) -> bool:
+    extractor = Extractor(schema, Selectors(layouts=[layout]), target.locale)
+    read = ([record.plain() for record in extractor(one.page).records] for one in examples)
+    return all(map(target.kind.same, read, (one.records for one in examples)))
 
 
 def _learn_target(

@@ -1,7 +1,7 @@
 """This module measures how similar values are, and whether a text or a row contains them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -83,14 +83,21 @@ NO_LITERAL = re.compile(rf"{'|'.join(CHOICES)}|[A-Z]{{3}}|\d{{4}}-\d\d-\d\d.*")
 def missing(values: Iterable[object], text: str) -> list[str]:
     """Return the values that the text lacks. Codes and dates can be spelt any way, so they pass."""
     letters, amounts = _letters(text), set(map(_digits, NUMBER.findall(text)))
-    items = (one for v in values for one in (v if isinstance(v, list) else [v]) if one is not None)
     return [
         value
-        for value in map(str, items)
+        for value in map(str, _leaves(values))
         if not NO_LITERAL.fullmatch(value)
         and _letters(urlsplit(value).path if value.startswith("http") else value) not in letters
         and not (AMOUNT.fullmatch(value) and _digits(value) in amounts)
     ]
+
+
+def _leaves(values: Iterable[object]) -> Iterator[object]:
+    for value in values:
+        if isinstance(value, list | dict):
+            yield from _leaves(value.values() if isinstance(value, dict) else value)
+        elif not isinstance(value, bool | None):
+            yield value
 
 
 def _letters(text: str) -> str:

@@ -12,6 +12,7 @@ from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.values import plain
 from webmend.learn.names import affinity, currentness
+from webmend.learn.nesting import nested_examples, relative
 from webmend.learn.similarity import missing, row_text
 from webmend.learn.targets import SearchScope
 from webmend.learn.tasks import Example
@@ -138,23 +139,49 @@ class StructuredMatcher:
     def layout(self, items_of: Callable[[Page], Iterable[StructuredItem]]) -> Layout | None:
         """Return the layout of the item with the most fields, preferring one item to rows."""
         pages = dict.fromkeys(e.page for e in self.examples[:MAX_PAGES])
-        found = filter(None, (self._fit(item) for page in pages for item in items_of(page)))
+        items = [list(items_of(page)) for page in pages]
+        found = filter(None, (self._fit(item, others) for others in items for item in others))
         best = max(found, key=lambda f: (len(f[0].fields), not f[0].rows, f[1]), default=None)
         return best[0] if best else None
 
-    def _fit(self, item: StructuredItem) -> tuple[Layout, float] | None:
+    def _fit(
+        self, item: StructuredItem, others: Sequence[StructuredItem]
+    ) -> tuple[Layout, float] | None:
         rows = item.selector if len(item.nodes) > 1 else None
         if not (scopes := list(self._scopes(rows))):
             return None
         chosen = {
             name: best
-            for name in self.schema.fields
-            if (best := self._choose(name, item, scopes, in_rows=bool(rows)))
+            for name, field in self.schema.fields.items()
+            if not field.fields and (best := self._choose(name, item, scopes, in_rows=bool(rows)))
         }
         if all(prop.in_list for _, prop, _ in chosen.values()):  # The record is a list's item.
             return None
         fields = {name: selector for name, (_, _, selector) in chosen.items()}
+        for name in (name for name, field in self.schema.fields.items() if field.fields):
+            nested = (self._nested(name, item, other) for other in others if other is not item)
+            if selector := max(
+                filter(None, nested), key=lambda s: len(s.fields or ()), default=None
+            ):
+                fields[name] = selector
         return Layout(rows=rows, fields=fields), sum(score for score, _, _ in chosen.values())
+
+    def _nested(self, name: str, outer: StructuredItem, item: StructuredItem) -> Selector | None:
+        """Read a nested field from an item that stands inside the record's own."""
+        field, pages = self.schema.fields[name], [example.page for example in self.examples]
+        examples = [one for one in nested_examples(self.examples, name) if one.records]
+        start, path = (one.selector.json_ or one.selector.xpath or "" for one in (outer, item))
+        is_inside = outer.selector.in_ == item.selector.in_ and path.startswith(start.strip("@"))
+        keys = TERM.findall(path.removeprefix(start))[-1:]
+        if not (examples or (is_inside and keys and affinity(name, field, keys))):
+            return None
+        schema = Schema(fields=field.fields or {})
+        inner = StructuredMatcher(schema, self.locale, examples or [Example(p, []) for p in pages])
+        scopes = list(inner._scopes(item.selector))
+        chosen = {own: inner._choose(own, item, scopes, in_rows=True) for own in schema.fields}
+        fields = {own: best[2] for own, best in chosen.items() if best and not best[1].by_position}
+        rows = relative(item.selector, outer.selector if len(outer.nodes) > 1 else None, pages)
+        return Selector(rows=rows, fields=fields) if rows and fields and scopes else None
 
     def _scopes(self, rows: Selector | None) -> Iterator[SearchScope]:
         for example in self.examples:

@@ -27,6 +27,14 @@ def cell_under(row: HtmlElement, head: str) -> HtmlElement | None:
     return cells[heads.index(wanted[0])] if len(wanted) == 1 and cells != heads else None
 
 
+def columns_of(cell: HtmlElement) -> list[int]:
+    """Return the numbers of the columns that a cell covers."""
+    row = cell.getparent()
+    table = None if row is None else next(row.iterancestors("table"), None)
+    cells = () if row is None or table is None else _laid_out(table)[1].get(row, ())
+    return [number for number, one in enumerate(cells) if one is cell]
+
+
 @lru_cache(maxsize=32)
 def head_text(head: HtmlElement | None) -> str:
     return "" if head is None else tidy(" ".join(head.itertext()))

@@ -1,7 +1,7 @@
 """`schema.yaml` says what a family's fields mean. Only people edit it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
@@ -48,18 +48,48 @@ class Field(Model):
     description: str = ""
     many: bool = False
     required: bool | Unless = True
+    values: list[str] | None = Setting(None, min_length=1, description="The words of an enum")
+    fields: "dict[str, Field] | None" = Setting(None, min_length=1, description="A record's own")
     _name: str = ""
 
     @property
     def kind(self) -> FieldType:
         """Return the object that knows all about the field's type."""
-        return field_type(self.type)
+        return field_type(self.type).of(self)
 
     @property
     def meaning(self) -> str:
         """Return the name and description in lower case, less what the description rules out."""
         # Pydantic's own look-up of a private attribute is slow, and a crawl asks for every value.
         return _meaning((self.__pydantic_private__ or {})["_name"], self.description)
+
+    def column_type(self, stored: Sequence[Any]) -> str | None:
+        """Return the SQL type for these values, or None if one was stored under an earlier type."""
+        given = [value for value in stored if value is not None]
+        if any(isinstance(value, list) != self.many for value in given):
+            return None
+        if not self.many:
+            return self.kind.column_type(given)
+        return f"{self.kind.column_type([i for value in given for i in value]) or 'VARCHAR'}[]"
+
+    @field_validator("fields")
+    @classmethod
+    def _as_a_schema(cls, fields: "dict[str, Field] | None") -> "dict[str, Field] | None":
+        _check_excuses(fields or {})
+        return fields and _named(fields)
+
+    @model_validator(mode="after")
+    def _has_its_setting(self) -> Self:
+        needed = field_type(self.type).setting
+        for key, given, kind in (
+            ("values", self.values, "enum"),
+            ("fields", self.fields, "record"),
+        ):
+            if key == needed and not given:
+                raise invalid(f"a field of the type {self.type} needs {key}:", f"add {key}:")
+            if given and key != needed:
+                raise invalid(f"the type {self.type} has no {key}", f"write type: {kind}", key)
+        return self
 
     def required_in(self, record: Mapping[str, object]) -> bool:
         if isinstance(self.required, bool):
@@ -103,11 +133,8 @@ class Schema(Stored):
 
     @field_validator("fields")
     @classmethod
-    def _named(cls, fields: dict[str, Field]) -> dict[str, Field]:
-        named = {name: field.model_copy() for name, field in fields.items()}
-        for name, field in named.items():
-            field._name = name
-        return named
+    def _with_names(cls, fields: dict[str, Field]) -> dict[str, Field]:
+        return _named(fields)
 
     @model_validator(mode="after")
     def _references_exist(self) -> Self:
@@ -120,24 +147,33 @@ class Schema(Stored):
         if self.carry and not self.fields:
             raise invalid("there is no record to carry values into", "add fields:", "carry")
         for index, name in enumerate(self.key):
-            self._check_reference(name, "key", index)
-        for name, field in self.fields.items():
-            if isinstance(field.required, Unless):
-                self._check_excuses(field.required, "fields", name, "required", "unless")
+            _check_reference(name, self.fields, "key", index)
+        _check_excuses(self.fields, "fields")
         return self
 
-    def _check_reference(self, name: str, *at: str | int) -> None:
-        if name not in self.fields:
-            raise invalid(f"there is no field '{name}'", suggest(name, self.fields), *at)
 
-    def _check_excuses(self, required: Unless, *at: str) -> None:
-        for name, values in required.unless.items():
-            self._check_reference(name, *at, name)
+def _named(fields: dict[str, Field]) -> dict[str, Field]:
+    named = {name: field.model_copy() for name, field in fields.items()}
+    for name, field in named.items():
+        field._name = name
+    return named
+
+
+def _check_reference(name: str, fields: Mapping[str, Field], *at: str | int) -> None:
+    if name not in fields:
+        raise invalid(f"there is no field '{name}'", suggest(name, fields), *at)
+
+
+def _check_excuses(fields: Mapping[str, Field], *start: str) -> None:
+    for own, field in fields.items():
+        unless = field.required.unless if isinstance(field.required, Unless) else {}
+        for name, values in unless.items():
+            at = (*start, own, "required", "unless", name)
+            _check_reference(name, fields, *at)
             for value in values:
-                field = self.fields[name]
-                if (choices := field.kind.choices) and value not in choices:
-                    problem = f"no {field.type} is '{value}'"
-                    raise invalid(problem, suggest(value, choices), *at, name)
+                if (choices := fields[name].kind.choices) and value not in choices:
+                    problem = f"no {fields[name].type} is '{value}'"
+                    raise invalid(problem, suggest(value, choices), *at)
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """`v<N>.yaml` under `selectors/` says where a family's values and links are on its pages."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
@@ -24,11 +25,14 @@ from pydantic import Field as Setting
 from webmend.page.embedded import Document
 from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, suggest
 from webmend.project.paging import NEXT, Paging
+from webmend.project.schema import Field
 from webmend.project.templates import Template
 
 MAX_LENGTH = 1000
 MAX_NESTING = 8  # Each level of predicates can double the work, even on an empty page.
 WAIVABLE = ("semantics", "provenance")
+CLEANUPS = ("split", "strip", "replace", "map", "join")
+NESTING = ("rows", "fields")
 NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
 # libxml2 notices an unknown function only on a page that reaches the call.
 FUNCTIONS = frozenset(
@@ -78,6 +82,7 @@ def _jmespath(value: str) -> str:
 
 
 Short = Annotated[str, Setting(max_length=MAX_LENGTH)]
+Text = Annotated[Short, Setting(min_length=1)]
 XPath = Annotated[Short, AfterValidator(_xpath)]
 
 
@@ -95,6 +100,32 @@ class Selector(Model):
     json_: Annotated[Short, AfterValidator(_jmespath)] | None = Setting(None, alias="json")
     regex: Pattern | None = Setting(None, description="Keeps the first group, or the whole match")
     scale: Decimal | None = Setting(None, gt=0, description="0.01 for an amount given in cents")
+    split: Text | None = Setting(None, description="Makes several matches of one")
+    strip: Text | None = Setting(None, description="A prefix to take off")
+    replace: dict[Text, str | None] | None = Setting(None, description="Old and new text")
+    map: dict[Text, str | None] | None = Setting(None, description="The value for a whole text")
+    join: Short | None = Setting(None, description="Makes one match of all, with this between")
+    page: Literal["url"] | None = Setting(None, description="The page's own URL")
+    constant: Text | None = Setting(None, description="The same value in every record")
+    rows: "Selector | None" = Setting(None, description="One nested record for each match")
+    fields: "dict[str, Selector] | None" = Setting(None, description="Relative to those rows")
+
+    def __hash__(self) -> int:
+        return hash((self.column, self.xpath, self.css, self.in_, self.json_, self.regex))
+
+    @property
+    def cleanups(self) -> dict[str, Any]:
+        return {key: given for key in CLEANUPS if (given := getattr(self, key)) is not None}
+
+    @property
+    def bare(self) -> Self:
+        """Return the selector without its clean-ups."""
+        return self.model_copy(update=dict.fromkeys(CLEANUPS)) if self.cleanups else self
+
+    @property
+    def is_given(self) -> bool:
+        """Tell whether the value comes from elsewhere than the page's content."""
+        return bool(self.page or self.constant)
 
     @model_validator(mode="before")
     @classmethod
@@ -104,7 +135,17 @@ class Selector(Model):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         sources = [source for source in (self.xpath, self.css, self.json_) if source]
-        if len(sources) > 1 or not (sources or self.regex or self.column):
+        if self.rows or self.fields is not None:
+            if not (self.rows and self.fields) or any(v for k, v in self if k not in NESTING):
+                raise invalid(
+                    "a nested record has two keys", "give rows: and fields:, and no other"
+                )
+            return self
+        if self.constant and any(value for key, value in self if key != "constant"):
+            raise invalid("a constant stands alone", "take out the other keys")
+        if self.page and (sources or self.column):
+            raise invalid("a selector needs one source", "give page: url alone, or with regex")
+        if len(sources) > 1 or not (sources or self.regex or self.column or self.is_given):
             raise invalid("a selector needs one source", "give one of xpath, css and json")
         if self.column and self.json_:
             raise invalid("'column' only reads HTML tables", "use it alone, or with xpath or css")
@@ -114,7 +155,9 @@ class Selector(Model):
 
     @model_serializer(mode="wrap")
     def _shortest(self, serialize: SerializerFunctionWrapHandler) -> Any:
-        data = {key: value for key, value in serialize(self).items() if value is not None}
+        if isinstance(whole := serialize(self), str):  # Pydantic wraps a nested one twice.
+            return whole
+        data = {key: value for key, value in whole.items() if value is not None}
         return self.xpath if data.keys() == {"xpath"} else data
 
     @classmethod
@@ -123,10 +166,27 @@ class Selector(Model):
         return cls.model_validate({"in": document.holder, "json": path})
 
     def __str__(self) -> str:
-        data: Any = self.model_dump(mode="json", by_alias=True)
-        if isinstance(data, str):
-            return data
-        return "{" + ", ".join(f"{key}: {value}" for key, value in data.items()) + "}"
+        return _inline(self.model_dump(mode="json", by_alias=True))
+
+
+class NestedRows(Selector):
+    """This gives the matches within each match of `outer`. No file holds one."""
+
+    outer: Selector
+
+    @classmethod
+    def of(cls, rows: Selector, outer: Selector | None) -> Selector:
+        return cls.model_construct(**dict(rows), outer=outer) if outer else rows
+
+
+NO_ROWS = Selector.model_construct(xpath="/..")
+
+
+def _inline(data: Any) -> str:
+    if not isinstance(data, dict):
+        return str(data)
+    shown = ((k, repr(v) if k in CLEANUPS and isinstance(v, str) else v) for k, v in data.items())
+    return "{" + ", ".join(f"{key}: {_inline(value)}" for key, value in shown) + "}"
 
 
 class Waiver(Model):
@@ -231,9 +291,31 @@ class Layout(Model):
             raise invalid("there are no rows to count", "give the page's size as step:", "paging")
         return self
 
+    @model_validator(mode="after")
+    def _only_fields_have_values(self) -> Self:
+        nested = (selector.rows for selector in self.fields.values())
+        for selector in (self.when, self.scope, self.rows, *self.follow.values(), *nested):
+            if selector and (selector.fields or selector.constant):
+                raise invalid(f"{selector} is only for a field", "move it under fields:")
+        return self
+
     def is_built(self, link: str) -> bool:
         """Tell whether a link is made from values, so that its matches are no addresses."""
         return link in self.requests or bool(self.paging and link == NEXT)
+
+    def nested(self, name: str) -> "Layout":
+        """Return the layout that reads a nested field's rows, with this one's guards and scope."""
+        own = self.fields.get(name)
+        fields = (own and own.fields) or {}
+        waivers = (w for w in self.waivers if w.field == name)
+        return Layout.model_construct(
+            when=self.when,
+            since=self.since,
+            scope=self.scope,
+            rows=NestedRows.of(own.rows, self.rows) if own and own.rows else NO_ROWS,
+            fields=fields,
+            waivers=[w.model_copy(update={"field": inner}) for w in waivers for inner in fields],
+        )
 
     def waived(self, field: str) -> list[str]:
         """Return the names of the checks that are waived for a field."""
@@ -255,14 +337,28 @@ class Selectors(Stored):
     def _fields_are_in_the_schema(self, info: ValidationInfo) -> Self:
         known = (info.context or {}).get("fields")
         for index, layout in enumerate(self.layouts):
-            for name in layout.fields:
-                if known is not None and name not in known:
-                    other = f", or: {suggest(name, known)}" if known else ""
-                    fix = f"add it to schema.yaml{other}"
-                    at = ("layouts", index, "fields", name)
-                    raise invalid(f"the schema has no field '{name}'", fix, *at)
+            if known is not None:
+                _check_names(layout.fields, known, "layouts", index, "fields")
             for name, request in layout.requests.items():
                 if known is not None:
                     names = [*known, name] if name in layout.follow else known
                     request.check(names, "layouts", index, "requests", name)
         return self
+
+
+def _check_names(
+    selectors: Mapping[str, Selector], known: Mapping[str, Field], *at: str | int
+) -> None:
+    for name, selector in selectors.items():
+        if name not in known:
+            other = f", or: {suggest(name, known)}" if known else ""
+            fix = f"add it to schema.yaml{other}"
+            raise invalid(f"the schema has no field '{name}'", fix, *at, name)
+        if (nested := known[name].fields) and selector.fields:
+            _check_names(selector.fields, nested, *at, name, "fields")
+        elif selector.fields:
+            raise invalid(
+                f"'{name}' is not a record", "give it type: record in schema.yaml", *at, name
+            )
+        elif nested:
+            raise invalid(f"'{name}' is a record", "give it rows: and fields:", *at, name)

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from webmend.extract import Extraction, Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.learn.audit import audit
+from webmend.learn.nesting import nested_examples
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.project.schema import Unless
+from webmend.repair.flat import flat, flat_examples
 from webmend.repair.gate.reading import selectors_of
 
 # One or two pages may rightly lack a link or rows: a last page, an empty search.
@@ -29,6 +31,9 @@ def broken_targets(
     for page, extraction in read.items():
         for problem in extraction.problems:
             broken.setdefault(problem.field, f"{page.url}: {problem.reason}")
+    view = flat(current)
+    examples = flat_examples(known_good, current, view)
+    left_out = current.schema.fields.keys() - view.schema.fields.keys()
     for index, layout in enumerate(current.selectors.layouts):
         using = {page: found for page, found in read.items() if found.layout == index}
         for target, selector in selectors_of(layout).items():
@@ -38,11 +43,21 @@ def broken_targets(
             if target in broken or not (expected and is_wanted(target)):
                 continue
             reason = _lost(target, known_good, {page: using[page] for page in expected})
-            if not (reason or BY_ADDRESS.fullmatch(str(selector))):
-                reason = audit(target, selector, current, known_good, expected)
+            if not reason and selector.rows:
+                inner = broken_inside(target, current, known_good, expected)
+                reason = "; ".join(f"{name.lstrip(':')}: {why}" for name, why in inner.items())
+            elif not (reason or target in left_out or BY_ADDRESS.fullmatch(str(selector))):
+                reason = audit(target, selector.bare, view, examples, expected)
             if reason:
                 broken[target] = reason
     return broken
+
+
+def broken_inside(
+    name: str, current: Extractor, known_good: list[Example], pages: list[Page]
+) -> dict[str, str]:
+    """Return what seems broken in a nested field: its rows, or fields of its own."""
+    return broken_targets(current.nested(name), nested_examples(known_good, name), pages)
 
 
 def _should_have(current: Extractor, target: str, extraction: Extraction) -> bool:

@@ -7,10 +7,13 @@ from dataclasses import replace
 from webmend.extract import Extractor
 from webmend.extract.results import LAYOUT, ROWS
 from webmend.learn.marks import marks
+from webmend.learn.nesting import nested_examples, nested_records
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.page import Page
 from webmend.project.selectors import Layout, Selectors
 from webmend.repair.designs import designs_of, joined, losses, where
+from webmend.repair.drift import broken_inside
+from webmend.repair.flat import FOR_A_PERSON, flat_task, nested_selector, restored
 from webmend.repair.gate import examine, overrun
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.layouts import Layouts
@@ -123,6 +126,7 @@ def judge(
     session = RepairSession(evidence)
     for proposer in earlier:
         _consult(proposer, session, [], reserved={*answer.selectors, *answer.notes})
+    answer = restored(answer, session.layouts.base)
     refused = session.offer(answer, PERSON, list(dict.fromkeys([*session.open, *answer.selectors])))
     result = session.result()
     # A wrong selector for a target that was never broken must not pass in silence either.
@@ -144,7 +148,7 @@ def _consult(
         if target not in reserved and asked[target] < 1 + (target in again)
     ]:
         task = replace(_task(session, targets, hidden), malformed=proposal.malformed)
-        proposal = proposer.propose(task)
+        proposal = _proposal(proposer, task, session.layouts.base)
         if ROWS in proposal.selectors.keys() - {*targets, *reserved, *asked, *session.disputed}:
             targets = [*targets, ROWS]  # Rows that still match may be why their fields broke.
         again = session.offer(proposal, proposer.name, targets)
@@ -154,6 +158,38 @@ def _consult(
         hidden[:] = [page for page in hidden if not is_quoted(page, session.refusals)]
         asked.update(targets)
         extra = []
+
+
+def _proposal(proposer: Proposer, task: RepairTask, layout: Layout) -> Proposal:
+    """Ask for the flat targets. Each nested field gets a whole repair of its own."""
+    view, fields = flat_task(task), task.current.schema.fields
+    proposal = restored(proposer.propose(view), layout) if view.targets else Proposal()
+    for name in (target for target in task.targets if target not in view.targets):
+        if not fields[name].fields:
+            proposal.notes[name] = FOR_A_PERSON
+            continue
+        result = mend(_nested_evidence(task, name), [proposer], one_layout=True)
+        if result.postponed:
+            raise UnavailableError(result.postponed)
+        new = {target: fix.new for target, fix in result.fixes.items() if target != LAYOUT}
+        notes = result.unrepaired or {target: result.fixes[target].note for target in new}
+        proposal.notes[name] = "; ".join(f"{t.lstrip(':')}: {note}" for t, note in notes.items())
+        if new and not result.unrepaired and (selector := nested_selector(task, name, new)):
+            proposal.selectors[name] = selector
+        elif not result.unrepaired:
+            proposal.notes[name] = "no other rows or fields were found for it"
+    return proposal
+
+
+def _nested_evidence(task: RepairTask, name: str) -> RepairEvidence:
+    inner, reason = task.current.nested(name), task.reasons.get(name, "")
+    broken = broken_inside(name, task.current, task.known_good, task.changed)
+    broken |= {own: reason for own in inner.schema.fields if f"{own}: " in reason}
+    if not any(inner(page).records for page in task.changed):
+        broken[ROWS] = "no row matches"
+    earlier = {url: nested_records(records, name) for url, records in task.earlier.items()}
+    examples = nested_examples(task.known_good, name)
+    return RepairEvidence(inner, [*broken], examples, task.changed, [], None, broken, earlier)
 
 
 def _askable(session: RepairSession, extra: Collection[str] = ()) -> list[str]:

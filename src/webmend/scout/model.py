@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field as Setting
 
@@ -145,9 +145,12 @@ class Agent:
         return self.investigation.probe(probe, url)
 
 
+TYPES: list[Any] = [name for name, kind in built_in_types().items() if not kind.setting]
+
+
 class DraftedField(Model):
     name: str
-    type: str = Setting(json_schema_extra={"enum": [*built_in_types()]})
+    type: str = Setting(json_schema_extra={"enum": TYPES})
     description: str = Setting(description="What the value means, in one line")
     many: bool = Setting(False, description="Whether a record has a list of them")
     required: bool = Setting(True, description="Whether every record has one")
@@ -162,7 +165,7 @@ def draft_schema(client: Client, assignment: Assignment) -> Schema:
     named = list(dict.fromkeys(name for known in assignment.examples for name in known.values))
     parts = [assignment.description, *([f"Use these names: {', '.join(named)}"] if named else [])]
     drafted = client.ask(DRAFTING_PROMPT, parts, Drafted).fields[:MAX_FIELDS]
-    if unknown := [one.type for one in drafted if one.type not in built_in_types()]:
+    if unknown := [one.type for one in drafted if one.type not in TYPES]:
         raise NoAnswerError(f"the model drafted a field of the unknown type {unknown[0]!r:.60}")
     unless = unless_excused({one.name: one.type for one in drafted})
     fields = {one.name: _field(one, unless) for one in drafted}

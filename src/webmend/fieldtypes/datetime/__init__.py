@@ -42,7 +42,7 @@ class DatetimeType(FieldType):
         r"|(?<![\d/])\d\d?/\d\d?/\d\d(?![\d/])"
     )
     needs_country = True
-    json_schema = ("date", "date-time")
+    json_schema: tuple[str, ...] = ("date-time",)
 
     def restates(self, value: Any, exact: Any) -> bool:
         """A time without an offset may be the same moment, as some time zone's clocks show it."""

@@ -55,7 +55,7 @@ def _named(name: str, locale: str) -> Zone | None:
     from babel.core import get_global
 
     own = Locale.parse(locale)
-    at_home = get_global("territory_zones").get(own.territory, ())
+    at_home = get_global("territory_zones").get(own.territory or "", ())
     found = [(key, season) for key in at_home for n, season in _names_at_home(key) if n == name]
     for cldr in () if found or name in SHARED else (own, Locale("en"), Locale("en", "GB")):
         found = found or [

@@ -51,13 +51,7 @@ class Column:
 
 
 def _typed(name: str, values: list[Any], field: Field | None) -> Column:
-    """Build a column of the schema's type, unless a value was stored under an earlier type."""
-    given = [value for value in values if value is not None]
-    if not field or any(isinstance(value, list) != field.many for value in given):
-        return Column(name, values)
-    suffix, items = ("[]", [i for value in given for i in value]) if field.many else ("", given)
-    sql_type = field.kind.column_type(items) or ("VARCHAR" if field.many else None)
-    return Column(name, values, sql_type and sql_type + suffix)
+    return Column(name, values, field.column_type(values) if field else None)
 
 
 def write_jsonl(sheet: Sheet, file: BinaryIO) -> None:
@@ -101,6 +95,10 @@ def write_parquet(sheet: Sheet, file: BinaryIO) -> None:
 
 def _cast(source: str, column: Column) -> str:
     kind, name = column.sql_type or "VARCHAR", column.name.replace('"', '""')
+    if kind.startswith("STRUCT"):
+        # Unlike a cast, this gives null for a field that an older record does not have.
+        structure = json.dumps(kind).replace("'", "''")
+        return f"from_json({source}, '{structure}') AS \"{name}\""
     return f'{source}{"::JSON::VARCHAR[]" if kind.endswith("[]") else ""}::{kind} AS "{name}"'
 
 

@@ -21,7 +21,8 @@ PHRASE = 8
 def literals(reading: Reading, target: str, *, verified: bool = False) -> Iterator[Finding]:
     """Find constants in a selector, and computed values unless a fixture verifies them."""
     selector = selectors_of(reading.layout).get(target)
-    if selector is None:
+    # No proposer can write a constant, and the fields of a nested record are checked one by one.
+    if selector is None or selector.is_given or selector.rows:
         return
     if _is_constant(selector):
         reason = "returns a literal, not something on the page"
@@ -98,7 +99,7 @@ def _embedded(selector: Selector, reading: Reading, target: str) -> str | None:
 
 def _values(reading: Reading, target: str) -> Iterator[str]:
     field = reading.extractor.schema.fields.get(target)
-    if field is None or field.kind.is_unit:
+    if field is None or field.kind.is_unit or field.fields:
         return
     for record, plain in zip(reading.extraction.records, reading.records, strict=True):
         if plain[target] is not None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from webmend.extract.results import ROWS
 from webmend.page import Page
-from webmend.project.selectors import LITERAL, Selector
+from webmend.project.selectors import LITERAL, NestedRows, Selector
 from webmend.repair.gate.reading import matches
 
 SECONDS = 2.0  # of processor time, for one selector on one page
@@ -26,10 +26,17 @@ COSTLY_REGEX = re.compile(r"\)[*+{]|(?:[*+].*){4}", re.S)
 
 def too_slow(selectors: Mapping[str, Selector], pages: Sequence[Page]) -> list[str]:
     """Return the targets whose selectors overrun the limit or crash. The rest are safe to run."""
+    slow = [
+        target
+        for target, one in selectors.items()
+        if one.rows
+        and too_slow(
+            {ROWS: NestedRows.of(one.rows, selectors.get(ROWS))} | (one.fields or {}), pages
+        )
+    ]
     suspects = [target for target, selector in selectors.items() if _may_be_slow(selector)]
     largest = sorted(pages, key=lambda page: -len(page.body))[:LARGEST]
     bare = [replace(page) for page in largest]  # The copies leave the parsed tree behind.
-    slow: list[str] = []
     while suspects:
         rows = selectors.get(ROWS) if ROWS not in (*slow, *suspects[:1]) else None
         job = pickle.dumps(([selectors[target] for target in suspects], rows, bare, SECONDS))

@@ -8,6 +8,7 @@ from functools import partial
 from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.learn.nesting import nested_examples
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.plugins import load_plugin
@@ -88,9 +89,25 @@ def examine(
             if target in candidate.schema.fields and (is_new or has_new_rows):
                 compare = partial(in_rows, target, checker.known_good)
                 findings += _unless_waived(compare, target, fitting)
+                findings += _nested(target, candidate, known_good, changed, previous)
     for check in project_checks(candidate.project):
         findings += check([*new, *old])
     return _with_waivers(_sum_up(targets, findings, len(old), len(new)), candidate)
+
+
+def _nested(
+    name: str,
+    candidate: Extractor,
+    known_good: Sequence[Example],
+    changed: Sequence[Page],
+    previous: Extractor | None,
+) -> Iterator[Finding]:
+    """Put a nested field's own selectors through the whole gate, as those of a listing."""
+    if candidate.schema.fields[name].fields:
+        examples, before = nested_examples(known_good, name), previous and previous.nested(name)
+        for check in examine(candidate.nested(name), examples, changed, before).failures:
+            if check.target != LAYOUT:
+                yield Finding(name, check.name, f"{check.target.lstrip(':')}: {check.detail}")
 
 
 def project_checks(project: Project | None) -> list[GateCheck]:

@@ -18,6 +18,7 @@ from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.drift import doubted_values, drifted_fields
 from webmend.repair.health.failures import changed_fingerprints, failed_checks
 from webmend.repair.health.links import Coverage
+from webmend.repair.health.nested import nested_shifts
 from webmend.repair.health.retrieval import unretrieved
 from webmend.repair.health.rows import lost_rows
 from webmend.repair.health.shifts import displaced_values, value_shifts
@@ -120,6 +121,7 @@ def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alar
             family.limits,
             is_other_window=family.is_other_window,
         )
+        own += nested_shifts(family.now, family.before, family.pairs, family.limits)
         own += [*displaced_values(family), *lost_rows(family), *doubted_values(family)]
         alarms += [*own, *drifted_fields(family, failing=is_failing)]
     alarms += pages_without_rows(families)

@@ -1,4 +1,4 @@
-"""This module reads `--schema`: a schema.yaml, or a JSON Schema (nesting gives dotted names)."""
+"""This module reads `--schema`: a schema.yaml, or a JSON Schema (an object gives dotted names)."""
 
 import json
 import re
@@ -41,27 +41,32 @@ class _JsonSchema:
     def schema(self) -> Schema:
         record = self._resolved(self.root)
         record = self._resolved(record["items"]) if "items" in record else record
-        fields = self._fields(record, (), required=True, many=False)
+        fields = self._fields(record, (), required=True)
         own = (pair for pair in fields if pair[0].partition(".")[0] != "_meta")
         return Schema(fields=dict(islice(own, MAX_FIELDS + 1)))
 
     def _fields(
-        self, node: dict[str, Any], names: tuple[str, ...], *, required: bool, many: bool
+        self, node: dict[str, Any], names: tuple[str, ...], *, required: bool, depth: int = 0
     ) -> Iterator[tuple[str, Field]]:
         properties, needed = node.get("properties", {}), node.get("required", [])
-        if len(names) > MAX_DEPTH or not isinstance(properties, dict):
+        if depth > MAX_DEPTH or not isinstance(properties, dict):
             raise self._error(f"'{'.'.join(names)}' nests too deep, or has no properties by name")
         for name, given in properties.items():
             inner = self._resolved(given)
             is_list = "items" in inner or "array" in _kinds(inner)
             item = self._resolved(inner.get("items", {})) if is_list else inner
             is_needed = isinstance(needed, list) and name in needed and "null" not in _kinds(inner)
-            facts = {"required": required and is_needed, "many": many or is_list}
-            if "properties" in item:
-                yield from self._fields(item, (*names, name), **facts)
-            else:
-                dotted, meaning = ".".join((*names, name)), str(inner.get("description") or "")
-                yield dotted, Field(type=_type_of(dotted, item), description=meaning, **facts)
+            path, is_needed = (*names, name), required and is_needed
+            dotted, meaning = ".".join(path), str(inner.get("description") or "")
+            facts: dict[str, Any] = {"required": is_needed, "many": is_list, "description": meaning}
+            if "properties" not in item:
+                yield dotted, Field(type=_type_of(dotted, item), **facts)
+            elif not is_list:
+                yield from self._fields(item, path, required=is_needed, depth=depth + 1)
+            elif own := dict(
+                islice(self._fields(item, (), required=True, depth=depth + 1), MAX_FIELDS)
+            ):
+                yield dotted, Field(type="record", fields=own, **facts)
 
     def _resolved(self, node: Any, depth: int = 0) -> dict[str, Any]:
         """Follow the node's reference, and choose its first alternative that is not null."""
@@ -108,4 +113,6 @@ def _type_of(name: str, node: dict[str, Any]) -> str:
     ]
     # A name may say what kind of number it is, but cannot make a number anything else.
     narrower = [t for t in named if typed and types[t].is_number and types[typed[0]].is_number]
+    # A flag that is named like a state, as `in_stock` is, is read as that state.
+    narrower += [t for t in named if typed and types[t].choices and types[typed[0]].is_a_test]
     return next(iter([*listed, *narrower, *typed, *named]), "text")

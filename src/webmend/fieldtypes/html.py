@@ -1,0 +1,55 @@
+"""HTML keeps a text's markup, less whatever could run, and whatever a visitor does not see."""
+
+from copy import deepcopy
+from html import escape
+from typing import Any
+
+from lxml.html import HtmlElement, tostring
+
+from webmend.fieldtypes.text import TextType
+from webmend.fieldtypes.values import Context, NoValue
+from webmend.page import Node, Page
+from webmend.page.text import NOT_TEXT, text_of
+from webmend.page.visibility import styles_of
+
+UTF_8 = "text/html; charset=utf-8"
+SCHEMES = {"http", "https", "mailto", "tel"}
+UNSEEN = set(NOT_TEXT) - {"rt", "rp"}
+
+
+class HtmlType(TextType):
+    is_markup = True
+
+    def read(self, node: Node, context: Context) -> str:
+        import nh3
+
+        if isinstance(node.data, dict | list):
+            raise NoValue("the match is a JSON structure, not markup")
+        # The text of an attribute, a JSON string or a feed's CDATA is markup itself.
+        element = node.element if node.text is None else None
+        clean = nh3.clean(
+            (node.text or "") if element is None else _inner(element),
+            clean_content_tags=UNSEEN,
+            url_schemes=SCHEMES,
+            link_rel=None,
+            url_relative=("rewrite_with_base", context.page.base_url.partition("#")[0]),
+        ).strip()
+        if "<img" not in clean and not text_of(Node(Page("", clean.encode(), UTF_8).root)):
+            raise NoValue("the match has no text")
+        return clean
+
+    def fit(self, name: str, values: Any) -> int:
+        return 0
+
+    def is_shown(self, stored: Any, page: Page) -> bool:
+        return False
+
+
+def _inner(element: HtmlElement) -> str:
+    """Return what is inside an element. A list or a table needs its own tags too."""
+    hides, copy = styles_of(element).hides, deepcopy(element)
+    for inner in [inner for inner in copy.iterdescendants("*") if hides(inner)]:
+        inner.drop_tree()
+    if copy.tag in ("ul", "ol", "dl", "table", "pre"):
+        return tostring(copy, encoding=str, with_tail=False)
+    return escape(copy.text or "") + "".join(tostring(child, encoding=str) for child in copy)
