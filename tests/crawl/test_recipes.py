@@ -191,3 +191,17 @@ def test_comments_and_their_replies(recipe):
 
     posts.run()
     assert read() == expected
+
+
+def test_a_crawl_writes_csv_and_parquet(recipe):
+    pages = clothes()
+    pages["/p/0"] = pages["/p/0"].replace(NAMES[0], "=1+1")
+    shop, _ = recipe("A product's variants", pages)
+    for name in ("out.csv", "out.parquet"):
+        webmend(shop.project, "crawl", "clothes", "-o", name)
+    with (shop.project.root / "out.csv").open() as file:
+        rows = {row["name"]: row for row in csv.DictReader(file)}
+    assert json.loads(rows["'=1+1"]["variants"]) == variants(0)
+    assert rows["'=1+1"]["_family"] == "product"
+    sql = "SELECT variants[2].price * 2, len(variants) FROM read_parquet(?) WHERE name = '=1+1'"
+    assert duckdb.execute(sql, [str(shop.project.root / "out.parquet")]).fetchall() == [(43, 3)]

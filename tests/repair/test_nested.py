@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -108,7 +109,11 @@ def api(items="items", variants="variants", price="price"):
         sizes = [{"size": v["size"], price: v["price"]} for v in one["variants"]]
         return {"name": one["name"], variants: sizes}
 
-    return pages_of({"/api": json.dumps({items: list(map(product, PRODUCTS))})}, "application/json")
+    [found] = pages_of(
+        {"/api": json.dumps({items: list(map(product, PRODUCTS))})}, "application/json"
+    )
+    is_old = (items, variants, price) == ("items", "variants", "price")
+    return [replace(found, fetched_at=datetime(2026, 3, 1 if is_old else 2, tzinfo=UTC))]
 
 
 @pytest.mark.parametrize(

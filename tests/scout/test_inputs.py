@@ -109,3 +109,25 @@ def test_a_password_given_in_place_of_its_variable_is_not_repeated():
     with pytest.raises(UsageError) as caught:
         read_inputs(["password=hunter2"])
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        "{variants: [{size: S, price: £9}, {size: M, price: null}]}",
+        "{variants.size: [S, M], variants.price: [£9, null]}",
+    ],
+)
+def test_a_list_of_objects_becomes_nested_records(file, values):
+    variant = {"properties": {"size": {}, "price": {"type": "number"}}, "required": ["size"]}
+    schema = read_schema(file({"properties": {"variants": {"type": "array", "items": variant}}}))
+    field = schema.fields["variants"]
+    assert (field.type, field.many) == ("record", True)
+    assert [(f.type, f.required) for f in field.fields.values()] == [
+        ("text", True),
+        ("price", False),
+    ]
+    [known] = read_examples(file(f"- {{url: /a, values: {values}}}"), URL, schema)
+    assert known.typed(schema, "en-GB").values == {
+        "variants": [{"size": "S", "price": "9"}, {"size": "M", "price": None}]
+    }

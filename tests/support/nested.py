@@ -70,7 +70,8 @@ def blog(replies="ol", text="text"):
             comment(r, "li" if replies == "ol" else "article") for r in one.get("replies") or ()
         )
         return (
-            f"<{tag}><header><b>{one['author']}</b>{day}</header><div class='{text}'><p>{body}</p></div>"
+            f"<{tag}><header><b>{one['author']}</b>{day}</header>"
+            + f"<div class='{text}'><p>{body}</p></div>"
             + (f"<{replies} class='replies'>{inner}</{replies}>" if inner else "")
             + f"</{tag}>"
         )

@@ -37,7 +37,9 @@ def crawl(
     site: Annotated[str, typer.Argument(help="The name of a file in spiders/.")],
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="JSON Lines; - for standard output."),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="A .jsonl, .csv or .parquet file; - for stdout."
+        ),
     ] = None,
     argument: Annotated[
         list[str] | None,

@@ -1,11 +1,11 @@
-"""This module writes a crawl's records as JSON Lines."""
+"""This module writes a crawl's records as they come, in JSON Lines."""
 
 import json
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from webmend.crawl.reader import as_record
 from webmend.errors import UsageError
@@ -13,6 +13,7 @@ from webmend.history.tables import Item, Output, Row
 from webmend.project.schema import Schema
 
 STDOUT = Path("-")
+SHEETS, UNKNOWN = (".csv", ".parquet"), (".xlsx", ".xml")
 
 
 class StreamFilter:
@@ -34,22 +35,26 @@ class StreamFilter:
         return len(self._seen) > before
 
 
-class RecordWriter:
-    """The writer keeps a file's old content until a record arrives or the crawl is complete.
+def records_in(rows: Iterable[Row], items: StreamFilter | None) -> list[dict[str, Any]]:
+    """Return the items that pass the filter or, if there is none, what pipelines made of them."""
+    if items:
+        return [as_record(row) for row in rows if isinstance(row, Item) and items.passes(row)]
+    return [row.record for row in rows if isinstance(row, Output) and row.record is not None]
 
-    It writes the items that pass its filter or, if it has none, what the pipelines made of them.
-    """
+
+class RecordWriter:
+    """The writer keeps a file's old content until a record arrives or the crawl is complete."""
 
     def __init__(self, path: Path, items: StreamFilter | None) -> None:
+        if path.suffix.lower() in (*SHEETS, *UNKNOWN):
+            fix = "name a .jsonl file; `webmend crawl -o` and `webmend export` write other formats"
+            raise UsageError("a stream of records is JSON Lines", fix, path)
         self.path, self._items = path, items
         self._has_old_content = path != STDOUT and path.is_file()
         self._file = sys.stdout.buffer if path == STDOUT else open_output(path)
 
     def write(self, rows: Iterable[Row]) -> None:
-        if self._items:
-            records = [as_record(r) for r in rows if isinstance(r, Item) and self._items.passes(r)]
-        else:
-            records = [r.record for r in rows if isinstance(r, Output) and r.record is not None]
+        records = records_in(rows, self._items)
         if lines := [json.dumps(record, ensure_ascii=False) + "\n" for record in records]:
             self._clear()
             self._file.write("".join(lines).encode(errors="replace"))
@@ -70,9 +75,8 @@ class RecordWriter:
 
 def open_output(path: Path) -> BinaryIO:
     """Open the file to append to it, so that it keeps its content for now."""
-    if path.suffix in (".csv", ".parquet", ".xlsx", ".xml"):
-        fix = "name a .jsonl file; `webmend export` writes other formats"
-        raise UsageError("a crawl writes JSON Lines", fix, path)
+    if path.suffix.lower() in UNKNOWN:
+        raise UsageError("a crawl cannot write this format", "use .jsonl, .csv or .parquet", path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         return path.open("ab")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from webmend.crawl.output import RecordWriter, StreamFilter, is_a_stream, open_output
+from webmend.crawl.output import SHEETS, StreamFilter, is_a_stream, open_output, records_in
 from webmend.crawl.run import crawl
 from webmend.extract.fingerprints import ADVERT
+from webmend.history.datasets.formats import WRITERS, Sheet
 from webmend.history.ledger import Ledger
 from webmend.history.retention import tidy_if_due
 from webmend.history.suspects import held_back
@@ -39,7 +40,10 @@ def crawl_and_judge(
     stream = output if output and is_a_stream(output) else None
     if output and not stream:
         project.site(site)
+        is_new = not output.exists()
         open_output(output).close()  # A wrong path is refused before the crawl, not after it.
+        if is_new and output.suffix.lower() in SHEETS:
+            output.resolve().unlink()  # An empty file is no valid table.
     run = crawl(project, site, output=stream, suspect=suspect, **options)
     health, ledger = judge(project, run), Ledger(project.state)
     held, written = held_back(ledger, [run.run]), False
@@ -55,7 +59,7 @@ def crawl_and_judge(
         # An empty file is news only from a crawl that saw the whole site, and found nothing wrong.
         is_sound = health.healthy and run.is_whole and not run.errors
         if written := bool(rows) or is_sound:
-            _write(output.resolve(), project, run, rows)
+            _write(output, project, run, rows)
     tidy_if_due(project)
     adverts = sum(rule == ADVERT for rule in held.values())
     return JudgedCrawl(run, health, len(held) - adverts, adverts, written, bool(stream))
@@ -69,10 +73,16 @@ def _as_piped(ledger: Ledger, run: Run, items: list[Item]) -> list[Output]:
 
 
 def _write(path: Path, project: Project, run: Run, rows: Sequence[Row]) -> None:
-    schemas = {family.name: family.schema() for family in project.families(run.site)}
-    with replacing(path) as scratch:
-        writer = RecordWriter(scratch, None if run.piped else StreamFilter(schemas, suspect=True))
-        writer.write(rows)
-        writer.close(keep_old=False)
+    families, suffix = project.families(run.site), path.suffix.lower()
+    schemas = {family.name: family.schema() for family in families}
+    records = records_in(rows, None if run.piped else StreamFilter(schemas, suspect=True))
+    wanted = (family for family in families if schemas[family.name].deliver)
+    fields = {name: field for family in wanted for name, field in family.record_fields().items()}
+    if run.piped and records:  # A pipeline may have taken fields out.
+        fields = {name: one for name, one in fields.items() if any(name in r for r in records)}
+    write = WRITERS[suffix[1:] if suffix in SHEETS else "jsonl"]
+    with replacing(path.resolve()) as scratch:
+        with scratch.open("wb") as file:
+            write(Sheet(records, fields, ["url", "family", "version"]), file)
         if path.exists():
             scratch.chmod(path.stat().st_mode)

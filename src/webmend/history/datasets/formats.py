@@ -32,7 +32,11 @@ class Sheet:
             if name != "_meta"
         ]
         return own + [
-            Column(f"_{name}", [r["_meta"].get(name) for r in self.records], META_TYPES.get(name))
+            Column(
+                f"_{name}",
+                [r.get("_meta", {}).get(name) for r in self.records],
+                META_TYPES.get(name),
+            )
             for name in self.meta
         ]
 

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ def _data(path: Path) -> dict[str, Any]:
 class _JsonSchema:
     root: dict[str, Any]
     path: Path
+    seen: Iterator[int] = field(default_factory=count)  # References can multiply the fields.
 
     def schema(self) -> Schema:
         record = self._resolved(self.root)
@@ -52,6 +53,8 @@ class _JsonSchema:
         if depth > MAX_DEPTH or not isinstance(properties, dict):
             raise self._error(f"'{'.'.join(names)}' nests too deep, or has no properties by name")
         for name, given in properties.items():
+            if next(self.seen) > MAX_FIELDS * MAX_DEPTH:
+                raise self._error("has too many fields")
             inner = self._resolved(given)
             is_list = "items" in inner or "array" in _kinds(inner)
             item = self._resolved(inner.get("items", {})) if is_list else inner
