@@ -205,3 +205,12 @@ def test_a_crawl_writes_csv_and_parquet(recipe):
     assert rows["'=1+1"]["_family"] == "product"
     sql = "SELECT variants[2].price * 2, len(variants) FROM read_parquet(?) WHERE name = '=1+1'"
     assert duckdb.execute(sql, [str(shop.project.root / "out.parquet")]).fetchall() == [(43, 3)]
+
+
+def test_variants_in_another_currency_are_held_back(recipe):
+    shop, site = recipe("A product's variants", clothes())
+    webmend(shop.project, *shop.commands[0])
+    site.pages = {path: body.replace("£", "€") for path, body in clothes().items()}
+    result = webmend(shop.project, "crawl", "clothes", "-o", "-", expect=1)
+    assert "price: it is written in EUR, and used to be in GBP" in result.stderr
+    assert result.stdout == ""

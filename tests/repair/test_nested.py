@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.models import Say
 from tests.support.nested import NAMES, blog, clothes, page, variants
 from tests.support.recipes import PAGE
 from webmend.extract import Extractor
@@ -19,7 +20,7 @@ from webmend.project.schema import Schema
 from webmend.project.selectors import Selector, Selectors
 from webmend.repair.drift import broken_targets
 from webmend.repair.mend import judge, mend
-from webmend.repair.proposers.registry import BuiltinProposer
+from webmend.repair.proposers.registry import BuiltinProposer, build_proposers
 from webmend.repair.results import RepairEvidence
 
 SIZES = {"size": {"type": "text"}, "price": {"type": "price", "required": False}}
@@ -164,6 +165,16 @@ def test_no_proposer_can_write_a_value(from_recipe, written):
     result = mend(evidence, [Forger()])
     assert result.candidate is None
     assert "only a person" in result.unrepaired["name"]
+
+
+def test_a_model_is_asked_for_a_nested_field_as_for_a_listings(from_recipe, serve_model):
+    model = serve_model(Say({"answers": [{"target": "size", "xpath": "span[@class='label']"}]}))
+    current, new = from_recipe("clothes/product"), pages_of(clothes(size="label"))
+    result = mend(evidence_of(current, pages_of(clothes()), new), build_proposers(["model"]))
+    assert result.fixes["variants"].new.fields["size"] == Selector(
+        xpath="span[@class='label']", strip="Size"
+    )
+    assert '<target name="size">' in model.prompts[0]
 
 
 def test_variants_are_learnt_from_examples():

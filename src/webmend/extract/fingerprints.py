@@ -45,6 +45,9 @@ def layout_key(layout: Layout) -> str:
 
 def reading_of(layout: Layout | None, name: str) -> tuple[Selector | None, Selector | None]:
     """Return what decides where a layout reads a field."""
+    outer, _, inner = name.partition(INSIDE)
+    if layout and inner and name not in layout.fields:
+        return reading_of(layout.nested(outer), inner)
     return (layout.rows, layout.fields.get(name)) if layout else (None, None)
 
 
@@ -66,13 +69,19 @@ def _of_records(
         for record in records
     ]
     for record, own in zip(records, found, strict=True):
-        # The first of a nested field's records stands for them all.
         for name, rows in record.nested.items():
-            for inner in _of_records(extractor.nested(name), layout.nested(name), page, rows[:1]):
+            for inner in _of_records(
+                extractor.nested(name), layout.nested(name), page, _fullest(rows)
+            ):
                 own |= {f"{name}{INSIDE}{key}": one for key, one in inner.items()}
                 places = " ".join(one.place for one in inner.values())
                 own[name] = Fingerprint(f"{zlib.crc32(places.encode()):08x}")
     return found
+
+
+def _fullest(rows: list[Record]) -> list[Record]:
+    """Choose the nested record that stands for them all, if there is any."""
+    return sorted(rows, key=lambda row: list(row.typed().values()).count(None))[:1]
 
 
 def _fingerprint(
@@ -161,7 +170,7 @@ class UsualFingerprints:
         keys = {name: key for name in fields if (key := within + name) in found}
         for name, rows in record.nested.items():
             inner = extractor.nested(name)
-            for row in rows[:1]:
+            for row in _fullest(rows):
                 for doubt in self.doubts(inner, page, row, found, within + name + INSIDE):
                     reason = doubt["field"] + INSIDE + doubt["reason"]
                     yield doubt | {"field": name, "reason": reason}

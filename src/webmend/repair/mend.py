@@ -109,7 +109,8 @@ def handover(
     for proposer in earlier:
         _consult(proposer, session, hidden)
     left = _askable(session, session.fixes if second_opinion else ())
-    return _task(session, left, hidden) if left else first
+    task = _task(session, left, hidden) if left else first
+    return view if (view := flat_task(task)).targets else task
 
 
 def judge(
