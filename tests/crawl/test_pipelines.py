@@ -228,3 +228,13 @@ def test_a_trial_crawl_downloads_as_its_project_does_and_delivers_nothing(tmp_pa
         run = crawl(copy, "shop", trial_for=project)
     assert (run.records, run.dropped, feed.exists()) == (2, 0, False)
     assert site.requests[-1].headers["User-Agent"] == "oak"
+
+
+def test_resuming_a_run_that_scrapy_began_pipes_each_record_once(tmp_path, serve):
+    output, feed = tmp_path / "out.jsonl", tmp_path / "feed.jsonl"
+    project = project_for(tmp_path, serve(shop(9)), politeness="delay: 0, concurrency: 1")
+    with_settings(project, "\n    from webmend.crawl.settings import *" + SHOUTING + feed_to(feed))
+    scrapy_crawl(project, "-s", "CLOSESPIDER_ITEMCOUNT=2")
+    assert 2 <= len(names(feed)) < 8
+    crawl_and_judge(project, "shop", output, resume=True)
+    assert names(output) == names(feed) == [f"STOOL {n}" for n in range(9) if n != 1]

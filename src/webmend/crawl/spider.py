@@ -15,7 +15,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings, Settings
 
-from webmend.crawl.configure import check_components, install
+from webmend.crawl.configure import check_components, has_pipelines, install
 from webmend.crawl.pipelines import RecordStream
 from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.results import FETCHED, OPTIONS, Fetched
@@ -143,6 +143,9 @@ class CommandSpider(SiteSpider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         with _exiting_on_usage_error():
             check_components(crawler.settings)
+            # The run may be resumed, which needs to know what the pipelines have had.
+            piped = has_pipelines(crawler.settings)
+            cls.session.options = replace(cls.session.options, piped=piped)
             cls.session.begin(kwargs)  # These are the values of -a.
         return super().from_crawler(crawler, *args)
 
