@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.crawling import (
+    fetch,
     listing,
     product,
     project_for,
@@ -238,3 +239,24 @@ def test_resuming_a_run_that_scrapy_began_pipes_each_record_once(tmp_path, serve
     assert 2 <= len(names(feed)) < 8
     crawl_and_judge(project, "shop", output, resume=True)
     assert names(output) == names(feed) == [f"STOOL {n}" for n in range(9) if n != 1]
+
+
+def test_a_trial_crawl_gives_nothing_to_an_add_ons_pipeline(tmp_path, serve):
+    source = """
+    ITEM_PIPELINES = {}
+    ADDONS = {"HERE.Addon": 1}
+
+    class Addon:
+        def update_settings(self, settings):
+            settings["ITEM_PIPELINES"][Shout] = 1
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(2))), SHOUTING + source)
+    with overlaid(project, "shop", {}) as copy:
+        assert crawl(copy, "shop", trial_for=project).dropped == 0
+    assert crawl(project, "shop").dropped == 1
+
+
+def test_a_single_fetch_needs_no_pipeline_to_be_installed(tmp_path, serve):
+    project = project_for(tmp_path, site := serve(shop(1)))
+    with_settings(project, "ITEM_PIPELINES = {'no_such_driver.Store': 1}")
+    assert fetch(project, f"{site.url}/p/0").outcome == "valid"

@@ -64,7 +64,9 @@ UNUSED = (
     "scrapy.downloadermiddlewares.cookies.CookiesMiddleware",
 )
 # A single fetch or a trial must see the live site, and delivers nothing.
+FETCHING = "WEBMEND_FETCHING"
 FOR_FETCHES = {
+    FETCHING: True,
     "HTTPCACHE_ENABLED": False,
     "ITEM_PIPELINES": {},
     "SPIDER_MIDDLEWARES": {},
@@ -74,6 +76,18 @@ FOR_FETCHES = {
 
 
 def project_settings(project: Project | None) -> Settings:
+    check_components(settings := _loaded(project))
+    return settings
+
+
+def fetch_settings(project: Project | None) -> Settings:
+    settings = _loaded(project)
+    settings.setdict(FOR_FETCHES, TOP)
+    check_components(settings)
+    return settings
+
+
+def _loaded(project: Project | None) -> Settings:
     """Load the module that the project's scrapy.cfg names, wherever the current folder is."""
     settings = Settings()
     settings.setmodule(DEFAULTS, LOW)
@@ -83,7 +97,6 @@ def project_settings(project: Project | None) -> Settings:
         sys.path.append(str(project.root))
     with _loading(module):
         settings.setmodule(import_module(module), "project")
-    check_components(settings)
     # Scrapy would look for the project from the current folder.
     folder = project.root / ".scrapy" / settings["HTTPCACHE_DIR"]
     settings.set("HTTPCACHE_DIR", str(folder), "project")
@@ -97,12 +110,6 @@ def check_components(settings: Settings) -> None:
             if order is not None:
                 with _loading(f"{path}, in {name},"):
                     load_object(path)
-
-
-def fetch_settings(project: Project | None) -> Settings:
-    settings = project_settings(project)
-    settings.setdict(FOR_FETCHES, TOP)
-    return settings
 
 
 def has_pipelines(settings: Settings) -> bool:
@@ -133,6 +140,8 @@ class RetrieverAddon:
         plan = settings[RETRIEVER].plan
         if warn := getattr(self.crawler.spider, "warn_of_settings", None):
             warn(settings)
+        if settings.getbool(FETCHING):  # An add-on may have brought a pipeline.
+            settings.setdict(FOR_FETCHES, TOP)
         for name in UNUSED:
             settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(name, None)
         if not settings.getbool("REMOTE_CONTROL_ENABLED"):  # It is slow to import.
