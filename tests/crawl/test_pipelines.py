@@ -260,3 +260,9 @@ def test_a_single_fetch_needs_no_pipeline_to_be_installed(tmp_path, serve):
     project = project_for(tmp_path, site := serve(shop(1)))
     with_settings(project, "ITEM_PIPELINES = {'no_such_driver.Store': 1}")
     assert fetch(project, f"{site.url}/p/0").outcome == "valid"
+
+
+def test_a_pipeline_may_import_twisteds_reactor(tmp_path, serve):
+    source = "\n    from twisted.internet import reactor" + SHOUTING
+    project = with_settings(project_for(tmp_path, serve(shop(1))), source)
+    assert webmend(project, "crawl", "shop", "-o", "-").stdout == '{"name": "STOOL 0"}\n'

@@ -13,6 +13,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.utils.misc import load_object
 
+from webmend.crawl import reactor
 from webmend.crawl.pipelines import ItemProcessor
 from webmend.crawl.retrieval.cache import STORAGE, CheckedStorage
 from webmend.crawl.retrieval.downloader import EngineHandler, PageDownloader
@@ -93,8 +94,10 @@ def _loaded(project: Project | None) -> Settings:
     settings.setmodule(DEFAULTS, LOW)
     if not project or not (module := _settings_module(project.root / "scrapy.cfg")):
         return settings
-    if module != DEFAULTS and str(project.root) not in sys.path:
-        sys.path.append(str(project.root))
+    if module != DEFAULTS:
+        reactor.start()  # Otherwise a module that imports Twisted's reactor installs another.
+        if str(project.root) not in sys.path:
+            sys.path.append(str(project.root))
     with _loading(module):
         settings.setmodule(import_module(module), "project")
     # Scrapy would look for the project from the current folder.

@@ -30,9 +30,14 @@ QUIET_LOGGERS = (
 _starting = threading.Lock()
 
 
-def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+def start() -> asyncio.AbstractEventLoop:
+    """Start the reactor, unless it is running."""
     with _starting:
-        return asyncio.run_coroutine_threadsafe(coroutine, _loop())
+        return _loop()
+
+
+def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(coroutine, start())
 
 
 def crawler_for(spider: type[Spider], settings: Settings) -> Crawler:
