@@ -266,3 +266,27 @@ def test_a_pipeline_may_import_twisteds_reactor(tmp_path, serve):
     source = "\n    from twisted.internet import reactor" + SHOUTING
     project = with_settings(project_for(tmp_path, serve(shop(1))), source)
     assert webmend(project, "crawl", "shop", "-o", "-").stdout == '{"name": "STOOL 0"}\n'
+
+
+@pytest.mark.parametrize(
+    ("setting", "method", "status"),
+    [
+        ("ITEM_PIPELINES", "__init__(self)", 2),
+        ("ITEM_PIPELINES", "open_spider(self)", 2),
+        ("ITEM_PIPELINES", "process_item(self, item)", 1),
+        ("ITEM_PIPELINES", "close_spider(self)", 1),
+        ("DOWNLOADER_MIDDLEWARES", "process_request(self, request)", 1),
+    ],
+)
+def test_a_component_that_calls_sys_exit_ends_the_run(tmp_path, serve, setting, method, status):
+    source = f"""
+        {setting} = {{"HERE.Quitter": 1}}
+
+        class Quitter:
+            def {method}:
+                raise SystemExit("no database")
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(2))), source)
+    webmend(project, "crawl", "shop", expect=status, tracebacks=True)
+    [run] = rows(project, Run)
+    assert run.state == "failed" and "no database" in run.reason

@@ -88,6 +88,9 @@ class ItemProcessor(ItemPipelineManager):
         except DropItem:
             self._stream.note_result(origin, None)
             raise
+        except SystemExit as error:
+            self._stream.session.stop("failed", repr(error))
+            raise
         except Exception as error:
             self._stream.note_error(repr(error))
             raise
@@ -96,6 +99,8 @@ class ItemProcessor(ItemPipelineManager):
     async def close_spider_async(self) -> None:
         try:
             await super().close_spider_async()
+        except SystemExit as error:  # The feeds have yet to be closed.
+            self._stream.session.stop("failed", repr(error))
         except Exception as error:
             self._stream.note_error(repr(error))
             raise

@@ -9,6 +9,7 @@ import logging
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -68,4 +69,9 @@ def _run(started: Future[asyncio.AbstractEventLoop]) -> None:
     from twisted.internet import reactor
 
     loop.call_soon(started.set_result, loop)
-    reactor.run(installSignalHandlers=False)  # type: ignore[misc, call-arg]
+    # A component's sys.exit() ends the loop, and whoever waits for its crawl would wait forever.
+    with suppress(SystemExit):
+        reactor.run(installSignalHandlers=False)  # type: ignore[misc, call-arg]
+    while True:
+        with suppress(SystemExit):
+            loop.run_forever()

@@ -63,7 +63,7 @@ async def _crawl(crawler: Crawler, session: Session) -> None:
     try:
         with counting_logged_errors(crawler):
             await crawler.crawl_async(name=session.name, session=session)
-    except Exception as error:  # One of the project's components could not be built or opened.
+    except (Exception, SystemExit) as error:  # A component could not be built or opened.
         problem = scrub_text(f"Scrapy could not start: {type(error).__name__}: {error}")
         session.ending = "failed", problem
         raise UsageError(problem, "check the project's Scrapy settings and components") from error
