@@ -190,7 +190,8 @@ def test_a_spider_middleware_drops_a_request_and_changes_the_records(tmp_path, s
     run = crawl_and_judge(project, "shop", output := tmp_path / "out.jsonl").run
     assert [(r["name"], r["title"]) for r in read_jsonl(output)] == [("Stool 1", "Oak and Ash")]
     assert run.state == "complete" and "/p/0" not in site.paths
-    assert [event.reason for event in rows(project, Event)] == ["a spider middleware dropped it"]
+    [event] = rows(project, Event)
+    assert event.reason == "a spider middleware or an extension dropped it"
 
 
 def test_an_extension_ends_the_crawl_at_a_limit_and_it_can_be_resumed(tmp_path, serve):
@@ -290,3 +291,25 @@ def test_a_component_that_calls_sys_exit_ends_the_run(tmp_path, serve, setting, 
     webmend(project, "crawl", "shop", expect=status, tracebacks=True)
     [run] = rows(project, Run)
     assert run.state == "failed" and "no database" in run.reason
+
+
+def test_an_extension_drops_a_request_as_it_is_scheduled(tmp_path, serve):
+    source = """
+        from scrapy import signals
+        from scrapy.exceptions import IgnoreRequest
+
+        EXTENSIONS = {"HERE.Picky": 1}
+
+        def drop(request):
+            if request.url.endswith("/p/0"):
+                raise IgnoreRequest
+
+        class Picky:
+            @classmethod
+            def from_crawler(cls, crawler):
+                crawler.signals.connect(drop, signals.request_scheduled)
+                return cls()
+    """
+    run = crawl(project := with_settings(project_for(tmp_path, serve(shop(2))), source), "shop")
+    assert (run.state, run.records) == ("complete", 1)
+    assert [event.kind for event in rows(project, Event)] == ["url_refused"]

@@ -21,6 +21,7 @@ from webmend.crawl.retrieval.middlewares import REPLACED
 from webmend.crawl.retrieval.politeness import ROBOTS_SLOT
 from webmend.crawl.retrieval.results import RETRIEVER
 from webmend.crawl.retrieval.retriever import Retriever
+from webmend.crawl.scheduler import ReportingScheduler
 from webmend.errors import UsageError
 from webmend.project import Project
 
@@ -48,7 +49,7 @@ FIXED = {
     "DOWNLOAD_FAIL_ON_DATALOSS": True,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
     # The frontier has chosen and ordered the requests, so the scheduler only passes them on.
-    "SCHEDULER": "scrapy.core.scheduler.Scheduler",
+    "SCHEDULER": ReportingScheduler,
     "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
     "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
     "DUPEFILTER_CLASS": "scrapy.dupefilters.RFPDupeFilter",

@@ -19,6 +19,7 @@ from webmend.crawl.configure import check_components, has_pipelines, install
 from webmend.crawl.pipelines import RecordStream
 from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.results import FETCHED, OPTIONS, Fetched
+from webmend.crawl.scheduler import request_queued
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.unsupported import warnings_for
 from webmend.errors import UsageError
@@ -26,7 +27,7 @@ from webmend.page import PageRequest
 from webmend.project import Project
 
 WANTED = "webmend_request"  # a key of Request.meta
-DROPPED = "a spider middleware dropped it"
+DROPPED = "a spider middleware or an extension dropped it"
 TICK, SHOW_EVERY, REPEAT_EVERY = 0.2, 2.0, 20.0  # seconds
 
 
@@ -41,7 +42,7 @@ class SiteSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         install(spider.session.retriever, crawler)
-        crawler.signals.connect(spider._note_scheduled, signals.request_scheduled)
+        crawler.signals.connect(spider._note_scheduled, request_queued)
         crawler.signals.connect(spider._note_error, signals.spider_error)
         return spider
 
