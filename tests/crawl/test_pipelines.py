@@ -313,3 +313,14 @@ def test_an_extension_drops_a_request_as_it_is_scheduled(tmp_path, serve):
     run = crawl(project := with_settings(project_for(tmp_path, serve(shop(2))), source), "shop")
     assert (run.state, run.records) == ("complete", 1)
     assert [event.kind for event in rows(project, Event)] == ["url_refused"]
+
+
+def test_a_component_may_copy_the_settings(tmp_path, serve):
+    source = """
+        @classmethod
+        def from_crawler(cls, crawler):
+            crawler.settings.copy_to_dict()
+            return cls()
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(1))), SHOUTING + source)
+    assert crawl(project, "shop").records == 1

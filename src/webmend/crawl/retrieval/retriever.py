@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -36,6 +37,10 @@ class Retriever:
     def __post_init__(self) -> None:
         self._running: set[asyncio.Timeout] = set()
         self._stopped = False
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """Stay the same, as the crawler's settings hold this and a component may copy them."""
+        return self
 
     async def open(self, crawler: Crawler) -> None:
         self.engines = Engines(crawler, self.plan.engines, self.guard, self.budgeted)
