@@ -324,3 +324,20 @@ def test_a_component_may_copy_the_settings(tmp_path, serve):
     """
     project = with_settings(project_for(tmp_path, serve(shop(1))), SHOUTING + source)
     assert crawl(project, "shop").records == 1
+
+
+def test_a_spider_middleware_that_loses_their_meta_does_not_empty_the_file(tmp_path, serve):
+    source = """
+        from copy import deepcopy
+
+        SPIDER_MIDDLEWARES = {"HERE.Copier": 1}
+
+        class Copier:
+            async def process_spider_output(self, response, result):
+                async for record in result:
+                    yield deepcopy(record)
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(2))), source)
+    (output := tmp_path / "out.jsonl").write_text("former\n")
+    assert crawl_and_judge(project, "shop", output).run.errors == 1
+    assert "`_meta`" in rows(project, Event)[0].reason and output.read_text() == "former\n"

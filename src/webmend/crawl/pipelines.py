@@ -20,6 +20,10 @@ from webmend.history.tables import Event, Item, Output
 from webmend.secrets import scrub_text
 
 ORIGIN = ("attempt", "run", "site", "family", "url", "position", "cached")
+REPLACED = (
+    "A spider middleware replaced records without keeping their `_meta` object, so -o lacks them. "
+    "Pass that object on, or change the records in an item pipeline."
+)
 
 
 class RecordStream:
@@ -31,6 +35,7 @@ class RecordStream:
         self._filter = StreamFilter(schemas, suspect=session.options.suspect)
         # A record is known by its `_meta` object, which a spider middleware's copy still holds.
         self._waiting: dict[int, tuple[object, Item]] = {}
+        self._has_unknown_records = False
 
     def records(self, items: Iterable[Item]) -> Iterator[dict[str, Any]]:
         for item in filter(self._filter.passes, items):
@@ -58,7 +63,15 @@ class RecordStream:
 
     def origin_of(self, record: Any) -> Item | None:
         meta = ItemAdapter(record).get("_meta") if self._waiting and is_item(record) else None
-        return self._waiting.pop(id(meta), (None, None))[1]
+        item = self._waiting.pop(id(meta), (None, None))[1]
+        self._has_unknown_records |= item is None
+        return item
+
+    def report_replaced(self) -> None:
+        """Count an error if unknown records reached the pipelines, and known ones did not."""
+        if self._has_unknown_records and self._waiting:
+            logging.getLogger("webmend").error(REPLACED)
+            self.note_error(REPLACED)
 
     def note_result(self, item: Item | None, result: Any) -> None:
         """Store what left the pipelines. Anything but an item means that they dropped it."""

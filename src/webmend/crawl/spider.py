@@ -77,6 +77,8 @@ class SiteSpider(Spider):
         return self.stream.records(reading.items if reading else ())
 
     def closed(self, reason: str) -> None:
+        if not self.in_scrapy:  # There, -o is a feed like any other.
+            self.stream.report_replaced()
         if reason != "finished":
             is_limit = reason.startswith("closespider")
             state = "limit" if is_limit else "failed" if reason == "start_error" else "interrupted"
