@@ -19,7 +19,7 @@ from tests.support.projects import read_jsonl, write
 from tests.support.web import Reply
 from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
-from webmend.history.tables import Attempt
+from webmend.history.tables import Attempt, Item
 from webmend.operate.crawling import crawl_and_judge
 from webmend.operate.export import export
 from webmend.operate.status import status
@@ -168,3 +168,14 @@ def test_the_cache_holds_no_cookie_and_no_secret_header(tmp_path, serve):
     assert str(site.requests[-1].headers).count("PLANT") == 3
     stored = b"".join(p.read_bytes() for p in tmp_path.glob(".scrapy/**/*") if p.is_file())
     assert b"Stool 0" in stored and b"PLANT" not in stored
+
+
+def test_a_refresh_builds_on_live_pages_only(tmp_path, serve):
+    def page(request):
+        return Reply(product(0), 304 if request.headers["If-None-Match"] else 200, {"ETag": '"a"'})
+
+    crawl_and_judge(project := cached_project(tmp_path, serve(shop(1) | {"/p/0": page})), "shop")
+    assert crawl_and_judge(project, "shop").run.cached == 2
+    run = crawl(project, "shop", refresh=True)
+    assert [a.status for a in rows(project, Attempt, f"run = '{run.run}'")] == [304]
+    assert [item.cached for item in rows(project, Item, f"run = '{run.run}'")] == [False]

@@ -16,7 +16,8 @@ CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 # Whatever a healthy, complete crawl no longer found is gone. An empty window proves nothing.
 LAST_VISITS = """
-    SELECT * REPLACE (NULL AS frontier) FROM visits WHERE site = $1 AND url IN (
+    SELECT * REPLACE (NULL AS frontier) FROM visits
+    WHERE site = $1 AND cached IS NOT true AND url IN (
         SELECT url FROM items WHERE site = $1 AND state != 'quarantined' AND time >= (
             SELECT coalesce(max(started), '-infinity') FROM runs JOIN health USING (run, site)
             WHERE site = $1 AND baseline AND (arguments IS NULL OR records > 0)))
