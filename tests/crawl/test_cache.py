@@ -179,3 +179,13 @@ def test_a_refresh_builds_on_live_pages_only(tmp_path, serve):
     run = crawl(project, "shop", refresh=True)
     assert [a.status for a in rows(project, Attempt, f"run = '{run.run}'")] == [304]
     assert [item.cached for item in rows(project, Item, f"run = '{run.run}'")] == [False]
+
+
+def test_the_site_is_asked_whether_a_shortened_list_goes_on(tmp_path, serve):
+    site = serve(shop(4) | {"/": listing("/p/0", "/p/1", "/p/2", "/?page=2")})
+    site.pages["/?page=2"] = Reply(listing("/p/3"), headers={"Cache-Control": "max-age=600"})
+    more = "HTTPCACHE_POLICY = 'scrapy.extensions.httpcache.RFC2616Policy'"
+    crawl_and_judge(project := cached_project(tmp_path, site, more=more), "shop")
+    site.pages |= shop(3) | {"/?page=2": Reply("", 404)}
+    second = crawl_and_judge(project, "shop")
+    assert (second.health.alarms, second.run.cached) == ([], 0)

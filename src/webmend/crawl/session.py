@@ -126,6 +126,8 @@ class Session:
             raw=request.key in self.sitemaps,
             conditions=self.known.conditions(request.key) if self.known else {},
             post=request if request.is_post else None,
+            # A refresh or a probe asks what has changed, which a cache cannot know.
+            cache=not (self.known or self._probes),
         )
 
     def take(self, request: PageRequest, fetched: Fetched | None) -> PageResult | None:

@@ -89,9 +89,7 @@ class SiteSpider(Spider):
             logging.getLogger("webmend").warning("%s", warning)
 
     def _request(self, wanted: PageRequest) -> Request | None:
-        # A refresh asks what has changed, which a cache cannot know.
-        options = replace(self.session.options_for(wanted), cache=not self.session.known)
-        meta = {WANTED: wanted, OPTIONS: options}
+        meta = {WANTED: wanted, OPTIONS: self.session.options_for(wanted)}
         self._pending[id(wanted)] = wanted
         try:
             return Request(
