@@ -189,3 +189,11 @@ def test_the_site_is_asked_whether_a_shortened_list_goes_on(tmp_path, serve):
     site.pages |= shop(3) | {"/?page=2": Reply("", 404)}
     second = crawl_and_judge(project, "shop")
     assert (second.health.alarms, second.run.cached) == ([], 0)
+
+
+def test_the_cache_holds_none_of_the_sites_secret_headers(tmp_path, serve):
+    headers = {"X-Auth-Token": "PLANT", "X-Shop": "caf\xe9"}
+    site = serve(shop(1) | {"/p/0": Reply(product(0), headers=headers)})
+    crawl(cached_project(tmp_path, site), "shop")
+    stored = b"".join(p.read_bytes() for p in tmp_path.glob(".scrapy/**/*") if p.is_file())
+    assert b"caf\xe9" in stored and b"PLANT" not in stored

@@ -7,13 +7,13 @@ from functools import partial
 from time import time
 
 from scrapy import Request, Spider
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.results import CONTEXT, AttemptContext, CacheUse
-from webmend.secrets import scrub_headers
+from webmend.secrets import MASK, scrub_headers
 
 STORAGE = "WEBMEND_CACHE_STORAGE"  # the setting that holds the project's HTTPCACHE_STORAGE
 STORED_AT = "cache_timestamp"  # Scrapy's key in the meta of a request that the cache answered
@@ -46,7 +46,9 @@ class CheckedStorage:
             self._storage.store_response(spider, request, response)
             return
         kept = response.replace(flags=[flag for flag in response.flags if flag != "cached"])
-        kept.headers.pop(b"Set-Cookie", None)
+        for name, value in _scrubbed(response.headers).items():
+            if value == MASK:
+                kept.headers.pop(name, None)
         use.writes.append(partial(self._storage.store_response, spider, _key(request, use), kept))
 
 
@@ -85,5 +87,14 @@ def _key(request: Request, use: CacheUse) -> Request:
 
     A POST's fingerprint stands for its body, also after a redirect: many searches end on one URL.
     """
-    headers = scrub_headers({str(k): v for k, v in request.headers.to_unicode_dict().items()})
-    return request.replace(headers=headers, body=use.post.fingerprint if use.post else request.body)
+    body = use.post.fingerprint if use.post else request.body
+    return request.replace(headers=_scrubbed(request.headers), body=body)
+
+
+def _scrubbed(headers: Headers) -> dict[str, str]:
+    return scrub_headers(
+        {
+            name.decode("latin-1"): b",".join(parts).decode("latin-1")
+            for name, parts in headers.items()
+        }
+    )
