@@ -341,3 +341,18 @@ def test_a_spider_middleware_that_loses_their_meta_does_not_empty_the_file(tmp_p
     (output := tmp_path / "out.jsonl").write_text("former\n")
     assert crawl_and_judge(project, "shop", output).run.errors == 1
     assert "`_meta`" in rows(project, Event)[0].reason and output.read_text() == "former\n"
+
+
+def test_the_log_of_a_spider_middlewares_error_shows_no_token(tmp_path, serve, caplog):
+    source = """
+        SPIDER_MIDDLEWARES = {"HERE.Broken": 1}
+
+        class Broken:
+            async def process_spider_output(self, response, result):
+                yield 1 / 0
+    """
+    project = project_for(tmp_path, site := serve({"*": product(0)}))
+    file = project.site_path("shop")
+    file.write_text(file.read_text().replace(f"[{site.url}/]", f"['{site.url}/p/0?token=PLANT']"))
+    assert crawl(with_settings(project, source), "shop").errors == 1
+    assert "/p/0?token=" in caplog.text and "PLANT" not in caplog.text

@@ -25,6 +25,7 @@ from webmend.crawl.unsupported import warnings_for
 from webmend.errors import UsageError
 from webmend.page import PageRequest
 from webmend.project import Project
+from webmend.secrets import scrub_url
 
 WANTED = "webmend_request"  # a key of Request.meta
 DROPPED = "a spider middleware or an extension dropped it"
@@ -44,6 +45,7 @@ class SiteSpider(Spider):
         install(spider.session.retriever, crawler)
         crawler.signals.connect(spider._note_scheduled, request_queued)
         crawler.signals.connect(spider._note_error, signals.spider_error)
+        logging.getLogger("scrapy.core.scraper").addFilter(_scrub_error)
         return spider
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -180,6 +182,13 @@ class SiteLoader:
 
     def find_by_request(self, request: Request) -> Sequence[str]:
         return []
+
+
+def _scrub_error(record: logging.LogRecord) -> bool:
+    """Mask the secrets in the URL that Scrapy logs with a spider middleware's error."""
+    if record.levelno >= logging.ERROR:
+        record.msg, record.args = scrub_url(record.getMessage()), ()
+    return True
 
 
 @contextmanager
