@@ -356,3 +356,8 @@ def test_the_log_of_a_spider_middlewares_error_shows_no_token(tmp_path, serve, c
     file.write_text(file.read_text().replace(f"[{site.url}/]", f"['{site.url}/p/0?token=PLANT']"))
     assert crawl(with_settings(project, source), "shop").errors == 1
     assert "/p/0?token=" in caplog.text and "PLANT" not in caplog.text
+
+
+def test_scrapyds_job_argument_goes_to_the_spider(tmp_path, serve):
+    scrapy_crawl(project_for(tmp_path, serve(shop(1))), "-a", "_job=7", "-o", "%(_job)s.jsonl")
+    assert names(tmp_path / "7.jsonl") == ["Stool 0"]

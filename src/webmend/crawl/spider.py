@@ -144,13 +144,15 @@ class CommandSpider(SiteSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        # Scrapyd adds `-a _job=ID`, which is not for the site file.
+        attributes = {"_job": kwargs.pop("_job")} if "_job" in kwargs else {}
         with _exiting_on_usage_error():
             check_components(crawler.settings)
             # The run may be resumed, which needs to know what the pipelines have had.
             piped = has_pipelines(crawler.settings)
             cls.session.options = replace(cls.session.options, piped=piped)
             cls.session.begin(kwargs)  # These are the values of -a.
-        return super().from_crawler(crawler, *args)
+        return super().from_crawler(crawler, *args, **attributes)
 
     def closed(self, reason: str) -> None:
         super().closed(reason)
