@@ -19,7 +19,7 @@ from tests.support.projects import read_jsonl, write
 from tests.support.web import Reply
 from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
-from webmend.history.tables import Attempt
+from webmend.history.tables import Attempt, Item
 from webmend.operate.crawling import crawl_and_judge
 from webmend.operate.export import export
 from webmend.operate.status import status
@@ -168,3 +168,32 @@ def test_the_cache_holds_no_cookie_and_no_secret_header(tmp_path, serve):
     assert str(site.requests[-1].headers).count("PLANT") == 3
     stored = b"".join(p.read_bytes() for p in tmp_path.glob(".scrapy/**/*") if p.is_file())
     assert b"Stool 0" in stored and b"PLANT" not in stored
+
+
+def test_a_refresh_builds_on_live_pages_only(tmp_path, serve):
+    def page(request):
+        return Reply(product(0), 304 if request.headers["If-None-Match"] else 200, {"ETag": '"a"'})
+
+    crawl_and_judge(project := cached_project(tmp_path, serve(shop(1) | {"/p/0": page})), "shop")
+    assert crawl_and_judge(project, "shop").run.cached == 2
+    run = crawl(project, "shop", refresh=True)
+    assert [a.status for a in rows(project, Attempt, f"run = '{run.run}'")] == [304]
+    assert [item.cached for item in rows(project, Item, f"run = '{run.run}'")] == [False]
+
+
+def test_the_site_is_asked_whether_a_shortened_list_goes_on(tmp_path, serve):
+    site = serve(shop(4) | {"/": listing("/p/0", "/p/1", "/p/2", "/?page=2")})
+    site.pages["/?page=2"] = Reply(listing("/p/3"), headers={"Cache-Control": "max-age=600"})
+    more = "HTTPCACHE_POLICY = 'scrapy.extensions.httpcache.RFC2616Policy'"
+    crawl_and_judge(project := cached_project(tmp_path, site, more=more), "shop")
+    site.pages |= shop(3) | {"/?page=2": Reply("", 404)}
+    second = crawl_and_judge(project, "shop")
+    assert (second.health.alarms, second.run.cached) == ([], 0)
+
+
+def test_the_cache_holds_none_of_the_sites_secret_headers(tmp_path, serve):
+    headers = {"X-Auth-Token": "PLANT", "X-Shop": "caf\xe9"}
+    site = serve(shop(1) | {"/p/0": Reply(product(0), headers=headers)})
+    crawl(cached_project(tmp_path, site), "shop")
+    stored = b"".join(p.read_bytes() for p in tmp_path.glob(".scrapy/**/*") if p.is_file())
+    assert b"caf\xe9" in stored and b"PLANT" not in stored

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.crawling import (
+    fetch,
     listing,
     product,
     project_for,
@@ -189,7 +190,8 @@ def test_a_spider_middleware_drops_a_request_and_changes_the_records(tmp_path, s
     run = crawl_and_judge(project, "shop", output := tmp_path / "out.jsonl").run
     assert [(r["name"], r["title"]) for r in read_jsonl(output)] == [("Stool 1", "Oak and Ash")]
     assert run.state == "complete" and "/p/0" not in site.paths
-    assert [event.reason for event in rows(project, Event)] == ["a spider middleware dropped it"]
+    [event] = rows(project, Event)
+    assert event.reason == "a spider middleware or an extension dropped it"
 
 
 def test_an_extension_ends_the_crawl_at_a_limit_and_it_can_be_resumed(tmp_path, serve):
@@ -228,3 +230,134 @@ def test_a_trial_crawl_downloads_as_its_project_does_and_delivers_nothing(tmp_pa
         run = crawl(copy, "shop", trial_for=project)
     assert (run.records, run.dropped, feed.exists()) == (2, 0, False)
     assert site.requests[-1].headers["User-Agent"] == "oak"
+
+
+def test_resuming_a_run_that_scrapy_began_pipes_each_record_once(tmp_path, serve):
+    output, feed = tmp_path / "out.jsonl", tmp_path / "feed.jsonl"
+    project = project_for(tmp_path, serve(shop(9)), politeness="delay: 0, concurrency: 1")
+    with_settings(project, "\n    from webmend.crawl.settings import *" + SHOUTING + feed_to(feed))
+    scrapy_crawl(project, "-s", "CLOSESPIDER_ITEMCOUNT=2")
+    assert 2 <= len(names(feed)) < 8
+    crawl_and_judge(project, "shop", output, resume=True)
+    assert names(output) == names(feed) == [f"STOOL {n}" for n in range(9) if n != 1]
+
+
+def test_a_trial_crawl_gives_nothing_to_an_add_ons_pipeline(tmp_path, serve):
+    source = """
+    ITEM_PIPELINES = {}
+    ADDONS = {"HERE.Addon": 1}
+
+    class Addon:
+        def update_settings(self, settings):
+            settings["ITEM_PIPELINES"][Shout] = 1
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(2))), SHOUTING + source)
+    with overlaid(project, "shop", {}) as copy:
+        assert crawl(copy, "shop", trial_for=project).dropped == 0
+    assert crawl(project, "shop").dropped == 1
+
+
+def test_a_single_fetch_needs_no_pipeline_to_be_installed(tmp_path, serve):
+    project = project_for(tmp_path, site := serve(shop(1)))
+    with_settings(project, "ITEM_PIPELINES = {'no_such_driver.Store': 1}")
+    assert fetch(project, f"{site.url}/p/0").outcome == "valid"
+
+
+def test_a_pipeline_may_import_twisteds_reactor(tmp_path, serve):
+    source = "\n    from twisted.internet import reactor" + SHOUTING
+    project = with_settings(project_for(tmp_path, serve(shop(1))), source)
+    assert webmend(project, "crawl", "shop", "-o", "-").stdout == '{"name": "STOOL 0"}\n'
+
+
+@pytest.mark.parametrize(
+    ("setting", "method", "status"),
+    [
+        ("ITEM_PIPELINES", "__init__(self)", 2),
+        ("ITEM_PIPELINES", "open_spider(self)", 2),
+        ("ITEM_PIPELINES", "process_item(self, item)", 1),
+        ("ITEM_PIPELINES", "close_spider(self)", 1),
+        ("DOWNLOADER_MIDDLEWARES", "process_request(self, request)", 1),
+    ],
+)
+def test_a_component_that_calls_sys_exit_ends_the_run(tmp_path, serve, setting, method, status):
+    source = f"""
+        {setting} = {{"HERE.Quitter": 1}}
+
+        class Quitter:
+            def {method}:
+                raise SystemExit("no database")
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(2))), source)
+    webmend(project, "crawl", "shop", expect=status, tracebacks=True)
+    [run] = rows(project, Run)
+    assert run.state == "failed" and "no database" in run.reason
+
+
+def test_an_extension_drops_a_request_as_it_is_scheduled(tmp_path, serve):
+    source = """
+        from scrapy import signals
+        from scrapy.exceptions import IgnoreRequest
+
+        EXTENSIONS = {"HERE.Picky": 1}
+
+        def drop(request):
+            if request.url.endswith("/p/0"):
+                raise IgnoreRequest
+
+        class Picky:
+            @classmethod
+            def from_crawler(cls, crawler):
+                crawler.signals.connect(drop, signals.request_scheduled)
+                return cls()
+    """
+    run = crawl(project := with_settings(project_for(tmp_path, serve(shop(2))), source), "shop")
+    assert (run.state, run.records) == ("complete", 1)
+    assert [event.kind for event in rows(project, Event)] == ["url_refused"]
+
+
+def test_a_component_may_copy_the_settings(tmp_path, serve):
+    source = """
+        @classmethod
+        def from_crawler(cls, crawler):
+            crawler.settings.copy_to_dict()
+            return cls()
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(1))), SHOUTING + source)
+    assert crawl(project, "shop").records == 1
+
+
+def test_a_spider_middleware_that_loses_their_meta_does_not_empty_the_file(tmp_path, serve):
+    source = """
+        from copy import deepcopy
+
+        SPIDER_MIDDLEWARES = {"HERE.Copier": 1}
+
+        class Copier:
+            async def process_spider_output(self, response, result):
+                async for record in result:
+                    yield deepcopy(record)
+    """
+    project = with_settings(project_for(tmp_path, serve(shop(2))), source)
+    (output := tmp_path / "out.jsonl").write_text("former\n")
+    assert crawl_and_judge(project, "shop", output).run.errors == 1
+    assert "`_meta`" in rows(project, Event)[0].reason and output.read_text() == "former\n"
+
+
+def test_the_log_of_a_spider_middlewares_error_shows_no_token(tmp_path, serve, caplog):
+    source = """
+        SPIDER_MIDDLEWARES = {"HERE.Broken": 1}
+
+        class Broken:
+            async def process_spider_output(self, response, result):
+                yield 1 / 0
+    """
+    project = project_for(tmp_path, site := serve({"*": product(0)}))
+    file = project.site_path("shop")
+    file.write_text(file.read_text().replace(f"[{site.url}/]", f"['{site.url}/p/0?token=PLANT']"))
+    assert crawl(with_settings(project, source), "shop").errors == 1
+    assert "/p/0?token=" in caplog.text and "PLANT" not in caplog.text
+
+
+def test_scrapyds_job_argument_goes_to_the_spider(tmp_path, serve):
+    scrapy_crawl(project_for(tmp_path, serve(shop(1))), "-a", "_job=7", "-o", "%(_job)s.jsonl")
+    assert names(tmp_path / "7.jsonl") == ["Stool 0"]

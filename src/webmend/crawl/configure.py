@@ -13,6 +13,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 from scrapy.utils.misc import load_object
 
+from webmend.crawl import reactor
 from webmend.crawl.pipelines import ItemProcessor
 from webmend.crawl.retrieval.cache import STORAGE, CheckedStorage
 from webmend.crawl.retrieval.downloader import EngineHandler, PageDownloader
@@ -20,6 +21,7 @@ from webmend.crawl.retrieval.middlewares import REPLACED
 from webmend.crawl.retrieval.politeness import ROBOTS_SLOT
 from webmend.crawl.retrieval.results import RETRIEVER
 from webmend.crawl.retrieval.retriever import Retriever
+from webmend.crawl.scheduler import ReportingScheduler
 from webmend.errors import UsageError
 from webmend.project import Project
 
@@ -47,7 +49,7 @@ FIXED = {
     "DOWNLOAD_FAIL_ON_DATALOSS": True,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
     # The frontier has chosen and ordered the requests, so the scheduler only passes them on.
-    "SCHEDULER": "scrapy.core.scheduler.Scheduler",
+    "SCHEDULER": ReportingScheduler,
     "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
     "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
     "DUPEFILTER_CLASS": "scrapy.dupefilters.RFPDupeFilter",
@@ -64,7 +66,9 @@ UNUSED = (
     "scrapy.downloadermiddlewares.cookies.CookiesMiddleware",
 )
 # A single fetch or a trial must see the live site, and delivers nothing.
+FETCHING = "WEBMEND_FETCHING"
 FOR_FETCHES = {
+    FETCHING: True,
     "HTTPCACHE_ENABLED": False,
     "ITEM_PIPELINES": {},
     "SPIDER_MIDDLEWARES": {},
@@ -74,16 +78,29 @@ FOR_FETCHES = {
 
 
 def project_settings(project: Project | None) -> Settings:
+    check_components(settings := _loaded(project))
+    return settings
+
+
+def fetch_settings(project: Project | None) -> Settings:
+    settings = _loaded(project)
+    settings.setdict(FOR_FETCHES, TOP)
+    check_components(settings)
+    return settings
+
+
+def _loaded(project: Project | None) -> Settings:
     """Load the module that the project's scrapy.cfg names, wherever the current folder is."""
     settings = Settings()
     settings.setmodule(DEFAULTS, LOW)
     if not project or not (module := _settings_module(project.root / "scrapy.cfg")):
         return settings
-    if module != DEFAULTS and str(project.root) not in sys.path:
-        sys.path.append(str(project.root))
+    if module != DEFAULTS:
+        reactor.start()  # Otherwise a module that imports Twisted's reactor installs another.
+        if str(project.root) not in sys.path:
+            sys.path.append(str(project.root))
     with _loading(module):
         settings.setmodule(import_module(module), "project")
-    check_components(settings)
     # Scrapy would look for the project from the current folder.
     folder = project.root / ".scrapy" / settings["HTTPCACHE_DIR"]
     settings.set("HTTPCACHE_DIR", str(folder), "project")
@@ -97,12 +114,6 @@ def check_components(settings: Settings) -> None:
             if order is not None:
                 with _loading(f"{path}, in {name},"):
                     load_object(path)
-
-
-def fetch_settings(project: Project | None) -> Settings:
-    settings = project_settings(project)
-    settings.setdict(FOR_FETCHES, TOP)
-    return settings
 
 
 def has_pipelines(settings: Settings) -> bool:
@@ -133,6 +144,8 @@ class RetrieverAddon:
         plan = settings[RETRIEVER].plan
         if warn := getattr(self.crawler.spider, "warn_of_settings", None):
             warn(settings)
+        if settings.getbool(FETCHING):  # An add-on may have brought a pipeline.
+            settings.setdict(FOR_FETCHES, TOP)
         for name in UNUSED:
             settings["DOWNLOADER_MIDDLEWARES_BASE"].pop(name, None)
         if not settings.getbool("REMOTE_CONTROL_ENABLED"):  # It is slow to import.

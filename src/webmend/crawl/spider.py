@@ -15,18 +15,20 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.settings import BaseSettings, Settings
 
-from webmend.crawl.configure import check_components, install
+from webmend.crawl.configure import check_components, has_pipelines, install
 from webmend.crawl.pipelines import RecordStream
 from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.results import FETCHED, OPTIONS, Fetched
+from webmend.crawl.scheduler import request_queued
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.unsupported import warnings_for
 from webmend.errors import UsageError
 from webmend.page import PageRequest
 from webmend.project import Project
+from webmend.secrets import scrub_url
 
 WANTED = "webmend_request"  # a key of Request.meta
-DROPPED = "a spider middleware dropped it"
+DROPPED = "a spider middleware or an extension dropped it"
 TICK, SHOW_EVERY, REPEAT_EVERY = 0.2, 2.0, 20.0  # seconds
 
 
@@ -41,8 +43,9 @@ class SiteSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         install(spider.session.retriever, crawler)
-        crawler.signals.connect(spider._note_scheduled, signals.request_scheduled)
+        crawler.signals.connect(spider._note_scheduled, request_queued)
         crawler.signals.connect(spider._note_error, signals.spider_error)
+        logging.getLogger("scrapy.core.scraper").addFilter(_scrub_error)
         return spider
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -76,6 +79,8 @@ class SiteSpider(Spider):
         return self.stream.records(reading.items if reading else ())
 
     def closed(self, reason: str) -> None:
+        if not self.in_scrapy:  # There, -o is a feed like any other.
+            self.stream.report_replaced()
         if reason != "finished":
             is_limit = reason.startswith("closespider")
             state = "limit" if is_limit else "failed" if reason == "start_error" else "interrupted"
@@ -86,9 +91,7 @@ class SiteSpider(Spider):
             logging.getLogger("webmend").warning("%s", warning)
 
     def _request(self, wanted: PageRequest) -> Request | None:
-        # A refresh asks what has changed, which a cache cannot know.
-        options = replace(self.session.options_for(wanted), cache=not self.session.known)
-        meta = {WANTED: wanted, OPTIONS: options}
+        meta = {WANTED: wanted, OPTIONS: self.session.options_for(wanted)}
         self._pending[id(wanted)] = wanted
         try:
             return Request(
@@ -141,10 +144,15 @@ class CommandSpider(SiteSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        # Scrapyd adds `-a _job=ID`, which is not for the site file.
+        attributes = {"_job": kwargs.pop("_job")} if "_job" in kwargs else {}
         with _exiting_on_usage_error():
             check_components(crawler.settings)
+            # The run may be resumed, which needs to know what the pipelines have had.
+            piped = has_pipelines(crawler.settings)
+            cls.session.options = replace(cls.session.options, piped=piped)
             cls.session.begin(kwargs)  # These are the values of -a.
-        return super().from_crawler(crawler, *args)
+        return super().from_crawler(crawler, *args, **attributes)
 
     def closed(self, reason: str) -> None:
         super().closed(reason)
@@ -176,6 +184,13 @@ class SiteLoader:
 
     def find_by_request(self, request: Request) -> Sequence[str]:
         return []
+
+
+def _scrub_error(record: logging.LogRecord) -> bool:
+    """Mask the secrets in the URL that Scrapy logs with a spider middleware's error."""
+    if record.levelno >= logging.ERROR:
+        record.msg, record.args = scrub_url(record.getMessage()), ()
+    return True
 
 
 @contextmanager
