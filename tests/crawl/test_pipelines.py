@@ -358,6 +358,7 @@ def test_the_log_of_a_spider_middlewares_error_shows_no_token(tmp_path, serve, c
     assert "/p/0?token=" in caplog.text and "PLANT" not in caplog.text
 
 
-def test_scrapyds_job_argument_goes_to_the_spider(tmp_path, serve):
-    scrapy_crawl(project_for(tmp_path, serve(shop(1))), "-a", "_job=7", "-o", "%(_job)s.jsonl")
-    assert names(tmp_path / "7.jsonl") == ["Stool 0"]
+def test_arguments_that_the_site_file_has_no_use_for_go_to_the_spider(tmp_path, serve):
+    words = ["-a", "_job=7", "-a", "batch=b", "-o", "%(batch)s%(_job)s.jsonl"]
+    scrapy_crawl(project_for(tmp_path, serve(shop(1))), *words)
+    assert names(tmp_path / "b7.jsonl") == ["Stool 0"]

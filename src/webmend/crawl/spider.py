@@ -25,6 +25,7 @@ from webmend.crawl.unsupported import warnings_for
 from webmend.errors import UsageError
 from webmend.page import PageRequest
 from webmend.project import Project
+from webmend.project.arguments import TODAY
 from webmend.secrets import scrub_url
 
 WANTED = "webmend_request"  # a key of Request.meta
@@ -144,8 +145,9 @@ class CommandSpider(SiteSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        # Scrapyd adds `-a _job=ID`, which is not for the site file.
-        attributes = {"_job": kwargs.pop("_job")} if "_job" in kwargs else {}
+        # A site file without args: leaves -a to the spider, and so does Scrapyd's `-a _job=ID`.
+        own = [name for name in kwargs if name == "_job" or not cls.session.site.args]
+        attributes = {name: kwargs.pop(name) for name in own if name != TODAY}
         with _exiting_on_usage_error():
             check_components(crawler.settings)
             # The run may be resumed, which needs to know what the pipelines have had.

@@ -13,7 +13,7 @@ PAGES = """
         ORDER BY started DESC LIMIT $3
     ), pages AS (
         SELECT run, coalesce(json_array_length(problems), 0) > 0 AS failed FROM visits
-        WHERE site = $1 AND family = $2
+        WHERE site = $1 AND family = $2 AND cached IS NOT true
         UNION ALL
         SELECT run, true FROM attempts
         WHERE site = $1 AND family = $2 AND final AND outcome NOT IN ('valid', 'not_found')

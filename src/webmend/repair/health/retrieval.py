@@ -18,7 +18,8 @@ ENDINGS = """
         SELECT family, url, arg_max(outcome, time) AS outcome, arg_max(reason, time) AS reason,
                arg_max(strategy, time) AS strategy,
                bool_or(outcome = 'valid') AS valid, bool_or(final) AS final
-        FROM attempts WHERE run = ? AND url NOT LIKE '%/robots.txt' AND (run, url) NOT IN (
+        FROM attempts WHERE run = ? AND cached IS NOT true AND url NOT LIKE '%/robots.txt'
+        AND (run, url) NOT IN (
             SELECT (run, detail ->> 'url') FROM events WHERE kind = 'paging_probed'
         ) GROUP BY ALL
     )

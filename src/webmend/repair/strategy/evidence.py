@@ -31,7 +31,7 @@ HISTORY = """
     )
     SELECT started, engine, strategy, outcome, count(*) AS attempts, mode(reason) AS reason,
            round(median(seconds), 2) AS seconds
-    FROM attempts JOIN recent USING (run) WHERE family = $2
+    FROM attempts JOIN recent USING (run) WHERE family = $2 AND attempts.cached IS NOT true
     GROUP BY ALL ORDER BY started, engine, strategy, outcome
 """
 UNKNOWN_TO_BROWSERS = ("has-class", "re:")
