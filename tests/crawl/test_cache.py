@@ -75,7 +75,8 @@ def test_cached_pages_mark_nothing_as_gone_and_bring_back_no_old_value(tmp_path,
 def test_cached_pages_do_not_outweigh_live_ones_that_fail(tmp_path, serve):
     site = serve(shop(12))
     site.pages |= dict.fromkeys(["/p/0", "/p/1"], CHALLENGE)
-    assert crawl_and_judge(project := cached_project(tmp_path, site), "shop").health.healthy
+    project = cached_project(tmp_path, site)
+    assert crawl_and_judge(project, "shop").health.healthy
     [alarm] = crawl_and_judge(project, "shop").health.alarms
     assert "gave up on 2 of 2 pages" in alarm["detail"]
 
