@@ -63,12 +63,15 @@ def test_a_date_is_read_back(value, locale):
         assert value("datetime", text, locale) == day.isoformat(), text
 
 
+SETTINGS = {"enum": {"values": ["not"]}, "record": {"fields": {"own": {"type": "text"}}}}
+
+
 @pytest.mark.parametrize("kind", built_in_types())
 def test_any_markup_gives_a_value_or_a_reason(extract, kind):
     rng = random.Random(kind)
-    for _ in range(60 if kind == "datetime" else 400):
+    for _ in range(60 if kind.startswith("date") else 400):
         markup = "".join(rng.choices(SCRAPS, k=rng.randint(1, 9)))
-        fields = {"v": {"type": kind, "at": "//div"}}
+        fields = {"v": {"type": kind, "at": "//div"} | SETTINGS.get(kind, {})}
         record = extract(
             f"<div>{markup}</div>", fields, locale=rng.choice([None, "de-DE"])
         ).records[0]

@@ -31,7 +31,35 @@ A = "ambiguous"
         ("1万5000円", "ja-JP", "15000"),
         ("1억 5,000만원", "ko-KR", "150000000"),
         ("¥1万5", "zh-CN", A),
-        ("1万5000円", None, A),
+        ("1万5000円", None, "15000"),
+        ("3억 5천만원", "ko-KR", "350000000"),
+        ("2만 9,900원", "ko-KR", "29900"),
+        ("₩3억 5,000", "ko-KR", A),
+        ("300〜500万円", "ja-JP", A),
+        ("3,980円〜", "ja-JP", A),
+        ("¥1,980 京都店", "ja-JP", "1980"),
+        ("¥1,980 千葉店", "ja-JP", A),
+        ("₩12,900 조건부 무료배송", "ko-KR", "12900"),
+        ("฿3.5ล้านบาท", "th-TH", A),
+        ("€ 2,49 Bio", "de-DE", A),
+        ("$19.99 Bio", "en-US", "19.99"),
+        ("450 T€", "de-DE", None),
+        ("1,2 M€", "fr-FR", "1200000"),
+        ("£45.20 CR", "en-GB", A),
+        ("£12.99 L", "en-GB", "12.99"),
+        ("$85k/yr", "en-US", "85000"),
+        ("$120K-150K", "en-US", A),
+        ("$5-million", "en-US", A),
+        ("£1.5 mill", "en-GB", A),
+        ("$1.2MM", "en-US", A),
+        ("€ 425.000 k.k.", "nl-NL", "425000"),
+        ("£42.00 T&amp;Cs apply", "en-GB", "42.00"),
+        ("£24.99 m2", "en-GB", "24.99"),
+        ("Câble 2 m 4,99 €", "fr-FR", "4.99"),
+        ("£42.00 - ", "en-GB", "42.00"),
+        ("- $12.00", "en-US", None),
+        ("$ (1,204.50)", "en-US", None),
+        ("12,50- €", "de-DE", None),
         ("$2 mil", "en-US", A),
         ("$20 M", "en-US", A),
         ("Rp 2M", "id-ID", A),
@@ -84,6 +112,14 @@ def test_a_salary_may_be_monthly_and_a_saving_negative(value):
         ("decimal", "2.5 T", "en-US", "2.5"),
         ("decimal", "3,2 milhões", "pt-BR", A),
         ("decimal", "3,2 milyon", None, A),
+        ("decimal", "£5m", "en-GB", A),
+        ("decimal", "₹45L", None, A),
+        ("decimal", "-%3,5", "tr-TR", "-3.5"),
+        ("decimal", "3,20 €-", "de-DE", A),
+        ("decimal", "マイナス3.2", "ja-JP", A),
+        ("decimal", "۳/۵", "fa-IR", A),
+        ("decimal", "5千克", "zh-CN", "5"),
+        ("integer", "123 조회", "ko-KR", 123),
         ("integer", "(1,204)", "en-US", 1204),
         ("integer", "Rating - 5", None, 5),
         ("integer", "5-star hotel", None, 5),
@@ -142,6 +178,21 @@ def test_numbers(value, kind, markup, locale, expected):
         ("1. Juli 2026 9:00 Uhr MESZ", "de-DE", "2026-07-01T09:00:00+02:00"),
         ("1 July 2026 9:00 AEST", "en-AU", "2026-07-01T09:00:00+10:00"),
         ("01 MAY 2026 09:00", "en-GB", "2026-05-01T09:00:00"),
+        ("JULY 10, 2026 AT 2:00 PM", "en-US", "2026-07-10T14:00:00"),
+        ("July 10, 2026 2:00 PM AT", "en-US", "2026-07-10T14:00:00-03:00"),
+        ("July 10, 2026 7:00 p.m. E.T.", "en-US", "2026-07-10T19:00:00-04:00"),
+        ("July 10, 2026 7:00 pm, et", "en-US", "2026-07-10T19:00:00-04:00"),
+        ("10 Juli 2026 14.00 WIT", "id-ID", "2026-07-10T14:00:00+09:00"),
+        ("10.7.2026 klo 19.30", "fi-FI", "2026-07-10T19:30:00"),
+        ("2026年7月10日 中午11:30", "zh-CN", "2026-07-10T11:30:00"),
+        ("2026年7月10日 下午11:30", "zh-TW", "2026-07-10T23:30:00"),
+        ("2026年7月10日 晚上1点", "zh-CN", A),
+        ("10 de julio de 2026, 12 de la mañana", "es-ES", A),
+        ("12:30 Uhr am 10.03.2026", "de-DE", "2026-03-10T12:30:00"),
+        ("10:30 - 10th March 2026", "en-GB", "2026-03-10T10:30:00"),
+        ("10/03/26", "ar-AE", "2026-03-10"),
+        ("10 March 2026", "ne-NP", "2026-03-10"),
+        ("२०८३-०३-२६", "ne-NP", A),
         ("29/02/2567", "th-TH", "2024-02-29"),
         ("14/08/2568", "en-GB", A),
         ("14/08/68", "th-TH", A),
@@ -156,6 +207,27 @@ def test_numbers(value, kind, markup, locale, expected):
 )
 def test_dates(value, markup, locale, expected):
     assert value("datetime", markup, locale) == expected
+
+
+@pytest.mark.parametrize(
+    ("markup", "locale", "expected"),
+    [
+        ("July 10, 2026 7-9pm", "en-US", "2026-07-10"),
+        ("10 July 2026 at midnight", "en-GB", "2026-07-10"),
+        ("10 July 2026 9:00 IST", "en-GB", "2026-07-10"),
+        ("10.07.2026, 10–12 Uhr", "de-DE", "2026-07-10"),
+        ("2026年7月10日 10:00〜12:00", "ja-JP", "2026-07-10"),
+        ("<time datetime='2026-07-10T10:00'>Fri 10:00-12:00</time>", None, "2026-07-10"),
+        ("10 July 2026 22:00 – 11 July 2026 02:00", "en-GB", A),
+        ("10–12 July 2026, 9:00", "en-GB", A),
+    ],
+)
+def test_a_day_outlasts_a_doubt_about_its_time(value, markup, locale, expected):
+    assert value("date", markup, locale) == expected
+
+
+def test_a_waiting_list_does_not_mean_in_stock(value):
+    assert value("availability", "Mail mij wanneer weer op voorraad") == "out_of_stock"
 
 
 @pytest.mark.parametrize("markup", ["令和7年8月14日", "R7.8.14", "۲۳ مرداد ۱۴۰۴"])

@@ -66,7 +66,7 @@ DENIED = re.compile(rf"\b(?:{NOT})(?: \w+){{0,3}} (?:{WORDING['preorder']}|{WORD
 # Only what cannot be had now offers to say when it can.
 WAITING_LIST = re.compile(
     r"\b(?:(?:tell|notify|e-?mail|alert|remind|let) me|get notified|benachrichtig\w+|prevenez-moi"
-    r"|(?:m'|me )(?:avertir|alerter|prevenir)|avis[ae]-?me|avvisami)"
+    r"|(?:m'|me )(?:avertir|alerter|prevenir)|avis[ae]-?me|avvisami|mail m(?:ij|e))"
     rf"(?:,? [\w']+){{0,7}}? (?:back(?: in stock)?|{AVAILABLE})\b"
 )
 ONLY_MORE = re.compile(r"\bplus que \d+")  # French for "only 3 left", with no negation in it

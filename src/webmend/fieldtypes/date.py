@@ -1,17 +1,15 @@
 """A date is the day that the page names, whatever time or time zone stands beside it."""
 
-import re
 from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any
 
-from webmend.fieldtypes.datetime import DatetimeType
-from webmend.fieldtypes.values import Context
+from webmend.fieldtypes.datetime import LONGEST, DatetimeType
+from webmend.fieldtypes.datetime.clocks import before_times
+from webmend.fieldtypes.values import Context, NoValue
 from webmend.page import Node
+from webmend.page.figures import in_ascii
 from webmend.page.text import text_of
-
-TIME = r"\d\d?(?:[:h]\d\d(?: ?[ap]\.?m\b\.?)?| ?[ap]\.?m\b\.?)"
-END_OF_SPAN = re.compile(rf"(?<![\d:T])({TIME}) ?(?:[-–—~]|to|bis) ?{TIME}(?![\d:])", re.I)
 
 
 class DateType(DatetimeType):
@@ -20,8 +18,15 @@ class DateType(DatetimeType):
     json_schema = ("date",)
 
     def read(self, node: Node, context: Context) -> date:
-        start, is_a_span = END_OF_SPAN.subn(r"\1", text_of(node)[:200])
-        found = super().read(Node(None, start) if is_a_span else node, context)
+        try:
+            found = super().read(node, context)
+        except NoValue:
+            # A doubt about the time or its zone leaves the day certain.
+            text, locale = in_ascii(text_of(node)), context.locale
+            day = len(text) <= LONGEST and before_times(text, locale.language if locale else "en")
+            if not day:
+                raise
+            found = super().read(Node(None, day), context)
         return found.date() if isinstance(found, datetime) else found
 
     def fit(self, name: str, values: Sequence[Any]) -> int:

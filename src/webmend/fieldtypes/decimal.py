@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import takewhile
 from statistics import median
 from typing import Any
 
@@ -13,17 +14,19 @@ from webmend.fieldtypes.base import FieldType, NormalizedValue, mostly
 from webmend.fieldtypes.values import NO_LOCALE, Ambiguous, Context, NoValue, Typed, quoted, short
 from webmend.page import Node
 from webmend.page.figures import MINUS, in_ascii, is_a_part, multiplier_at
-from webmend.page.money import NUMBER, POINT, SIGN
+from webmend.page.money import NUMBER, POINT, SIGN, SIGN_BEFORE
 from webmend.page.text import runs_of, text_of, tidy
 from webmend.page.units import unit_in
 from webmend.page.visibility import is_spoken_only, styles_of
 
 NUMBERS = re.compile(rf"(?=[\d.]){NUMBER}")
 # After a letter or a digit, a dash is a hyphen. Scripts without spaces have no such hyphens.
-NEGATIVE = re.compile(rf"(?:(?<![\dA-Za-zÀ-я)])[{MINUS}]|− |{SIGN}[{MINUS}])(?:{SIGN} ?)?$")
+NEGATIVE = re.compile(rf"(?:(?<![\dA-Za-zÀ-я)])[{MINUS}]|− |{SIGN}[{MINUS}])(?:{SIGN} ?|%)?$")
 # A triangle is a minus in Japanese accounts, but a rise on a stock ticker.
-UNSURE_SIGN = re.compile(rf"(?:[▲△▼▽±∓] ?|(?<!\w)[—‐‑]|^[-–] )(?:{SIGN} ?)?$")
-TRAILING_MINUS = re.compile(rf"[{MINUS}](?: ?{SIGN})?$")
+UNSURE_SIGN = re.compile(
+    rf"(?:(?:[▲△▼▽±∓负負]|\b[Mm]inus|マイナス) ?|(?<!\w)[—‐‑ー]|^[-–] )(?:{SIGN} ?)?$"
+)
+TRAILING_MINUS = re.compile(rf"(?: ?(?:{SIGN}|%))?[{MINUS}](?: ?{SIGN})?$")
 IN_BRACKETS = re.compile(
     rf"(?:{SIGN} ?)?\( ?(?:{SIGN} ?)?{NUMBER} ?(?:{SIGN}|%)? ?\)(?: ?{SIGN}|%)?"
 )
@@ -189,9 +192,10 @@ def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
         raise NoValue(f"no number in {quoted(text)}")
     first = found[0]
     before, after = text[: first.start()][-20:], text[first.end() :]
-    if BOUND.search(before) or OR_MORE.match(after) or _is_rounded(after, context):
+    if BOUND.search(before) or OR_MORE.match(after) or _is_rounded(before, after, context):
         raise Ambiguous(f"{quoted(text)} gives a bound or a rounded figure, not the number")
-    is_rating = len(found) > 1 and SCALE.match(text, first.end())
+    is_persian = context.locale and context.locale.language == "fa"  # Its slash is a point.
+    is_rating = len(found) > 1 and SCALE.match(after) and not (is_persian and after[0] == "/")
     if FRACTIONS.search(text) or (len({m[0] for m in found}) > 1 and not is_rating):
         raise Ambiguous(f"{quoted(text)} holds several numbers: pick one with a regex")
     if is_a_part(text, *first.span()):
@@ -202,14 +206,25 @@ def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
     return -number if NEGATIVE.search(before) else number
 
 
-def _is_rounded(after: str, context: Context) -> bool:
-    """Tell whether a multiplier follows. In `5 m`, `2L` and `3 mi` it is a unit, unlike in `2M`."""
-    word, _ = multiplier_at(after[:30], context.locale)
-    language = context.locale.language if context.locale else "en"
-    if word.rstrip(".") in ("k", " k", "K", " K", "M", " M", "B"):
+def _is_rounded(before: str, after: str, context: Context) -> bool:
+    """Tell whether a multiplier follows. In `5m` and `3 mi` it is a unit, but not in `£5m`."""
+    if not (word := multiplier_at(after[:30], context.locale, before)[0]):
+        return False
+    if SIGN_BEFORE.search(before) or word.rstrip(".") in (
+        "k",
+        " k",
+        "K",
+        " K",
+        "M",
+        " M",
+        "B",
+        "b",
+    ):
         return True
+    language = context.locale.language if context.locale else "en"
     is_a_letter = word.isascii() and len(word.strip(" .")) == 1
-    return bool(word) and not (is_a_letter or unit_in(f"0{word}", language))
+    whole_word = "".join(takewhile(str.isalpha, after[:30].lstrip()))
+    return not (is_a_letter or unit_in(f"0{whole_word}", language))
 
 
 def _may_be_a_loss(text: str, whole: bool) -> bool:

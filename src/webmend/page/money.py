@@ -83,7 +83,7 @@ BREAK = "¦"  # This stands between two numbers that only the markup keeps apart
 SPLIT = "⁞"  # This is like BREAK, but the two may be parts of one number.
 COULD_GO_ON = re.compile(rf"\s?(?:\d\d(?![.,]?\d| ?%)|\d{{3}}(?!\d))(?: ?{SIGN}|(?! ?[^\W\d]))")
 GOES_ON = re.compile(rf" ?{SPLIT}| (?:and )?\d\d (?:cents?|pence)\b")
-NEGATIVE = re.compile(rf"(?<![^\W_])(?<![.,])(?:[{MINUS}]|− |[▲△▼▽±] ?)$")
+NEGATIVE = re.compile(rf"(?<![^\W_])(?<![.,])(?:[{MINUS}‐‑ー]|− |[▲△▼▽±] ?)$|^ ?[-–] $")
 OPENS_WITH_FIGURE = re.compile(r"\W*\d")
 DASH = re.compile(r"[-–—~] ?| [-–—~] ")
 FIGURE = re.compile(rf"(?=[\d.]){NUMBER}")

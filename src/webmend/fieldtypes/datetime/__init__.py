@@ -64,7 +64,7 @@ class DatetimeType(FieldType):
         text = with_gregorian_year(text, locale)
         if ISO.fullmatch(text) and (is_stamp or not is_a_span(text)):
             found = _iso(text)
-            check_calendar(found, text, None)
+            check_calendar(found, text, None if is_stamp or is_for_machines else locale)
             return found
         return _written(text, context)
 

@@ -16,6 +16,7 @@ ERA = re.compile(r"[^\W\d] ?(?:\d\d?|元)年|\b[RHS]\d\d?[./]\d")
 TWO_CALENDARS = ("th", "lo", "km", "fa", "ps", "ar", "am", "ne")
 # These count years that look Gregorian, but have other months.
 LOOKALIKES = ("am", "ne")
+NEAR = range(2000, 2040)  # Today's Islamic years, cut to two figures, would be later than these.
 
 
 def with_gregorian_year(text: str, locale: "Locale | None") -> str:
@@ -32,8 +33,12 @@ def check_calendar(found: date, text: str, locale: "Locale | None") -> None:
     language, country = (locale.language, locale.territory) if locale else (None, None)
     has_two = language in TWO_CALENDARS or country == "TW"
     # "15 June 1215" is history, but a month in figures or in another script leaves the doubt.
-    is_early = found.year < 1500 and (has_two or not re.search("[A-Za-zÀ-я]{3}", text))
+    names_a_month = re.search("[A-Za-zÀ-я]{3}", text)
+    is_early = found.year < 1500 and (has_two or not names_a_month)
     is_late = 2400 < found.year < 9999  # Databases use 9999 for "never", and 1 for "unknown".
     is_short = str(found.year) not in text and (has_two or ERA.search(text))
-    if found.year > 1 and (is_early or is_late or is_short or language in LOOKALIKES):
+    if language == "ar" and found.year in NEAR:
+        is_short = False
+    is_alike = language in LOOKALIKES and not names_a_month
+    if found.year > 1 and (is_early or is_late or is_short or is_alike):
         raise Ambiguous(f"{quoted(text)} may be in another calendar")

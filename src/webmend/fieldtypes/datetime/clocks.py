@@ -8,7 +8,9 @@ from webmend.fieldtypes.values import Ambiguous, quoted
 CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?")
 # A minus makes an offset only after seconds or a zone's name. In "10:00-12:00" it makes a span.
 OFFSET = re.compile(r"(?:(?<=:\d\d:\d\d)(?:\.\d+)? ?-|(?<=GMT|UTC) ?-|\+)\d\d?:\d\d(?!:)")
-OPEN_SPAN = re.compile(r"\d:\d\d ?[-–—~] ?\d\d?(?![\d./]|\.? ?[^\W\d]{3}|-\d)")
+OPEN_SPAN = re.compile(r"\d:\d\d ?[-–—~] ?\d\d?(?![\d./]|(?:\.|st|nd|rd|th)? ?[^\W\d]{3}|-\d)")
+SPAN_START = re.compile(r"(?<= )\d\d? ?(?:[-–—~]|to|bis) ?$")
+DAY_AND_YEAR = re.compile(r"(?<!\d)\d\d?\D+\d{4}|\d{4}\D+\d")
 FIGURES = (
     r"(?<![\d:.,/])(?P<hour>\d\d?)(?:"
     r"(?P<mark>:|\.(?=\d\d(?![\d/]|\.\d))| ?h(?:rs?|s)?(?![a-z])| ?[時时点點시](?![間간]))"
@@ -22,16 +24,35 @@ def with_plain_times(text: str, language: str) -> str:
 
     def plain(found: re.Match[str]) -> str:
         word = found["before"] or found["after"] or ""
-        is_a_time = word or found["unit"] or found["mark"] not in (None, ".")
-        if not is_a_time or CLOCK.fullmatch(found[0]):
+        if not _is_a_time(found) or CLOCK.fullmatch(found[0]):
             return found[0]
-        hour = _hour(int(found["hour"]), periods.get(_key(word), ""), text)
+        is_on = language == "de" and word == "am" and found.end() < len(text)  # as in "am 3. Mai"
+        hour = _hour(int(found["hour"]), "" if is_on else periods.get(_key(word), ""), text)
         minute = 30 if found["minute"] in ("半", "반") else int(found["minute"] or 0)
         return f" {hour}:{minute:02}{found['second'] or ''} "
 
     text = pattern.sub(plain, text)
     text = alone.sub(lambda found: f"{_hour(12, periods[_key(found[0])], text)}:00", text)
     return " ".join(text.split())
+
+
+def before_times(text: str, language: str) -> str:
+    """Return the date that opens a text, if only times follow it, or else an empty string."""
+    _, pattern, alone = _periods(language)
+    marked = pattern.sub(lambda found: "\0" if _is_a_time(found) else found[0], text)
+    day, _, rest = alone.sub("\0", marked).partition("\0")
+    found = re.match(r".*\d[日일]?", SPAN_START.sub("", day))
+    is_whole = found and DAY_AND_YEAR.search(found[0]) and not re.search(r"\d", rest)
+    return found[0] if found and is_whole else ""
+
+
+def _is_a_time(found: re.Match[str]) -> bool:
+    """`10.30` is a time only after a whole date, since it may be a day and a month."""
+    if found["before"] or found["after"] or found["unit"]:
+        return True
+    if found["mark"] == ".":
+        return bool(DAY_AND_YEAR.search(found.string, 0, found.start()))
+    return bool(found["mark"])
 
 
 def is_a_span(text: str) -> bool:
@@ -43,9 +64,14 @@ def is_a_span(text: str) -> bool:
 def _hour(hour: int, period: str, text: str) -> int:
     if hour > 12 or not period:
         return hour
-    if hour == 12 and period in ("midnight", "night", "evening"):
-        raise Ambiguous(f"{quoted(text)} may mean the start of that day or its end")
-    is_early = period in ("am", "morning", "midnight") or (period == "night" and hour < 6)
+    is_after_dark = period in ("midnight", "night", "evening")
+    if (hour == 12 and (is_after_dark or period == "morning")) or (
+        period == "evening" and hour < 4
+    ):
+        raise Ambiguous(f"{quoted(text)} may mean the start of that day, or later")
+    # The words for the middle of the day also cover the hours just before it.
+    early = {"night": range(6), "noon": (10, 11), "afternoon": (10, 11)}.get(period, ())
+    is_early = period in ("am", "morning", "midnight") or hour in early
     return hour % 12 + (0 if is_early else 12)
 
 
@@ -66,7 +92,7 @@ def _periods(language: str) -> tuple[dict[str, str], re.Pattern[str], re.Pattern
     ]
     named += [("a.m.", "am"), ("p.m.", "pm"), ("midday", "noon")]
     periods: dict[str, str] = {}
-    for word, period in named:
+    for word, period in sorted(named, key=lambda pair: pair[1] not in ("am", "pm")):
         periods.setdefault(_key(word), period)
 
     def any_of(words: list[str]) -> str:

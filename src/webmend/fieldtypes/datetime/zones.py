@@ -7,13 +7,16 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
+from webmend.fieldtypes.datetime.clocks import CLOCK
 from webmend.fieldtypes.values import Ambiguous
 
 if TYPE_CHECKING:
     from babel import Locale
 
+# Lower case counts only at the end, since "at" and "et" are words.
 NAME = re.compile(
-    r"(?<=\d) ?\(?\b(?!GMT|UTC)([A-Z]{2,5}|(?:[A-Z][a-z]+ ){1,3}Time)\b\)?(?! ?[+-]\d)"
+    r"(?<=\d)[ ,]{0,3}[(\[]?\b(?!(?i:GMT|UTC))"
+    r"([A-Z]{2,5}\b|(?:[A-Z]\.){2,4}|[a-z]{1,3}t$|(?:[A-Z][a-z]+ ){1,3}Time\b)[)\]]?(?! ?[+-]\d)"
 )
 SHARED = ("CST", "IST", "AST")  # Only the site's country can tell which zone these mean.
 
@@ -40,8 +43,10 @@ class Zone(NamedTuple):
 
 def without_zone(text: str, locale: "Locale | None") -> tuple[str, Zone | None]:
     """Take out the zone that follows a time, if its name is known here."""
-    for found in NAME.finditer(text):
-        if zone := _named(found[1], str(locale or "en")):
+    clock = CLOCK.search(text)
+    for found in NAME.finditer(text, clock.end()) if clock else ():
+        name = found[1] if " " in found[1] else found[1].replace(".", "").upper()
+        if zone := _named(name, str(locale or "en")):
             return text[: found.start()] + text[found.end() :], zone
     if shared := next((name for name in SHARED if re.search(rf"\b{name}\b", text)), None):
         raise Ambiguous(f"the time zone {shared} could be one of several")
@@ -84,7 +89,10 @@ def _names_at_home(key: str) -> Iterator[tuple[str, str]]:
         yield moment.tzname() or "", "daylight" if is_later else "standard"
     names = Locale("en").meta_zones.get(get_global("meta_zones").get(key), {})
     for season, name in names.get("long", {}).items():
-        yield "".join(word[0] for word in name.split()), season
+        initials = "".join(word[0] for word in name.split())
+        # Two letters are left to CLDR, since AT is not Alaska's time. Indonesia has its own names.
+        if len(initials) > 2 and not initials.endswith("IT"):
+            yield initials, season
 
 
 def _members(group: str) -> Iterable[str]:

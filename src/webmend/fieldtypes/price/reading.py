@@ -16,12 +16,16 @@ from webmend.fieldtypes.values import Ambiguous, Context, NoValue, quoted, short
 from webmend.page import Node
 from webmend.page.elements import is_selected, lineage, names_of
 from webmend.page.embedded import stated
-from webmend.page.figures import in_ascii, multiplier_at
+from webmend.page.figures import MINUS, RUNS_ON, in_ascii, multiplier_at
 from webmend.page.money import FIGURE, NUMBER, POINT, PRICE_WORDS, SIGN, SIGNS, Amount, amounts_in
 from webmend.page.text import TextRun, runs_of, text_of, tidy
 from webmend.page.visibility import is_hidden, is_spoken_only, is_struck, styles_of
 
-OR_MORE = re.compile(r"\+(?!\s?\S)")
+OR_MORE = re.compile(r"[+~](?!\s?\S)")
+# Accounts put a negative amount in brackets, or its minus at the end.
+OPENING = re.compile(rf"\s?(?:{SIGN} ?)?\( ?")
+CLOSING = re.compile(rf" ?\)(?: ?{SIGN})?\s?")
+TRAILING_MINUS = re.compile(rf"[{MINUS}](?: ?{SIGN})?\s?")
 NEXT_AMOUNT = re.compile(rf"\s?{SIGN}\s?\d")
 LAST_FIGURE = re.compile(r"\d(\D{1,12})$")
 UP_TO = re.compile(rf"\s?(?:[-–—~]|to|bis|à|a|tot)\s?(?:{SIGN}\s?)?((?=\d)(?>{NUMBER}))(?! ?%)")
@@ -107,12 +111,16 @@ def _multiplied_out(text: str, context: Context) -> str:
 def _sum_at(first: re.Match[str], context: Context) -> tuple[Decimal, int]:
     """Add up figures whose multipliers get smaller. Return the sum, or 0, and where they end."""
     text, total, end, unit = first.string, Decimal(0), first.start(), Decimal("Infinity")
+    before = text[max(0, end - 6) : end]
     while figure := FIGURE.match(text, end + text.startswith(" ", end)):
-        word, power = multiplier_at(text[figure.end() : figure.end() + 30], context.locale)
-        # In "1万5000" the rest is units. In "1万5" and "1k5" it is a fraction.
-        is_the_rest = total and not word and figure.start() == end and len(figure[0]) > 2
+        after = text[figure.end() : figure.end() + 30]
+        word, power = multiplier_at(after, context.locale, before)
+        # In "1万5000" and "2만 9,900원" the rest is units. In "1万5" and "1k5" it is a fraction.
+        goes_on = figure.start() == end or bool(RUNS_ON.match(text, end - 1))
+        is_closed = figure.start() == end or re.match(SIGN, after)
+        is_the_rest = total and not word and goes_on and is_closed and len(figure[0]) > 2
         if not (power or is_the_rest):
-            return (Decimal(0), end) if word or figure.start() == end else (total, end)
+            return (Decimal(0), end) if word or goes_on else (total, end)
         try:
             part = parse(figure[0], context).scaleb(power or 0)
         except NoValue:
@@ -125,10 +133,13 @@ def _sum_at(first: re.Match[str], context: Context) -> tuple[Decimal, int]:
 
 def _has_a_multiplier(amount: Amount, context: Context) -> bool:
     """Tell whether a multiplier is left beside the amount, or in a number that it is the end of."""
-    earlier = LAST_FIGURE.search(amount.before)
-    if earlier and multiplier_at(earlier[1], context.locale)[0] == earlier[1].rstrip():
-        return not amount.leads_with_sign
-    return amount.ends_in_figure and bool(multiplier_at(amount.after, context.locale)[0])
+    locale, earlier = context.locale, LAST_FIGURE.search(amount.before)
+    if earlier and not amount.leads_with_sign and not re.fullmatch(r" ?[A-Za-z] ", earlier[1]):
+        word = multiplier_at(earlier[1], locale)[0]
+        if word and word == earlier[1].rstrip():
+            return True
+    after = re.sub(r"^-(?=[a-z]{5})", " ", amount.after)  # as in "a $5-million house"
+    return amount.ends_in_figure and bool(multiplier_at(after, locale, amount.sign or "")[0])
 
 
 def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
@@ -152,10 +163,10 @@ def _choose(amounts: list[Amount], node: Node, context: Context) -> Amount:
 
 
 def _is_negative(amount: Amount) -> bool:
-    """Accounts put a negative amount in brackets, or its minus at the end."""
-    around = amount.before.strip(), amount.after.strip()
-    has_cents = amount.ends_in_figure and re.search(r"[.,]\d\d$", amount.digits)
-    return amount.may_be_negative or around == ("(", ")") or bool(has_cents and around[1] == "-")
+    in_brackets = OPENING.fullmatch(amount.before) and CLOSING.fullmatch(amount.after)
+    # After a whole number, the dash stands for no cents.
+    trails = re.search(r"[.,]\d\d$", amount.digits) and TRAILING_MINUS.fullmatch(amount.after)
+    return amount.may_be_negative or bool(in_brackets or trails)
 
 
 def _is_a_bound(amount: Amount, context: Context) -> bool:
