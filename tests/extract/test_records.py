@@ -120,6 +120,36 @@ def test_cleanups(value, kind, markup, cleanups, expected):
     assert value(kind, markup, "de-DE", at={"xpath": "//b"} | cleanups) == expected
 
 
+@pytest.mark.parametrize(
+    ("kind", "markup", "cleanups", "expected"),
+    [
+        ("price", "$42<sup>50</sup>", {"map": {"Free": "0"}}, "42.50"),
+        ("price", "Ours: $42<sup>50</sup>", {"strip": "Ours:"}, A),
+        ("price", "Ours: $42<sup>50</sup>", {"regex": "Ours: (.+)"}, A),
+        ("price", "Ours: <b>$42</b>.50", {"strip": "Ours:"}, "42.50"),
+        ("integer", "Seats: 12<sup>1</sup>", {"strip": "Seats:"}, A),
+        ("url", "<a href='/x'>More</a>", {"map": {"TBC": None}}, "https://shop.example/x"),
+        ("date", "<time datetime='2026-03-10'>Tue</time>", {"map": {"TBC": None}}, "2026-03-10"),
+    ],
+)
+def test_a_cleanup_does_not_misread_markup(value, kind, markup, cleanups, expected):
+    assert value(kind, markup, at={"css": "#v"} | cleanups) == expected
+
+
+def test_markup_has_real_images_and_no_unfilled_template(value):
+    lazy = "<img src='data:image/gif;base64,R0' data-src='/a.png'><img src='/spacer.gif'>"
+    assert value("markdown", lazy) == "![](https://shop.example/a.png)"
+    assert value("html", lazy, at="//img[1]") == '<img src="https://shop.example/a.png">'
+    assert value("html", "<p>{{ item.body }}</p>") is None
+
+
+@pytest.mark.parametrize("at", ["(./td)[2]", "td[position() = 2]"])
+def test_cells_are_counted_in_several_ways(extract, at):
+    table = "<table><tr><td rowspan=2>A<td>x<td>1<tr><td>y<td>2</table>"
+    records = extract(table, {"v": {"type": "text", "at": at}}, rows="//tr").records
+    assert [record.plain()["v"] for record in records] == ["x", None]
+
+
 def test_the_pages_url_and_a_constant(value):
     assert value("url", "", at={"page": "url"}) == "https://shop.example/p/kettle"
     assert value("text", "", at={"page": "url", "regex": "/p/(.+)"}) == "kettle"

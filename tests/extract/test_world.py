@@ -193,6 +193,7 @@ def test_numbers(value, kind, markup, locale, expected):
         ("10/03/26", "ar-AE", "2026-03-10"),
         ("10 March 2026", "ne-NP", "2026-03-10"),
         ("२०८३-०३-२६", "ne-NP", A),
+        ("10 Temmuz 2026 GECE YARISI", "tr-TR", A),
         ("29/02/2567", "th-TH", "2024-02-29"),
         ("14/08/2568", "en-GB", A),
         ("14/08/68", "th-TH", A),

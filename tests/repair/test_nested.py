@@ -167,6 +167,36 @@ def test_no_proposer_can_write_a_value(from_recipe, written):
     assert "only a person" in result.unrepaired["name"]
 
 
+@pytest.mark.parametrize(
+    ("written", "is_taken"),
+    [("boolean(//none)", False), ({"json": "none == 'x'"}, False), ({"json": "!none"}, False)]
+    + [("//p[@class='animals']", True), ({"json": "animals"}, True)],
+)
+def test_no_proposer_can_write_a_boolean_by_a_test(written, is_taken):
+    class Forger:
+        name = "forger"
+
+        def propose(self, task):
+            return Proposal({"pets": Selector.model_validate(written)})
+
+    def flats(key):
+        if isinstance(written, dict):
+            site = {f"/{n}": json.dumps({key: n % 2 == 1}) for n in range(6)}
+            return pages_of(site, "application/json")
+        said = "<h1>Flat {}</h1><p class='{}'>{}</p>"
+        return pages_of(
+            {f"/{n}": page(said.format(n, key, ["No", "Yes"][n % 2])) for n in range(6)}
+        )
+
+    layout = {
+        "fields": {"pets": {"json": "pets"} if isinstance(written, dict) else {"css": ".pets"}}
+    }
+    schema = Schema.model_validate({"fields": {"pets": {"type": "boolean"}}})
+    current = Extractor(schema, Selectors.model_validate({"layouts": [layout]}))
+    result = mend(evidence_of(current, flats("pets"), flats("animals")), [Forger()])
+    assert result.complete == is_taken
+
+
 def test_a_model_is_asked_for_a_nested_field_as_for_a_listings(from_recipe, serve_model):
     model = serve_model(Say({"answers": [{"target": "size", "xpath": "span[@class='label']"}]}))
     current, new = from_recipe("clothes/product"), pages_of(clothes(size="label"))

@@ -18,7 +18,7 @@ def cleaned(nodes: list[Node], selector: Selector) -> list[Node]:
     ]
     if selector.join is None or not found:
         return found
-    return [_with_text(found[0], selector.join.join(node.text or "" for node in found))]
+    return [_with_text(found[0], selector.join.join(filter(None, map(text_of, found))))]
 
 
 def _split(node: Node, separator: str | None) -> list[str]:
@@ -34,13 +34,14 @@ def _cleaned(node: Node, text: str, selector: Selector) -> Node | None:
     text = text.removeprefix(tidy(selector.strip or ""))
     for old, new in (selector.replace or {}).items():
         text = text.replace(old, new or "")
-    if not (text := tidy(text)):
-        return None
+    text = tidy(text)
     for wording, value in (selector.map or {}).items():
         if tidy(wording).casefold() == text.casefold():
             # A person wrote the value as a crawl stores it, and not as the site's locale would.
             return None if value is None else replace(node, text=value, data=value)
-    return _with_text(node, text)
+    if text == text_of(node):
+        return node  # The readers still need its markup, such as raised cents or a link's address.
+    return _with_text(node, text) if text else None
 
 
 def _with_text(node: Node, text: str) -> Node:

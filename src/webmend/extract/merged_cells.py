@@ -11,7 +11,9 @@ from webmend.page.elements import lineage
 from webmend.page.tables import columns_of
 from webmend.project.selectors import Selector
 
-COUNTS_CELLS = re.compile(r"(?<!sibling::)(?:t[dh]|\*)\[(?:position\(\)=)?\d+\]|:(?:nth|first)-")
+COUNTS_CELLS = re.compile(
+    r"(?<!sibling::)(?:t[dh]|\*)\)?\[ ?(?:position\(\) ?= ?)?\d+ ?\]|:(?:nth|first)-"
+)
 SHIFTED = "a merged cell has moved this row's cells: select the column by its head, with column:"
 
 

@@ -30,6 +30,7 @@ TRAILING_MINUS = re.compile(rf"(?: ?(?:{SIGN}|%))?[{MINUS}](?: ?{SIGN})?$")
 IN_BRACKETS = re.compile(
     rf"(?:{SIGN} ?)?\( ?(?:{SIGN} ?)?{NUMBER} ?(?:{SIGN}|%)? ?\)(?: ?{SIGN}|%)?"
 )
+TOUCHING = re.compile(r"(?<![\d.,])([\d.,]*\d)\0+(?=(\d+))")
 RATING = re.compile(r"\(\d[.,]\d\)")
 GROUPED = re.compile(r"[1-9]\d{0,2}(?:(\D)\d{2,3}(?=\1))*\D\d{3}|\d*")
 MACHINE = re.compile(r"-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
@@ -184,6 +185,7 @@ def _ends_in_a_fraction(digits: str, marks: list[str], context: Context, groups:
 def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
     if (number := machine_number(node)) is not None:
         return number
+    refuse_run_together(node, context)
     text = in_ascii(short(_figures(node)))
     if (minutes := minutes_in(text, context)) is not None:
         return minutes
@@ -204,6 +206,17 @@ def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
         raise Ambiguous(f"{quoted(text)} may be negative")
     number = parse(first[0], context, groups=".," if whole else "")
     return -number if NEGATIVE.search(before) else number
+
+
+def refuse_run_together(node: Node, context: Context) -> None:
+    """A regex or a clean-up works on plain text, where `42<sup>50</sup>` has become 4250."""
+    element = node.element
+    if node.text is None or element is None or not len(element) or node.attribute or context.scale:
+        return
+    joined = "\0".join(run.text for run in runs_of(element, styles_of(element).hides_or_strikes))
+    for whole, raised in TOUCHING.findall(joined):
+        if whole + raised in node.text and node.text not in joined:
+            raise Ambiguous(f"{quoted(node.text)} joins figures that the markup keeps apart")
 
 
 def _is_rounded(before: str, after: str, context: Context) -> bool:

@@ -7,9 +7,10 @@ from typing import Any
 from lxml.html import HtmlElement, tostring
 
 from webmend.fieldtypes.text import TextType
+from webmend.fieldtypes.url import held_by
 from webmend.fieldtypes.values import Context, NoValue
 from webmend.page import Node, Page
-from webmend.page.text import NOT_TEXT, text_of
+from webmend.page.text import NOT_TEXT
 from webmend.page.visibility import styles_of
 
 UTF_8 = "text/html; charset=utf-8"
@@ -34,8 +35,8 @@ class HtmlType(TextType):
             link_rel=None,
             url_relative=("rewrite_with_base", context.page.base_url.partition("#")[0]),
         ).strip()
-        if "<img" not in clean and not text_of(Node(Page("", clean.encode(), UTF_8).root)):
-            raise NoValue("the match has no text")
+        if "<img" not in clean:  # Without an image, it has to pass as a text.
+            super().read(Node(Page("", clean.encode(), UTF_8).root), context)
         return clean
 
     def fit(self, name: str, values: Any) -> int:
@@ -46,10 +47,15 @@ class HtmlType(TextType):
 
 
 def _inner(element: HtmlElement) -> str:
-    """Return what is inside an element. A list or a table needs its own tags too."""
+    """Return what is inside an element. A list, a table or an image needs its own tags too."""
     hides, copy = styles_of(element).hides, deepcopy(element)
     for inner in [inner for inner in copy.iterdescendants("*") if hides(inner)]:
         inner.drop_tree()
-    if copy.tag in ("ul", "ol", "dl", "table", "pre"):
+    for image in list(copy.iter("img")):
+        if address := held_by(image):  # A lazy image's src is a placeholder.
+            image.set("src", address)
+        elif image is not copy:
+            image.drop_tree()
+    if copy.tag in ("ul", "ol", "dl", "table", "pre") or (copy.tag == "img" and held_by(copy)):
         return tostring(copy, encoding=str, with_tail=False)
     return escape(copy.text or "") + "".join(tostring(child, encoding=str) for child in copy)

@@ -104,10 +104,10 @@ class UrlType(FieldType):
 def _address(node: Node) -> str:
     element = node.element
     if element is not None and node.text is None:
-        return _held_by(element) or _written(text_of(node))
+        return held_by(element) or _written(text_of(node))
     text = node.text or ""
     if element is not None and node.attribute == "src" and _is_a_placeholder(text, element):
-        return _held_by(element)
+        return held_by(element)
     if node.attribute:
         return _in_attribute(node.attribute, text)
     return _written(text)
@@ -119,7 +119,7 @@ def _is_a_placeholder(source: str, image: HtmlElement) -> bool:
     return bool(PLACEHOLDER.search(source) or (is_lazy and PREVIEW.search(source)))
 
 
-def _held_by(element: HtmlElement) -> str:
+def held_by(element: HtmlElement) -> str:
     """Return an element's own address, or that of the one link or image that it wraps."""
     for name in (*SOURCES, "style"):
         address = _in_attribute(name, element.get(name, ""))
@@ -127,7 +127,7 @@ def _held_by(element: HtmlElement) -> str:
             return address
     for tag in ("a", "img"):
         if len(inner := element.findall(f".//{tag}")) == 1:
-            return _held_by(inner[0])
+            return held_by(inner[0])
     return ""
 
 

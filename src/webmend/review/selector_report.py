@@ -199,8 +199,16 @@ def _value(extraction: Extraction, target: str) -> str:
     if value.value is None:
         return f"nothing: {prose(value.reason, 100)}" if value.nodes else "nothing"
     if isinstance(value.value, list):
-        return f"{len(value.value)} values, first {code(plain(value.value[0]), 60)}"
-    return code(plain(value.value), 80)
+        return f"{len(value.value)} values, first {_one(plain(value.value[0]), 60)}"
+    return _one(plain(value.value), 80)
+
+
+def _one(value: object, longest: int) -> str:
+    """Show each field of a nested record, since the one that broke may be the last."""
+    if not isinstance(value, dict):
+        return code(value, longest)
+    shown = ((name, "nothing" if own is None else _one(own, 40)) for name, own in value.items())
+    return ", ".join(f"{prose(name)}: {own}" for name, own in shown)
 
 
 def _new_value(extractor: Extractor, extraction: Extraction, target: str) -> str:
@@ -225,7 +233,9 @@ def _source(extraction: Extraction, target: str) -> str:
 
 
 def _markup(node: Node) -> str:
-    if node.data is not None:
+    # A mapped text has data too, but stands in an element that visitors see.
+    is_mapped = node.element is not None and node.element.tag != "script" and not node.attribute
+    if node.data is not None and not is_mapped:
         return f"JSON: {node.text}"
     if node.element is None:
         return node.text or ""

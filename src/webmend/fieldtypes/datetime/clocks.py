@@ -11,6 +11,8 @@ OFFSET = re.compile(r"(?:(?<=:\d\d:\d\d)(?:\.\d+)? ?-|(?<=GMT|UTC) ?-|\+)\d\d?:\
 OPEN_SPAN = re.compile(r"\d:\d\d ?[-–—~] ?\d\d?(?![\d./]|(?:\.|st|nd|rd|th)? ?[^\W\d]{3}|-\d)")
 SPAN_START = re.compile(r"(?<= )\d\d? ?(?:[-–—~]|to|bis) ?$")
 DAY_AND_YEAR = re.compile(r"(?<!\d)\d\d?\D+\d{4}|\d{4}\D+\d")
+# A pattern that ignores case takes Turkish's two kinds of i for one.
+ALIKE = str.maketrans("’ıİ", "'ii")
 FIGURES = (
     r"(?<![\d:.,/])(?P<hour>\d\d?)(?:"
     r"(?P<mark>:|\.(?=\d\d(?![\d/]|\.\d))| ?h(?:rs?|s)?(?![a-z])| ?[時时点點시](?![間간]))"
@@ -76,7 +78,7 @@ def _hour(hour: int, period: str, text: str) -> int:
 
 
 def _key(word: str) -> str:
-    return re.sub(r"[\s.]", "", word).replace("’", "'").casefold()
+    return re.sub(r"[\s.]", "", word).translate(ALIKE).casefold()
 
 
 @cache

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 from lxml.html import HtmlElement
 
 from webmend.fieldtypes.currency import local_currencies
-from webmend.fieldtypes.decimal import machine_number, parse
+from webmend.fieldtypes.decimal import machine_number, parse, refuse_run_together
 from webmend.fieldtypes.price.roles import CURRENT, Role, role_of, roles_named, tax_basis
 from webmend.fieldtypes.values import Ambiguous, Context, NoValue, quoted, short
 from webmend.page import Node
@@ -41,6 +41,7 @@ def read_price(node: Node, context: Context) -> Decimal:
         if not context.scale:
             _refuse_minor_units(number, node, context)
         return number * (context.scale or 1)
+    refuse_run_together(node, context)
     return value_of(amount_of(node, context), context) * (context.scale or 1)
 
 

@@ -8,12 +8,14 @@ from typing import Any
 import jmespath
 
 from webmend.extract.results import LAYOUT
+from webmend.extract.select import failed_test
 from webmend.page import Page
 from webmend.page.text import text_of
 from webmend.project.selectors import LITERAL, Selector
 from webmend.repair.gate.reading import Finding, Reading, matches, selectors_of, shown
 
 BLANK = Page("http://blank.invalid/", b"<html></html>")
+NO_DATA = Page("", b'{"": null}', "application/json")
 SHORTEST = 3  # A shorter value turns up in selectors by chance.
 PHRASE = 8
 
@@ -32,7 +34,7 @@ def literals(reading: Reading, target: str, *, verified: bool = False) -> Iterat
         return
     elif selector.scale and not _counts_small_units(selector.scale, reading, target):
         reason = "scales an amount that is not a whole number of cents"
-    elif _is_computed(selector, reading):
+    elif _is_computed(selector, reading) or _is_a_test(selector, reading, target):
         reason = "gives text whose source cannot be checked; select a node, and narrow it by regex"
     else:
         return
@@ -80,6 +82,16 @@ def _is_computed(selector: Selector, reading: Reading) -> bool:
     if selector.json_ or "html" not in reading.page.media_type:
         return False
     return any(node.element is None for node in matches(selector, reading.page)[:1])
+
+
+def _is_a_test(selector: Selector, reading: Reading, target: str) -> bool:
+    """A test answers even where it finds nothing, so it could give all records one boolean."""
+    field = reading.extractor.schema.fields.get(target)
+    if field is None or not field.kind.is_a_test:
+        return False
+    if selector.json_:
+        return bool(matches(Selector.model_construct(json_=selector.json_), NO_DATA))
+    return bool(failed_test(Selector.model_construct(xpath=selector.xpath), BLANK, None))
 
 
 def _embedded(selector: Selector, reading: Reading, target: str) -> str | None:
