@@ -1,6 +1,7 @@
 """Nested fields and fields with clean-ups are noticed when they break, and repaired."""
 
 import json
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -98,6 +99,12 @@ def test_comments_and_replies_are_repaired(from_recipe, design):
     )
 
 
+def test_the_reason_for_no_repair_names_its_proposer_once(from_recipe):
+    new = {path: re.sub(r"£[\d.]+", "", body) for path, body in clothes().items()}
+    evidence = evidence_of(from_recipe("clothes/product"), pages_of(clothes()), pages_of(new))
+    assert mend(evidence, [BuiltinProposer()]).unrepaired["variants"].count("proposer: ") == 1
+
+
 def test_a_field_keeps_its_cleanups_through_a_repair(from_recipe):
     new = {
         path: body.replace("p class='tags'", "p class='topics'") for path, body in blog().items()
@@ -169,8 +176,13 @@ def test_no_proposer_can_write_a_value(from_recipe, written):
 
 @pytest.mark.parametrize(
     ("written", "is_taken"),
-    [("boolean(//none)", False), ({"json": "none == 'x'"}, False), ({"json": "!none"}, False)]
-    + [("//p[@class='animals']", True), ({"json": "animals"}, True)],
+    [
+        ("boolean(//none)", False),
+        ({"json": "none == 'x'"}, False),
+        ({"json": "!none"}, False),
+        ("//p[@class='animals']", True),
+        ({"json": "animals"}, True),
+    ],
 )
 def test_no_proposer_can_write_a_boolean_by_a_test(written, is_taken):
     class Forger:

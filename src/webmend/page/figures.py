@@ -40,7 +40,9 @@ SOUTH_ASIA = ("IN", "PK", "BD", "NP", "LK")
 RUPEES = re.compile(r"₹|₨|\b(?:Rs|INR|PKR)\b")
 # These scripts have no spaces, so a multiplier runs on into the next word.
 RUNS_ON = regex.compile(r"[\p{Han}\p{Hangul}]|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{3}")
-OTHER_LETTER = regex.compile(r"(?![円元원])[\p{L}--\p{Latin}]|-\p{L}", regex.V1)
+CJK_SIGNS = "円元원"
+OTHER_LETTER = regex.compile(rf"(?![{CJK_SIGNS}])[\p{{L}}--\p{{Latin}}]|-\p{{L}}", regex.V1)
+WORD_END = r"(?:(?![\p{L}\p{M}²³])|(?<=k)(?=pa\b))"  # "£60kpa" is per annum.
 # These make a short word part of another, as in "5 T-shirts", "T&Cs", "k.k.", "m2" and "千克".
 COMPOUND = regex.compile(
     r" (?:\p{L}{1,3}[-’'&]\p{L}|\p{L}\.\p{L}|(?![kK])\p{L}/)| ?m[23]\b| ?千[克米瓦]"
@@ -89,7 +91,7 @@ def multiplier_at(text: str, locale: "Locale | None", before: str = "") -> tuple
         return "", None
     # A lone letter that stands apart may as well be a size or a unit, except as in "1,2 M€".
     is_lone = is_apart and len(word) == 1 and word.isascii() and word != "k"
-    has_a_symbol = bool(rest) and unicodedata.category(rest[0]) == "Sc"
+    has_a_symbol = bool(rest) and (unicodedata.category(rest[0]) == "Sc" or rest[0] in CJK_SIGNS)
     return found[0], None if runs_on or ((is_lone or is_vast) and not has_a_symbol) else power
 
 
@@ -115,7 +117,7 @@ def _multipliers(
         # The unsure single letters count only where they touch the figure.
         (r"(?<!\s)" if len(word) == 1 and word in UNSURE.split() else "")
         + regex.escape(word)
-        + ("" if RUNS_ON.match(word) else r"(?![\p{L}\p{M}²³])")
+        + ("" if RUNS_ON.match(word) else WORD_END)
         for word in sorted(powers, key=len, reverse=True)
     )
     return regex.compile(rf"\s?({'|'.join(words)})\.?", regex.I), powers

@@ -174,7 +174,9 @@ def _proposal(proposer: Proposer, task: RepairTask, layout: Layout) -> Proposal:
             raise UnavailableError(result.postponed)
         new = {target: fix.new for target, fix in result.fixes.items() if target != LAYOUT}
         notes = result.unrepaired or {target: result.fixes[target].note for target in new}
-        proposal.notes[name] = "; ".join(f"{t.lstrip(':')}: {note}" for t, note in notes.items())
+        said = "; ".join(f"{t.lstrip(':')}: {note}" for t, note in notes.items())
+        # The outer repair signs the note itself.
+        proposal.notes[name] = said.replace(f" (proposer: {proposer.name})", "")
         if new and not result.unrepaired and (selector := nested_selector(task, name, new)):
             proposal.selectors[name] = selector
         elif not result.unrepaired:
