@@ -28,9 +28,10 @@ UNSURE_SIGN = re.compile(
 )
 TRAILING_MINUS = re.compile(rf"(?: ?(?:{SIGN}|%))?[{MINUS}](?: ?{SIGN})?$")
 IN_BRACKETS = re.compile(
-    rf"(?:{SIGN} ?)?\( ?(?:{SIGN} ?)?{NUMBER} ?(?:{SIGN}|%)? ?\)(?: ?{SIGN}|%)?"
+    rf"(?:\D+: ?)?(?:{SIGN} ?)?\( ?(?:{SIGN} ?)?{NUMBER} ?(?:{SIGN}|%)? ?\)(?: ?{SIGN}|%)?"
 )
 TOUCHING = re.compile(r"(?<![\d.,])([\d.,]*\d)\0+(?=(\d+))")
+NO_UNIT = re.compile(r"(?: ?[kKM]|[bB])\.?")
 RATING = re.compile(r"\(\d[.,]\d\)")
 GROUPED = re.compile(r"[1-9]\d{0,2}(?:(\D)\d{2,3}(?=\1))*\D\d{3}|\d*")
 MACHINE = re.compile(r"-?\d{1,30}(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
@@ -223,16 +224,7 @@ def _is_rounded(before: str, after: str, context: Context) -> bool:
     """Tell whether a multiplier follows. In `5m` and `3 mi` it is a unit, but not in `£5m`."""
     if not (word := multiplier_at(after[:30], context.locale, before)[0]):
         return False
-    if SIGN_BEFORE.search(before) or word.rstrip(".") in (
-        "k",
-        " k",
-        "K",
-        " K",
-        "M",
-        " M",
-        "B",
-        "b",
-    ):
+    if SIGN_BEFORE.search(before) or NO_UNIT.fullmatch(word):
         return True
     language = context.locale.language if context.locale else "en"
     is_a_letter = word.isascii() and len(word.strip(" .")) == 1
@@ -243,7 +235,7 @@ def _is_rounded(before: str, after: str, context: Context) -> bool:
 def _may_be_a_loss(text: str, whole: bool) -> bool:
     """Accounts put a loss in brackets. Shops put a rating and its number of votes there."""
     is_a_count = whole and not re.search(SIGN, text)
-    return bool(IN_BRACKETS.fullmatch(text)) and not (is_a_count or RATING.fullmatch(text))
+    return bool(IN_BRACKETS.fullmatch(text)) and not (is_a_count or RATING.search(text))
 
 
 def _figures(node: Node) -> str:

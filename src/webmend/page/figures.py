@@ -24,18 +24,9 @@ WIDELY_WRITTEN = "ar de en_IN es fa fr hi id it ja ko nl pl pt ru th tr uk vi zh
 EVERYDAY = ("bin", "bio")  # Outside their own languages, these are far more often other words.
 # CLDR leaves out these forms, which are as common as its own. Those with no power are only noticed.
 UNLISTED = {"tsd": 3, "lac": 5, "lacs": 5, "lakh": 5, "lakhs": 5, "crore": 7, "crores": 7, "mn": 6}
-UNLISTED |= {
-    "千": 3,
-    "万": 4,
-    "萬": 4,
-    "億": 8,
-    "亿": 8,
-    "百万": 6,
-    "千万": 7,
-    "백만": 6,
-    "천만": 7,
-}
-UNSURE = "hundred dozen mm lpa mdp arab cr к w 十 百 半"
+UNLISTED |= {"千": 3, "万": 4, "萬": 4, "億": 8, "亿": 8}
+UNLISTED |= {"百万": 6, "千万": 7, "백만": 6, "천만": 7}
+UNSURE = "hundred dozen grand mm lpa mdp arab cr к w 十 百 半"
 SOUTH_ASIA = ("IN", "PK", "BD", "NP", "LK")
 RUPEES = re.compile(r"₹|₨|\b(?:Rs|INR|PKR)\b")
 # These scripts have no spaces, so a multiplier runs on into the next word.
@@ -67,8 +58,9 @@ def is_a_part(text: str, start: int, end: int) -> bool:
     if JOINED_BEFORE.search(text, max(0, start - 2), start) or JOINED_AFTER.match(text, end):
         return True
     following = text[end : end + 2]
-    # One raised digit is a footnote's mark. Two are cents or a power.
-    numerals = following[1:] if following[:1] in tuple("¹²³") else following[:1]
+    # One raised digit is a footnote's mark, except as a power of ten. Two are cents.
+    is_a_mark = following[:1] in tuple("¹²³⁴⁵⁶⁷⁸⁹") and text[start:end] != "10"
+    numerals = following[1:] if is_a_mark else following[:1]
     return bool(numerals) and unicodedata.category(numerals) == "No"
 
 

@@ -149,6 +149,8 @@ class Selector(Model):
             raise invalid("a selector needs one source", "give one of xpath, css and json")
         if self.column and self.json_:
             raise invalid("'column' only reads HTML tables", "use it alone, or with xpath or css")
+        if self.map and self.scale:
+            raise invalid("scale would change the values of map too", "use replace: in its place")
         if self.in_ and not self.json_:
             raise invalid("'in' only says where JSON is", "add json: with a JMESPath", "in")
         return self

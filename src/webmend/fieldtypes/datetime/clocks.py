@@ -6,8 +6,10 @@ from functools import cache
 from webmend.fieldtypes.values import Ambiguous, quoted
 
 CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?")
-# A minus makes an offset only after seconds or a zone's name. In "10:00-12:00" it makes a span.
-OFFSET = re.compile(r"(?:(?<=:\d\d:\d\d)(?:\.\d+)? ?-|(?<=GMT|UTC) ?-|\+)\d\d?:\d\d(?!:)")
+# A minus makes an offset only after seconds, a zone's name or a space. "10:00-12:00" is a span.
+OFFSET = re.compile(
+    r"(?:(?<=:\d\d:\d\d)(?:\.\d+)? ?-|(?<=GMT|UTC) ?-| -(?=0\d:)|\+)\d\d?:\d\d(?!:)"
+)
 OPEN_SPAN = re.compile(r"\d:\d\d ?[-–—~] ?\d\d?(?![\d./]|(?:\.|st|nd|rd|th)? ?[^\W\d]{3}|-\d)")
 SPAN_START = re.compile(r"(?<= )\d\d? ?(?:[-–—~]|to|bis) ?$")
 DAY_AND_YEAR = re.compile(r"(?<!\d)\d\d?\D+\d{4}|\d{4}\D+\d")

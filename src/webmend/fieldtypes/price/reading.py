@@ -23,7 +23,7 @@ from webmend.page.visibility import is_hidden, is_spoken_only, is_struck, styles
 
 OR_MORE = re.compile(r"[+~](?!\s?\S)")
 # Accounts put a negative amount in brackets, or its minus at the end.
-OPENING = re.compile(rf"\s?(?:{SIGN} ?)?\( ?")
+OPENING = re.compile(rf"(?:\D+:)?\s?(?:{SIGN} ?)?\( ?")
 CLOSING = re.compile(rf" ?\)(?: ?{SIGN})?\s?")
 TRAILING_MINUS = re.compile(rf"[{MINUS}](?: ?{SIGN})?\s?")
 NEXT_AMOUNT = re.compile(rf"\s?{SIGN}\s?\d")
