@@ -13,8 +13,14 @@ _NAME = (
     r"|sessid|csrf|xsrf|nonce|authorization|credential)"
 )
 _USERINFO = re.compile(r"://[^/\s@\"'<>]+@")
+# A value ends before the end of a CDATA section, and before an escaped quote.
+_VALUE = r"(?:(?!\]\]>|\\{1,7}\")[^&#\s\"'<>])+"
 _PARAMETER = re.compile(
-    rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|sid|auth|pass|pwd|session)=)[^&#\s\"'<>]+", re.I
+    rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|sid|auth|pass|pwd|session)=){_VALUE}", re.I
+)
+_SECRET_NAME = re.compile(rf"{_NAME}$", re.I)
+_SECRET_ELEMENT = re.compile(
+    rf"(<[\w:.-]{{0,40}}{_NAME}(?:\s[^<>]*)?(?<!/)>\s*(?:<!\[CDATA\[)?)[^\s<\]]{{6,}}", re.I
 )
 _SECRET_KEY = re.compile(_NAME, re.I)
 _SECRET_HEADER = re.compile(rf"cookie|auth|key|session|{_NAME}", re.I)
@@ -74,6 +80,15 @@ def scrub_text(text: str) -> str:
     """Mask the tokens in a page or a message, without adding or removing any element."""
     text = _SECRET_TAG.sub(_mask_tag, scrub_url(text))
     return _KNOWN_SHAPE.sub(MASK, _mask_assignments(text))
+
+
+def scrub_xml(text: str) -> str:
+    return _SECRET_ELEMENT.sub(rf"\1{MASK}", scrub_text(text))
+
+
+def scrub_named(name: str, value: str) -> str:
+    """Mask a value whose name, such as its column's head, calls it a secret."""
+    return MASK if value and _SECRET_NAME.search(name) else value
 
 
 def _mask_assignments(text: str) -> str:

@@ -10,14 +10,18 @@ import regex
 from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions, signature
 from lxml import etree
+from lxml.html import HtmlElement
 from parsel import css2xpath
 
+from webmend.extract.workarounds import as_html, is_a_workaround, twins
 from webmend.extract.xpaths import compiled
 from webmend.page import Node, Page
 from webmend.page.embedded import data_in
 from webmend.page.limits import MAX_MATCHES, REGEX_SECONDS, Unreadable
+from webmend.page.payloads import decoded_in
 from webmend.page.tables import cell_under
 from webmend.page.text import lines_of, text_of
+from webmend.page.xml_names import for_xml
 from webmend.project.selectors import Selector
 
 TIDIED = regex.compile(r"(normalize-space|string)\(((?:[^()]++|\((?2)?\))+)\)")
@@ -36,6 +40,19 @@ JMESPATH = jmespath.Options(custom_functions=_Functions())
 
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
     """Return what a selector matches on a page, or within one of its rows."""
+    nodes = _select(selector, page, row)
+    if not (page.is_xml or page.delimiter) or not is_a_workaround(selector, page, row):
+        return nodes
+    if page.is_xml and any(map(text_of, nodes)):
+        return nodes
+    element = row.element if row else None
+    if row and element not in twins(page):
+        return nodes
+    found = _select(selector, as_html(page), row and Node(twins(page)[element]))
+    return [Node(element, text) for text in map(text_of, found) if text] or nodes
+
+
+def _select(selector: Selector, page: Page, row: Node | None) -> list[Node]:
     if in_cell := selector.column and ".":
         element = None if row is None else row.element
         if element is None or (cell := cell_under(element, selector.column)) is None:
@@ -59,7 +76,9 @@ def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:
         return _xpath(tidied[2], page, row)[:1]  # This keeps the node, which the checks need.
     context = row.element if row and row.element is not None else page.root
     try:
-        result = compiled(xpath)(context, len(page.body))
+        for reading in for_xml(xpath) if page.is_xml else (xpath,):
+            if result := compiled(reading)(context, len(page.body)):
+                break
     except etree.XPathError as error:
         raise Unreadable(f"the XPath {xpath} fails on this page: {error}") from None
     matches = result if isinstance(result, list) else [result]
@@ -80,10 +99,15 @@ def _node(match: Any) -> Node:
 
 
 def _json(selector: Selector, path: str, page: Page, row: Node | None) -> list[Node]:
-    if selector.in_:
-        documents = [(held.element, data_in(held)) for held in _xpath(selector.in_, page, row)]
-    else:
-        documents = [(row.element, row.data) if row else (None, page.json)]
+    if not selector.in_:
+        return _values(path, [(row.element, row.data) if row else (None, page.json)])
+    # Plain JSON comes first, as it is far quicker to read and stored paths start from it.
+    holders = _xpath(selector.in_, page, row)
+    plain = _values(path, [(held.element, data_in(held)) for held in holders])
+    return plain or _values(path, decoded_in(holders, page))
+
+
+def _values(path: str, documents: list[tuple[HtmlElement | None, Any]]) -> list[Node]:
     return [
         Node(element, item if isinstance(item, str) else json.dumps(item), data=item)
         for element, document in documents

@@ -18,6 +18,7 @@ from lxml.html import HtmlElement
 
 from webmend.page.elements import has_at_most
 from webmend.page.limits import REGEX_SECONDS, XPATH_SECONDS, Unreadable
+from webmend.page.xml_names import without_namespaces
 from webmend.project.selectors import LITERAL, NAMESPACES
 
 LARGE_PAGE = 2**19  # bytes, from which even //div//span can take long
@@ -40,7 +41,7 @@ PLAIN_START = re.compile(r"""^//(?=[\w*-]+\[@[\w-]+(?:='[^']*'|="[^"]*")?\](?:/|
 class TimedXPath:
     def __init__(self, source: str) -> None:
         self.source = source
-        quick = PLAIN_START.sub("/descendant::", source)
+        quick = PLAIN_START.sub("/descendant::", without_namespaces(source))
         self._evaluate = etree.XPath(quick, namespaces=NAMESPACES, regexp=False, extensions=REGEX)
         bare = LITERAL.sub("''", source)
         self._may_be_slow = len(SCAN.findall(bare)) > 3 or bool(NESTED_SCAN.search(bare))

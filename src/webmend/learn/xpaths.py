@@ -23,6 +23,7 @@ from webmend.page.words import (
     stems,
     tokens,
 )
+from webmend.page.xml import XML_NAME, is_in_xml
 
 CostedPath = tuple[float, str]
 
@@ -45,7 +46,9 @@ MAX_LABEL_WORDS = 4
 
 def tag_of(element: HtmlElement) -> str:
     tag = str(element.tag)
-    return tag if re.fullmatch(r"[a-z][a-z0-9-]*", tag) else "*"
+    if re.fullmatch(r"[a-z][a-z0-9-]*", tag):
+        return tag
+    return tag if XML_NAME.fullmatch(tag) and is_in_xml(element) else "*"
 
 
 def is_nameless(step: str) -> bool:

@@ -1,31 +1,28 @@
 """A page is a saved response, which is all that extraction may know. A node is a part of one."""
 
-import html
-import io
-import json
-import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from urllib.parse import urljoin
 from weakref import WeakKeyDictionary
 
-import parsel
 from lxml.html import HtmlElement
 from w3lib.encoding import html_to_unicode
 
-from webmend.page.limits import MAX_DEPTH, MAX_PAGE_BYTES, MAX_PDF_PAGES, Unreadable
+from webmend.page.csv import csv_as_html, delimiter_of, scrub_csv
+from webmend.page.json_body import json_of
+from webmend.page.limits import MAX_DEPTH, MAX_PAGE_BYTES, Unreadable
+from webmend.page.markup import open_body, parse_html
+from webmend.page.pdf import pdf_as_html
 from webmend.page.request import PageRequest
-from webmend.secrets import scrub_text, scrub_url
+from webmend.page.xml import is_xml, parse_xml
+from webmend.secrets import scrub_text, scrub_url, scrub_xml
 
 T = TypeVar("T")
 NEXT_LINK = re.compile(r"""<([^<>]*)>[^<]*?;\s*rel\s*=\s*(?:"(?:[^"<]*\s)?)?next(?![\w-])""", re.I)
-STRAYS = " | ".join(
-    f"head/{tag}" for tag in ("main", "article", "section", "header", "footer", "nav", "aside")
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,23 +48,34 @@ class Page:
     def text(self) -> str:
         """Decode the body as a browser would: by byte-order mark, header, markup, or a guess."""
         if self.is_pdf:
-            return self._pdf[0]
+            return self._converted[0]
         return html_to_unicode(self.content_type, self.body, url=self.url)[1]
 
     @cached_property
+    def is_xml(self) -> bool:
+        return is_xml(self.text, self.media_type)
+
+    @cached_property
+    def delimiter(self) -> str | None:
+        """Return what parts the cells, if the page is CSV."""
+        delimiter = delimiter_of(self.text, self.media_type, self.url)
+        return delimiter if delimiter and self.json is None else None
+
+    @cached_property
     def root(self) -> HtmlElement:
-        text = self.text if len(self.body) <= MAX_PAGE_BYTES else ""
-        root = cast(HtmlElement, parsel.Selector(text=text, type="html").root)
-        _open_body(root)
-        return root
+        if len(self.body) > MAX_PAGE_BYTES:
+            return parse_html("")
+        if self.is_xml:
+            return parse_xml(self.text)
+        return open_body(parse_html(self._converted[0] if self.delimiter else self.text))
 
     @cached_property
     def defect(self) -> str | None:
         """Return why `root` does not hold the whole page, or None if it does."""
         if len(self.body) > MAX_PAGE_BYTES:
             return f"the page is larger than {MAX_PAGE_BYTES >> 20} MB"
-        if self.is_pdf:
-            return self._pdf[1]
+        if self.is_pdf or self.delimiter:
+            return self._converted[1]
         parser = self.root.getroottree().parser
         errors = parser.error_log.filter_from_fatals() if parser else ()
         if any("Excessive depth" in error.message for error in errors):
@@ -75,9 +83,12 @@ class Page:
         return None
 
     @cached_property
-    def _pdf(self) -> tuple[str, str | None]:
+    def _converted(self) -> tuple[str, str | None]:
+        """Return a PDF or a CSV as HTML, or else the reason why it cannot be read."""
         try:
-            return pdf_as_html(self.body), None
+            if self.is_pdf:
+                return pdf_as_html(self.body), None
+            return csv_as_html(self.text, self.delimiter or ","), None
         except Unreadable as error:
             return "", str(error)
 
@@ -93,18 +104,19 @@ class Page:
     @cached_property
     def json(self) -> Any:
         """Return the body as data, or None if it is not JSON."""
-        try:
-            return json.loads(self.text)
-        except (ValueError, RecursionError):
-            return None
+        return json_of(self.text, self.media_type, self.url)
 
     def scrubbed(self) -> "Page":
         """Return the page as it may be stored or sent: in UTF-8, with its secrets masked."""
         media_type = "text/html" if self.is_pdf else self.media_type
+        if self.delimiter:
+            text = scrub_csv(self.text, self.delimiter)
+        else:
+            text = scrub_xml(self.text) if self.is_xml else scrub_text(self.text)
         return replace(
             self,
             url=scrub_url(self.url),
-            body=scrub_text(self.text).encode(),
+            body=text.encode(),
             content_type=f"{media_type}; charset=utf-8",
             request=self.request and self.request.scrubbed(),
             next_url=self.next_url and scrub_url(self.next_url),
@@ -133,14 +145,6 @@ def once_per_page(compute: Callable[[Page], T]) -> Callable[[Page], T]:
     return cached
 
 
-def _open_body(root: HtmlElement) -> None:
-    """Move HTML5 blocks to the body. Unlike browsers, libxml2 leaves them in an unclosed head."""
-    if strays := root.xpath(STRAYS):
-        if (body := root.find("body")) is None:
-            root.append(body := root.makeelement("body"))
-        body[:0] = strays
-
-
 @dataclass(frozen=True, slots=True)
 class Node:
     """A node is one match of a selector."""
@@ -149,32 +153,3 @@ class Node:
     text: str | None = None  # set unless the whole element is the match
     attribute: str | None = None
     data: Any = None  # the match itself, when it comes from JSON
-
-
-def pdf_as_html(body: bytes) -> str:
-    """Convert a PDF to HTML, with a <section> for each page and a <p> for each line."""
-    sections = (
-        "".join(f"<p>{html.escape(line)}</p>\n" for line in text.splitlines() if line.strip())
-        for text in _texts(body)
-    )
-    return f"<html><body>{''.join(f'<section>{s}</section>' for s in sections)}</body></html>"
-
-
-def _texts(body: bytes) -> list[str]:
-    from pypdf import PdfReader
-
-    logging.getLogger("pypdf").setLevel(logging.ERROR)
-    texts, size = [], 0
-    try:
-        pages = PdfReader(io.BytesIO(body)).pages
-        if len(pages) > MAX_PDF_PAGES:
-            raise ValueError(f"it has more than {MAX_PDF_PAGES} pages")
-        for page in pages:
-            texts.append(page.extract_text())
-            if (size := size + len(texts[-1])) > MAX_PAGE_BYTES:
-                raise ValueError(f"its text is longer than {MAX_PAGE_BYTES >> 20} MB")
-    except Exception as error:  # On a damaged file, pypdf raises errors of every kind.
-        raise Unreadable(f"the PDF cannot be read: {error}") from error
-    if not any(text.strip() for text in texts):
-        raise Unreadable("the PDF holds no text: it may be a scan")
-    return texts

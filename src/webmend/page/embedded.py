@@ -10,6 +10,7 @@ from typing import Any
 from lxml.html import HtmlElement
 
 from webmend.page.document import Node, Page, once_per_page
+from webmend.page.payloads import decoded_in, framework_of
 from webmend.page.words import is_generated, is_nameable, literal
 
 OPENING = re.compile(r"""[=(:,]\s*(?=\{\s*"|\[\s*[{"\d])|JSON\.parse\(\s*(?=")""")
@@ -17,7 +18,9 @@ WRAPPING = re.compile(r"^\s*(?:<!--|(?://|/\*)?\s*<!\[CDATA\[(?:\s*\*/)?)?\s*")
 ATTEMPTS = 50
 _decode = json.JSONDecoder(strict=False).raw_decode
 LINKED_DATA = "//script[@type='application/ld+json']"
-ASSIGNED = re.compile(r"(?<![\w$])([A-Za-z_$][\w$]{2,})[\"']?\]?\s*=\s*(?:[{\[]|JSON\.parse\()")
+ASSIGNED = re.compile(
+    r"(?<![\w$])([A-Za-z_$][\w$]{2,})[\"']?\]?\s*=\s*(?:[{\[]|JSON\.parse\(|\(function\(\w)"
+)
 STATE_ATTRIBUTES = "//@*[starts-with(name(), 'data-')][starts-with(., '{\"')]"
 MAX_LEAVES, MAX_DEPTH = 20_000, 12
 Path = tuple[str | int, ...]
@@ -75,14 +78,27 @@ def linked_data(page: Page) -> list[Document]:
 
 @once_per_page
 def app_state(page: Page) -> list[Document]:
-    """Return all the other JSON that stands in the page's scripts and data attributes."""
+    """Return all the other data that stands in the page's scripts and data attributes."""
     held = [(_holder(script), Node(script)) for script in page.root.iter("script")]
     held += [
         (f"//@{value.attrname}", Node(value.getparent(), str(value), value.attrname))
         for value in page.root.xpath(STATE_ATTRIBUTES)
         if re.fullmatch(r"[a-z][a-z0-9-]*", value.attrname)
     ]
-    return [Document(at, data, node.element) for at, node in held if at and (data := data_in(node))]
+    held = [(at, node) for at, node in held if at]
+    plain = [
+        Document(at, data, node.element)
+        for at, node in held
+        if not framework_of(node.element) and (data := data_in(node))
+    ]
+    holders = {node.element: at for at, node in held if node.attribute is None}
+    known = {document.element: document.data for document in plain}
+    decoded = decoded_in(map(Node, holders), page, refuse=False)
+    return plain + [
+        Document(holders[script], data, script)
+        for script, data in decoded
+        if data != known.get(script) and any(leaves(data))
+    ]
 
 
 def _holder(script: HtmlElement) -> str | None:
@@ -90,6 +106,8 @@ def _holder(script: HtmlElement) -> str | None:
     kind, name = script.get("type", ""), script.get("id", "")
     if is_linked_data(script):
         return None
+    if framework := framework_of(script):
+        return framework.holder
     if is_nameable(name) and not is_generated(name):
         return f"//script[@id={literal(name)}]"
     if "json" in kind and is_nameable(kind):

@@ -13,6 +13,7 @@ from webmend.page.outline import Outline
 from webmend.page.tables import column_head, grid_head
 from webmend.page.text import tidy
 from webmend.page.words import LABEL_LENGTH, stems, tokens
+from webmend.page.xml import is_in_xml
 
 # This stands for the page's headline, so that "just after the headline" is a label like any other.
 HEADLINE = "<headline>"
@@ -76,6 +77,8 @@ def stated_label(node: Node, *, inline: bool) -> str:
     """
     if (element := node.element) is None:
         return ""
+    if is_in_xml(element):
+        return f"{element.tag!s} {node.attribute or ''}".strip()
     # Several values may stand in one element, each as the bare text after its own label.
     before = next((child for child in element if node.text and child.tail == node.text), None)
     if before is not None and isinstance(before.tag, str) and before.tag != "br":

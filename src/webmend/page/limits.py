@@ -3,6 +3,8 @@
 MAX_PAGE_BYTES = 32 * 2**20
 MAX_DEPTH = 2048  # libxml2 stops there
 MAX_PDF_PAGES = 500
+MAX_CELLS = 1_000_000  # of a CSV
+MAX_VALUES = 1_000_000  # in the data of a script that is not plain JSON
 MAX_ROWS = 10_000
 MAX_MATCHES = 100_000
 REGEX_SECONDS = 1.0

@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from webmend.errors import UsageError
+from webmend.page.csv import DELIMITERS
 from webmend.project.base import suggest
 
-DELIMITERS = ",;\t|"
 HEADER_WITHIN = 20  # rows; a title may stand above it
 
 Line = tuple[int, list[str]]  # a line's number, and its cells

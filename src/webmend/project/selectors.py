@@ -22,6 +22,7 @@ from pydantic import (
 from pydantic import Field as Setting
 
 from webmend.page.embedded import Document
+from webmend.page.xml_names import without_namespaces
 from webmend.project.base import OR_A_STRING, Model, Pattern, Stored, invalid, suggest
 from webmend.project.paging import NEXT, Paging
 from webmend.project.templates import Template
@@ -52,7 +53,7 @@ def _xpath(value: str) -> str:
         if name not in FUNCTIONS:
             raise invalid(f"XPath 1.0 has no function {name}()", suggest(name, FUNCTIONS))
     try:
-        etree.XPath(value, namespaces=NAMESPACES)(etree.Element("html"))
+        etree.XPath(without_namespaces(value), namespaces=NAMESPACES)(etree.Element("html"))
     except (etree.XPathError, ValueError, TypeError, re.error) as error:
         fix = "check its brackets and quotes; a CSS selector is written {css: ...}"
         raise invalid(f"invalid XPath {value!r}: {error}", fix) from None

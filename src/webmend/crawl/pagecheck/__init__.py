@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from webmend.crawl.pagecheck.content import summarize
-from webmend.crawl.pagecheck.data import judge_json
-from webmend.crawl.pagecheck.missing import judge_missing, judge_missing_headline
+from webmend.crawl.pagecheck.data import judge_json, judge_xml
+from webmend.crawl.pagecheck.missing import judge_ended, judge_missing, judge_missing_headline
 from webmend.crawl.pagecheck.notice import Notice
 from webmend.crawl.pagecheck.redirects import judge_redirect
 from webmend.crawl.pagecheck.response import PageVerdict, format_of, judge_length, judge_status
 from webmend.crawl.pagecheck.shells import judge_shell, placeholder_in
-from webmend.crawl.pagecheck.walls import judge_cues, judge_demand, judge_wall, judge_wall_headline
+from webmend.crawl.pagecheck.walls import judge_cues, judge_demand, judge_gate, judge_wall, judge_wall_headline
 from webmend.extract.select import select
 from webmend.page import Page
 from webmend.project.selectors import Selector
@@ -48,6 +48,8 @@ def _judge_content(page: Page, requested_url: str) -> PageVerdict:
             return PageVerdict("empty_shell", "the body is empty")
         case "json":
             return judge_json(page.json)
+        case "xml":
+            return judge_xml(page)
         case "markup":
             return judge_markup(page, requested_url)
         case _:
@@ -65,7 +67,8 @@ def judge_markup(page: Page, requested_url: str) -> PageVerdict:
     if content.has_substance:
         verdict = judge_missing_headline(notice) or judge_wall_headline(notice)
     else:
-        verdict = judge_missing(notice) or judge_wall(notice)
+        verdict = judge_missing(notice) or judge_wall(notice) or judge_ended(notice)
+    verdict = verdict or judge_gate(notice)
     if verdict and not notice.is_an_item():
         return verdict
     verdict = judge_demand(notice) or judge_shell(page, content)

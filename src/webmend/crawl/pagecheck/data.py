@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from lxml.html import HtmlElement
@@ -9,8 +10,10 @@ from lxml.html import HtmlElement
 from webmend.crawl.pagecheck import wording
 from webmend.crawl.pagecheck.response import CERTAIN, LIKELY, PageVerdict
 from webmend.history.tables import Outcome
+from webmend.page import Node, Page
 from webmend.page.embedded import is_linked_data
 from webmend.page.money import PRICE_WORDS
+from webmend.page.payloads import NUXT, decoded_in
 from webmend.page.words import Wording, fold, spaced
 
 ERROR_KEY = re.compile(
@@ -23,6 +26,7 @@ ENVELOPE_KEY = re.compile(
     r"|ref|reference|blocked"
 )
 CHALLENGE_KEY = re.compile(r"\w*(?:captcha|challenge)(?:url|id|required)?|blockscript")
+LONGEST_ERROR = 1000  # bytes
 NAMES = frozenset({"name", "title", "sku"})
 ECHOED = frozenset({"id", "sku", "slug", "query"})  # An error may repeat what was requested.
 MESSAGES: tuple[tuple[Outcome, Wording], ...] = (
@@ -66,6 +70,8 @@ HAS_MORE = re.compile(
 
 def judge_json(data: Any) -> PageVerdict:
     """Judge a JSON response, which is an error only if it says so and holds no other data."""
+    if isinstance(data, list) and len(data) == 1 and _is_only_an_error(data[0]):
+        data = data[0]  # This is how an error comes in JSON Lines.
     if not isinstance(data, dict):
         return PageVerdict("valid", "JSON data")
     given = {re.sub("[_-]", "", key.lower()): value for key, value in data.items() if value}
@@ -82,6 +88,19 @@ def judge_json(data: Any) -> PageVerdict:
     if False in (data.get("authenticated"), data.get("loggedIn"), data.get("logged_in")):
         return PageVerdict("login_wall", "the JSON says that nobody is signed in")
     return _judge_message(given, failed)
+
+
+def judge_xml(page: Page) -> PageVerdict:
+    """Judge an XML response, which is an error only if its root says so and it is short."""
+    root = page.root.find("body/*") if len(page.body) < LONGEST_ERROR else None
+    if root is None or not ERROR_KEY.fullmatch(str(root.tag)) or root.find("*/*/*") is not None:
+        return PageVerdict("valid", "XML data")
+    verdict = _judge_message({"error": " ".join(root.itertext())}, failed=True)
+    return replace(verdict, reason=verdict.reason.replace("JSON", "XML"))
+
+
+def _is_only_an_error(item: Any) -> bool:
+    return isinstance(item, dict) and item.keys() <= {"error", "message"} and "error" in item
 
 
 def _judge_message(given: dict[str, Any], failed: bool) -> PageVerdict:
@@ -121,9 +140,13 @@ def describes_an_item(root: HtmlElement) -> bool:
     return any(ITEM_TYPE.search(script.text or "") for script in scripts)
 
 
-def embeds_data(root: HtmlElement) -> bool:
+def embeds_data(page: Page) -> bool:
     """Tell whether a script or an attribute holds records, and not just application settings."""
+    root = page.root
     scripts = [s.text or "" for s in root.iter("script") if not _is_about_the_site(s)]
+    # Only once it is decoded does the payload of Nuxt have its values beside their keys.
+    flat = map(Node, root.xpath(NUXT.holder))
+    scripts += [json.dumps(data) for _, data in decoded_in(flat, page, refuse=False)]
     attributes = root.xpath("//@*[starts-with(name(), 'data-') and contains(., '{')]")
     return describes_an_item(root) or any(
         HAS_PRICE.search(text) or (HAS_NAME.search(text) and HAS_MORE.search(text))

@@ -7,6 +7,9 @@ from typing import Literal
 
 from webmend.history.tables import Outcome
 from webmend.page import Page
+from webmend.page.csv import is_cut
+from webmend.page.json_body import starts_as_json
+from webmend.page.xml import unclosed_root
 
 CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-dd-b")
 CERTAIN: dict[int, Outcome] = {
@@ -25,15 +28,15 @@ LIKELY: dict[int, Outcome] = {
     511: "login_wall",
     999: "blocked",
 }
-Format = Literal["empty", "json", "markup", "xml", "pdf", "other"]
+Format = Literal["empty", "json", "markup", "xml", "csv", "pdf", "other"]
 
 HTML = re.compile(r"<(?:!doctype html|html|head|body)\b", re.I)
-XML_ROOT = re.compile(r"<([A-Za-z][\w:.-]*)[^>]*?(/?)>")
 DOCUMENT_END = re.compile(r"</(?:html|body)\s*>", re.I)
 OPEN_TAG = re.compile(r"<[A-Za-z/!][^<>]*$|<$")
 # HTML lets a page leave out some end tags, but not these.
 MUST_CLOSE = ("main", "article", "section", "script", "style", "title", "table", "h1", "ul")
 OFTEN_UNCLOSED = ("div", "span", "a")
+LONGEST_LINE = 2**16
 NOTICE = 300  # Plain text up to this length may be an error message.
 
 
@@ -69,22 +72,22 @@ def format_of(page: Page) -> Format:
     media = page.media_type
     if page.body.startswith(b"%PDF-"):
         return "pdf"
+    if isinstance(page.json, dict | list):
+        return "json"
+    if page.is_xml:
+        return "xml"
+    if page.delimiter:  # A single line may as well be an error message with a comma.
+        return "csv" if len(page.text[:LONGEST_LINE].strip().splitlines()) > 1 else "markup"
+    if starts_as_json(page.text, media):
+        return "json"
     if media and not any(word in media for word in ("text", "html", "json", "/xml", "+xml")):
         return "markup" if HTML.match(page.body[:200].decode("latin-1").lstrip()) else "other"
     start = page.text[:1000].lstrip()
     if not start:
         return "markup" if page.text.strip() else "empty"
-    if start[0] in "{[" and (page.json is not None or _starts_as_json(start, media)):
-        return "json"
     if HTML.search(start):
         return "markup"
-    if start.startswith("<?xml") or (start[0] == "<" and "xml" in media):
-        return "xml"
     return "markup" if "html" in media or start[0] == "<" or len(page.body) < NOTICE else "other"
-
-
-def _starts_as_json(start: str, media: str) -> bool:
-    return media.endswith("/json") or (media == "text/html" and start.startswith(('{"', "[{")))
 
 
 def judge_length(page: Page, headers: Mapping[str, str]) -> PageVerdict | None:
@@ -105,8 +108,10 @@ def _cut(page: Page, kind: Format) -> str | None:
         return "the JSON is incomplete"
     if kind == "pdf" and b"%%EOF" not in page.body:
         return "the PDF has no end mark"
-    if kind == "xml" and (root := XML_ROOT.search(page.text[:5000])) and not root[2]:
-        return None if f"</{root[1]}" in page.text[-5000:] else f"<{root[1]}> is never closed"
+    if kind == "xml" and (root := unclosed_root(page.text)):
+        return f"<{root}> is never closed"
+    if kind == "csv" and is_cut(page.text, page.delimiter or ","):
+        return "the CSV stops inside a row"
     return _cut_markup(page.text.lower().rstrip()) if kind == "markup" else None
 
 

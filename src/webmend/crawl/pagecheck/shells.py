@@ -37,7 +37,7 @@ def judge_shell(page: Page, content: ContentSummary) -> PageVerdict | None:
         return None
     if page.defect:  # No other engine can help, and extraction will report the defect.
         return PageVerdict("valid", f"not judged, since {page.defect}")
-    if embeds_data(page.root):
+    if embeds_data(page):
         return PageVerdict("valid", "its data is embedded as JSON")
     return PageVerdict("empty_shell", sign)
 

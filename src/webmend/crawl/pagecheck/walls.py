@@ -1,7 +1,8 @@
 """Detect notices that replace a page: challenges, errors, and demands to sign in or consent."""
 
 import re
-from itertools import takewhile
+from itertools import islice, takewhile
+from urllib.parse import urlsplit
 
 from lxml.html import HtmlElement
 
@@ -38,6 +39,7 @@ DEMANDS: dict[Outcome, Wording] = {"blocked": wording.CHALLENGE, "login_wall": w
 A_FEW_LINES = 250  # characters
 
 GATE = re.compile(r"(?<![a-z])(?:gate|challenge|verif|guard|shield|waf\b|antibot|bot\b|queue)")
+CHALLENGE_NAME = re.compile(r"challenge(?!-platform)|(?<![a-z])pow(?![a-z])|proof.?of.?work|antibot")
 SOURCES_AND_IDS = "//script/@src | //form/@action | //iframe/@src | //div/@id"
 NOINDEX = "//meta[@name='robots'][contains(@content, 'noindex')] | //meta[@http-equiv='refresh']"
 CUES: dict[Outcome, Wording] = {
@@ -88,6 +90,32 @@ def judge_wall_headline(notice: Notice) -> PageVerdict | None:
     if notice.headline_saying(wording.SIGN_IN, share=0.3) and (wall := _password_form(notice)):
         return wall
     return _consent(notice, notice.content.heading or notice.opening)
+
+
+def judge_gate(notice: Notice) -> PageVerdict | None:
+    """Detect a challenge that explains itself at length, by how its page is built.
+
+    It runs a script, and unlike an article on the subject it has no links into the site.
+    """
+    root = notice.page.root
+    own = (link for link in root.iter("a") if _leads_into_the_site(link, notice.page.url))
+    if any(True for _ in islice(own, 2, 3)) or next(root.iter("script"), None) is None:
+        return None
+    names = " ".join(root.xpath("//script/@src | //script/@id")).lower()
+    signs = {
+        "a challenge's script": CHALLENGE_NAME.search(names),
+        "a challenge's headline": notice.headline_saying(wording.CHALLENGE)
+        or notice.headline_saying(wording.PLEASE_WAIT),
+        "a mark against indexing": root.xpath(NOINDEX),
+    }
+    if len(found := [sign for sign, is_there in signs.items() if is_there]) < 2:
+        return None
+    return PageVerdict("blocked", f"it stands apart from the site, with {' and '.join(found)}")
+
+
+def _leads_into_the_site(link: HtmlElement, url: str) -> bool:
+    address = link.get("href", "#")
+    return not address.startswith(("#", "mailto:", "http")) or urlsplit(url).netloc in address
 
 
 def judge_demand(notice: Notice) -> PageVerdict | None:
@@ -177,7 +205,7 @@ def _consent(notice: Notice, text: str) -> PageVerdict | None:
 def _overlay(notice: Notice) -> PageVerdict | None:
     """Detect a dialog with no content behind it and none loading, which makes it a wall."""
     content, root = notice.content, notice.page.root
-    if content.size > 40 or content.heading or awaits_content(content) or embeds_data(root):
+    if content.size > 40 or content.heading or awaits_content(content) or embeds_data(notice.page):
         return None
     for overlay in content.overlays or root.xpath("//*[@role='dialog'] | //dialog[@open]"):
         if wording.CONSENT.find(fold(words_of(overlay)) + " " + id_and_class(overlay)):

@@ -103,6 +103,20 @@ WITHDRAWN = Wording(r"""
     não está mais disponível; niet meer beschikbaar; nie jest już dostępn; больше не доступ; удалена
     削除され; 已删除
 """)
+# By their grammar these say that "this" thing's state has changed, whatever the thing is called.
+ENDED = Wording(r"""
+    th(?:is|at) (?:\w+ ){1,3}(?:ha[sd] (?:\w+ )?been \w+|(?:has|is|was) (?:now |already )?\w+ed\b)
+    th(?:is|at) (?:\w+ ){1,3}(?:is )?no longer \w+; diese[rs]? \w+ (?:wurde|ist) ~(?:bereits|nicht mehr)
+    diese[rs]? \w+ wurde \w+; ce(?:tte|t)? ~(?:a (?:déjà )?été \w+|n'est plus \w+)
+    est[ae] ~(?:ha sido \w+|ya no \w+|já não \w+|não está mais); quest[ao] ~(?:è stat[ao] \w+|non è più)
+    (?:deze|dit) \w+ is (?:niet meer|inmiddels|reeds) \w+
+""")
+# Unlike a sold-out product, a posting that says so under its own name does not come back.
+_POSTING = r"(?:job|position|vacancy|role|post|posting|listing|ad|advert|property|stelle\w*|annonce|poste)"
+POSTING_CLOSED = Wording(rf"""
+    {_POSTING} (?:\w+ ){{0,3}}(?:filled|withdrawn|expired|closed|removed|no longer|besetzt|pourvue?)\b
+    no longer (?:accept|tak)\w+ applications; applications (?:are|have) (?:now )?closed
+""")
 A_PAGE = Wording(r"""
     page\b; url\b; link\b; address; looking for; seite; página; stron[aęy]; sid(?:an|en|a|e)\b; sivu
     stránk; oldal; sayfa; σελίδα; страниц; сторінк; halaman; trang; الصفحة; הדף; ページ; 页面; 頁面
