@@ -11,6 +11,7 @@ from tests.support.gazette import Gazette, titles
 from tests.support.lists import Books, Jobs, Permits
 from tests.support.projects import webmend
 from tests.support.recipes import Recipe, mend
+from tests.support.sources import notices, rss
 from tests.support.web import Reply
 from webmend.operate.loop import repair, take_candidate
 from webmend.review.changes import approve
@@ -133,6 +134,24 @@ def test_listing_plus_detail(recipe):
     assert mend(jobs.project) == ["pay"]
     jobs.run()
     assert values(jobs, "jobs.jsonl") == expected
+
+
+def test_a_feed(recipe):
+    def feed(write, numbers):
+        return {"/feed.xml": Reply(write(notices(numbers)), headers={"Content-Type": "text/xml"})}
+
+    def expected(numbers):
+        return sorted(tuple(one.values()) for one in notices(numbers))
+
+    harbour, site = recipe("A feed", feed(rss(), range(10)))
+    harbour.run()
+    assert values(harbour, "notices.jsonl") == expected(range(10))
+
+    site.pages = feed(rss(published="dc:date"), range(4, 14))
+    harbour.run(expect=1)
+    assert mend(harbour.project) == ["published"]
+    harbour.run()
+    assert values(harbour, "notices.jsonl") == expected(range(4, 14))
 
 
 def test_a_strategy_is_tried_on_a_post_by_posting_it_again(recipe, tmp_path):

@@ -41,7 +41,7 @@ JMESPATH = jmespath.Options(custom_functions=_Functions())
 def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node]:
     """Return what a selector matches on a page, or within one of its rows."""
     nodes = _select(selector, page, row)
-    if not (page.is_xml or page.delimiter) or not is_a_workaround(selector, page, row):
+    if not page.is_xml_or_csv or not is_a_workaround(selector, page, row):
         return nodes
     if page.is_xml and any(map(text_of, nodes)):
         return nodes

@@ -139,7 +139,8 @@ class FieldModel:
     def _fit(self, column: PageColumn, page: Page, rows: Sequence[Node]) -> Fit | None:
         """Score a column, in points against its not being the field."""
         field, kind = self.field, self.field.kind
-        if kind.is_address != (column.selector.xpath or "").endswith(("@href", "@src")):
+        is_a_link = (column.selector.xpath or "").endswith(("@href", "@src"))
+        if kind.is_address != is_a_link and not page.is_xml_or_csv:  # There, addresses are text.
             return None
         is_own = (kind.is_text or kind.is_address) and len(self.known) > 0.9 * len(self.known_items)
         if column.is_outside and is_own:  # What each record has of its own heads no group.

@@ -15,11 +15,12 @@ from webmend.learn.xpaths import tag_of
 from webmend.page import Node, Page
 from webmend.page.elements import has_at_most, lineage, names_of
 from webmend.page.labels import INLINE_LABEL, stated_label
-from webmend.page.outline import outline_of
+from webmend.page.outline import Outline, outline_of
 from webmend.page.regions import landmark_of
 from webmend.page.tables import column_head, head_text
 from webmend.page.text import text_of, tidy
 from webmend.page.words import LABEL_LENGTH, is_generated, literal
+from webmend.page.xml import XML_NAME, is_in_xml
 from webmend.project.selectors import Selector
 
 # These limit the cost of a search.
@@ -30,6 +31,7 @@ SIBLINGS = 3  # elements after a row that may belong to its record
 # A way to a column costs more the likelier a small change of the page is to break it.
 BY_HEAD, BY_LABEL, BY_CLASS, BY_TAG, BY_POSITION, OUTSIDE = 0.0, 0.5, 1.0, 1.5, 2.0, 3.0
 ATTRIBUTES = ("href", "src", "title", "datetime")
+XML_KINDS = ("rel", "type", "name", "key", "role")
 NO_ROWS = frozenset(["td", "th", "br", "option", "img", "b", "i", "em", "strong", "font", "input"])
 
 Way = tuple[float, Selector]
@@ -65,7 +67,7 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
         path = paths[element] = hash((paths.get(parent), element.tag))
         # Where only line breaks part the records, a bold text may begin each.
         is_a_start = element.tag in ("b", "strong") and parent is not None and len(parent) > 8
-        if (is_a_start or element.tag not in NO_ROWS) and outline.length(element):
+        if (is_a_start or element.tag not in NO_ROWS) and _has_values(element, outline):
             holder = next((names for one in element.iterancestors() if (names := _named(one))), "")
             if element.tag == "tr":  # A record may take two rows, each with its own cells.
                 groups[path, len(element)].append(element)
@@ -75,6 +77,11 @@ def row_sets(page: Page) -> Iterator[list[HtmlElement]]:
                 groups[str(element.tag) if mark else path, mark, None].append(element)
     distinct = {tuple(group): None for group in groups.values() if len(group) > 1}
     yield from map(list, distinct)
+
+
+def _has_values(element: HtmlElement, outline: Outline) -> bool:
+    """A record in XML may be all attributes."""
+    return bool(outline.length(element)) or (len(element.attrib) > 1 and is_in_xml(element))
 
 
 def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
@@ -168,6 +175,8 @@ def _paths(
     yield BY_POSITION + 0.1 * len(steps) if steps else 0, None, start + "".join(steps)
     if not chain:
         return
+    if is_in_xml(element):
+        yield from _named_paths(chain, start)
     yield BY_TAG, None, f"{start}//{tag}"
     yield from (
         (BY_CLASS, None, f"{start}//{tag}[has-class('{name}')]") for name in _classes(element)
@@ -187,6 +196,15 @@ def _paths(
         yield BY_LABEL, None, f"{start}//{label}/following-sibling::*[1]"
 
 
+def _named_paths(chain: list[HtmlElement], start: str) -> Iterator[tuple[float, None, str]]:
+    """In XML an element's name is its head, and an attribute may tell it from its namesakes."""
+    path = start + "".join(f"/{tag_of(element)}" for element in chain)
+    yield BY_HEAD, None, path
+    for name, value in chain[-1].items():
+        if name in XML_KINDS and re.fullmatch(r"[^\W\d][\w /-]{0,30}", value):
+            yield BY_LABEL, None, f"{path}[@{name}={literal(value)}]"
+
+
 def _link_tests(link: HtmlElement) -> Iterator[str]:
     """Yield what may tell a link from the row's others: its caption, and its first folder."""
     if re.fullmatch(r"[^\W\d]{2,15}(?: [^\W\d]{2,15})?", caption := tidy(link.text_content())):
@@ -203,7 +221,8 @@ def _step(element: HtmlElement) -> str:
 def _parts(element: HtmlElement) -> Iterator[tuple[float, str, str | None]]:
     """Yield an element's text, its address, each of its bare texts, and what follows a label."""
     yield 0, "", None
-    yield from ((0, f"/@{name}", None) for name in ATTRIBUTES if element.get(name))
+    names = filter(XML_NAME.fullmatch, element.keys()) if is_in_xml(element) else ATTRIBUTES
+    yield from ((0, f"/@{name}", None) for name in names if element.get(name))
     if found := INLINE_LABEL.match(text_of(Node(element)) if len(element) < 3 else ""):
         yield 0.4, "", rf"^{re.escape(found[1])}\s*(.+)".replace("\\ ", " ")
     texts = [(None, element.text), *((child, child.tail) for child in element)]

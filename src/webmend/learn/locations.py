@@ -19,6 +19,7 @@ from webmend.learn.targets import SearchScope, Target
 from webmend.page import Node, Page
 from webmend.page.outline import Outline, is_header, marks_of, outline_of
 from webmend.page.words import tokens
+from webmend.page.xml import XML_NAME
 
 LONGEST_LIST, LIST_DEPTH, NAMED_ANCESTORS = 500, 7, 4  # These are cost limits.
 MAX_LABEL_WORDS, MAX_RUNS, MAX_CHILDREN = 3, 4, 2  # Only short texts are split from their labels.
@@ -92,8 +93,12 @@ def _cut(
 def _nodes(element: HtmlElement, kind: FieldType, page: Page) -> Iterator[Node]:
     outline = outline_of(page)
     for name, value in element.items():
-        if kind.may_be_in(name) and kind.could_be(value):
+        if (kind.may_be_in(name) or (page.is_xml and XML_NAME.fullmatch(name))) and kind.could_be(
+            value
+        ):
             yield Node(element, value, name)
+    if kind.is_address and page.is_xml_or_csv and kind.could_be(element.text or ""):
+        yield Node(element)
     if kind.is_address or not (length := outline.length(element)):
         return
     if kind.is_fragment(element, page):

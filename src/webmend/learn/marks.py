@@ -10,6 +10,7 @@ from lxml.html import HtmlElement
 from webmend.learn.xpaths import tag_of
 from webmend.page import Page
 from webmend.page.words import is_generated
+from webmend.page.xml import is_in_xml
 from webmend.project.selectors import Selector
 
 NAMING = (
@@ -56,6 +57,9 @@ def marks(page: Page) -> dict[Mark, int]:
 
 def marks_of(element: HtmlElement) -> Iterator[Mark]:
     if (tag := tag_of(element)) == "*":
+        return
+    if is_in_xml(element):
+        yield Mark(tag)
         return
     for attribute, value in element.items():
         if attribute in NAMING:

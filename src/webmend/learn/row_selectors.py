@@ -8,6 +8,7 @@ from lxml.html import HtmlElement
 from webmend.learn.xpaths import StepNamer, XPathWriter, tag_of
 from webmend.page import Page
 from webmend.page.outline import outline_of
+from webmend.page.xml_names import without_namespaces
 
 # These limit the cost of a search.
 PATHS, PATHS_WITH_TESTS, CELLS = 40, 8, 12
@@ -37,7 +38,7 @@ def row_xpaths(
 
 
 def _passes(row: HtmlElement, test: str) -> bool:
-    return bool(row.xpath(f"boolean({test})"))
+    return bool(row.xpath(f"boolean({without_namespaces(test)})"))
 
 
 def _tests(row: HtmlElement) -> Iterator[str]:

@@ -63,7 +63,8 @@ class StepNamer:
     def steps(self, element: HtmlElement) -> list[CostedPath]:
         tag = tag_of(element)
         marked = [(cost, f"{tag}[{test}]") for cost, test in self._tests(element)]
-        return [*sorted(marked)[:7], (0.7 if tag in SEMANTIC_TAGS else 1.5, tag)]
+        is_named = tag in SEMANTIC_TAGS or is_in_xml(element)
+        return [*sorted(marked)[:7], (0.7 if is_named else 1.5, tag)]
 
     def repeats_value(self, text: str) -> bool:
         """Tell whether a name or a label repeats a value, so that no other record has it."""
@@ -201,7 +202,7 @@ class XPathWriter:
 
     def _anchored(self) -> Iterator[CostedPath]:
         for cost, step in self.steps:
-            is_vague = self.row is None and is_nameless(step)
+            is_vague = self.row is None and is_nameless(step) and not is_in_xml(self.first)
             yield cost + UNANCHORED_COST * is_vague, f"{self.start}{step}"
         nearer: list[CostedPath] = []
         for depth, ancestor in enumerate(islice(self.first.iterancestors(), MAX_ANCESTORS)):

@@ -61,6 +61,10 @@ class Page:
         delimiter = delimiter_of(self.text, self.media_type, self.url)
         return delimiter if delimiter and self.json is None else None
 
+    @property
+    def is_xml_or_csv(self) -> bool:
+        return self.is_xml or self.delimiter is not None
+
     @cached_property
     def root(self) -> HtmlElement:
         if len(self.body) > MAX_PAGE_BYTES:

@@ -11,7 +11,8 @@ from webmend.page.limits import Unreadable
 _NAME = r"""[\w$]++(?:\.[\w$]++|\[["'][\w$.-]++["']\])*+"""
 # A guard makes the response fail as a script, so that another site cannot include it.
 GUARD = (
-    r"\)\]\}'?,?|(?:while\s*\(\s*(?:1|true)\s*\)|for\s*\(\s*;\s*;\s*\))\s*;|\{\}\s*&&|throw [^;]+;"
+    r"\)\]\}'?,?|\{\}\s*&&|throw [^{\[]{1,80}+"
+    r"|(?:while\s*\(\s*(?:1|true)\s*\)|for\s*\(\s*;\s*;\s*\))\s*;"
 )
 CALLBACK = rf"(?:typeof {_NAME} ===? .function. && |{_NAME}\s*&&\s*)?(?:{_NAME})?\s*\("
 VARIABLE = rf"(?:(?:var|let|const)\s+)?{_NAME}\s*="

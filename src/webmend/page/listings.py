@@ -11,6 +11,7 @@ from webmend.page.embedded import jmespath_of, walk
 from webmend.page.text import lines_of
 from webmend.page.visibility import is_hidden
 from webmend.page.words import LABEL_LENGTH, Wording, fold, phrase
+from webmend.page.xml import is_an_empty_feed
 
 ADVERT_WORDS = (
     r"ad|advert(?:isement)?|sponsored|promoted|gesponsert|anzeige|werbung|publicite|sponsorise"
@@ -91,6 +92,10 @@ def _has_a_badge(row: HtmlElement) -> bool:
 
 def says_it_is_empty(page: Page) -> bool:
     """Tell whether a page says that it has nothing to list. JSON says so with an empty list."""
+    if page.delimiter:
+        return not page.defect and page.root.find(".//td") is None
+    if page.is_xml:
+        return is_an_empty_feed(page.root)
     if page.json is None:
         lines = map(fold, _notices(page))
         return any(EMPTY.find(line) and not VISITORS_OWN.find(line) for line in lines)

@@ -18,6 +18,8 @@ from webmend.page.headline import headline_of, headline_text
 from webmend.page.text import NOT_TEXT
 from webmend.page.visibility import is_hidden
 from webmend.page.words import LABEL_LENGTH, Bag, stems, tokens
+from webmend.page.xml import is_in_xml
+from webmend.page.xml_names import without_namespaces
 
 PERIPHERAL = frozenset(["nav", "footer", "aside", "dialog", "figcaption", "button", "select"])
 NAMING = frozenset(["class", "id", "itemprop", "property", "name", "rel", "role", "slot"])
@@ -72,7 +74,7 @@ def marks_of(element: HtmlElement) -> list[str]:
 
 def _own_names(element: HtmlElement) -> set[str]:
     tag = str(element.tag)
-    found = set(stems(tag) if len(tag) > 7 else ())
+    found = set(stems(tag) if len(tag) > 7 or is_in_xml(element) else ())
     for name, value in element.items():
         if name in NAMING:
             found |= stems(value)
@@ -229,4 +231,4 @@ class Outline:
 
 
 def _matches(context: HtmlElement, xpath: str) -> list[HtmlElement]:
-    return list(context.xpath(xpath))
+    return list(context.xpath(without_namespaces(xpath) if is_in_xml(context) else xpath))

@@ -17,6 +17,10 @@ ROOT = re.compile(rf"({PROLOG})<([^\W\d][\w:.-]*)", re.S)
 XML_NAME = re.compile(r"[^\W\d][\w.-]*(?::[^\W\d][\w.-]*)?")
 LONGEST_PROLOG = 2**16
 FEEDS = frozenset({"rss", "feed", "rdf:rdf"})
+FEED_PARTS = frozenset(
+    {"channel", "image", "items", "textinput", "skiphours", "skipdays", "description"}
+    | {"author", "contributor", "title", "subtitle", "rights"}
+)
 HTML_START = re.compile(r"head|body|meta|title|link|script|style|div|span|p|h\d|table|ul|main")
 SECTION = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)", re.S)
 # HTML has its own rules for names such as <link> and <title>, so it is shown other names.
@@ -68,6 +72,14 @@ def unclosed_root(text: str) -> str | None:
 
 def is_in_xml(element: HtmlElement) -> bool:
     return element.getroottree().getroot().get(MARK) is not None
+
+
+def is_an_empty_feed(root: HtmlElement) -> bool:
+    """Tell whether a feed has no entries, under their usual name or under any other."""
+    if (feed := root.find("body/*")) is None or feed.tag not in FEEDS:
+        return False
+    parts = (one.tag for one in feed.xpath("*[*] | channel/*[*]") if ":" not in one.tag)
+    return FEED_PARTS.issuperset(parts)
 
 
 def _holds_html(element: HtmlElement, is_atom: bool) -> bool:

@@ -14,7 +14,13 @@ from webmend.crawl.pagecheck.notice import Notice
 from webmend.crawl.pagecheck.redirects import judge_redirect
 from webmend.crawl.pagecheck.response import PageVerdict, format_of, judge_length, judge_status
 from webmend.crawl.pagecheck.shells import judge_shell, placeholder_in
-from webmend.crawl.pagecheck.walls import judge_cues, judge_demand, judge_gate, judge_wall, judge_wall_headline
+from webmend.crawl.pagecheck.walls import (
+    judge_cues,
+    judge_demand,
+    judge_gate,
+    judge_wall,
+    judge_wall_headline,
+)
 from webmend.extract.select import select
 from webmend.page import Page
 from webmend.project.selectors import Selector

@@ -25,7 +25,7 @@ THE_PAGE = re.compile(
 )
 JUST_404 = re.compile(r"\W*(?:(?:err|fe|fo|o+u?ps|code|status)\w*\W+)?404(?:\W*|\s*[:!.,–-].*)")
 NAMED_MISSING = re.compile(r"(?:^| |error.?|page-)404\b|not[_-]?found|page[_-]missing")
-OTHER_TIME = re.compile(r"\b(?:will|be|until|once|when|after|unless|wird|sera)\b")
+CONDITION = re.compile(r"\b(?:until|once|when|after|unless)\b")
 ERROR_PATH = re.compile(r"/(?:404|not-found)(?:\.html)?/?$")
 LABELS = """//body/@class | //main/@class | //h1/../@class | //h1/../@id
     | //meta[@name='prerender-status-code']/@content"""
@@ -71,7 +71,7 @@ def judge_ended(notice: Notice) -> PageVerdict | None:
         return PageVerdict("not_found", f"it says '{(heading or notice.opening)[:80]}'")
     statements = STATEMENT.findall(notice.opening) if notice.content.prose < A_FEW_LINES else []
     for line in (heading, *statements[:1]):
-        if (said := POSTING_CLOSED.find(line)) and not OTHER_TIME.search(line):
+        if (said := POSTING_CLOSED.find(line)) and not CONDITION.search(line):
             return PageVerdict("not_found", f"it says '{said}'")
     return None
 

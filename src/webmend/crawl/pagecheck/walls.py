@@ -39,7 +39,9 @@ DEMANDS: dict[Outcome, Wording] = {"blocked": wording.CHALLENGE, "login_wall": w
 A_FEW_LINES = 250  # characters
 
 GATE = re.compile(r"(?<![a-z])(?:gate|challenge|verif|guard|shield|waf\b|antibot|bot\b|queue)")
-CHALLENGE_NAME = re.compile(r"challenge(?!-platform)|(?<![a-z])pow(?![a-z])|proof.?of.?work|antibot")
+CHALLENGE_NAME = re.compile(
+    r"challenge(?!-platform)|(?<![a-z])pow(?![a-z])|proof.?of.?work|antibot"
+)
 SOURCES_AND_IDS = "//script/@src | //form/@action | //iframe/@src | //div/@id"
 NOINDEX = "//meta[@name='robots'][contains(@content, 'noindex')] | //meta[@http-equiv='refresh']"
 CUES: dict[Outcome, Wording] = {

@@ -106,16 +106,19 @@ WITHDRAWN = Wording(r"""
 # By their grammar these say that "this" thing's state has changed, whatever the thing is called.
 ENDED = Wording(r"""
     th(?:is|at) (?:\w+ ){1,3}(?:ha[sd] (?:\w+ )?been \w+|(?:has|is|was) (?:now |already )?\w+ed\b)
-    th(?:is|at) (?:\w+ ){1,3}(?:is )?no longer \w+; diese[rs]? \w+ (?:wurde|ist) ~(?:bereits|nicht mehr)
-    diese[rs]? \w+ wurde \w+; ce(?:tte|t)? ~(?:a (?:déjà )?été \w+|n'est plus \w+)
-    est[ae] ~(?:ha sido \w+|ya no \w+|já não \w+|não está mais); quest[ao] ~(?:è stat[ao] \w+|non è più)
-    (?:deze|dit) \w+ is (?:niet meer|inmiddels|reeds) \w+
+    th(?:is|at) (?:\w+ ){1,4}no longer \w+; diese[rs]? \w+ (?:wurde \w+|ist ~(?:bereits|nicht mehr))
+    ce(?:tte|t)? ~(?:a (?:déjà )?été \w+|n'est plus \w+)
+    est[ae] ~(?:ha sido \w+|ya no \w+|já não \w+|não está mais)
+    quest[ao] ~(?:è stat[ao] \w+|non è più); (?:deze|dit) \w+ is (?:niet meer|inmiddels|reeds) \w+
 """)
 # Unlike a sold-out product, a posting that says so under its own name does not come back.
-_POSTING = r"(?:job|position|vacancy|role|post|posting|listing|ad|advert|property|stelle\w*|annonce|poste)"
+_POSTING = "(?:job|position|vacancy|role|post|posting|listing|ad|advert|property)"
+_HAS_BEEN = "(?:(?:has|is|was|been|now|already) )*"
 POSTING_CLOSED = Wording(rf"""
-    {_POSTING} (?:\w+ ){{0,3}}(?:filled|withdrawn|expired|closed|removed|no longer|besetzt|pourvue?)\b
-    no longer (?:accept|tak)\w+ applications; applications (?:are|have) (?:now )?closed
+    {_POSTING} {_HAS_BEEN}(?:filled|withdrawn|expired|closed|removed)(?= by| and|\W*$|[,.!])
+    {_POSTING} (?:is )?no longer; no longer (?:accept|tak)\w+ applications
+    applications (?:are|have) (?:now )?closed
+    stelle\w* (?:ist|wurde) (?:\w+ )?(?:besetzt|nicht mehr); poste (?:a été|est) (?:déjà )?pourvu
 """)
 A_PAGE = Wording(r"""
     page\b; url\b; link\b; address; looking for; seite; página; stron[aęy]; sid(?:an|en|a|e)\b; sivu
