@@ -121,6 +121,7 @@ def test_only_a_feed_without_entries_says_that_it_is_empty():
     [
         'name,fee\n"Zoë, Ltd","1,50"\n<b>,2\n',
         "\ufeffName;Fee\r\nZoë, Ltd;1,50\r\n;\r\n<b>;2",
+        "name;fee\nZoë, Ltd\0;1,50\n<b>;2\n",
         "fee\tname\tnote\r1,50\tZoë, Ltd\r2\t<b>\t\r",
         "sep=|\nFees, 2026\n\nname|fee|x\nZoë, Ltd|1,50|\nname|fee|x\n<b>|2|\n",
         'Fees,,\nname, fee,\n"Zoë,\nLtd", "1,50",\n<b>, 2,\n',

@@ -41,7 +41,7 @@ def twins(page: Page) -> dict[HtmlElement | None, HtmlElement]:
 
 
 def _by_tag(page: Page) -> dict[object, list[HtmlElement]]:
-    found = defaultdict(list)
+    found: dict[object, list[HtmlElement]] = defaultdict(list)
     for element in page.root.iter("*"):
         found[element.tag].append(element)
     return found

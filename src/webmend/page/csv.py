@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from webmend.page.limits import MAX_CELLS, Unreadable
 from webmend.secrets import scrub_named, scrub_text
@@ -17,14 +18,15 @@ SAMPLE_ROWS, SAMPLE_LENGTH = 30, 2**16
 CSV_TYPE = re.compile(r"csv|(?:comma|tab)-separated")
 CSV_ADDRESS = re.compile(r"[./=][ct]sv(?:$|[?&#])", re.I)
 VAGUE_TYPE = re.compile(r"text/plain|octet-stream|ms-excel|download|^$")
-OTHER_FORMAT = re.compile(r"\s*(?:[<{\[]|\Z)|PK\x03\x04|%PDF-|[^\0]{0,500}\0")
+OTHER_FORMAT = re.compile(r"\s*(?:[<{\[]|\Z)|PK\x03\x04|%PDF-")
 LEAST_ROWS = 3  # Fewer lines with a comma in each may well be a message.
 
 
 def delimiter_of(text: str, media_type: str, url: str) -> str | None:
     """Return a CSV's delimiter, or None if the text is no CSV."""
     is_declared = bool(CSV_TYPE.search(media_type) or CSV_ADDRESS.search(url))
-    if not (is_declared or VAGUE_TYPE.search(media_type)) or OTHER_FORMAT.match(text):
+    may_be = is_declared or (VAGUE_TYPE.search(media_type) and "\0" not in text[:500])
+    if not may_be or OTHER_FORMAT.match(text):
         return None
     samples = {delimiter: _sample(text, delimiter) for delimiter in DELIMITERS}
     best = max(samples, key=lambda delimiter: _evenness(samples[delimiter]))
@@ -85,7 +87,7 @@ def scrub_csv(text: str, delimiter: str) -> str:
     return written.getvalue()
 
 
-def _reader(text: str, delimiter: str, *, strict: bool) -> "csv.Reader":
+def _reader(text: str, delimiter: str, *, strict: bool) -> Any:
     lines = io.StringIO(text, newline="")
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 

@@ -34,10 +34,8 @@ _decode = json.JSONDecoder(strict=False).raw_decode
 
 def literal_at(script: str, start: int) -> tuple[Any, int]:
     """Return the literal that starts here, and where it ends. Raise ValueError if it never does."""
-    with suppress(ValueError):
-        return _decode(script, start)
-    reader = LiteralReader(script, start)
-    return written_out(reader.literal()), reader.at
+    reader = LiteralReader(script)
+    return reader.read_at(start), reader.at
 
 
 def longest_literal(script: str) -> Any:
@@ -47,20 +45,27 @@ def longest_literal(script: str) -> Any:
         for _ in range(ATTEMPTS):
             if not (found := START.search(script, reader.at)):
                 break
-            reader.at = found.end()
-            data = reader.literal()
+            data = reader.read_at(found.end())
             if data and isinstance(data, dict | list) and reader.at - found.end() > length:
                 longest, length = data, reader.at - found.end()
-    return written_out(longest)
+    return longest
 
 
 class LiteralReader:
-    def __init__(self, script: str, at: int = 0) -> None:
-        self.script, self.at = script, at
+    def __init__(self, script: str) -> None:
+        self.script, self.at = script, 0
         self.variables: dict[str, Any] = {}
         self._tokens = 0
 
-    def literal(self) -> Any:
+    def read_at(self, start: int) -> Any:
+        try:
+            data, self.at = _decode(self.script, start)  # JSON is far quicker to read.
+        except ValueError:
+            self.at = start
+            data = self._literal()
+        return data
+
+    def _literal(self) -> Any:
         token = self._take()
         if token == "{":
             return self._object()
@@ -70,9 +75,9 @@ class LiteralReader:
             sharing = SHARING.match(self.script, self.at)
             return self._shared(sharing) if sharing else next(reversed(self._items()), None)
         if token == "-":
-            return -number if type(number := self.literal()) in (int, float) else None
+            return -number if type(number := self._literal()) in (int, float) else None
         if token == "!":
-            return not number if type(number := self.literal()) is int else None
+            return not number if type(number := self._literal()) is int else None
         if token == "new" and self._takes("Date", "("):
             return _date(self._items())
         if token == "new" and self._takes("Set", "("):
@@ -87,7 +92,7 @@ class LiteralReader:
         """Read up to the next comma or closing bracket. More than one literal is an expression."""
         if self._next() in ENDS:
             return None
-        value = self.literal()
+        value = self._literal()
         if self._next() in ENDS:
             return value
         self._skip()
@@ -131,7 +136,7 @@ class LiteralReader:
         self.variables, self.at = outer, end
         if not is_closed:
             self._takes(")")
-        return data
+        return written_out(data)
 
     def _assign(self, holder: Any) -> None:
         key = self._take() if self._take() == "." else next(iter(self._items()), None)
