@@ -7,12 +7,13 @@ from statistics import fmean
 from webmend.learn.data import Datum
 from webmend.learn.reader import ScopeReader
 from webmend.learn.similarity import likeness
-from webmend.page.words import Bag, stems
+from webmend.page.words import Bag, name_words, stems
 
 Path = tuple[str, ...]
 
 # These keys only unwrap a value: an author is the same field as an author's name.
 WRAPPERS = {"name", "text", "url", "value", "amount", "itemListElement", "contentUrl", "src"}
+IDENTIFIERS = {"id", "ids", "uuid"}
 SHORT_VALUE = 6  # A shorter value can match by chance, so its path needs a fitting name too.
 AGREEMENT_POWER, LEAST_PAST_TRUST = 1.3, 0.3
 OTHER_VALUE_AGREEMENT = 0.6  # A path that agreed less than this held something else.
@@ -32,7 +33,9 @@ class DataPaths:
         """`known` are scopes with recorded values, and `props` are the old microdata names."""
         self.wanted, self.unwanted, self.props = wanted, unwanted, props
         self.agreement_by_path = _agreement_by_path(known)
-        is_short = all(len(v.key) < SHORT_VALUE for reader in known for v in reader.recorded)
+        values = [value for reader in known for value in reader.recorded]
+        self._is_wordy = 2 * sum(sum(map(str.isalpha, v.words)) > 1 for v in values) > len(values)
+        is_short = all(len(v.key) < SHORT_VALUE for v in values)
         trusted = ((p, min(1, 2 * a**AGREEMENT_POWER)) for p, a in self.agreement_by_path.items())
         self.held = {
             path: trust * (min(1, 0.5 + self._name_fit(path)) if is_short else 1)
@@ -63,6 +66,8 @@ class DataPaths:
         words = stems(path[-1]) if path else frozenset()
         if not words or not words.isdisjoint(self.unwanted):
             return 0
+        if self._is_wordy and name_words(path[-1])[-1] in IDENTIFIERS:
+            return 0  # `authorId` is named after the author, but does not hold a name.
         weights = [self.wanted.get(word, 0) for word in words]
         share = sum(map(bool, weights)) / len(weights)
         named = 1 if path[-1] in self.props else sum(weights) * share**NAME_SHARE_POWER

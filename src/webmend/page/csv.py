@@ -19,7 +19,8 @@ CSV_TYPE = re.compile(r"csv|(?:comma|tab)-separated")
 CSV_ADDRESS = re.compile(r"[./=][ct]sv(?:$|[?&#])", re.I)
 VAGUE_TYPE = re.compile(r"text/plain|octet-stream|ms-excel|download|^$")
 OTHER_FORMAT = re.compile(r"\s*(?:[<{\[]|\Z)|PK\x03\x04|%PDF-")
-LEAST_ROWS = 3  # Fewer lines with a comma in each may well be a message.
+# Unless a text is called CSV, it takes this much evenness to tell it from prose with commas.
+LEAST_ROWS, EVEN_SHARE = 3, 0.8
 
 
 def delimiter_of(text: str, media_type: str, url: str) -> str | None:
@@ -31,9 +32,11 @@ def delimiter_of(text: str, media_type: str, url: str) -> str | None:
     samples = {delimiter: _sample(text, delimiter) for delimiter in DELIMITERS}
     best = max(samples, key=lambda delimiter: _evenness(samples[delimiter]))
     even, rows = _evenness(samples[best])[0], len(samples[best])
+    if not is_declared:
+        return best if even >= max(LEAST_ROWS, EVEN_SHARE * rows) else None
     if 2 * even > rows:
-        return best if is_declared or even >= LEAST_ROWS else None
-    if not is_declared or rows < 2:
+        return best
+    if rows < 2:
         return None
     # Either the rows are ragged, or there is one column and the commas are part of its values.
     return best if len(samples[best][0]) > 1 else "\t"
