@@ -7,8 +7,10 @@ import pytest
 
 from tests.support import sources
 from tests.support.outfitter import NOW, THEN, reader_of
+from tests.support.projects import webmend, write
 from tests.support.sources import ATOM, FIELDS, csv, notices, rss, xml
 from webmend.learn.tasks import Example
+from webmend.operate.scaffold import init
 from webmend.page import Page
 from webmend.repair.drift import broken_targets
 from webmend.repair.mend import mend
@@ -145,3 +147,24 @@ def test_a_document_with_one_record():
     assert result.unrepaired == {}
     reader = replace(reader, selectors=result.candidate)
     assert [reader(p).records[0].plain() for p in pages(new, [40, 41], NOW)] == notices([40, 41])
+
+
+def test_rows_that_move_within_a_payload_raise_an_alarm_and_an_empty_list_none(serve, tmp_path):
+    def show(**props):
+        site.pages = {"/": sources.nextjs(props).replace("</div>", "<h1>Notices</h1></div>")}
+
+    site = serve({})
+    rows = {"in": "//script[contains(., '__next_f')]", "json": "[].notices[]"}
+    config = {"start_urls": f"{site.url}/", "families": {"notice": {"match": "^/"}}}
+    files = {
+        "spiders/h.yaml": config | {"engines": ["http"], "politeness": {"delay": 0}},
+        "selectors/h/notice/schema.yaml": {"key": "link", "fields": FIELDS},
+        "selectors/h/notice/v1.yaml": {"layouts": [{"rows": rows, "fields": KEYS}]},
+    }
+    project = write(init(tmp_path / "p").root, {n: json.dumps(one) for n, one in files.items()})
+    show(notices=notices(range(9)), build="a1")
+    webmend(project, "crawl", "h")
+    show(items=notices(range(9)), build="a1")
+    assert "no row was found" in webmend(project, "crawl", "h", expect=1).stdout
+    show(notices=[], build="b2", nonce="c3", trace="d4", time="e5")
+    webmend(project, "crawl", "h")

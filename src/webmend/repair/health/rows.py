@@ -8,7 +8,7 @@ from webmend.extract.unread import unread_rows
 from webmend.history.cases import Alarm
 from webmend.history.tables import Visit
 from webmend.page import Page
-from webmend.page.embedded import leaves
+from webmend.page.embedded import documents_of, leaves
 from webmend.page.listings import says_it_is_empty, stated_totals
 from webmend.page.outline import outline_of
 from webmend.page.regions import landmark_of
@@ -54,10 +54,15 @@ def lost_rows(comparison: Comparison) -> Iterator[Alarm]:
 
 def _no_rows_at_all(comparison: Comparison) -> Iterator[Alarm]:
     now, former = comparison.now, comparison.former_pages
-    known = {text for page, read in former for text in _texts_beside(page, read)}
+    in_scripts = any(one.rows and one.rows.in_ for one in comparison.extractor.selectors.layouts)
+
+    def texts(page: Page, read: Extraction) -> list[str]:
+        return _texts_beside(page, read) + (_listed_beside(page, read) if in_scripts else [])
+
+    known = {text for page, read in former for text in texts(page, read)}
 
     def has_content(page: Page, read: Extraction) -> bool:
-        new = len(comparison.new_texts(_texts_beside(page, read), known))
+        new = len(comparison.new_texts(texts(page, read), known))
         if says_it_is_empty(page):
             return bool(former) and page.json is None and new >= NOTICE_TEXTS
         return not former or new >= NEW_TEXTS
@@ -81,6 +86,19 @@ def _texts_beside(page: Page, read: Extraction) -> list[str]:
     skipped += filter(landmark_of, page.root.iter("header", "footer", "nav"))
     taken = {index for element in skipped for index in range(*outline.span(element))}
     return [text for index, text in enumerate(outline.runs) if index not in taken]
+
+
+def _listed_beside(page: Page, read: Extraction) -> list[str]:
+    """List the values in embedded lists that are in no row. Tokens and build ids are in none."""
+    inside = {
+        value for record in read.records if record.row for _, value in leaves(record.row.data)
+    }
+    return [
+        str(value)
+        for document in documents_of(page)
+        for path, value in leaves(document.data)
+        if value not in inside and any(isinstance(step, int) for step in path[1:])
+    ]
 
 
 def _unread_siblings(comparison: Comparison, page: Page, read: Extraction) -> str:
