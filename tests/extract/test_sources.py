@@ -86,6 +86,11 @@ def test_xml(selector, expected, media_type):
     assert texts(page_of(FEED.strip(), media_type), selector, "//item") == [expected]
 
 
+def test_css_is_not_taken_for_a_prefixed_name():
+    with pytest.raises(ValueError, match="invalid XPath"):
+        Selector(xpath="li:first-child")
+
+
 def test_atom_says_which_texts_are_html():
     markup = "&lt;b&gt;A&lt;/b&gt; &amp;amp; B"
     feed = (

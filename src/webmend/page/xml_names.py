@@ -8,7 +8,8 @@ from functools import lru_cache
 
 _LITERAL = r"""'[^']*'|"[^"]*\""""
 _NAME = r"[^\W\d][\w.-]*+"
-PREFIXED = re.compile(rf"{_LITERAL}|(?<![\w.-])({_NAME}:)({_NAME}|\*)(?!\s*\()")
+_PSEUDO_CLASS = "(?:first|last|only)-(?:child|of-type)"  # CSS in place of XPath stays an error.
+PREFIXED = re.compile(rf"{_LITERAL}|(?<![\w.-])({_NAME}:)(?!{_PSEUDO_CLASS})({_NAME}|\*)(?!\s*\()")
 # A literal is left alone, unless a name is compared with it.
 CASED = re.compile(rf"(name\(\s*\.?\s*\)\s*!?=\s*(?:{_LITERAL})|[A-Z]+)|{_LITERAL}")
 FROM_THE_ROOT = re.compile(rf"{_LITERAL}|((?:^|[(\[|,=])\s*)/(?!html\b)(?={_NAME})")
