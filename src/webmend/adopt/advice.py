@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from parsel import css2xpath
 
@@ -14,6 +13,7 @@ from webmend.page import Page
 from webmend.page.words import literal
 from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
+from webmend.repair.candidate import Candidate
 from webmend.repair.evidence import gather
 from webmend.repair.gate.reading import selectors_of
 from webmend.repair.manual import judge_file
@@ -33,7 +33,7 @@ COMPUTED = "no selector gave the values of the healthy crawls, so it may be comp
 IS_TEXT = re.compile(r"^[\w-]+\(|(?:/@[\w:-]+|/text\(\))(?:\[[^\]]*\])?\)?(?:\[\d+\])?$")
 
 
-def advise(project: Project, case: Case, candidate: Path | None = None) -> NoChange:
+def advise(project: Project, case: Case, candidate: Candidate | None = None) -> NoChange:
     if case.kind != "selectors":
         reason = f"{case.alarms[0]}; {ROUTING}"
         return NoChange(reason, document(what_broke(case), _examples(case)))

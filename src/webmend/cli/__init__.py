@@ -17,7 +17,7 @@ HEADINGS = {
     "Set up": ("demo", "shop", "init", "doctor", "schemas", "scout", "adopt", "skills", "probe"),
     "Crawl": ("crawl", "fetch", "extract", "export", "routes"),
     "Repair and review": ("repair", "review", "rollout", "backfill", "replay", "fixtures"),
-    "Operate": ("status", "events", "sql", "tidy", "ui", "serve", "keys"),
+    "Operate": ("status", "events", "sql", "tidy", "ui", "mcp", "serve", "keys"),
 }
 
 

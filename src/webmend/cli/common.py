@@ -18,6 +18,10 @@ ProjectOption = Annotated[
     Path | None, typer.Option("--project", metavar="DIR", help="The project's folder.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+AllowOption = Annotated[
+    list[str] | None,
+    typer.Option(help="A private host, host:port or network that may be fetched. Repeatable."),
+]
 FamilyArgument = Annotated[str, typer.Argument(metavar="SITE/FAMILY")]
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from webmend.cli.common import (
+    AllowOption,
     JsonOption,
     ProjectOption,
     finish,
@@ -139,10 +140,7 @@ def serve(
         str, typer.Option(help="Any host but loopback needs an API key.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8410,
-    allow: Annotated[
-        list[str] | None,
-        typer.Option(help="A private host, host:port or network that may be fetched. Repeatable."),
-    ] = None,
+    allow: AllowOption = None,
     key_rate: Annotated[int, typer.Option(min=1, help="Requests a minute for each key.")] = 120,
     host_rate: Annotated[int, typer.Option(min=1, help="The same for each target host.")] = 60,
     project: ProjectOption = None,
@@ -159,6 +157,14 @@ def serve(
         host_rate=host_rate,
         ready=lambda url: say(f"Serving {url}/fetch?url=... (docs at {url}/docs)", progress=True),
     )
+
+
+@app.command()
+def mcp(allow: AllowOption = None, project: ProjectOption = None) -> None:
+    """Lend the repair tools to a coding assistant, over stdio."""
+    from webmend.mcp.server import build_server
+
+    build_server(open_project(project).root, allow or []).run()
 
 
 @keys.command()

@@ -13,6 +13,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.project.base import suggest
+from webmend.repair.candidate import PERSON, Candidate
 from webmend.repair.detect import alarms_after, close_healed, detect, still_applies
 from webmend.repair.evidence import gather
 from webmend.repair.health import latest_run
@@ -25,7 +26,7 @@ from webmend.review.repository import Repository
 from webmend.review.selector_draft import draft_selectors, outdated
 from webmend.review.strategy_draft import draft_strategy, strategy_packet
 
-Drafter = Callable[[Project, Case, Path | None], Draft | NoChange]
+Drafter = Callable[[Project, Case, Candidate | None], Draft | NoChange]
 DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors, "strategy": draft_strategy}
 
 
@@ -46,6 +47,17 @@ def repair(project: Project, site: str | None = None) -> MaintenanceRound:
             for case in Cases(project.state).live():  # Work on one case may have opened another.
                 if case.site == name and case.id not in seen:
                     result.cases.append(work_on(project, case))
+        except UsageError as error:
+            result.errors.append(error)
+    return result
+
+
+def detect_breaks(project: Project, site: str | None = None) -> MaintenanceRound:
+    """Open and list the cases, and ask no proposer."""
+    result = MaintenanceRound()
+    for name in sites(project, site):
+        try:
+            result.cases += find_cases(project, name)
         except UsageError as error:
             result.errors.append(error)
     return result
@@ -91,12 +103,12 @@ def _is_left_to_a_person(case: Case) -> bool:
     return case.state == "needs_person" and not (case.branch or case.versions)
 
 
-def work_on(project: Project, case: Case, candidate: Path | None = None) -> Case:
+def work_on(project: Project, case: Case, candidate: Candidate | None = None) -> Case:
     with lock(project.state, f"case-{case.id}"):
         return open_change(project, replay(project, propose(project, case, candidate)))
 
 
-def propose(project: Project, case: Case, candidate: Path | None = None) -> Case:
+def propose(project: Project, case: Case, candidate: Candidate | None = None) -> Case:
     """Save a draft, or the reason why there is none. The same evidence is not tried twice."""
     cases, case_files = Cases(project.state), CaseFiles(project, case.id)
     with lock(project.state, f"case-{case.id}"):
@@ -114,12 +126,12 @@ def propose(project: Project, case: Case, candidate: Path | None = None) -> Case
             case_files.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
         if candidate and case.state == "in_review":
-            raise UsageError(f"fails the gate: {result.reason}", "correct it", candidate)
+            raise UsageError(f"fails the gate: {result.reason}", "correct it", candidate.path)
         if (
             candidate or case.state != "rejected"
         ):  # A rejected case does not go back to its reviewer.
             case = record_no_change(project, case, result)
-        if candidate:  # A person's candidate does not use up the proposers' turn.
+        if candidate:  # A candidate does not use up the proposers' turn.
             return case
         return cases.update(case, tried="" if result.state == "open" else evidence)
 
@@ -145,8 +157,10 @@ def open_change(project: Project, case: Case) -> Case:
         return open_branch(project, case, draft) if draft else case
 
 
-def take_candidate(project: Project, name: str | None, candidate: Path) -> MaintenanceRound:
-    """Send a person's file through the gate. `name` is a case or a site, if several wait."""
+def take_candidate(
+    project: Project, name: str | None, path: Path, author: str = PERSON
+) -> MaintenanceRound:
+    """Send a file through the gate. `name` is a case or a site, if several wait."""
     found = (case for site in sites(project) for case in find_cases(project, site))
     waiting = [c for c in found if c.alarms and c.state not in ("approved", "resolved")]
     chosen = [case for case in waiting if name in (None, case.id, case.site)]
@@ -154,7 +168,7 @@ def take_candidate(project: Project, name: str | None, candidate: Path) -> Maint
         ids = ", ".join(case.id for case in waiting)
         fix = f"pass --case with one of: {ids}" if ids else "run `webmend repair` to open one"
         raise UsageError("the candidate does not match exactly one waiting case", fix)
-    return MaintenanceRound([work_on(project, chosen[0], candidate)])
+    return MaintenanceRound([work_on(project, chosen[0], Candidate(path, author))])
 
 
 def packet_of(project: Project, case_id: str) -> str:

@@ -2,10 +2,10 @@
 
 from functools import cache
 from itertools import takewhile
-from pathlib import Path
 
 from webmend.learn.tasks import RepairTask
 from webmend.project.policy import PROPOSERS, Policy
+from webmend.repair.candidate import Candidate
 from webmend.repair.mend import handover, judge
 from webmend.repair.proposers.answer import read_candidate
 from webmend.repair.proposers.interface import Proposer
@@ -18,9 +18,11 @@ def packet_for(evidence: RepairEvidence, policy: Policy) -> str:
     return packet(_task(evidence, policy), policy.model)
 
 
-def judge_file(evidence: RepairEvidence, policy: Policy, path: Path) -> RepairResult:
-    answer = read_candidate(path, evidence.current, cache(lambda: _task(evidence, policy)))
-    return judge(evidence, answer, _before_the_model(evidence, policy))
+def judge_file(evidence: RepairEvidence, policy: Policy, candidate: Candidate) -> RepairResult:
+    answer = read_candidate(
+        candidate.path, evidence.current, cache(lambda: _task(evidence, policy))
+    )
+    return judge(evidence, answer, _before_the_model(evidence, policy), candidate.author)
 
 
 def _task(evidence: RepairEvidence, policy: Policy) -> RepairTask:

@@ -11,6 +11,7 @@ from webmend.learn.nesting import nested_examples, nested_records
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.page import Page
 from webmend.project.selectors import Layout, Selectors
+from webmend.repair.candidate import PERSON
 from webmend.repair.designs import designs_of, joined, losses, where
 from webmend.repair.drift import broken_inside
 from webmend.repair.flat import FOR_A_PERSON, flat_task, nested_selector, restored
@@ -26,7 +27,7 @@ from webmend.repair.results import (
     Verdict,
     is_quoted,
 )
-from webmend.repair.session import PERSON, RepairSession
+from webmend.repair.session import RepairSession
 
 HOLD_BACK_FROM = 3
 
@@ -114,9 +115,12 @@ def handover(
 
 
 def judge(
-    evidence: RepairEvidence, answer: Proposal | Selectors, earlier: Sequence[Proposer] = ()
+    evidence: RepairEvidence,
+    answer: Proposal | Selectors,
+    earlier: Sequence[Proposer] = (),
+    author: str = PERSON,
 ) -> RepairResult:
-    """Send a person's answer, or a whole version that they wrote, through the same gate.
+    """Send an answer, or a whole version that a person wrote, through the same gate.
 
     Targets on which an answer is silent are left to the earlier proposers.
     """
@@ -128,7 +132,7 @@ def judge(
     for proposer in earlier:
         _consult(proposer, session, [], reserved={*answer.selectors, *answer.notes})
     answer = restored(answer, session.layouts.base)
-    refused = session.offer(answer, PERSON, list(dict.fromkeys([*session.open, *answer.selectors])))
+    refused = session.offer(answer, author, list(dict.fromkeys([*session.open, *answer.selectors])))
     result = session.result()
     # A wrong selector for a target that was never broken must not pass in silence either.
     refusals = {target: session.reasons[target][-1] for target in refused}

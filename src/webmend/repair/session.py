@@ -10,6 +10,7 @@ from webmend.learn.alignment import counts
 from webmend.learn.tasks import Proposal, RefusedSelector
 from webmend.page.limits import Unreadable
 from webmend.project.selectors import Selector, Selectors
+from webmend.repair.candidate import PERSON
 from webmend.repair.differences import difference
 from webmend.repair.gate import examine
 from webmend.repair.gate.reading import Reading, read_changed, selectors_of
@@ -18,7 +19,6 @@ from webmend.repair.layouts import Layouts, Placement
 from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict
 
 EVERY_PAGE = Selector(xpath="/*")
-PERSON = "person"
 UNCHANGED = "it reads the very values that raised the alarm"
 NO_ANSWER = "no selector was offered"
 

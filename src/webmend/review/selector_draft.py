@@ -10,6 +10,7 @@ from webmend.history.cases import Case
 from webmend.project import Family, Project, yamlfile
 from webmend.project.fixtures import RETIRED
 from webmend.project.selectors import Selectors
+from webmend.repair.candidate import Candidate
 from webmend.repair.evidence import baseline_of, gather
 from webmend.repair.gate import replay
 from webmend.repair.known_good import observed, record_fixtures
@@ -30,26 +31,27 @@ STILL_PASSING = (
 
 
 def draft_selectors(
-    project: Project, case: Case, candidate: Path | None = None
+    project: Project, case: Case, candidate: Candidate | None = None
 ) -> Draft | NoChange:
-    """Ask the proposers, or take a person's candidate. Either goes through the same gate."""
+    """Ask the proposers, or take a candidate. Either goes through the same gate."""
     evidence = gather(project, case, online=True)
     if not evidence.changed:
         reason = "no page of the failing crawl was kept; crawl again"
         return NoChange(reason, document(what_broke(case)))
-    if candidate:
-        result = judge_file(evidence, project.policy(), candidate)
-    elif evidence.known_good:
-        result = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
-    else:
+    is_by_hand = candidate is not None and candidate.is_a_persons
+    if not (evidence.known_good or is_by_hand):
         reason = "there is no healthy crawl and no fixture to learn from"
         return NoChange(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
+    if candidate:
+        result = judge_file(evidence, project.policy(), candidate)
+    else:
+        result = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
 
     report = selector_report(case, evidence, result)
     if not (result.complete and result.candidate):
         return _no_change(result, report)
     extractor = replace(evidence.current, selectors=result.candidate)
-    if not candidate and (why := _turned_down_before(case, evidence, extractor)):
+    if not is_by_hand and (why := _turned_down_before(case, evidence, extractor)):
         reason = f"the only candidate reads the same values as one that was turned down ({why})"
         return NoChange(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
     family = Family(project, case.site, case.family)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from difflib import ndiff
-from pathlib import Path
 
 import yaml
 
@@ -13,6 +12,7 @@ from webmend.history.cases import Case
 from webmend.project import Project, yamlfile
 from webmend.project.site import target_of
 from webmend.project.strategy import Strategy
+from webmend.repair.candidate import Candidate
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyTrial
 from webmend.repair.strategy.investigation import (
@@ -33,8 +33,10 @@ UNPROVEN = "a strategy retrieves the pages, but no healthy crawl or fixture conf
 ARTIFACT_CHARACTERS = 1200
 
 
-def draft_strategy(project: Project, case: Case, candidate: Path | None = None) -> Draft | NoChange:
-    """Ask the skills and the proposers, or take a person's candidate. All pass the same replay."""
+def draft_strategy(
+    project: Project, case: Case, candidate: Candidate | None = None
+) -> Draft | NoChange:
+    """Ask the skills and the proposers, or take a candidate. All pass the same replay."""
     if why := _why_no_strategy(project, case):
         return NoChange(why, document(f"**A person is needed:** {prose(why)}.", what_broke(case)))
     evidence = StrategyEvidence.of(project, case)
@@ -45,7 +47,7 @@ def draft_strategy(project: Project, case: Case, candidate: Path | None = None) 
         )
     if not (winner := result.winner):
         return _no_change(evidence, result)
-    if evidence.current and not (evidence.known_good or candidate):
+    if evidence.current and not (evidence.known_good or (candidate and candidate.is_a_persons)):
         report = strategy_report(evidence, result, f"**A person is needed:** {UNPROVEN}.")
         return NoChange(UNPROVEN, report, partial=winner.hypothesis.strategy)
     open_cases_behind(project, case)

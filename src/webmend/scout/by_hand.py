@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from webmend.crawl.fetcher import Fetcher, site_of
+from webmend.crawl.fetcher import Fetcher, Guard, site_of
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.tables import now
 from webmend.project import Project
 from webmend.project.base import suggest
+from webmend.repair.candidate import PERSON
 from webmend.review.changes import offer, record_no_change
 from webmend.review.drafts import Draft, NoChange
 from webmend.review.markdown import block, document, prose
@@ -31,9 +32,9 @@ class Verified:
     url: str | None = None  # None if there was nothing to test it on
 
 
-def run_probe(project: Project, name: str, url: str) -> ProbeResult:
+def run_probe(project: Project, name: str, url: str, guard: Guard | None = None) -> ProbeResult:
     probe = PROBES[_probe_name(name)]
-    with visiting(project, url) as visitor:
+    with visiting(project, url, guard) as visitor:
         return probe(visitor, url)
 
 
@@ -63,6 +64,9 @@ def record_skill(
     page: KnownRecord,
     checks: Sequence[str],
     dead_ends: Sequence[str],
+    *,
+    guard: Guard | None = None,
+    author: str = PERSON,
 ) -> Case:
     """Offer a skill for pages with this page's signals, provided that it works on this page."""
     try:
@@ -73,7 +77,7 @@ def record_skill(
     pairs = (end.partition("=") for end in dead_ends)
     ends = [DeadEnd(probe=_probe_name(probe), why=why) for probe, _, why in pairs]
     probes = list(map(_probe_name, checks))
-    with visiting(project, page.url) as visitor:
+    with visiting(project, page.url, guard) as visitor:
         signals = sorted(observe(visitor, page.url))
         target = f"a page that shows {', '.join(signals)}"
         tested = Tested(on=now().date(), target=target, site=site_of(project, page.url))
@@ -87,7 +91,7 @@ def record_skill(
         )
         skill = written_up(front, playbook)
         result = follow(skill, visitor, page.url, list(page.values.values()))
-    case = Cases(project.state).open("skill", "skills", name, "recorded by hand")
+    case = Cases(project.state).open("skill", "skills", name, f"recorded by the {author}")
     if not result.found:
         report = document(prose(result.summary))
         return record_no_change(project, case, NoChange(result.summary, report))
@@ -97,9 +101,9 @@ def record_skill(
 
 
 @contextmanager
-def visiting(project: Project, url: str) -> Iterator[Visitor]:
+def visiting(project: Project, url: str, guard: Guard | None = None) -> Iterator[Visitor]:
     """Yield a visitor that uses the login and pace of the URL's site, if the project has it."""
-    with Fetcher(project, site_of(project, url), trial=True) as fetcher:
+    with Fetcher(project, site_of(project, url), guard=guard, trial=True) as fetcher:
         yield Visitor(fetcher)
 
 

@@ -112,8 +112,7 @@ def read_candidate(
         fix = 'write {"answers": [...]} as the packet says, or a version with layouts:'
         raise UsageError("is neither an answer nor a selector version", fix, path)
     answer = yamlfile.load(path, SelectorAnswer)
-    links = (FOLLOW + name for layout in current.selectors.layouts for name in layout.follow)
-    known = {*current.schema.fields, *links, ROWS}
+    known = targets_of(current)
     for choice in answer.answers:
         if choice.target not in known:
             problem = f"there is no target '{choice.target}'"
@@ -125,6 +124,11 @@ def read_candidate(
     for target, reason in proposal.malformed.items():
         raise UsageError(f"{target}: {reason}", "correct this answer", path, _line(path, target))
     return proposal
+
+
+def targets_of(current: Extractor) -> set[str]:
+    links = (FOLLOW + name for layout in current.selectors.layouts for name in layout.follow)
+    return {*current.schema.fields, *links, ROWS}
 
 
 def _line(path: Path, target: str) -> int | None:

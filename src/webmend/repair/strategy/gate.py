@@ -11,6 +11,7 @@ from webmend.page import Page
 from webmend.project.engines import language_of
 from webmend.project.selectors import Selector
 from webmend.project.strategy import Strategy
+from webmend.repair.candidate import PERSON
 from webmend.repair.drift import broken_targets
 from webmend.repair.gate import examine
 from webmend.repair.mend import mend
@@ -19,7 +20,7 @@ from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.skills import Visitor
 
-BUILTIN, PERSON = "builtin", "person"
+BUILTIN = "builtin"
 SAMPLE, BROWSER_SAMPLE = 6, 3  # of the failing URLs, and as many again of the known-good ones
 GONE_SHARE = 0.25
 CONSENT = {"click", "cookies"}

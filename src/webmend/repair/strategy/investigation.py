@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.history.cases import Alarm, Case, Cases
@@ -12,6 +11,7 @@ from webmend.project import Family, Project
 from webmend.project.engines import Engine
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
+from webmend.repair.candidate import Candidate
 from webmend.repair.evidence import baseline_of
 from webmend.repair.health.retrieval import retrieval_alarm
 from webmend.repair.known_good import known_good
@@ -20,7 +20,6 @@ from webmend.repair.proposers.model import ModelProposer
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import (
-    PERSON,
     SAMPLE,
     Hypothesis,
     StrategyGate,
@@ -65,8 +64,10 @@ def gate_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
         yield StrategyGate(evidence, visitor, proposers, evidence.failing[0])
 
 
-def investigate(evidence: StrategyEvidence, candidate: Path | None = None) -> StrategyResult:
-    given = candidate and Hypothesis(PERSON, *read_candidate(candidate, evidence.site))
+def investigate(evidence: StrategyEvidence, candidate: Candidate | None = None) -> StrategyResult:
+    given = candidate and Hypothesis(
+        candidate.author, *read_candidate(candidate.path, evidence.site)
+    )
     with gate_for(evidence) as gate:
         try:
             if given:

@@ -116,10 +116,7 @@ class Prompt:
         return interest.showing([*listed, *refused], self.shortlists.get(ROWS, [])[:2])
 
     def _page(self, page: Page, label: str) -> str:
-        shown = view(page, self._interest, self.page_characters)
-        text = f'<page is="{label}" url="{escape(page.url)}">\n{shown.text}\n</page>'
-        lines = _data("\n".join(summary(page, shown.elements)))[: self.page_characters // 4]
-        return f"{text}\n<summary>\n{lines}\n</summary>" if lines else text
+        return framed(page, label, self._interest, self.page_characters)
 
     def _known_good(self, example: Example) -> str:
         recorded = scrub_text(json.dumps({"records": example.records, "links": example.links}))
@@ -156,6 +153,14 @@ class Prompt:
             problems = (p for p in self.task.current(page).problems if p.field == target)
             for problem in islice(problems, 1):
                 yield f"   which fails: {cut(problem.reason, REASON_LENGTH)}"
+
+
+def framed(page: Page, label: str, interest: Interest, characters: int) -> str:
+    """Return a page's view and its summary, in tags that nothing on the page can close."""
+    shown = view(page, interest, characters)
+    text = f'<page is="{label}" url="{escape(page.url)}">\n{shown.text}\n</page>'
+    lines = _data("\n".join(summary(page, shown.elements)))[: characters // 4]
+    return f"{text}\n<summary>\n{lines}\n</summary>" if lines else text
 
 
 def _sample(target: str, selector: Selector, page: Page, rows: Selector | None) -> str:

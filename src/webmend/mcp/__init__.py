@@ -1,0 +1,1 @@
+"""The repair tools, served to a coding assistant over the Model Context Protocol."""

@@ -1,0 +1,17 @@
+"""A candidate is a file that someone other than the proposers sends through the gate."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+PERSON, ASSISTANT = "person", "assistant"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    path: Path
+    author: str = PERSON
+
+    @property
+    def is_a_persons(self) -> bool:
+        """A person may offer again what was turned down, and vouch for values with no fixture."""
+        return self.author == PERSON
