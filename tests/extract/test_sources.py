@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.sources import in_page, next_scripts, nuxt_script
 from webmend.crawl.sitemaps import listed_in
-from webmend.extract.select import select
+from webmend.extract.select import failed_test, select
 from webmend.page import Page
 from webmend.page.embedded import app_state
 from webmend.page.limits import Unreadable
@@ -304,3 +304,10 @@ def test_a_sitemap_in_plain_text():
         assert found == ([], ["https://a.example/1", "https://a.example/é"])
     with pytest.raises(ValueError, match="sitemap"):
         listed_in(page_of("Moved. See\nhttps://a.example/", "text/plain"))
+
+
+@pytest.mark.parametrize("xpath", ["not(//pubDate)", "boolean(//dc:Rights)"])
+def test_a_false_test_on_xml_is_a_value(xpath):
+    page, selector = page_of(FEED, "text/xml"), Selector(xpath=xpath)
+    assert select(selector, page) == []
+    assert [node.data for node in failed_test(selector, page, None)] == [False]

@@ -70,7 +70,8 @@ def test_an_assistant_takes_a_broken_site_to_a_change_in_review(staged):
         assert {one["values"][0] for one in read} <= set(TRUE_PRICES.values())
         assert "known-good: matches" not in price["pages"]
         fee = ask.data("try_selectors", family=FAMILY, answers=[FEE])["targets"]["price"]
-        assert any(one["texts"] == ["£3.95"] and one["fails"] for one in fee["examples"][::-1][:1])
+        assert {text for one in fee["examples"] for text in one["texts"]} == {"£3.95"}
+        assert "required, but nothing matched" in {one.get("fails") for one in fee["examples"]}
 
         refused = ask.data("submit_selectors", case=CASE, answers=[FEE])
         assert refused["state"] == "needs_person"

@@ -95,19 +95,23 @@ def failed_test(selector: Selector, page: Page, row: Node | None) -> list[Node]:
     context = row.element if row else page.root
     if context is None or not selector.xpath:
         return []
-    return [_node(False)] if compiled(selector.xpath)(context, len(page.body)) is False else []
+    return [_node(False)] if _evaluate(selector.xpath, page, context) is False else []
 
 
-def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:
-    if tidied := TIDIED.fullmatch(xpath):
-        return _xpath(tidied[2], page, row)[:1]  # This keeps the node, which the checks need.
-    context = row.element if row and row.element is not None else page.root
+def _evaluate(xpath: str, page: Page, context: HtmlElement) -> Any:
     try:
         for reading in for_xml(xpath) if page.is_xml else (xpath,):
             if result := compiled(reading)(context, len(page.body)):
                 break
     except etree.XPathError as error:
         raise Unreadable(f"the XPath {xpath} fails on this page: {error}") from None
+    return result
+
+
+def _xpath(xpath: str, page: Page, row: Node | None) -> list[Node]:
+    if tidied := TIDIED.fullmatch(xpath):
+        return _xpath(tidied[2], page, row)[:1]  # This keeps the node, which the checks need.
+    result = _evaluate(xpath, page, row.element if row and row.element is not None else page.root)
     matches = result if isinstance(result, list) else [result]
     if len(matches) > MAX_MATCHES:
         raise Unreadable(f"the XPath {xpath} has more than {MAX_MATCHES:,} matches")
