@@ -311,3 +311,8 @@ def test_a_false_test_on_xml_is_a_value(xpath):
     page, selector = page_of(FEED, "text/xml"), Selector(xpath=xpath)
     assert select(selector, page) == []
     assert [node.data for node in failed_test(selector, page, None)] == [False]
+
+
+@pytest.mark.parametrize("text", ["/?a=1&copy=2&region=3&section=4", "&notes;", "R&D"])
+def test_a_bare_ampersand_in_xml_starts_no_entity(text):
+    assert texts(page_of(f"<r><a>{text}</a></r>", "text/xml"), "//a") == [text]

@@ -6,6 +6,7 @@ at the bare `&` or the `&nbsp;` of a careless feed. Names come out in lower case
 
 import html
 import re
+from html.entities import html5
 
 from lxml.html import HtmlElement
 
@@ -33,6 +34,7 @@ HTML_TAG = re.compile(
     re.I,
 )
 REFERENCE = re.compile(r"&#?\w+;")
+NAMED = re.compile(r"&([A-Za-z][A-Za-z0-9]*+;?)")
 
 
 def is_xml(text: str, media_type: str) -> bool:
@@ -50,6 +52,8 @@ def parse_xml(text: str) -> HtmlElement:
     """Return an <html> element, whose <body> holds the document's root."""
     text = text[found.end(1) :] if (found := ROOT.match(text, 0, LONGEST_PROLOG)) else text
     text = SECTION.sub(lambda section: html.escape(section[1] or "", quote=False), text)
+    # HTML would read the `&copy` of `?a=1&copy=2` as a sign, although it has no semicolon.
+    text = NAMED.sub(lambda m: m[0] if m[1][-1] == ";" and m[1] in html5 else f"&amp;{m[1]}", text)
     root = parse_html(f"<html {MARK}><body>" + PLAIN_TAG.sub(rf"\1{DISGUISE}", text))
     elements = list(root[0].iterdescendants("*"))
     for element in elements:
