@@ -9,11 +9,13 @@ import pytest
 from tests.support.sources import in_page, next_scripts, nuxt_script
 from webmend.crawl.sitemaps import listed_in
 from webmend.extract.select import failed_test, select
+from webmend.extract.values import read
 from webmend.page import Page
 from webmend.page.embedded import app_state
 from webmend.page.limits import Unreadable
 from webmend.page.listings import says_it_is_empty
 from webmend.page.text import text_of
+from webmend.project.schema import Field
 from webmend.project.selectors import Selector
 
 
@@ -316,3 +318,16 @@ def test_a_false_test_on_xml_is_a_value(xpath):
 @pytest.mark.parametrize("text", ["/?a=1&copy=2&region=3&section=4", "&notes;", "R&D"])
 def test_a_bare_ampersand_in_xml_starts_no_entity(text):
     assert texts(page_of(f"<r><a>{text}</a></r>", "text/xml"), "//a") == [text]
+
+
+def value_of(page, selector, **field):
+    return read(select(Selector.model_validate(selector), page), Field(**field), page).value
+
+
+def test_addresses_follow_xml_base():
+    page = page_of(
+        '<feed xml:base="https://b.example/blog/"><entry xml:base="2026/"><link href="a"/>'
+        '<content type="html">&lt;a href="b">B&lt;/a></content></entry></feed>'
+    )
+    assert value_of(page, "//link/@href", type="url") == "https://b.example/blog/2026/a"
+    assert value_of(page, "//content", type="markdown") == "[B](https://b.example/blog/2026/b)"

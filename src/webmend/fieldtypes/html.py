@@ -33,7 +33,10 @@ class HtmlType(TextType):
             clean_content_tags=UNSEEN,
             url_schemes=SCHEMES,
             link_rel=None,
-            url_relative=("rewrite_with_base", context.page.base_url.partition("#")[0]),
+            url_relative=(
+                "rewrite_with_base",
+                context.page.base_at(node.element).partition("#")[0],
+            ),
         ).strip()
         if "<img" not in clean:  # Without an image, it has to pass as a text.
             super().read(Node(Page("", clean.encode(), UTF_8).root), context)

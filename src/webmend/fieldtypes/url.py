@@ -66,7 +66,7 @@ class UrlType(FieldType):
         try:
             # A browser takes a backslash before the query for a slash.
             path, query = re.split(r"(?=[?#])|$", address, maxsplit=1)
-            url = urljoin(context.page.base_url, path.replace("\\", "/") + query)
+            url = urljoin(context.page.base_at(node.element), path.replace("\\", "/") + query)
             parts = urlsplit(url)
         except ValueError:
             raise NoValue(f"{quoted(address)} is not a well-formed address") from None

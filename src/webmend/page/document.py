@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, wraps
@@ -107,6 +108,15 @@ class Page:
             return urljoin(self.url, next(filter(None, bases), "").strip())
         except ValueError:
             return self.url
+
+    def base_at(self, element: HtmlElement | None) -> str:
+        """Return the base URL inside an element, which `xml:base` may change at any depth."""
+        base = self.base_url
+        if element is not None and self.is_xml:
+            for one in reversed([element, *element.iterancestors()]):
+                with suppress(ValueError):
+                    base = urljoin(base, one.get("xml:base", "").strip())
+        return base
 
     @cached_property
     def json(self) -> Any:
