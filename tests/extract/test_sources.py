@@ -331,3 +331,17 @@ def test_addresses_follow_xml_base():
     )
     assert value_of(page, "//link/@href", type="url") == "https://b.example/blog/2026/a"
     assert value_of(page, "//content", type="markdown") == "[B](https://b.example/blog/2026/b)"
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "// var s = {price: 10, note: 'the old one'};\n",
+        "/* var s = {price: 10, note: 'the old one'}; */",
+        'var help = "write s = {price: 10, sku: 12345}";',
+        "var open = 'a([';",
+        "var home = 'https://a.example', t = x.replace(/['/]/g, 1 / 2);",
+    ],
+)
+def test_comments_and_strings_hold_no_literal(before):
+    assert data_in(f"{before} var s = {{price: 12}};", "price") == [12]

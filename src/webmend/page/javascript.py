@@ -13,21 +13,24 @@ from typing import Any
 from webmend.page.limits import MAX_VALUES, Unreadable
 from webmend.page.references import written_out
 
-TOKEN = re.compile(
-    r"""(?>\s+|//[^\n]*|/\*.*?(?:\*/|\Z))*+
-    ( "(?:[^"\\\n]++|\\.)*+"? | '(?:[^'\\\n]++|\\.)*+'? | `(?:[^`\\]++|\\.)*+`?
-    | \.?\d(?:[eE][+-]|[\w.])*+ | [\w$]++ | . )""",
-    re.S | re.X,
-)
+COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|`(?:[^`\\]++|\\.)*+`?"""
+TOKEN = re.compile(rf"(?>\s+|{COMMENT})*+({STRING}|\.?\d(?:[eE][+-]|[\w.])*+|[\w$]++|.)", re.S)
 REGEX_REST = re.compile(r"(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,500}+/")
 ESCAPE = re.compile(r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w\w)|(\r\n|.))", re.S)
 ESCAPED = dict(zip("nrtbfv0", "\n\r\t\b\f\v\0", strict=True)) | {"\n": "", "\r\n": ""}
 CONSTANTS = {"true": True, "false": False}
 QUOTES, OPENERS, CLOSERS = frozenset("\"'`"), frozenset("{[("), frozenset("}])")
 ENDS = CLOSERS | {",", ";"}
-START = re.compile(r"(?:[=(,:]|\breturn)\s*(?=[{\[]|JSON\.parse\(|\(function\([\w$,]+\)\{)")
+START = r"(?:[=(,:]|\breturn)\s*(?=[{\[]|JSON\.parse\(|\(function\([\w$,]+\)\{)"
 # Nuxt 2 and SvelteKit write repeated values once, as the arguments of a function.
 SHARING = re.compile(r"function\(([\w$,]+)\)\{(?=return\b|[\w$]+(?:\.[\w$]+|\[[^\]]{1,80}\])=)")
+# What looks like a literal in a comment, a string or a regular expression is none.
+START_OR_TEXT = re.compile(
+    rf"(?P<start>{START})|{COMMENT}|{STRING}"
+    rf"|(?:[=(,:\[!&|?{{;]|\breturn)\s*/(?![/*]){REGEX_REST.pattern}",
+    re.S,
+)
 ATTEMPTS = 200
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -43,7 +46,8 @@ def longest_literal(script: str) -> Any:
     reader, longest, length = LiteralReader(script), None, 0
     with suppress(ValueError, RecursionError):
         for _ in range(ATTEMPTS):
-            if not (found := START.search(script, reader.at)):
+            starts = (m for m in START_OR_TEXT.finditer(script, reader.at) if m["start"])
+            if not (found := next(starts, None)):
                 break
             data = reader.read_at(found.end())
             if data and isinstance(data, dict | list) and reader.at - found.end() > length:
