@@ -345,3 +345,12 @@ def test_addresses_follow_xml_base():
 )
 def test_comments_and_strings_hold_no_literal(before):
     assert data_in(f"{before} var s = {{price: 12}};", "price") == [12]
+
+
+def test_octal_escapes():
+    assert data_in(r"var s = {a: 'caf\351 \47x\47'}", "a") == ["café 'x'"]
+
+
+def test_a_list_that_is_shared_through_a_function():
+    script = 'window.__NUXT__=(function(a,b){a[0]=b;a[1]="Ely";return {all:a}}(Array(2),"Hull"));'
+    assert data_in(script, "all") == ["Hull", "Ely"]

@@ -6,6 +6,7 @@ libraries for this job give such code as a string, which a text field would take
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -17,8 +18,10 @@ COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|`(?:[^`\\]++|\\.)*+`?"""
 TOKEN = re.compile(rf"(?>\s+|{COMMENT})*+({STRING}|\.?\d(?:[eE][+-]|[\w.])*+|[\w$]++|.)", re.S)
 REGEX_REST = re.compile(r"(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,500}+/")
-ESCAPE = re.compile(r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w\w)|(\r\n|.))", re.S)
-ESCAPED = dict(zip("nrtbfv0", "\n\r\t\b\f\v\0", strict=True)) | {"\n": "", "\r\n": ""}
+ESCAPE = re.compile(
+    r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w\w)|([0-3][0-7]{0,2}|[4-7][0-7]?)|(\r\n|.))", re.S
+)
+ESCAPED = dict(zip("nrtbfv", "\n\r\t\b\f\v", strict=True)) | {"\n": "", "\r\n": ""}
 CONSTANTS = {"true": True, "false": False}
 QUOTES, OPENERS, CLOSERS = frozenset("\"'`"), frozenset("{[("), frozenset("}])")
 ENDS = CLOSERS | {",", ";"}
@@ -102,10 +105,17 @@ class LiteralReader:
         self._skip()
         return None
 
-    def _items(self) -> list[Any]:
+    def _argument(self) -> Any:
+        """A shared list is passed as `Array(2)`, and the function then fills it."""
+        if not self._takes("Array", "("):
+            return self._value()
+        self._items()
+        return []
+
+    def _items(self, read: Callable[[], Any] | None = None) -> list[Any]:
         items = []
         while self._next() not in CLOSERS:
-            items.append(self._value())
+            items.append((read or self._value)())
             if self._take() in CLOSERS:
                 return items
         self._take()
@@ -131,7 +141,7 @@ class LiteralReader:
         is_closed = self._takes(")")
         if not self._takes("("):
             return None
-        outer, arguments, end = self.variables, self._items(), self.at
+        outer, arguments, end = self.variables, self._items(self._argument), self.at
         self.variables = dict(zip(head[1].split(","), arguments, strict=False))
         self.at = head.end()
         while (name := self._take()) in self.variables:
@@ -205,8 +215,10 @@ def _scalar(token: str) -> Any:
 
 
 def _unescaped(escape: re.Match[str]) -> str:
+    if escape[4]:
+        return chr(int(escape[4], 8))
     code = escape[1] or escape[2] or escape[3]
-    return chr(int(code, 16)) if code else ESCAPED.get(escape[4], escape[4])
+    return chr(int(code, 16)) if code else ESCAPED.get(escape[5], escape[5])
 
 
 def _date(arguments: list[Any]) -> str | None:
