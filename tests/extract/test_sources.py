@@ -354,3 +354,21 @@ def test_octal_escapes():
 def test_a_list_that_is_shared_through_a_function():
     script = 'window.__NUXT__=(function(a,b){a[0]=b;a[1]="Ely";return {all:a}}(Array(2),"Hull"));'
     assert data_in(script, "all") == ["Hull", "Ely"]
+
+
+@pytest.mark.parametrize(
+    ("body", "firsts"),
+    [
+        ("A;1,50;2,50\nB;1,20;2,20\n", ["A", "B"]),
+        ("A,Hull,1,\nB,York,2,x\nC,Ely,3,y\n", ["A", "B", "C"]),
+        ("[id],name\n1,A\n", ["[id]", "1"]),
+        ('="007",A\n"=""008""",B\n', ["007", "008"]),
+    ],
+)
+def test_the_first_column_of_a_csv(body, firsts):
+    assert texts(page_of(body, "text/csv"), "./*[1]", "//tr") == firsts
+
+
+def test_a_last_column_without_a_head():
+    page = page_of("Fees,2026,,\nname,town,fee,\nA,Hull,1,x\nB,York,2,y\n", "text/csv")
+    assert texts(page, {"column": "name"}, "//tr[td]") == ["A", "B"]

@@ -13,12 +13,13 @@ from typing import Any
 from webmend.page.limits import MAX_CELLS, Unreadable
 from webmend.secrets import scrub_named, scrub_text
 
-DELIMITERS = ",;\t|"
+DELIMITERS = "\t;,|"  # The first wins a tie, as in `A;1,50;2,50`.
 SAMPLE_ROWS, SAMPLE_LENGTH = 30, 2**16
 CSV_TYPE = re.compile(r"csv|(?:comma|tab)-separated")
 CSV_ADDRESS = re.compile(r"[./=][ct]sv(?:$|[?&#])", re.I)
 VAGUE_TYPE = re.compile(r"text/plain|octet-stream|ms-excel|download|^$")
-OTHER_FORMAT = re.compile(r"\s*(?:[<{\[]|\Z)|PK\x03\x04|%PDF-")
+OTHER_FORMAT = re.compile(r"\s*(?:[<{]|\[(?![^\W\d][\w ]*\][,;\t|])|\Z)|PK\x03\x04|%PDF-")
+AS_TEXT = re.compile(r'="([^"]*)"')  # This keeps a spreadsheet from dropping leading zeros.
 # Unless a text is called CSV, it takes this much evenness to tell it from prose with commas.
 LEAST_ROWS, EVEN_SHARE = 3, 0.8
 
@@ -44,10 +45,12 @@ def delimiter_of(text: str, media_type: str, url: str) -> str | None:
 
 def csv_as_html(text: str, delimiter: str) -> str:
     """Convert CSV to a <table>, with a <p> before it for each line above the heads."""
-    rows = [row for row in map(_trimmed, _rows(text, delimiter)) if row]
-    start = _heads_at(rows)
+    written = [row for row in _rows(text, delimiter) if any(map(str.strip, row))]
+    rows, start = list(map(_trimmed, written)), _heads_at(written)
     titles, heads = rows[:start], rows[start] if rows else []
-    width = max(len(heads), 2)  # A row with a single head would be taken for a title.
+    # The last columns may have no heads. A row with a single head would be taken for a title.
+    columns = min(len(written[start]), _evenness(rows[start:][:SAMPLE_ROWS])[1]) if rows else 0
+    width = max(len(heads), columns, 2)
     if width * len(rows) > MAX_CELLS:
         raise _too_large()
 
@@ -77,7 +80,7 @@ def scrub_csv(text: str, delimiter: str) -> str:
         rows = list(_rows(text, delimiter))
     except Unreadable:
         return scrub_text(text)
-    start = _heads_at(list(map(_trimmed, rows)))
+    start = _heads_at(rows)
     heads = dict(enumerate(rows[start] if rows else ()))
     masked = rows[: start + 1] + [
         [scrub_named(heads.get(column, ""), cell) for column, cell in enumerate(row)]
@@ -126,16 +129,18 @@ def _evenness(rows: Iterable[list[str]]) -> tuple[int, int]:
 
 
 def _heads_at(rows: list[list[str]]) -> int:
-    """Find the first row that is as wide as most. A title above it is narrower."""
-    sample = rows[:SAMPLE_ROWS]
+    """Find the first row that is as wide as most, and nearly full. A title is narrower."""
+    sample = list(map(_trimmed, rows[:SAMPLE_ROWS]))
     count, width = _evenness(sample)
     if 2 * count < sum(len(row) == 1 for row in sample):
         width = 1
-    return next((index for index, row in enumerate(sample) if len(row) >= width), 0)
+    wide = (index for index, row in enumerate(sample) if len(rows[index]) >= width)
+    return next((index for index in wide if 3 * len(sample[index]) > 2 * width), 0)
 
 
 def _trimmed(row: list[str]) -> list[str]:
     cells = [cell.strip() for cell in row]
+    cells = [found[1] if (found := AS_TEXT.fullmatch(cell)) else cell for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
