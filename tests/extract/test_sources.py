@@ -372,3 +372,16 @@ def test_the_first_column_of_a_csv(body, firsts):
 def test_a_last_column_without_a_head():
     page = page_of("Fees,2026,,\nname,town,fee,\nA,Hull,1,x\nB,York,2,y\n", "text/csv")
     assert texts(page, {"column": "name"}, "//tr[td]") == ["A", "B"]
+
+
+def test_markup_in_a_cell():
+    page = page_of("a,b\n<p>Hi <b>you</b></p><script>x</script>,1 <x\n", "text/csv")
+    assert value_of(page, "//td[1]", type="markdown") == "Hi **you**"
+    assert value_of(page, "//td[2]", type="html") == "1 &lt;x"
+
+
+def test_plain_text_is_split_at_its_line_breaks():
+    table = page_of('a,b\n"x y\r\nz",1\n', "text/csv")
+    feed = page_of("<r><a>x y\nz</a></r>", "text/xml")
+    for page, xpath in ((table, "//td[1]"), (feed, "//a")):
+        assert texts(page, {"xpath": xpath, "split": "\n"}) == ["x y", "z"]

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from webmend.page import Node
+from webmend.page import Node, Page
 from webmend.page.limits import MAX_MATCHES, Unreadable
 from webmend.page.text import filled, lines_of, text_of, tidy
 from webmend.project.selectors import Selector
 
 
-def cleaned(nodes: list[Node], selector: Selector) -> list[Node]:
+def cleaned(nodes: list[Node], selector: Selector, page: Page) -> list[Node]:
     """Split each match, then strip, replace and map each piece, and then join them all."""
     found = [
         piece
         for node in map(filled, nodes)
-        for text in _split(node, selector.split)
+        for text in _split(node, selector.split, page)
         if (piece := _cleaned(node, tidy(text), selector))
     ]
     if selector.join is None or not found:
@@ -21,13 +21,22 @@ def cleaned(nodes: list[Node], selector: Selector) -> list[Node]:
     return [_with_text(found[0], selector.join.join(filter(None, map(text_of, found))))]
 
 
-def _split(node: Node, separator: str | None) -> list[str]:
+def _split(node: Node, separator: str | None, page: Page) -> list[str]:
     if separator is None:
         return [text_of(node)]
-    pieces = (lines_of(node) if "\n" in separator else text_of(node)).split(separator)
+    pieces = (_lines(node, page) if "\n" in separator else text_of(node)).split(separator)
     if len(pieces) > MAX_MATCHES:
         raise Unreadable(f"split: gives more than {MAX_MATCHES:,} pieces")
     return pieces
+
+
+def _lines(node: Node, page: Page) -> str:
+    """A line break counts in a CSV's cell and in XML's plain text, unlike in HTML."""
+    element = node.element
+    is_plain = node.text is None and element is not None and not len(element)
+    if element is not None and is_plain and page.is_xml_or_csv and element.tag not in ("p", "li"):
+        return "\n".join((element.text or "").splitlines())
+    return lines_of(node)
 
 
 def _cleaned(node: Node, text: str, selector: Selector) -> Node | None:

@@ -47,7 +47,7 @@ def select(selector: Selector, page: Page, row: Node | None = None) -> list[Node
     if selector.rows:
         return select(selector.rows, page, row)
     nodes = _matches(selector, page, row)
-    return cleaned(nodes, selector) if selector.cleanups else nodes
+    return cleaned(nodes, selector, page) if selector.cleanups else nodes
 
 
 def _matches(selector: Selector, page: Page, row: Node | None) -> list[Node]:

@@ -12,6 +12,7 @@ from webmend.fieldtypes.values import Context, NoValue
 from webmend.page import Node, Page
 from webmend.page.text import NOT_TEXT
 from webmend.page.visibility import styles_of
+from webmend.page.xml import HTML_TAG
 
 UTF_8 = "text/html; charset=utf-8"
 SCHEMES = {"http", "https", "mailto", "tel"}
@@ -27,9 +28,11 @@ class HtmlType(TextType):
         if isinstance(node.data, dict | list):
             raise NoValue("the match is a JSON structure, not markup")
         # The text of an attribute, a JSON string or a feed's CDATA is markup itself.
-        element = node.element if node.text is None else None
+        element, written = node.element if node.text is None else None, node.text or ""
+        if element is not None and context.page.delimiter and HTML_TAG.search(element.text or ""):
+            element, written = None, element.text or ""  # So is a CSV's cell that has tags.
         clean = nh3.clean(
-            (node.text or "") if element is None else _inner(element),
+            written if element is None else _inner(element),
             clean_content_tags=UNSEEN,
             url_schemes=SCHEMES,
             link_rel=None,
