@@ -30,7 +30,7 @@ class HtmlType(TextType):
         # The text of an attribute, a JSON string or a feed's CDATA is markup itself.
         element, written = node.element if node.text is None else None, node.text or ""
         if element is not None and context.page.delimiter and HTML_TAG.search(element.text or ""):
-            element, written = None, element.text or ""  # So is a CSV's cell that has tags.
+            written, element = element.text or "", None  # So is a CSV's cell that has tags.
         clean = nh3.clean(
             written if element is None else _inner(element),
             clean_content_tags=UNSEEN,
