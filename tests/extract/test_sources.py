@@ -354,6 +354,8 @@ def test_octal_escapes():
 def test_a_list_that_is_shared_through_a_function():
     script = 'window.__NUXT__=(function(a,b){a[0]=b;a[1]="Ely";return {all:a}}(Array(2),"Hull"));'
     assert data_in(script, "all") == ["Hull", "Ely"]
+    script = 's=(function(a,b){return {a:a,b:b}}(Array(2).fill(0),"Hull"));'
+    assert data_in(script, "[a, b]") == ["Hull"]
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,10 @@ class LiteralReader:
         if not self._takes("Array", "("):
             return self._value()
         self._items()
-        return []
+        if self._next() in ENDS:
+            return []
+        self._skip()
+        return None
 
     def _items(self, read: Callable[[], Any] | None = None) -> list[Any]:
         items = []
