@@ -387,3 +387,21 @@ def test_plain_text_is_split_at_its_line_breaks():
     feed = page_of("<r><a>x y\nz</a></r>", "text/xml")
     for page, xpath in ((table, "//td[1]"), (feed, "//a")):
         assert texts(page, {"xpath": xpath, "split": "\n"}) == ["x y", "z"]
+
+
+@pytest.mark.parametrize(
+    ("text", "locale", "cleanups", "expected"),
+    [
+        ("52.520", "de-DE", {}, None),
+        ("-52.520", "de-DE", {}, None),
+        ("52.520", "de-DE", {"replace": {".": ","}}, 52.52),
+        ("-52.5201", "de-DE", {}, -52.5201),
+        ("1.299 kg", "de-DE", {}, 1299),
+        ("52.520", "en-GB", {}, 52.52),
+    ],
+)
+def test_a_point_in_xml_may_ignore_the_locale(extract, text, locale, cleanups, expected):
+    page = page_of(f"<?xml version='1.0'?><place><lat>{text}</lat></place>", "text/xml")
+    fields = {"lat": {"type": "decimal", "at": {"xpath": "//lat"} | cleanups}}
+    found = extract(page, fields, locale=locale).records[0].plain()["lat"]
+    assert (found and float(found)) == expected

@@ -206,6 +206,14 @@ def read_number(node: Node, context: Context, *, whole: bool) -> Decimal:
     if UNSURE_SIGN.search(before) or TRAILING_MINUS.match(after) or _may_be_a_loss(text, whole):
         raise Ambiguous(f"{quoted(text)} may be negative")
     number = parse(first[0], context, groups=".," if whole else "")
+    # Most XML uses a decimal point in every language, but some follows the locale.
+    if (
+        context.page.is_xml
+        and not whole
+        and MACHINE.fullmatch(text)
+        and abs(Decimal(text)) != number
+    ):
+        raise Ambiguous(f"in XML, {text} may hold thousands or decimals: `replace` its point")
     return -number if NEGATIVE.search(before) else number
 
 
