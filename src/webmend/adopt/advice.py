@@ -13,13 +13,13 @@ from webmend.page import Page
 from webmend.page.words import literal
 from webmend.project import Project
 from webmend.project.selectors import Layout, Selector
-from webmend.repair.candidate import Candidate
 from webmend.repair.evidence import gather
 from webmend.repair.gate.reading import selectors_of
 from webmend.repair.manual import judge_file
 from webmend.repair.mend import mend
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
+from webmend.repair.submission import Submission
 from webmend.review.drafts import NoChange
 from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.selector_report import what_broke
@@ -33,7 +33,7 @@ COMPUTED = "no selector gave the values of the healthy crawls, so it may be comp
 IS_TEXT = re.compile(r"^[\w-]+\(|(?:/@[\w:-]+|/text\(\))(?:\[[^\]]*\])?\)?(?:\[\d+\])?$")
 
 
-def advise(project: Project, case: Case, candidate: Candidate | None = None) -> NoChange:
+def advise(project: Project, case: Case, candidate: Submission | None = None) -> NoChange:
     if case.kind != "selectors":
         reason = f"{case.alarms[0]}; {ROUTING}"
         return NoChange(reason, document(what_broke(case), _examples(case)))

@@ -17,9 +17,9 @@ from webmend.operate.kept_pages import KeptPages
 from webmend.operate.notify import exchange
 from webmend.operate.status import status
 from webmend.project import Project
-from webmend.repair.candidate import ASSISTANT
 from webmend.repair.proposers.answer import SelectorAnswer, TargetAnswer
 from webmend.repair.strategy.model import StrategyAnswer
+from webmend.repair.submission import ASSISTANT
 from webmend.review.summary import summarize_case
 from webmend.scout import by_hand
 from webmend.scout.inputs.examples import KnownRecord

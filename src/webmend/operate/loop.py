@@ -13,12 +13,12 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.project.base import suggest
-from webmend.repair.candidate import PERSON, Candidate
 from webmend.repair.detect import alarms_after, close_healed, detect, still_applies
 from webmend.repair.evidence import gather
 from webmend.repair.health import latest_run
 from webmend.repair.manual import packet_for
 from webmend.repair.proposers.registry import build_proposers
+from webmend.repair.submission import PERSON, Submission
 from webmend.review.changes import open_branch, record_no_change, replay_draft
 from webmend.review.drafts import CaseFiles, Draft, NoChange
 from webmend.review.following import reconcile
@@ -26,7 +26,7 @@ from webmend.review.repository import Repository
 from webmend.review.selector_draft import draft_selectors, outdated
 from webmend.review.strategy_draft import draft_strategy, strategy_packet
 
-Drafter = Callable[[Project, Case, Candidate | None], Draft | NoChange]
+Drafter = Callable[[Project, Case, Submission | None], Draft | NoChange]
 DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors, "strategy": draft_strategy}
 
 
@@ -103,12 +103,12 @@ def _is_left_to_a_person(case: Case) -> bool:
     return case.state == "needs_person" and not (case.branch or case.versions)
 
 
-def work_on(project: Project, case: Case, candidate: Candidate | None = None) -> Case:
+def work_on(project: Project, case: Case, candidate: Submission | None = None) -> Case:
     with lock(project.state, f"case-{case.id}"):
         return open_change(project, replay(project, propose(project, case, candidate)))
 
 
-def propose(project: Project, case: Case, candidate: Candidate | None = None) -> Case:
+def propose(project: Project, case: Case, candidate: Submission | None = None) -> Case:
     """Save a draft, or the reason why there is none. The same evidence is not tried twice."""
     cases, case_files = Cases(project.state), CaseFiles(project, case.id)
     with lock(project.state, f"case-{case.id}"):
@@ -168,7 +168,7 @@ def take_candidate(
         ids = ", ".join(case.id for case in waiting)
         fix = f"pass --case with one of: {ids}" if ids else "run `webmend repair` to open one"
         raise UsageError("the candidate does not match exactly one waiting case", fix)
-    return MaintenanceRound([work_on(project, chosen[0], Candidate(path, author))])
+    return MaintenanceRound([work_on(project, chosen[0], Submission(path, author))])
 
 
 def packet_of(project: Project, case_id: str) -> str:

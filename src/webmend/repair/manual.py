@@ -5,20 +5,20 @@ from itertools import takewhile
 
 from webmend.learn.tasks import RepairTask
 from webmend.project.policy import PROPOSERS, Policy
-from webmend.repair.candidate import Candidate
 from webmend.repair.mend import handover, judge
 from webmend.repair.proposers.answer import read_candidate
 from webmend.repair.proposers.interface import Proposer
 from webmend.repair.proposers.model import packet
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
+from webmend.repair.submission import Submission
 
 
 def packet_for(evidence: RepairEvidence, policy: Policy) -> str:
     return packet(_task(evidence, policy), policy.model)
 
 
-def judge_file(evidence: RepairEvidence, policy: Policy, candidate: Candidate) -> RepairResult:
+def judge_file(evidence: RepairEvidence, policy: Policy, candidate: Submission) -> RepairResult:
     answer = read_candidate(
         candidate.path, evidence.current, cache(lambda: _task(evidence, policy))
     )

@@ -11,7 +11,6 @@ from webmend.learn.nesting import nested_examples, nested_records
 from webmend.learn.tasks import Proposal, RepairTask
 from webmend.page import Page
 from webmend.project.selectors import Layout, Selectors
-from webmend.repair.candidate import PERSON
 from webmend.repair.designs import designs_of, joined, losses, where
 from webmend.repair.drift import broken_inside
 from webmend.repair.flat import FOR_A_PERSON, flat_task, nested_selector, restored
@@ -28,6 +27,7 @@ from webmend.repair.results import (
     is_quoted,
 )
 from webmend.repair.session import RepairSession
+from webmend.repair.submission import PERSON
 
 HOLD_BACK_FROM = 3
 

@@ -10,13 +10,13 @@ from webmend.learn.alignment import counts
 from webmend.learn.tasks import Proposal, RefusedSelector
 from webmend.page.limits import Unreadable
 from webmend.project.selectors import Selector, Selectors
-from webmend.repair.candidate import PERSON
 from webmend.repair.differences import difference
 from webmend.repair.gate import examine
 from webmend.repair.gate.reading import Reading, read_changed, selectors_of
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.layouts import Layouts, Placement
 from webmend.repair.results import Fix, RepairEvidence, RepairResult, Verdict
+from webmend.repair.submission import PERSON
 
 EVERY_PAGE = Selector(xpath="/*")
 UNCHANGED = "it reads the very values that raised the alarm"

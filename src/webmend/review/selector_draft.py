@@ -10,7 +10,6 @@ from webmend.history.cases import Case
 from webmend.project import Family, Project, yamlfile
 from webmend.project.fixtures import RETIRED
 from webmend.project.selectors import Selectors
-from webmend.repair.candidate import Candidate
 from webmend.repair.evidence import baseline_of, gather
 from webmend.repair.gate import replay
 from webmend.repair.known_good import observed, record_fixtures
@@ -18,6 +17,7 @@ from webmend.repair.manual import judge_file
 from webmend.repair.mend import mend
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
+from webmend.repair.submission import Submission
 from webmend.review.drafts import CaseFiles, Draft, NoChange, canary_files, next_version
 from webmend.review.markdown import document
 from webmend.review.repository import Repository
@@ -31,7 +31,7 @@ STILL_PASSING = (
 
 
 def draft_selectors(
-    project: Project, case: Case, candidate: Candidate | None = None
+    project: Project, case: Case, candidate: Submission | None = None
 ) -> Draft | NoChange:
     """Ask the proposers, or take a candidate. Either goes through the same gate."""
     evidence = gather(project, case, online=True)

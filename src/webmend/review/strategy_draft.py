@@ -12,7 +12,6 @@ from webmend.history.cases import Case
 from webmend.project import Project, yamlfile
 from webmend.project.site import target_of
 from webmend.project.strategy import Strategy
-from webmend.repair.candidate import Candidate
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyTrial
 from webmend.repair.strategy.investigation import (
@@ -22,6 +21,7 @@ from webmend.repair.strategy.investigation import (
     open_cases_behind,
 )
 from webmend.repair.strategy.model import configuration, packet
+from webmend.repair.submission import Submission
 from webmend.review.drafts import Draft, NoChange, canary_files, next_version
 from webmend.review.markdown import block, code, document, prose, table
 from webmend.review.selector_draft import selector_files
@@ -34,7 +34,7 @@ ARTIFACT_CHARACTERS = 1200
 
 
 def draft_strategy(
-    project: Project, case: Case, candidate: Candidate | None = None
+    project: Project, case: Case, candidate: Submission | None = None
 ) -> Draft | NoChange:
     """Ask the skills and the proposers, or take a candidate. All pass the same replay."""
     if why := _why_no_strategy(project, case):

@@ -12,7 +12,7 @@ from webmend.history.cases import Case, Cases
 from webmend.history.tables import now
 from webmend.project import Project
 from webmend.project.base import suggest
-from webmend.repair.candidate import PERSON
+from webmend.repair.submission import PERSON
 from webmend.review.changes import offer, record_no_change
 from webmend.review.drafts import Draft, NoChange
 from webmend.review.markdown import block, document, prose

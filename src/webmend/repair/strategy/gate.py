@@ -11,13 +11,13 @@ from webmend.page import Page
 from webmend.project.engines import language_of
 from webmend.project.selectors import Selector
 from webmend.project.strategy import Strategy
-from webmend.repair.candidate import PERSON
 from webmend.repair.drift import broken_targets
 from webmend.repair.gate import examine
 from webmend.repair.mend import mend
 from webmend.repair.proposers.interface import Proposer
 from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.strategy.evidence import StrategyEvidence
+from webmend.repair.submission import PERSON
 from webmend.skills import Visitor
 
 BUILTIN = "builtin"

@@ -11,7 +11,6 @@ from webmend.project import Family, Project
 from webmend.project.engines import Engine
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
-from webmend.repair.candidate import Candidate
 from webmend.repair.evidence import baseline_of
 from webmend.repair.health.retrieval import retrieval_alarm
 from webmend.repair.known_good import known_good
@@ -28,6 +27,7 @@ from webmend.repair.strategy.gate import (
 )
 from webmend.repair.strategy.model import consult, read_candidate
 from webmend.repair.strategy.probes import reading_embedded, run_probes, try_hypothesis
+from webmend.repair.submission import Submission
 from webmend.skills import (
     BudgetError,
     FetchBudget,
@@ -64,7 +64,7 @@ def gate_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
         yield StrategyGate(evidence, visitor, proposers, evidence.failing[0])
 
 
-def investigate(evidence: StrategyEvidence, candidate: Candidate | None = None) -> StrategyResult:
+def investigate(evidence: StrategyEvidence, candidate: Submission | None = None) -> StrategyResult:
     given = candidate and Hypothesis(
         candidate.author, *read_candidate(candidate.path, evidence.site)
     )

@@ -1,4 +1,4 @@
-"""A candidate is a file that someone other than the proposers sends through the gate."""
+"""A submission is a candidate file that someone other than the proposers sends through the gate."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ PERSON, ASSISTANT = "person", "assistant"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Submission:
     path: Path
     author: str = PERSON
 
