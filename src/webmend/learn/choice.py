@@ -51,7 +51,8 @@ def choose(ranking: Ranking, candidates: Sequence[Candidate]) -> Choice:
     best = _completed(valid) if is_required else valid[0]
     rivals = (c for c in valid if not (is_required and c.is_part_of(best)))
     for rival in rivals:
-        if rival.answer != best.answer and best.lead_over(rival) < _margin(best, rival):
+        is_close = rival.answer != best.answer and best.lead_over(rival) < _margin(best, rival)
+        if is_close or _is_fuller(rival, best, ranking):
             return Choice(None, notes.ambiguous(best, rival))
     if is_required and not all(best.answer):
         return Choice(None, notes.partial(best))
@@ -98,6 +99,16 @@ def _visible_first(candidates: list[Candidate]) -> list[Candidate]:
     """Drop embedded data if the page shows a value, since embedded prices and stock lag."""
     shown = [candidate for candidate in candidates if not candidate.is_data]
     return shown if shown and shown[0].score > MARGIN else candidates
+
+
+def _is_fuller(rival: Candidate, best: Candidate, ranking: Ranking) -> bool:
+    """Tell whether a list has the best one's items and more, as many as the page's data lists."""
+    return rival.score > FLOOR and all(
+        short
+        and set(short) < set(full)
+        and any(len(m.values) == len(full) for m in scorer.data_matches[:1])
+        for short, full, scorer in zip(best.answer, rival.answer, ranking.scorers, strict=True)
+    )
 
 
 def _margin(best: Candidate, rival: Candidate) -> float:
