@@ -32,11 +32,10 @@ def _split(node: Node, separator: str | None, page: Page) -> list[str]:
 
 def _lines(node: Node, page: Page) -> str:
     """A line break counts in a CSV's cell and in XML's plain text, unlike in HTML."""
-    element = node.element
-    is_plain = node.text is None and element is not None and not len(element)
-    if element is not None and is_plain and page.is_xml_or_csv and element.tag not in ("p", "li"):
-        return "\n".join((element.text or "").splitlines())
-    return lines_of(node)
+    element = node.element if node.text is None and page.is_xml_or_csv else None
+    if element is None or len(element) or element.tag in ("p", "li"):
+        return lines_of(node)
+    return "\n".join((element.text or "").splitlines())
 
 
 def _cleaned(node: Node, text: str, selector: Selector) -> Node | None:

@@ -106,7 +106,8 @@ def _is_fuller(rival: Candidate, best: Candidate, ranking: Ranking) -> bool:
     return rival.score > FLOOR and all(
         short
         and set(short) < set(full)
-        and any(len(m.values) == len(full) for m in scorer.data_matches[:1])
+        and scorer.data_matches
+        and len(scorer.data_matches[0].values) == len(full)
         for short, full, scorer in zip(best.answer, rival.answer, ranking.scorers, strict=True)
     )
 
