@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from webmend.crawl import reactor
 from webmend.crawl.configure import fetch_settings, has_pipelines, project_settings
 from webmend.crawl.pipelines import counting_logged_errors
+from webmend.crawl.retrieval.results import Guard
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.spider import SiteSpider
 from webmend.errors import UsageError
@@ -34,6 +35,7 @@ def crawl(
     suspect: bool = False,
     progress: Callable[[str], None] | None = None,
     trial_for: Project | None = None,
+    guard: Guard | None = None,
 ) -> Run:
     """Crawl a site once, streaming records to the output. Ctrl-C ends it as an interrupted run.
 
@@ -41,7 +43,7 @@ def crawl(
     """
     settings = fetch_settings(trial_for) if project.scratch else project_settings(project)
     options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, suspect, progress)
-    session = Session(project, site, replace(options, piped=has_pipelines(settings)))
+    session = Session(project, site, replace(options, piped=has_pipelines(settings), guard=guard))
     crawler = reactor.crawler_for(SiteSpider, settings)
     session.begin(arguments)
     try:

@@ -19,7 +19,7 @@ from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.cache import as_cached
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions
+from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions, Guard
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
@@ -49,6 +49,7 @@ class CrawlOptions:
     suspect: bool = False  # whether the output includes records that their pages put in doubt
     progress: Callable[[str], None] | None = None
     piped: bool = False  # whether the output gets the records as Scrapy's pipelines leave them
+    guard: Guard | None = None
 
 
 class Session:
@@ -101,7 +102,12 @@ class Session:
                 [f for f, one in self.readers.items() if one.schema.fields]
             )
             self.retriever = Retriever(
-                self.plan, router, self.journal, self.run.run, on_retry=self.breaker.note_retry
+                self.plan,
+                router,
+                self.journal,
+                self.run.run,
+                self.options.guard,
+                on_retry=self.breaker.note_retry,
             )
             self._began = monotonic()
             self._cleanup = stack.pop_all()

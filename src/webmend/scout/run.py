@@ -74,7 +74,9 @@ def _investigate(
         schema = draft_schema(client, assignment)
     assert schema
     while True:  # This runs twice at most, since a site with a login raises no LoginError.
-        with Fetcher(project, assignment.site, draft=site, trial=True) as fetcher:
+        with Fetcher(
+            project, assignment.site, draft=site, guard=assignment.guard, trial=True
+        ) as fetcher:
             visitor = Visitor(fetcher, budget)
             investigation = Investigation(project, assignment, case.id, site, visitor, log, schema)
             try:

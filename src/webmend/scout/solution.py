@@ -51,7 +51,14 @@ def try_out(
     files[f"spiders/{name}.yaml"] = yamlfile.dump(site)
     with overlaid(investigation.project, name, files) as copy:
         seconds, real = max(budget.seconds_left, 1), investigation.project
-        run = crawl(copy, name, max_pages=limit, max_seconds=seconds, trial_for=real)
+        run = crawl(
+            copy,
+            name,
+            max_pages=limit,
+            max_seconds=seconds,
+            trial_for=real,
+            guard=investigation.assignment.guard,
+        )
         budget.used += run.pages + run.failed - 1
         run_data = FamilyRunData(Family(copy, name, investigation.family.name), run.run)
         records = [item["record"] for item in run_data.items]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from webmend.crawl.retrieval.results import Guard
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.project import Family, Project
@@ -35,6 +36,7 @@ class Assignment:
     delay: float | None = None
     handed_over: Case | None = None
     family_name: str | None = None  # This is set if the site has a family of records already.
+    guard: Guard | None = None  # It sees every request, where the start URL is not the user's own.
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.site) or ".." in self.site:
