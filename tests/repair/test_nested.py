@@ -11,7 +11,7 @@ from tests.support.models import Say
 from tests.support.nested import NAMES, blog, clothes, page, variants
 from tests.support.recipes import PAGE
 from webmend.extract import Extractor
-from webmend.learn.examples import learn_layout
+from webmend.learn.induction.layouts import learn_layout
 from webmend.learn.structured import StructuredMatcher, in_documents
 from webmend.learn.tasks import Example, Proposal
 from webmend.page import Page
@@ -221,7 +221,7 @@ def test_a_model_is_asked_for_a_nested_field_as_for_a_listings(from_recipe, serv
 
 def test_variants_are_learnt_from_examples():
     pages = pages_of({p: body.replace("Size ", "") for p, body in clothes().items()})
-    layout = learn_layout(PRODUCT, [Example(pages[0], PRODUCTS[:1])], "en-GB")
+    layout = learn_layout(PRODUCT, [Example(pages[0], PRODUCTS[:1])], "en-GB").layout
     assert read(Extractor(PRODUCT, Selectors(layouts=[layout])), pages) == [[p] for p in PRODUCTS]
 
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 MACHINE_READABLE = re.compile(r"content|datetime|value|title|data-[a-z0-9_-]+")
 TAGS = re.compile(r"</?[a-z][^<>]*>")
+KEYBOARD = str.maketrans("‘’‚“”„–—‐−", "'''\"\"\"----", "\u00ad\u200b")
 SHORT = 100  # No number, date or state is written with more characters than this.
 MOSTLY = 0.9  # This share of a spider's values has to fit a type, for the type to be inferred.
 
@@ -140,6 +141,14 @@ class FieldType(ABC):
         """Tell whether two values are the same. Each may be typed or stored, and may be a list."""
         return bool(a == b or self.comparable(a) == self.comparable(b))
 
+    def fits_example(self, given: Any, stored: Any) -> bool:
+        """Tell whether a person who typed the one value meant the other."""
+        if not self.is_text:
+            return self.same(given, stored)
+        if self.is_markup or len(str(given)) > 2 * SHORT:  # A copy may lose bullets and the like.
+            return len({NormalizedValue.of_text(str(one)).key for one in (given, stored)}) == 1
+        return as_typed(str(given)) == as_typed(str(stored))
+
     def key(self, stored: Any, *, match_case: bool) -> Any:
         """Return the form in which a value identifies its record."""
         return self.comparable(stored)
@@ -234,6 +243,11 @@ class FieldType(ABC):
         with suppress(NoValue):
             return all(self.read_item(value, context) is not None for value in values)
         return False
+
+
+def as_typed(text: str) -> str:
+    """Drop what a keyboard or a style sheet changes: spaces, case, and typographic signs."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().translate(KEYBOARD).split())
 
 
 def mostly(values: Sequence[Any], test: Callable[[str], object]) -> bool:

@@ -116,6 +116,10 @@ def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> l
 def _ways(row: HtmlElement, members: set[HtmlElement]) -> Iterator[Way]:
     """Yield selectors for all that stands in a row, in the siblings after it, or above it."""
     yield from _ways_inside(row, ".")
+    yield from ways_around(row, members)
+
+
+def ways_around(row: HtmlElement, members: set[HtmlElement]) -> Iterator[Way]:
     counts: Counter[str] = Counter()
     for sibling in islice(row.itersiblings("*"), SIBLINGS):
         if sibling in members or not has_at_most(sibling, ROW_SIZE):
@@ -149,7 +153,7 @@ def _headings_before(block: HtmlElement) -> set[str]:
 
 def _ways_inside(block: HtmlElement, start: str) -> Iterator[Way]:
     for element in islice(block.iter("*"), ROW_SIZE):
-        for cost, column, path in _paths(element, block, start):
+        for cost, column, path in paths_to(element, block, start):
             yield from (
                 (cost + more, _selector(column, path + end, regex))
                 for more, end, regex in _parts(element)
@@ -165,7 +169,7 @@ def _selector(column: str | None, path: str, regex: str | None) -> Selector:
     )
 
 
-def _paths(
+def paths_to(
     element: HtmlElement, block: HtmlElement, start: str
 ) -> Iterator[tuple[float, str | None, str]]:
     """Yield the ways to an element: each with its cost, its column's head if any, and an XPath."""
@@ -192,7 +196,7 @@ def _paths(
         yield BY_HEAD + 0.1 * len(steps), head, "." + "".join(steps[1:])
         yield from ([(BY_HEAD + 0.15, head, f".//{tag}")] if steps[1:] else [])
     before = element.getprevious()
-    if before is not None and not (before.tail or "").strip() and (label := _label_step(before)):
+    if before is not None and not (before.tail or "").strip() and (label := label_step(before)):
         yield BY_LABEL, None, f"{start}//{label}/following-sibling::*[1]"
 
 
@@ -229,11 +233,11 @@ def _parts(element: HtmlElement) -> Iterator[tuple[float, str, str | None]]:
     own = [before for before, text in texts if text and text.strip()]
     for number, before in enumerate(own[:6] if len(element) else (), 1):
         yield 0.9, f"/text()[normalize-space()][{number}]", None
-        if label := _label_step(before):
+        if label := label_step(before):
             yield 0.3, f"/{label}/following-sibling::text()[1]", None
 
 
-def _label_step(label: HtmlElement | None) -> str:
+def label_step(label: HtmlElement | None) -> str:
     if label is None or not isinstance(label.tag, str) or len(label):
         return ""
     text = tidy(label.text or "")

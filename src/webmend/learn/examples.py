@@ -1,28 +1,19 @@
 """This module learns selectors from pages and their values alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
-from webmend.extract.select import select
 from webmend.learn import notes
 from webmend.learn.choice import Choice, choose
-from webmend.learn.locations import LONGEST_LIST
-from webmend.learn.nesting import nested_examples, relative
+from webmend.learn.induction.layouts import learn_nested
 from webmend.learn.profile import KnownOccurrence, Profile
 from webmend.learn.ranking import Candidate, Ranking
 from webmend.learn.reader import ScopeReader
-from webmend.learn.rows import repeated
-from webmend.learn.similarity import missing, row_text
 from webmend.learn.targets import Target, scopes_of
 from webmend.learn.tasks import Example, Proposal
 from webmend.learn.xpaths import TOO_FRAGILE
-from webmend.page.headline import headline_of, headline_text
-from webmend.page.outline import outline_of
 from webmend.project.schema import Schema
-from webmend.project.selectors import Layout, Selector, Selectors
-
-MAX_ROW_SETS, MAX_ROW_PAGES = 3, 3  # These are cost limits.
+from webmend.project.selectors import Selector
 
 
 def learn(
@@ -41,7 +32,8 @@ def learn(
         if listing and target.is_field and within is None:
             choice = Choice(None, notes.NO_ROWS)
         elif target.field.fields:
-            proposal.selectors.update(_learn_nested(target, examples, within))
+            nested = learn_nested(target, examples, within)
+            proposal.selectors.update({name: nested} if nested else {})
             continue
         else:
             choice = _learn_target(target, schema, examples, within)
@@ -49,27 +41,6 @@ def learn(
         if choice.winner:
             proposal.selectors[name] = choice.winner.selector
     return proposal
-
-
-def _learn_nested(
-    target: Target, examples: Sequence[Example], outer: Selector | None
-) -> dict[str, Selector]:
-    """Learn a nested field as a listing."""
-    schema = Schema(fields=target.field.fields or {})
-    inner = [one for one in nested_examples(examples, target.name) if one.records]
-    pages = [one.page for one in inner]
-    for rows in (None, *_row_sets(inner)) if inner else ():
-        layout = _layout(schema, inner, target.locale, rows)
-        own = layout.rows and relative(layout.rows, outer, pages)
-        if own and layout.fields and (outer or _gives(target, schema, layout, inner)):
-            return {target.name: Selector(rows=own, fields=layout.fields)}
-    return {}
-
-
-def _gives(target: Target, schema: Schema, layout: Layout, examples: Sequence[Example]) -> bool:
-    extractor = Extractor(schema, Selectors(layouts=[layout]), target.locale)
-    read = ([record.plain() for record in extractor(one.page).records] for one in examples)
-    return all(map(target.kind.same, read, (one.records for one in examples)))
 
 
 def _learn_target(
@@ -105,52 +76,3 @@ def _reproduces(ranking: Ranking, candidate: Candidate) -> bool:
         if not holds:
             return False
     return True
-
-
-def learn_layout(schema: Schema, examples: Sequence[Example], locale: str | None) -> Layout:
-    """Learn a layout, with rows if the selectors for the known rows read other rows too."""
-
-    def records_read(layout: Layout) -> int:
-        extractor = Extractor(schema, Selectors(layouts=[layout]), locale)
-        records = (record for example in examples for record in extractor(example.page).records)
-        return len({str(record.plain()) for record in records if not record.problems})
-
-    in_rows = [_layout(schema, examples, locale, rows) for rows in _row_sets(examples)]
-    best = max(in_rows, key=records_read, default=None)
-    if best and records_read(best) > 1:
-        return best
-    whole = _layout(schema, examples, locale, None)
-    # A positional selector would read one record of each listing, and still seem to work.
-    counts = any((selector.xpath or "").startswith("(") for selector in whole.fields.values())
-    return best if best and counts else whole
-
-
-def _layout(
-    schema: Schema, examples: Sequence[Example], locale: str | None, rows: Selector | None
-) -> Layout:
-    found = learn(schema, list(examples), locale, rows).selectors
-    fields = {name: found[name] for name in schema.fields if name in found}
-    return Layout(rows=rows or found.get(ROWS), fields=fields)
-
-
-def _row_sets(examples: Sequence[Example]) -> Iterator[Selector]:
-    """Yield row selectors that cover every known record, those with the most rows first."""
-    if all(map(_is_about_its_record, examples)):
-        return
-    sets = {rows.selector: rows for e in examples[:MAX_ROW_PAGES] for rows in repeated(e.page)}
-    fitting = (rows for rows in sets.values() if all(_holds(rows.selector, e) for e in examples))
-    by_size = sorted(fitting, key=lambda rows: (-len(rows.nodes), len(row_text(rows.nodes[0]))))
-    yield from (rows.selector for rows in by_size[:MAX_ROW_SETS])
-
-
-def _is_about_its_record(example: Example) -> bool:
-    """Tell whether the page's headline is a value of its only record, which rules out a listing."""
-    headline, values = headline_of(example.page), example.records[0].values()
-    if headline is None or len(outline_of(example.page).similar_elements(headline)) > 1:
-        return False
-    return len(example.records) == 1 and headline_text(example.page) in values
-
-
-def _holds(rows: Selector, example: Example) -> bool:
-    texts = [row_text(node) for node in select(rows, example.page)[:LONGEST_LIST]]
-    return all(any(not missing(r.values(), text) for text in texts) for r in example.records)

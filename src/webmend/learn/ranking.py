@@ -48,7 +48,7 @@ def selectors_for(
     attribute, ending = location.nodes[0].attribute, _ending(location)
     namer = _namer(location, scorer)
     writer = XPathWriter(location.elements, scorer.outline, namer, scorer.row, attribute)
-    surcharge = WRAPPER_COST * (not ending and _is_wrapper(location.elements[0], scorer.outline))
+    surcharge = WRAPPER_COST * (not ending and is_wrapper(location.elements[0], scorer.outline))
     for cost, xpath in writer.xpaths():
         if len(xpath) < MAX_LENGTH / 2:
             yield cost + surcharge, Selector(xpath=xpath + ending, regex=location.regex)
@@ -75,7 +75,7 @@ def _namer(location: CandidateLocation, scorer: CandidateScorer) -> StepNamer:
     return StepNamer(frozenset(scorer.profile.wanted), tuple(filter(None, words)))
 
 
-def _is_wrapper(element: HtmlElement, outline: Outline) -> bool:
+def is_wrapper(element: HtmlElement, outline: Outline) -> bool:
     return any(outline.span(child) == outline.span(element) for child in element.iterchildren("*"))
 
 

@@ -11,6 +11,7 @@ from lxml.html import HtmlElement
 from webmend.extract.select import select
 from webmend.extract.values import read
 from webmend.fieldtypes.values import plain
+from webmend.learn.induction.matches import fits
 from webmend.learn.names import affinity, currentness
 from webmend.learn.nesting import nested_examples, relative
 from webmend.learn.similarity import missing, row_text
@@ -24,7 +25,7 @@ from webmend.project.selectors import Layout, Selector
 # These are cost limits.
 MAX_ITEMS, MAX_PROPERTIES, MAX_STEPS, MAX_PAGES, MAX_NODES, MAX_ROWS = 60, 300, 5, 3, 10, 5
 # These only break ties, in favour of short paths and against positions.
-KEY_PENALTY, POSITION_PENALTY = 0.01, 0.1
+KEY_PENALTY, POSITION_PENALTY, GAP_PENALTY = 0.01, 0.1, 0.1
 IN_CENTS = re.compile(r"cents?\b|cent[A-Z_]|minor|pence", re.I)
 TERM = re.compile(r"\w+", re.A)
 
@@ -208,9 +209,12 @@ class StructuredMatcher:
             for selector in _scaled(field, prop, prop.part if in_rows else prop.whole, is_known):
                 values = [self._read(field, selector, scope) for scope in scopes]
                 pairs = zip(values, (scope.recorded for scope in scopes), strict=True)
-                agrees = all(field.kind.same(v, known[name]) for v, known in pairs if name in known)
+                agrees = all(fits(field, known[name], v) for v, known in pairs if name in known)
                 if agrees and (is_known or _is_sure(field, prop, selector, values)):
-                    fitting.append((score, prop, selector))
+                    # Of two keys that share the example's value, the one that all rows have wins.
+                    rows = item.nodes[:MAX_NODES] if in_rows and field.required is True else []
+                    gaps = sum(not select(selector, scopes[0].page, row) for row in rows)
+                    fitting.append((score - GAP_PENALTY * gaps, prop, selector))
         return max(fitting, key=lambda one: one[0], default=None)
 
     def _read(self, field: Field, selector: Selector, scope: SearchScope) -> Any:

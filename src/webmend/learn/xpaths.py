@@ -136,10 +136,8 @@ class XPathWriter:
         if self.first is self.row:
             yield 0, "."
             return
-        drafts = {*self._anchored(), *self._labelled()}
-        ranked = sorted((cost + len(xpath) / 150, xpath) for cost, xpath in drafts)
         loose: list[CostedPath] = []
-        for cost, xpath in islice(ranked, MAX_TRIES):
+        for cost, xpath in self.untested():
             while loose and loose[0][0] < cost:
                 yield loose.pop(0)
             found = self._matches(xpath)
@@ -152,6 +150,11 @@ class XPathWriter:
                 loose.append((total, f"({xpath})[1]"))
                 loose.sort()
         yield from loose
+
+    def untested(self) -> list[CostedPath]:
+        """List the cheapest XPaths to the first element, by its ancestors or by a label."""
+        drafts = {*self._anchored(), *self._labelled()}
+        return sorted((cost + len(xpath) / 150, xpath) for cost, xpath in drafts)[:MAX_TRIES]
 
     def drafts(self) -> list[str]:
         """List XPaths that reach the first element, cheapest first, whatever else they match."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from webmend.extract import Extractor
-from webmend.learn.examples import learn_layout
+from webmend.learn.induction.layouts import learn_layout
 from webmend.learn.similarity import missing
 from webmend.learn.structured import StructuredItem, StructuredMatcher, in_documents, in_microdata
 from webmend.learn.tasks import Example

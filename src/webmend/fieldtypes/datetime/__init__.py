@@ -53,6 +53,17 @@ class DatetimeType(FieldType):
         gap = abs(value.replace(second=0, tzinfo=UTC) - exact.replace(second=0, microsecond=0))
         return gap <= timedelta(hours=14) and not gap % timedelta(minutes=30)
 
+    def fits_example(self, given: Any, stored: Any) -> bool:
+        """A person may leave out the seconds, the zone or the whole time."""
+        if "T" not in str(given) or "T" not in str(stored):
+            return str(given) == str(stored)[:10]
+        ours, theirs = (self.parse(one).replace(second=0, microsecond=0) for one in (given, stored))
+        if ours.tzinfo and theirs.tzinfo:
+            return ours == theirs
+        return ours.replace(tzinfo=None) == theirs.replace(tzinfo=None) or self.restates(
+            ours, theirs
+        )
+
     def read(self, node: Node, context: Context) -> date:
         text, locale = in_ascii(_source(node)), context.locale
         is_stamp = node.attribute == "datetime" or "T" in text or text != in_ascii(text_of(node))

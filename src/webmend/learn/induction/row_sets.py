@@ -1,0 +1,108 @@
+"""This module lists the ways to divide pages into rows, such that each known record has one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from lxml.html import HtmlElement
+
+from webmend.extract.select import select
+from webmend.learn.induction.fields import Finder
+from webmend.learn.json_shapes import row_paths
+from webmend.learn.locations import LONGEST_LIST
+from webmend.learn.similarity import missing, row_text, words_of
+from webmend.learn.targets import SearchScope
+from webmend.learn.tasks import Example
+from webmend.learn.xpaths import StepNamer, XPathWriter
+from webmend.page import Node, Page
+from webmend.page.elements import lineage
+from webmend.page.embedded import documents_of
+from webmend.page.outline import outline_of
+from webmend.project.selectors import Selector
+
+ANCHORS, LEVELS, PATHS, SETS_PER_LEVEL = 4, 8, 30, 3  # These are cost limits.
+
+
+@dataclass(frozen=True)
+class RowSet:
+    selector: Selector
+    known: list[SearchScope]  # the rows of the known records
+    inside: frozenset[str]  # the fields whose values those rows hold
+    size: float  # Of rows that hold the same fields, the smallest are the records.
+
+
+def row_sets(
+    examples: Sequence[Example], pages: Sequence[Page], find: Finder, least: int
+) -> list[RowSet]:
+    """Return the sets with at least `least` rows on some page, those with the most fields first."""
+    first = examples[0]
+    drafts = [*_in_json(first.page), *_in_markup(first, pages, find)]
+    found = []
+    for selector in dict.fromkeys(drafts):
+        is_repeated = any(len(select(selector, page)) >= least for page in pages)
+        if is_repeated and (row_set := _placed(selector, examples, find)):
+            found.append(row_set)
+    return sorted(found, key=lambda one: (-len(one.inside), one.size))
+
+
+def _in_json(page: Page) -> Iterator[Selector]:
+    for document in documents_of(page):
+        yield from (Selector.into(document, path) for path in row_paths(document.data))
+
+
+def _in_markup(example: Example, pages: Sequence[Page], find: Finder) -> Iterator[Selector]:
+    """Yield selectors for the blocks around the first record's rarest values."""
+    page, record = example.page, example.records[0]
+    if page.json is not None:
+        return
+    outline, places = outline_of(page), _places(page, record, find).values()
+    namer = StepNamer(frozenset(), tuple(filter(None, map(words_of, record.values()))))
+    anchors = [one for some in sorted(places, key=len)[:2] for one in some[:ANCHORS]]
+    for block in dict.fromkeys(b for one in anchors for b in islice(lineage(one), LEVELS)):
+        twin = next(block.itersiblings(str(block.tag)), block)
+        # A second row rules out the classes that only the first one has.
+        drafts = XPathWriter([block, twin], outline, namer).drafts()[:PATHS]
+        drafts += XPathWriter([block], outline, namer).drafts()[: PATHS * (twin is not block)]
+        sets: dict[object, str] = {}
+        for xpath in drafts:
+            matched = tuple(tuple(outline_of(p).matches(p.root, xpath)) for p in pages[:4])
+            sets.setdefault(matched, xpath)
+        yield from (Selector(xpath=xpath) for xpath in islice(sets.values(), SETS_PER_LEVEL))
+
+
+def _places(page: Page, record: dict[str, Any], find: Finder) -> dict[str, list[HtmlElement]]:
+    """Give the innermost elements that show each value."""
+    places = {}
+    for name, value in record.items():
+        matches = sorted(find(name, page, value), key=lambda match: match.cost)
+        elements = dict.fromkeys(match.element for match in matches)
+        holders = {holder for element in elements for holder in element.iterancestors()}
+        places[name] = [element for element in elements if element not in holders]
+    return {name: elements for name, elements in places.items() if elements}
+
+
+def _placed(selector: Selector, examples: Sequence[Example], find: Finder) -> RowSet | None:
+    """Give each known record the row that holds most of its values, and no other record."""
+    known: list[SearchScope] = []
+    inside: set[str] = set()
+    for example in examples:
+        # Rows may nest, as replies do, and then the inner one comes later.
+        rows = select(selector, example.page)[: 10 * LONGEST_LIST]
+        for record in example.records:
+            places = {} if selector.json_ else _places(example.page, record, find)
+            holders = {n: {b for e in found for b in lineage(e)} for n, found in places.items()}
+            held = [_held(row, record, holders) for row in rows]
+            if not any(held):
+                return None
+            best = max(range(len(rows)), key=lambda at: len(held[at]))
+            known.append(SearchScope(example.page, rows.pop(best), record))
+            inside |= held[best]
+    return RowSet(selector, known, frozenset(inside), len(row_text(known[0].row)))
+
+
+def _held(row: Node, record: dict[str, Any], holders: dict[str, set[HtmlElement]]) -> set[str]:
+    if row.data is None:
+        return {name for name, blocks in holders.items() if row.element in blocks}
+    text = row_text(row)
+    return {name for name, value in record.items() if value and not missing([value], text)}
