@@ -63,6 +63,7 @@ class Fetcher:
         self._posts = KnownPosts(project, self.plan.name, known) if known else None
         self.run = f"fetch-{uuid.uuid4().hex[:12]}"
         self._readers: dict[str, FamilyReader] = {}
+        self._allowed: dict[str, PageRequest] = {}
 
     def __enter__(self) -> Self:
         router = Router.load(self.project, self.plan.name)
@@ -88,10 +89,15 @@ class Fetcher:
         return self._fetch([url], FetchOptions(engine, strategy=strategy, deadline=deadline))[0]
 
     def fetch_all(
-        self, urls: Iterable[str], *, engine: str | None = None, strategy: Strategy | None = None
+        self, urls: Iterable[str], *, engine: str | None = None, strategy: Strategy | None = None,
     ) -> list[Fetched]:
         """Fetch as many URLs at once as politeness allows, and return the results in order."""
         return self._fetch(urls, FetchOptions(engine, strategy=strategy))
+
+    def allow(self, request: PageRequest) -> str:
+        """Return the request's key, which from now on stands for it, even if it is a POST."""
+        self._allowed[request.key] = request
+        return request.key
 
     def read(self, fetched: Fetched) -> PageResult | None:
         """Extract the records of a valid page in one of the site's families, storing nothing."""
@@ -112,6 +118,7 @@ class Fetcher:
         wanted = (
             self._posts.requests_for(urls) if self._posts else {u: PageRequest(u) for u in urls}
         )
+        wanted |= {url: self._allowed[url] for url in urls if url in self._allowed}
         requests = [
             (_request(one.url), replace(options, post=one if one.is_post else None))
             for one in map(wanted.get, urls)

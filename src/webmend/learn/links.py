@@ -41,12 +41,14 @@ class Link:
     text: str
     place: str  # Links with the same place on their pages lead to pages of one kind.
     selector: Selector  # It finds this link, among others.
+    element: HtmlElement | None = None
+    template: str = ""  # If it is set, the match takes the place of its `{}`.
 
 
 def links_of(page: Page) -> list[Link]:
     base = absolute(page.url, page.root.xpath("string(//base/@href)")) or page.url
     return [
-        Link(url, caption_of(element)[:80], place_of(element), selector)
+        Link(url, caption_of(element)[:80], place_of(element), selector, element)
         for xpath in (ANCHORS, *OTHER_LINKS)
         for selector in [Selector(xpath=xpath)]
         for address in page.root.xpath(xpath)

@@ -43,10 +43,11 @@ EMPTY = Wording(r"""
 VISITORS_OWN = Wording(r"cart; basket; bag; wish ?list; warenkorb; panier; carrito; carrello")
 TOTAL = re.compile(
     r"(?:\b(?:of|von|sur|de|di|van|total\w*|gesamt)\b:? )(\d[\d.,]*)"
-    r"|(\d[\d.,]*) (?:results|records|entries|matches|found|in total|treffer|ergebnisse|resulta)",
+    r"|(\d[\d.,]*) (?:results|records|entries|matches|found|rows|items|products|in total|treffer|ergebnisse|resulta)",
     re.I,
 )
 TOTAL_KEY = re.compile(r"total|count|found|hits")
+NO_TOTAL = re.compile(r"pages|page_?count|unfiltered|account|discount|\..*\..*\.", re.I)
 NOTICE = 120  # A line that states a total, or that there is nothing, is no longer than this.
 
 
@@ -117,6 +118,24 @@ def stated_totals(page: Page) -> dict[str, int]:
         for line in _notices(page)
         for found in TOTAL.finditer(line)
     }
+
+
+def total_beside(page: Page, shown: int) -> int | None:
+    """Return the length that a list's first page states for the whole list, if it surely does.
+
+    A bare "of 90" may count anything, so it needs the page's own count beside it: "1-20 of 90".
+    """
+    if page.json is not None:
+        totals = [n for key, n in stated_totals(page).items() if not NO_TOTAL.search(key)]
+    else:
+        totals = [
+            int(re.sub(r"\D", "", found[1] or found[2])[:12])
+            for line in _notices(page)
+            for found in TOTAL.finditer(line)
+            if re.search(rf"(?<!\d){shown}\D", line[: found.start() + 1])
+            or (found[2] and len(line[: found.start()].split()) < 2)
+        ]
+    return min((total for total in totals if total >= shown), default=None)
 
 
 def _notices(page: Page) -> Iterator[str]:

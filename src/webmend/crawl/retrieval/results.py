@@ -49,6 +49,7 @@ class CapturedCall:
     status: int
     content_type: str
     body: bytes
+    post: bytes = b""  # what it sent
 
 
 @dataclass(frozen=True)

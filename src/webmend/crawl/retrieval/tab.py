@@ -153,9 +153,8 @@ class Tab:
             elif request.resource_type in ("xhr", "fetch") and len(calls) < MAX_CALLS:
                 body, kind = await response.body(), response.headers.get("content-type", "")
                 if len(body) <= MAX_CALL_BYTES:
-                    calls.append(
-                        CapturedCall(request.method, request.url, response.status, kind, body)
-                    )
+                    sent, status = request.post_data_buffer or b"", response.status
+                    calls.append(CapturedCall(request.method, request.url, status, kind, body, sent))
 
     async def _received(self, event: dict[str, Any]) -> None:
         self._sizes[event["requestId"]] += event["dataLength"]

@@ -1,8 +1,10 @@
 """This module chooses a selector for each field, once it is known what a page's rows are."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from lxml.html import HtmlElement
 
 from webmend.learn.columns import columns_of
 from webmend.learn.induction.matches import Match, closest
@@ -41,12 +43,13 @@ def choose_fields(
     known: Sequence[SearchScope],
     others: Sequence[SearchScope],
     find: Finder,
+    rows: Set[HtmlElement] = frozenset(),
 ) -> FieldChoices:
     choices, rankings = FieldChoices(), {}
     for name in (name for name, own in schema.fields.items() if not own.fields):
         target = Target.of(name, schema, locale)
         shown = next((scope for scope in known if scope.recorded.get(name) is not None), None)
-        rankings[name] = _ranking(Profile(target, schema, []), shown, known, others, find)
+        rankings[name] = _ranking(Profile(target, schema, []), shown, known, others, find, rows)
         if shown and not rankings[name]:
             given = shown.recorded[name]
             why = closest(target, shown.page, given) if not shown.is_data else "no key holds it"
@@ -74,27 +77,26 @@ def _ranking(
     known: Sequence[SearchScope],
     others: Sequence[SearchScope],
     find: Finder,
+    rows: Set[HtmlElement],
 ) -> list[RatedSelector]:
     target, name = profile.target, profile.target.name
     silent = [scope for scope in known if name not in scope.recorded]
     readers = [ScopeReader(target, scope) for scope in known if name in scope.recorded]
     rater = Rater(profile, readers, [ScopeReader(target, scope) for scope in (*others, *silent)])
     if not shown:
-        ranked = rater.ranked([option] for option in _any_column([*known, *others]))
+        ranked = rater.ranked([option] for option in _any_column([*known, *others], rows))
         return [one for one in ranked if one.named >= WELL_NAMED and one.score > one.named]
-    rows = {s.row.element for s in (*known, *others) if s.row and s.row.element is not None}
     matches = [] if shown.is_data else find(name, shown.page, shown.recorded[name])
-    return rater.ranked(options_for(ScopeReader(target, shown), profile, matches, rows))
+    return rater.ranked(options_for(ScopeReader(target, shown), profile, matches, set(rows)))
 
 
-def _any_column(scopes: Sequence[SearchScope]) -> list[Option]:
+def _any_column(scopes: Sequence[SearchScope], members: Set[HtmlElement]) -> list[Option]:
     page = scopes[0].page
     rows = [scope.row for scope in scopes if scope.row and scope.page is page]
     if scopes[0].is_data:
         paths = value_paths([scope.row.data if scope.row else scope.page.json for scope in scopes])
         return [(len(way.keys), Selector.model_construct(json_=way.path)) for way in paths]
-    members = {row.element for row in rows if row.element is not None}
-    columns = columns_of(page, rows, members) if rows else []
+    columns = columns_of(page, rows, set(members)) if rows else []
     return [(column.cost, column.selector) for column in columns if not column.is_outside]
 
 

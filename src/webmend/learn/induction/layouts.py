@@ -125,7 +125,8 @@ class LayoutLearner:
             read = [self.records(learnt.layout, page) for page in self.pages]
             good = [{str(r.plain()) for r in some if _is_whole(r, learnt)} for some in read]
             spare = sum(map(len, read)) - sum(map(len, good))  # They fail, or repeat another row.
-            rank = -len(learnt.faults), len(set().union(*good)) - spare, learnt.score
+            score = learnt.score - str(learnt.layout.rows).count("[") - len(tried) / 2
+            rank = -len(learnt.faults), len(set().union(*good)) - spare, score
             tried.append((rank, learnt, max(map(len, good))))
         return max(tried, key=lambda one: one[0])[1:] if tried else (None, 0)
 
@@ -141,12 +142,14 @@ class LayoutLearner:
             [SearchScope(p, row) for row in select(row_set.selector, p) if (p, row) not in taken]
             for p in self.pages
         ]
-        each = (_spread(scopes, ROWS) for scopes in by_page)
+        each = (_spread(scopes, -(-ROWS // len(by_page))) for scopes in by_page)
         others = [scope for some in zip_longest(*each) for scope in some if scope]
-        others = _spread(others, ROWS)
-        choices = choose_fields(self.schema, self.locale, row_set.known, others, self.find)
-        learnt = self._layout(row_set.selector, choices)
-        return replace(learnt, layout=self._without_strays(learnt))
+        rows = {s.row.element for some in (row_set.known, *by_page) for s in some if s.row}
+        members = {row for row in rows if row is not None}
+        choices = choose_fields(
+            self.schema, self.locale, row_set.known, others[:ROWS], self.find, members
+        )
+        return self._without_strays(self._layout(row_set.selector, choices))
 
     def _layout(self, rows: Selector | None, choices: FieldChoices) -> LearntLayout:
         found = choices.selectors
@@ -160,29 +163,32 @@ class LayoutLearner:
         score = sum(one.score for one in choices.chosen.values())
         return LearntLayout(Layout(rows=rows, fields=fields), choices.faults, choices.notes, score)
 
-    def _without_strays(self, learnt: LearntLayout) -> Layout:
-        """Narrow the rows, if some are heads, pagers or the like, and hold hardly a value."""
-        layout, wanted, strays = learnt.layout, set(), set()
-        for record in (r for page in self.pages for r in self.records(layout, page)):
+    def _without_strays(self, learnt: LearntLayout) -> LearntLayout:
+        """Narrow the rows, if some hold no record: heads, pagers, or entries of another kind."""
+        layout, wanted, strays, notes = learnt.layout, set(), set(), dict(learnt.notes)
+        for page, record in ((p, r) for p in self.pages for r in self.records(layout, p)):
             if record.row and record.row.data is None and record.row.element is not None:
                 is_a_record = _is_whole(record, learnt) or _share_filled(record) > 2 / 3
+                key = [name for name in self.schema.key if name in layout.fields]
+                if is_a_record and key and not any(record.values[name].nodes for name in key):
+                    is_a_record = False
+                    notes[key[0]] = f"rows without it are left out, as on {page.url}"
                 (wanted if is_a_record else strays).add(record.row.element)
 
         def on(page: Page, rows: Selector | None) -> list[HtmlElement]:
             nodes = select(rows, page) if rows else []
             return [node.element for node in nodes if node.element is not None]
 
-        for page in self.pages:
-            rows = on(page, layout.rows)
-            good = [row for row in rows if row in wanted]
-            if good and not strays.isdisjoint(rows):
-                tests = (f"{layout.rows}[{test}]" for test in _needed(self.schema, layout))
-                for xpath in (*islice(row_xpaths(page, rows, good), ROW_SELECTORS), *tests):
-                    selector = Selector(xpath=xpath)
-                    if {row for one in self.pages for row in on(one, selector)} == wanted:
-                        return layout.model_copy(update={"rows": selector})
-                break
-        return layout
+        pages = (page for page in self.pages if not strays.isdisjoint(on(page, layout.rows)))
+        if (page := next(pages, None)) is None:
+            return learnt
+        good = [row for row in on(page, layout.rows) if row in wanted]
+        plainer = row_xpaths(page, on(page, layout.rows), good) if good else ()
+        tests = (f"{layout.rows}[{test}]" for test in _needed(self.schema, layout))
+        for rows in (Selector(xpath=x) for x in (*islice(plainer, ROW_SELECTORS), *tests)):
+            if {row for one in self.pages for row in on(one, rows)} == wanted:
+                return replace(learnt, layout=layout.model_copy(update={"rows": rows}), notes=notes)
+        return learnt
 
 
 def _needed(schema: Schema, layout: Layout) -> list[str]:

@@ -9,7 +9,7 @@ from lxml.html import HtmlElement
 
 from webmend.extract.values import read
 from webmend.fieldtypes.base import SHORT, as_typed
-from webmend.fieldtypes.values import Value, plain
+from webmend.fieldtypes.values import NO_LOCALE, Value, plain
 from webmend.learn.columns import label_step
 from webmend.learn.ranking import WRAPPER_COST, is_wrapper
 from webmend.learn.similarity import words_of
@@ -76,9 +76,9 @@ def closest(target: Target, page: Page, given: Any) -> str:
     """Say what the page has in place of a value that it does not show."""
     wanted = words_of(given)
     nodes = [node for _, node, _ in _parts(target, page) if node.attribute != "href"]
-    if not target.kind.is_text:
+    if target.kind.needs_country:
         values = (_read(target, page, n) for n in nodes if target.kind.could_be(_text(page, n)))
-        if reason := next((value.reason for value in values if value.ambiguous), ""):
+        if reason := next((value.reason for value in values if NO_LOCALE in value.reason), ""):
             return reason
     texts = (_text(page, node) for node in nodes)
     score, text = max(((dice(wanted, words_of(text)), text) for text in texts), default=(0, ""))
@@ -117,8 +117,9 @@ def _single(target: Target, page: Page, given: Any) -> list[Match]:
         is_a_link = node.attribute == "href" and not kind.is_address
         if not is_a_link and _shows(target, page, node, given):
             # Other things may be put beside a short value, inside the element that wraps it.
-            wraps = not ending and len(text) < PROSE and is_wrapper(node.element, outline_of(page))
-            words = 0 if kind.is_text or kind.is_address else len(text) / SHORT
+            is_short = not ending and len(text) < PROSE and node.element.tag != "td"
+            wraps = is_short and is_wrapper(node.element, outline_of(page))
+            words = 0 if kind.is_text or kind.is_address else _padding(text, str(given))
             whole.append(_with(match, 2 * WRAPPER_COST * wraps + words))
         parts.append((match, text))
     if kind.is_text:
@@ -131,11 +132,16 @@ def _single(target: Target, page: Page, given: Any) -> list[Match]:
         innermost = () if whole or kind.is_address else (p for p in parts if len(p[0].element) < 3)
         spans = ((m, text, _window(target, page, text, given), ".+?") for m, text in innermost)
     return whole + [
-        _with(match, cost + len(regex) / WORDS, regex=regex)
+        _with(match, cost + _padding(text, found[0]), regex=regex)
         for match, text, found, value in spans
         if found and 0 < len(text) - len(found[0]) <= SHORT
         for cost, regex in cuts(text[: found.start()], text[found.end() :], value)
     ]
+
+
+def _padding(text: str, value: str) -> float:
+    """Return the cost of the words around a value, any of which may be a number elsewhere."""
+    return min(max(len(text) - len(value) - 4, 0) / 12, ADDRESS_COST)
 
 
 def _shows(target: Target, page: Page, node: Node, given: Any) -> bool:
@@ -162,6 +168,8 @@ def _window(target: Target, page: Page, text: str, given: Any) -> re.Match[str] 
 def _paragraphs(target: Target, page: Page, given: str, found: list[Match]) -> Iterator[Match]:
     """Yield the first of several paragraphs that have no element of their own around them."""
     if not target.kind.is_text or target.kind.is_markup or len(given) < PROSE:
+        return
+    if any(match.element.tag != "p" and not (match.keys or match.ending) for match in found):
         return
     wanted, outline = as_typed(given), outline_of(page)
     for element in page.root.iter("p") if found else outline.within(None):

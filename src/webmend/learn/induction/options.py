@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from lxml.html import HtmlElement
 
 from webmend.learn.columns import OUTSIDE, paths_to, ways_around
-from webmend.learn.induction.matches import ADDRESS_COST, NUMBER, Match, cuts
+from webmend.learn.induction.matches import ADDRESS_COST, NUMBER, PROSE, Match, cuts
 from webmend.learn.json_shapes import value_paths
 from webmend.learn.profile import Profile
 from webmend.learn.reader import ScopeReader
@@ -23,7 +23,8 @@ Option = tuple[float, Selector]
 
 MAX_MATCHES, FIRSTS, LEVELS_ABOVE = 12, 12, 4  # These are cost limits.
 # These add to a selector's cost, as in xpaths.py. What a visitor sees comes before what is hidden.
-DATA_COST, KEY_COST, INDEX_COST, FOLDER_COST, COLUMN_BONUS = 4.5, 0.3, 1.5, 0.3, 1.0
+DATA_COST, KEY_COST, INDEX_COST, FOLDER_COST = 4.5, 0.3, 1.5, 0.3
+STEP_COST, COLUMN_BONUS = 0.6, 1.0
 
 
 def options_for(
@@ -56,7 +57,8 @@ def _inside(
     for cost, xpath in _xpaths(match, reader, namer, row):
         yield _option(match, cost, xpath)
     for cost, column, xpath in paths_to(match.element, row, ".") if row is not None else ():
-        yield _option(match, cost - COLUMN_BONUS * bool(column), xpath, column)
+        steps = len(re.findall(r"\[\d+\]", xpath))
+        yield _option(match, cost + STEP_COST * steps - COLUMN_BONUS * bool(column), xpath, column)
 
 
 def _outside(
@@ -109,7 +111,9 @@ def _option(match: Match, cost: float, xpath: str, column: str | None = None) ->
 def _in_data(reader: ScopeReader) -> Iterator[Option]:
     for datum in reader.data:
         if reader.recorded[:1] and reader.recorded[0].words & words_of(datum.nodes[0].text):
-            yield DATA_COST + KEY_COST * len(datum.keys), datum.selector()
+            # A long text in a tag or in data is often a summary, which is cut where it is longer.
+            copies = 1 + (len(datum.nodes[0].text or "") > PROSE and reader.target.kind.is_text)
+            yield DATA_COST * copies + KEY_COST * len(datum.keys), datum.selector()
 
 
 def _in_json(reader: ScopeReader) -> Iterator[Option]:

@@ -29,7 +29,7 @@ from webmend.page.words import stems
 from webmend.project.selectors import Selector
 
 # These are cost limits: on the selectors for one place, and on a field's matches in one record.
-KEPT, FIRST_LOOK, PER_ANSWER, FINALISTS, MOST_MATCHES = 16, 5, 8, 40, 6
+KEPT, FIRST_LOOK, PER_ANSWER, FINALISTS, MOST_MATCHES = 40, 4, 6, 40, 6
 POOLED = 0.85
 # A score is a sum with these weights. An optional field gains less from being found everywhere.
 REQUIRED, OPTIONAL, NAMED, PRECISE, CONSTANT, DOUBTED, COST = 6, 2.5, 2.5, 0.5, -1.5, -1.5, -0.35
@@ -96,8 +96,8 @@ class Rater:
         seen: Counter[str] = Counter()
         finalists = []
         for one in self._best_first(costs, few):
-            seen[one.answer] += 1
-            finalists += [(seen[one.answer], one.selector)]
+            seen[kind := f"{one.answer} {[other.flaws for other in one.others]}"] += 1
+            finalists.append((seen[kind], one.selector))
         finalists.sort(key=lambda pair: pair[0] // PER_ANSWER)
         return self._best_first({s: costs[s] for _, s in finalists[:FINALISTS]}, self.others)
 

@@ -86,8 +86,8 @@ def _placed(selector: Selector, examples: Sequence[Example], find: Finder) -> Ro
     """Give each known record the row that holds most of its values, and no other record."""
     known: list[SearchScope] = []
     inside: set[str] = set()
+    outside: set[str] = set()
     for example in examples:
-        # Rows may nest, as replies do, and then the inner one comes later.
         rows = select(selector, example.page)[: 10 * LONGEST_LIST]
         for record in example.records:
             places = {} if selector.json_ else _places(example.page, record, find)
@@ -98,7 +98,8 @@ def _placed(selector: Selector, examples: Sequence[Example], find: Finder) -> Ro
             best = max(range(len(rows)), key=lambda at: len(held[at]))
             known.append(SearchScope(example.page, rows.pop(best), record))
             inside |= held[best]
-    return RowSet(selector, known, frozenset(inside), len(row_text(known[0].row)))
+            outside |= {name for name, value in record.items() if value} - held[best]
+    return RowSet(selector, known, frozenset(inside - outside), len(row_text(known[0].row)))
 
 
 def _held(row: Node, record: dict[str, Any], holders: dict[str, set[HtmlElement]]) -> set[str]:

@@ -25,7 +25,8 @@ AVOIDED = re.compile(
     re.I,
 )
 SEGMENT = "[^/?]+"
-FEW = 2
+FURTHER = re.compile(r"[/_-]?(?:[^\W\d]{1,8}[/_-]?)?\d+(?:/|/index\.\w+|\.\w+)?")
+FEW, MOST_NAMED = 2, 30
 
 
 def keys_of(url: str) -> tuple[str, ...]:
@@ -43,17 +44,54 @@ def narrows(url: str, other: str) -> bool:
     return is_same_page and not all(map(PAGE_KEY.fullmatch, added))
 
 
+def is_further(url: str, first: str, *, is_a_list: bool = False) -> bool:
+    """Tell whether the URL may be another page of the list that begins at `first`.
+
+    Addresses that differ in a number alone may be two records, unless the first is known as a list.
+    """
+    ours, theirs = (urlsplit(unpaged(one)).path for one in (url, first))
+    if ours.rstrip("/") == theirs.rstrip("/"):
+        return url != first
+    if _literal(ours) == _literal(theirs):
+        return is_a_list
+    rest = ours.removeprefix(stem := _stem(theirs))
+    return ours.startswith(stem) and bool(FURTHER.fullmatch(rest))
+
+
+def is_beneath(url: str, top: str) -> bool:
+    return f"{_stem(urlsplit(url).path)}/".startswith(f"{_stem(urlsplit(unpaged(top)).path)}/")
+
+
+def _stem(path: str) -> str:
+    return re.sub(r"(?:/index)?\.\w{3,4}$", "", path).rstrip("/")
+
+
 def shape_of(url: str) -> tuple[object, ...]:
-    """Return a key that is equal for URLs with the same section, depth and query keys."""
-    segments = urlsplit(url).path.strip("/").split("/")
+    """Return a key that is equal for URLs with the same section, depth, query keys and kind of id.
+
+    The word before an id tells `/t/issue7` from `/t/msg7`, and `/a/issues/7` from `/a/pulls/7`.
+    """
+    path = urlsplit(url).path.strip("/")
+    segments = re.sub(r"\d+", "0", path).split("/")
     section = segments[0] if len(segments) > 1 else bool(segments[0])
-    return section, len(segments), keys_of(url)
+    named = re.search(r"(?:^|/)([A-Za-z]+)/?\d+(?:\.\w+)?$", path)
+    return section, len(segments), keys_of(url), named[1] if named else ""
+
+
+def is_distinctive(shape: tuple[object, ...]) -> bool:
+    """Tell whether a shape says more than a bare name, which any page may have."""
+    return shape[1:] != (1, (), "")
 
 
 def pattern_for(urls: Iterable[str], others: Iterable[str] = (), *, paged: bool = False) -> str:
     """Write the widest pattern that the URLs suggest and that still excludes the others."""
     targets = sorted(set(map(target_of, urls)))
     excluded = sorted(set(map(target_of, others)).difference(targets))
+    if paged and any(map(keys_of, targets)):
+        # A list's links add parameters, and put them in any order.
+        paths = pattern_for((target.partition("?")[0] for target in targets), excluded, paged=True)
+        if not any(re.search(any_query := rf"{paths[:-1]}(?:\?.*)?$", one) for one in excluded):
+            return any_query
     tails = {_tail(found[0]) for target in targets if paged and (found := PAGING.search(target))}
     ending = f"(?:{'|'.join(sorted(tails))})?$" if tails else "$"
     bases = sorted({unpaged(target) or "/" for target in targets} if paged else targets)
@@ -62,6 +100,7 @@ def pattern_for(urls: Iterable[str], others: Iterable[str] = (), *, paged: bool 
         for alike in _grouped(bases, _build)
         for part in _parts(alike, excluded, ending, keep_name=paged)
     ]
+    parts = list(dict.fromkeys(parts))
     pattern = (parts[0] if len(parts) == 1 else f"(?:{'|'.join(parts)})") + ending
     caught = [other for other in excluded if re.match(pattern, other)]
     exceptions = sorted({_exception(other, targets) for other in caught})
@@ -83,7 +122,10 @@ def _parts(
     by_section = [_general(section, SEGMENT, keep_name) for section in sections]
     numbered = [_general(section, r"[^/?]*\d[^/?]*", keep_name) for section in sections]
     rivals = [other for other in excluded if unpaged(other) not in alike]
-    for parts in (widest, by_section, numbered):
+    # Listings are few, so where only their names tell them from the records, they can be named.
+    named = [_general([target], SEGMENT, keep_name) for target in alike]
+    is_few = keep_name and len(set(named)) <= MOST_NAMED
+    for parts in (widest, by_section, *[named] * is_few, numbered):
         fits = re.compile(f"(?:{'|'.join(parts)}){ending}").match
         if all(map(fits, alike)) and not any(map(fits, rivals)):
             return parts
@@ -93,10 +135,12 @@ def _parts(
 def _general(alike: Sequence[str], last: str, keep_name: bool) -> str:
     """Write one pattern in which the parts that differ, or a lone record's name, are variable."""
     columns = list(zip(*(urlsplit(target).path.split("/") for target in alike), strict=True))
-    steps = [_literal(column[0]) if len(set(column)) == 1 else SEGMENT for column in columns]
+    literals = [set(map(_literal, column)) for column in columns]
+    steps = [min(some) if len(some) == 1 else SEGMENT for some in literals]
     variable = [index for index, step in enumerate(steps) if step == SEGMENT]
     named = [index for index, step in enumerate(steps) if step]
-    if variable or (named[1:] and not keep_name and not keys_of(alike[0])):
+    is_a_name = len(alike) == 1 and named[1:] and not keep_name and not keys_of(alike[0])
+    if variable or is_a_name:
         steps[(variable or named)[-1]] = last
     queries = zip(*(filter(None, urlsplit(t).query.split("&")) for t in alike), strict=True)
     query = "&".join(_parameter(pairs) for pairs in queries)

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from urllib.parse import urlsplit
 
 from webmend.learn.names import words
-from webmend.page import Page
+from webmend.page import Page, PageRequest
 from webmend.project.strategy import Strategy
 from webmend.scout.investigation import Investigation
-from webmend.scout.paths.addresses import unpaged
-from webmend.scout.paths.survey import CALL, SITEMAP, START, Kind, Survey
+from webmend.scout.paths.pagers import counts_pages, parameters_of
+from webmend.scout.paths.survey import CALL, START, Kind, Survey
 from webmend.skills.probes.calls import data_calls
 from webmend.skills.probes.navigation import sitemaps_of
 from webmend.skills.visitor import PLAIN
@@ -24,6 +25,7 @@ MAX_LISTED = 2000
 @dataclass
 class Explorer:
     investigation: Investigation
+    _browsed: dict[object, Survey] = field(default_factory=dict)
 
     @cached_property
     def sitemaps(self) -> tuple[list[str], list[str]]:
@@ -37,21 +39,25 @@ class Explorer:
 
     @cached_property
     def plain(self) -> Survey:
-        return self._survey(PLAIN).walk()
+        return self._survey(PLAIN)
 
     def in_browser(
-        self, strategy: Strategy | None = None, skipped: Collection[Kind] = ()
+        self, strategy: Strategy | None = None, skipped: frozenset[Kind] = frozenset()
     ) -> Survey:
         strategy = strategy or self.investigation.visitor.in_browser()
-        return self._survey(strategy, skipped=skipped).walk()
+        if (key := (strategy.model_dump_json(), skipped)) not in self._browsed:
+            self._browsed[key] = self._survey(strategy, skipped=skipped)
+        return self._browsed[key]
 
     def by_feeds(self, browsed: Survey, records: Collection[str] = ()) -> Survey:
         """Survey with plain HTTP again, starting also from each listing's first API call."""
         listings = (visit for url, visit in browsed.visited.items() if url not in records)
-        calls = [call.url for visit in listings for call in data_calls(visit.fetched)]
+        calls = [call for visit in listings for call in data_calls(visit.fetched, posts=True)]
+        firsts = {_list_of(call): call for call in reversed(calls)}.values()
+        allow = self.investigation.visitor.fetcher.allow
         survey = self._survey(PLAIN, records, browsed.skipped)
-        survey.add({unpaged(url): url for url in reversed(calls)}.values(), CALL)
-        return survey.walk()
+        survey.add([allow(call.request or PageRequest(call.url)) for call in firsts], CALL)
+        return survey
 
     def _survey(
         self, strategy: Strategy, samples: Collection[str] = (), skipped: Collection[Kind] = ()
@@ -63,10 +69,15 @@ class Explorer:
         names = {str(value) for known in investigation.examples for value in known.values.values()}
         visitor, site = investigation.visitor, investigation.site
         hops = investigation.assignment.hops
-        survey = Survey(visitor, site, strategy, hops, topic, names, samples, skipped)
+        survey = Survey(visitor, site, strategy, hops, topic, names, samples, lambda: self.sitemaps[1], skipped)
         survey.add([investigation.assignment.url], START)
-        survey.add(self.sitemaps[1], SITEMAP, hops=1)
         return survey
+
+
+def _list_of(call: Page) -> object:
+    """Return a key that is equal for the calls that ask for the pages of one list."""
+    own = parameters_of(call).items()
+    return urlsplit(call.url).path, str([pair for pair in own if not counts_pages(pair[0])])
 
 
 def has_active_scripts(page: Page) -> bool:

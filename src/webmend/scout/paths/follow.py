@@ -2,97 +2,98 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+from itertools import islice
 
-from webmend.learn.links import ANCHORS
-from webmend.project.selectors import Selector
-from webmend.project.site import target_of
-from webmend.scout.paths.addresses import PAGING, shape_of, unpaged
-from webmend.scout.paths.survey import BARE, PATIENCE, Survey, VisitedPage
+from webmend.learn.links import ANCHORS, Link
+from webmend.learn.xpaths import StepNamer, XPathWriter
+from webmend.page.outline import outline_of
+from webmend.project.selectors import Layout, Selector
+from webmend.scout.paths.data_links import links_by, with_link
+from webmend.scout.paths.series import Series
+from webmend.scout.paths.survey import VisitedPage
+
+PAGES, DRAFTS = 6, 40  # These are cost limits, for the selector of one group of links.
+
+Found = list[tuple[VisitedPage, Link]]
 
 
-def selectors_for(
-    visits: Iterable[VisitedPage], wanted: Collection[str], records: Collection[str], *, bare: bool
-) -> dict[str, Selector]:
-    """Return named selectors that together find the wanted links.
-
-    Anchors are taken wherever they stand, since the families' patterns do the choosing. With
-    `bare`, a link to a record loses its query.
-    """
-    finds: dict[Selector, set[str]] = defaultdict(set)
-    for link in (link for visit in visits for link in visit.links if link.url in wanted):
-        finds[link.selector].add(link.url)
-        if bare and link.url not in records and link.url.partition("?")[0] in records:
-            finds[link.selector.model_copy(update={"regex": BARE})].add(link.url.partition("?")[0])
-    follow: dict[str, Selector] = {}
+def with_links(
+    layout: Layout,
+    visits: Sequence[VisitedPage],
+    wanted: Mapping[str, Set[str]],
+    records: Set[str],
+    harmless: Set[str],
+) -> Layout:
+    """Add the fewest selectors that find each page's wanted links, and little else."""
+    groups: dict[object, Found] = defaultdict(list)
+    for visit in visits:
+        for link in (link for link in visit.links if link.url in wanted.get(visit.url, ())):
+            groups[link.place, link.selector, link.url in records].append((visit, link))
     covered: set[str] = set()
-    for selector in sorted(
-        finds, key=lambda s: (s.xpath != ANCHORS, s.regex or "", -len(finds[s]))
-    ):
-        if finds[selector] - covered:
-            covered |= finds[selector]
-            for name, named in _named(selector, finds[selector], records):
-                follow[f"{name}_{len(follow) + 1}" if name in follow else name] = named
-    return follow
+    while groups:
+        best = max(groups, key=lambda group: _worth(groups[group], covered))
+        found = groups.pop(best)
+        if not _worth(found, covered)[0]:
+            break
+        first = found[0][1]
+        selector = _selector(found, harmless)
+        covered |= {k.url for v in visits for k in links_by((selector, first.template), v.page)}
+        covered |= {link.url for _, link in found}
+        name = "records" if first.url in records else "listings"
+        name += f"_{len(layout.follow) + 1}" * (name in layout.follow)
+        layout = with_link(layout, name, selector, first.template)
+    return layout
 
 
-def _named(
-    selector: Selector, urls: set[str], records: Collection[str]
-) -> Iterator[tuple[str, Selector]]:
-    """Name a selector. Links to records get their own name if possible, so a loss is noticed."""
-    sections = {target_of(url).split("/")[1] for url in records if target_of(url).count("/") > 1}
-    section = sections.pop() if len(sections) == 1 else ""
-    to_records = [url in records for url in urls]
-    if selector != Selector(xpath=ANCHORS):
-        is_onward = all(unpaged(url) != url for url in urls)
-        yield "records" if all(to_records) else "next" if is_onward else "links", selector
-    elif any(to_records) and section.replace("-", "").isalnum():
-        test = f"contains(@href, '/{section}/')"
-        yield "records", Selector(xpath=f"//a[{test}]/@href")
-        yield "listings", Selector(xpath=f"//a[not({test})]/@href")
-    else:
-        yield "links", selector
+def with_paging(layout: Layout, series: Sequence[Series]) -> Layout:
+    """Add the pager of the family's longest list, joined with any other list's link."""
+    paged = sorted((one for one in series if one.pager), key=lambda one: -len(one.items))
+    if not paged or not (pager := paged[0].pager):
+        return layout
+    if pager.paging and pager.paging.offset and not layout.rows:
+        pager = replace(pager, paging=pager.paging.model_copy(update={"step": paged[0].size}))
+    layout = pager.added_to(layout)
+    plain = [p.follow for one in paged if (p := one.pager) and not (p.paging or p.request)]
+    if pager.follow not in plain or not (pager.follow and pager.follow.xpath):
+        return layout
+    xpath = " | ".join(islice(dict.fromkeys(one.xpath for one in plain if one and one.xpath), 3))
+    proof = layout.rows or layout.follow.get("records")
+    if proof and proof.xpath and any(one.runs_on for one in paged):
+        xpath = f"({xpath})[{proof.xpath}]"  # The site's paging goes on past its last record.
+    return with_link(layout, "next", Selector(xpath=xpath))
 
 
-def series_of(url: str) -> object:
-    """Return a key shared by a section's pages that differ only by a number, date or name."""
-    shape = shape_of(address := re.sub(r"-?\d+", "0", unpaged(url)))
-    return address if shape[1:] == (1, ()) else shape
+def _worth(found: Found, covered: set[str]) -> tuple[int, int]:
+    """Of a title and a picture that both link to the records, take the title."""
+    return len({link.url for _, link in found} - covered), len({link.text for _, link in found})
 
 
-def endless_series(survey: Survey, leading: Mapping[str, set[str]]) -> set[object]:
-    """Return the series that had not ended when the survey left, and add no record of their own."""
-    visited: dict[object, list[set[str]]] = defaultdict(list)
-    for url, records in leading.items():
-        visited[series_of(url)].append(records)
-    reach = {series: set().union(*pages) for series, pages in visited.items()}
-    unfinished = {
-        series
-        for entry in survey.urls.values()
-        if not survey.was_followed(entry.url) and entry.url not in survey.unretrieved
-        for series in [series_of(entry.url)]
-        if entry.parent and series_of(entry.parent) == series and len(visited[series]) > PATIENCE
-    }
-    endless: set[object] = set()
-    for series in sorted(unfinished, key=lambda one: max(map(len, visited[one]))):
-        others = (reach[other] for other in reach.keys() - endless - {series})
-        if reach[series] <= set().union(*others):
-            endless.add(series)
-    return endless
-
-
-def paging_past_the_end(survey: Survey, empty: set[str]) -> str | None:
-    """Return the text that marks a paging link, if one empty page leads to another."""
-    for url in sorted(empty):
-        parent, paging = survey.urls[url].parent or "", PAGING.search(url)
-        if paging and parent in empty and unpaged(parent) == unpaged(url) != parent:
-            return re.split(r"(?<==)|\d", paging[0].lstrip("?&"))[0]
-    return None
-
-
-def only_beside(proof: str, paging: str, selector: Selector) -> Selector:
-    """Restrict the selector so that it follows paging links only where `proof` matches."""
-    if not selector.xpath or not selector.xpath.endswith("/@href"):
-        return selector
-    xpath = f"{selector.xpath}[not(contains(., '{paging}')) or {proof}]"
-    return selector.model_copy(update={"xpath": xpath})
+def _selector(found: Found, harmless: Set[str]) -> Selector:
+    """Return the cheapest selector that finds these links, and the fewest unwanted ones."""
+    first = found[0][1]
+    if first.selector.xpath != ANCHORS:
+        return first.selector
+    by_page: dict[str, Found] = defaultdict(list)
+    for visit, link in found:
+        by_page[visit.url].append((visit, link))
+    pages = sorted(by_page.values(), key=len, reverse=True)
+    elements = [link.element for _, link in pages[0] if link.element is not None]
+    namer = StepNamer(frozenset(), ())
+    drafts = XPathWriter(elements, outline_of(pages[0][0][0].page), namer, None, "href").drafts()
+    best, fewest = first.selector, None
+    for xpath in islice((one for one in drafts if not re.search(r"\[\d+\]$", one)), DRAFTS):
+        selector = first.selector.model_copy(update={"xpath": f"{xpath}/@href"})
+        strays = 0
+        for some in pages[:: 1 + len(pages) // PAGES]:
+            urls = {link.url for link in links_by((selector, ""), some[0][0].page)}
+            if not urls >= {link.url for _, link in some}:
+                break
+            strays += len(urls - harmless)
+        else:
+            if fewest is None or strays < fewest:
+                best, fewest = selector, strays
+            if not strays:
+                break
+    return best

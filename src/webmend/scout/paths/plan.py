@@ -1,157 +1,127 @@
-"""This module reduces a survey to a crawl plan: where to start, which pages, and which links."""
+"""This module turns routes into page families, each with its pattern and its links."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from webmend.extract.select import select
+from webmend.extract import Extractor
 from webmend.page import Page
-from webmend.project.selectors import Selector
-from webmend.project.site import target_of
+from webmend.project.schema import Schema
+from webmend.project.selectors import Layout, Selectors
 from webmend.project.strategy import Strategy
-from webmend.scout.paths.addresses import keys_of, narrows, pattern_for, shape_of, unpaged
-from webmend.scout.paths.follow import (
-    endless_series,
-    only_beside,
-    paging_past_the_end,
-    selectors_for,
-    series_of,
-)
-from webmend.scout.paths.sorting import SortedUrls, distinctive_shapes, sort_pages, sort_rows
-from webmend.scout.paths.survey import SITEMAP, Survey
-from webmend.scout.source import Source
+from webmend.scout.investigation import DeadEndError
+from webmend.scout.paths.addresses import pattern_for
+from webmend.scout.paths.follow import with_links, with_paging
+from webmend.scout.paths.route import Route
+from webmend.scout.paths.survey import SITEMAP, VisitedPage
+
+LISTING, FEED = "listing", "feed"
 
 
 @dataclass(frozen=True)
 class FamilyPlan:
-    """This describes one page family that the crawl will have."""
-
-    match: str
-    strategy: Strategy
-    follow: dict[str, Selector]
-    pages: list[Page]
+    name: str
     urls: set[str]
-    has_shells: bool  # Empty shells pass the page check only with a marker.
+    pages: list[Page]
+    strategy: Strategy
+    extractor: Extractor
+    has_shells: bool = False  # Empty shells pass the page check only with a marker.
+    match: str = ""
+
+    @property
+    def layout(self) -> Layout:
+        return self.extractor.selectors.layouts[0]
 
 
-@dataclass(frozen=True)
-class CrawlPlan:
-    start_urls: list[str]
-    uses_sitemaps: bool
-    records: FamilyPlan
-    listings: FamilyPlan | None
-    found: set[str]  # one entry for each record that was seen
-    left_out: list[str]  # These URLs look like records', but are neither records nor listings.
-    survey: Survey
+def plan_families(routes: Mapping[str, Route]) -> list[FamilyPlan]:
+    """Plan a family for each kind of record, and before them those that lead there."""
+    families = [_of_records(name, route) for name, route in routes.items()]
+    taken: set[str] = set()
+    for family in families:
+        if shared := sorted(family.urls & taken):
+            problem = f"{shared[0]} holds two kinds of record, and a page is in one family"
+            raise DeadEndError(problem, "make one kind a nested field of the other")
+        taken |= family.urls
+    every = list(routes.values())
+    families = [*_of_listings(every, taken, list(routes)), *families]
+    return _with_patterns([_with_links(family, every, taken) for family in families], every)
 
 
-def plan_crawl(survey: Survey, source: Source) -> CrawlPlan:
-    has_rows = source.layout.rows is not None
-    known = (sort_rows if has_rows else sort_pages)(survey, source)
-    duplicates = {} if has_rows else _duplicates(known.records, survey, source)
-    records = {duplicates.get(url, url) for url in known.records}
-    listed, traps = _listings(survey, known)
-    if has_rows:  # Page 1 under a second URL leads to nothing new.
-        listed = {url for url in listed if unpaged(url) not in known.records}
-    wanted, unwanted = known.records | listed, survey.avoided | duplicates.keys() | traps
-
-    def family(urls: set[str], match: str, strategy: Strategy, pages: list[Page]) -> FamilyPlan:
-        visits = [
-            visit for url, visit in survey.visited.items() if url in urls and not strategy.api
-        ]
-        follow = selectors_for(visits, wanted, () if has_rows else records, bare=bool(duplicates))
-        follow = _ending(follow, set(map(unpaged, urls)), survey, source)
-        fetched = [
-            *(s.fetched for s in visits),
-            *(survey.visitor.get(p.url, strategy) for p in pages[:1]),
-        ]
-        has_shells = not strategy.engines and any(f.outcome == "empty_shell" for f in fetched)
-        return FamilyPlan(match, strategy, follow, pages, urls, has_shells)
-
-    of_records = pattern_for(records, known.others | listed | unwanted, paged=has_rows)
-    of_listings = pattern_for(listed, unwanted, paged=True)
-    listings = [visit.page for url, visit in survey.visited.items() if url in listed]
-    entries = [entry for entry in survey.urls.values() if entry.url in wanted]
-    shapes = distinctive_shapes(source)
-    return CrawlPlan(
-        start_urls=[entry.url for entry in entries if not entry.hops] or list(survey.urls)[:1],
-        uses_sitemaps=any(entry.place == SITEMAP for entry in entries),
-        records=family(
-            known.records, of_records, survey.strategy if has_rows else source.strategy, known.pages
-        ),
-        listings=family(listed, of_listings, survey.strategy, listings) if listed else None,
-        found={duplicates.get(one, one) for one in known.found},
-        left_out=sorted(url for url in known.others - listed if shape_of(url) in shapes),
-        survey=survey,
-    )
+def _of_records(name: str, route: Route) -> FamilyPlan:
+    source, survey = route.source, route.survey
+    strategy = survey.strategy if source.layout.rows else source.strategy
+    pages = {page.url: page for page in (*route.pages, *(e.page for e in source.examples))}
+    urls = route.records or set(pages)
+    first = survey.visitor.get(next(iter(pages)), strategy)
+    has_shells = not strategy.engines and first.outcome == "empty_shell"
+    return FamilyPlan(name, urls, list(pages.values()), strategy, source.extractor, has_shells)
 
 
-def _ending(
-    follow: dict[str, Selector], firsts: set[str], survey: Survey, source: Source
-) -> dict[str, Selector]:
-    """Where paging goes on past the last record, follow it only from pages with records."""
-    proof, visits = source.layout.rows or follow.get("records"), survey.visited
-    if not proof or not proof.xpath:
-        return follow
-    empty = {
-        url for url in visits if unpaged(url) in firsts and not select(proof, visits[url].page)
+def _of_listings(routes: Sequence[Route], taken: set[str], names: list[str]) -> list[FamilyPlan]:
+    """Part the listings into pages and feeds, since those have different links and paging."""
+    families: dict[str, FamilyPlan] = {}
+    for route in routes:
+        visited = route.survey.visited
+        for url in sorted(route.listings - taken or {*route.starts} - taken):
+            like = visited.get(url) or visited.get(route.survey.first_of(url))
+            name = listing_name(like.page if like else None, names)
+            empty = Extractor(Schema(), Selectors(layouts=[Layout()]))
+            family = families.setdefault(name, FamilyPlan(name, set(), [], route.survey.strategy, empty))
+            family.urls.add(url)
+            if visit := visited.get(url):
+                family.pages.append(visit.page)
+                is_a_shell = visit.fetched.outcome == "empty_shell" and not family.strategy.engines
+                families[name] = replace(family, has_shells=family.has_shells or is_a_shell)
+        if (carried := route.source.carried) and (carry := route.source.extractor.schema.carry):
+            if carry.source not in families or families[carry.source].extractor.schema.fields:
+                problem = f"the listing that shows {carry.fields[0]} is read for other records"
+                raise DeadEndError(problem, "scout the two kinds under different site names")
+            families[carry.source] = replace(families[carry.source], extractor=carried)
+    return list(families.values())
+
+
+def listing_name(page: Page | None, taken: Sequence[str]) -> str:
+    name = LISTING if page is None or page.json is None else FEED
+    return f"{name}s" if name in taken else name
+
+
+def _with_links(family: FamilyPlan, routes: Sequence[Route], records: set[str]) -> FamilyPlan:
+    wanted: dict[str, set[str]] = defaultdict(set)
+    for url, links in (pair for route in routes for pair in route.links.items()):
+        wanted[url] |= links
+    harmless = records.union(*(route.listings for route in routes))
+    series = [one for route in routes for one in route.series if one.urls[0] in family.urls]
+    linked = with_links(family.layout, _visits(family, routes), wanted, records, harmless)
+    linked = with_paging(linked, series)
+    added = {key: getattr(linked, key) for key in ("follow", "requests", "paging")}
+    layouts = [one.model_copy(update=added) for one in family.extractor.selectors.layouts]
+    return replace(family, extractor=replace(family.extractor, selectors=Selectors(layouts=layouts)))
+
+
+def _visits(family: FamilyPlan, routes: Sequence[Route]) -> list[VisitedPage]:
+    visited = {url: visit for route in routes for url, visit in route.survey.visited.items()}
+    return [visit for url, visit in visited.items() if url in family.urls]
+
+
+def _with_patterns(families: list[FamilyPlan], routes: Sequence[Route]) -> list[FamilyPlan]:
+    """Write patterns that leave out the later families, and whatever else the crawl will meet."""
+    met = {
+        url
+        for family in families
+        for visit in _visits(family, routes)
+        for urls in Extractor(Schema(), family.extractor.selectors)(visit.page).links.values()
+        for url in urls
     }
-    if not (paging := paging_past_the_end(survey, empty)):
-        return follow
-    return {
-        name: one if one is proof else only_beside(proof.xpath, paging, one)
-        for name, one in follow.items()
-    }
-
-
-def _listings(survey: Survey, known: SortedUrls) -> tuple[set[str], set[str]]:
-    """Return the listings that lead to records, and the URLs of endless series to avoid."""
-    leading = {
-        url: known.records & {link.url for link in visit.links}
-        for url, visit in survey.visited.items()
-        if url not in known.records
-    }
-    endless = endless_series(survey, leading)
-    leading = {url: ends for url, ends in leading.items() if series_of(url) not in endless}
-    followed = [ends for url, ends in leading.items() if survey.was_followed(url)]
-    in_menus = set.intersection(*followed) if len(followed) > 1 else set()
-    views = {url for url in leading if narrows(url, survey.urls[url].parent or url)}
-    reached = {target for url in leading.keys() - views for target in leading[url]}
-    # A filtered view has to bring records of its own.
-    needed = {keys_of(unpaged(url)) for url in views if leading[url] - reached}
-    idle = {keys_of(unpaged(url)) for url in views} - needed
-    useful = [u for u in leading if leading[u] - in_menus and keys_of(unpaged(u)) not in idle]
-    elsewhere = known.records.difference(*(leading[url] for url in useful))
-    listed = {url for end in (*useful, *elsewhere) for url in _lineage(survey, end)}
-    endless -= set(map(series_of, listed | known.records))
-    traps = {url for url in survey.urls if series_of(url) in endless}
-    kinds = {survey.urls[url].kind for url in listed - known.records}
-    listed |= {entry.url for entry in survey.unvisited() if entry.kind in kinds}
-    return listed - known.records - traps, traps
-
-
-def _lineage(survey: Survey, url: str | None) -> Iterator[str]:
-    while url in survey.urls and url is not None:
-        yield url
-        url = survey.urls[url].parent
-
-
-def _duplicates(records: set[str], survey: Survey, source: Source) -> dict[str, str]:
-    """Map each duplicate URL of a record to its plainest URL, testing one of each shape."""
-    plainest: dict[str, str] = {}
-    for url in sorted(records, key=len):
-        plainest.setdefault(target_of(url).rstrip("/").rpartition("/")[2], url)
-    candidates: dict[object, dict[str, str]] = defaultdict(dict)
-    for url in sorted(records):
-        twin = plainest[target_of(url).rstrip("/").rpartition("/")[2]]
-        twin = url.partition("?")[0] if keys_of(url) else twin
-        if twin != url:
-            candidates[shape_of(url)][url] = twin
-    found: dict[str, str] = {}
-    for pairs in candidates.values():
-        # The last pair is tested, since a page with no id may well show the first record.
-        both = survey.visitor.get_all(list(pairs.items())[-1], source.strategy)
-        ours, theirs = (one.page and source.identities(one.page) for one in both)
-        is_conclusive = len(set(pairs.values())) > 1 or len(pairs) == 1
-        found |= pairs if ours and ours == theirs and is_conclusive else {}
-    return found
+    for route in routes:
+        met |= set(route.left_out)
+        entries = route.survey.urls.values() if route.uses_sitemaps else ()
+        met |= {entry.url for entry in entries if entry.place == SITEMAP}
+    met = {url.partition("#")[0] for url in met if routes[0].survey.site.covers(url)}
+    strays = met.difference(*({url.partition("#")[0] for url in one.urls} for one in families))
+    planned = []
+    for index, family in enumerate(families):
+        later = {url for other in families[index + 1 :] for url in other.urls}
+        is_a_list = bool(family.layout.rows) or not family.extractor.schema.fields
+        match = pattern_for(family.urls, strays | later, paged=is_a_list)
+        planned.append(replace(family, match=match))
+    return planned

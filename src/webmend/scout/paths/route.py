@@ -1,111 +1,200 @@
-"""This module finds the cheapest route through a site that still reaches every record."""
+"""A route is the least set of pages that leads from the start to every record of one kind."""
 
-from webmend.learn.links import links_of
-from webmend.learn.rows import repeated
-from webmend.project.strategy import Strategy
-from webmend.scout.investigation import DeadEndError, Investigation
-from webmend.scout.paths.addresses import PAGE_KEY, keys_of, unpaged
-from webmend.scout.paths.explorer import Explorer, has_active_scripts
-from webmend.scout.paths.plan import CrawlPlan, plan_crawl
-from webmend.scout.paths.sorting import distinctive_shapes
-from webmend.scout.paths.survey import Survey, VisitedPage
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from webmend.page import Page
+from webmend.scout.paths.addresses import is_beneath, narrows, unpaged
+from webmend.scout.paths.series import Series, series_from
+from webmend.scout.paths.sorting import Sorter
+from webmend.scout.paths.survey import FURTHER, SITEMAP, Kind, Survey, VisitedPage
 from webmend.scout.source import Source
 
-COMPARED = 4  # pages that are compared with and without their scripts
+
+@dataclass
+class Route:
+    source: Source
+    survey: Survey
+    records: set[str] = field(default_factory=set)  # the pages that hold records
+    listings: set[str] = field(default_factory=set)  # the pages that only lead to them
+    links: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by their page
+    series: list[Series] = field(default_factory=list)
+    starts: list[str] = field(default_factory=list)
+    uses_sitemaps: bool = False
+    pages: list[Page] = field(default_factory=list)  # the records' pages that were read
+    found: set[str] = field(default_factory=set)  # one entry for each record that was seen
+    left_out: list[str] = field(default_factory=list)  # They stand among the records' links.
+    is_one_list: bool = False  # Nothing but the list at the start is read.
+
+    @property
+    def is_paged(self) -> bool:
+        return any(series.pager for series in self.series)
 
 
-def find_route(investigation: Investigation, explorer: Explorer, source: Source) -> CrawlPlan:
-    if source.layout.rows and source.probe == "api":
-        return _feeds_alone(investigation, explorer, source)
-    skipped = distinctive_shapes(source)
-    needs_browser = bool(source.layout.rows and source.strategy.engines)
-    best = plan_crawl(explorer.in_browser() if needs_browser else explorer.plain, source)
-    cheapest = best
-    if not needs_browser and _scripts_add_links(investigation, best, source):
-        best = _better(best, plan_crawl(explorer.in_browser(skipped=skipped), source))
-    records = () if source.layout.rows else best.records.urls
-    if scrolling := _scrolling(investigation, best.survey, set(records)):
-        best = _better(best, plan_crawl(explorer.in_browser(scrolling, skipped), source))
-    if best is cheapest or source.layout.rows:
-        return best
-    fed = plan_crawl(explorer.by_feeds(best.survey, best.records.urls), source)
-    has_all = best.found <= fed.found or (
-        fed.survey.cut_short and len(fed.found) > len(cheapest.found)
-    )
-    return fed if has_all and _feeds_go_on(fed, best.survey) else best
+class Router:
+    def __init__(self, survey: Survey, source: Source, *, is_lenient: bool = False) -> None:
+        self.survey, self.sorter = survey, Sorter(survey, source, is_lenient)
+        self.route = Route(source, survey)
 
+    def find(self) -> Route:
+        """Take the list at the start for all that is wanted, if it can be. Else look further."""
+        survey, sorter = self.survey, self.sorter
+        survey.exhaust(lambda entry: not entry.hops)
+        sorter.sort()
+        lists = [url for url in survey.starts if url in survey.visited and self._is_a_list(url)]
+        if len(lists) == 1 and (series := self._series(lists[0])).pager:
+            sorter.sort()
+            if self._has_the_examples(series) or not series.has_ended:
+                self.route.is_one_list = True
+                return self._finished([series])
+        if lists == [survey.start] and urlsplit(unpaged(survey.start)).path.strip("/"):
+            # A list that is not the home page stands for itself, and for the lists beneath it.
+            chosen = self._cover(beneath=survey.start)
+            if any(map(self._has_the_examples, chosen)):
+                return self._finished(chosen)
+        return self._finished(self._cover())
 
-def _better(cheaper: CrawlPlan, dearer: CrawlPlan) -> CrawlPlan:
-    return dearer if dearer.found - cheaper.found else cheaper
-
-
-def _feeds_alone(investigation: Investigation, explorer: Explorer, source: Source) -> CrawlPlan:
-    browsed = explorer.in_browser()
-    plan = plan_crawl(explorer.by_feeds(browsed), source)
-    is_paged = any(unpaged(url) != url for url in plan.records.urls)
-    if not _feeds_go_on(plan, browsed) or (
-        not is_paged and _scrolling(investigation, browsed, set())
-    ):
-        raise DeadEndError("its feed does not say where its next page is")
-    return plan
-
-
-def _feeds_go_on(plan: CrawlPlan, browsed: Survey) -> bool:
-    """Tell whether all listings were seen, as start URLs are fixed, and paged feeds link on."""
-    pages = [*plan.records.pages, *(plan.listings.pages if plan.listings else ())]
-    feeds = [page.url for page in pages if page.json is not None]
-    is_paged = any(PAGE_KEY.fullmatch(key) for url in feeds for key in keys_of(url))
-    links_on = any(
-        plan.survey.urls[url].parent in feeds for url in feeds if url in plan.survey.urls
-    )
-    is_whole = (
-        not any(_is_paged(visit) for visit in browsed.visited.values())
-        and not browsed.strategy.scroll
-    )
-    return not browsed.cut_short and (links_on or (is_whole and not is_paged))
-
-
-def _scripts_add_links(investigation: Investigation, plan: CrawlPlan, source: Source) -> bool:
-    survey, visitor = plan.survey, investigation.visitor
-    listings = (
-        url for url in survey.varied() if source.layout.rows or url not in plan.records.urls
-    )
-    scripted = [
-        url
-        for url in listings
-        if has_active_scripts(survey.visited[url].page)
-        and survey.urls[url].hops < survey.hops
-        and survey.urls[url].priority >= 0
-    ]
-    for url in scripted[:COMPARED]:
-        page = visitor.get(url, visitor.in_browser()).page
-        before = {link.url for link in links_of(survey.visited[url].page)} | survey.urls.keys()
-        if page and any(
-            survey.site.covers(link.url) and link.url not in before for link in links_of(page)
-        ):
-            investigation.log.note("links", f"scripts add links to {url}")
+    def _is_a_list(self, url: str) -> bool:
+        if self.sorter.has_rows and self.sorter.holds_records(url):
             return True
-    return False
+        return url not in self.sorter.given and len(self._links(self.survey.visited[url])) > 1
+
+    def _links(self, visit: VisitedPage) -> set[str]:
+        return self.sorter.links(visit)
+
+    def _rows(self, visit: VisitedPage) -> set[str]:
+        return self.sorter.identities(visit.page)
+
+    def _holds_rows(self, url: str) -> bool:
+        return self.sorter.has_rows and self.sorter.holds_records(url)
+
+    def _series(self, url: str, known: Iterable[str] = ()) -> Series:
+        items = self._rows if self._holds_rows(url) else self._links
+        return series_from(self.survey, url, items, set(known))
+
+    def _has_the_examples(self, series: Series) -> bool:
+        given = self.sorter.given
+        rows = {one for url in given for one in self.sorter.identities(self.sorter.pages[url])}
+        return not series.items.isdisjoint(given | rows)
+
+    def _cover(self, beneath: str | None = None) -> list[Series]:
+        """Survey the site, and choose the fewest kinds of listing that reach every record."""
+        survey, sorter = self.survey, self.sorter
+        survey.walk(beneath)
+        sorter.sort()
+        kinds: dict[Kind, list[Series]] = defaultdict(list)
+        known: set[str] = set()
+        for kind in self._kinds_of_listing(beneath):
+            survey.exhaust(lambda entry, kind=kind: entry.kind == kind)  # type: ignore[misc]
+            further = {url for some in kinds.values() for one in some for url in one.urls}
+            for url in [url for url in survey.visited if survey.urls[url].kind == kind]:
+                if url not in further and not (url in sorter.records and not sorter.has_rows):
+                    kinds[kind].append(series := self._series(url, known))
+                    further.update(series.urls + series.spare)
+                    known |= series.items
+        sorter.sort()
+        chosen: list[Series] = []
+        while kinds:
+            reached = {item for series in chosen for item in series.items}
+            gains = {kind: _gain(some, reached) for kind, some in kinds.items()}
+            if not gains[best := max(gains, key=gains.__getitem__)][0]:
+                break
+            chosen += kinds.pop(best)
+        self.route.uses_sitemaps = not beneath and self._sitemaps_add_to(chosen)
+        return chosen
+
+    def _kinds_of_listing(self, beneath: str | None) -> list[Kind]:
+        """List the kinds of page that show records or link to them, the nearest first."""
+        survey, sorter, kinds = self.survey, self.sorter, {}
+        for url, visit in survey.visited.items():
+            entry = survey.urls[url]
+            is_a_view = narrows(url, entry.parent or url) and url not in sorter.given
+            is_further = entry.place == FURTHER or (entry.parent and unpaged(url) != url)
+            if is_a_view or is_further or (beneath and not is_beneath(url, beneath)):
+                continue
+            is_listed = url in sorter.records or not entry.hops
+            if (is_listed and self._holds_rows(url)) or self._links(visit):
+                kinds[entry.kind] = entry.hops
+        return sorted(kinds, key=kinds.__getitem__)
+
+    def _sitemaps_add_to(self, chosen: list[Series]) -> bool:
+        listed = {url for url in self.sorter.records if self.survey.urls[url].place == SITEMAP}
+        reached = {one for series in chosen for one in (*series.items, *series.urls)}
+        return bool(listed - reached - self.survey.unretrieved.keys())
+
+    def _finished(self, chosen: list[Series]) -> Route:
+        route, survey, sorter = self.route, self.survey, self.sorter
+        for series in chosen:
+            pages = {*series.urls, *series.spare}
+            if self._holds_rows(series.urls[0]):
+                route.records |= pages
+                route.found |= series.items
+                continue
+            route.listings |= pages
+            route.records |= series.items
+            for url in series.urls:
+                route.links[url] |= self._links(survey.visited[url])
+        if route.uses_sitemaps:
+            route.records |= {url for url in sorter.records if survey.urls[url].place == SITEMAP}
+        firsts = [series.urls[0] for series in chosen]
+        self._reach(firsts)
+        route.series = list(chosen)
+        if sorter.has_rows:
+            self._read_rows(firsts)
+        else:
+            route.found = set(route.records)
+            route.records |= {url for url in route.listings if sorter.given & {url}}
+        route.listings -= route.records
+        route.starts = route.starts or [survey.start]
+        visited = {url: visit.page for url, visit in survey.visited.items() if sorter.has_rows}
+        read = visited | sorter.pages
+        route.pages = [read[url] for url in sorted(route.records & read.keys())]
+        route.left_out = sorted(sorter.left_out)
+        return route
+
+    def _reach(self, firsts: list[str]) -> None:
+        """Add the pages on the way to these, each with the others of its kind."""
+        route, entries = self.route, self.survey.urls
+        on_the_way = {url for first in firsts for url in self._lineage(first)}
+        kinds = {entries[url].kind for url in on_the_way if entries[url].parent}
+        unread = (entry.url for entry in self.survey.unvisited() if entry.kind in kinds)
+        for url in dict.fromkeys([*sorted(on_the_way), *unread]):
+            is_a_record = url in self.sorter.records or (
+                not self.sorter.has_rows and self.sorter.holds_records(url) and not entries[url].hops
+                and url not in firsts
+            )
+            (route.records if is_a_record else route.listings).add(url)
+            if parent := entries[url].parent:
+                route.links[parent].add(url)
+            elif entries[url].place == SITEMAP:
+                route.uses_sitemaps = True
+            else:
+                route.starts.append(url)
+        if route.uses_sitemaps and not route.starts:
+            route.listings.add(self.survey.start)
+
+    def _read_rows(self, firsts: list[str]) -> None:
+        """Count the rows of the pages that a listing leads to, and see whether they go on."""
+        route, pages = self.route, self.sorter.pages
+        linked = sorted(route.records & pages.keys() - set(firsts))
+        linked.sort(key=lambda url: -len(self.sorter.identities(pages[url])))
+        further = {url for series in route.series for url in series.urls}
+        for rank, url in enumerate(url for url in linked if url not in further):
+            route.found |= self.sorter.identities(pages[url])
+            if rank < 3 and self.survey.visit_further(url, url):
+                route.series.append(series := self._series(url))
+                route.records.update(series.urls + series.spare)
+                route.found |= series.items
+
+    def _lineage(self, url: str | None) -> Iterator[str]:
+        while url is not None and url in self.survey.urls:
+            yield url
+            url = self.survey.urls[url].parent
 
 
-def _scrolling(investigation: Investigation, survey: Survey, records: set[str]) -> Strategy | None:
-    """Try scrolling on the fullest listing, unless the listings have links to further pages."""
-    visits = {
-        url: s for url, s in survey.visited.items() if url not in records and s.page.json is None
-    }
-
-    def size(url: str) -> int:
-        if records:
-            return len(records & {link.url for link in visits[url].links})
-        return max((len(rows.nodes) for rows in repeated(visits[url].page)), default=0)
-
-    fullest = max(visits, key=size, default=None)
-    is_paged = any(map(_is_paged, visits.values()))
-    if not fullest or is_paged or not has_active_scripts(visits[fullest].page):
-        return None
-    result = investigation.probe("scroll", fullest)
-    return result.strategy if result.found else None
-
-
-def _is_paged(visit: VisitedPage) -> bool:
-    return any(unpaged(link.url) != link.url and not link.selector.json_ for link in visit.links)
+def _gain(some: list[Series], reached: set[str]) -> tuple[int, int]:
+    """Rank a kind of listing by the records that it adds, and then by how few pages it takes."""
+    added = {item for series in some for item in series.items} - reached
+    return len(added), -sum(len(series.urls) for series in some)

@@ -1,159 +1,172 @@
-"""This module works out which of a survey's URLs hold records."""
+"""This module works out which of a survey's links lead to records, by reading some of each kind."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from math import ceil
 
+from webmend.learn.links import Link, place_of
 from webmend.page import Page
-from webmend.scout.paths.addresses import shape_of, unpaged
-from webmend.scout.paths.survey import SITEMAP, START, FoundUrl, Survey
+from webmend.scout.paths.addresses import is_distinctive, narrows, shape_of
+from webmend.scout.paths.survey import FURTHER, SITEMAP, Survey, VisitedPage
 from webmend.scout.source import Source
 from webmend.skills.visitor import OPEN
 
-SAMPLE, SAMPLE_IN_BROWSER = 16, 5
-ALIKE = 0.6
+SAMPLE, SAMPLE_IN_BROWSER, LEAST_SAMPLE = 16, 5, 2  # pages, in all and of each group
+ALIKE = 0.5  # A page is built like an example if this share of the fields stands where they did.
+NEAR = 3  # A value's place is known by so many elements around it.
+
+Group = tuple[str, tuple[object, ...]]  # Links with one place and one shape lead to one kind.
 
 
-@dataclass(frozen=True)
-class SortedUrls:
-    records: set[str]  # URLs, visited or not
-    others: set[str]
-    pages: list[Page]  # the records' pages, as the source retrieves them
-    found: set[str]  # one entry for each record that the survey saw
+@dataclass
+class Sorter:
+    survey: Survey
+    source: Source
+    is_lenient: bool = False  # Selectors from one page alone may fail on pages of the same kind.
+    pages: dict[str, Page] = field(default_factory=dict)  # as the source retrieves them
+    groups: dict[Group, list[str]] = field(default_factory=dict)  # those that lead to records
+
+    def __post_init__(self) -> None:
+        self.pages |= {example.page.url: example.page for example in self.source.examples}
+        self.given = set(self.pages)  # The examples may have further addresses.
+        self.identities = cache(self.source.identities)
+        self._places = cache(self._places_of_fields)
+
+    @property
+    def has_rows(self) -> bool:
+        return self.source.layout.rows is not None
+
+    @property
+    def records(self) -> set[str]:
+        """Return the URLs of the pages with records, whether they were read or not."""
+        return {url for urls in self.groups.values() for url in urls} - self.left_out
+
+    @property
+    def left_out(self) -> set[str]:
+        """Return the pages that stand among the records' links, and are of another kind."""
+        listed = {url for urls in self.groups.values() for url in urls}
+        read = () if self.has_rows else listed & self.pages.keys()
+        return {url for url in read if not (self.identities(self.pages[url]) or self._is_alike(url))}
+
+    def links(self, visit: VisitedPage) -> set[str]:
+        """Return the page's links to records."""
+        own = (link.url for link in visit.links if _group(link) in self.groups)
+        return set(own) - self.left_out - {visit.page.url}
+
+    def holds_records(self, url: str) -> bool:
+        if url not in self.pages and not self._fetched([url]):
+            return False
+        is_whole = bool(self.identities(self.pages[url]))
+        return url in self.given or (self._is_alike(url) and (is_whole or self.is_lenient))
+
+    def sort(self) -> None:
+        """Read a sample of each group of links that could lead to records, and keep those that do."""
+        every = self._groups()
+        self.given |= set(self._other_addresses(every))
+        candidates = self._candidates(every)
+        total = len({url for urls in candidates.values() for url in urls}) or 1
+        size = SAMPLE_IN_BROWSER if self.survey.visitor.is_slow(self.source.strategy) else SAMPLE
+        found = {}
+        for group, urls in sorted(candidates.items(), key=lambda pair: -len(pair[1])):
+            wanted = max(ceil(size * len(urls) / total), LEAST_SAMPLE + 2 * self.has_rows)
+            if (read := self._sample(urls, wanted)) and self._leads_to_records(urls, read):
+                found[group] = urls
+        # Menus and related records stand on a record's own page too, and are no list of them all.
+        own = {group: urls for group, urls in found.items() if group[0] not in self._in_the_frame}
+        self.groups = own if own.keys() - {g for g in own if g[0] == SITEMAP} else found
+
+    def _groups(self) -> dict[Group, list[str]]:
+        groups: dict[Group, dict[str, None]] = defaultdict(dict)
+        for url, visit in self.survey.visited.items():
+            for link in visit.links:
+                if link.url in self.given or (link.url != url and not narrows(link.url, url)):
+                    groups[_group(link)][link.url] = None
+        for entry in self.survey.urls.values():
+            if entry.parent is None and entry.place != FURTHER and entry.url != self.survey.start:
+                groups[entry.place, shape_of(entry.url)][entry.url] = None
+        return {group: list(urls) for group, urls in groups.items()}
+
+    def _other_addresses(self, groups: dict[Group, list[str]]) -> Iterator[str]:
+        """Find an example that is linked under another address than the one that was given."""
+        linked = {url for urls in groups.values() for url in urls}
+        if self.has_rows or not linked.isdisjoint(self.given):
+            return
+        known = [self.identities(self.pages[url]) for url in self.given]
+        names = {url.rstrip("/").rpartition("/")[2] for url in self.given}
+        links = (link for visit in self.survey.visited.values() for link in visit.links)
+        named = (link.url for link in links if link.text in self.survey.names)
+        alike = (url for url in sorted(linked) if url.rstrip("/").rpartition("/")[2] in names)
+        for url in self._fetched(list(dict.fromkeys([*alike, *named]))[:LEAST_SAMPLE]):
+            if self.identities(self.pages[url]) in known:
+                yield url
+
+    def _candidates(self, groups: dict[Group, list[str]]) -> dict[Group, list[str]]:
+        """Return the links that are shaped like an example's, or stand beside such links."""
+        shapes = set(map(shape_of, self.given))
+        own = {group[0] for group, urls in groups.items() if not self.given.isdisjoint(urls)}
+        if self.has_rows and self.given == {self.survey.start}:  # Its rows may be only a teaser.
+            read = self._fetched(list(self.survey.visited))
+            return {g: urls for g, urls in groups.items() if not set(read).isdisjoint(urls)}
+        places = {place for place, shape in groups if shape in shapes} - {SITEMAP}
+        # Any page may have a bare name, so such links count only where an example's link stands.
+        if own and not any(map(is_distinctive, shapes)):
+            places, shapes = own, {s for s in shapes if SITEMAP in own}
+        depths = {shape[1:] for shape in map(shape_of, self.given)}
+        return {
+            (place, shape): urls
+            for (place, shape), urls in groups.items()
+            if shape in shapes or (place in places and shape[1:] in depths)
+        }
+
+    def _sample(self, urls: list[str], wanted: int) -> list[str]:
+        unread = [url for url in urls if url not in self.pages]
+        lacking = wanted - (len(urls) - len(unread))
+        if self.survey.is_spent:
+            lacking = min(lacking, LEAST_SAMPLE * (len(self.pages) < SAMPLE))
+        if lacking > 0 and unread:
+            self._fetched(unread[:: ceil(len(unread) / lacking)])
+        return [url for url in urls if url in self.pages]
+
+    def _fetched(self, urls: list[str]) -> list[str]:
+        # Rows are read from the pages that the survey reads, which for an API are its calls.
+        strategy = self.survey.strategy if self.has_rows else self.source.strategy
+        for url, fetched in zip(urls, self.survey.visitor.get_all(urls, strategy), strict=True):
+            if fetched.page and fetched.outcome in OPEN:
+                self.pages.setdefault(url, fetched.page)
+        return [url for url in urls if url in self.pages]
+
+    def _leads_to_records(self, urls: list[str], read: list[str]) -> bool:
+        holding = sum(map(self.holds_records, read))
+        if self.has_rows:  # A post may well have no comments.
+            return holding > 0
+        is_given = not self.given.isdisjoint(urls)
+        return 2 * (sum(map(self._is_alike, read)) if is_given else holding) > len(read)
+
+    def _is_alike(self, url: str) -> bool:
+        ours = self._places(self.pages[url])
+        known = (self._places(example.page) for example in self.source.examples)
+        is_shaped = is_distinctive(shape := shape_of(url)) and shape in map(shape_of, self.given)
+        if is_shaped and self.identities(self.pages[url]):
+            return True
+        return any(len(ours & one) >= ALIKE * len(one) > 0 for one in known)
+
+    def _places_of_fields(self, page: Page) -> set[tuple[str, ...]]:
+        records = self.source.extractor(page).records
+        return {
+            (name, *("" if element is None else place_of(element)).split("<")[:NEAR])
+            for record in records[:SAMPLE]
+            for name, value in record.values.items()
+            if value.value is not None and self.source.extractor.schema.fields[name].required
+            for element in [node.element for node in value.nodes[:1]] or [None]
+        } or {(name,) for r in records[:1] for name, v in r.plain().items() if v is not None}
+
+    @cached_property
+    def _in_the_frame(self) -> set[str]:
+        own = (self.survey.links_on(example.page) for example in self.source.examples)
+        return {link.place for links in own for link in links if link.element is not None}
 
 
-def distinctive_shapes(source: Source) -> set[tuple[object, ...]]:
-    """Return the URL shapes of the known records, except for a shape that is a bare name."""
-    shapes = {shape_of(example.page.url) for example in source.examples}
-    return set() if source.layout.rows else {s for s in shapes if s[1:] != (1, ())}
-
-
-def sort_rows(survey: Survey, source: Source) -> SortedUrls:
-    """Choose the listings to read. Of several that show the same records, the fullest wins."""
-    survey.exhaust(lambda entry: entry.priority >= 0)
-    shown = {url: source.identities(visit.page) for url, visit in survey.visited.items()}
-    listings: dict[str, set[str]] = defaultdict(set)
-    for url, identities in shown.items():
-        listings[_listing_of(url)] |= identities
-    found: set[str] = set()
-    chosen: list[str] = []
-    home = _listing_of(next(iter(survey.urls)))
-    for listing in sorted(listings, key=lambda one: (-len(listings[one]), len(one))):
-        # After a partial survey, the home page's rows may well be on a page that was missed.
-        is_teaser = survey.cut_short and chosen and listing == home
-        if listings[listing] - found and not is_teaser:
-            chosen.append(listing)
-            found |= listings[listing]
-    firsts = {_listing_of(url): rows for url, rows in shown.items() if unpaged(url) == url}
-    repeats = {
-        u for u in shown if unpaged(u) != u and shown[u] and shown[u] == firsts.get(_listing_of(u))
-    }
-    visited = {url for url in shown if _listing_of(url) in chosen} - repeats
-    others = repeats | {url for url in shown if listings[_listing_of(url)]} - visited
-    pages = [survey.visited[url].page for url in sorted(visited) if shown[url]]
-    unvisited = _same_kinds(survey, visited, others - repeats) - shown.keys()
-    return SortedUrls(visited | unvisited, others, pages, found)
-
-
-def sort_pages(survey: Survey, source: Source) -> SortedUrls:
-    """Find the record pages by reading a sample, which stands for other links of its kind."""
-    known = _sort_sample(survey, source)
-    if survey.is_slow:
-        return known
-    survey.exhaust(lambda entry: entry.priority >= 0 and entry.url not in known.records)
-    return _sort_sample(survey, source)
-
-
-def _sort_sample(survey: Survey, source: Source) -> SortedUrls:
-    candidates = _candidates(survey, source)
-    pages = _sampled(candidates, survey, source)
-    records = _records_among(pages, survey, source)
-    unread = {entry.url for entry in candidates} - pages.keys()
-    others = (survey.visited.keys() - unread | pages.keys()) - records
-    known = records | _same_kinds(survey, records, others)
-    others |= _same_kinds(survey, others, records)
-    return SortedUrls(
-        known, others, [pages[u] for u in sorted(records)], known & survey.urls.keys()
-    )
-
-
-def _candidates(survey: Survey, source: Source) -> list[FoundUrl]:
-    """Return URLs that are shaped like an example's, or as deep and linked from the same place."""
-    shapes = {shape_of(example.page.url) for example in source.examples}
-    entries = survey.urls.values()
-    places = {entry.place for entry in entries if shape_of(entry.url) in shapes} - {SITEMAP}
-    depths = {shape[1:] for shape in shapes}
-    return [
-        entry
-        for entry in entries
-        for shape in [shape_of(entry.url)]
-        if shape in shapes or (entry.place in places and shape[1:] in depths)
-    ]
-
-
-def _sampled(candidates: list[FoundUrl], survey: Survey, source: Source) -> dict[str, Page]:
-    """Fetch a sample of the pages that may be records, with the source's strategy."""
-    visitor, by_kind = survey.visitor, defaultdict(list)
-    for entry in candidates:
-        by_kind[entry.kind].append(entry.url)
-    size = SAMPLE_IN_BROWSER if visitor.is_slow(source.strategy) else SAMPLE
-    share = size / (len(candidates) or 1)
-    urls = [url for kind in by_kind.values() for url in _spread(kind, ceil(share * len(kind)))]
-    urls = urls[: (visitor.budget.pages - visitor.budget.used) // 2]
-    fetched = zip(urls, visitor.get_all(urls, source.strategy), strict=True)
-    pages = {url: f.page for url, f in fetched if f.page and f.outcome in OPEN}
-    seen = survey.visited if survey.strategy == source.strategy else {}
-    examples = {example.page.url: example.page for example in source.examples}
-    return {url: visit.page for url, visit in seen.items()} | pages | examples
-
-
-def _records_among(pages: dict[str, Page], survey: Survey, source: Source) -> set[str]:
-    """Pick record pages by several signs: categories show prices too, and records may lack one."""
-    given, shapes = {e.page.url for e in source.examples}, distinctive_shapes(source)
-    complete = {url for url, page in pages.items() if source.identities(page)}
-    doubtful = complete | given | (shaped := {u for u in pages if shape_of(u) in shapes})
-    alike = _alike(pages, given, [s.page for u, s in survey.visited.items() if u not in doubtful])
-    sure = given | (complete & alike or complete)
-    places = {survey.urls[url].place for url in sure & survey.urls.keys()} - {SITEMAP, START}
-    beside = {
-        link.place for url in sure & survey.visited.keys() for link in survey.visited[url].links
-    }
-    placed = {url for url, entry in survey.urls.items() if entry.place in places}
-    listings = {
-        url
-        for url, visit in survey.visited.items()
-        if any(link.place in places and link.place not in beside for link in visit.links)
-    }
-    signs = (complete, alike, shaped, placed)
-    return sure | {url for url in pages if sum(url in sign for sign in signs) >= 2} - listings
-
-
-def _alike(pages: dict[str, Page], given: set[str], others: list[Page]) -> set[str]:
-    """Return the pages that are built like the given ones, ignoring site-wide markup."""
-    marks = {url: _marks(page) for url, page in pages.items()}
-    common = min(map(_marks, others), key=len, default=set())
-    own = [marks[url] - common for url in given]
-    return {url for url in pages if any(len(one & marks[url]) > ALIKE * len(one) for one in own)}
-
-
-def _same_kinds(survey: Survey, these: set[str], those: set[str]) -> set[str]:
-    """Return all URLs of the kinds that occur among `these` and not among `those`."""
-    entries = survey.urls
-    ours, theirs = ({entries[url].kind for url in urls & entries.keys()} for urls in (these, those))
-    kinds = ours - theirs
-    return {
-        url for url, entry in entries.items() if entry.kind in kinds
-    } - survey.unretrieved.keys()
-
-
-def _marks(page: Page) -> set[str]:
-    elements = page.root.xpath("//body//*") if page.json is None else ()
-    return {f"{e.getparent().tag}>{e.tag}.{e.get('class', '').partition(' ')[0]}" for e in elements}
-
-
-def _spread(urls: list[str], count: int) -> list[str]:
-    return urls[:: ceil(len(urls) / count)]
-
-
-def _listing_of(url: str) -> str:
-    return unpaged(url).removesuffix("index.html").rstrip("/")
+def _group(link: Link) -> Group:
+    return link.place, shape_of(link.url)

@@ -6,29 +6,30 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from webmend.crawl.fetcher import Fetched
-from webmend.extract.select import select
-from webmend.learn.links import Link, absolute, links_of
+from webmend.learn.links import Link, links_of
 from webmend.learn.names import words
 from webmend.page import Page
-from webmend.project.selectors import Selector
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
 from webmend.scout.paths.addresses import (
     AVOIDED,
     PAGE_KEY,
     VIEW_KEY,
+    is_beneath,
+    is_distinctive,
     keys_of,
     narrows,
     shape_of,
     unpaged,
 )
-from webmend.scout.paths.data_links import link_selectors
+from webmend.scout.paths.data_links import Way, links_by, ways_in_data
 from webmend.secrets import scrub_url
 from webmend.skills import Visitor
 from webmend.skills.visitor import OPEN
 
 BARE = r"^[^?#]+"
-START, SITEMAP, CALL = "start", "sitemap", "call"  # These stand for links that are on no page.
+# These are the places of URLs that no link gave.
+START, SITEMAP, CALL, FURTHER = "start", "sitemap", "call", "further"
 PATIENCE, MAX_VISITS = 3, 30  # pages of one kind: in a row with nothing new, and in all
 BUDGET_SHARE = 0.5
 PROMISING = frozenset(words("products catalogue catalog shop category collections all items next"))
@@ -54,6 +55,7 @@ class FoundUrl:
 
 @dataclass(frozen=True)
 class VisitedPage:
+    url: str
     fetched: Fetched
     page: Page
     links: list[Link]
@@ -68,6 +70,7 @@ class Survey:
     topic: frozenset[str]  # the words in the fields' names and descriptions
     names: Collection[str]  # known records' values, which a link may have as its text
     samples: Collection[str]  # URLs that are known to exist
+    sitemaps: Callable[[], Iterable[str]]  # It fetches their pages' URLs, once they are needed.
     skipped: Collection[Kind] = ()  # URL shapes that are known to be records
     urls: dict[str, FoundUrl] = field(default_factory=dict)
     visited: dict[str, VisitedPage] = field(default_factory=dict)
@@ -80,15 +83,44 @@ class Survey:
         self._visits: Counter[Kind] = Counter()
         self._idle: Counter[Kind] = Counter()
         self._shapes = set(map(shape_of, self.samples))
-        self._in_data: dict[Selector, None] = {}
+        self._in_data: dict[Way, None] = {}
 
     def add(self, urls: Iterable[str], place: str, hops: int = 0) -> None:
         for url in filter(self.site.covers, urls):
             self._add(FoundUrl(url, place, hops))
 
-    def walk(self) -> "Survey":
-        """Visit pages until no kind of link brings anything new."""
-        return self.exhaust(lambda entry: self._idle[entry.kind] < PATIENCE - self.is_slow)
+    def walk(self, beneath: str | None = None) -> "Survey":
+        """Visit pages, if need be only those beneath one, until no kind brings anything new."""
+        self.add(() if beneath else self.sitemaps(), SITEMAP, hops=1)
+        return self.exhaust(
+            lambda entry: self._idle[entry.kind] < PATIENCE - self.is_slow
+            and (not beneath or is_beneath(entry.url, beneath))
+        )
+
+    def visit_further(self, url: str, first: str) -> VisitedPage | None:
+        """Visit a page of the list that begins at `first`. Paging costs no hop."""
+        self._add(FoundUrl(url, FURTHER, self.urls[first].hops, first))
+        if url not in self.visited and url not in self.unretrieved:
+            self._visit(self.urls[url])
+        return self.visited.get(url)
+
+    def first_of(self, url: str) -> str:
+        """Return a page of the same kind as one that was not visited."""
+        entry = self.urls.get(url)
+        return next((u for u in self.visited if entry and self.urls[u].kind == entry.kind), "")
+
+    @property
+    def starts(self) -> list[str]:
+        return [url for url, entry in self.urls.items() if entry.place in (START, CALL)]
+
+    @property
+    def start(self) -> str:
+        return next(iter(self.urls))
+
+    @property
+    def is_spent(self) -> bool:
+        """Tell whether the rest of the budget is needed for the trial crawl."""
+        return self.visitor.budget.share_used > BUDGET_SHARE
 
     def exhaust(self, is_wanted: Callable[[FoundUrl], bool]) -> "Survey":
         while True:
@@ -125,11 +157,13 @@ class Survey:
         """Apply the limits on visits. A browser reads only two further pages of a listing."""
         visited = self._visits[entry.kind]
         is_further = unpaged(entry.url) != entry.url
+        if entry.place == FURTHER:
+            return False
         if not entry.hops:
             return True
         if shape_of(entry.url) in self.skipped or (self.is_slow and is_further and visited > 1):
             return False
-        is_left = self.visitor.budget.share_used > BUDGET_SHARE or visited >= MAX_VISITS
+        is_left = self.is_spent or visited >= MAX_VISITS
         self.cut_short |= is_left
         return not is_left
 
@@ -141,12 +175,12 @@ class Survey:
         if not fetched.page or fetched.outcome not in OPEN:
             self.unretrieved[url] = fetched
             return
-        links = list(self._links(fetched.page)) if entry.hops < self.hops else []
-        self.visited[url] = VisitedPage(fetched, fetched.page, links)
+        links = list(self.links_on(fetched.page)) if entry.hops < self.hops else []
+        self.visited[url] = VisitedPage(url, fetched, fetched.page, links)
         for link in (link for link in links if link.url not in self.urls):
             priority = self._priority(link, url)
-            is_onward = unpaged(link.url) != link.url and entry.hops  # Paging costs no hop.
-            self._add(FoundUrl(link.url, link.place, entry.hops + (not is_onward), url, priority))
+            hops = max(entry.hops + (unpaged(link.url) == link.url), 1)
+            self._add(FoundUrl(link.url, link.place, hops, url, priority))
             if priority >= 0:
                 self._idle[entry.kind] = 0
 
@@ -162,7 +196,7 @@ class Survey:
         is_like_a_sample = shape_of(link.url) in self._shapes
         return is_like_a_sample + bool(said & (self.topic | PROMISING)) - bool(said & UNPROMISING)
 
-    def _links(self, page: Page) -> Iterator[Link]:
+    def links_on(self, page: Page) -> Iterator[Link]:
         for link in (*(links_of(page) if page.json is None else ()), *self._data_links(page)):
             if self._is_avoided(link.url):
                 self.avoided.add(link.url)
@@ -171,23 +205,23 @@ class Survey:
 
     def _data_links(self, page: Page) -> Iterator[Link]:
         """Yield the links in the page's JSON, trying the selectors from earlier pages too."""
-        self._in_data |= dict.fromkeys(link_selectors(page, self.samples))
-        for selector in self._in_data:
-            for node in select(selector, page):
-                if isinstance(node.data, str) and (url := absolute(page.url, node.data)):
-                    yield Link(url, "", str(selector), selector)
+        self._in_data |= dict.fromkeys(ways_in_data(page, self.samples))
+        yield from (link for way in self._in_data for link in links_by(way, page))
 
     def _is_avoided(self, url: str) -> bool:
-        is_like_a_sample = shape_of(url) in self._shapes and shape_of(url)[1:] != (1, ())
+        is_like_a_sample = shape_of(url) in self._shapes and is_distinctive(shape_of(url))
         return bool(AVOIDED.search(url)) and not is_like_a_sample
 
     def _without_views(self, link: Link, page: Page) -> Iterator[Link]:
         """Drop or strip a link to a sorted or filtered view: those add nothing, and may not end."""
         keys = keys_of(link.url)
         views = [key for key in keys if VIEW_KEY.fullmatch(key)]
-        if not views or shape_of(link.url) in self._shapes:
+        # Where the known records need no query, one only says where the visitor came from.
+        plain = shape_of(link.url.partition("?")[0])
+        is_tracked = bool(keys) and plain in self._shapes and is_distinctive(plain)
+        if not (views or is_tracked) or shape_of(link.url) in self._shapes or link.template:
             yield link
-        elif len(views) == len(keys):
+        elif is_tracked or len(views) == len(keys):
             bare = link.selector.model_copy(update={"regex": BARE})
             yield replace(link, url=link.url.partition("?")[0], selector=bare)
         elif any(map(PAGE_KEY.fullmatch, keys)) or not narrows(link.url, page.url):

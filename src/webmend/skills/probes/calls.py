@@ -1,11 +1,14 @@
 """This probe finds the API that a page calls for its data."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import replace
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
-from webmend.crawl.retrieval.results import Fetched
-from webmend.page import Page
+from webmend.crawl.retrieval.results import CapturedCall, Fetched
+from webmend.learn.json_shapes import row_paths
+from webmend.page import Page, PageRequest
 from webmend.page.embedded import Document, leaves
 from webmend.page.text import shown_text
 from webmend.project.site import host_of, target_of
@@ -16,6 +19,7 @@ from webmend.skills.probes.sources import outline
 from webmend.skills.visitor import Visitor
 
 PART = "[^/?&]"
+CHANGES = re.compile(r"\bmutation\b|[/=](?:add|create|update|delete|remove|save|cart|basket)(?![a-z])")
 
 
 def api(visitor: Visitor, url: str) -> ProbeResult:
@@ -44,7 +48,7 @@ def api(visitor: Visitor, url: str) -> ProbeResult:
     )
 
 
-def data_calls(rendered: Fetched) -> list[Page]:
+def data_calls(rendered: Fetched, *, posts: bool = False) -> list[Page]:
     """Return the token-free API responses whose values the page shows, the best match first."""
     shown = shown_text(rendered.page) if rendered.page else ""
 
@@ -54,11 +58,29 @@ def data_calls(rendered: Fetched) -> list[Page]:
         )
 
     answers = [
-        Page(call.url, call.body, call.content_type)
+        Page(asked.key, call.body, call.content_type, request=asked if asked.is_post else None)
         for call in rendered.api_calls
-        if (call.method, call.status) == ("GET", 200) and scrub_url(call.url) == call.url
+        if call.status == 200 and (asked := _request_of(call)) and not asked.scrubbed().is_masked
+        if not asked.is_post or posts
     ]
-    return sorted(filter(echoed, answers), key=echoed, reverse=True)
+    # Only a list proves that a POST asked for data. Any other may have changed something.
+    reads = (one for one in answers if not one.request or row_paths(one.json))
+    return sorted(filter(echoed, reads), key=echoed, reverse=True)
+
+
+def _request_of(call: CapturedCall) -> PageRequest | None:
+    """Return the call as a site file could name it, unless it says that it changes something."""
+    if call.method != "POST":
+        return PageRequest(call.url) if call.method == "GET" else None
+    text = call.post.decode(errors="replace")
+    if CHANGES.search(f"{target_of(call.url)} {text}"):
+        return None
+    with suppress(ValueError):
+        if isinstance(data := json.loads(text), dict | list):
+            return PageRequest(call.url, json=data)
+    pairs = parse_qsl(text, keep_blank_values=True)
+    is_a_form = "\n" not in text and len(dict(pairs)) == len(pairs)
+    return PageRequest(call.url, form=dict(pairs)) if is_a_form else None
 
 
 def mapping(page_url: str, call_url: str) -> Api:
