@@ -93,7 +93,8 @@ def test_no_tool_decides_and_no_answer_holds_what_only_a_person_may_write(staged
     with assistant_in(shop.project) as ask:
         tools = ask.portal.call(ask.client.list_tools).tools
         writing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-        assert writing == {"submit_selectors", "submit_strategy", "submit_skill"}
+        submitting = {"submit_selectors", "submit_strategy", "submit_skill"}
+        assert writing == {"status", "list_cases", *submitting}
         for extra in ({"constant": "9.99"}, {"waivers": []}, {"map": {"a": "1"}}):
             assert next(iter(extra)) in ask.error(
                 "submit_selectors", case=CASE, answers=[RIGHT | extra]

@@ -31,8 +31,6 @@ def build_server(root: Path, allowed: Sequence[str] = ()) -> MCPServer:
         "webmend", instructions=INSTRUCTIONS, version=version("webmend"), log_level="WARNING"
     )
     reading: list[Tool] = [
-        tools.status,
-        tools.list_cases,
         tools.show_case,
         tools.get_packet,
         tools.list_pages,
@@ -42,8 +40,10 @@ def build_server(root: Path, allowed: Sequence[str] = ()) -> MCPServer:
         tools.show_skill,
         tools.run_probe,
     ]
+    # These two bring the cases up to date first, which opens some and resolves others.
+    updating: list[Tool] = [tools.status, tools.list_cases]
     submitting: list[Tool] = [tools.submit_selectors, tools.submit_strategy, tools.submit_skill]
-    for tool in (*reading, *submitting):
+    for tool in (*updating, *reading, *submitting):
         hints = ToolAnnotations(read_only_hint=tool in reading, destructive_hint=False)
         server.add_tool(_explaining(tool), annotations=hints, structured_output=False)
     return server

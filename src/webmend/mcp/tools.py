@@ -47,12 +47,12 @@ class AssistantTools:
         return Project(self.root)
 
     def status(self) -> str:
-        """Show every site's health and last crawl, and what needs attention."""
+        """Show every site's health and what needs attention, ending the cases that are fixed."""
         loop.resolve_fixed_cases(self.project)
         return as_data(asdict(status(self.project)))
 
     def list_cases(self, site: str | None = None) -> str:
-        """List the breaks that the last crawls show, and the changes that wait for review."""
+        """Open a case for each break that the last crawls show, and list the live cases."""
         found = loop.detect_breaks(self.project, site)
         cases = [case.summary() for case in found.cases]
         return as_data({"cases": cases, "errors": [str(error) for error in found.errors]})
