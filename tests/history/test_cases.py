@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from webmend.errors import UsageError
-from webmend.history.cases import Cases
+from webmend.history.cases import Alarm, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
 
@@ -40,3 +40,17 @@ def test_an_id_is_no_path(cases):
     cases.open("selectors", "shop", "product", "broke")
     with pytest.raises(UsageError, match="there is no case"):
         cases.get("../cases/shop-product-1")
+
+
+def test_a_case_is_labelled_by_what_opened_it_and_keeps_its_kind(cases):
+    alarm = Alarm(family="product", target="price", rule="missing", detail="is gone")
+    cases.open("skill", "shop", "product", "scouting")
+    cases.open("skill", "skills", "json-ld", "recorded by the person")
+    cases.open("selectors", "spider", "product", "adopts parse_product")
+    cases.open("selectors", "shop", "product", "broke", alarms=[alarm])
+    assert [(one["kind"], one["label"]) for one in (case.summary() for case in cases.all())] == [
+        ("skill", "new site"),
+        ("skill", "skill"),
+        ("selectors", "adoption"),
+        ("selectors", "selectors"),
+    ]

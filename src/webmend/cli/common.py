@@ -57,7 +57,7 @@ def print_cases(cases: Sequence["Case"], *, as_json: bool) -> None:
     else:
         for case in cases:
             change = case.pull_request or case.branch
-            say(f"{case.id} ({case.kind}): {case.state}" + (f", {change}" if change else ""))
+            say(f"{case.id} ({case.label}): {case.state}" + (f", {change}" if change else ""))
             say(fill(case.reason, 100, initial_indent="  ", subsequent_indent="  ", max_lines=4))
             say(f"  For the evidence: webmend review show {case.id}", progress=True)
 

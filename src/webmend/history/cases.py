@@ -19,6 +19,7 @@ from webmend.project.selectors import Selector
 
 Kind = Literal["selectors", "strategy", "skill"]
 State = Literal["open", "in_review", "needs_person", "approved", "rejected", "resolved"]
+SKILLS = "skills"  # A recorded skill belongs to no site, so its case has this in place of one.
 
 
 class Alarm(Model):
@@ -66,9 +67,17 @@ class Case(Stored):
     def targets(self) -> list[str]:
         return list(dict.fromkeys(alarm.target for alarm in self.alarms))
 
+    @property
+    def label(self) -> str:
+        """Say what the case is about. The scout and `adopt` store theirs under other kinds."""
+        if self.kind == "skill" and self.site != SKILLS:
+            return "new site"
+        return "adoption" if self.kind == "selectors" and not self.alarms else self.kind
+
     def summary(self) -> dict[str, Any]:
         shown = {"id", "kind", "site", "family", "state", "branch", "pull_request", "reason"}
-        return self.model_dump(mode="json", include=shown) | {"targets": self.targets}
+        derived = {"label": self.label, "targets": self.targets}
+        return self.model_dump(mode="json", include=shown) | derived
 
 
 @dataclass(frozen=True)

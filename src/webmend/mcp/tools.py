@@ -137,8 +137,8 @@ class AssistantTools:
         return KeptPages(self.project.family(family))
 
     def _submit(self, case: str, kind: str, answer: BaseModel) -> str:
-        if (actual := Cases(self.project.state).get(case).kind) != kind:
-            raise UsageError(f"{case} is a case of the kind {actual}", "see show_case")
+        if (label := Cases(self.project.state).get(case).label) != kind:
+            raise UsageError(f"{case} is a case of the kind {label}", "see show_case")
         with TemporaryDirectory() as folder:
             path = Path(folder, "answer.json")
             path.write_text(answer.model_dump_json(by_alias=True, exclude_none=True), "utf-8")
