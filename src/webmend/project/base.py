@@ -55,6 +55,23 @@ def name_or_import_path(names: Callable[[], Iterable[str]]) -> GetPydanticSchema
     return GetPydanticSchema(None, lambda *_: {"anyOf": [{"enum": list(names())}, path]})
 
 
+def server_address(url: str, example: str) -> str:
+    """Check the address of a server that messages may name, so it must hold no secret."""
+    if not re.fullmatch(r"https?://[^\s@?#/][^\s@?#]*", url):
+        fix = f"write it like {example}, with no user or token in it"
+        raise invalid("url is not a server's address", fix)
+    return url.rstrip("/")
+
+
+def variable_name(name: str | None, secret: str) -> str | None:
+    """Check a setting such as `token_env`, which names the variable that holds a secret."""
+    # Only capitals pass, or a pasted secret would count as a name and appear in messages.
+    if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        fix = f"put the {secret} in an environment variable, and its name here, in capitals"
+        raise invalid(f"{secret}_env is not a variable's name", fix)
+    return name
+
+
 def _name(value: str) -> str:
     if not NAME.fullmatch(value) or ".." in value:
         raise invalid(f"'{value}' cannot be a name", "use letters, digits, '.', '_' and '-'")

@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field as Setting
 from pydantic import field_validator, model_validator
 
-from webmend.project.base import Model, invalid
+from webmend.project.base import Model, invalid, server_address, variable_name
 from webmend.secrets import remember
 
 GITHUB = "https://github.com"
@@ -34,19 +34,12 @@ class ForgeSettings(Model):
     @field_validator("url")
     @classmethod
     def _plain_address(cls, url: str) -> str:
-        if not re.fullmatch(r"https?://[^\s@?#/][^\s@?#]*", url):
-            fix = "write it like https://git.example.com, with no user or token in it"
-            raise invalid("url is not a forge's address", fix)
-        return url.rstrip("/")
+        return server_address(url, "https://git.example.com")
 
     @field_validator("token_env")
     @classmethod
     def _a_name(cls, name: str | None) -> str | None:
-        # Only capitals pass, or a pasted token would count as a name and appear in messages.
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            fix = "put the token in an environment variable, and its name here, in capitals"
-            raise invalid("token_env is not a variable's name", fix)
-        return name
+        return variable_name(name, "token")
 
     @model_validator(mode="after")
     def _names_its_host(self) -> Self:

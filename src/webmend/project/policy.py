@@ -9,6 +9,7 @@ from webmend.plugins import IMPORT_PATH
 from webmend.project.base import Model, Stored, invalid, name_or_import_path, suggest
 from webmend.project.forge import ForgeSettings
 from webmend.project.models import ModelPolicy
+from webmend.project.search import SearchSettings
 
 PROPOSERS = {"builtin": "builtin", "model": "model", "claude": "model"}
 
@@ -77,6 +78,7 @@ class Policy(Stored):
     canary: CanaryRules = CanaryRules()
     routing: RoutingRules = RoutingRules()
     forge: ForgeSettings | None = Setting(None, description="Without one, changes stay local")
+    search: SearchSettings | None = Setting(None, description="For `webmend discover`")
     webhooks: list[Webhook] = []
     retention: Retention = Retention()
     base_branch: str | None = Setting(None, description="By default, main or master")
