@@ -17,7 +17,7 @@ from webmend.project.base import Model, Stored, suggest
 from webmend.project.files import write_atomically
 from webmend.project.selectors import Selector
 
-Kind = Literal["selectors", "strategy", "skill"]
+Kind = Literal["selectors", "strategy", "skill", "dataset"]
 State = Literal["open", "in_review", "needs_person", "approved", "rejected", "resolved"]
 SKILLS = "skills"  # A recorded skill belongs to no site, so its case has this in place of one.
 
@@ -62,6 +62,7 @@ class Case(Stored):
     pull_request: str | None = None  # its web address
     versions: dict[str, int] = {}  # what its change rolls out, by track
     turned_down: list[RejectedCandidate] = []
+    sources: list[str] = []  # of a dataset, as SITE/FAMILY by priority
 
     @property
     def targets(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Turn a draft into a branch, and approve, reject or dismiss it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from webmend.errors import UsageError
@@ -14,7 +15,7 @@ from webmend.review.following import follow_merge, mark_approved
 from webmend.review.markdown import document, prose
 from webmend.review.merging import merge_into_base
 from webmend.review.repository import ConflictError, Repository
-from webmend.review.scratch import failures_with
+from webmend.review.scratch import dataset_failures, failures_with
 
 
 class GateError(Exception):
@@ -23,7 +24,7 @@ class GateError(Exception):
 
 def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     """Replay the draft's files on every fixture, as the last check before it becomes a branch."""
-    failures = _overwritten(project, case, draft) or failures_with(project, case.site, draft.files)
+    failures = _overwritten(project, case, draft) or _failures(project, case, draft.files)
     kind = "replay_failed" if failures else "replay_passed"
     log_event(project, case, kind, "; ".join(failures) or draft.title)
     if not failures:
@@ -31,6 +32,12 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     listed = "\n".join(f"- {prose(failure)}" for failure in failures)
     report = document("**A person is needed.** The change fails its replay:", listed, draft.report)
     return record_no_change(project, case, NoChange(f"fails its replay: {failures[0]}", report))
+
+
+def _failures(project: Project, case: Case, files: Mapping[str, bytes | None]) -> list[str]:
+    repository = Repository(project)
+    in_datasets = dataset_failures(repository, repository.base, files)
+    return in_datasets + failures_with(project, case.site, files)
 
 
 def log_event(project: Project, case: Case, kind: str, reason: str, by: str | None = None) -> None:
@@ -94,7 +101,7 @@ def approve(project: Project, case_id: str, *, by: str | None = None, why: str =
             return case
         branch = _branch_in_review(case, repository)
         if not repository.contains(repository.base, branch):
-            if failures := failures_with(project, case.site, repository.changes(branch)):
+            if failures := _failures(project, case, repository.changes(branch)):
                 raise GateError("\n".join(failures))
             message = f"Approve {case.id}\n\n{why}\n\nApproved-by: {by}"
             try:
@@ -149,8 +156,10 @@ def _user(project: Project) -> str | None:
 
 def _branch_in_review(case: Case, repository: Repository) -> str:
     if case.state != "in_review" or not case.branch:
-        fix = f"see `webmend review show {case.id}`, or offer your own candidate with "
-        fix += f"`webmend repair --case {case.id} --candidate FILE`"
+        fix = f"see `webmend review show {case.id}`"
+        if case.kind != "dataset":
+            fix += ", or offer your own candidate with "
+            fix += f"`webmend repair --case {case.id} --candidate FILE`"
         raise UsageError(f"case {case.id} has no change to approve: it is {case.state}", fix)
     if not repository.tip(case.branch):
         raise UsageError(f"branch {case.branch} is gone", "run `webmend repair` to make it again")

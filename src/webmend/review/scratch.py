@@ -9,6 +9,7 @@ from shutil import copytree
 from webmend.crawl.admission import briefly, canary_fault
 from webmend.errors import UsageError
 from webmend.project import Family, Project
+from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.project.files import write_atomically
 from webmend.repair.fixture_replay import failures_of
 from webmend.review.repository import Repository
@@ -60,6 +61,22 @@ def failures_at(
             return {briefly(error): [briefly(error)]}
         found = {str(family): _caught(gate, family) for family in trial.versioned_families()}
     return {name: failures for name, failures in found.items() if failures}
+
+
+def dataset_failures(
+    repository: Repository, base: str, files: Mapping[str, bytes | None]
+) -> list[str]:
+    """Say why the datasets among these files would not load if the files were merged."""
+    if not any(path.startswith("datasets/") for path in files):
+        return []
+    with _scratch() as trial:
+        _apply(trial, {**repository.files(base, "selectors"), **files})
+        try:
+            for name in dataset_paths(trial):
+                load_dataset(trial, name)
+        except UsageError as error:
+            return [briefly(error)]
+    return []
 
 
 def live_failures(family: Family) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from webmend.review.pulls.held import Files
 from webmend.review.repository import Repository
-from webmend.review.scratch import failures_at, live_failures
+from webmend.review.scratch import dataset_failures, failures_at, live_failures
 
 
 @dataclass(frozen=True)
@@ -17,4 +17,5 @@ class PullHead:
     def replayed(cls, repository: Repository, base: str, commit: str) -> "PullHead":
         files = repository.changes(commit, since=repository.fork(base, commit) or base)
         found = failures_at(repository, commit, files, live_failures, rules=base)
-        return cls(commit, files, [one for failures in found.values() for one in failures])
+        failures = [one for own in found.values() for one in own]
+        return cls(commit, files, failures + dataset_failures(repository, base, files))
