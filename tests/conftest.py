@@ -14,7 +14,7 @@ def no_outside_settings(monkeypatch):
     """A developer's keys must never lead a test to a hosted service."""
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("OPENAI_API_KEY", "GITHUB_TOKEN", "WEBMEND_STATE"):
+    for name in ("OPENAI_API_KEY", "GITHUB_TOKEN", "SERPAPI_API_KEY", "WEBMEND_STATE"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -10,11 +10,12 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from webmend.cli import crawl, operate, project, repair, review, routes, skills
+from webmend.cli import crawl, discover, operate, project, repair, review, routes, skills
 from webmend.errors import UsageError
 
 HEADINGS = {
-    "Set up": ("demo", "shop", "init", "doctor", "schemas", "scout", "adopt", "skills", "probe"),
+    "Set up": ("demo", "shop", "init", "doctor", "schemas"),
+    "Add sites": ("discover", "scout", "adopt", "skills", "probe"),
     "Crawl": ("crawl", "fetch", "extract", "export", "routes"),
     "Repair and review": ("repair", "review", "rollout", "backfill", "replay", "fixtures"),
     "Operate": ("status", "events", "sql", "tidy", "ui", "mcp", "serve", "keys"),
@@ -38,7 +39,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (project, skills, crawl, routes, repair, review, operate):
+for module in (project, discover, skills, crawl, routes, repair, review, operate):
     app.add_typer(module.app)
 
 

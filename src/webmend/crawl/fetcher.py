@@ -18,7 +18,7 @@ from webmend.crawl.journal import Journal
 from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
-from webmend.crawl.retrieval.plan import RetrievalPlan
+from webmend.crawl.retrieval.plan import ANY_SITE, RetrievalPlan
 from webmend.crawl.retrieval.results import Fetched, FetchOptions, Guard
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
@@ -28,7 +28,7 @@ from webmend.page import PageRequest
 from webmend.project import Family, Project
 from webmend.project.base import suggest
 from webmend.project.files import write_atomically
-from webmend.project.site import Site, host_of
+from webmend.project.site import Politeness, Site, host_of
 from webmend.project.strategy import Strategy
 from webmend.secrets import scrub_url
 
@@ -41,6 +41,7 @@ class Fetcher:
     With a `site` it uses that site's engines, strategies, login and rate limits, and stays on its
     hosts; `draft` replaces a site file that is not written yet. `guard` sees every request,
     redirect and browser subrequest. With `trial`, no attempt counts as evidence for routing.
+    Without a site, `politeness` sets the pace at each host.
     With `repeats`, the key of a POST that a crawl has sent stands for that request.
     It writes attempts but no run to the ledger, so nothing mistakes it for a crawl.
     """
@@ -54,9 +55,11 @@ class Fetcher:
         guard: Guard | None = None,
         trial: bool = False,
         repeats: bool = False,
+        politeness: Politeness = ANY_SITE,
     ) -> None:
         self.project, self.guard, self.trial = project, guard, trial
-        self.plan = RetrievalPlan.load(project, site, draft) if site else RetrievalPlan()
+        anywhere = RetrievalPlan(politeness=politeness)
+        self.plan = RetrievalPlan.load(project, site, draft) if site else anywhere
         # A project's middlewares may add its credentials, which are not for any other URL.
         self._settings = fetch_settings(project if site else None)
         known = repeats and self.plan.site

@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx2
 
+from webmend.discover.datasets import offer_datasets
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
@@ -93,4 +94,7 @@ def _for_slack(event: dict[str, Any]) -> dict[str, Any]:
 
 def exchange(project: Project) -> list[str]:
     """Sync the forge and webhooks, and return notes and warnings. The next call retries."""
-    return [*sync(project), *(WARNING + fault for fault in notify(project))]
+    notes = sync(project)
+    if offered := offer_datasets(project):  # Their last site may have been decided just now.
+        notes += [*offered, *sync(project)]
+    return [*notes, *(WARNING + fault for fault in notify(project))]

@@ -11,11 +11,15 @@ JOINER = "\u2060"  # It shows as nothing.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+def one_line(text: object, limit: int = 160) -> str:
+    """Return text as one short line with no control characters."""
+    line = " ".join(UNPRINTABLE.sub("", str(text)).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
 def code(text: object, limit: int = 160) -> str:
     """Format text as one line of inline code."""
-    line = " ".join(UNPRINTABLE.sub("", str(text)).split())
-    line = line if len(line) <= limit else line[: limit - 1] + "…"
-    if "`" not in line:
+    if "`" not in (line := one_line(text, limit)):
         return f"`{line}`" if line else ""
     return f"{_fence(line, 1)} {line} {_fence(line, 1)}"
 
