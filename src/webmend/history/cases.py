@@ -17,8 +17,9 @@ from webmend.project.base import Model, Stored, suggest
 from webmend.project.files import write_atomically
 from webmend.project.selectors import Selector
 
-Kind = Literal["selectors", "strategy", "skill"]
+Kind = Literal["selectors", "strategy", "skill", "dataset"]
 State = Literal["open", "in_review", "needs_person", "approved", "rejected", "resolved"]
+SKILLS = "skills"  # A recorded skill belongs to no site, so its case has this in place of one.
 
 
 class Alarm(Model):
@@ -61,14 +62,23 @@ class Case(Stored):
     pull_request: str | None = None  # its web address
     versions: dict[str, int] = {}  # what its change rolls out, by track
     turned_down: list[RejectedCandidate] = []
+    sources: list[str] = []  # of a dataset, as SITE/FAMILY by priority
 
     @property
     def targets(self) -> list[str]:
         return list(dict.fromkeys(alarm.target for alarm in self.alarms))
 
+    @property
+    def label(self) -> str:
+        """Say what the case is about. The scout and `adopt` store theirs under other kinds."""
+        if self.kind == "skill" and self.site != SKILLS:
+            return "new site"
+        return "adoption" if self.kind == "selectors" and not self.alarms else self.kind
+
     def summary(self) -> dict[str, Any]:
         shown = {"id", "kind", "site", "family", "state", "branch", "pull_request", "reason"}
-        return self.model_dump(mode="json", include=shown) | {"targets": self.targets}
+        derived = {"label": self.label, "targets": self.targets}
+        return self.model_dump(mode="json", include=shown) | derived
 
 
 @dataclass(frozen=True)
