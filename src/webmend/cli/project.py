@@ -112,10 +112,19 @@ def scout(
     site: Annotated[str, typer.Argument(help="A name for the site.")],
     url: Annotated[str | None, typer.Argument(help="Where to start.")] = None,
     schema: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A schema.yaml or a JSON Schema.")
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="A schema.yaml or a JSON Schema. Repeat it for more kinds of record.",
+        ),
     ] = None,
     examples: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A YAML list of {url, values}.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A YAML list of {url, values}, for each schema."),
+    ] = None,
+    draft: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Go on from the draft that a failed scout left."),
     ] = None,
     describe: Annotated[
         str, typer.Option(metavar="TEXT", help="What is wanted; a model drafts the schema.")
@@ -130,9 +139,13 @@ def scout(
         ),
     ] = None,
     hops: Annotated[int, typer.Option(min=0, max=5, help="How many links deep to look.")] = 5,
+    locale: Annotated[
+        str | None, typer.Option(metavar="en-GB", help="How the site writes dates and numbers.")
+    ] = None,
     max_pages: Annotated[
-        int, typer.Option(min=1, help="The page limit, trial crawl included.")
-    ] = 300,
+        int | None,
+        typer.Option(min=1, help="The page limit, trial crawl included; 300 for each schema."),
+    ] = None,
     max_seconds: Annotated[float, typer.Option(min=1)] = 300,
     delay: Annotated[
         float | None, typer.Option(min=0, help="Seconds between requests; 1, or 0 on this machine.")
@@ -142,27 +155,29 @@ def scout(
 ) -> None:
     """Investigate a site, and open a change that crawls it."""
     from webmend.scout import run
-    from webmend.scout.inputs.assignment import Assignment, hand_over, read_inputs
-    from webmend.scout.inputs.examples import read_examples
-    from webmend.scout.inputs.schemas import read_schema
+    from webmend.scout.inputs.assignment import Assignment, hand_over, read_inputs, with_files
+    from webmend.scout.unfinished import EditedDraft
 
     opened = open_project(project)
-    if not (url or case):
+    if draft and (url or schema or examples):
+        raise UsageError(
+            "a draft has its own start, schema and examples", "edit them in its folder"
+        )
+    edited = EditedDraft(opened, site, draft) if draft else None
+    if not (url := edited.site.start_addresses[0] if edited else url) and not case:
         raise UsageError("there is no URL to start from", f"run `webmend scout {site} URL ...`")
     given = hand_over(opened, site, case, url) if case else Assignment(site, url or "")
-    fields = read_schema(schema) if schema else given.schema
     assignment = replace(
-        given,
-        schema=fields,
-        examples=read_examples(examples, given.url, fields) if examples else given.examples,
+        edited.assignment(given) if edited else with_files(given, schema or [], examples or []),
         description=describe,
         inputs=read_inputs(inputs or []),
         hops=hops,
+        locale=locale,
         max_pages=max_pages,
         max_seconds=max_seconds,
         delay=delay,
     )
-    result = run.scout(opened, assignment, lambda line: say(line, progress=True))
+    result = run.scout(opened, assignment, lambda line: say(line, progress=True), edited)
     print_new_case(opened, result, as_json=as_json)
     if result.state != "in_review":
         say(f"No change: {result.reason}", progress=True)

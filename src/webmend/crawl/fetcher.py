@@ -92,7 +92,11 @@ class Fetcher:
         return self._fetch([url], FetchOptions(engine, strategy=strategy, deadline=deadline))[0]
 
     def fetch_all(
-        self, urls: Iterable[str], *, engine: str | None = None, strategy: Strategy | None = None,
+        self,
+        urls: Iterable[str],
+        *,
+        engine: str | None = None,
+        strategy: Strategy | None = None,
     ) -> list[Fetched]:
         """Fetch as many URLs at once as politeness allows, and return the results in order."""
         return self._fetch(urls, FetchOptions(engine, strategy=strategy))

@@ -1,11 +1,8 @@
 """Read a schema's fields from a page of an unknown site, with no example to go by."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
-
-from babel import Locale, UnknownLocaleError
 
 from webmend.extract import Extractor, Record
 from webmend.fieldtypes.values import Value
@@ -17,6 +14,7 @@ from webmend.page import Page
 from webmend.page.elements import has_at_most
 from webmend.project.schema import Schema
 from webmend.project.selectors import Layout, Selectors
+from webmend.scout.entry import locale_of
 from webmend.scout.proving import ITEM_FINDERS
 
 MAX_ROW_SETS, MAX_ELEMENTS = 3, 10_000  # These are cost limits.
@@ -45,7 +43,7 @@ class SampleRecord:
 
 def samples_of(page: Page, schema: Schema) -> list[SampleRecord]:
     """Read the page in each way that may give a record, and return what each of them gave."""
-    locale, least = _locale_of(page, schema), min(MIN_FIELDS, len(schema.fields))
+    locale, least = locale_of(page, schema), min(MIN_FIELDS, len(schema.fields))
     matcher = StructuredMatcher(schema, locale, [Example(page, [])])
     layouts = (matcher.layout(ITEM_FINDERS[kind]) for kind in ("json_ld", "app_state", "html"))
     named = [layout for layout in layouts if layout]
@@ -95,13 +93,3 @@ def _checked(record: Record, schema: Schema, guessed: set[str]) -> SampleRecord:
 def _is_the_pages_title(value: Value) -> bool:
     """A field that is called `title` would otherwise be found on every page."""
     return any(node.element is not None and node.element.tag == "title" for node in value.nodes)
-
-
-def _locale_of(page: Page, schema: Schema) -> str | None:
-    """Return the page's locale. Templates ship with en-US, so that settles no date."""
-    with suppress(ValueError, UnknownLocaleError):
-        stated = page.root.xpath("string(/html/@lang)").strip().replace("-", "_")
-        locale = str(Locale.parse(stated)).replace("_", "-") if stated else None
-        has_dates = any(one.kind.needs_country for one in schema.fields.values())
-        return "en" if has_dates and locale == "en-US" else locale
-    return None

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from webmend.crawl.fetcher import Fetcher, Guard, site_of
 from webmend.errors import UsageError
-from webmend.history.cases import Case, Cases
+from webmend.history.cases import SKILLS, Case, Cases
 from webmend.history.tables import now
 from webmend.project import Project
 from webmend.project.base import suggest
@@ -91,7 +91,7 @@ def record_skill(
         )
         skill = written_up(front, playbook)
         result = follow(skill, visitor, page.url, list(page.values.values()))
-    case = Cases(project.state).open("skill", "skills", name, f"recorded by the {author}")
+    case = Cases(project.state).open("skill", SKILLS, name, f"recorded by the {author}")
     if not result.found:
         report = document(prose(result.summary))
         return record_no_change(project, case, NoChange(result.summary, report))

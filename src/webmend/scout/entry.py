@@ -8,6 +8,7 @@ from contextlib import suppress
 from babel import Locale, UnknownLocaleError
 
 from webmend.page import Page
+from webmend.page.text import shown_text
 from webmend.project.schema import Schema
 from webmend.project.site import Login
 from webmend.scout.investigation import Investigation, StopError
@@ -50,8 +51,7 @@ def enter(investigation: Investigation, urls: Sequence[str]) -> None:
 def locale_of(page: Page | None, schema: Schema) -> str | None:
     """Return the locale that the page declares, or None.
 
-    Templates ship with en-US, so a schema with dates gets plain "en": an example proves its
-    currency, but seldom its order of day and month.
+    Templates ship with en-US, so for a schema with dates that counts as plain "en".
     """
     stated = page.root.xpath("string(/html/@lang)").strip() if page else ""
     has_dates = any(field.kind.needs_country for field in schema.fields.values())
@@ -60,6 +60,18 @@ def locale_of(page: Page | None, schema: Schema) -> str | None:
     with suppress(ValueError, UnknownLocaleError):
         return str(Locale.parse(stated.replace("-", "_"))).replace("_", "-") if stated else None
     return None
+
+
+def locale_by_dates(investigation: Investigation) -> str | None:
+    """Return the English locale whose order of day and month an example's date proves."""
+    proven = set()
+    for known in investigation.examples:
+        page = investigation.visitor.get(known.url).page
+        for year, month, day in re.findall(r"\d\d(\d\d)-0?(\d+)-0?(\d+)", str(known.values)):
+            for locale, order in {"en-US": (month, day), "en-GB": (day, month)}.items():
+                written = r"(?<![\d./-])0?{}([./-])0?{}\1(?:\d\d)?{}(?!\d)".format(*order, year)
+                proven |= {locale} if page and re.search(written, shown_text(page)) else set()
+    return proven.pop() if len(proven) == 1 else None
 
 
 def _pass_wall(investigation: Investigation, url: str) -> None:

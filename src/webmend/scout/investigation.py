@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from webmend.project import Family, Project
 from webmend.project.schema import Schema
@@ -13,9 +15,17 @@ from webmend.skills import Library, ProbeResult, Skill, Visitor
 from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import PROBES
 
+if TYPE_CHECKING:
+    from webmend.scout.paths.route import Route
+    from webmend.scout.site_draft import SiteDraft
+
 
 class DeadEndError(Exception):
     """This approach failed, but another may work."""
+
+    def __init__(self, reason: str = "", needs: str = "") -> None:
+        super().__init__(reason)
+        self.needs = needs or "an example from a page that fails, or a selector that holds there"
 
 
 class StopError(Exception):
@@ -24,6 +34,23 @@ class StopError(Exception):
     def __init__(self, reason: str, needs: str) -> None:
         super().__init__(reason)
         self.needs = needs
+        self.best: Unfinished | None = None
+        self.folder: Path | None = None  # where its draft was left
+        self.command = ""  # It goes on from that draft.
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """This is how far one attempt came, and what stopped it."""
+
+    site_draft: "SiteDraft"
+    route: "Route"
+    stage: int
+    dead_end: DeadEndError
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        return -len(self.route.source.faults), bool(self.route.found), self.stage
 
 
 @dataclass(frozen=True)
@@ -38,6 +65,7 @@ class StepLog:
     progress: Callable[[str], None] = lambda _: None
     steps: list[InvestigationStep] = field(default_factory=list)
     followed: dict[str, Skill] = field(default_factory=dict)  # probe -> the skill that named it
+    notes: list[str] = field(default_factory=list)  # for the reviewer
 
     def note(self, name: str, summary: str, *, passed: bool = True) -> None:
         step = InvestigationStep(name, passed, scrub_text(summary))
@@ -61,11 +89,20 @@ class Investigation:
     log: StepLog
     schema: Schema
     examples: list[KnownRecord] = field(default_factory=list)
+    routes: dict[str, "Route"] = field(default_factory=dict)  # to the kinds of record before this
+    best: Unfinished | None = None
+    family_name: str = ""  # of the kind of record that is being looked for
+
+    def leave(self, attempt: Unfinished) -> None:
+        """Keep a failed attempt's draft, if it is the best so far."""
+        self.best = max(filter(None, (self.best, attempt)), key=lambda one: one.merit)
 
     @property
     def family(self) -> Family:
         """Return the family that will hold the records."""
-        return Family(self.project, self.assignment.site, self.assignment.family)
+        return Family(
+            self.project, self.assignment.site, self.family_name or self.assignment.family
+        )
 
     @property
     def library(self) -> Library:

@@ -88,7 +88,7 @@ class Agent:
         facts = {
             "wanted": wanted,
             "start": investigation.assignment.url,
-            "one page of each kind": self.explorer.plain.varied()[:12],
+            "one page of each kind": self.explorer.plain.walk().varied()[:12],
             "examples": [vars(known) for known in investigation.examples[:5]],
             "tried": [f"{step.name}: {step.summary}" for step in investigation.log.steps],
         }

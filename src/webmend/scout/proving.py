@@ -1,11 +1,13 @@
 """This module looks in one source for selectors that give the known values or required fields."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from webmend.extract import Extractor
+from webmend.learn.examples import learn
 from webmend.learn.induction.layouts import learn_layout
 from webmend.learn.similarity import missing
 from webmend.learn.structured import StructuredItem, StructuredMatcher, in_documents, in_microdata
@@ -18,12 +20,13 @@ from webmend.project.strategy import Strategy
 from webmend.scout.investigation import DeadEndError, Investigation
 from webmend.scout.paths.explorer import Explorer, has_active_scripts
 from webmend.scout.paths.survey import Survey
-from webmend.scout.source import Source, unmet
+from webmend.scout.source import Source, unmet, without
 from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import PROBES
+from webmend.skills.probes.calls import data_calls
 from webmend.skills.visitor import OPEN, PLAIN
 
-IN_BROWSER = ("api", "render")
+EMBEDDED, IN_BROWSER = ("json_ld", "app_state"), ("api", "render")
 SEEDS, SEEDS_IN_BROWSER = 20, 5
 ITEM_FINDERS: dict[ProbeName, Callable[[Page], Iterable[StructuredItem]]] = {
     "json_ld": lambda page: in_documents(page, linked_data(page)),
@@ -40,10 +43,25 @@ def from_examples(explorer: Explorer, probe: ProbeName) -> Source:
     if probe in IN_BROWSER:
         _require_scripts(investigation, [url])
     result = PROBES[probe](investigation.visitor, url)
+    if probe == "api" and (posted := _from_a_post(investigation, url)):
+        return posted
     if not result.found:
         raise DeadEndError(result.summary)
     strategy = result.strategy
     return _learnt(investigation, probe, strategy, examples_in(investigation, strategy))
+
+
+def _from_a_post(investigation: Investigation, url: str) -> Source | None:
+    """Repeat the POST by which the page asked for its rows, if its answer holds the examples."""
+    visitor = investigation.visitor
+    records = [known.values for known in investigation.examples if known.url == url]
+    for call in data_calls(visitor.get(url, visitor.in_browser()), posts=True):
+        if call.request and not missing(records, json.dumps(call.json, ensure_ascii=False)):
+            fetched = visitor.get(visitor.fetcher.allow(call.request))
+            if fetched.page and fetched.outcome == "valid":
+                source = _learnt(investigation, "api", PLAIN, [Example(fetched.page, records)])
+                return source if source.layout.rows else None
+    return None
 
 
 def from_moved_examples(explorer: Explorer, probe: ProbeName) -> Source:
@@ -55,16 +73,20 @@ def from_moved_examples(explorer: Explorer, probe: ProbeName) -> Source:
         s.page for s in survey.visited.values() if (s.page.json is not None) == (probe == "api")
     ]
     placed: dict[Page, list[dict[str, Any]]] = defaultdict(list)
+    is_handed_over = bool(investigation.assignment.handed_over)
     for known in investigation.examples:
         values = known.values.values()
-        holding = [page for page in pages if not missing(values, page.text)]
-        for page in sorted(holding, key=lambda page: headline_text(page) not in values)[:1]:
+        # A listing may give the rest. A site that changed its platform may have changed prices too.
+        most = 0 if is_handed_over else len(values) // 3
+        lacking = {page: len(missing(values, page.text)) for page in pages}
+        holding = [page for page in pages if lacking[page] <= most]
+        for page in sorted(holding, key=lambda p: (lacking[p], headline_text(p) not in values))[:1]:
             placed[page].append(known.values)
-        # A site that changed its platform may have changed some prices too.
-        if not holding and not investigation.assignment.handed_over:
+        if not holding and not is_handed_over:
             raise DeadEndError(f"no page that was reached holds the values given for {known.url}")
-    if not placed:
-        raise DeadEndError("no page that was reached holds an example's values")
+    tried = investigation.best.route.source.examples if investigation.best else []
+    if placed.keys() <= {example.page for example in tried}:
+        raise DeadEndError("no other page that was reached holds an example's values")
     examples = [Example(page, records) for page, records in placed.items()]
     own_pages = [e for e in examples if headline_text(e.page) in e.records[0].values()]
     return _learnt(investigation, probe, survey.strategy, own_pages or examples)
@@ -72,10 +94,10 @@ def from_moved_examples(explorer: Explorer, probe: ProbeName) -> Source:
 
 def from_names(explorer: Explorer, probe: ProbeName) -> Source:
     """Without examples, choose the kind of page whose structured data names the most fields."""
-    investigation, seeds = explorer.investigation, explorer.plain.varied()[:SEEDS]
+    investigation, seeds = explorer.investigation, explorer.plain.walk().varied()[:SEEDS]
     if probe in IN_BROWSER:
         _require_scripts(investigation, seeds)
-        seeds = explorer.in_browser().varied()[:SEEDS_IN_BROWSER]
+        seeds = explorer.in_browser().walk().varied()[:SEEDS_IN_BROWSER]
     found = list(_named_sources(investigation, probe, seeds))
     if not found:
         raise DeadEndError(f"on {len(seeds)} kinds of page, no structured data names the fields")
@@ -102,27 +124,62 @@ def checked(
     examples: list[Example],
 ) -> Source:
     """Return a source that gives every known value and whole records, or raise DeadEndError."""
-    check, project = investigation.family.check(), investigation.project
-    extractor = Extractor(
-        investigation.schema, Selectors(layouts=[layout]), investigation.site.locale, check, project
-    )
-    source = Source(probe, strategy, extractor, examples)
+    source = Source(probe, strategy, _extractor(investigation, layout), examples)
     if faults := unmet(source):
         raise DeadEndError("; ".join(faults[:3]))
     return source
 
 
+def induced(
+    investigation: Investigation,
+    probe: ProbeName,
+    strategy: Strategy,
+    examples: list[Example],
+    others: Sequence[Page] = (),
+) -> Source:
+    """Return the source with the selectors that hold best on the other pages, even if some lack."""
+    schema, locale = investigation.schema, investigation.site.locale
+    learnt = learn_layout(schema, examples, locale, others)
+    layout, faults, notes = learnt.layout, dict(learnt.faults), dict(learnt.notes)
+    if not layout.fields:
+        raise DeadEndError(next((f"{n} {why}" for n, why in faults.items()), "no field was found"))
+    shown = {name for one in examples for r in one.records for name in r if r[name] is not None}
+    if unknown := schema.fields.keys() - shown - layout.fields.keys():
+        named = learn(
+            without(schema, schema.fields.keys() - unknown), examples, locale, layout.rows
+        )
+        found = {n: named.selectors[n] for n in unknown & named.selectors.keys()} | layout.fields
+        layout = layout.model_copy(
+            update={"fields": {n: found[n] for n in schema.fields if n in found}}
+        )
+    for name in (name for name in schema.fields if name not in shown):
+        if name in layout.fields:
+            notes[name] = "no example shows it, so it was found by its name"
+        elif schema.fields[name].required is True:
+            faults[name] = "is required, no example shows it, and nothing on the page has its name"
+    source = Source(
+        probe, strategy, _extractor(investigation, layout), examples, faults, notes, True
+    )
+    source = source.with_schema(without(schema, faults.keys() - layout.fields.keys()))
+    if problems := unmet(source):
+        raise DeadEndError("; ".join(problems[:3]))
+    return source
+
+
+def _extractor(investigation: Investigation, layout: Layout) -> Extractor:
+    check, locale = investigation.family.check(), investigation.site.locale
+    selectors = Selectors(layouts=[layout])
+    return Extractor(investigation.schema, selectors, locale, check, investigation.project)
+
+
 def _learnt(
     investigation: Investigation, probe: ProbeName, strategy: Strategy, examples: list[Example]
 ) -> Source:
+    if probe not in EMBEDDED:
+        return induced(investigation, probe, strategy, examples)
     schema, locale = investigation.schema, investigation.site.locale
     layout = StructuredMatcher(schema, locale, examples).layout(ITEM_FINDERS[probe]) or Layout()
-    try:
-        return checked(investigation, probe, strategy, layout, examples)
-    except DeadEndError:
-        if probe in ("json_ld", "app_state"):
-            raise
-    return checked(investigation, probe, strategy, learn_layout(schema, examples, locale), examples)
+    return checked(investigation, probe, strategy, layout, examples)
 
 
 def _named_sources(
@@ -140,12 +197,12 @@ def _named_sources(
 
 def _survey_for(investigation: Investigation, probe: ProbeName, explorer: Explorer) -> Survey:
     if probe not in IN_BROWSER:
-        return explorer.plain
-    _require_scripts(investigation, list(explorer.plain.visited))
+        return explorer.plain.walk()
+    _require_scripts(investigation, list(explorer.plain.walk().visited))
     if probe == "api":
-        return explorer.by_feeds(explorer.in_browser())
+        return explorer.by_feeds(explorer.in_browser().walk()).walk()
     scrolling = investigation.probe("scroll", investigation.examples[0].url)
-    return explorer.in_browser(scrolling.strategy if scrolling.found else None)
+    return explorer.in_browser(scrolling.strategy if scrolling.found else None).walk()
 
 
 def _require_scripts(investigation: Investigation, urls: Sequence[str]) -> None:

@@ -1,6 +1,8 @@
 """This module runs one investigation, which ends in a change for review or a reason for none."""
 
 from collections.abc import Callable
+from os.path import relpath
+from shlex import join
 
 from webmend.crawl.fetcher import Fetcher
 from webmend.errors import UsageError
@@ -8,6 +10,7 @@ from webmend.fieldtypes.values import NO_LOCALE
 from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.project import Project
+from webmend.project.schema import Schema
 from webmend.project.site import Site
 from webmend.repair.llm import Client, NoAnswerError
 from webmend.repair.proposers.interface import UnavailableError
@@ -15,14 +18,16 @@ from webmend.review.changes import offer, record_no_change
 from webmend.review.drafts import CaseFiles, Draft, NoChange
 from webmend.review.repository import Repository
 from webmend.scout import proving, report
-from webmend.scout.entry import LoginError, enter, locale_of
+from webmend.scout.entry import LoginError, enter, locale_by_dates, locale_of
 from webmend.scout.inputs.assignment import Assignment
+from webmend.scout.inputs.examples import KnownRecord
 from webmend.scout.investigation import DeadEndError, Investigation, StepLog, StopError
 from webmend.scout.model import Agent, draft_schema
 from webmend.scout.paths.explorer import Explorer
 from webmend.scout.skill_draft import draft_skill
 from webmend.scout.solution import Solution, try_source
 from webmend.scout.source import CHEAPEST_FIRST, Source
+from webmend.scout.unfinished import EditedDraft, save
 from webmend.secrets import scrub_text
 from webmend.skills import BudgetError, FetchBudget, Library, Skill, Visitor, observe
 from webmend.skills.playbook import ProbeName
@@ -30,8 +35,12 @@ from webmend.skills.visitor import OPEN
 
 
 def scout(
-    project: Project, assignment: Assignment, progress: Callable[[str], None] = lambda _: None
+    project: Project,
+    assignment: Assignment,
+    progress: Callable[[str], None] = lambda _: None,
+    draft: EditedDraft | None = None,
 ) -> Case:
+    """Investigate the site or, given a `draft` that an earlier scout left, go on from that."""
     site = assignment.first_draft(project)
     _check_usage(project, assignment)
     case = assignment.handed_over or Cases(project.state).open(
@@ -40,16 +49,17 @@ def scout(
     log = StepLog(progress)
     with lock(project.state, f"case-{case.id}"):
         try:
+            if draft:
+                return offer(project, case, draft.finish(assignment))
             return offer(project, case, _investigate(project, assignment, case, site, log))
-        except BudgetError as error:
-            stop = StopError(str(error), "a larger --max-pages or --max-seconds")
-        except (NoAnswerError, UnavailableError) as error:
-            stop = StopError(f"the model gave no result ({error})", "--schema and --examples")
         except StopError as error:
             stop = error
         except UsageError as error:
             _give_up(project, case, StopError(error.problem, f"you to {error.fix}"), log)
             raise
+        if folder := draft.folder if draft else stop.folder:
+            own = ["--case", case.id] if assignment.handed_over else []
+            stop.command = join(["webmend", "scout", case.site, "--draft", relpath(folder), *own])
         return _give_up(project, case, stop, log)
 
 
@@ -69,45 +79,65 @@ def _check_usage(project: Project, assignment: Assignment) -> None:
 def _investigate(
     project: Project, assignment: Assignment, case: Case, site: Site, log: StepLog
 ) -> Draft:
-    budget, schema = FetchBudget(assignment.max_pages, assignment.max_seconds), assignment.schema
-    if not schema and (client := _model(project, case.id)):
-        schema = draft_schema(client, assignment)
-    assert schema
+    budget = FetchBudget(assignment.page_budget, assignment.max_seconds)
     while True:  # This runs twice at most, since a site with a login raises no LoginError.
-        with Fetcher(
-            project, assignment.site, draft=site, guard=assignment.guard, trial=True
-        ) as fetcher:
-            visitor = Visitor(fetcher, budget)
+        guard = assignment.guard
+        with Fetcher(project, assignment.site, draft=site, guard=guard, trial=True) as fetcher:
+            visitor, schema = Visitor(fetcher, budget), assignment.schema or Schema()
             investigation = Investigation(project, assignment, case.id, site, visitor, log, schema)
             try:
                 return _draft(investigation)
             except LoginError as wall:
                 site = site.model_copy(update={"login": wall.login})
+                continue
+            except BudgetError as error:
+                stop = StopError(str(error), "a larger --max-pages or --max-seconds")
+            except (NoAnswerError, UnavailableError) as error:
+                stop = StopError(f"the model gave no result ({error})", "--schema and --examples")
+            except StopError as error:
+                stop = error
+            if investigation.best:
+                stop.best, stop.folder = investigation.best, save(investigation, investigation.best)
+            raise stop
 
 
 def _draft(investigation: Investigation) -> Draft:
-    assignment, explorer = investigation.assignment, Explorer(investigation)
+    assignment = investigation.assignment
     enter(investigation, [assignment.url, *(example.url for example in assignment.examples[:1])])
-    first = investigation.visitor.get(assignment.url).page
-    locale = investigation.site.locale or locale_of(first, investigation.schema)
-    investigation.site = investigation.site.model_copy(update={"locale": locale})
-    investigation.examples = [
-        known.typed(investigation.schema, locale) for known in assignment.examples
-    ]
-    signals = observe(investigation.visitor, _record_page(investigation, explorer))
-    solution = search(explorer, signals)
-    if not solution and (client := _model(investigation.project, investigation.case_id)):
-        solution = Agent(investigation, explorer, client).run(signals)
-    _record_skills(investigation, solution)
-    if not solution:
-        raise _stop(investigation)
-    drafted = draft_skill(investigation, signals, solution.source.probe)
-    skill = _unless_in_review(investigation, drafted)
+    if not assignment.schema and (client := _model(investigation.project, investigation.case_id)):
+        investigation.schema = draft_schema(client, assignment)
+    solutions, skills = {}, []
+    for name, kind in assignment.families.items():
+        investigation.family_name, investigation.best = name, None
+        investigation.schema = kind.schema or investigation.schema
+        _take_examples(investigation, kind.examples)
+        explorer = Explorer(investigation)
+        signals = observe(investigation.visitor, _record_page(investigation, explorer))
+        solution = search(explorer, signals)
+        if not solution and (client := _model(investigation.project, investigation.case_id)):
+            solution = Agent(investigation, explorer, client).run(signals)
+        _record_skills(investigation, solution)
+        if not solution:
+            raise _stop(investigation)
+        solutions[name], investigation.routes[name] = solution, solution.route
+        skills.append(draft_skill(investigation, signals, solution.source.probe))
+    skill = _unless_in_review(investigation, skills[0])
     return Draft(
-        title=f"{'Rebuild' if assignment.handed_over else 'Add'} the site {assignment.site}",
-        report=report.findings(investigation, solution, skill),
-        files=solution.site_draft.files() | (skill.files() if skill else {}),
+        title=assignment.title,
+        report=report.findings(investigation, solutions, skill),
+        files=solutions[name].site_draft.files() | (skill.files() if skill else {}),
     )
+
+
+def _take_examples(investigation: Investigation, examples: list[KnownRecord]) -> None:
+    """Settle the site's locale, and read the examples' values in it."""
+    first = investigation.visitor.get(investigation.assignment.url).page
+    locale = investigation.site.locale or locale_of(first, investigation.schema)
+    investigation.examples = [known.typed(investigation.schema, locale) for known in examples]
+    if locale in (None, "en") and (proven := locale_by_dates(investigation)):
+        locale = proven
+        investigation.log.notes.append(f"by the order of an example's date, the locale is {locale}")
+    investigation.site = investigation.site.model_copy(update={"locale": locale})
 
 
 def _model(project: Project, case_id: str | None) -> Client | None:
@@ -119,14 +149,14 @@ def _record_page(investigation: Investigation, explorer: Explorer) -> str:
     examples = investigation.examples
     if examples and investigation.visitor.get(examples[0].url).outcome in OPEN:
         return examples[0].url
-    survey = explorer.plain
+    survey = explorer.plain.walk()
     walled = [
         url for url, fetched in survey.unretrieved.items() if fetched.outcome.endswith("_wall")
     ]
     if len(walled) > max(1, len(survey.visited) / 4):
         enter(investigation, [investigation.assignment.url, walled[0]])
         del explorer.plain
-    return explorer.plain.varied()[0]
+    return explorer.plain.walk().varied()[0]
 
 
 def _record_skills(investigation: Investigation, solution: Solution | None) -> None:
@@ -151,40 +181,26 @@ def _unless_in_review(investigation: Investigation, skill: Skill) -> Skill | Non
 
 
 def _stop(investigation: Investigation) -> StopError:
-    steps = investigation.log.steps
-    proved = {step.name for step in steps if step.passed}
-    furthest = [step for step in steps if not step.passed and step.name in proved]
-    if doubt := next((step for step in steps if NO_LOCALE in step.summary), None):
-        return StopError(doubt.summary.partition("; ")[0], _a_locale(investigation.assignment))
-    if furthest:
-        needs = (
-            "an example from a page that fails, a schema that does not require what some "
-            "pages lack, or a start URL that leads to the records"
+    if best := investigation.best:
+        return StopError(str(best.dead_end), best.dead_end.needs)
+    if not investigation.examples:
+        return StopError(
+            "the site has no structured data that gives the required fields",
+            "--examples with one page and its values, or a model",
         )
-        return StopError(furthest[0].summary, needs)
-    if investigation.examples:
-        why = next((step.summary for step in steps if step.name == "html"), "")
-        needs = "examples as their pages show them today, with every required field"
-        if any(
-            f.kind.needs_country and f"{n} '" in why for n, f in investigation.schema.fields.items()
-        ):
-            needs += f"; for a date in figures, {_a_locale(investigation.assignment)}"
-        return StopError(f"no source gives the examples' values ({why})", needs)
-    return StopError(
-        "the site has no structured data that gives the required fields",
-        "--examples with one page and its values, or a model",
-    )
-
-
-def _a_locale(assignment: Assignment) -> str:
-    site = f"{{start_urls: ['{assignment.url}'], families: {{page: {{match: ^/}}}}, locale: en-GB}}"
-    return f"the site's locale: commit spiders/{assignment.site}.yaml with {site}, or the like"
+    # The page itself says most, unless only a browser can show it.
+    said = {step.name: step.summary for step in reversed(investigation.log.steps)}
+    why = said.get("render" if said.get("html", "").startswith("empty") else "html", "")
+    needs = "the address of a page that shows the example, and its values as they are today"
+    needs = "the site's locale, such as --locale en-GB" if NO_LOCALE in why else needs
+    return StopError(f"no source gives the examples' values ({why})", needs)
 
 
 def _give_up(project: Project, case: Case, stop: StopError, log: StepLog) -> Case:
     """Record why there is no change, and withdraw the case's earlier one, which is out of date."""
     reason = scrub_text(f"{stop}; it needs {stop.needs}")
-    account = report.account(str(stop), stop.needs, log)
+    reason += f". To go on from its draft, edit that and run: {stop.command}" * bool(stop.command)
+    account = report.account(str(stop), stop.needs, log, stop.best, stop.command)
     case = record_no_change(project, case, NoChange(reason, account))
     Repository(project).drop(case.branch)
     return Cases(project.state).update(case, branch=None)

@@ -1,64 +1,56 @@
-"""A site draft turns a source and a crawl plan into the files of a site."""
+"""A site draft turns the routes to a site's records into the site's files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from webmend.extract import Extractor
 from webmend.page import Page
-from webmend.project import Family, yamlfile
-from webmend.project.schema import Schema
-from webmend.project.selectors import Layout, Selector, Selectors
+from webmend.project import Family, Project, yamlfile
+from webmend.project.selectors import Selector, Selectors
 from webmend.project.site import FamilyRule, Site
+from webmend.project.starts import StartRequest
 from webmend.project.strategy import Strategy
 from webmend.repair.known_good import record_fixtures
 from webmend.review.drafts import next_version
 from webmend.scout.investigation import Investigation
-from webmend.scout.paths.plan import CrawlPlan, FamilyPlan
-from webmend.scout.source import Source
+from webmend.scout.paths.explorer import Explorer
+from webmend.scout.paths.plan import FamilyPlan, plan_families
+from webmend.scout.paths.route import Route
 from webmend.skills.visitor import PLAIN
 
-LISTING = "listing"
 FIXTURES, LISTING_FIXTURES = 4, 2
 BROWSER_BUDGET = 10_000  # The default suits a fallback, and would cut a catalogue short.
 
 
 @dataclass(frozen=True)
-class FamilyDraft:
-    family: Family
-    plan: FamilyPlan
-    strategy: Strategy
-    extractor: Extractor
-    fixture_pages: list[Page]
-
-
-@dataclass(frozen=True)
 class SiteDraft:
+    project: Project
+    name: str
     site: Site
-    parts: list[FamilyDraft]  # The records' family comes first.
+    families: list[FamilyPlan]
 
     @classmethod
     def of(
-        cls, investigation: Investigation, source: Source, plan: CrawlPlan, sitemaps: list[str]
+        cls, investigation: Investigation, routes: Mapping[str, Route], explorer: Explorer
     ) -> "SiteDraft":
-        complete, family = investigation.visitor.complete, investigation.family
-        follow = {"follow": plan.records.follow}
-        layouts = [one.model_copy(update=follow) for one in source.extractor.selectors.layouts]
-        seen = (*plan.records.pages, *(example.page for example in source.examples))
-        pages = list({page.url: page for page in seen}.values())
-        extractor = source.with_layouts(layouts).extractor
-        strategy = complete(plan.records.strategy)
-        parts = [FamilyDraft(family, plan.records, strategy, extractor, pages)]
-        if listings := plan.listings:
-            extractor = Extractor(Schema(), Selectors(layouts=[Layout(follow=listings.follow)]))
-            family = replace(family, name=LISTING if family.name != LISTING else "index")
-            strategy = complete(listings.strategy)
-            parts.append(FamilyDraft(family, listings, strategy, extractor, listings.pages))
-        needed = {name for part in parts for name in part.strategy.engines}
+        complete = investigation.visitor.complete
+        families = [replace(one, strategy=complete(one.strategy)) for one in plan_families(routes)]
+        needed = {name for family in families for name in family.strategy.engines}
+        starts = {
+            url: visit.page.request if (visit := route.survey.visited.get(url)) else None
+            for route in routes.values()
+            for url in route.starts
+        }
+        uses_sitemaps = any(route.uses_sitemaps for route in routes.values())
         found = {
-            "start_urls": plan.start_urls,
-            "sitemaps": sitemaps if plan.uses_sitemaps else [],
-            "families": {part.family.name: _rule(part) for part in parts},
+            "start_urls": [url for url, post in starts.items() if not post],
+            "start_requests": [
+                StartRequest.model_validate({"url": post.url, "form": post.form, "json": post.json})
+                for post in filter(None, starts.values())
+            ],
+            "sitemaps": explorer.sitemaps[0] if uses_sitemaps else [],
+            "families": {family.name: _rule(family) for family in families},
             "engines": {
                 name: engine.model_copy(update={"budget": BROWSER_BUDGET})
                 if name in needed
@@ -66,36 +58,43 @@ class SiteDraft:
                 for name, engine in investigation.site.engines.items()
             },
         }
-        return cls(Site.model_validate(dict(investigation.site) | found), parts)
+        site = Site.model_validate(dict(investigation.site) | found)
+        return cls(investigation.project, investigation.assignment.site, site, families)
 
-    def files(self) -> dict[str, bytes]:
+    def files(self, *, fixtures: bool = True) -> dict[str, bytes]:
         """Return the site's files by their paths in the project."""
-        family = self.parts[0].family
-        project = family.project
-        files = {project.relative(project.site_path(family.site)): yamlfile.dump(self.site)}
-        for part in self.parts:
-            files |= dict(_family_files(part))
+        files = {self.project.relative(self.project.site_path(self.name)): yamlfile.dump(self.site)}
+        for plan in self.families:
+            family = Family(self.project, self.name, plan.name)
+            files |= dict(_family_files(family, plan))
+            if fixtures:
+                version = next_version(family, "selectors")
+                files |= fixture_files(family, plan.extractor, plan.pages, version)
         return files
 
 
-def _rule(part: FamilyDraft) -> FamilyRule:
-    layout = part.extractor.selectors.layouts[0]
+def fixture_files(
+    family: Family, extractor: Extractor, pages: Sequence[Page], version: int
+) -> dict[str, bytes]:
+    limit = FIXTURES if extractor.schema.fields else LISTING_FIXTURES
+    fixtures = record_fixtures(pages, extractor, "proposed", version, limit)
+    return {path: body for one in fixtures for path, body in family.fixture_files(one).items()}
+
+
+def _rule(plan: FamilyPlan) -> FamilyRule:
+    layout = plan.layout
     own: list[Selector] = [layout.rows] if layout.rows else list(layout.fields.values())[:1]
-    markers = (own or list(layout.follow.values())) if part.plan.has_shells else []
-    return FamilyRule(match=part.plan.match, markers=markers)
+    markers = (own or list(layout.follow.values())) if plan.has_shells else []
+    return FamilyRule(match=plan.match, markers=markers)
 
 
-def _family_files(part: FamilyDraft) -> Iterator[tuple[str, bytes]]:
-    family, schema = part.family, part.extractor.schema
+def _family_files(family: Family, plan: FamilyPlan) -> Iterator[tuple[str, bytes]]:
+    schema = plan.extractor.schema
     if schema.fields and schema != family.schema():
         yield family.project.relative(family.schema_path), yamlfile.dump(schema)
-    yield from _version_files(family, _after_earlier(family, part.extractor.selectors))
-    if part.strategy != PLAIN or family.strategies.versions():
-        yield from _version_files(family, part.strategy)
-    version = next_version(family, "selectors")
-    limit = FIXTURES if schema.fields else LISTING_FIXTURES
-    for fixture in record_fixtures(part.fixture_pages, part.extractor, "proposed", version, limit):
-        yield from family.fixture_files(fixture).items()
+    yield from _version_files(family, _after_earlier(family, plan.extractor.selectors))
+    if plan.strategy != PLAIN or family.strategies.versions():
+        yield from _version_files(family, plan.strategy)
 
 
 def _version_files(family: Family, content: Selectors | Strategy) -> Iterator[tuple[str, bytes]]:

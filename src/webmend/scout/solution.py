@@ -1,155 +1,185 @@
 """This module tests one source fully: a route to its pages, the gate, and a trial crawl."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
-from webmend.crawl.run import crawl
-from webmend.history.tables import Run
 from webmend.page import Page
-from webmend.project import Family, yamlfile
-from webmend.repair.health import alarms_of, judge
 from webmend.repair.results import Verdict
-from webmend.repair.run_data import FamilyRunData
-from webmend.review.scratch import failures_with, overlaid
-from webmend.scout.investigation import DeadEndError, Investigation
+from webmend.review.scratch import failures_with
+from webmend.scout.carrying import with_carried
+from webmend.scout.investigation import DeadEndError, Investigation, Unfinished
 from webmend.scout.paths.explorer import Explorer
-from webmend.scout.paths.plan import CrawlPlan
-from webmend.scout.paths.route import find_route
+from webmend.scout.paths.retrieval import find_route
+from webmend.scout.paths.route import Route
+from webmend.scout.proving import induced
 from webmend.scout.settling import settle, with_key
 from webmend.scout.site_draft import SiteDraft
-from webmend.scout.source import Source
+from webmend.scout.source import Source, differences
+from webmend.scout.trial import TrialCrawl, page_limit, try_out
 
-PAGES, PAGES_IN_BROWSER = 120, 12
 HEAD_START = 4  # So many record pages start a short crawl, or it might end among the listings.
 ATTEMPTS = 2  # Like any proposal, a source gets one revision.
-
-
-@dataclass(frozen=True)
-class TrialCrawl:
-    run: Run
-    records: list[dict[str, Any]]
-    unseen: int  # pages with records that were not learnt from
-    faults: list[str]
-    failing: list[Page]
-    doubted: list[str]  # fields with an alarm, which may have no failing page
-
-
-def try_out(
-    investigation: Investigation, source: Source, plan: CrawlPlan, site_draft: SiteDraft
-) -> TrialCrawl:
-    budget, name = investigation.visitor.budget, investigation.assignment.site
-    budget.spend(1)
-    is_slow = bool(site_draft.parts[0].strategy.engines)
-    limit = min(PAGES_IN_BROWSER if is_slow else PAGES, budget.pages - budget.used + 1)
-    learnt = {page.url for page in site_draft.parts[0].fixture_pages}
-    site, files = site_draft.site, site_draft.files()
-    if sum(len(part.plan.urls) for part in site_draft.parts) > limit:
-        unlearnt = sorted(plan.records.urls - learnt)
-        fresh = [url for url in unlearnt if site.family_of(url) == investigation.family.name]
-        site = site.model_copy(update={"start_urls": [*site.start_urls, *fresh[:HEAD_START]]})
-    files[f"spiders/{name}.yaml"] = yamlfile.dump(site)
-    with overlaid(investigation.project, name, files) as copy:
-        seconds, real = max(budget.seconds_left, 1), investigation.project
-        run = crawl(
-            copy,
-            name,
-            max_pages=limit,
-            max_seconds=seconds,
-            trial_for=real,
-            guard=investigation.assignment.guard,
-        )
-        budget.used += run.pages + run.failed - 1
-        run_data = FamilyRunData(Family(copy, name, investigation.family.name), run.run)
-        records = [item["record"] for item in run_data.items]
-        alarms = alarms_of(judge(copy, run))
-        faults = [*map(str, alarms), *_shortfalls(run, records, source, plan)]
-        failing = run_data.pages(visit for visit in run_data.kept if visit.problems)
-        unseen = sum(url not in learnt for url, visit in run_data.visits.items() if visit.records)
-    doubted = [
-        name for name in investigation.schema.fields if any(a.target == name for a in alarms)
-    ]
-    return TrialCrawl(run, records, unseen, faults, failing, doubted)
-
-
-def _shortfalls(
-    run: Run, records: list[dict[str, Any]], source: Source, plan: CrawlPlan
-) -> list[str]:
-    """List what the crawl missed. Only a complete crawl has to find all the known records."""
-    if not run.records:
-        return [f"it gave no record ({run.state}: {run.reason})"]
-    if run.state != "complete":
-        return [] if run.state == "limit" else [f"it ended as {run.state}: {run.reason}"]
-    fields = source.extractor.schema.fields
-    known = [values for example in source.known_good for values in example.records]
-    reached = (
-        all(fields[name].kind.same(record[name], value) for name, value in values.items())
-        for values in known
-        for record in records
-    )
-    if known and not any(reached):
-        return ["no link and no sitemap leads to any of the examples"]
-    if len(records) < len(plan.found) / 2:
-        return [f"it gave {len(records)} of the {len(plan.found)} records that were seen"]
-    return []
+SLACK = 0.02  # A list may change by this share while it is being read.
 
 
 @dataclass(frozen=True)
 class Solution:
-    """This is a source and its crawl plan, which have passed the gate and a trial crawl."""
+    """This is a source and its route, which have passed the gate and a trial crawl."""
 
-    source: Source
-    plan: CrawlPlan
+    route: Route
     site_draft: SiteDraft
     verdict: Verdict
     trial: TrialCrawl
 
+    @property
+    def source(self) -> Source:
+        return self.route.source
+
 
 def try_source(explorer: Explorer, source: Source) -> Solution:
+    """Return the solution, or raise DeadEndError and leave the draft as far as it came."""
     investigation = explorer.investigation
-    plan, note = find_route(investigation, explorer, source), investigation.log.note
-    if not plan.found:
-        raise DeadEndError(f"no link and no sitemap leads from {plan.start_urls[0]} to a record")
-    if len(plan.left_out) > len(plan.found):
-        raise DeadEndError(
-            f"most pages like the example cannot be read, such as {plan.left_out[0]}"
-        )
-    note("survey", f"{len(plan.survey.visited)} pages lead to {len(plan.found)} records")
-    plan = _with_pages(plan, _to_learn_from(source, plan.records.pages))
-    doubted: list[str] = []
-    for _ in range(ATTEMPTS):
-        source, verdict = settle(investigation, source, plan.records.pages, doubted)
-        site_draft = _replayed_draft(explorer, source, plan)
-        trial = try_out(investigation, source, plan, site_draft)
-        counts = f"{trial.run.records} records from {trial.run.pages} pages"
-        note("trial crawl", "; ".join(trial.faults) or counts, passed=not trial.faults)
-        if not trial.faults:
-            if keyed := with_key(source, trial.records):
-                with suppress(DeadEndError):
-                    source, site_draft = keyed, _replayed_draft(explorer, keyed, plan)
-            return Solution(source, plan, site_draft, verdict, trial)
-        if not (trial.failing or trial.doubted):
-            break
-        doubted = trial.doubted
-        plan = _with_pages(plan, [*trial.failing, *plan.records.pages])
-    raise DeadEndError(f"it fails its trial crawl: {trial.faults[0]}")
+    route = find_route(explorer, source, is_lenient=source.is_induced)
+    if source.is_induced:
+        sample = _to_learn_from(source, route.pages)
+        source = induced(investigation, source.probe, source.strategy, source.examples, sample)
+        route = find_route(explorer, source)
+    route = replace(route, source=with_carried(investigation, route))
+    if route.source.carried:
+        route.uses_sitemaps = False  # No row leads to a page that only a sitemap lists.
+    attempt = _Attempt(explorer, replace(route, pages=_to_learn_from(source, route.pages)))
+    try:
+        return attempt.run()
+    except DeadEndError as dead_end:
+        investigation.leave(Unfinished(attempt.draft(), attempt.route, attempt.stage, dead_end))
+        raise
 
 
-def _replayed_draft(explorer: Explorer, source: Source, plan: CrawlPlan) -> SiteDraft:
-    """Draft the site's files, or raise DeadEndError if they fail their replay."""
-    investigation = explorer.investigation
-    site_draft = SiteDraft.of(investigation, source, plan, explorer.sitemaps[0])
-    project, site = investigation.project, investigation.assignment.site
-    if failures := failures_with(project, site, site_draft.files()):
-        raise DeadEndError(f"its files fail their replay: {failures[0]}")
-    return site_draft
+@dataclass
+class _Attempt:
+    explorer: Explorer
+    route: Route
+    stage: int = 0  # An attempt that came further leaves the better draft.
+
+    @property
+    def investigation(self) -> Investigation:
+        return self.explorer.investigation
+
+    def run(self) -> Solution:
+        investigation, name = self.investigation, self.investigation.family.name
+        self._check_route()
+        doubted: list[str] = []
+        for self.stage in range(1, ATTEMPTS + 1):
+            source, verdict = settle(investigation, self.route.source, self.route.pages, doubted)
+            self.route.source = source
+            site_draft = self._replayed()
+            trial = self._trial(site_draft)
+            faults = [*map(DeadEndError, trial.faults), *self._shortfalls(trial)]
+            counts = f"{trial.run.records} records from {trial.run.pages} pages"
+            said = "; ".join(map(str, faults)) or counts
+            investigation.log.note("trial crawl", said, passed=not faults)
+            if not faults:
+                if keyed := with_key(source, trial.records[name]):
+                    with suppress(DeadEndError):
+                        self.route.source = keyed
+                        site_draft = self._replayed()
+                return Solution(self.route, site_draft, verdict, trial)
+            own = (alarm.target for alarm in trial.alarms if alarm.family == name)
+            doubted = [target for target in own if target in source.extractor.schema.fields]
+            if not (trial.failing[name] or doubted):
+                break
+            self.route.pages = [*trial.failing[name], *self.route.pages]
+            self._learn_again()
+        raise DeadEndError(f"it fails its trial crawl: {faults[0]}", faults[0].needs)
+
+    def draft(self) -> SiteDraft:
+        routes = self.investigation.routes | {self.investigation.family.name: self.route}
+        return SiteDraft.of(self.investigation, routes, self.explorer)
+
+    def _check_route(self) -> None:
+        route, source = self.route, self.route.source
+        if source.faults:
+            faults = "; ".join(f"{name} {why}" for name, why in source.faults.items())
+            is_open = source.faults.keys() <= source.layout.fields.keys()
+            needs = "a second example, from that page" if is_open else self._for_a_missing_value()
+            raise DeadEndError(faults, needs)
+        if not route.found:
+            problem = f"no link and no sitemap leads from {route.starts[0]} to a record"
+            raise DeadEndError(problem, "a start URL that leads to the records, such as their list")
+        if len(route.left_out) > len(route.found):
+            problem = f"most pages like the example cannot be read, such as {route.left_out[0]}"
+            raise DeadEndError(problem)
+        count = f"{len(route.survey.visited)} pages lead to {len(route.found)} records"
+        self.investigation.log.note("survey", count)
+        for one in (one for one in route.series if one.total and one.has_ended):
+            if one.total and len(one.items) < (1 - SLACK) * one.total:
+                problem = (
+                    f"{one.urls[0]} states a total of {one.total}, and {len(one.items)} were found"
+                )
+                raise DeadEndError(
+                    problem, "the way to the list's further pages, under follow: or paging:"
+                )
+
+    def _for_a_missing_value(self) -> str:
+        fields, faults = self.investigation.schema.fields, self.route.source.faults
+        if any(fields[name].kind.needs_country and "locale" in why for name, why in faults.items()):
+            return "the site's locale, such as --locale en-GB"
+        return "that value as the example's page shows it today, or a selector for it"
+
+    def _learn_again(self) -> None:
+        """Choose the selectors again, now that pages are known on which they fail."""
+        old = self.route.source
+        if old.is_induced and not old.carried:
+            with suppress(DeadEndError):
+                pages = self.route.pages
+                new = induced(self.investigation, old.probe, old.strategy, old.examples, pages)
+                is_as_good = not new.faults and bool(new.layout.rows) == bool(old.layout.rows)
+                self.route.source = new if is_as_good else old
+
+    def _replayed(self) -> SiteDraft:
+        site_draft, investigation = self.draft(), self.investigation
+        files = site_draft.files()
+        if failures := failures_with(investigation.project, investigation.assignment.site, files):
+            raise DeadEndError(f"its files fail their replay: {failures[0]}")
+        return site_draft
+
+    def _trial(self, site_draft: SiteDraft) -> TrialCrawl:
+        investigation, route = self.investigation, self.route
+        budget, assignment = investigation.visitor.budget, investigation.assignment
+        is_slow = any(family.strategy.engines for family in site_draft.families)
+        trials = len(assignment.families) - len(investigation.routes)
+        limit = page_limit(budget, is_slow=is_slow, trials=trials)
+        head_start = []
+        if sum(len(family.urls) for family in site_draft.families) > limit:
+            unlearnt = sorted(route.records - {page.url for page in route.pages})
+            is_alone = not route.source.carried and not route.survey.strategy.api
+            head_start = [url for url in unlearnt if is_alone and "#" not in url][:HEAD_START]
+        files = site_draft.files()
+        return try_out(investigation.project, assignment, files, budget, limit, head_start)
+
+    def _shortfalls(self, trial: TrialCrawl) -> Iterator[DeadEndError]:
+        """Yield what the crawl missed. Only a complete crawl has to find all the known records."""
+        route, records = self.route, trial.records[self.investigation.family.name]
+        if not trial.is_whole:
+            return
+        schema = self.investigation.schema
+        known = [values for example in route.source.known_good for values in example.records]
+        if known and all(differences(one, values, schema) for values in known for one in records):
+            problem = "no link and no sitemap leads to any of the examples"
+            yield DeadEndError(problem, "a start URL that leads to them, such as their list")
+        total = max((series.total or 0 for series in route.series), default=0)
+        if (
+            (len(records) < (1 - SLACK) * total
+            and not route.source.layout.rows)
+            or (len(records) < (1 - SLACK) * total and route.is_one_list and not route.listings)
+        ):
+            yield DeadEndError(f"the site states a total of {total}, and it gave {len(records)}")
+        elif len(records) < len(route.found) / 2:
+            yield DeadEndError(f"it gave {len(records)} of the {len(route.found)} that were seen")
 
 
 def _to_learn_from(source: Source, pages: list[Page]) -> list[Page]:
     """Hold back every third passing page, so that even a small site has some left to test on."""
     passing = [page for page in pages if not source.extractor(page).problems]
     return [page for page in pages if page not in passing[2::3]]
-
-
-def _with_pages(plan: CrawlPlan, pages: list[Page]) -> CrawlPlan:
-    return replace(plan, records=replace(plan.records, pages=pages))

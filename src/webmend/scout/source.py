@@ -1,10 +1,11 @@
 """A source says where a site's records come from, and how they are read."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from webmend.extract import Extractor, Record
+from webmend.learn.induction.matches import fits
 from webmend.learn.similarity import missing
 from webmend.learn.tasks import Example
 from webmend.page import Page
@@ -26,8 +27,12 @@ CHEAPEST_FIRST: dict[ProbeName, str] = {
 class Source:
     probe: ProbeName
     strategy: Strategy
-    extractor: Extractor
+    extractor: Extractor  # Its schema has only the fields that these pages give.
     examples: list[Example]  # They have no records if fields were matched by name alone.
+    faults: dict[str, str] = field(default_factory=dict)  # why a field has no sure selector
+    notes: dict[str, str] = field(default_factory=dict)  # what a reviewer should check
+    is_induced: bool = False  # Its selectors can be chosen again, once more pages are known.
+    carried: Extractor | None = None  # It reads the listing's rows, for the schema's `carry`.
 
     @property
     def layout(self) -> Layout:
@@ -41,6 +46,9 @@ class Source:
         extractor = replace(self.extractor, selectors=Selectors(layouts=layouts))
         return replace(self, extractor=extractor)
 
+    def with_schema(self, schema: Schema) -> "Source":
+        return replace(self, extractor=replace(self.extractor, schema=schema))
+
     def identities(self, page: Page) -> set[str]:
         """Return an identifying string for each of the page's records that passes its checks."""
         key, records = self.extractor.schema.key, self.extractor(page).records
@@ -52,6 +60,12 @@ class Source:
         }
 
 
+def without(schema: Schema, names: Collection[str]) -> Schema:
+    fields = {name: one for name, one in schema.fields.items() if name not in names}
+    key = schema.key if fields.keys() >= set(schema.key) else []
+    return schema.model_copy(update={"fields": fields, "key": key})
+
+
 def unmet(source: Source) -> list[str]:
     """List how the source fails its examples. A wrong example spoils all, so it is blamed alone."""
     failing = [example for example in source.examples if any(_faults(source, example))]
@@ -60,9 +74,7 @@ def unmet(source: Source) -> list[str]:
 
 
 def whole_examples(source: Source) -> list[Example]:
-    """Return the examples with an entry for each row, as the gate needs. Unknown rows are empty."""
-    if not source.layout.rows:
-        return source.known_good
+    """Return the examples as the gate needs them: as they are read, with an entry for each row."""
     schema = source.extractor.schema
     return [
         replace(example, records=[_known(record, example, schema) for record in records])
@@ -71,8 +83,15 @@ def whole_examples(source: Source) -> list[Example]:
     ]
 
 
+def differences(values: Mapping[str, Any], known: Mapping[str, Any], schema: Schema) -> list[str]:
+    given = (name for name in known if name in schema.fields)
+    return [name for name in given if not fits(schema.fields[name], known[name], values.get(name))]
+
+
 def _known(record: Record, example: Example, schema: Schema) -> dict[str, Any]:
-    return next((known for known in example.records if not _differences(record, known, schema)), {})
+    values = record.plain()
+    known = next((one for one in example.records if not differences(values, one, schema)), {})
+    return {name: values[name] for name in known if name in values}
 
 
 def _faults(source: Source, example: Example) -> Iterator[str]:
@@ -81,15 +100,12 @@ def _faults(source: Source, example: Example) -> Iterator[str]:
         yield "none of the fields was found"
         return
     for known in example.records or [{}]:
-        record = min(records, key=lambda r: (len(_differences(r, known, schema)), len(r.problems)))
-        differing = _differences(record, known, schema)
+        record = min(
+            records, key=lambda r: (len(differences(r.plain(), known, schema)), len(r.problems))
+        )
+        differing = differences(record.plain(), known, schema)
         for name in differing:
             read = record.plain()[name]
             found = "was not found" if read is None else f"reads as {read!r:.60}"
             yield f"{name} {known[name]!r:.60} {found}"
         yield from (f"{p.field}: {p.reason}" for p in record.problems if p.field not in differing)
-
-
-def _differences(record: Record, known: Mapping[str, Any], schema: Schema) -> list[str]:
-    values = record.plain()
-    return [n for n, value in known.items() if not schema.fields[n].kind.same(values[n], value)]

@@ -154,7 +154,9 @@ class Tab:
                 body, kind = await response.body(), response.headers.get("content-type", "")
                 if len(body) <= MAX_CALL_BYTES:
                     sent, status = request.post_data_buffer or b"", response.status
-                    calls.append(CapturedCall(request.method, request.url, status, kind, body, sent))
+                    calls.append(
+                        CapturedCall(request.method, request.url, status, kind, body, sent)
+                    )
 
     async def _received(self, event: dict[str, Any]) -> None:
         self._sizes[event["requestId"]] += event["dataLength"]

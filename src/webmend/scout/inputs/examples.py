@@ -48,7 +48,7 @@ class KnownRecord:
             found = [plain(field.kind.read_example(text, context)) for text in texts if text]
         except NoValue as error:
             problem = f"the example's {name} is not a valid {field.type}: {error}"
-            fix = "write it as a crawl would, such as 1299.00 or 2024-06-22"
+            fix = "write it as a crawl would, such as 1299.00 or 2024-06-22, or give --locale"
             raise UsageError(problem, fix) from None
         return (found if field.many else found[0]) if found else None
 

@@ -69,7 +69,9 @@ class Explorer:
         names = {str(value) for known in investigation.examples for value in known.values.values()}
         visitor, site = investigation.visitor, investigation.site
         hops = investigation.assignment.hops
-        survey = Survey(visitor, site, strategy, hops, topic, names, samples, lambda: self.sitemaps[1], skipped)
+        survey = Survey(
+            visitor, site, strategy, hops, topic, names, samples, lambda: self.sitemaps[1], skipped
+        )
         survey.add([investigation.assignment.url], START)
         return survey
 

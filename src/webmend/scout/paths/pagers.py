@@ -32,7 +32,9 @@ PAGE = re.compile(r"p|pg|\w*page(d|_?(n[a-z]*|index))?|seite|pagina", re.I)
 SIZE = re.compile(r"per_?page|size", re.I)
 POSTBACK = re.compile(r"__doPostBack\('([\w$:.-]+)', ?'([\w$:.-]*)'\)")
 # A form with one of these is there to take something in, whatever its button says.
-TAKES_INPUT = ".//textarea | .//input[@type='password' or @type='file' or @type='email' or @required]"
+TAKES_INPUT = (
+    ".//textarea | .//input[@type='password' or @type='file' or @type='email' or @required]"
+)
 DRAFTS = 6  # This is a cost limit on the XPaths for one link.
 
 
@@ -56,7 +58,9 @@ class Pager:
         if self.paging and self.paging.counter:
             with suppress(ValueError):
                 is_over = self.follow and not Pager(self.follow, Paging(cursor="_")).after(page, 0)
-                return [] if is_over else [*filter(None, [next_page(self.paging, page, rows, None)])]
+                return (
+                    [] if is_over else [*filter(None, [next_page(self.paging, page, rows, None)])]
+                )
             return []
         links = Links(self.added_to(Layout()), page, []).by_name.get(paging.NEXT, [])
         return [link.post or PageRequest(link.key.partition("#")[0]) for link in links]
@@ -87,7 +91,9 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
     links = (link for link in links_of(page) if link.selector.xpath == ANCHORS)
     for link in islice((k for k in links if is_further(k.url, page.url) and is_second(k)), DRAFTS):
         assert link.element is not None
-        writer = XPathWriter([link.element], outline_of(page), StepNamer(frozenset(), ()), None, "href")
+        writer = XPathWriter(
+            [link.element], outline_of(page), StepNamer(frozenset(), ()), None, "href"
+        )
         if not link.text.isdecimal():
             xpaths = [xpath for _, xpath in islice(writer.xpaths(), 2)]
         else:  # Page 1 is left out, since it would give its rows again under another address.

@@ -66,7 +66,9 @@ def _of_listings(routes: Sequence[Route], taken: set[str], names: list[str]) -> 
             like = visited.get(url) or visited.get(route.survey.first_of(url))
             name = listing_name(like.page if like else None, names)
             empty = Extractor(Schema(), Selectors(layouts=[Layout()]))
-            family = families.setdefault(name, FamilyPlan(name, set(), [], route.survey.strategy, empty))
+            family = families.setdefault(
+                name, FamilyPlan(name, set(), [], route.survey.strategy, empty)
+            )
             family.urls.add(url)
             if visit := visited.get(url):
                 family.pages.append(visit.page)
@@ -95,7 +97,9 @@ def _with_links(family: FamilyPlan, routes: Sequence[Route], records: set[str]) 
     linked = with_paging(linked, series)
     added = {key: getattr(linked, key) for key in ("follow", "requests", "paging")}
     layouts = [one.model_copy(update=added) for one in family.extractor.selectors.layouts]
-    return replace(family, extractor=replace(family.extractor, selectors=Selectors(layouts=layouts)))
+    return replace(
+        family, extractor=replace(family.extractor, selectors=Selectors(layouts=layouts))
+    )
 
 
 def _visits(family: FamilyPlan, routes: Sequence[Route]) -> list[VisitedPage]:

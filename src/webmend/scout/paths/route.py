@@ -26,6 +26,7 @@ class Route:
     pages: list[Page] = field(default_factory=list)  # the records' pages that were read
     found: set[str] = field(default_factory=set)  # one entry for each record that was seen
     left_out: list[str] = field(default_factory=list)  # They stand among the records' links.
+    aliases: set[str] = field(default_factory=set)  # the examples' addresses, as they are linked
     is_one_list: bool = False  # Nothing but the list at the start is read.
 
     @property
@@ -151,7 +152,7 @@ class Router:
         visited = {url: visit.page for url, visit in survey.visited.items() if sorter.has_rows}
         read = visited | sorter.pages
         route.pages = [read[url] for url in sorted(route.records & read.keys())]
-        route.left_out = sorted(sorter.left_out)
+        route.left_out, route.aliases = sorted(sorter.left_out), sorter.given & route.records
         return route
 
     def _reach(self, firsts: list[str]) -> None:
@@ -162,7 +163,9 @@ class Router:
         unread = (entry.url for entry in self.survey.unvisited() if entry.kind in kinds)
         for url in dict.fromkeys([*sorted(on_the_way), *unread]):
             is_a_record = url in self.sorter.records or (
-                not self.sorter.has_rows and self.sorter.holds_records(url) and not entries[url].hops
+                not self.sorter.has_rows
+                and self.sorter.holds_records(url)
+                and not entries[url].hops
                 and url not in firsts
             )
             (route.records if is_a_record else route.listings).add(url)

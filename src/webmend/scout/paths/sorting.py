@@ -48,7 +48,9 @@ class Sorter:
         """Return the pages that stand among the records' links, and are of another kind."""
         listed = {url for urls in self.groups.values() for url in urls}
         read = () if self.has_rows else listed & self.pages.keys()
-        return {url for url in read if not (self.identities(self.pages[url]) or self._is_alike(url))}
+        return {
+            url for url in read if not (self.identities(self.pages[url]) or self._is_alike(url))
+        }
 
     def links(self, visit: VisitedPage) -> set[str]:
         """Return the page's links to records."""

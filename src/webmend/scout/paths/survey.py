@@ -93,8 +93,10 @@ class Survey:
         """Visit pages, if need be only those beneath one, until no kind brings anything new."""
         self.add(() if beneath else self.sitemaps(), SITEMAP, hops=1)
         return self.exhaust(
-            lambda entry: self._idle[entry.kind] < PATIENCE - self.is_slow
-            and (not beneath or is_beneath(entry.url, beneath))
+            lambda entry: (
+                self._idle[entry.kind] < PATIENCE - self.is_slow
+                and (not beneath or is_beneath(entry.url, beneath))
+            )
         )
 
     def visit_further(self, url: str, first: str) -> VisitedPage | None:

@@ -13,13 +13,14 @@ from webmend.page.embedded import Document, leaves
 from webmend.page.text import shown_text
 from webmend.project.site import host_of, target_of
 from webmend.project.strategy import Api, Strategy
-from webmend.secrets import scrub_url
 from webmend.skills.probes.result import ProbeResult
 from webmend.skills.probes.sources import outline
 from webmend.skills.visitor import Visitor
 
 PART = "[^/?&]"
-CHANGES = re.compile(r"\bmutation\b|[/=](?:add|create|update|delete|remove|save|cart|basket)(?![a-z])")
+CHANGES = re.compile(
+    r"\bmutation\b|[/=](?:add|create|update|delete|remove|save|cart|basket)(?![a-z])"
+)
 
 
 def api(visitor: Visitor, url: str) -> ProbeResult:
