@@ -43,7 +43,8 @@ EMPTY = Wording(r"""
 VISITORS_OWN = Wording(r"cart; basket; bag; wish ?list; warenkorb; panier; carrito; carrello")
 TOTAL = re.compile(
     r"(?:\b(?:of|von|sur|de|di|van|total\w*|gesamt)\b:? )(\d[\d.,]*)"
-    r"|(\d[\d.,]*) (?:results|records|entries|matches|found|rows|items|products|in total|treffer|ergebnisse|resulta)",
+    r"|(\d[\d.,]*) (?:results|records|entries|matches|found|rows|items|products|in total"
+    r"|treffer|ergebnisse|resulta)",
     re.I,
 )
 TOTAL_KEY = re.compile(r"total|count|found|hits")

@@ -32,11 +32,13 @@ def with_carried(investigation: Investigation, route: Route) -> Source:
         return source
     fields = {LINK: Field(type="url", description="The link to the record")} | schema.fields
     listed = {name: fields[name] for name in fields if name in examples[0].records[0]}
-    kind = examples[0].page.json is None
+    is_markup = examples[0].page.json is None
     pages = [v.page for u, v in route.survey.visited.items() if u in route.listings]
-    others = [page for page in pages if (page.json is None) == kind]
-    rows = Schema(fields=listed, deliver=False)
-    learnt = learn_layout(rows, examples, source.extractor.locale, others)
+    others = [page for page in pages if (page.json is None) == is_markup]
+    rows = Schema(key=[LINK] * (LINK in listed), fields=listed, deliver=False)
+    learnt = learn_layout(
+        rows, examples, source.extractor.locale, others, {LINK: route.records} if is_markup else {}
+    )
     found = [name for name in names if name in learnt.layout.fields.keys() - learnt.faults.keys()]
     if not (found and learnt.layout.rows):
         return source

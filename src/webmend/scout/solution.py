@@ -165,15 +165,18 @@ class _Attempt:
             return
         schema = self.investigation.schema
         known = [values for example in route.source.known_good for values in example.records]
-        if known and all(differences(one, values, schema) for values in known for one in records):
+        closest = min(
+            (differences(a, b, schema) for a in records for b in known), key=len, default=[]
+        )
+        if closest and 2 * len(closest) < len(known[0]):
+            yield DeadEndError(f"it gave the example another {closest[0]}")
+        elif closest:
             problem = "no link and no sitemap leads to any of the examples"
             yield DeadEndError(problem, "a start URL that leads to them, such as their list")
-        total = max((series.total or 0 for series in route.series), default=0)
-        if (
-            (len(records) < (1 - SLACK) * total
-            and not route.source.layout.rows)
-            or (len(records) < (1 - SLACK) * total and route.is_one_list and not route.listings)
-        ):
+        # A list of pages with rows counts the pages, and not the records.
+        counts_records = not (route.source.layout.rows and route.listings)
+        total = max((one.total or 0 for one in route.series if counts_records), default=0)
+        if len(records) < (1 - SLACK) * total:
             yield DeadEndError(f"the site states a total of {total}, and it gave {len(records)}")
         elif len(records) < len(route.found) / 2:
             yield DeadEndError(f"it gave {len(records)} of the {len(route.found)} that were seen")

@@ -1,4 +1,4 @@
-"""A scout that fails leaves its best draft in a folder, and can go on from there once it is edited."""
+"""A scout that fails leaves its best draft in a folder, to go on from once it is edited."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -128,7 +128,7 @@ class EditedDraft:
             is_read = trial.is_whole or known.url in trial.with_records[name]
             for field in differences(record, known.values, schema) if is_read else ():
                 read = record.get(field)
-                yield f"{field} reads as {read!r:.60}, and the example has {known.values[field]!r:.60}"
+                yield f"{field} reads as {read!r:.60}, and not {known.values[field]!r:.60}"
 
     def _refusals(self, trial: TrialCrawl) -> Iterator[str]:
         for name, extractor in self.extractors.items():

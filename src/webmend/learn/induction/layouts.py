@@ -1,6 +1,6 @@
 """This module learns a whole layout: whether a page has rows, which they are, and its fields."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice, zip_longest
@@ -23,6 +23,9 @@ from webmend.page.outline import outline_of
 from webmend.project.schema import Schema
 from webmend.project.selectors import Layout, Selector, Selectors
 
+Expected = Mapping[str, Container[object]]
+
+NOTHING: Expected = {}
 PAGES, ROWS, SETS, ROW_SELECTORS = 16, 48, 5, 60  # These are cost limits.
 
 
@@ -35,10 +38,18 @@ class LearntLayout:
 
 
 def learn_layout(
-    schema: Schema, examples: Sequence[Example], locale: str | None, others: Sequence[Page] = ()
+    schema: Schema,
+    examples: Sequence[Example],
+    locale: str | None,
+    others: Sequence[Page] = (),
+    expected: Expected = NOTHING,
 ) -> LearntLayout:
-    """Learn a layout that gives the examples' values. `others` are further pages of their kind."""
-    learner = LayoutLearner(schema, examples, locale, others)
+    """Learn a layout that gives the examples' values.
+
+    `others` are further pages of their kind. `expected` has all the values of some fields, if those
+    are known.
+    """
+    learner = LayoutLearner(schema, examples, locale, others, expected)
     is_a_listing = any(len(example.records) > 1 for example in examples)
     sets = [one for one in learner.row_sets(least=2) if is_a_listing or learner.is_a_list(one)]
     in_rows, count = learner.best_of(sets)
@@ -78,8 +89,10 @@ class LayoutLearner:
         examples: Sequence[Example],
         locale: str | None,
         others: Sequence[Page],
+        expected: Expected = NOTHING,
     ) -> None:
         self.schema, self.examples, self.locale = schema, examples, locale
+        self.expected = expected
         known = {example.page.url for example in examples}
         self.others = [page for page in others if page.url not in known][:PAGES]
         self.pages = [*(example.page for example in examples), *self.others]
@@ -119,11 +132,11 @@ class LayoutLearner:
 
     def best_of(self, sets: Sequence[RowSet]) -> tuple[LearntLayout | None, int]:
         """Return the layout that reads the most records, and its most on one page."""
-        tried = []
+        tried: list[tuple[tuple[float, ...], LearntLayout, int]] = []
         for row_set in (one for one in sets[:SETS] if len(one.inside) + 1 >= len(sets[0].inside)):
             learnt = self.in_rows(row_set)
             read = [self.records(learnt.layout, page) for page in self.pages]
-            good = [{str(r.plain()) for r in some if _is_whole(r, learnt)} for some in read]
+            good = [{self._identity(r) for r in some if self._is_whole(r, learnt)} for some in read]
             spare = sum(map(len, read)) - sum(map(len, good))  # They fail, or repeat another row.
             score = learnt.score - str(learnt.layout.rows).count("[") - len(tried) / 2
             rank = -len(learnt.faults), len(set().union(*good)) - spare, score
@@ -151,6 +164,17 @@ class LayoutLearner:
         )
         return self._without_strays(self._layout(row_set.selector, choices))
 
+    def _identity(self, record: Record) -> str:
+        values = record.plain()
+        key = [values[name] for name in self.schema.key]
+        return str(key if any(key) else values)
+
+    def _is_whole(self, record: Record, learnt: LearntLayout) -> bool:
+        values = record.plain()
+        problems = (problem for problem in record.problems if problem.field in learnt.layout.fields)
+        is_expected = all(values[name] in some for name, some in self.expected.items())
+        return not any(problems) and _share_filled(record) > 0 and is_expected
+
     def _layout(self, rows: Selector | None, choices: FieldChoices) -> LearntLayout:
         found = choices.selectors
         for name in (name for name, own in self.schema.fields.items() if own.fields):
@@ -165,14 +189,18 @@ class LayoutLearner:
 
     def _without_strays(self, learnt: LearntLayout) -> LearntLayout:
         """Narrow the rows, if some hold no record: heads, pagers, or entries of another kind."""
-        layout, wanted, strays, notes = learnt.layout, set(), set(), dict(learnt.notes)
-        for page, record in ((p, r) for p in self.pages for r in self.records(layout, p)):
+        layout, notes = learnt.layout, dict(learnt.notes)
+        wanted: set[HtmlElement] = set()
+        strays: set[HtmlElement] = set()
+        for url, record in ((p.url, r) for p in self.pages for r in self.records(layout, p)):
             if record.row and record.row.data is None and record.row.element is not None:
-                is_a_record = _is_whole(record, learnt) or _share_filled(record) > 2 / 3
+                is_a_record = self._is_whole(record, learnt) or (
+                    bool(record.problems) and _share_filled(record) > 2 / 3
+                )
                 key = [name for name in self.schema.key if name in layout.fields]
                 if is_a_record and key and not any(record.values[name].nodes for name in key):
                     is_a_record = False
-                    notes[key[0]] = f"rows without it are left out, as on {page.url}"
+                    notes[key[0]] = f"rows without it are left out, as on {url}"
                 (wanted if is_a_record else strays).add(record.row.element)
 
         def on(page: Page, rows: Selector | None) -> list[HtmlElement]:
@@ -195,11 +223,6 @@ def _needed(schema: Schema, layout: Layout) -> list[str]:
     """List the XPaths of the required fields, as tests of a row."""
     required = (one for name, one in layout.fields.items() if schema.fields[name].required is True)
     return [one.xpath for one in required if one.xpath and not one.column]
-
-
-def _is_whole(record: Record, learnt: LearntLayout) -> bool:
-    problems = (problem for problem in record.problems if problem.field in learnt.layout.fields)
-    return not any(problems) and _share_filled(record) > 0
 
 
 def _share_filled(record: Record) -> float:

@@ -105,7 +105,7 @@ def _link_tests(element: HtmlElement) -> Iterator[tuple[str, str]]:
 def _option(match: Match, cost: float, xpath: str, column: str | None = None) -> Option:
     path = (xpath + match.ending)[:MAX_LENGTH]
     keys: dict[str, Any] = {"column": column, "xpath": None if column and path == "." else path}
-    return cost + match.cost, Selector.model_construct(**keys, **match.keys)
+    return cost + match.cost, Selector.model_construct(**(keys | match.keys))
 
 
 def _in_data(reader: ScopeReader) -> Iterator[Option]:

@@ -139,6 +139,11 @@ class Rater:
         flaws = CROWDED * (len(texts) > 1 and not self.field.many)
         flaws += CUT_SHORT * (self.field.kind.is_text and any(map(ELLIPSIS.search, texts)))
         doubts = frozenset(reader.doubts(CandidateLocation(found.nodes)))
+        # No linked style sheet is loaded, so a class may be the only sign of a hidden copy.
+        classes = (
+            node.element.get("class", "") for node in found.nodes if node.element is not None
+        )
+        doubts |= {("provenance", name) for name in classes if "hidden" in name}
         is_joined = selector.join is not None
         traits = tuple(_traits(node, is_joined=is_joined) for node in found.nodes[:MOST_MATCHES])
         return Outcome(plain(found.value), found.nodes, flaws, doubts, traits)
@@ -208,7 +213,7 @@ class Rater:
                     yield from reader.outline.markup[node.element].names.items()
                     break
             else:  # It stands in the page's head.
-                own = node.element.attrib if node.element is not None else {}
+                own = dict(node.element.items() if node.element is not None else ())
                 yield from ((w, 1) for w in stems(f"{own.get('property')} {own.get('name')}"))
             said = (
                 f"{traits['label']} {traits['folder']} {(node.attribute or '').partition('-')[2]}"
@@ -235,7 +240,7 @@ def _traits(node: Node, *, is_joined: bool) -> dict[str, Hashable]:
     return {
         "label": stated_label(node, inline=False),
         "folder": re.sub(r"\d+", "", folder).strip(),
-        "tag": element.tag,
+        "tag": str(element.tag),
         # A lone paragraph stands for a whole text only while it is alone.
         "alone": element.tag == "p" and not siblings and not is_joined,
         "class": re.sub(r"\d+", "", "".join(element.get("class", "").split()[:1])),

@@ -90,7 +90,8 @@ def pattern_for(urls: Iterable[str], others: Iterable[str] = (), *, paged: bool 
     if paged and any(map(keys_of, targets)):
         # A list's links add parameters, and put them in any order.
         paths = pattern_for((target.partition("?")[0] for target in targets), excluded, paged=True)
-        if not any(re.search(any_query := rf"{paths[:-1]}(?:\?.*)?$", one) for one in excluded):
+        any_query = rf"{paths[:-1]}(?:\?.*)?$"
+        if not any(re.search(any_query, other) for other in excluded):
             return any_query
     tails = {_tail(found[0]) for target in targets if paged and (found := PAGING.search(target))}
     ending = f"(?:{'|'.join(sorted(tails))})?$" if tails else "$"

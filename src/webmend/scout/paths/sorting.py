@@ -64,7 +64,7 @@ class Sorter:
         return url in self.given or (self._is_alike(url) and (is_whole or self.is_lenient))
 
     def sort(self) -> None:
-        """Read a sample of each group of links that could lead to records, and keep those that do."""
+        """Read some of each group of links that could lead to records, and keep those that do."""
         every = self._groups()
         self.given |= set(self._other_addresses(every))
         candidates = self._candidates(every)
