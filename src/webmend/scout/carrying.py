@@ -4,15 +4,18 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from webmend.extract.values import read
 from webmend.learn.induction.layouts import learn_layout
+from webmend.learn.links import Link
 from webmend.learn.similarity import missing
 from webmend.learn.tasks import Example
-from webmend.page import Page
+from webmend.page import Node, Page
 from webmend.project.schema import Carry, Field, Schema
 from webmend.project.selectors import Selectors
 from webmend.scout.investigation import Investigation
 from webmend.scout.paths.plan import listing_name
 from webmend.scout.paths.route import Route
+from webmend.scout.paths.survey import VisitedPage
 from webmend.scout.source import Source, without
 
 # A description may say where a value is meant to come from, as in "the town that the list gives".
@@ -33,11 +36,14 @@ def with_carried(investigation: Investigation, route: Route) -> Source:
     fields = {LINK: Field(type="url", description="The link to the record")} | schema.fields
     listed = {name: fields[name] for name in fields if name in examples[0].records[0]}
     is_markup = examples[0].page.json is None
-    pages = [v.page for u, v in route.survey.visited.items() if u in route.listings]
-    others = [page for page in pages if (page.json is None) == is_markup]
+    visits = [visit for url, visit in route.survey.visited.items() if url in route.listings]
+    written = {
+        _as_written(link, v) for v in visits for link in v.links if link.url in route.records
+    }
     rows = Schema(key=[LINK] * (LINK in listed), fields=listed, deliver=False)
+    others = [visit.page for visit in visits if (visit.page.json is None) == is_markup]
     learnt = learn_layout(
-        rows, examples, source.extractor.locale, others, {LINK: route.records} if is_markup else {}
+        rows, examples, source.extractor.locale, others, {LINK: written} if is_markup else {}
     )
     found = [name for name in names if name in learnt.layout.fields.keys() - learnt.faults.keys()]
     if not (found and learnt.layout.rows):
@@ -59,6 +65,12 @@ def with_carried(investigation: Investigation, route: Route) -> Source:
     return replace(source.with_schema(rest), faults=faults, notes=notes, carried=listing)
 
 
+def _as_written(link: Link, visit: VisitedPage) -> object:
+    """Return a link's address as a field reads it, with any query and fragment."""
+    address = link.element.get("href") if link.element is not None else None
+    return read([Node(link.element, address, "href")], Field(type="url"), visit.page).value
+
+
 def _rows_of_the_examples(route: Route, names: list[str], schema: Schema) -> list[Example]:
     """Return the listings that link to the examples, with what each example's row has to show."""
     rows: dict[Page, list[dict[str, Any]]] = {}
@@ -69,7 +81,8 @@ def _rows_of_the_examples(route: Route, names: list[str], schema: Schema) -> lis
             (one for one in sorted(route.listings) if url in route.links.get(one, ())), ""
         )
         if visit := route.survey.visited.get(listing):
-            own: dict[str, Any] = {LINK: url}
+            link = next(link for link in visit.links if link.url == url)
+            own: dict[str, Any] = {LINK: _as_written(link, visit)}
             if (
                 visit.page.json is not None
             ):  # Its rows have no link, so another value marks the row.

@@ -212,7 +212,9 @@ def search(explorer: Explorer, signals: set[str]) -> Solution | None:
     if not investigation.examples:
         return _first(explorer, order, proving.from_names)
     solution = _first(explorer, order, proving.from_examples)
-    if solution or any(step.name == "survey" for step in investigation.log.steps):
+    # A listing's row may lack values that the record's own page has.
+    best = investigation.best
+    if solution or (best and not (best.route.source.layout.rows and best.route.source.faults)):
         return solution
     return _first(explorer, order, proving.from_moved_examples)
 

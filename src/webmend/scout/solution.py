@@ -112,14 +112,15 @@ class _Attempt:
             raise DeadEndError(problem)
         count = f"{len(route.survey.visited)} pages lead to {len(route.found)} records"
         self.investigation.log.note("survey", count)
-        for one in (one for one in route.series if one.total and one.has_ended):
-            if one.total and len(one.items) < (1 - SLACK) * one.total:
-                problem = (
-                    f"{one.urls[0]} states a total of {one.total}, and {len(one.items)} were found"
-                )
+        needs = "the way to the list's further pages, under follow: or paging:"
+        for series in (series for series in route.series if series.has_ended):
+            first, found = series.urls[0], len(series.items)
+            if series.total and found < (1 - SLACK) * series.total:
                 raise DeadEndError(
-                    problem, "the way to the list's further pages, under follow: or paging:"
+                    f"{first} states a total of {series.total}, and {found} were found", needs
                 )
+            if series.missed:
+                raise DeadEndError(f"the paging of {first} does not lead to {series.missed}", needs)
 
     def _for_a_missing_value(self) -> str:
         fields, faults = self.investigation.schema.fields, self.route.source.faults

@@ -40,10 +40,14 @@ def row_sets(
     drafts = [*_in_json(first.page), *_in_markup(first, pages, find)]
     found = []
     for selector in dict.fromkeys(drafts):
-        is_repeated = any(len(select(selector, page)) >= least for page in pages)
-        if is_repeated and (row_set := _placed(selector, examples, find)):
-            found.append(row_set)
-    return sorted(found, key=lambda one: (-len(one.inside), one.size))
+        counts = tuple(len(select(selector, page)) for page in pages)
+        if max(counts) >= least and (row_set := _placed(selector, examples, find)):
+            found.append((row_set, counts))
+    # Blocks that only wrap one another are one way to divide a page.
+    distinct: dict[object, RowSet] = {}
+    for row_set, counts in sorted(found, key=lambda one: (-len(one[0].inside), one[0].size)):
+        distinct.setdefault((row_set.inside, counts), row_set)
+    return list(distinct.values())
 
 
 def _in_json(page: Page) -> Iterator[Selector]:

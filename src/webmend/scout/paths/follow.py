@@ -24,7 +24,7 @@ def with_links(
     visits: Sequence[VisitedPage],
     wanted: Mapping[str, Set[str]],
     records: Set[str],
-    harmless: Set[str],
+    listings: Set[str],
 ) -> Layout:
     """Add the fewest selectors that find each page's wanted links, and little else."""
     groups: dict[object, Found] = defaultdict(list)
@@ -38,7 +38,7 @@ def with_links(
         if not _worth(found, covered)[0]:
             break
         first = found[0][1]
-        selector = _selector(found, harmless)
+        selector = _selector(found, records if first.url in records else listings)
         covered |= {k.url for v in visits for k in links_by((selector, first.template), v.page)}
         covered |= {link.url for _, link in found}
         name = "records" if first.url in records else "listings"
@@ -67,7 +67,7 @@ def with_paging(layout: Layout, series: Sequence[Series]) -> Layout:
 
 def _worth(found: Found, covered: set[str]) -> tuple[int, int]:
     """Of a title and a picture that both link to the records, take the title."""
-    return len({link.url for _, link in found} - covered), len({link.text for _, link in found})
+    return len({link.url for _, link in found} - covered), sum(len(link.text) for _, link in found)
 
 
 def _selector(found: Found, harmless: Set[str]) -> Selector:

@@ -81,10 +81,10 @@ def pagers_of(page: Page, rows: int) -> Iterator[Pager]:
 
 def _numbered(page: Page, rows: int) -> Iterator[Pager]:
     """Yield selectors for the links to page 2, whatever their language, and for all the numbers."""
-    own = set(re.findall(r"\d+", page.url))
+    figures = set(re.findall(r"\d+", page.url))
 
     def is_second(link: Link) -> bool:
-        added = set(re.findall(r"\d+", link.url)) - own
+        added = set(re.findall(r"\d+", link.url)) - figures
         is_counted = caption_of(link.element) == "2" if link.element is not None else False
         return is_counted or bool(added & {"2", str(rows), str(rows + 1)})
 
@@ -94,13 +94,15 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
         writer = XPathWriter(
             [link.element], outline_of(page), StepNamer(frozenset(), ()), None, "href"
         )
-        if not link.text.isdecimal():
-            xpaths = [xpath for _, xpath in islice(writer.xpaths(), 2)]
-        else:  # Page 1 is left out, since it would give its rows again under another address.
-            drafts = (one for one in writer.drafts() if not re.search(r"\[\d+\]", one))
-            xpaths = [f"{xpath}[number(.) > 1]" for xpath in islice(drafts, DRAFTS)]
-            xpaths = [x for x in xpaths if _stays(page.root.xpath(f"{x}/@href"), page)][:1]
-        yield from (Pager(Selector(xpath=f"{xpath}/@href")) for xpath in xpaths)
+        drafts = [xpath for xpath in writer.drafts() if not re.search(r"\[\d+\]", xpath)]
+        own = [locator_of(link.element)] * bool(link.text) + [
+            x for _, x in islice(writer.xpaths(), 2)
+        ]
+        # Page 1 is left out where it can be, since it would give its rows again.
+        numbers = "[number(.) > 1]" * link.text.isdecimal()
+        whole = (xpath + numbers for xpath in drafts[:DRAFTS])
+        xpaths = [*islice((x for x in whole if _stays(page.root.xpath(f"{x}/@href"), page)), 1)]
+        yield from (Pager(Selector(xpath=f"{x}/@href")) for x in own * (not numbers) + xpaths)
 
 
 def _stays(addresses: list[str], page: Page) -> bool:

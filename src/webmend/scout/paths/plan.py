@@ -91,9 +91,9 @@ def _with_links(family: FamilyPlan, routes: Sequence[Route], records: set[str]) 
     wanted: dict[str, set[str]] = defaultdict(set)
     for url, links in (pair for route in routes for pair in route.links.items()):
         wanted[url] |= links
-    harmless = records.union(*(route.listings for route in routes))
+    listings = {url for route in routes for url in route.listings}
     series = [one for route in routes for one in route.series if one.urls[0] in family.urls]
-    linked = with_links(family.layout, _visits(family, routes), wanted, records, harmless)
+    linked = with_links(family.layout, _visits(family, routes), wanted, records, listings)
     linked = with_paging(linked, series)
     added = {key: getattr(linked, key) for key in ("follow", "requests", "paging")}
     layouts = [one.model_copy(update=added) for one in family.extractor.selectors.layouts]

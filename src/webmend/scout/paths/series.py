@@ -1,8 +1,10 @@
 """A series is a list's pages, as far as the scout has read them."""
 
+import re
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
+from webmend.learn.links import links_of
 from webmend.page.listings import total_beside
 from webmend.scout.paths.addresses import is_further
 from webmend.scout.paths.pagers import Pager, pagers_of
@@ -21,6 +23,7 @@ class Series:
     pager: Pager | None = None
     has_ended: bool = True
     runs_on: bool = False  # A page with nothing on it still links to a next one.
+    missed: str = ""  # a further page with more on it, to which the pager does not lead
     size: int = 0  # of its first page
     total: int | None = None  # as that page states it
     spare: list[str] = field(default_factory=list)  # further pages that were seen, and not read
@@ -38,6 +41,7 @@ def series_from(survey: Survey, url: str, items: Items, known: Set[str] = frozen
     if best.pager and not best.has_ended:
         limit = READ_IN_BROWSER if survey.is_slow else READ
         best = _read(survey, url, best.pager, items, limit, known)
+    best.missed = _missed(survey, best, items) if best.pager and best.has_ended else ""
     best.size = len(items(first))
     best.total = total_beside(first.page, best.size) if best.size else None
     if (header := first.fetched.headers.get("x-total-count", "")).isdecimal():
@@ -71,6 +75,17 @@ def _read(
         waiting += dict.fromkeys(onward)
         seen.update(onward)
     return series
+
+
+def _missed(survey: Survey, series: Series, items: Items) -> str:
+    """Look for a page of the list that is addressed like its second, but was not reached."""
+    like = re.sub(r"\d+", "", series.urls[1])
+    links = (link.url for link in links_of(survey.visited[series.urls[-1]].page))
+    unread = (u for u in links if re.sub(r"\d+", "", u) == like and u not in series.urls)
+    for url in list(dict.fromkeys(unread))[-2:]:
+        if (visit := survey.visit_further(url, series.urls[0])) and items(visit) - series.items:
+            return url
+    return ""
 
 
 def _belongs(key: str, first: str, pager: Pager, survey: Survey) -> bool:
