@@ -51,11 +51,7 @@ def choose_fields(
         shown = next((scope for scope in known if scope.recorded.get(name) is not None), None)
         rankings[name] = _ranking(Profile(target, schema, []), shown, known, others, find, rows)
         if shown and not rankings[name]:
-            given = shown.recorded[name]
-            why = closest(target, shown.page, given) if not shown.is_data else "no key holds it"
-            is_there = find(name, shown.page, given)
-            why = "no one selector reads it in every example" if is_there else why
-            choices.faults[name] = f"{given!r:.60} was not found: {why}"
+            choices.faults[name] = _why_not(target, known, find)
     # The best named go first, so that of two fields with one value each gets its own node.
     for name in sorted(filter(rankings.get, rankings), key=lambda n: -rankings[n][0].named):
         best, *rivals = _unclaimed_first(rankings[name], choices.chosen.values())
@@ -69,6 +65,16 @@ def choose_fields(
                 break
     choices.chosen = {n: choices.chosen[n] for n in schema.fields if n in choices.chosen}
     return choices
+
+
+def _why_not(target: Target, known: Sequence[SearchScope], find: Finder) -> str:
+    """Name the example that is to blame, if one is."""
+    values = [(s, given) for s in known if (given := s.recorded.get(target.name)) is not None]
+    for scope, given in values:
+        if scope.is_data or not find(target.name, scope.page, given):
+            why = "no key holds it" if scope.is_data else closest(target, scope.page, given)
+            return f"{given!r:.60} was not found on {scope.page.url}: {why}"
+    return f"{values[0][1]!r:.60} is on its page, but no selector reads just that in every example"
 
 
 def _ranking(

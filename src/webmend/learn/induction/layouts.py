@@ -133,7 +133,8 @@ class LayoutLearner:
     def best_of(self, sets: Sequence[RowSet]) -> tuple[LearntLayout | None, int]:
         """Return the layout that reads the most records, and its most on one page."""
         tried: list[tuple[tuple[float, ...], LearntLayout, int]] = []
-        for row_set in (one for one in sets[:SETS] if len(one.inside) + 1 >= len(sets[0].inside)):
+        most = max((len(one.inside) for one in sets), default=0)
+        for row_set in [one for one in sets if len(one.inside) + 1 >= most][:SETS]:
             learnt = self.in_rows(row_set)
             read = [self.records(learnt.layout, page) for page in self.pages]
             good = [{self._identity(r) for r in some if self._is_whole(r, learnt)} for some in read]

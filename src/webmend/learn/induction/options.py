@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -44,9 +43,10 @@ def options_for(
         yield from ([option] for option in _in_data(reader))
     elif not any(match.cost < ADDRESS_COST and not match.keys for match in inside):
         yield from ([way] for way in ways_around(row, rows))
-        outside = (m for m in matches if rows.isdisjoint((m.element, *m.element.iterancestors())))
+        outside = (m for m in matches if rows.isdisjoint(m.element.iterancestors()))
+        outside = (m for m in outside if m.element not in (*rows, *row.iterancestors()))
         for match in sorted(outside, key=lambda one: one.cost)[:MAX_MATCHES]:
-            yield sorted(_outside(match, reader, namer, row), key=lambda option: option[0])
+            yield sorted(_outside(match, reader, namer, row, rows), key=lambda option: option[0])
     if row is None or not inside:
         yield list(_in_address(reader))
 
@@ -62,18 +62,19 @@ def _inside(
 
 
 def _outside(
-    match: Match, reader: ScopeReader, namer: StepNamer, row: HtmlElement
+    match: Match, reader: ScopeReader, namer: StepNamer, row: HtmlElement, rows: set[HtmlElement]
 ) -> Iterator[Option]:
     """Yield the ways from the page's top, and from the block that the row and the value share."""
-    for cost, xpath in _xpaths(match, reader, namer, None):
-        yield _option(match, OUTSIDE + cost, xpath)
     holders = set(match.element.iterancestors())
-    for level, block in enumerate(islice(row.iterancestors(), LEVELS_ABOVE), 1):
-        if block in holders:
-            for cost, xpath in _xpaths(match, reader, namer, block):
-                climb = xpath.replace(".", "/".join([".."] * level), 1)
-                yield _option(match, OUTSIDE + level + cost, climb)
-            return
+    level, block = next(pair for pair in enumerate(row.iterancestors(), 1) if pair[1] in holders)
+    # A value that stands with only some of the rows belongs to those, and not to the page.
+    if all(block in one.iterancestors() for one in rows if one in reader.outline.spans):
+        for cost, xpath in _xpaths(match, reader, namer, None):
+            yield _option(match, OUTSIDE + cost, xpath)
+    for cost, xpath in _xpaths(match, reader, namer, block) if level <= LEVELS_ABOVE else ():
+        yield _option(
+            match, OUTSIDE + level + cost, xpath.replace(".", "/".join([".."] * level), 1)
+        )
 
 
 def _xpaths(

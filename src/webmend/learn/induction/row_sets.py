@@ -9,6 +9,7 @@ from lxml.html import HtmlElement
 
 from webmend.extract.select import select
 from webmend.learn.induction.fields import Finder
+from webmend.learn.induction.matches import ADDRESS_COST
 from webmend.learn.json_shapes import row_paths
 from webmend.learn.locations import LONGEST_LIST
 from webmend.learn.similarity import missing, row_text, words_of
@@ -30,6 +31,7 @@ class RowSet:
     known: list[SearchScope]  # the rows of the known records
     inside: frozenset[str]  # the fields whose values those rows hold
     size: float  # Of rows that hold the same fields, the smallest are the records.
+    is_mixed: bool  # Most of its rows are built otherwise than the first known one.
 
 
 def row_sets(
@@ -45,7 +47,9 @@ def row_sets(
             found.append((row_set, counts))
     # Blocks that only wrap one another are one way to divide a page.
     distinct: dict[object, RowSet] = {}
-    for row_set, counts in sorted(found, key=lambda one: (-len(one[0].inside), one[0].size)):
+    for row_set, counts in sorted(
+        found, key=lambda one: (one[0].is_mixed, -len(one[0].inside), one[0].size)
+    ):
         distinct.setdefault((row_set.inside, counts), row_set)
     return list(distinct.values())
 
@@ -80,7 +84,9 @@ def _places(page: Page, record: dict[str, Any], find: Finder) -> dict[str, list[
     places = {}
     for name, value in record.items():
         matches = sorted(find(name, page, value), key=lambda match: match.cost)
-        elements = dict.fromkeys(match.element for match in matches)
+        # A small number stands in many addresses and attributes by chance.
+        plain = (match for match in matches if match.cost <= matches[0].cost + ADDRESS_COST / 2)
+        elements = dict.fromkeys(match.element for match in plain)
         holders = {holder for element in elements for holder in element.iterancestors()}
         places[name] = [element for element in elements if element not in holders]
     return {name: elements for name, elements in places.items() if elements}
@@ -103,7 +109,17 @@ def _placed(selector: Selector, examples: Sequence[Example], find: Finder) -> Ro
             known.append(SearchScope(example.page, rows.pop(best), record))
             inside |= held[best]
             outside |= {name for name, value in record.items() if value} - held[best]
-    return RowSet(selector, known, frozenset(inside - outside), len(row_text(known[0].row)))
+    first, builds = known[0].row, list(map(_build, select(selector, known[0].page)))
+    is_mixed = 2 * builds.count(_build(first)) <= len(builds) > 2
+    return RowSet(selector, known, frozenset(inside - outside), len(row_text(first)), is_mixed)
+
+
+def _build(row: Node | None) -> list[object]:
+    return (
+        []
+        if not row or row.element is None
+        else [row.element.tag, *(e.tag for e in row.element[:1])]
+    )
 
 
 def _held(row: Node, record: dict[str, Any], holders: dict[str, set[HtmlElement]]) -> set[str]:

@@ -212,6 +212,8 @@ class Coverage:
             still_there = offered(family.extractor, page, name) & set(lost) - set(followed)
             if still_there or page.json is None:
                 return sorted(still_there)
+        if 2 * len(strays := self._strays(family, followed)) >= len(lost):
+            return strays
         if page.json is not None:
             is_over = says_it_is_empty(page) or (is_paging and not has_new_cursor(family, page))
             return [] if followed or is_over else lost
@@ -226,6 +228,14 @@ class Coverage:
             has_items = is_named or texts_beyond_the_frame(family, page) >= NEW_TEXTS
             return sorted(unvisited) or (lost if has_items else [])
         return sorted(missed) if drop > 0 and 2 * len(missed) >= drop else []
+
+    def _strays(self, family: Comparison, followed: list[str]) -> list[str]:
+        """List the site's new links that a selector finds, and that no family takes."""
+        former = {
+            u for _, read in family.former_pages for urls in read.links.values() for u in urls
+        }
+        new = (url for url in set(followed) - former if self.site.covers(url))
+        return sorted(url for url in new if not self.site.family_of(url))
 
     def shape(self, url: str) -> object:
         return self.site.family_of(url), url.partition("?")[0].rstrip("/").count("/")

@@ -46,7 +46,6 @@ class Router:
         sorter.sort()
         lists = [url for url in survey.starts if url in survey.visited and self._is_a_list(url)]
         if len(lists) == 1 and (series := self._series(lists[0])).pager:
-            sorter.sort()
             if self._has_the_examples(series) or not series.has_ended:
                 self.route.is_one_list = True
                 return self._finished([series])
@@ -60,7 +59,7 @@ class Router:
     def _is_a_list(self, url: str) -> bool:
         if self.sorter.has_rows and self.sorter.holds_records(url):
             return True
-        return url not in self.sorter.given and len(self._links(self.survey.visited[url])) > 1
+        return not self.sorter.is_a_record(url) and len(self._links(self.survey.visited[url])) > 1
 
     def _links(self, visit: VisitedPage) -> set[str]:
         return self.sorter.links(visit)
@@ -91,18 +90,24 @@ class Router:
             survey.exhaust(lambda entry, kind=kind: entry.kind == kind)  # type: ignore[misc]
             further = {url for some in kinds.values() for one in some for url in one.urls}
             for url in [url for url in survey.visited if survey.urls[url].kind == kind]:
-                if url not in further and not (url in sorter.records and not sorter.has_rows):
+                if url not in further:
                     kinds[kind].append(series := self._series(url, known))
                     further.update(series.urls + series.spare)
                     known |= series.items
         sorter.sort()
         chosen: list[Series] = []
         while kinds:
-            reached = {item for series in chosen for item in series.items}
+            reached = {one for series in chosen for one in (*series.items, *series.urls)}
             gains = {kind: _gain(some, reached) for kind, some in kinds.items()}
             if not gains[best := max(gains, key=gains.__getitem__)][0]:
                 break
             chosen += kinds.pop(best)
+        # A list that only lies on the way is read to its end too.
+        parents = {url for series in chosen for url in self._lineage(series.urls[0])}
+        left = (series for some in kinds.values() for series in some if series.pager)
+        chosen += [
+            s for s in left if parents.intersection(s.urls) and not self._holds_rows(s.urls[0])
+        ]
         self.route.uses_sitemaps = not beneath and self._sitemaps_add_to(chosen)
         return chosen
 
@@ -146,7 +151,6 @@ class Router:
             self._read_rows(firsts)
         else:
             route.found = set(route.records)
-            route.records |= {url for url in route.listings if sorter.given & {url}}
         route.listings -= route.records
         route.starts = route.starts or [survey.start]
         visited = {url: visit.page for url, visit in survey.visited.items() if sorter.has_rows}
@@ -163,10 +167,7 @@ class Router:
         unread = (entry.url for entry in self.survey.unvisited() if entry.kind in kinds)
         for url in dict.fromkeys([*sorted(on_the_way), *unread]):
             is_a_record = url in self.sorter.records or (
-                not self.sorter.has_rows
-                and self.sorter.holds_records(url)
-                and not entries[url].hops
-                and url not in firsts
+                url in self.survey.starts and self.sorter.is_a_record(url)
             )
             (route.records if is_a_record else route.listings).add(url)
             if parent := entries[url].parent:

@@ -31,6 +31,7 @@ class Sorter:
     def __post_init__(self) -> None:
         self.pages |= {example.page.url: example.page for example in self.source.examples}
         self.given = set(self.pages)  # The examples may have further addresses.
+        self._sorted: set[str] = set()  # the pages whose links have been sorted
         self.identities = cache(self.source.identities)
         self._places = cache(self._places_of_fields)
 
@@ -54,8 +55,18 @@ class Sorter:
 
     def links(self, visit: VisitedPage) -> set[str]:
         """Return the page's links to records."""
+        if visit.url not in self._sorted:
+            self.sort()
         own = (link.url for link in visit.links if _group(link) in self.groups)
         return set(own) - self.left_out - {visit.page.url}
+
+    def is_a_record(self, url: str) -> bool:
+        """Tell a record's own page from a list that shows one in full, by what else it links to."""
+        links = self.survey.visited[url].links if url in self.survey.visited else []
+        lists = (k for k in links if _group(k) in self.groups and k.place not in self._in_the_frame)
+        return (
+            not self.has_rows and self.holds_records(url) and (url in self.given or not any(lists))
+        )
 
     def holds_records(self, url: str) -> bool:
         if url not in self.pages and not self._fetched([url]):
@@ -65,7 +76,7 @@ class Sorter:
 
     def sort(self) -> None:
         """Read some of each group of links that could lead to records, and keep those that do."""
-        every = self._groups()
+        every, self._sorted = self._groups(), set(self.survey.visited)
         self.given |= set(self._other_addresses(every))
         candidates = self._candidates(every)
         total = len({url for urls in candidates.values() for url in urls}) or 1
@@ -107,14 +118,10 @@ class Sorter:
     def _candidates(self, groups: dict[Group, list[str]]) -> dict[Group, list[str]]:
         """Return the links that are shaped like an example's, or stand beside such links."""
         shapes = set(map(shape_of, self.given))
-        own = {group[0] for group, urls in groups.items() if not self.given.isdisjoint(urls)}
         if self.has_rows and self.given == {self.survey.start}:  # Its rows may be only a teaser.
             read = self._fetched(list(self.survey.visited))
             return {g: urls for g, urls in groups.items() if not set(read).isdisjoint(urls)}
         places = {place for place, shape in groups if shape in shapes} - {SITEMAP}
-        # Any page may have a bare name, so such links count only where an example's link stands.
-        if own and not any(map(is_distinctive, shapes)):
-            places, shapes = own, {s for s in shapes if SITEMAP in own}
         depths = {shape[1:] for shape in map(shape_of, self.given)}
         return {
             (place, shape): urls

@@ -103,7 +103,7 @@ class Survey:
         """Visit a page of the list that begins at `first`. Paging costs no hop."""
         self._add(FoundUrl(url, FURTHER, self.urls[first].hops, first))
         if url not in self.visited and url not in self.unretrieved:
-            self._visit(self.urls[url])
+            self._visit(self.urls[url], self.urls[first].hops)
         return self.visited.get(url)
 
     def first_of(self, url: str) -> str:
@@ -131,7 +131,8 @@ class Survey:
             if not due:
                 return self
             kind = min(due, key=self._turn).kind
-            self._visit(self._waiting[kind][-(self._visits[kind] % 2)])  # from both ends
+            entry = self._waiting[kind][-(self._visits[kind] % 2)]  # from both ends
+            self._visit(entry, entry.hops)
 
     @property
     def is_slow(self) -> bool:
@@ -169,7 +170,7 @@ class Survey:
         self.cut_short |= is_left
         return not is_left
 
-    def _visit(self, entry: FoundUrl) -> None:
+    def _visit(self, entry: FoundUrl, depth: int) -> None:
         url, fetched = entry.url, self.visitor.get(entry.url, self.strategy)
         self._waiting[entry.kind].remove(entry)
         self._visits[entry.kind] += 1
@@ -177,11 +178,11 @@ class Survey:
         if not fetched.page or fetched.outcome not in OPEN:
             self.unretrieved[url] = fetched
             return
-        links = list(self.links_on(fetched.page)) if entry.hops < self.hops else []
+        links = list(self.links_on(fetched.page)) if depth < self.hops else []
         self.visited[url] = VisitedPage(url, fetched, fetched.page, links)
         for link in (link for link in links if link.url not in self.urls):
             priority = self._priority(link, url)
-            hops = max(entry.hops + (unpaged(link.url) == link.url), 1)
+            hops = max(depth + (unpaged(link.url) == link.url), 1)
             self._add(FoundUrl(link.url, link.place, hops, url, priority))
             if priority >= 0:
                 self._idle[entry.kind] = 0
