@@ -1,5 +1,6 @@
 """This module chooses a selector for each field, once it is known what a page's rows are."""
 
+import re
 from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,6 +21,7 @@ from webmend.project.selectors import Selector
 
 Finder = Callable[[str, Page, Any], list[Match]]
 
+BLANK = re.compile(r"[-–—]{1,3}")
 TAKEN = 2.0  # A selector loses this much if it reads another field's node.
 CLOSE, TIED = 0.6, 0.05  # A rival this near is worth a note, and one this near leaves it open.
 WELL_NAMED = 0.75  # A field that no example shows is taken only by so good a name.
@@ -33,8 +35,15 @@ class FieldChoices:
 
     @property
     def selectors(self) -> dict[str, Selector]:
-        dumped = {name: one.selector.model_dump(by_alias=True) for name, one in self.chosen.items()}
-        return {name: Selector.model_validate(data) for name, data in dumped.items()}
+        return {name: _finished(one) for name, one in self.chosen.items()}
+
+
+def _finished(rated: RatedSelector) -> Selector:
+    """Validate the selector, and let it read as nothing the dash of a record with no value."""
+    texts = (one.value for one in rated.others if isinstance(one.value, str))
+    blanks = dict.fromkeys(sorted(text for text in set(texts) if BLANK.fullmatch(text)))
+    selector = rated.selector.model_copy(update={"map": blanks or None})
+    return Selector.model_validate(selector.model_dump(by_alias=True))
 
 
 def choose_fields(

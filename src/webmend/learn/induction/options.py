@@ -13,9 +13,9 @@ from webmend.learn.json_shapes import value_paths
 from webmend.learn.profile import Profile
 from webmend.learn.reader import ScopeReader
 from webmend.learn.similarity import words_of
-from webmend.learn.xpaths import FIRST_OF_SEVERAL_COST, CostedPath, StepNamer, XPathWriter
+from webmend.learn.xpaths import FIRST_OF_SEVERAL_COST, CostedPath, StepNamer, XPathWriter, tag_of
 from webmend.page.text import text_of
-from webmend.page.words import literal
+from webmend.page.words import is_nameable, literal
 from webmend.project.selectors import MAX_LENGTH, Selector
 
 Option = tuple[float, Selector]
@@ -23,7 +23,7 @@ Option = tuple[float, Selector]
 MAX_MATCHES, FIRSTS, LEVELS_ABOVE = 12, 12, 4  # These are cost limits.
 # These add to a selector's cost, as in xpaths.py. What a visitor sees comes before what is hidden.
 DATA_COST, KEY_COST, INDEX_COST, FOLDER_COST = 4.5, 0.3, 1.5, 0.3
-STEP_COST, COLUMN_BONUS = 0.6, 1.0
+STEP_COST, ALL_CLASSES_COST, COLUMN_BONUS = 0.6, 2.5, 1.0
 
 
 def options_for(
@@ -86,6 +86,9 @@ def _xpaths(
         return
     drafts = XPathWriter([element], reader.outline, namer, row).untested()
     tests = [test for test in _link_tests(element) if not namer.repeats_value(test[0])]
+    if " " in (classes := element.get("class", "")) and is_nameable(classes):
+        step = f"{tag_of(element)}[@class={literal(classes)}]"
+        yield ALL_CLASSES_COST, f"{'' if row is None else '.'}//{step}"
     for rank, (cost, xpath) in enumerate(drafts):
         yield cost, xpath
         if rank < FIRSTS and not (reader.target.field.many or is_joined):
@@ -106,7 +109,8 @@ def _link_tests(element: HtmlElement) -> Iterator[tuple[str, str]]:
 def _option(match: Match, cost: float, xpath: str, column: str | None = None) -> Option:
     path = (xpath + match.ending)[:MAX_LENGTH]
     keys: dict[str, Any] = {"column": column, "xpath": None if column and path == "." else path}
-    return cost + match.cost, Selector.model_construct(**(keys | match.keys))
+    keys.update(match.keys)
+    return cost + match.cost, Selector.model_construct(**keys)
 
 
 def _in_data(reader: ScopeReader) -> Iterator[Option]:

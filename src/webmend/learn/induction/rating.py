@@ -1,7 +1,7 @@
 """This module rates the selectors that fit an example, by what they give for other records."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ POOLED = 0.85
 # A score is a sum with these weights. An optional field gains less from being found everywhere.
 REQUIRED, OPTIONAL, NAMED, PRECISE, CONSTANT, DOUBTED, COST = 6, 2.5, 2.5, 0.5, -1.5, -1.5, -0.35
 # A value in another record counts 1, less these.
-CROWDED, CUT_SHORT, DOUBTFUL, UNREADABLE = 0.8, 2.5, 1.0, 0.5
+CROWDED, CUT_SHORT, DOUBTFUL, UNREADABLE, PLACEHOLDER = 0.8, 2.5, 1.0, 0.5, 5
 TRAITS = {"label": 2.0, "folder": 1.5, "tag": 1.0, "alone": 1.5, "class": 0.3}
 USUAL = 0.4  # A trait is the template's if this share of the values agree on it.
 
@@ -174,6 +174,7 @@ class Rater:
             for name in TRAITS
             if ours and max(Counter(t[name] for t in every).values()) >= USUAL * len(every)
         ]
+        placeholder = None if self.field.required else _placeholder(known, others)
         excused = frozenset().union(*(one.doubts for one in known))
 
         def worth(one: Outcome) -> float:
@@ -182,6 +183,7 @@ class Rater:
             odd = (n for n in usual if not {t[n] for t in one.traits} <= {t[n] for t in ours})
             more = min(len(one.value) - 1, 4) / 10 if isinstance(one.value, list) else 0
             flaws = one.flaws + DOUBTFUL * bool(one.doubts - excused)
+            flaws += PLACEHOLDER * bool(one.value == placeholder)
             return 1 + more - flaws - sum(TRAITS[name] for name in odd)
 
         return fmean(map(worth, others)) if others else 0
@@ -227,6 +229,17 @@ class Rater:
     @cached_property
     def _headlines(self) -> set[object]:
         return {reader.outline.headline for reader in self.known if reader.row is None}
+
+
+def _placeholder(known: list[Outcome], others: list[Outcome]) -> Any:
+    """Return a text such as "No summary", known as the only value with classes of its own."""
+    values: dict[object, list[str]] = defaultdict(list)
+    for one in (one for one in (*known, *others) if one.nodes and isinstance(one.value, str)):
+        element = one.nodes[0].element
+        values[None if element is None else element.get("class")].append(one.value)
+    usual, *odd = [*values.values()] or [[]]
+    is_alone = len(odd) == 1 and len(odd[0]) > 1 and len(set(odd[0])) == 1
+    return odd[0][0] if is_alone and len(set(usual)) > 2 and odd[0][0] not in usual else None
 
 
 def _traits(node: Node, *, is_joined: bool) -> dict[str, Hashable]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -33,6 +34,10 @@ class RowSet:
     size: float  # Of rows that hold the same fields, the smallest are the records.
     is_mixed: bool  # Most of its rows are built otherwise than the first known one.
 
+    @property
+    def block(self) -> object:
+        return row.element if (row := self.known[0].row) else None
+
 
 def row_sets(
     examples: Sequence[Example], pages: Sequence[Page], find: Finder, least: int
@@ -51,7 +56,11 @@ def row_sets(
         found, key=lambda one: (one[0].is_mixed, -len(one[0].inside), one[0].size)
     ):
         distinct.setdefault((row_set.inside, counts), row_set)
-    return list(distinct.values())
+    # Each block gets a turn before any gets a second selector.
+    sets = list(distinct.values())
+    turns = [sum(one.block is other.block for other in sets[:at]) for at, one in enumerate(sets)]
+    order = sorted(range(len(sets)), key=lambda at: (-len(sets[at].inside), turns[at]))
+    return [sets[at] for at in order]
 
 
 def _in_json(page: Page) -> Iterator[Selector]:
@@ -76,7 +85,19 @@ def _in_markup(example: Example, pages: Sequence[Page], find: Finder) -> Iterato
         for xpath in drafts:
             matched = tuple(tuple(outline_of(p).matches(p.root, xpath)) for p in pages[:4])
             sets.setdefault(matched, xpath)
-        yield from (Selector(xpath=xpath) for xpath in islice(sets.values(), SETS_PER_LEVEL))
+        alike = partial(_are_alike, block)
+        best = sorted(sets.values(), key=lambda xpath: not alike(outline.matches(page.root, xpath)))
+        yield from (Selector(xpath=xpath) for xpath in best[:SETS_PER_LEVEL])
+
+
+def _are_alike(block: HtmlElement, rows: Sequence[HtmlElement]) -> bool:
+    """Tell whether each row is the block's sibling, or has its class or its parent's."""
+
+    def kind(element: HtmlElement | None) -> object:
+        return None if element is None else (element.tag, element.get("class", "").split()[:1])
+
+    own, holder = kind(block) if block.get("class") else None, kind(block.getparent())
+    return all(kind(row) == own or kind(row.getparent()) == holder for row in rows)
 
 
 def _places(page: Page, record: dict[str, Any], find: Finder) -> dict[str, list[HtmlElement]]:

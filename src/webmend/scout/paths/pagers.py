@@ -89,7 +89,9 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
         return is_counted or bool(added & {"2", str(rows), str(rows + 1)})
 
     links = (link for link in links_of(page) if link.selector.xpath == ANCHORS)
-    for link in islice((k for k in links if is_further(k.url, page.url) and is_second(k)), DRAFTS):
+    for link in islice(
+        (k for k in links if is_further(k.url, page.url, is_a_list=True) and is_second(k)), DRAFTS
+    ):
         assert link.element is not None
         writer = XPathWriter(
             [link.element], outline_of(page), StepNamer(frozenset(), ()), None, "href"
@@ -107,7 +109,9 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
 
 def _stays(addresses: list[str], page: Page) -> bool:
     with suppress(ValueError):
-        return all(is_further(urljoin(page.base_url, one), page.url) for one in addresses)
+        return all(
+            is_further(urljoin(page.base_url, one), page.url, is_a_list=True) for one in addresses
+        )
     return False
 
 

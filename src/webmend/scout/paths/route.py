@@ -45,10 +45,10 @@ class Router:
         survey.exhaust(lambda entry: not entry.hops)
         sorter.sort()
         lists = [url for url in survey.starts if url in survey.visited and self._is_a_list(url)]
-        if len(lists) == 1 and (series := self._series(lists[0])).pager:
-            if self._has_the_examples(series) or not series.has_ended:
-                self.route.is_one_list = True
-                return self._finished([series])
+        series = self._series(lists[0]) if len(lists) == 1 else None
+        if series and series.pager and (self._has_the_examples(series) or not series.has_ended):
+            self.route.is_one_list = True
+            return self._finished([series])
         if lists == [survey.start] and urlsplit(unpaged(survey.start)).path.strip("/"):
             # A list that is not the home page stands for itself, and for the lists beneath it.
             chosen = self._cover(beneath=survey.start)

@@ -89,7 +89,7 @@ def _missed(survey: Survey, series: Series, items: Items) -> str:
 
 
 def _belongs(key: str, first: str, pager: Pager, survey: Survey) -> bool:
-    """A link that says "next" may lead to the next article, which is no page of this list."""
+    """On a page that was reached by a link, "next" may lead to the next article or category."""
     is_a_start = not survey.urls[first].hops
-    is_ours = pager.paging or pager.request or is_further(key, first, is_a_list=is_a_start)
-    return bool(is_ours) and survey.site.covers(key)
+    is_ours = is_a_start or pager.paging or pager.request or is_further(key, first)
+    return bool(is_ours) and survey.site.covers(key) and key not in survey.samples
