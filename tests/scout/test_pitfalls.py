@@ -1,9 +1,7 @@
 """Sites on which the obvious answer gives a wrong price, a record twice, or no end."""
 
 import json
-import re
 
-import git
 import pytest
 
 from tests.support import shops
@@ -110,7 +108,7 @@ def test_paging_that_repeats_its_last_page_comes_to_an_end(project, serve):
     assert comparable(crawled(project, case)) == WHOLE
 
 
-@pytest.mark.parametrize("day", [14, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("day", [4, pytest.param(11, marks=pytest.mark.slow)])
 def test_a_templates_en_us_does_not_put_the_month_first(project, serve, day):
     days = {p["sku"]: day if p is shops.PRODUCTS[0] else 2 + p["id"] % 9 for p in shops.PRODUCTS}
     pages = shops.plain_shop()
@@ -122,15 +120,11 @@ def test_a_templates_en_us_does_not_put_the_month_first(project, serve, day):
     known["values"]["added"] = f"2025-11-{day:02}"
     schema = f"{shops.SCHEMA}  added: {{type: datetime, description: When it was added}}\n"
     case = scouted(project, site, [known], schema)
-    assert case.state == "needs_person"
+    if day == 11:  # Such an example does not show which figure is the day.
+        assert (case.state, "--locale" in case.reason) == ("needs_person", True)
+        case = scouted(project, site, [known], schema, locale="en-GB")
 
-    advised = re.search(r"commit spiders/shop.yaml with (\{.*\})", case.reason)[1]
-    project.site_path("shop").write_text(advised)
-    index = git.Repo(project.root).index
-    index.add(["spiders/shop.yaml"])
-    index.commit("Name the locale")
-    records = crawled(project, scouted(project, site, [known], schema, delay=0))
-    assert {r["sku"]: r["added"] for r in records} == {
+    assert {r["sku"]: r["added"] for r in crawled(project, case)} == {
         sku: f"2025-11-{own:02}" for sku, own in days.items()
     }
 

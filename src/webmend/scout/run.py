@@ -33,6 +33,8 @@ from webmend.skills import BudgetError, FetchBudget, Library, Skill, Visitor, ob
 from webmend.skills.playbook import ProbeName
 from webmend.skills.visitor import OPEN
 
+A_LOCALE = "the site's locale, such as --locale en-GB"
+
 
 def scout(
     project: Project,
@@ -182,7 +184,8 @@ def _unless_in_review(investigation: Investigation, skill: Skill) -> Skill | Non
 
 def _stop(investigation: Investigation) -> StopError:
     if best := investigation.best:
-        return StopError(str(best.dead_end), best.dead_end.needs)
+        why = str(best.dead_end)
+        return StopError(why, A_LOCALE if NO_LOCALE in why else best.dead_end.needs)
     if not investigation.examples:
         return StopError(
             "the site has no structured data that gives the required fields",
@@ -192,7 +195,7 @@ def _stop(investigation: Investigation) -> StopError:
     said = {step.name: step.summary for step in reversed(investigation.log.steps)}
     why = said.get("render" if said.get("html", "").startswith("empty") else "html", "")
     needs = "the address of a page that shows the example, and its values as they are today"
-    needs = "the site's locale, such as --locale en-GB" if NO_LOCALE in why else needs
+    needs = A_LOCALE if NO_LOCALE in why else needs
     return StopError(f"no source gives the examples' values ({why})", needs)
 
 

@@ -102,8 +102,8 @@ class _Attempt:
         if source.faults:
             faults = "; ".join(f"{name} {why}" for name, why in source.faults.items())
             is_open = source.faults.keys() <= source.layout.fields.keys()
-            needs = "a second example, from that page" if is_open else self._for_a_missing_value()
-            raise DeadEndError(faults, needs)
+            needs = "that value as the example's page shows it today, or a selector for it"
+            raise DeadEndError(faults, "a second example, from that page" if is_open else needs)
         if not route.found:
             problem = f"no link and no sitemap leads from {route.starts[0]} to a record"
             raise DeadEndError(problem, "a start URL that leads to the records, such as their list")
@@ -121,12 +121,6 @@ class _Attempt:
                 )
             if series.missed:
                 raise DeadEndError(f"the paging of {first} does not lead to {series.missed}", needs)
-
-    def _for_a_missing_value(self) -> str:
-        fields, faults = self.investigation.schema.fields, self.route.source.faults
-        if any(fields[name].kind.needs_country and "locale" in why for name, why in faults.items()):
-            return "the site's locale, such as --locale en-GB"
-        return "that value as the example's page shows it today, or a selector for it"
 
     def _learn_again(self) -> None:
         """Choose the selectors again, now that pages are known on which they fail."""

@@ -3,18 +3,16 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from typing import Any
-
-from lxml.html import HtmlElement
 
 from webmend.extract import Extractor, Record
 from webmend.extract.select import select
 from webmend.learn.induction.fields import FieldChoices, choose_fields
 from webmend.learn.induction.matches import Match, fits, matches_of
 from webmend.learn.induction.row_sets import RowSet, row_sets
+from webmend.learn.induction.strays import share_filled, without_strays
 from webmend.learn.nesting import nested_examples, relative
-from webmend.learn.row_selectors import row_xpaths
 from webmend.learn.targets import SearchScope, Target
 from webmend.learn.tasks import Example
 from webmend.page import Page
@@ -26,7 +24,7 @@ from webmend.project.selectors import Layout, Selector, Selectors
 Expected = Mapping[str, Container[object]]
 
 NOTHING: Expected = {}
-PAGES, ROWS, SETS, ROW_SELECTORS = 16, 48, 5, 60  # These are cost limits.
+PAGES, ROWS, SETS = 16, 48, 5  # These are cost limits.
 
 
 @dataclass(frozen=True)
@@ -119,6 +117,9 @@ class LayoutLearner:
         inside = row_set.inside & given
         if 2 * len(inside) <= len(given) or (key and key.isdisjoint(inside)):
             return False
+        # One value alone repeats in the paragraphs of a text too, and in a table of facts.
+        if len(inside) == 1 and (not key or len(select(row_set.selector, scope.page)) < 3):
+            return False
         if scope.page.json is not None:  # An object with the values at its top is the record.
             whole = self.whole_pages
             singles = (one for n, one in whole.layout.fields.items() if not fields[n].many)
@@ -174,7 +175,7 @@ class LayoutLearner:
         values = record.plain()
         problems = (problem for problem in record.problems if problem.field in learnt.layout.fields)
         is_expected = all(values[name] in some for name, some in self.expected.items())
-        return not any(problems) and _share_filled(record) > 0 and is_expected
+        return not any(problems) and share_filled(record) > 0 and is_expected
 
     def _layout(self, rows: Selector | None, choices: FieldChoices) -> LearntLayout:
         found = choices.selectors
@@ -189,45 +190,17 @@ class LayoutLearner:
         return LearntLayout(Layout(rows=rows, fields=fields), choices.faults, choices.notes, score)
 
     def _without_strays(self, learnt: LearntLayout) -> LearntLayout:
-        """Narrow the rows, if some hold no record: heads, pagers, or entries of another kind."""
-        layout, notes = learnt.layout, dict(learnt.notes)
-        wanted: set[HtmlElement] = set()
-        strays: set[HtmlElement] = set()
-        for url, record in ((p.url, r) for p in self.pages for r in self.records(layout, p)):
-            if record.row and record.row.data is None and record.row.element is not None:
-                is_a_record = self._is_whole(record, learnt) or (
-                    bool(record.problems) and _share_filled(record) > 2 / 3
-                )
-                key = [name for name in self.schema.key if name in layout.fields]
-                if is_a_record and key and not any(record.values[name].nodes for name in key):
-                    is_a_record = False
-                    notes[key[0]] = f"rows without it are left out, as on {url}"
-                (wanted if is_a_record else strays).add(record.row.element)
-
-        def on(page: Page, rows: Selector | None) -> list[HtmlElement]:
-            nodes = select(rows, page) if rows else []
-            return [node.element for node in nodes if node.element is not None]
-
-        pages = (page for page in self.pages if not strays.isdisjoint(on(page, layout.rows)))
-        if (page := next(pages, None)) is None:
-            return learnt
-        good = [row for row in on(page, layout.rows) if row in wanted]
-        plainer = row_xpaths(page, on(page, layout.rows), good) if good else ()
-        tests = (f"{layout.rows}[{test}]" for test in _needed(self.schema, layout))
-        for rows in (Selector(xpath=x) for x in (*islice(plainer, ROW_SELECTORS), *tests)):
-            if {row for one in self.pages for row in on(one, rows)} == wanted:
-                return replace(learnt, layout=layout.model_copy(update={"rows": rows}), notes=notes)
-        return learnt
-
-
-def _needed(schema: Schema, layout: Layout) -> list[str]:
-    """List the XPaths of the required fields, as tests of a row."""
-    required = (one for name, one in layout.fields.items() if schema.fields[name].required is True)
-    return [one.xpath for one in required if one.xpath and not one.column]
-
-
-def _share_filled(record: Record) -> float:
-    return sum(value.value is not None for value in record.values.values()) / len(record.values)
+        layout = learnt.layout
+        rows = {
+            record.row.element: (page, record, self._is_whole(record, learnt))
+            for page in self.pages
+            for record in self.records(layout, page)
+            if record.row and record.row.data is None and record.row.element is not None
+        }
+        narrower, notes = without_strays(layout, self.schema, rows)
+        return replace(
+            learnt, layout=layout.model_copy(update={"rows": narrower}), notes=learnt.notes | notes
+        )
 
 
 def _spread(scopes: list[SearchScope], count: int) -> list[SearchScope]:

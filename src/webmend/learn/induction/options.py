@@ -36,6 +36,8 @@ def options_for(
         return
     values = (words_of(value) for value in scope.recorded.values() if isinstance(value, str | list))
     namer = StepNamer(frozenset(profile.wanted), tuple(filter(None, values)))
+    # A regex that names one of this record's values would fit no other record.
+    matches = [m for m in matches if not _names_a_value(m.keys.get("regex", ""), namer)]
     inside = [m for m in matches if row is None or row in (m.element, *m.element.iterancestors())]
     for match in sorted(inside, key=lambda one: one.cost)[:MAX_MATCHES]:
         yield sorted(_inside(match, reader, namer, row), key=lambda option: option[0])
@@ -49,6 +51,11 @@ def options_for(
             yield sorted(_outside(match, reader, namer, row, rows), key=lambda option: option[0])
     if row is None or not inside:
         yield list(_in_address(reader))
+
+
+def _names_a_value(regex: str, namer: StepNamer) -> bool:
+    words = words_of(re.sub(r"\\\w", " ", regex))
+    return any(value <= words for value in namer.record_values)
 
 
 def _inside(

@@ -11,6 +11,8 @@ from statistics import fmean
 from typing import Any
 from urllib.parse import urlsplit
 
+from lxml.html import HtmlElement
+
 from webmend.extract.select import select
 from webmend.fieldtypes.values import plain
 from webmend.learn.induction.matches import fits
@@ -24,8 +26,9 @@ from webmend.page.elements import lineage
 from webmend.page.inexact import ELLIPSIS
 from webmend.page.labels import stated_label
 from webmend.page.limits import Unreadable
-from webmend.page.text import text_of
+from webmend.page.text import text_of, tidy
 from webmend.page.words import stems
+from webmend.page.xml import is_in_xml
 from webmend.project.selectors import Selector
 
 # These are cost limits: on the selectors for one place, and on a field's matches in one record.
@@ -34,7 +37,7 @@ POOLED = 0.85
 # A score is a sum with these weights. An optional field gains less from being found everywhere.
 REQUIRED, OPTIONAL, NAMED, PRECISE, CONSTANT, DOUBTED, COST = 6, 2.5, 2.5, 0.5, -1.5, -1.5, -0.35
 # A value in another record counts 1, less these.
-CROWDED, CUT_SHORT, DOUBTFUL, UNREADABLE, PLACEHOLDER = 0.8, 2.5, 1.0, 0.5, 5
+CROWDED, CUT_SHORT, DOUBTFUL, UNREADABLE, PLACEHOLDER, LACKING = 0.8, 2.5, 1.0, 0.5, 5, 0.3
 TRAITS = {"label": 2.0, "folder": 1.5, "tag": 1.0, "alone": 1.5, "class": 0.3}
 USUAL = 0.4  # A trait is the template's if this share of the values agree on it.
 
@@ -145,7 +148,9 @@ class Rater:
         )
         doubts |= {("provenance", name) for name in classes if "hidden" in name}
         is_joined = selector.join is not None
-        traits = tuple(_traits(node, is_joined=is_joined) for node in found.nodes[:MOST_MATCHES])
+        traits = tuple(
+            _traits(node, reader.row, is_joined=is_joined) for node in found.nodes[:MOST_MATCHES]
+        )
         return Outcome(plain(found.value), found.nodes, flaws, doubts, traits)
 
     def _rated(
@@ -179,7 +184,7 @@ class Rater:
 
         def worth(one: Outcome) -> float:
             if one.value is None:
-                return -one.flaws
+                return -one.flaws - LACKING * (self.field.required is True)
             odd = (n for n in usual if not {t[n] for t in one.traits} <= {t[n] for t in ours})
             more = min(len(one.value) - 1, 4) / 10 if isinstance(one.value, list) else 0
             flaws = one.flaws + DOUBTFUL * bool(one.doubts - excused)
@@ -242,7 +247,7 @@ def _placeholder(known: list[Outcome], others: list[Outcome]) -> Any:
     return odd[0][0] if is_alone and len(set(usual)) > 2 and odd[0][0] not in usual else None
 
 
-def _traits(node: Node, *, is_joined: bool) -> dict[str, Hashable]:
+def _traits(node: Node, row: HtmlElement | None, *, is_joined: bool) -> dict[str, Hashable]:
     """Describe a node by what one line of a template gives to all its values."""
     if (element := node.element) is None:
         return dict.fromkeys(TRAITS, "")
@@ -250,14 +255,22 @@ def _traits(node: Node, *, is_joined: bool) -> dict[str, Hashable]:
     address = urlsplit(link.replace("[", ""))
     folder = " ".join([*address.path.strip("/").split("/")[-2:-1], address.query.partition("=")[0]])
     siblings = (*element.itersiblings("*"), *element.itersiblings("*", preceding=True))
+    is_a_part = element.tag == "p" and not is_joined
+    label = stated_label(node, inline=False)
+    # The heading above a group of rows is no label of their values.
+    is_its_own = row is None or row.tag == "tr" or is_in_xml(row) or label in _letters(row)
     return {
-        "label": stated_label(node, inline=False),
+        "label": label if is_its_own else "",
         "folder": re.sub(r"\d+", "", folder).strip(),
         "tag": str(element.tag),
         # A lone paragraph stands for a whole text only while it is alone.
-        "alone": element.tag == "p" and not siblings and not is_joined,
+        "alone": (not siblings, element.xpath("name(following-sibling::*[1])") == "p") * is_a_part,
         "class": re.sub(r"\d+", "", "".join(element.get("class", "").split()[:1])),
     }
+
+
+def _letters(row: HtmlElement) -> str:
+    return tidy(row.text_content()).casefold()
 
 
 def _source(selector: Selector) -> dict[str, Any]:

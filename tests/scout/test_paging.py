@@ -1,0 +1,200 @@
+"""Lists that go on in every way that a layout can say, and some that the scout must not trust."""
+
+import json
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from tests.support import shops
+from tests.support.scouting import comparable, crawled, example, needs_browser, scouted
+from tests.support.web import Reply
+
+WHOLE = comparable(shops.PRODUCTS)
+SIZE = 5
+slow = pytest.mark.slow
+
+
+def part(start):
+    return shops.PRODUCTS[start : start + SIZE]
+
+
+def items(start):
+    return [shops.values(product) for product in part(start)]
+
+
+def has_more(start):
+    return bool(part(start + SIZE))
+
+
+def query(request):
+    return dict(parse_qsl(urlsplit(request.path).query))
+
+
+def by_number(request):
+    return shops.as_json(items(SIZE * (int(query(request).get("page", 1)) - 1)))
+
+
+def from_nought(request):
+    return shops.as_json({"hits": items(SIZE * int(query(request).get("page", 0)))})
+
+
+def by_offset(request):
+    return shops.as_json({"count": 21, "results": items(int(query(request).get("offset", 0)))})
+
+
+def by_cursor(request):
+    start = int(query(request).get("cursor", "c0")[1:])
+    meta = {"nextCursor": f"c{start + SIZE}" if has_more(start) else None}
+    return shops.as_json({"data": items(start), "meta": meta})
+
+
+def by_header(request):
+    start = int(query(request).get("since", 0))
+    reply = shops.as_json(items(start))
+    link = {"Link": f'</list?since={start + SIZE}>; rel="next"'} if has_more(start) else {}
+    return Reply(reply.body, headers=reply.headers | link)
+
+
+def listed(start, pager):
+    rows = "".join(map(shops.row, part(start)))
+    return shops.page(f"<h1>All</h1>{shops.PROSE}<ul>{rows}</ul>{pager}", menu=[])
+
+
+def numbers_alone(request):
+    links = "".join(f'<a href="/list?s={n}">{n}</a>' for n in range(1, 6))
+    return listed(SIZE * (int(query(request).get("s", 1)) - 1), f'<p class="pages">{links}</p>')
+
+
+def in_finnish(request):
+    number = int(query(request).get("sivu", 1))
+    back = f'<a href="/list?sivu={number - 1}">Edellinen</a>' * (number > 1)
+    on = f'<a href="/list?sivu={number + 1}">Seuraava</a><a href="/list?sivu=5">»</a>'
+    return listed(SIZE * (number - 1), f"<p>{back}{on * (number < 5)}</p>")
+
+
+def by_button(request):
+    number = int(dict(parse_qsl(request.body.decode())).get("page", 1))
+    button = f'<button name="page" value="{number + 1}">Next</button>' * (number < 5)
+    return listed(SIZE * (number - 1), f'<form method="post">{button}</form>')
+
+
+def by_postback(request):
+    sent = dict(parse_qsl(request.body.decode()))
+    start = int(sent["state"]) + SIZE if sent.get("__EVENTTARGET") == "grid$next" else 0
+    link = """<a href="javascript:__doPostBack('grid$next','')">Next</a>""" * has_more(start)
+    state = f'<input type="hidden" name="state" value="{start}">'
+    return listed(start, f'<form method="post" action="list">{state}{link}</form>')
+
+
+def scout_list(project, serve, answer, start="/list"):
+    def only_the_list(request):
+        return answer(request) if request.path.startswith("/list") else Reply("Not found", 404)
+
+    site = serve({"*": only_the_list})
+    return site, scouted(project, site, [example(start)], start=start)
+
+
+@pytest.mark.parametrize(
+    ("answer", "start", "written"),
+    [
+        (by_number, "/list?per_page=5&page=1", "page: page"),
+        pytest.param(by_number, "/list", "page: page", marks=slow),
+        pytest.param(from_nought, "/list", "first: 0", marks=slow),
+        pytest.param(by_offset, "/list", "offset: offset", marks=slow),
+        (by_cursor, "/list", "cursor: cursor"),
+        pytest.param(by_header, "/list", "link_header", marks=slow),
+        pytest.param(numbers_alone, "/list", "number(.) > 1", marks=slow),
+        pytest.param(in_finnish, "/list", "Seuraava", marks=slow),
+        pytest.param(by_button, "/list", "submit:", marks=slow),
+        (by_postback, "/list", "grid$next"),
+    ],
+    ids=lambda one: getattr(one, "__name__", ""),
+)
+def test_a_list_is_read_to_its_end(project, serve, answer, start, written):
+    _, case = scout_list(project, serve, answer, start)
+    assert comparable(crawled(project, case)) == WHOLE
+    assert written in (project.root / "selectors/shop/product/v1.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '<form method="post" action="/list/order"><button>Next</button></form>',
+        '<form method="post"><textarea name="message"></textarea><button>Next</button></form>',
+        '<form method="post"><button name="buy" value="1">Buy all</button></form>',
+    ],
+    ids=["elsewhere", "takes input", "not next"],
+)
+def test_no_form_is_sent_that_could_change_something(project, serve, form):
+    site, case = scout_list(project, serve, lambda _: listed(0, form))
+    assert case.state == "in_review"
+    assert {request.command for request in site.requests} == {"GET"}
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        listed(0, "<p>Showing 1–5 of 21</p>"),
+        shops.as_json({"total": 21, "items": items(0)}),
+    ],
+    ids=["html", "json"],
+)
+def test_a_part_of_a_stated_total_is_not_called_complete(project, serve, first):
+    _, case = scout_list(project, serve, lambda _: first)
+    assert case.state == "needs_person"
+    assert "states a total of 21, and 5 were found" in case.reason
+
+
+@slow
+def test_a_filter_in_the_start_url_is_kept(project, serve):
+    def answer(request):
+        other = '<a href="/list?state=closed">Closed</a>'
+        if query(request).get("state") == "closed":
+            return listed(10, other)
+        is_second = "page" in query(request)
+        on = '<a href="/list?state=open&page=2">Next</a>' * (not is_second)
+        return listed(SIZE * is_second, other + on)
+
+    _, case = scout_list(project, serve, answer, "/list?state=open")
+    assert comparable(crawled(project, case)) == comparable(shops.PRODUCTS[:10])
+
+
+@slow
+def test_a_pages_own_post_is_repeated_and_no_other(project, serve):
+    needs_browser()
+    script = f"""const ask = (url, body) =>
+fetch(url, {{method: "POST", body: JSON.stringify(body)}});
+ask("/seen", {{query: "mutation {{ seen }}"}});
+ask("/graphql", {{query: "query {{ products }}", variables: {{first: 5, after: null}}}})
+.then(r => r.json()).then(d => app.innerHTML = `<main><h1>All</h1>{shops.PROSE * 2}<ul>` +
+d.data.nodes.map(p => `<li>${{p.name}} ${{p.sku}} £${{p.price}}</li>`).join("") + "</ul></main>")"""
+
+    def graphql(request):
+        start = int(json.loads(request.body)["variables"]["after"] or 0)
+        info = {"endCursor": str(start + SIZE), "hasNextPage": has_more(start)}
+        return shops.as_json({"data": {"nodes": items(start), "pageInfo": info}})
+
+    site = serve({"/": shops.shell(script), "/graphql": graphql, "/seen": shops.as_json(items(0))})
+    case = scouted(project, site, [example("/")])
+    posts = [request for request in site.requests if request.path == "/seen"]
+    assert all("Sec-Fetch-Mode" in request.headers for request in posts)
+    site.requests.clear()
+    assert comparable(crawled(project, case)) == WHOLE
+    assert set(site.paths) - {"/robots.txt"} == {"/graphql"}
+
+
+@slow
+def test_a_feed_of_ids_leads_to_the_records_pages(project, serve):
+    def feed(request):
+        start = SIZE * (int(query(request).get("page", 1)) - 1)
+        found = [{"slug": p["slug"], "sku": p["sku"], "sold": p["id"]} for p in part(start)]
+        return shops.as_json({"items": found})
+
+    pages = {shops.address(p): shops.page(shops.detail(p), menu=[]) for p in shops.PRODUCTS}
+    site = serve(pages | {"*": lambda r: feed(r) if r.path[:5] == "/list" else Reply("", 404)})
+    known = example()
+    known["values"]["sold"] = shops.PRODUCTS[0]["id"]
+    schema = f"{shops.SCHEMA}  sold: {{type: integer, description: How many were sold}}\n"
+    records = crawled(project, scouted(project, site, [known], schema, start="/list?page=1"))
+    assert comparable(records) == WHOLE
+    assert {r["sku"]: r["sold"] for r in records} == {p["sku"]: p["id"] for p in shops.PRODUCTS}
