@@ -8,7 +8,7 @@ from lxml.html import HtmlElement
 from webmend.page.document import Node, Page
 from webmend.page.elements import lineage
 from webmend.page.embedded import jmespath_of, walk
-from webmend.page.text import lines_of
+from webmend.page.text import lines_of, tidy
 from webmend.page.visibility import is_hidden
 from webmend.page.words import LABEL_LENGTH, Wording, fold, phrase
 from webmend.page.xml import is_an_empty_feed
@@ -49,6 +49,7 @@ TOTAL = re.compile(
 )
 TOTAL_KEY = re.compile(r"total|count|found|hits")
 NO_TOTAL = re.compile(r"pages|page_?count|unfiltered|account|discount|\..*\..*\.", re.I)
+LISTED = "//a | //article | //tr[td[2]] | //li[../li[4]]"
 NOTICE = 120  # A line that states a total, or that there is nothing, is no longer than this.
 
 
@@ -129,12 +130,15 @@ def total_beside(page: Page, shown: int) -> int | None:
     if page.json is not None:
         totals = [n for key, n in stated_totals(page).items() if not NO_TOTAL.search(key)]
     else:
+        # A title or a row may say "43 items" too.
+        listed = " ".join(tidy(one.text_content()) for one in page.root.xpath(LISTED))
         totals = [
             int(re.sub(r"\D", "", found[1] or found[2])[:12])
             for line in _notices(page)
             for found in TOTAL.finditer(line)
             if re.search(rf"(?<!\d){shown}\D", line[: found.start() + 1])
             or (found[2] and len(line[: found.start()].split()) < 2)
+            if found[0] not in listed
         ]
     return min((total for total in totals if total >= shown), default=None)
 

@@ -65,6 +65,11 @@ def choose_fields(
     for name in sorted(filter(rankings.get, rankings), key=lambda n: -rankings[n][0].named):
         best, *rivals = _unclaimed_first(rankings[name], choices.chosen.values())
         choices.chosen[name] = best
+        crowded = (scope for scope, one in zip(others, best.others, strict=False) if one.is_crowded)
+        if scope := next(crowded, None):
+            # Several keys are several records, of which all but one would be lost.
+            said = choices.faults if name in schema.key else choices.notes
+            said[name] = f"has several values on {scope.page.url}, and only the first is read"
         for rival in (rival for rival in rivals if best.score - rival.score < CLOSE):
             if (at := best.conflict_with(rival)) is not None:
                 both = (f"{r.selector} gives {r.others[at].value!r:.60}" for r in (best, rival))

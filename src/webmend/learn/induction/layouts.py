@@ -115,7 +115,7 @@ class LayoutLearner:
         given = {n for n, value in scope.recorded.items() if value and not fields[n].fields}
         key, outline = given.intersection(self.schema.key), outline_of(scope.page)
         inside = row_set.inside & given
-        if 2 * len(inside) <= len(given) or (key and key.isdisjoint(inside)):
+        if key.isdisjoint(inside) if key else 2 * len(inside) <= len(given):
             return False
         # One value alone repeats in the paragraphs of a text too, and in a table of facts.
         if len(inside) == 1 and (not key or len(select(row_set.selector, scope.page)) < 3):

@@ -18,7 +18,7 @@ from webmend.fieldtypes.values import plain
 from webmend.learn.induction.matches import fits
 from webmend.learn.induction.options import Option
 from webmend.learn.locations import LONGEST_LIST, CandidateLocation
-from webmend.learn.names import affinity, currentness
+from webmend.learn.names import affinity, currentness, words
 from webmend.learn.profile import Profile
 from webmend.learn.reader import ScopeReader
 from webmend.page import Node
@@ -51,6 +51,7 @@ class Outcome:
     flaws: float = 0
     doubts: frozenset[Hashable] = frozenset()
     traits: tuple[dict[str, Hashable], ...] = ()
+    is_crowded: bool = False  # The field takes one value, and the matches differ.
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,8 @@ class Rater:
         if found.value is None:
             return Outcome(flaws=UNREADABLE * found.ambiguous)
         texts = set(filter(None, map(text_of, nodes[:MOST_MATCHES])))
-        flaws = CROWDED * (len(texts) > 1 and not self.field.many)
+        is_crowded = len(texts) > 1 and not self.field.many
+        flaws = CROWDED * is_crowded
         flaws += CUT_SHORT * (self.field.kind.is_text and any(map(ELLIPSIS.search, texts)))
         doubts = frozenset(reader.doubts(CandidateLocation(found.nodes)))
         # No linked style sheet is loaded, so a class may be the only sign of a hidden copy.
@@ -151,7 +153,7 @@ class Rater:
         traits = tuple(
             _traits(node, reader.row, is_joined=is_joined) for node in found.nodes[:MOST_MATCHES]
         )
-        return Outcome(plain(found.value), found.nodes, flaws, doubts, traits)
+        return Outcome(plain(found.value), found.nodes, flaws, doubts, traits, is_crowded)
 
     def _rated(
         self, selector: Selector, cost: float, readers: Sequence[ScopeReader]
@@ -260,7 +262,7 @@ def _traits(node: Node, row: HtmlElement | None, *, is_joined: bool) -> dict[str
     # The heading above a group of rows is no label of their values.
     is_its_own = row is None or row.tag == "tr" or is_in_xml(row) or label in _letters(row)
     return {
-        "label": label if is_its_own else "",
+        "label": " ".join(words(label)) if is_its_own else "",  # "Tags:" may be "Tag:" for one.
         "folder": re.sub(r"\d+", "", folder).strip(),
         "tag": str(element.tag),
         # A lone paragraph stands for a whole text only while it is alone.

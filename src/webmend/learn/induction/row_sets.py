@@ -23,7 +23,7 @@ from webmend.page.embedded import documents_of
 from webmend.page.outline import outline_of
 from webmend.project.selectors import Selector
 
-ANCHORS, LEVELS, PATHS, SETS_PER_LEVEL = 4, 8, 30, 3  # These are cost limits.
+FIELDS, ANCHORS, LEVELS, PATHS, SETS_PER_LEVEL = 4, 3, 8, 30, 3  # These are cost limits.
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _in_markup(example: Example, pages: Sequence[Page], find: Finder) -> Iterato
         return
     outline, places = outline_of(page), _places(page, record, find).values()
     namer = StepNamer(frozenset(), tuple(filter(None, map(words_of, record.values()))))
-    anchors = [one for some in sorted(places, key=len)[:2] for one in some[:ANCHORS]]
+    anchors = [one for some in sorted(places, key=len)[:FIELDS] for one in some[:ANCHORS]]
     for block in dict.fromkeys(b for one in anchors for b in islice(lineage(one), LEVELS)):
         twin = next(block.itersiblings(str(block.tag)), block)
         # A second row rules out the classes that only the first one has.

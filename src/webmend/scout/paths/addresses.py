@@ -26,6 +26,8 @@ AVOIDED = re.compile(
 )
 SEGMENT = "[^/?]+"
 FURTHER = re.compile(r"[/_-]?(?:[^\W\d]{1,8}[/_-]?)?\d+(?:/|/index\.\w+|\.\w+)?")
+HASH = re.compile(r"\b[0-9a-f]{8,}\b")
+FIGURES = re.compile(rf"(?P<hash>{HASH.pattern})|\d+")
 FEW, MOST_NAMED = 2, 30
 
 
@@ -74,7 +76,8 @@ def shape_of(url: str) -> tuple[object, ...]:
     path = urlsplit(url).path.strip("/")
     segments = re.sub(r"\d+", "0", path).split("/")
     section = segments[0] if len(segments) > 1 else bool(segments[0])
-    named = re.search(r"(?:^|/)([A-Za-z]+)/?\d+(?:\.\w+)?$", path)
+    named = re.search(r"(?:^|/)([A-Za-z]+)/?\d{1,7}(?:\.\w+)?$", path)
+    named = None if HASH.search(path) else named
     return section, len(segments), keys_of(url), named[1] if named else ""
 
 
@@ -171,7 +174,8 @@ def _exception(other: str, targets: Collection[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    return re.sub(r"\d+", r"\\d+", re.escape(text).replace(r"\-", "-"))
+    escaped = re.escape(text).replace(r"\-", "-")
+    return FIGURES.sub(lambda found: "[0-9a-f]+" if found["hash"] else r"\d+", escaped)
 
 
 def _grouped(targets: Iterable[str], key: Callable[[str], object]) -> list[list[str]]:

@@ -35,7 +35,7 @@ POSTBACK = re.compile(r"__doPostBack\('([\w$:.-]+)', ?'([\w$:.-]*)'\)")
 TAKES_INPUT = (
     ".//textarea | .//input[@type='password' or @type='file' or @type='email' or @required]"
 )
-DRAFTS = 6  # This is a cost limit on the XPaths for one link.
+LINKS, DRAFTS = 6, 40  # These are cost limits.
 
 
 @dataclass(frozen=True)
@@ -85,12 +85,11 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
 
     def is_second(link: Link) -> bool:
         added = set(re.findall(r"\d+", link.url)) - figures
-        is_counted = caption_of(link.element) == "2" if link.element is not None else False
-        return is_counted or bool(added & {"2", str(rows), str(rows + 1)})
+        return link.text.strip("[]()") == "2" or bool(added & {"2", str(rows), str(rows + 1)})
 
     links = (link for link in links_of(page) if link.selector.xpath == ANCHORS)
     for link in islice(
-        (k for k in links if is_further(k.url, page.url, is_a_list=True) and is_second(k)), DRAFTS
+        (k for k in links if is_further(k.url, page.url, is_a_list=True) and is_second(k)), LINKS
     ):
         assert link.element is not None
         writer = XPathWriter(
@@ -102,6 +101,9 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
         ]
         # Page 1 is left out where it can be, since it would give its rows again.
         numbers = "[number(.) > 1]" * link.text.isdecimal()
+        numbers += "[translate(., '[]()', '') > 1]" * bool(
+            re.fullmatch(r"[\[(]\d+[\])]", link.text)
+        )
         whole = (xpath + numbers for xpath in drafts[:DRAFTS])
         xpaths = [*islice((x for x in whole if _stays(page.root.xpath(f"{x}/@href"), page)), 1)]
         yield from (Pager(Selector(xpath=f"{x}/@href")) for x in own * (not numbers) + xpaths)

@@ -122,11 +122,11 @@ class Sorter:
             read = self._fetched(list(self.survey.visited))
             return {g: urls for g, urls in groups.items() if not set(read).isdisjoint(urls)}
         places = {place for place, shape in groups if shape in shapes} - {SITEMAP}
-        depths = {shape[1:] for shape in map(shape_of, self.given)}
+        depths = {shape[1:3] for shape in map(shape_of, self.given)}
         return {
             (place, shape): urls
             for (place, shape), urls in groups.items()
-            if shape in shapes or (place in places and shape[1:] in depths)
+            if shape in shapes or (place in places and shape[1:3] in depths)
         }
 
     def _sample(self, urls: list[str], wanted: int) -> list[str]:
