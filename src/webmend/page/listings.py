@@ -137,7 +137,7 @@ def total_beside(page: Page, shown: int) -> int | None:
             for line in _notices(page)
             for found in TOTAL.finditer(line)
             if re.search(rf"(?<!\d){shown}\D", line[: found.start() + 1])
-            or (found[2] and len(line[: found.start()].split()) < 2)
+            or (found[2] and (not found.start() or len(line.split()) < 5))
             if found[0] not in listed
         ]
     return min((total for total in totals if total >= shown), default=None)

@@ -134,8 +134,7 @@ class LayoutLearner:
     def best_of(self, sets: Sequence[RowSet]) -> tuple[LearntLayout | None, int]:
         """Return the layout that reads the most records, and its most on one page."""
         tried: list[tuple[tuple[float, ...], LearntLayout, int]] = []
-        most = max((len(one.inside) for one in sets), default=0)
-        for row_set in [one for one in sets if len(one.inside) + 1 >= most][:SETS]:
+        for row_set in sets[:SETS]:
             learnt = self.in_rows(row_set)
             read = [self.records(learnt.layout, page) for page in self.pages]
             good = [{self._identity(r) for r in some if self._is_whole(r, learnt)} for some in read]

@@ -92,7 +92,8 @@ def _xpaths(
         yield 1, "."
         return
     drafts = XPathWriter([element], reader.outline, namer, row).untested()
-    tests = [test for test in _link_tests(element) if not namer.repeats_value(test[0])]
+    tests = [test for test in _link_tests(element) if test[0] not in element.text_content()]
+    tests = [test for test in tests if not namer.repeats_value(test[0])]
     if " " in (classes := element.get("class", "")) and is_nameable(classes):
         step = f"{tag_of(element)}[@class={literal(classes)}]"
         yield ALL_CLASSES_COST, f"{'' if row is None else '.'}//{step}"

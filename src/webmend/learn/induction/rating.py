@@ -255,7 +255,8 @@ def _traits(node: Node, row: HtmlElement | None, *, is_joined: bool) -> dict[str
         return dict.fromkeys(TRAITS, "")
     link = next((one.get("href", "") for one in islice(lineage(element), 3) if one.tag == "a"), "")
     address = urlsplit(link.replace("[", ""))
-    folder = " ".join([*address.path.strip("/").split("/")[-2:-1], address.query.partition("=")[0]])
+    path = address.path.replace(text_of(node), "_")  # A file's own folders are part of its value.
+    folder = " ".join([*path.strip("/").split("/")[-2:-1], address.query.partition("=")[0]])
     siblings = (*element.itersiblings("*"), *element.itersiblings("*", preceding=True))
     is_a_part = element.tag == "p" and not is_joined
     label = stated_label(node, inline=False)

@@ -1,5 +1,6 @@
 """This module lists the ways to divide pages into rows, such that each known record has one."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +24,14 @@ from webmend.page.embedded import documents_of
 from webmend.page.outline import outline_of
 from webmend.project.selectors import Selector
 
-FIELDS, ANCHORS, LEVELS, PATHS, SETS_PER_LEVEL = 4, 3, 8, 30, 3  # These are cost limits.
+FIELDS, ANCHORS, LEVELS, PATHS, SETS_PER_LEVEL, ROWS_READ = (
+    4,
+    3,
+    8,
+    30,
+    3,
+    20,
+)  # These are cost limits.
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,8 @@ def row_sets(
     found = []
     for selector in dict.fromkeys(drafts):
         counts = tuple(len(select(selector, page)) for page in pages)
-        if max(counts) >= least and (row_set := _placed(selector, examples, find)):
+        row_set = _placed(selector, examples, find) if max(counts) >= least else None
+        if row_set and (least < 2 or _repeats(row_set, pages, find)):
             found.append((row_set, counts))
     # Blocks that only wrap one another are one way to divide a page.
     distinct: dict[object, RowSet] = {}
@@ -98,6 +107,35 @@ def _are_alike(block: HtmlElement, rows: Sequence[HtmlElement]) -> bool:
 
     own, holder = kind(block) if block.get("class") else None, kind(block.getparent())
     return all(kind(row) == own or kind(row.getparent()) == holder for row in rows)
+
+
+def _repeats(row_set: RowSet, pages: Sequence[Page], find: Finder) -> bool:
+    """Tell whether several rows have what the known one has. A page's large blocks do not."""
+    scope = row_set.known[0]
+    block = scope.row.element if scope.row and scope.row.data is None else None
+    if block is None or row_set.known[1:]:
+        return True
+    places = _places(scope.page, dict(scope.recorded), find)
+    inside = ([e for e in places[name] if block in lineage(e)] for name in row_set.inside)
+    kinds = [_kind(elements[0]) for elements in inside]
+    for page in pages:
+        rows = [row.element for row in select(row_set.selector, page)[:ROWS_READ]]
+        firsts = (
+            {
+                next((e for e in row.iter(kind[0]) if _kind(e) == kind), None)
+                for row in rows
+                if row is not None
+            }
+            for kind in kinds
+        )
+        if 2 * sum(len(some - {None}) > 1 for some in firsts) > len(kinds) - (len(kinds) == 2):
+            return True
+    return False
+
+
+def _kind(element: HtmlElement) -> tuple[str, ...]:
+    name = re.sub(r"\d+", "", "".join(element.get("class", "").split()[:1]))
+    return *(str(one.tag) for one in islice(lineage(element), 3)), name
 
 
 def _places(page: Page, record: dict[str, Any], find: Finder) -> dict[str, list[HtmlElement]]:
