@@ -39,6 +39,19 @@ def unpaged(url: str) -> str:
     return PAGING.sub("", url)
 
 
+def is_a_first_page(url: str) -> bool:
+    """Tell whether the URL asks for page 1 by its number, which the list has without one too."""
+    return bool(
+        (found := PAGING.search(url)) and re.search(r"(?<![\w%])[01](?:\.\w+|/)?$", found[0])
+    )
+
+
+def is_a_view(url: str, other: str) -> bool:
+    """Tell whether the URL shows the other's list again, filtered or in another order."""
+    ours, theirs = (unpaged(one).partition("&")[0] for one in (url, other))
+    return narrows(url, other) or (ours == theirs and unpaged(url) != unpaged(other))
+
+
 def narrows(url: str, other: str) -> bool:
     """Tell whether the URL is the other's page with a further filter, such as a colour."""
     is_same_page = urlsplit(unpaged(url)).path == urlsplit(unpaged(other)).path

@@ -10,7 +10,7 @@ from webmend.project.schema import Schema
 from webmend.project.selectors import Layout, Selectors
 from webmend.project.strategy import Strategy
 from webmend.scout.investigation import DeadEndError
-from webmend.scout.paths.addresses import pattern_for
+from webmend.scout.paths.addresses import is_a_first_page, is_distinctive, pattern_for, shape_of
 from webmend.scout.paths.follow import with_links, with_paging
 from webmend.scout.paths.route import Route
 from webmend.scout.paths.survey import SITEMAP, VisitedPage
@@ -116,12 +116,15 @@ def _with_patterns(families: list[FamilyPlan], routes: Sequence[Route]) -> list[
         for urls in Extractor(Schema(), family.extractor.selectors)(visit.page).links.values()
         for url in urls
     }
-    for route in routes:
-        met |= set(route.left_out)
-        entries = route.survey.urls.values() if route.uses_sitemaps else ()
-        met |= {entry.url for entry in entries if entry.place == SITEMAP}
-    met = {url.partition("#")[0] for url in met if routes[0].survey.site.covers(url)}
-    strays = met.difference(*({url.partition("#")[0] for url in one.urls} for one in families))
+    others = {url for route in routes for url in route.others}
+    for route in (route for route in routes if route.uses_sitemaps):
+        met |= {entry.url for entry in route.survey.urls.values() if entry.place == SITEMAP}
+    own = {url.partition("#")[0] for family in families for url in family.urls}
+    shapes = {shape for shape in map(shape_of, own) if is_distinctive(shape)}
+    met = {url.partition("#")[0] for url in met if routes[0].survey.site.covers(url)} - own
+    # A page that was never read is not shut out from a family whose addresses it shares.
+    strays = {u for u in met if u in others or shape_of(u) not in shapes or is_a_first_page(u)}
+    strays.update(url for route in routes for url in route.left_out)
     planned = []
     for index, family in enumerate(families):
         later = {url for other in families[index + 1 :] for url in other.urls}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from webmend.page import Page
-from webmend.scout.paths.addresses import is_beneath, narrows, unpaged
+from webmend.scout.paths.addresses import is_a_view, is_beneath, unpaged
 from webmend.scout.paths.series import Series, series_from
 from webmend.scout.paths.sorting import Sorter
 from webmend.scout.paths.survey import FURTHER, SITEMAP, Kind, Survey, VisitedPage
@@ -26,6 +26,7 @@ class Route:
     pages: list[Page] = field(default_factory=list)  # the records' pages that were read
     found: set[str] = field(default_factory=set)  # one entry for each record that was seen
     left_out: list[str] = field(default_factory=list)  # They stand among the records' links.
+    others: set[str] = field(default_factory=set)  # They were read, and hold no records.
     aliases: set[str] = field(default_factory=set)  # the examples' addresses, as they are linked
     is_one_list: bool = False  # Nothing but the list at the start is read.
 
@@ -87,7 +88,7 @@ class Router:
         kinds: dict[Kind, list[Series]] = defaultdict(list)
         known: set[str] = set()
         for kind in self._kinds_of_listing(beneath):
-            survey.exhaust(lambda entry, kind=kind: entry.kind == kind)  # type: ignore[misc]
+            survey.visit_all(kind)
             further = {url for some in kinds.values() for one in some for url in one.urls}
             for url in [url for url in survey.visited if survey.urls[url].kind == kind]:
                 if url not in further:
@@ -116,9 +117,9 @@ class Router:
         survey, sorter, kinds = self.survey, self.sorter, {}
         for url, visit in survey.visited.items():
             entry = survey.urls[url]
-            is_a_view = narrows(url, entry.parent or url) and url not in sorter.given
+            is_again = is_a_view(url, entry.parent or url) and url not in sorter.given
             is_further = entry.place == FURTHER or (entry.parent and unpaged(url) != url)
-            if is_a_view or is_further or (beneath and not is_beneath(url, beneath)):
+            if is_again or is_further or (beneath and not is_beneath(url, beneath)):
                 continue
             is_listed = url in sorter.records or not entry.hops
             if (is_listed and self._holds_rows(url)) or self._links(visit):
@@ -156,6 +157,8 @@ class Router:
         visited = {url: visit.page for url, visit in survey.visited.items() if sorter.has_rows}
         read = visited | sorter.pages
         route.pages = [read[url] for url in sorted(route.records & read.keys())]
+        read_alone = () if sorter.has_rows else list(sorter.pages)
+        route.others = {url for url in read_alone if not sorter.holds_records(url)}
         route.left_out, route.aliases = sorted(sorter.left_out), sorter.given & route.records
         return route
 

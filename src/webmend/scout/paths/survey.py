@@ -99,6 +99,9 @@ class Survey:
             )
         )
 
+    def visit_all(self, kind: Kind) -> None:
+        self.exhaust(lambda entry: entry.kind == kind)
+
     def visit_further(self, url: str, first: str) -> VisitedPage | None:
         """Visit a page of the list that begins at `first`. Paging costs no hop."""
         self._add(FoundUrl(url, FURTHER, self.urls[first].hops, first))
