@@ -160,3 +160,28 @@ def test_a_case_is_handed_over_when_the_site_changes_its_platform(project, serve
     records = crawled(project, case)
     assert comparable(records) == WHOLE
     assert {record["_meta"]["version"] for record in records} == {2}
+
+
+def second_shop():
+    """The same platform, with some other products."""
+    return {
+        path.replace("oak", "teak"): page.replace("oak", "teak").replace("Oak", "Teak")
+        for path, page in shops.plain_shop().items()
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_alike", [True, False], ids=["same theme", "other theme"])
+def test_an_earlier_sites_selectors_are_tried_first(project, serve, is_alike):
+    first = serve(shops.plain_shop())
+    case = scouted(project, first, [example()], name="first")
+    asked = len(first.requests)
+    crawled(project, case)
+
+    pages = second_shop()
+    second = serve({p: h if is_alike else h.replace('"sku"', '"code"') for p, h in pages.items()})
+    known = example("/p/teak-chair", shops.PRODUCTS[0] | {"name": "Teak Chair"})
+    case = scouted(project, second, [known], name="second")
+    assert ("first/product" in report_of(project, case)) == is_alike
+    assert (len(second.requests) < 0.7 * asked) == is_alike
+    assert len(crawled(project, case)) == len(shops.PRODUCTS)

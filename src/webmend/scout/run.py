@@ -1,6 +1,7 @@
 """This module runs one investigation, which ends in a change for review or a reason for none."""
 
 from collections.abc import Callable
+from itertools import islice
 from os.path import relpath
 from shlex import join
 
@@ -24,6 +25,7 @@ from webmend.scout.inputs.examples import KnownRecord
 from webmend.scout.investigation import DeadEndError, Investigation, StepLog, StopError
 from webmend.scout.model import Agent, draft_schema
 from webmend.scout.paths.explorer import Explorer
+from webmend.scout.precedents import precedents
 from webmend.scout.skill_draft import draft_skill
 from webmend.scout.solution import Solution, try_source
 from webmend.scout.source import CHEAPEST_FIRST, Source
@@ -211,9 +213,17 @@ def _give_up(project: Project, case: Case, stop: StopError, log: StepLog) -> Cas
 
 def search(explorer: Explorer, signals: set[str]) -> Solution | None:
     investigation = explorer.investigation
-    order = _order(investigation, signals)
+    skills = investigation.consult(signals, investigation.assignment.description)
+    order = _order(skills)
     if not investigation.examples:
         return _first(explorer, order, proving.from_names)
+    for source in islice(precedents(investigation, skills), 1):
+        investigation.log.note("precedent", f"the selectors of {source.precedent} fit the examples")
+        try:
+            return try_source(explorer, source)
+        except DeadEndError as dead_end:
+            investigation.log.note("precedent", str(dead_end), passed=False)
+            investigation.best = None
     solution = _first(explorer, order, proving.from_examples)
     # A listing's row may lack values that the record's own page has.
     best = investigation.best
@@ -222,9 +232,8 @@ def search(explorer: Explorer, signals: set[str]) -> Solution | None:
     return _first(explorer, order, proving.from_moved_examples)
 
 
-def _order(investigation: Investigation, signals: set[str]) -> list[ProbeName]:
+def _order(skills: list[Skill]) -> list[ProbeName]:
     """Order the sources to try. A skill's dead ends come late, in case the skill is wrong."""
-    skills = investigation.consult(signals, investigation.assignment.description)
     playbooks = [skill.playbook for skill in skills]
     named = {probe for playbook in playbooks for probe in playbook.checks}
     postponed = {e.probe for one in playbooks for e in one.dead_ends if e.probe not in one.checks}

@@ -20,6 +20,7 @@ EVIDENCE = [
     "Failure: a known value is absent or differs.",
 ]
 LAST_TESTED = "## Last tested"
+SITES = 10  # A skill remembers so many of the latest.
 
 
 def draft_skill(investigation: Investigation, signals: Set[str], winner: ProbeName) -> Skill:
@@ -44,6 +45,7 @@ def draft_skill(investigation: Investigation, signals: Set[str], winner: ProbeNa
         checks=[*(p for p in failed if _may_work_elsewhere(p, winner, kind)), winner],
         stop=STOP,
         dead_ends=dead_ends,
+        sites=[investigation.assignment.site],
         tested=tested,
     )
     description = f"Read records from {CHEAPEST_FIRST[winner]}. Use for {shown}."
@@ -60,7 +62,9 @@ def _may_work_elsewhere(probe: ProbeName, winner: ProbeName, kind: list[str]) ->
 def _updated(skill: Skill, dead_ends: list[DeadEnd], tested: Tested) -> Skill:
     """Update a skill. People may have edited its text, so only the last section is rewritten."""
     known = {end.probe: end for end in (*dead_ends, *skill.playbook.dead_ends)}
-    playbook = skill.playbook.model_copy(update={"dead_ends": [*known.values()], "tested": tested})
+    sites = list(dict.fromkeys([tested.site, *skill.playbook.sites]))[:SITES]
+    facts = {"dead_ends": [*known.values()], "sites": sites, "tested": tested}
+    playbook = skill.playbook.model_copy(update=facts)
     body = document(skill.body.partition(LAST_TESTED)[0].strip(), _last_tested(tested))
     return Skill(skill.front, body.strip(), playbook)
 

@@ -89,7 +89,10 @@ class _Attempt:
             doubted = [target for target in own if target in source.extractor.schema.fields]
             if not (trial.failing[name] or doubted):
                 break
-            self.route.pages = [*trial.failing[name], *self.route.pages]
+            # Pages that rightly lack an optional field raise no alarm once one is a fixture.
+            urls = {url for alarm in trial.alarms for url in alarm.urls}
+            odd = [page for page in trial.passing[name] if page.url in urls]
+            self.route.pages = [*trial.failing[name], *odd, *self.route.pages]
             self._learn_again()
         raise DeadEndError(f"it fails its trial crawl: {faults[0]}", faults[0].needs)
 
@@ -144,7 +147,7 @@ class _Attempt:
         budget, assignment = investigation.visitor.budget, investigation.assignment
         is_slow = any(family.strategy.engines for family in site_draft.families)
         trials = len(assignment.families) - len(investigation.routes)
-        limit = page_limit(budget, is_slow=is_slow, trials=trials)
+        limit = page_limit(budget, is_brief=is_slow or bool(route.source.precedent), trials=trials)
         head_start = []
         if sum(len(family.urls) for family in site_draft.families) > limit:
             unlearnt = sorted(route.records - {page.url for page in route.pages})

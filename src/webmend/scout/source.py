@@ -32,6 +32,7 @@ class Source:
     faults: dict[str, str] = field(default_factory=dict)  # why a field has no sure selector
     notes: dict[str, str] = field(default_factory=dict)  # what a reviewer should check
     is_induced: bool = False  # Its selectors can be chosen again, once more pages are known.
+    precedent: str = ""  # This family of another site gave its selectors, so a short test will do.
     carried: Extractor | None = None  # It reads the listing's rows, for the schema's `carry`.
 
     @property

@@ -16,7 +16,7 @@ from webmend.review.scratch import overlaid
 from webmend.scout.inputs.assignment import Assignment
 from webmend.skills import FetchBudget
 
-PAGES, PAGES_IN_BROWSER = 120, 12
+PAGES, BRIEF_PAGES = 120, 12
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,9 @@ class TrialCrawl:
         return faults + [f"it ended as {run.state}: {run.reason}"] * is_cut
 
 
-def page_limit(budget: FetchBudget, *, is_slow: bool, trials: int = 1) -> int:
+def page_limit(budget: FetchBudget, *, is_brief: bool, trials: int = 1) -> int:
     """Share what is left of the budget among the trials that are still to come."""
-    return max(
-        min(PAGES_IN_BROWSER if is_slow else PAGES, (budget.pages - budget.used) // trials), 1
-    )
+    return max(min(BRIEF_PAGES if is_brief else PAGES, (budget.pages - budget.used) // trials), 1)
 
 
 def try_out(

@@ -103,7 +103,7 @@ class EditedDraft:
         own = [
             k.url for name in unled for k in examples[name] if self.site.family_of(k.url) == name
         ]
-        limit = page_limit(budget, is_slow=is_slow and "browser" in str(self.files))
+        limit = page_limit(budget, is_brief=is_slow and "browser" in str(self.files))
         trial = try_out(self.project, assignment, self.files, budget, limit, own)
         if faults := [*trial.faults, *self._unmet(trial, examples), *self._refusals(trial)]:
             raise StopError("; ".join(faults[:3]), AN_EDIT)

@@ -63,6 +63,7 @@ class Playbook(Stored):
     checks: list[ProbeName] = Setting([], description="Probes to run until one succeeds")
     stop: Signals = Setting([], description="At any of these, go no further")
     dead_ends: list[DeadEnd] = []
+    sites: list[str] = Setting([], description="The project's sites whose selectors to try first")
     tested: Tested
 
     def applies_to(self, signals: Set[str]) -> bool:

@@ -42,7 +42,8 @@ def with_links(
         covered |= {k.url for v in visits for k in links_by((selector, first.template), v.page)}
         covered |= {link.url for _, link in found}
         name = "records" if first.url in records else "listings"
-        name += f"_{len(layout.follow) + 1}" * (name in layout.follow)
+        earlier = sum(other.startswith(name) for other in layout.follow)
+        name += f"_{earlier + 1}" if earlier else ""
         layout = with_link(layout, name, selector, first.template)
     return layout
 

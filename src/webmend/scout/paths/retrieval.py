@@ -15,6 +15,7 @@ COMPARED = 4  # pages that are compared with and without their scripts
 
 def find_route(explorer: Explorer, source: Source, *, is_lenient: bool = False) -> Route:
     def by(survey: Survey) -> Route:
+        survey.is_brief = survey.is_slow or bool(source.precedent)
         return Router(survey, source, is_lenient=is_lenient).find()
 
     investigation, has_rows = explorer.investigation, source.layout.rows is not None

@@ -10,7 +10,7 @@ from webmend.scout.paths.addresses import is_further
 from webmend.scout.paths.pagers import Pager, pagers_of
 from webmend.scout.paths.survey import Survey, VisitedPage
 
-TRIED, READ, READ_IN_BROWSER = 4, 25, 3  # pages: to compare pagers by, and of one list in all
+TRIED, READ, READ_IN_BRIEF = 4, 25, 3  # pages: to compare pagers by, and of one list in all
 PATIENCE = 5  # pages in a row that only show what other lists have shown
 
 Items = Callable[[VisitedPage], set[str]]  # a page's records, or its links to them
@@ -23,6 +23,7 @@ class Series:
     pager: Pager | None = None
     has_ended: bool = True
     runs_on: bool = False  # A page with nothing on it still links to a next one.
+    is_plain: bool = True  # Its pages share an address and few items, unlike a site's next section.
     missed: str = ""  # a further page with more on it, to which the pager does not lead
     size: int = 0  # of its first page
     total: int | None = None  # as that page states it
@@ -34,13 +35,12 @@ def series_from(survey: Survey, url: str, items: Items, known: Set[str] = frozen
     first = survey.visited[url]
     best = Series([url], items(first))
     for pager in pagers_of(first.page, len(best.items)) if best.items and survey.hops else ():
-        if best.pager and (pager.is_a_guess or not best.has_ended):
+        if best.pager and (pager.is_a_guess or (best.is_plain and not best.has_ended)):
             break
         tried = _read(survey, url, pager, items, TRIED, frozenset())
-        best = tried if len(tried.items) > len(best.items) else best
+        best = max(best, tried, key=lambda one: (len(one.urls) > 1, one.is_plain, len(one.items)))
     if best.pager and not best.has_ended:
-        limit = READ_IN_BROWSER if survey.is_slow else READ
-        best = _read(survey, url, best.pager, items, limit, known)
+        best = _read(survey, url, best.pager, items, READ, known)
     best.missed = _missed(survey, best, items) if best.pager and best.has_ended else ""
     best.size = len(items(first))
     best.total = total_beside(first.page, best.size) if best.size else None
@@ -53,7 +53,7 @@ def _read(
     survey: Survey, url: str, pager: Pager, items: Items, limit: int, known: Set[str]
 ) -> Series:
     series, waiting, idle = Series([], set(), pager), [url], 0
-    limit = min(limit, READ_IN_BROWSER) if survey.is_slow else limit
+    limit = min(limit, READ_IN_BRIEF) if survey.is_brief else limit
     seen = {url}
     while waiting:
         is_spent = survey.is_spent and len(series.urls) > 1
@@ -70,6 +70,10 @@ def _read(
             series.spare.append(current)
             continue
         idle = 0 if own - series.items - known else idle + 1
+        is_own = pager.paging or pager.request or is_further(current, url, is_a_list=True)
+        series.is_plain &= current == url or (
+            bool(is_own) and 2 * len(own - series.items) > len(own)
+        )
         series.urls.append(current)
         series.items |= own
         waiting += dict.fromkeys(onward)

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from math import ceil
 
+from webmend.extract.select import select
 from webmend.learn.links import Link, place_of
 from webmend.page import Page
+from webmend.page.text import text_of
 from webmend.scout.paths.addresses import is_distinctive, narrows, shape_of
 from webmend.scout.paths.survey import FURTHER, SITEMAP, Survey, VisitedPage
 from webmend.scout.source import Source
 from webmend.skills.visitor import OPEN
 
-SAMPLE, SAMPLE_IN_BROWSER, LEAST_SAMPLE = 16, 5, 2  # pages, in all and of each group
+SAMPLE, BRIEF_SAMPLE, LEAST_SAMPLE = 16, 5, 2  # pages, in all and of each group
 ALIKE = 0.5  # A page is built like an example if this share of the fields stands where they did.
 NEAR = 3  # A value's place is known by so many elements around it.
 
@@ -72,6 +74,8 @@ class Sorter:
         if url not in self.pages and not self._fetched([url]):
             return False
         is_whole = bool(self.identities(self.pages[url]))
+        if url not in self.given and self._repeated(self.pages[url]) > self._usually_repeated:
+            return False  # It is a list that shows its records in full.
         return url in self.given or (self._is_alike(url) and (is_whole or self.is_lenient))
 
     def sort(self) -> None:
@@ -80,7 +84,8 @@ class Sorter:
         self.given |= set(self._other_addresses(every))
         candidates = self._candidates(every)
         total = len({url for urls in candidates.values() for url in urls}) or 1
-        size = SAMPLE_IN_BROWSER if self.survey.visitor.is_slow(self.source.strategy) else SAMPLE
+        is_brief = self.source.precedent or self.survey.visitor.is_slow(self.source.strategy)
+        size = BRIEF_SAMPLE if is_brief else SAMPLE
         found = {}
         for group, urls in sorted(candidates.items(), key=lambda pair: -len(pair[1])):
             wanted = max(ceil(size * len(urls) / total), LEAST_SAMPLE + 2 * self.has_rows)
@@ -160,6 +165,19 @@ class Sorter:
         if is_shaped and self.identities(self.pages[url]):
             return True
         return any(len(ours & one) >= ALIKE * len(one) > 0 for one in known)
+
+    def _repeated(self, page: Page) -> int:
+        """Count the fields of one value for which the page has three or more."""
+        fields, layout = self.source.extractor.schema.fields, self.source.layout
+        singles = (one for n, one in layout.fields.items() if not (fields[n].many or one.join))
+        texts = (set(map(text_of, select(one, page))) for one in singles if not self.has_rows)
+        return sum(len(some) > 2 for some in texts)
+
+    @cached_property
+    def _usually_repeated(self) -> float:
+        """A comment's date may repeat a field, but only a list repeats half of them."""
+        own = max(self._repeated(example.page) for example in self.source.examples)
+        return max(own, (len(self.source.layout.fields) - 1) / 2)
 
     def _places_of_fields(self, page: Page) -> set[tuple[str, ...]]:
         records = self.source.extractor(page).records

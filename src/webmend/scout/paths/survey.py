@@ -76,6 +76,7 @@ class Survey:
     visited: dict[str, VisitedPage] = field(default_factory=dict)
     unretrieved: dict[str, Fetched] = field(default_factory=dict)
     avoided: set[str] = field(default_factory=set)
+    is_brief: bool = False  # A few pages of each list are enough.
     cut_short: bool = False  # The survey left a kind of page that still led to new ones.
 
     def __post_init__(self) -> None:
