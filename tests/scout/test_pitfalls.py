@@ -7,6 +7,10 @@ import pytest
 from tests.support import shops
 from tests.support.scouting import comparable, crawled, example, report_of, scouted
 from tests.support.web import Reply
+from webmend.crawl.run import crawl
+from webmend.project import Family
+from webmend.repair.health import alarms_of, judge
+from webmend.review.changes import approve
 
 WHOLE = comparable(shops.PRODUCTS)
 
@@ -161,3 +165,22 @@ def test_a_recurring_value_is_not_taken_for_the_label_of_an_optional_column(proj
     schema = shops.SCHEMA.replace("name: {type: text,", "name: {type: text, required: false,")
     case = scouted(project, serve(pages), [example("/")], schema)
     assert comparable(crawled(project, case)) == WHOLE
+
+
+@pytest.mark.slow
+def test_pages_without_an_optional_field_raise_no_alarm_on_the_first_crawl(project, serve):
+    pages = shops.plain_shop()
+    for product in shops.PRODUCTS:
+        wood = f'<p class="wood">{product["name"][:3]}</p></article>'
+        pages[shops.address(product)] = pages[shops.address(product)].replace("</article>", wood)
+    known = example()
+    known["values"]["wood"] = "Oak"
+    site, schema = serve(pages), f"{shops.SCHEMA}  wood: {{type: text, required: false}}\n"
+    case = scouted(project, site, [known], schema)
+    approve(project, case.id)
+    fixtures = {one.recorded.url for one in Family(project, "shop", "product").fixtures()}
+    for product in [p for p in shops.PRODUCTS if site.url + shops.address(p) not in fixtures][:5]:
+        site.pages[shops.address(product)] = shops.page(shops.detail(product))
+
+    run = crawl(project, "shop")
+    assert (run.records, alarms_of(judge(project, run))) == (len(shops.PRODUCTS), [])

@@ -128,7 +128,7 @@ def test_a_second_site_of_a_kind_takes_fewer_probes(project, serve):
 
     second = scouted(project, serve(shops.rendered_shop(few)), [example()], name="second")
     assert "ran 4 probes" in report_of(project, first)
-    assert "ran 3 probes" in report_of(project, second)
+    assert "ran 2 probes" in report_of(project, second)
     assert comparable(crawled(project, second)) == comparable(few)
     assert Library(project).get(skill.name).playbook.tested.site == "second"
 

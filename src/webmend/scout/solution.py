@@ -89,10 +89,7 @@ class _Attempt:
             doubted = [target for target in own if target in source.extractor.schema.fields]
             if not (trial.failing[name] or doubted):
                 break
-            # Pages that rightly lack an optional field raise no alarm once one is a fixture.
-            urls = {url for alarm in trial.alarms for url in alarm.urls}
-            odd = [page for page in trial.passing[name] if page.url in urls]
-            self.route.pages = [*trial.failing[name], *odd, *self.route.pages]
+            self.route.pages = [*trial.failing[name], *self.route.pages]
             self._learn_again()
         raise DeadEndError(f"it fails its trial crawl: {faults[0]}", faults[0].needs)
 

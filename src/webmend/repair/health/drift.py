@@ -22,9 +22,10 @@ def drifted_fields(comparison: Comparison, *, failing: bool) -> Iterator[Alarm]:
     """
     now = comparison.now
     pages = {name: changed_pages(comparison, name) for name in now.schema.fields}
+    pages = {name: urls for name, urls in pages.items() if not _may_lack(comparison, name, urls)}
     urls = Counter(url for changed in pages.values() for url in changed)
     if failing:
-        urls.update({visit.url: len(pages) for visit in now.kept if visit.problems})
+        urls.update({visit.url: len(now.schema.fields) for visit in now.kept if visit.problems})
     if not (urls and comparison.examples):
         return
     known = {example.page.url for example in comparison.examples}
@@ -44,6 +45,15 @@ def drifted_fields(comparison: Comparison, *, failing: bool) -> Iterator[Alarm]:
         comparison.extractor, examples, audited, is_wanted
     ).items():
         yield now.alarm(target, DRIFT, reason, shown)
+
+
+def _may_lack(comparison: Comparison, name: str, urls: list[str]) -> bool:
+    """Tell whether new pages only lack an optional field, which a few fixtures happen to have."""
+    now = comparison.now
+    having = {item["url"] for item in now.items if item["record"].get(name) is not None}
+    known = (example.page.url for example in comparison.examples)
+    is_open = not comparison.baseline and now.schema.fields[name].required is False
+    return is_open and len(having) > len(urls) and having.union(known).isdisjoint(urls)
 
 
 def changed_pages(comparison: Comparison, name: str) -> list[str]:

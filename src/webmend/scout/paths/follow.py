@@ -8,6 +8,7 @@ from itertools import islice
 
 from webmend.learn.links import ANCHORS, Link
 from webmend.learn.xpaths import StepNamer, XPathWriter
+from webmend.page.elements import HEADINGS
 from webmend.page.outline import outline_of
 from webmend.project.selectors import Layout, Selector
 from webmend.scout.paths.data_links import links_by, with_link
@@ -66,9 +67,16 @@ def with_paging(layout: Layout, series: Sequence[Series]) -> Layout:
     return with_link(layout, "next", Selector(xpath=xpath))
 
 
-def _worth(found: Found, covered: set[str]) -> tuple[int, int]:
-    """Of a title and a picture that both link to the records, take the title."""
-    return len({link.url for _, link in found} - covered), sum(len(link.text) for _, link in found)
+def _worth(found: Found, covered: set[str]) -> tuple[int, bool, int]:
+    """Of several links to each record take the title, since not all have a picture or "more"."""
+    is_a_heading = any(
+        step.partition(".")[0] in HEADINGS for step in found[0][1].place.split("<")[:3]
+    )
+    return (
+        len({link.url for _, link in found} - covered),
+        is_a_heading,
+        sum(len(link.text) for _, link in found),
+    )
 
 
 def _selector(found: Found, harmless: Set[str]) -> Selector:
