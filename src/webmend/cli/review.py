@@ -220,7 +220,8 @@ def _present(steps: "list[RolloutStep]", *, as_json: bool) -> None:
     for step in steps:
         if not as_json:
             now = "; ".join(f"{kind} {_describe(r)}" for kind, r in step.rollouts.items())
-            say(f"{step.family} {step.action.replace('_', ' ')}: {step.reason}. Now {now}.")
+            families = " and ".join([step.family, *step.together_with])
+            say(f"{families} {step.action.replace('_', ' ')}: {step.reason}. Now {now}.")
         if step.action == "promoted":
             site = step.family.partition("/")[0]
             say(f"To recover what was held back: webmend backfill {site} -o FILE", progress=True)

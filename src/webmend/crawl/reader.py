@@ -90,7 +90,7 @@ class FamilyReader:
         version, extraction = self.stable, self._extract(self.stable, page)
         found = [extraction]
         comparison: dict[str, Any] = {}
-        if self.canary and self.canary.takes(url):
+        if self.canary and (self.canary.takes(url) or self._may_be_the_canarys(extraction)):
             stable, canary = extraction, self._extract(self.canary.version, page)
             found.append(canary)
             comparison = _compare(stable, canary) | {"canary": self.canary.version}
@@ -158,6 +158,15 @@ class FamilyReader:
             next_pages=[link for one in lists for link in one.links.get(NEXT, ())],
             guessed=_guessed(layout, extraction),
         )
+
+    def _may_be_the_canarys(self, stable: Extraction) -> bool:
+        """A canary strategy may fetch a page outside its slice, for its own selectors to read."""
+        is_unread = bool(stable.problems) or not (stable.records or any(stable.links.values()))
+        return is_unread and self._has_canary_strategy
+
+    @cached_property
+    def _has_canary_strategy(self) -> bool:
+        return self.family.strategies.rollout().canary is not None
 
     def _examined(
         self, version: int, page: Page, extraction: Extraction

@@ -60,7 +60,20 @@ class Case(Stored):
     branch: str | None = None
     pull_request: str | None = None  # its web address
     versions: dict[str, int] = {}  # what its change rolls out, by track
+    other_families: dict[str, dict[str, int]] = {}  # and what it rolls out for each of those
+    is_a_saving: bool = False  # If so, nothing broke, and its change makes crawls cheaper.
     turned_down: list[RejectedCandidate] = []
+
+    def versions_of(self, family: str) -> dict[str, int]:
+        """Return what its change rolls out for one of the site's families, while it has one."""
+        if family == self.family or not self.versions:
+            return self.versions
+        return self.other_families.get(family, {})
+
+    def mends(self, kind: str, family: str) -> bool:
+        """Tell whether its change answers a family's alarms of some kind, beside its own."""
+        versions = self.versions_of(family) if self.alarms else {}
+        return kind in versions or (bool(versions) and family != self.family)
 
     @property
     def targets(self) -> list[str]:

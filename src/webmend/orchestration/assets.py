@@ -20,7 +20,7 @@ from webmend.orchestration.picture import take_picture
 from webmend.project import Project
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review import pulls
-from webmend.review.canaries import advance_family, canaries_of
+from webmend.review.canaries import advance
 from webmend.review.markdown import code, prose, table
 
 Result = dg.MaterializeResult[None]
@@ -113,8 +113,7 @@ def cases(context: dg.AssetExecutionContext, project: ProjectResource) -> Result
 )
 def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """Judge each canary by its live pages: wait, widen, promote or roll back."""
-    families = (f for f in project.versioned_families() if f.site == context.partition_key)
-    steps = [advance_family(family) for family in families if canaries_of(family)]
+    steps = advance(project, context.partition_key)
     if any(step.action != "waiting" for step in steps):
         sync_and_log(project, context.log)
     rows = [

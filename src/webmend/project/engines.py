@@ -70,6 +70,8 @@ class Browsing(Model):
     wait_for: Locator | None = Setting(None, description="An element to wait for: CSS or XPath")
     scroll: int = Setting(0, ge=0, le=100, description="How often at most to scroll to the end")
     wait: float = Setting(0, ge=0, le=60, description="Seconds to wait at the end")
+    frames: bool = Setting(False, description="Read the site's own frames as part of the page")
+    shadow_roots: bool = Setting(False, description="Read open shadow roots as part of the page")
 
 
 class Engine(Connection, Browsing):

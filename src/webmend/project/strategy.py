@@ -65,4 +65,4 @@ class Strategy(Sending, Browsing, Stored):
 
     @property
     def needs_browser(self) -> bool:
-        return bool(self.click or self.wait_for or self.scroll or self.wait)
+        return any(getattr(self, action) for action in Browsing.model_fields)

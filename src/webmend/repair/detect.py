@@ -28,8 +28,20 @@ def detect(project: Project, site: str) -> list[Case]:
     # A case that ended with no change, as when an outage has passed, has answered its runs.
     ended = (c for c in cases.all() if c.state == "resolved" and not c.versions)
     answered = {(case.kind, case.family) for case in ended if run.run in case.runs}
+    answered |= {key for key in causes for case in cases.all() if _has_mended(case, run, *key)}
     touched = [_note(cases, run, alarms) for key, alarms in causes.items() if key not in answered]
     return touched + close_healed(project, run, raised, [c for c in cases.live() if c.site == site])
+
+
+def _has_mended(case: Case, run: Run, kind: Kind, family: str) -> bool:
+    """Tell whether alarms are symptoms of a cause that a case's change was mending at the time."""
+    if case.site != run.site or not case.versions:
+        return False
+    is_own = (case.kind, case.family) == (kind, family)
+    if case.state == "resolved":
+        is_earlier = case.updated > run.started
+        return is_earlier and (bool(case.alarms) if is_own else case.mends(kind, family))
+    return not is_own and case.mends(kind, family)
 
 
 def alarms_after(project: Project, run: Run) -> list[Alarm]:
@@ -67,6 +79,8 @@ def _note(cases: Cases, run: Run, alarms: list[Alarm]) -> Case:
     kind, family = alarms[0].kind, alarms[0].family
     reason = "; ".join(map(str, alarms))
     case = cases.open(kind, run.site, family, reason, alarms=alarms, runs=[run.run])
+    if case.is_a_saving and case.state != "approved":  # A break comes before a saving.
+        case = cases.move(case, "open", reason, is_a_saving=False, tried="", versions={})
     runs = list(dict.fromkeys([*case.runs, run.run]))
     # An approved change keeps its original alarms, because its canary is judged by them.
     return cases.update(case, runs=runs, alarms=case.alarms if case.state == "approved" else alarms)

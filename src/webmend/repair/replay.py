@@ -49,6 +49,7 @@ def _changed_pages(family: Family, version: int) -> list[Page]:
     """Return the changed pages of a live case that this newer version should repair."""
     for case in Cases(family.project.state).live():
         is_this = (case.kind, case.site, case.family) == ("selectors", family.site, family.name)
-        if is_this and case.alarms and case.alarms[0].version < version:
+        # With another strategy, a crawl no longer gets the pages that the failing one kept.
+        if is_this and "strategy" not in case.versions and case.alarms and case.alarms[0].version < version:
             return gather(family.project, case).changed
     return []

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from webmend.crawl.admission import canary_fault, passed_over
+from webmend.extract.results import FOLLOW, ROWS
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Run, Visit
 from webmend.project import Family, Project
 from webmend.project.rollout import Canary
-from webmend.review.following import follow_rollout, rollouts_of
+from webmend.review.following import canary_group, follow_rollout, rollouts_of
 from webmend.review.rollouts import RolloutStep, promote, rollback, widen
 from webmend.review.scratch import committed_fault
 
@@ -23,7 +24,7 @@ SLICES = """
           AND cached IS NOT true
           AND run IN (SELECT run FROM runs WHERE mode IN ('crawl', 'refresh'))
     ), pages AS (
-        -- Where the canary fails, the stable strategy gets a turn. That is not its slice.
+        -- Where one strategy fails, the other gets a turn. A page is the canary's if it had one.
         SELECT bool_or(canary) AS in_slice, arg_max(passed, (canary, time)) AS passed
         FROM tried GROUP BY url HAVING arg_max(outcome, time) != 'not_found'
     )
@@ -52,10 +53,14 @@ class CanaryStats:
         return f"{self.failed} of {self.pages} canary pages failed{cause}"
 
 
-def advance(project: Project) -> list[RolloutStep]:
-    """Judge each family's canary, which then waits, widens, is promoted or is rolled back."""
-    families = project.versioned_families()
-    return [advance_family(family) for family in families if canaries_of(family)]
+def advance(project: Project, site: str | None = None) -> list[RolloutStep]:
+    """Judge each change's canaries, which then wait, widen, are promoted or are rolled back."""
+    steps, judged = [], set()
+    for family in project.versioned_families():
+        if site in (None, family.site) and family not in judged and canaries_of(family):
+            judged.update(canary_group(family))
+            steps.append(advance_family(family))
+    return steps
 
 
 def canaries_of(family: Family) -> dict[str, Canary]:
@@ -71,14 +76,16 @@ def withdraw_if_failing(family: Family) -> RolloutStep | None:
 
 def advance_family(family: Family) -> RolloutStep:
     follow_rollout(family)
-    if why := passed_over(family):
-        waiting = RolloutStep(str(family), "waiting", why, rollouts_of(family))
-        return withdraw_if_failing(family) or waiting
-    rules, since = family.project.policy().canary, _slice_changed(family)
+    group = canary_group(family)
+    for one in group:
+        if why := passed_over(one):
+            waiting = RolloutStep(str(one), "waiting", why, rollouts_of(one))
+            return withdraw_if_failing(one) or waiting
+    rules = family.project.policy().canary
     share = min(canary.share for canary in canaries_of(family).values())
-    stats = list(canary_stats(family).values())
+    stats = [found for one in group for found in canary_stats(one).values()]
     # A small family's slice never reaches the minimum, so a whole crawl has to be enough.
-    seen_all = _wholly_crawled(family, since)
+    seen_all = any(_wholly_crawled(one, _slice_changed(one)) for one in group)
     enough = all(t.pages >= rules.min_pages for t in stats)
     summary = "; ".join(map(str, stats))
 
@@ -130,7 +137,12 @@ def _selector_stats(family: Family, canary: Canary, since: datetime) -> CanarySt
     runs = Ledger(state).rows(Run, "site = ? AND time > ?", family.site, since)
     empty = {run.run for run in runs if run.is_empty_window}
     rows = [visit for visit in rows if visit.run not in empty or not visit.canary_passed]
-    repaired = {t for case in Cases(state).all() if case.id == canary.case for t in case.targets}
+    cases = [case for case in Cases(state).all() if case.id == canary.case]
+    repaired = {target for case in cases for target in case.targets}
+    if any("strategy" in case.versions or case.other_families for case in cases):
+        # The alarms of such a case name its first symptom, and not all the links that it mends.
+        differing = {target for visit in rows for target in visit.differs or ()}
+        repaired |= {target for target in differing if target.startswith((FOLLOW, ROWS))}
     faults = [fault for v in {v.url: v for v in rows}.values() if (fault := _fault(v, repaired))]
     allowed = family.project.policy().canary.max_failing
     return CanaryStats(

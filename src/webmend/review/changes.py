@@ -1,6 +1,7 @@
 """Turn a draft into a branch, and approve, reject or dismiss it."""
 
 from contextlib import suppress
+from functools import partial
 
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
@@ -43,9 +44,14 @@ def log_event(project: Project, case: Case, kind: str, reason: str, by: str | No
 def _overwritten(project: Project, case: Case, draft: Draft) -> list[str]:
     """List the draft's versions that the base already has, as the working tree may be behind it."""
     family, repository = Family(project, case.site, case.family), Repository(project)
+    paths = [*draft.version_paths(family).values()] + [
+        project.relative(Family(project, case.site, name).track(kind).path(version))
+        for name, versions in draft.other_families.items()
+        for kind, version in versions.items()
+    ]
     return [
         f"{repository.base} has a {path} already; check it out or merge it, and crawl again"
-        for path in draft.version_paths(family).values()
+        for path in paths
         if repository.read(repository.base, path) is not None
     ]
 
@@ -64,7 +70,18 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
         message = f"{draft.title}\n\n{evidence_line(case)}"
         repository.point(branch, repository.commit(repository.base, files, message))
         cases = Cases(project.state)
-        return cases.move(case, "in_review", draft.title, branch=branch, versions=draft.versions)
+        rolled_out = {"versions": draft.versions, "other_families": draft.other_families}
+        case = cases.move(case, "in_review", draft.title, branch=branch, **rolled_out)
+        for other in filter(partial(_is_part_of, case), cases.live()):
+            repository.drop(other.branch)
+            cases.move(other, "resolved", f"{case.id} repairs it too", branch=None, versions={})
+        return case
+
+
+def _is_part_of(case: Case, other: Case) -> bool:
+    """Tell whether another case is about a symptom of the cause that this one's change mends."""
+    is_waiting = other.id != case.id and bool(other.alarms) and other.state != "approved"
+    return is_waiting and other.site == case.site and case.mends(other.kind, other.family)
 
 
 def branch_of(case: Case) -> str:

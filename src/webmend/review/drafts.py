@@ -7,6 +7,7 @@ from pydantic import ConfigDict
 
 from webmend.history.cases import Case, Cases, RejectedCandidate, State
 from webmend.project import Family, Project, yamlfile
+from webmend.project.addresses import Addresses
 from webmend.project.base import Stored
 from webmend.project.files import write_atomically
 from webmend.project.rollout import Canary
@@ -25,6 +26,8 @@ class Draft(Stored):
     files: dict[str, bytes]  # by their paths in the project
     versions: dict[str, int] = {}  # what it rolls out as a canary, by track
     selectors: dict[str, Selector] = {}  # the new ones, by target
+    other_families: dict[str, dict[str, int]] = {}  # what it rolls out for each of those
+    addresses: tuple[Addresses, Addresses] | None = None  # before and after, if it changes them
 
     def version_paths(self, family: Family) -> dict[str, str]:
         return {
@@ -32,9 +35,9 @@ class Draft(Stored):
         }
 
     def texts(self, family: Family) -> dict[str, str]:
-        return {
-            kind: self.files[path].decode() for kind, path in self.version_paths(family).items()
-        }
+        """Return what tells this change from another: its versions, and its new addresses."""
+        texts = {k: self.files[path].decode() for k, path in self.version_paths(family).items()}
+        return texts | ({"addresses": self.addresses[1].model_dump_json()} if self.addresses else {})
 
     def report_file(self) -> bytes:
         return document(f"# {prose(self.title)}", self.report).encode()
@@ -63,11 +66,13 @@ def next_version(family: Family, kind: str) -> int:
     return max(family.track(kind).versions(), default=0) + 1
 
 
-def canary_files(family: Family, case: Case, content: Selectors | Strategy) -> dict[str, bytes]:
+def canary_files(
+    family: Family, case: Case, content: Selectors | Strategy, share: float | None = None
+) -> dict[str, bytes]:
     """Return the files of a track's next version and of the rollout that starts its canary."""
     kind = "strategy" if isinstance(content, Strategy) else "selectors"
     track, version, project = family.track(kind), next_version(family, kind), family.project
-    canary = Canary(version=version, share=project.policy().canary.steps[0], case=case.id)
+    canary = Canary(version=version, share=share or project.policy().canary.steps[0], case=case.id)
     rollout = track.rollout().model_copy(update={"canary": canary})
     return {
         project.relative(track.path(version)): yamlfile.dump(content),

@@ -99,6 +99,17 @@ def committed(family: Family) -> dict[str, Rollout]:
     return rollouts
 
 
+def canary_group(family: Family) -> list[Family]:
+    """List the family and then the others whose canaries went out in the same change."""
+
+    def case_ids(one: Family) -> set[str]:
+        return {r.canary.case for r in committed(one).values() if r.canary and r.canary.case}
+
+    own, families = case_ids(family), family.project.versioned_families()
+    others = (one for one in families if own and one.site == family.site and one != family)
+    return [family, *(one for one in others if own & case_ids(one))]
+
+
 def cases_of(family: Family) -> list[Case]:
     cases = Cases(family.project.state).all()
     return [case for case in cases if (case.site, case.family) == (family.site, family.name)]

@@ -22,9 +22,10 @@ WIDGET = re.compile(r"captcha|turnstile|challenge-(?:form|stage|running)|_incaps
 GATE_SCRIPT = re.compile(
     r"captcha-delivery|_cf_chl_opt|awswafintegration|kpsdk|px-captcha|/orchestrate/"
     r"|/challenge-platform/(?!scripts/|h/\w/scripts/)"
-    r"|document\.cookie\s*=.{0,400}location\.reload",
-    re.S,
 )
+RELOADS_WITH_A_COOKIE = re.compile(r"document\.cookie\s*=.{0,400}location\.reload", re.S)
+ANSWERS = "//button | //select | //input[@type='button'] | //*[@onclick or @role='button']"
+ANSWERS += " | //a[@href='#']"
 ABOUT_PRIVACY = re.compile(
     r"(?:cookies?|privacy|legal|terms)(?:[_-]?(?:policy|notice|settings|and-\w+|of-\w+))?"
     r"|datenschutz\w*|[\w-]*confidentialite"
@@ -179,12 +180,23 @@ def _challenge(notice: Notice) -> PageVerdict | None:
     named = (id_and_class(element) + element.get("src", "").lower() for element in content.elements)
     if not has_own_form and not content.having("textarea") and any(map(WIDGET.search, named)):
         return PageVerdict("blocked", "its content is a CAPTCHA")
-    if GATE_SCRIPT.search(notice.page.text[:50_000].lower()) and not awaits_content(content):
-        return PageVerdict("blocked", "it holds a challenge script and no content")
+    if not awaits_content(content) and (verdict := _by_its_script(notice)):
+        return verdict
     if said := notice.headline_saying(wording.PLEASE_WAIT, share=0.7):
         return PageVerdict("blocked", f"it says '{said}'")
     if notice.address.folders and notice.address.folders[-1].endswith(".json"):
         return PageVerdict("blocked", "a small HTML page came where JSON was asked for")
+    return None
+
+
+def _by_its_script(notice: Notice) -> PageVerdict | None:
+    """A challenge sets its cookie unasked. A page that waits for a click is asking its visitor."""
+    source = notice.page.text[:50_000].lower()
+    reloads = RELOADS_WITH_A_COOKIE.search(source)
+    if GATE_SCRIPT.search(source) or (reloads and not notice.page.root.xpath(ANSWERS)):
+        return PageVerdict("blocked", "it holds a challenge script and no content")
+    if reloads and not set(notice.page.root.xpath(ANSWERS)).isdisjoint(notice.content.elements):
+        return PageVerdict("consent_wall", "it waits for a choice, which it keeps in a cookie")
     return None
 
 

@@ -83,13 +83,15 @@ class RetrievalPlan:
         rule = self.site.families.get(family) if self.site else None
         return rule.markers if rule else []
 
-    def versions_for(self, family: str, url: str) -> tuple[int, int]:
-        """Return the strategy version to try first for a URL, and the stable version."""
+    def versions_for(self, family: str, url: str) -> list[int]:
+        """List the strategy versions for a URL, beginning with the one whose slice it is in."""
         if not (rollout := self.rollouts.get(family)):
-            return 0, 0
+            return [0]
+        if not (canary := rollout.canary):
+            return [rollout.stable]
         # The URL is scrubbed as it is for selector canaries, since one change may roll out both.
-        version = rollout.version_for(scrub_url(url)) if rollout.canary else rollout.stable
-        return version, rollout.stable
+        both = [canary.version, rollout.stable]
+        return both if canary.takes(scrub_url(url)) else both[::-1]
 
     def scrapy_settings(self) -> dict[str, Any]:
         return {key: value for e in self.engines.values() for key, value in e.settings.items()}

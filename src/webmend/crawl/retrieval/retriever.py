@@ -81,17 +81,18 @@ class Retriever:
         return Fetched("blocked", reason, refused=True)
 
     async def _by_its_strategy(self, request: Request, options: FetchOptions) -> Fetched:
-        """Fall back to the stable strategy if a canary fails, so a bad canary loses no page."""
+        """Where the stable strategy or its canary fails, the other has a turn at the page."""
         url = request.url
         key = options.post.key if options.post else url
         family = options.family or self.plan.family_of(url)
-        version, stable = (0, 0) if options.strategy else self.plan.versions_for(family, key)
+        version, *others = [0] if options.strategy else self.plan.versions_for(family, key)
         retrieval = RetrievalState(self.plan, request, options, family, version)
         fetched = await self._try_engines(retrieval)
         is_gone = fetched.outcome == "not_found" and retrieval.address == url
-        if version == stable or is_gone or fetched.outcome in ("valid", "rate_limited"):
+        if not others or is_gone or fetched.outcome in ("valid", "rate_limited"):
             return fetched
-        return await self._try_engines(replace(retrieval, version=stable, obstacles=[], retried=0))
+        again = replace(retrieval, version=others[0], obstacles=[], retried=0)
+        return await self._try_engines(again)
 
     async def _try_engines(self, retrieval: RetrievalState) -> Fetched:
         retrieval.choose_engines(self.router)

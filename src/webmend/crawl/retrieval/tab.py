@@ -15,6 +15,7 @@ from playwright.async_api import Response as BrowserResponse
 from scrapy import Request
 from scrapy.http import Response
 
+from webmend.crawl.retrieval.flatten import flattened
 from webmend.crawl.retrieval.results import TOO_LARGE, AttemptContext, CapturedCall, Guard, Refused
 from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.engines import language_of
@@ -23,7 +24,22 @@ from webmend.project.site import host_of
 SETTLED, MAX_SETTLING, MAX_CLICKING = 0.5, 10.0, 3.0  # seconds
 MAX_CALLS, MAX_CALL_BYTES = 30, 2 * 2**20
 FOR_THE_PAGE_ONLY = ("accept", "referer")
-SCROLL = "() => { scrollTo(0, document.documentElement.scrollHeight); return scrollY }"
+# A list may scroll in a box of its own, and one that fits the window gets no event by itself.
+SCROLL = """() => {
+  const elements = [...document.querySelectorAll("*")];
+  for (const box of elements)
+    if (box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))
+      box.scrollTop = box.scrollHeight;
+  scrollTo(0, document.documentElement.scrollHeight);
+  dispatchEvent(new Event("scroll"));
+  const sizeOf = (root) => [...root.querySelectorAll("*")].reduce(
+    (size, element) => size + 1 + (element.shadowRoot ? sizeOf(element.shadowRoot) : 0), 0);
+  return [scrollY, sizeOf(document)];
+}"""
+CHOOSE = """(option) => {
+  option.selected = true;
+  for (const kind of ["input", "change"]) option.dispatchEvent(new Event(kind, {bubbles: true}));
+}"""
 
 # This maps a `Fetch.requestPaused` event to the request's overrides, or to None to block it.
 Decision = Callable[[dict[str, Any]], Awaitable[dict[str, Any] | None]]
@@ -78,7 +94,7 @@ class Tab:
         headers = {k: v for k, v in self._document.headers.items() if not k.startswith("content-")}
         content_type = self._document.headers.get("content-type", "text/html")
         if "html" in content_type:
-            body, content_type = (await self.page.content()).encode(), "text/html; charset=utf-8"
+            body, content_type = (await self._markup()).encode(), "text/html; charset=utf-8"
         else:
             body = await self._document.body()
         headers["content-type"] = content_type
@@ -91,16 +107,27 @@ class Tab:
             return None
         return Response(answer.url, status=answer.status, headers=answer.headers)
 
+    async def _markup(self) -> str:
+        if (engine := self.ctx.engine).frames or engine.shadow_roots:
+            return await flattened(self.page.main_frame, engine, self._is_own)
+        return await self.page.content()
+
+    async def _is_own(self, url: str) -> bool:
+        """Tell whether a frame was written by its page, or is one that a crawl may ask for."""
+        try:
+            if not url.startswith("about:"):
+                await self.admit(url, self.ctx)
+        except Refused:
+            return False
+        return True
+
     async def _act(self, status: int) -> None:
         """Click, wait and scroll. A missing target is no error, as the page check judges later."""
         engine, page = self.ctx.engine, self.page
         await self._settle()
         for locator in engine.click:
             with suppress(BrowserError):
-                target = await self._clickable(locator)
-                if not await target.count():
-                    await target.wait_for(timeout=self._milliseconds(MAX_CLICKING))
-                await target.click(timeout=self._milliseconds(MAX_SETTLING))  # for a busy machine
+                await self._click(locator)
                 await self._settle()
         if engine.wait_for and status not in (404, 410):
             with suppress(BrowserError):
@@ -110,14 +137,28 @@ class Tab:
         for _ in range(engine.scroll):
             for locator in engine.click:  # A "load more" button is still there after its click.
                 with suppress(BrowserError):
-                    if await (target := page.locator(_prefixed(locator)).first).is_visible():
+                    target = await self._clickable(locator)
+                    if await target.count() and await target.is_enabled():
                         await target.click(timeout=self._milliseconds(MAX_CLICKING))
                         await self._settle()
-            before, reached = reached, await page.evaluate(SCROLL)
+            frames = page.frames if engine.frames else [page.main_frame]
+            scrolls = (frame.evaluate(SCROLL) for frame in frames)
+            before, reached = reached, await asyncio.gather(*scrolls, return_exceptions=True)
             if reached == before or monotonic() > self.deadline:
                 break
             await self._settle()
         await asyncio.sleep(engine.wait)
+
+    async def _click(self, locator: str) -> None:
+        """Click an element. The option of a closed list cannot be seen, so it is selected."""
+        options = self.page.locator(_prefixed(locator)).and_(self.page.locator("select option"))
+        if await options.count():
+            await options.first.evaluate(CHOOSE)
+            return
+        target = await self._clickable(locator)
+        if not await target.count():
+            await target.wait_for(timeout=self._milliseconds(MAX_CLICKING))
+        await target.click(timeout=self._milliseconds(MAX_SETTLING))  # for a busy machine
 
     async def _clickable(self, locator: str) -> Locator:
         """Find the element on the page or in its frames, where consent dialogs often are."""
