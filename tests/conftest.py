@@ -6,7 +6,7 @@ from tests.support.models import LoopbackModel
 from tests.support.web import LoopbackSite
 from webmend.repair.health import verdict
 
-pytest_plugins = ["tests.support.stages", "tests.support.hurdles"]
+pytest_plugins = ["tests.support.stages", "tests.support.hurdles", "tests.support.board"]
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,6 @@
 """The maintenance loop: detect, propose, replay, change. Every step can be run again safely."""
 
 import hashlib
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,16 +17,18 @@ from webmend.repair.evidence import gather
 from webmend.repair.health import latest_run
 from webmend.repair.manual import packet_for
 from webmend.repair.proposers.registry import build_proposers
+from webmend.repair.reach.known import is_a_listing
 from webmend.repair.submission import PERSON, Submission
 from webmend.review.changes import open_branch, record_no_change, replay_draft
-from webmend.review.drafts import CaseFiles, Draft, NoChange
+from webmend.review.drafts import CaseFiles, Draft
 from webmend.review.following import reconcile
+from webmend.review.repair_draft import draft_repair
 from webmend.review.repository import Repository
-from webmend.review.selector_draft import draft_selectors, outdated
-from webmend.review.strategy_draft import draft_strategy, strategy_packet
+from webmend.review.savings import end_declined_savings, offer_savings
+from webmend.review.selector_draft import outdated
+from webmend.review.strategy_draft import strategy_packet
 
-Drafter = Callable[[Project, Case, Submission | None], Draft | NoChange]
-DRAFTERS: dict[str, Drafter] = {"selectors": draft_selectors, "strategy": draft_strategy}
+REPAIR_KINDS = ("selectors", "strategy")
 
 
 @dataclass
@@ -41,15 +42,19 @@ def repair(project: Project, site: str | None = None) -> MaintenanceRound:
     result = MaintenanceRound()
     for name in sites(project, site):
         try:
-            for case in find_cases(project, name):
-                result.cases.append(work_on(project, case))
-            seen = {case.id for case in result.cases}
-            for case in Cases(project.state).live():  # Work on one case may have opened another.
-                if case.site == name and case.id not in seen:
-                    result.cases.append(work_on(project, case))
+            found = find_cases(project, name)
+            # A list's case goes first, since its change may mend the pages that it leads to.
+            for case in sorted(found, key=lambda case: not _is_about_a_list(project, case)):
+                work_on(project, case)
+            result.cases += [Cases(project.state).get(case.id) for case in found]
+            result.cases += offer_savings(project, name)
         except UsageError as error:
             result.errors.append(error)
     return result
+
+
+def _is_about_a_list(project: Project, case: Case) -> bool:
+    return bool(case.alarms) and is_a_listing(Family(project, case.site, case.family))
 
 
 def detect_breaks(project: Project, site: str | None = None) -> MaintenanceRound:
@@ -78,6 +83,7 @@ def find_cases(project: Project, site: str) -> list[Case]:
     cases = Cases(project.state)
     with lock(project.state, f"detect-{site}"):
         reconcile(project, site)
+        end_declined_savings(project, site)
         ended = [case for case in detect(project, site) if case.state == "resolved"]
         reconcile(project, site)  # In a clone, a new case's repair may be out as a canary already.
     for case in ended:
@@ -119,9 +125,9 @@ def propose(project: Project, case: Case, candidate: Submission | None = None) -
         is_due = case.state in ("open", "needs_person", "rejected") and case.tried != evidence
         family = Family(project, case.site, case.family)
         is_due = is_due and any(still_applies(family, alarm) for alarm in case.alarms)
-        if not (case.alarms and case.kind in DRAFTERS and (candidate or is_due)):
+        if not (case.alarms and case.kind in REPAIR_KINDS and (candidate or is_due)):
             return case
-        result = (advise if family.is_watched else DRAFTERS[case.kind])(project, case, candidate)
+        result = (advise if family.is_watched else draft_repair)(project, case, candidate)
         if isinstance(result, Draft):
             case_files.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
@@ -174,7 +180,7 @@ def take_candidate(
 def packet_of(project: Project, case_id: str) -> str:
     """Return the prompt that a model would get for a case."""
     case = Cases(project.state).get(case_id)
-    if case.kind not in DRAFTERS or not case.alarms:
+    if case.kind not in REPAIR_KINDS or not case.alarms:
         problem = f"{case.id} is not a repair case, so it has no packet"
         raise UsageError(problem, f"see `webmend review show {case.id}`")
     if case.kind == "strategy":

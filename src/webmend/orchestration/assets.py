@@ -22,6 +22,7 @@ from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review import pulls
 from webmend.review.canaries import advance
 from webmend.review.markdown import code, prose, table
+from webmend.review.savings import offer_savings
 
 Result = dg.MaterializeResult[None]
 ATTEMPTS = """
@@ -102,6 +103,7 @@ def routing_policy(context: dg.AssetExecutionContext, project: ProjectResource) 
 def cases(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """Open one case for each cause of failure."""
     found = loop.find_cases(project, context.partition_key)
+    found += offer_savings(project, context.partition_key)
     register(context.instance, CASES, [case.id for case in found])
     listed = {case.id: dg.MetadataValue.md(case_line(case)) for case in found}
     return dg.MaterializeResult(metadata={"count": len(found), **listed})

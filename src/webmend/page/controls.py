@@ -1,4 +1,4 @@
-"""This module finds the controls that lead past a wall: consent buttons and login forms."""
+"""This module finds the controls that lead past a wall: consent buttons, choices and logins."""
 
 import re
 from dataclasses import dataclass
@@ -21,6 +21,14 @@ ABOUT_CONSENT = re.compile(r"accept|agree|allow|consent|cookie|gdpr|cmp")
 # Nothing that could buy, join or sign in is ever clicked on a guess.
 COMMITS = re.compile(r"buy|cart|basket|order|checkout|pay\b|subscri|abo|kauf|log.?in|sign.?(in|up)")
 ELSEWHERE = re.compile(r"reject|declin|deny|refus|ablehn|rechaz|setting|manage|polic|more|einstell")
+# A request for such an address may end the session or change something on the site.
+ACTS = re.compile(
+    r"\b(?:(?:log|sign).?(?:out|off)|add.?to|delete|remove|unsubscribe|checkout)", re.I
+)
+BUTTONS = "//button | //input[@type='submit' or @type='button'] | //*[@role='button' or @onclick]"
+BUTTONS += " | //a[not(@href) or starts-with(@href, '#') or starts-with(@href, 'javascript:')]"
+SCRIPTS = "//script[not(contains(@type, 'json'))] | //*[@onclick] | //template[@shadowrootmode]"
+SUBMIT = "ancestor::*[.//button or .//input[@type='submit']][1]//*[self::button or @type='submit']"
 LONGEST_LABEL = 60
 CONSENT_ANSWER = Wording(r"""
     yes\b; ok(?:ay)?\W*$; got it; essential
@@ -35,6 +43,72 @@ CONSENT_ANSWER = Wording(r"""
 class LoginForm:
     url: str
     inputs: list[str]
+
+
+@dataclass(frozen=True)
+class Option:
+    """This is one of several things between which a page lets its visitor choose."""
+
+    label: str
+    clicks: list[str]
+    href: str | None = None  # if it is a plain link
+
+
+def has_scripts(page: Page) -> bool:
+    return bool(page.root.xpath(SCRIPTS))
+
+
+def is_safe_to_follow(url: str) -> bool:
+    return not ACTS.search(url.split("/", 3)[-1])
+
+
+def options_on(page: Page) -> list[Option]:
+    """List the entries of lists, radio buttons, and the buttons or links that stand in a row."""
+    options = [
+        Option(label, [_locator(entry), *map(_locator, _confirming(entry))])
+        for entry in page.root.xpath("//select//option[not(@value='')] | //input[@type='radio']")
+        if _is_harmless(entry) and (label := caption_of(entry))
+        if not entry.xpath("ancestor::form//input[@type='password' or @type='email']")
+    ]
+    for controls in _alike(page, f"{BUTTONS} | //a[@href]"):
+        for control in controls if len(controls) > 1 else ():
+            href = control.get("href", "#")
+            is_a_link = control.tag == "a" and not href.startswith(("#", "javascript:"))
+            label = caption_of(control) or "".join(control.xpath("(.//@alt | .//@title)[1]"))
+            if is_safe_to_follow(f"///{href}") and not _is_about_consent(control):
+                options.append(Option(label, [_locator(control)], href if is_a_link else None))
+    return options
+
+
+def lone_buttons(page: Page) -> list[str]:
+    """Locate the buttons that belong to no row, no form with inputs and no request for consent."""
+    lone = (one for controls in _alike(page, BUTTONS) if len(controls) < 3 for one in controls)
+    typed = f"ancestor::form[{TYPED}]"
+    return [_locator(one) for one in lone if not (one.xpath(typed) or _is_about_consent(one))]
+
+
+def _alike(page: Page, xpath: str) -> list[list[HtmlElement]]:
+    """Group the harmless controls that are built alike."""
+    groups: dict[str, list[HtmlElement]] = {}
+    for control in filter(_is_harmless, page.root.xpath(xpath)):
+        path = re.sub(r"\[\d+\]", "", control.getroottree().getpath(control))
+        groups.setdefault(path, []).append(control)
+    return list(groups.values())
+
+
+def _is_harmless(control: HtmlElement) -> bool:
+    label = fold(caption_of(control))
+    in_a_menu = any(map(landmark_of, control.iterancestors()))
+    commits = COMMITS.search(f"{label} {id_and_class(control)}".replace("about", ""))
+    return len(label) <= LONGEST_LABEL and not (in_a_menu or commits or ACTS.search(label))
+
+
+def _is_about_consent(control: HtmlElement) -> bool:
+    return bool(CONSENT_ANSWER.find(fold(caption_of(control))))
+
+
+def _confirming(entry: HtmlElement) -> list[HtmlElement]:
+    return [button for button in entry.xpath(SUBMIT) if _is_harmless(button)][:1]
 
 
 def scripted_cookies(page: Page) -> dict[str, str]:

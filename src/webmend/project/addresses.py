@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import yaml
 
@@ -28,7 +28,7 @@ class Addresses(Model):
             for name, rule in site.families.items()
         }
         # A copy would keep the patterns that the site has compiled.
-        fields = dict(site) | {"start_urls": self.start_urls, "families": families}
+        fields: dict[str, Any] = dict(site) | {"start_urls": self.start_urls, "families": families}
         return Site.model_construct(**fields)
 
     def undoing(self, before: Self, after: Self) -> Self:
@@ -66,7 +66,7 @@ class Addresses(Model):
                 yield value.start_mark.index, value.end_mark.index, _quoted(new)
 
 
-def _pairs(mapping: yaml.Node) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+def _pairs(mapping: Any) -> dict[str, tuple[yaml.Node, yaml.Node]]:
     return {key.value: (key, value) for key, value in mapping.value}
 
 

@@ -6,7 +6,8 @@ false or `0123` into 83.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -44,25 +45,33 @@ SHAPES = {
 }
 
 
-def load(path: Path, model: type[T], context: dict[str, Any] | None = None) -> T:
-    """Read a file as `model`. `context` reaches the model's validators."""
+def load(path: Path, model: type[T], context: dict[str, Any] | None = None, *, at: Keys = ()) -> T:
+    """Read a file, or its part `at` some keys, as `model`. `context` reaches the validators."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot be read: {error.strerror}", "check the path", path) from None
-    return parse(content, model, path, context)
+    return parse(content, model, path, context, at=at)
 
 
-def parse(content: bytes, model: type[T], path: Path, context: dict[str, Any] | None = None) -> T:
+def parse(
+    content: bytes,
+    model: type[T],
+    path: Path,
+    context: dict[str, Any] | None = None,
+    *,
+    at: Keys = (),
+) -> T:
     """Read bytes as `model`; `path` is what errors call them."""
     if len(content) > MAX_BYTES:
         raise UsageError(f"larger than {MAX_BYTES:,} bytes", "split or shorten it", path)
     document = _Document(content, path)
+    data = reduce(getitem, at, document.data)
     try:
-        return cast(T, _adapter(model).validate_python(document.data, context=context))
+        return cast(T, _adapter(model).validate_python(data, context=context))
     except ValidationError as error:
-        raise document.explain(error) from None
+        raise document.explain(error, at) from None
 
 
 def line_of(path: Path, *keys: str | int) -> int:
@@ -175,10 +184,10 @@ class _Document:
             return {**mapping.pop("<<"), **mapping}
         return mapping
 
-    def explain(self, error: ValidationError) -> UsageError:
+    def explain(self, error: ValidationError, at: Keys) -> UsageError:
         """Return the most specific of pydantic's errors, with those about other places attached."""
         located = [
-            (self.written((*detail["loc"], *detail.get("ctx", {}).get("at", ()))), detail)
+            (self.written((*at, *detail["loc"], *detail.get("ctx", {}).get("at", ()))), detail)
             for detail in error.errors()
         ]
         located.sort(key=lambda pair: (pair[1]["type"] != "webmend", -len(pair[0])))

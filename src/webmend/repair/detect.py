@@ -12,6 +12,11 @@ from webmend.project import Family, Project
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.repair.run_data import FamilyRunData
 
+USED = {
+    "selectors": "SELECT 1 FROM visits WHERE run = ? AND family = ? AND version >= ? LIMIT 1",
+    "strategy": "SELECT 1 FROM attempts WHERE run = ? AND family = ? AND strategy >= ? LIMIT 1",
+}
+
 
 def detect(project: Project, site: str) -> list[Case]:
     """Bring a site's cases up to date with its latest crawl, and return those that it touched."""
@@ -28,20 +33,23 @@ def detect(project: Project, site: str) -> list[Case]:
     # A case that ended with no change, as when an outage has passed, has answered its runs.
     ended = (c for c in cases.all() if c.state == "resolved" and not c.versions)
     answered = {(case.kind, case.family) for case in ended if run.run in case.runs}
-    answered |= {key for key in causes for case in cases.all() if _has_mended(case, run, *key)}
+    answered |= {key for c in cases.all() for key in causes if _has_mended(project, c, run, *key)}
     touched = [_note(cases, run, alarms) for key, alarms in causes.items() if key not in answered]
     return touched + close_healed(project, run, raised, [c for c in cases.live() if c.site == site])
 
 
-def _has_mended(case: Case, run: Run, kind: Kind, family: str) -> bool:
-    """Tell whether alarms are symptoms of a cause that a case's change was mending at the time."""
-    if case.site != run.site or not case.versions:
-        return False
+def _has_mended(project: Project, case: Case, run: Run, kind: Kind, family: str) -> bool:
+    """Tell whether alarms are symptoms of a cause that a case's change mends, or since has."""
     is_own = (case.kind, case.family) == (kind, family)
-    if case.state == "resolved":
-        is_earlier = case.updated > run.started
-        return is_earlier and (bool(case.alarms) if is_own else case.mends(kind, family))
-    return not is_own and case.mends(kind, family)
+    if case.site != run.site or not (case.versions and (is_own or case.mends(kind, family))):
+        return False
+    if case.state != "resolved":
+        return not is_own
+    ledger, used = Ledger(project.state), (run.run, case.family)
+    is_earlier = not any(
+        ledger.query(USED[track], *used, version) for track, version in case.versions.items()
+    )
+    return is_earlier and case.updated > run.started
 
 
 def alarms_after(project: Project, run: Run) -> list[Alarm]:

@@ -85,9 +85,10 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     )
 
 
-def baseline_of(project: Project, case: Case) -> FamilyRunData | None:
+def baseline_of(project: Project, case: Case, name: str = "") -> FamilyRunData | None:
+    """Return the baseline that a case's run has, for its own family or for another."""
     [run] = Ledger(project.state).rows(Run, "run = ?", case.runs[-1])
-    family = Family(project, case.site, case.family)
+    family = Family(project, case.site, name or case.family)
     baseline = baselines.baseline_of(family, run.started, arguments=run.arguments)
     return FamilyRunData(family, baseline.run) if baseline else None
 

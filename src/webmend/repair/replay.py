@@ -50,6 +50,11 @@ def _changed_pages(family: Family, version: int) -> list[Page]:
     for case in Cases(family.project.state).live():
         is_this = (case.kind, case.site, case.family) == ("selectors", family.site, family.name)
         # With another strategy, a crawl no longer gets the pages that the failing one kept.
-        if is_this and "strategy" not in case.versions and case.alarms and case.alarms[0].version < version:
+        if (
+            is_this
+            and "strategy" not in case.versions
+            and case.alarms
+            and case.alarms[0].version < version
+        ):
             return gather(family.project, case).changed
     return []

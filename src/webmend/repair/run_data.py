@@ -77,6 +77,18 @@ class FamilyRunData:
         return dict(found)
 
     @cached_property
+    def redirects(self) -> dict[str, str]:
+        """Give the address at which each page was read, where it was asked for at another."""
+        sql = """SELECT attempts.url AS asked, visits.url AS url
+            FROM visits JOIN attempts USING (attempt, run)
+            WHERE run = ? AND visits.family = ? AND attempts.url != visits.url"""
+        rows = Ledger(self.family.project.state).query(sql, self.run, self.family.name)
+        return {row["asked"]: row["url"] for row in rows}
+
+    def landed(self, url: str) -> str:
+        return url if url in self.visits else self.redirects.get(url, url)
+
+    @cached_property
     def link_counts(self) -> Counter[str]:
         """Count what each link selector found, also where that is nothing."""
         counts: Counter[str] = Counter()

@@ -70,8 +70,8 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
         message = f"{draft.title}\n\n{evidence_line(case)}"
         repository.point(branch, repository.commit(repository.base, files, message))
         cases = Cases(project.state)
-        rolled_out = {"versions": draft.versions, "other_families": draft.other_families}
-        case = cases.move(case, "in_review", draft.title, branch=branch, **rolled_out)
+        cases.update(case, other_families=draft.other_families)
+        case = cases.move(case, "in_review", draft.title, branch=branch, versions=draft.versions)
         for other in filter(partial(_is_part_of, case), cases.live()):
             repository.drop(other.branch)
             cases.move(other, "resolved", f"{case.id} repairs it too", branch=None, versions={})

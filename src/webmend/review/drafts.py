@@ -37,7 +37,9 @@ class Draft(Stored):
     def texts(self, family: Family) -> dict[str, str]:
         """Return what tells this change from another: its versions, and its new addresses."""
         texts = {k: self.files[path].decode() for k, path in self.version_paths(family).items()}
-        return texts | ({"addresses": self.addresses[1].model_dump_json()} if self.addresses else {})
+        return texts | (
+            {"addresses": self.addresses[1].model_dump_json()} if self.addresses else {}
+        )
 
     def report_file(self) -> bytes:
         return document(f"# {prose(self.title)}", self.report).encode()

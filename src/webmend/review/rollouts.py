@@ -122,7 +122,9 @@ def _former_addresses(family: Family, draft: Draft) -> dict[str, bytes]:
     """Return the site file without the start URLs and patterns that the draft gave it."""
     project, repository = family.project, Repository(family.project)
     path = project.site_path(family.site)
-    if not (draft.addresses and (content := repository.read(repository.base, project.relative(path)))):
+    if not (
+        draft.addresses and (content := repository.read(repository.base, project.relative(path)))
+    ):
         return {}
     former = Addresses.of(yamlfile.parse(content, Site, path)).undoing(*draft.addresses)
     return {project.relative(path): former.written_into(content, path)}

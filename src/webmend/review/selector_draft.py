@@ -19,7 +19,7 @@ from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.submission import Submission
 from webmend.review.drafts import CaseFiles, Draft, NoChange, canary_files, next_version
-from webmend.review.markdown import document
+from webmend.review.markdown import document, prose
 from webmend.review.repository import Repository
 from webmend.review.selector_report import selector_report, what_broke
 
@@ -31,17 +31,15 @@ STILL_PASSING = (
 
 
 def draft_selectors(
-    project: Project, case: Case, candidate: Submission | None = None
-) -> Draft | NoChange:
+    project: Project, case: Case, evidence: RepairEvidence, candidate: Submission | None = None
+) -> tuple[Draft | NoChange, RepairResult | None]:
     """Ask the proposers, or take a candidate. Either goes through the same gate."""
-    evidence = gather(project, case, online=True)
     if not evidence.changed:
         reason = "no page of the failing crawl was kept; crawl again"
-        return NoChange(reason, document(what_broke(case)))
+        return NoChange(reason, document(what_broke(case))), None
     is_by_hand = candidate is not None and candidate.is_a_persons
     if not (evidence.known_good or is_by_hand):
-        reason = "there is no healthy crawl and no fixture to learn from"
-        return NoChange(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
+        return for_a_person(case, "there is no healthy crawl and no fixture to learn from"), None
     if candidate:
         result = judge_file(evidence, project.policy(), candidate)
     else:
@@ -49,20 +47,26 @@ def draft_selectors(
 
     report = selector_report(case, evidence, result)
     if not (result.complete and result.candidate):
-        return _no_change(result, report)
+        return _no_change(result, report), result
     extractor = replace(evidence.current, selectors=result.candidate)
-    if not is_by_hand and (why := _turned_down_before(case, evidence, extractor)):
+    if not is_by_hand and (why := turned_down_before(case, evidence, extractor)):
         reason = f"the only candidate reads the same values as one that was turned down ({why})"
-        return NoChange(reason, document(f"**A person is needed:** {reason}.", what_broke(case)))
+        return for_a_person(case, reason), result
     family = Family(project, case.site, case.family)
     repaired = ", ".join(target.lstrip(":") for target in result.fixes or result.confirmed)
-    return Draft(
+    draft = Draft(
         title=f"Repair {family}: {repaired}",
         report=report,
         files=selector_files(family, case, evidence, extractor),
         versions={"selectors": next_version(family, "selectors")},
         selectors={target: fix.new for target, fix in result.fixes.items() if not result.designs},
     )
+    return draft, result
+
+
+def for_a_person(case: Case, reason: str, *notes: str) -> NoChange:
+    opening = f"**A person is needed:** {prose(reason)}."
+    return NoChange(reason, document(opening, what_broke(case), *notes))
 
 
 def outdated(project: Project, case: Case) -> str:
@@ -70,7 +74,11 @@ def outdated(project: Project, case: Case) -> str:
     family, draft = Family(project, case.site, case.family), CaseFiles(project, case.id).draft()
     repository = Repository(project)
     is_a_repair = case.kind == "selectors" and case.runs
-    if not (is_a_repair and draft and draft.versions and repository.tip(case.branch)):
+    if not (
+        is_a_repair and draft and [*draft.versions] == ["selectors"] and repository.tip(case.branch)
+    ):
+        return ""
+    if draft.other_families:  # The failing crawl has no pages of those.
         return ""
     evidence, path = gather(project, case), draft.version_paths(family)["selectors"]
     why = ""
@@ -101,7 +109,7 @@ def _no_change(result: RepairResult, report: str) -> NoChange:
     return NoChange("; ".join(faults) or STILL_PASSING, report, partial=result.candidate)
 
 
-def _turned_down_before(case: Case, evidence: RepairEvidence, extractor: Extractor) -> str:
+def turned_down_before(case: Case, evidence: RepairEvidence, extractor: Extractor) -> str:
     """Return why an earlier candidate that read the same values was rejected, if one was."""
 
     def output(of: Extractor) -> object:
@@ -117,14 +125,18 @@ def _turned_down_before(case: Case, evidence: RepairEvidence, extractor: Extract
 
 
 def selector_files(
-    family: Family, case: Case, evidence: RepairEvidence, extractor: Extractor
+    family: Family,
+    case: Case,
+    evidence: RepairEvidence,
+    extractor: Extractor,
+    share: float | None = None,
 ) -> dict[str, bytes]:
     """Return the files for the next version's canary, with fixtures of the changed pages."""
     version = next_version(family, "selectors")
     fixtures = record_fixtures(evidence.changed, extractor, "proposed", version, NEW_FIXTURES)
-    if not family.fixtures() and (baseline := baseline_of(family.project, case)):
+    if not family.fixtures() and (baseline := baseline_of(family.project, case, family.name)):
         fixtures += observed(baseline, NEW_FIXTURES)  # Later replays need the old pages too.
-    files = canary_files(family, case, extractor.selectors)
+    files = canary_files(family, case, extractor.selectors, share)
     for fixture in fixtures:
         if (family.fixture_folder / fixture.id / RETIRED).exists():
             # An earlier version recorded this page and was rolled back. This one needs its own.

@@ -1,67 +1,34 @@
-"""Turn a strategy case into a draft, with a report of what failed and what was tried."""
+"""Turn a diagnosis into one draft, whatever families and kinds of file it changes."""
 
-import json
-from collections.abc import Iterator
-from difflib import ndiff
-
-import yaml
-
-from webmend.crawl.fetcher import Fetched
 from webmend.errors import UsageError
 from webmend.history.cases import Case
-from webmend.project import Project, yamlfile
-from webmend.project.site import target_of
-from webmend.project.strategy import Strategy
+from webmend.project import Project
+from webmend.project.addresses import Addresses
+from webmend.repair.diagnosis.search import Diagnosis, FamilyFinding
 from webmend.repair.strategy.evidence import StrategyEvidence
-from webmend.repair.strategy.gate import StrategyTrial
-from webmend.repair.strategy.investigation import (
-    StrategyResult,
-    gate_for,
-    investigate,
-    open_cases_behind,
-)
-from webmend.repair.strategy.model import configuration, packet
+from webmend.repair.strategy.gate import StrategyGate
+from webmend.repair.strategy.investigation import visitor_for
+from webmend.repair.strategy.model import packet
 from webmend.repair.submission import Submission
 from webmend.review.drafts import Draft, NoChange, canary_files, next_version
-from webmend.review.markdown import block, code, document, prose, table
+from webmend.review.markdown import code, prose
 from webmend.review.selector_draft import selector_files
-from webmend.review.selector_report import selector_changes, what_broke
-from webmend.secrets import scrub_text, scrub_url
+from webmend.review.strategy_report import cause_of, strategy_report
 
 PASSED = "the pages that failed are valid again, so nothing needs to change"
 UNPROVEN = "a strategy retrieves the pages, but no healthy crawl or fixture confirms the values"
-ARTIFACT_CHARACTERS = 1200
-
-
-def draft_strategy(
-    project: Project, case: Case, candidate: Submission | None = None
-) -> Draft | NoChange:
-    """Ask the skills and the proposers, or take a candidate. All pass the same replay."""
-    if why := _why_no_strategy(project, case):
-        return NoChange(why, document(f"**A person is needed:** {prose(why)}.", what_broke(case)))
-    evidence = StrategyEvidence.of(project, case)
-    result = investigate(evidence, candidate)
-    if result.has_passed:
-        return NoChange(
-            PASSED, strategy_report(evidence, result, f"**Resolved:** {PASSED}."), "resolved"
-        )
-    if not (winner := result.winner):
-        return _no_change(evidence, result)
-    if evidence.current and not (evidence.known_good or (candidate and candidate.is_a_persons)):
-        report = strategy_report(evidence, result, f"**A person is needed:** {UNPROVEN}.")
-        return NoChange(UNPROVEN, report, partial=winner.hypothesis.strategy)
-    open_cases_behind(project, case)
-    return _draft(evidence, result, winner)
 
 
 def strategy_packet(project: Project, case: Case) -> str:
-    if why := _why_no_strategy(project, case):
+    if why := why_no_strategy(project, case):
         raise UsageError(why, f"see `webmend review show {case.id}`")
-    with gate_for(StrategyEvidence.of(project, case)) as gate:
+    evidence = StrategyEvidence.of(project, case)
+    with visitor_for(project, case.site) as visitor:
+        gate = StrategyGate(evidence, visitor, [], evidence.failing[0], evidence.site)
         return packet(gate, project.policy().model.page_characters)
 
 
-def _why_no_strategy(project: Project, case: Case) -> str:
+def why_no_strategy(project: Project, case: Case) -> str:
     if case.site not in project.site_names():
         return "its requests are made by a spider of its own, which no strategy can change"
     if case.family not in project.site(case.site).families:
@@ -69,133 +36,87 @@ def _why_no_strategy(project: Project, case: Case) -> str:
     return ""
 
 
-def _no_change(evidence: StrategyEvidence, result: StrategyResult) -> NoChange:
-    last = result.trials[-1].fault if result.trials else ""
-    failed = f"no strategy passed; the last: {last}" if last else ""
+def draft_of(diagnosis: Diagnosis, candidate: Submission | None = None) -> Draft | NoChange:
+    evidence, result = diagnosis.own.evidence, diagnosis.own.result
+    is_by_hand = candidate is not None and candidate.is_a_persons
+    if result.has_passed:
+        return NoChange(PASSED, strategy_report(diagnosis, f"**Resolved:** {PASSED}."), "resolved")
+    if not (winner := result.winner):
+        return _no_change(diagnosis, _why_not(diagnosis.own))
+    if evidence.current and not (evidence.known_good or is_by_hand):
+        report = strategy_report(diagnosis, f"**A person is needed:** {UNPROVEN}.")
+        return NoChange(UNPROVEN, report, partial=winner.hypothesis.strategy)
+    for finding in diagnosis.findings[1:]:
+        if not finding.result.winner and (candidate or finding.is_out_of_reach):
+            name = finding.evidence.family.name
+            return _no_change(diagnosis, f"the {name} pages fail too: {_why_not(finding)}")
+    draft = _draft(diagnosis)
+    texts = draft.texts(evidence.family)
+    for past in () if is_by_hand else evidence.case.turned_down:
+        if all(texts.get(key) == text for key, text in past.versions.items()) and past.versions:
+            return _no_change(diagnosis, f"the only change was turned down before ({past.reason})")
+    return draft
+
+
+def _why_not(finding: FamilyFinding) -> str:
+    result, outcome = finding.result, finding.evidence.outcome
+    failed = f"no strategy passed; the last: {result.trials[-1].fault}" if result.trials else ""
     reason = result.postponed or result.stopped or failed
-    reason = reason or f"the pages still fail ({evidence.outcome}), and no setting helps"
-    opening = "**It will be tried again:**" if result.postponed else "**A person is needed:**"
-    report = strategy_report(evidence, result, f"{opening} {prose(reason)}.")
-    return NoChange(reason, report, "open" if result.postponed else "needs_person")
+    return reason or f"the pages still fail ({outcome}), and no setting helps"
 
 
-def _draft(evidence: StrategyEvidence, result: StrategyResult, winner: StrategyTrial) -> Draft:
-    family, case, read = evidence.family, evidence.case, winner.read
-    files = canary_files(family, case, winner.hypothesis.strategy)
-    versions = {"strategy": next_version(family, "strategy")}
-    if read.evidence and read.extractor:
-        files |= selector_files(family, case, read.evidence, read.extractor)
-        versions["selectors"] = next_version(family, "selectors")
-    verdict = f"**Every check passed:** {prose(winner.hypothesis.idea)}."
+def _no_change(diagnosis: Diagnosis, reason: str) -> NoChange:
+    is_postponed = any(finding.result.postponed for finding in diagnosis.findings)
+    opening = "**It will be tried again:**" if is_postponed else "**A person is needed:**"
+    report = strategy_report(diagnosis, f"{opening} {prose(reason)}.")
+    return NoChange(reason, report, "open" if is_postponed else "needs_person")
+
+
+def _draft(diagnosis: Diagnosis) -> Draft:
+    evidence, cause = diagnosis.own.evidence, cause_of(diagnosis)
+    family, case, project = evidence.family, evidence.case, evidence.family.project
+    old, new = Addresses.of(evidence.site), Addresses.of(diagnosis.site)
+    # Outside its slice a canary gets only pages that were not retrieved, and would lose the others.
+    mended = [one for one in diagnosis.findings if one.has_strategy or one.has_selectors]
+    is_sliced = case.is_a_saving or (old == new and all(one.evidence.failures for one in mended))
+    share = None if is_sliced else 1.0
+    files: dict[str, bytes] = {}
+    versions: dict[str, dict[str, int]] = {}
+    for finding in diagnosis.findings:
+        files |= _files(finding, share, versions.setdefault(finding.evidence.family.name, {}))
+    if not versions[family.name]:  # The case follows this version, which gives the change a canary.
+        files |= canary_files(family, case, evidence.strategy, 1.0)
+        versions[family.name] = {"strategy": next_version(family, "strategy")}
+    if old != new:
+        path = project.site_path(case.site)
+        files[project.relative(path)] = new.written_into(path.read_bytes(), path)
+    others = {name: own for name, own in versions.items() if own and name != family.name}
+    left = [one.evidence.family.name for one in diagnosis.findings if not one.result.winner]
+    verdict = f"**{prose(cause[0].upper() + cause[1:])}.** Every check passed"
+    verdict += f", but nothing was found that reads the {code(left[0])} pages." if left else "."
+    action = "Speed up" if case.is_a_saving else "Repair"
     return Draft(
-        title=f"Repair {family}: retrieval{' and selectors' if read.evidence else ''}",
-        report=strategy_report(evidence, result, verdict),
+        title=f"{action} {' and '.join([str(family), *others])}: {cause}",
+        report=strategy_report(diagnosis, verdict),
         files=files,
-        versions=versions,
+        versions=versions[family.name],
+        other_families=others,
+        addresses=(old, new) if old != new else None,
     )
 
 
-def strategy_report(evidence: StrategyEvidence, result: StrategyResult, verdict: str) -> str:
-    report = document(
-        verdict,
-        what_broke(evidence.case),
-        *(_change(evidence, result.winner) if result.winner else ()),
-        _refused(evidence, result),
-        _history(evidence),
-        *_artifacts(evidence),
-        "## Engines",
-        block(yaml.safe_dump(configuration(evidence), sort_keys=False), "yaml"),
-    )
-    return scrub_text(report)
-
-
-def _change(evidence: StrategyEvidence, winner: StrategyTrial) -> Iterator[str]:
-    hypothesis, read = winner.hypothesis, winner.read
-    old, new = (_lines(s) for s in (evidence.strategy, hypothesis.strategy))
-    diff = [line for line in ndiff(old, new) if not line.startswith("?")]
-    yield f"## The strategy\n\nProposer: {prose(hypothesis.proposer)}."
-    yield block("\n".join(diff), "diff")
-    yield from _limits(evidence, winner)
-    yield "## Replayed on the live site"
-    known = {example.page.url for example in evidence.known_good}
-    rows = [
-        [
-            code(target_of(url), 60) + (" (known-good)" if url in known else ""),
-            fetched.outcome,
-            ", ".join(f"{code(a.engine)} {a.seconds:.1f} s" for a in fetched.attempts),
-            _extracted(winner, fetched),
-        ]
-        for url, fetched in winner.fetched.items()
-    ]
-    yield table(["Page", "Outcome", "Engine", "Read"], rows)
-    if read.evidence and read.repair_result:
-        yield "The pages no longer fit the selectors, so the change includes a new version."
-        yield selector_changes(read.evidence, read.repair_result)
-    elif read.extractor:
-        yield "The selectors stay as they are, and pass every check on these pages."
-        yield "\n".join(f"- Note: {prose(note)}" for note in read.notes)
-
-
-def _lines(strategy: Strategy) -> list[str]:
-    return yamlfile.dump(strategy).decode().splitlines()
-
-
-def _limits(evidence: StrategyEvidence, winner: StrategyTrial) -> Iterator[str]:
-    used = {a.engine for fetched in winner.fetched.values() for a in fetched.attempts}
-    for name, engine in evidence.site.engines.items():
-        if name in used and engine.budget is not None:
-            limit = f"its budget is {engine.budget} pages a crawl"
-            yield f"A page costs {engine.cost:g} plain ones with {code(name)}, and {limit}."
-    if evidence.needs_a_crawl:
-        yield "The failure shows only in a whole crawl, so the canary is its real test."
-
-
-def _extracted(winner: StrategyTrial, fetched: Fetched) -> str:
-    if not (winner.read.extractor and fetched.page and fetched.outcome == "valid"):
-        return ""
-    found = winner.read.extractor(fetched.page.scrubbed())
-    first = [code(json.dumps(r.plain(), ensure_ascii=False), 200) for r in found.records[:1]]
-    more = [f"and {len(found.records) - 1} more"] if len(found.records) > 1 else []
-    links = [
-        f"{len(urls)} link{'s' * (len(urls) != 1)} as {code(name)}"
-        for name, urls in found.links.items()
-    ]
-    return ", ".join([*first, *more, *links])
-
-
-def _refused(evidence: StrategyEvidence, result: StrategyResult) -> str:
-    def actions(trial: StrategyTrial) -> str:
-        strategy = trial.hypothesis.strategy
-        given = strategy.model_dump_json(by_alias=True, exclude_defaults=True)
-        return "" if strategy == evidence.strategy else code(given)
-
-    rows = [
-        [prose(t.hypothesis.proposer), prose(t.hypothesis.idea, 160), actions(t), prose(t.fault)]
-        for t in result.trials
-        if not t.passed
-    ]
-    header = ["Proposer", "Hypothesis", "Action", "Why"]
-    return "## Tried and refused\n\n" + table(header, rows) if rows else ""
-
-
-def _history(evidence: StrategyEvidence) -> str:
-    rows = [
-        [
-            f"{row['started']:%Y-%m-%d %H:%M}",
-            code(row["engine"]) + (f" with v{row['strategy']}" if row["strategy"] else ""),
-            str(row["attempts"]),
-            prose(f"{row['outcome']}: {row['reason']}", 160),
-        ]
-        for row in evidence.history
-    ]
-    return (
-        "## History\n\n" + table(["Crawl", "Engine", "Attempts", "Outcome"], rows) if rows else ""
-    )
-
-
-def _artifacts(evidence: StrategyEvidence) -> Iterator[str]:
-    shown = [attempt for attempt in evidence.artifacts if attempt.body]
-    yield "## What came back" if shown else ""
-    for attempt in shown:
-        yield f"{code(attempt.engine)} on {code(scrub_url(attempt.url))}, status {attempt.status}:"
-        yield block((attempt.body or "")[:ARTIFACT_CHARACTERS], "html")
+def _files(
+    finding: FamilyFinding, share: float | None, versions: dict[str, int]
+) -> dict[str, bytes]:
+    """Return a family's new files, and note their versions."""
+    family, case = finding.evidence.family, finding.evidence.case
+    files: dict[str, bytes] = {}
+    if not (winner := finding.result.winner):
+        return {}
+    if finding.has_strategy:
+        files |= canary_files(family, case, winner.hypothesis.strategy, share)
+        versions["strategy"] = next_version(family, "strategy")
+    if winner.read.evidence and winner.read.extractor:
+        files |= selector_files(family, case, winner.read.evidence, winner.read.extractor, share)
+        versions["selectors"] = next_version(family, "selectors")
+    return files

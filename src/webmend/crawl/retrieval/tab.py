@@ -25,12 +25,15 @@ SETTLED, MAX_SETTLING, MAX_CLICKING = 0.5, 10.0, 3.0  # seconds
 MAX_CALLS, MAX_CALL_BYTES = 30, 2 * 2**20
 FOR_THE_PAGE_ONLY = ("accept", "referer")
 # A list may scroll in a box of its own, and one that fits the window gets no event by itself.
-SCROLL = """() => {
-  const elements = [...document.querySelectorAll("*")];
-  for (const box of elements)
-    if (box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))
-      box.scrollTop = box.scrollHeight;
-  scrollTo(0, document.documentElement.scrollHeight);
+# Its end has to leave the window first, or a script that watches for it sees no change.
+SCROLL = """async () => {
+  const boxes = [...document.querySelectorAll("*")].filter((box) =>
+    box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY));
+  const scrollAll = (share) => [document.scrollingElement, ...boxes].forEach((box) =>
+    box?.scrollTo({top: share * box.scrollHeight, behavior: "instant"}));
+  scrollAll(0);
+  await new Promise((done) => setTimeout(done, 60));
+  scrollAll(1);
   dispatchEvent(new Event("scroll"));
   const sizeOf = (root) => [...root.querySelectorAll("*")].reduce(
     (size, element) => size + 1 + (element.shadowRoot ? sizeOf(element.shadowRoot) : 0), 0);

@@ -18,6 +18,7 @@ from webmend.page.inexact import ELLIPSIS, is_cut_from, undecorated
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import WARNING, Finding, Reading, matches, shown
 
+EVERY_LINK = Selector(xpath="//a/@href")
 KEPT_SHARE = 0.7  # Only this share of a list's items must remain, since lists do change.
 SHORTEST_KEY = 4  # A shorter one stands somewhere on any page.
 GROWTH = 3  # A link selector that finds this many times more has caught other links.
@@ -72,13 +73,19 @@ def links(
     recorded = [example.links[name] for example in known_good if name in example.links]
     nothing = not any(reading.output(target) for reading in changed)
     always = len(changed) > 1 and len(recorded) > 1 and all(recorded)
-    if nothing and (new or always):
+    if nothing and (new or (always and not all(_takes_any_link(r, name) for r in changed))):
         yield Finding(target, "schema", "finds no link on any changed page")
         return
     for reading in changed:
         yield from _lost_links(target, reading)
         if new and any(recorded):
             yield from _other_links(target, reading, recorded)
+
+
+def _takes_any_link(reading: Reading, name: str) -> bool:
+    """A record's page may have no link left, and then a selector for every link is not at fault."""
+    is_a_record = bool(reading.layout.fields) and not reading.layout.rows
+    return is_a_record and reading.layout.follow.get(name) == EVERY_LINK
 
 
 def _lost_links(target: str, reading: Reading) -> Iterator[Finding]:
@@ -117,7 +124,7 @@ def _shapes_on(page: Page) -> set[tuple[int, frozenset[str]]]:
 
 
 def _every_link(page: Page) -> set[str]:
-    found = read(matches(Selector(xpath="//a/@href"), page), LINKS, page).value
+    found = read(matches(EVERY_LINK, page), LINKS, page).value
     return set(map(str, found)) if isinstance(found, list) else set()
 
 

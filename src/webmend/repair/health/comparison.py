@@ -13,6 +13,7 @@ from webmend.history.tables import Run, Visit
 from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
 from webmend.page import Page
+from webmend.page.controls import lone_buttons
 from webmend.page.dates import without_dates
 from webmend.project.policy import Thresholds
 from webmend.repair.gate.reading import matches
@@ -21,6 +22,8 @@ from webmend.repair.run_data import FamilyRunData, ItemRow
 
 # Every page is compared by what the ledger has of it. Of those that differ, this many are parsed.
 INSPECTED = 20
+HOLDERS = "//iframe | //template[@shadowrootmode] | //body//*[contains(name(), '-')]"
+HOLDERS += " | //div[not(node())][@id or @*[starts-with(name(), 'data-')]]"
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,17 @@ class Comparison:
         locale = self.extractor.locale
         undated = {without_dates(text, locale) for text in known}
         return {text for text in texts if without_dates(text, locale) not in undated}
+
+    def has_new_parts(self, page: Page, *, buttons: bool = False) -> bool:
+        """Tell whether a page has gained something that may hold or load what it no longer shows."""
+
+        def parts(one: Page) -> set[object]:
+            places = map(place_of, one.root.xpath(HOLDERS))
+            scripts = range(len(one.root.xpath("//script")))
+            return {*places, *scripts, *(lone_buttons(one) if buttons else ())}
+
+        former = [one for one, _ in self.former_pages]
+        return bool(former and page.json is None and parts(page).difference(*map(parts, former)))
 
     def changed_fields(self, item: ItemRow) -> set[str]:
         """Name the fields whose values the baseline does not confirm."""

@@ -175,9 +175,10 @@ class Coverage:
         if not (lost and self._has_lost_records(family.before.run)):
             return
         parents = sorted(lost, key=lambda url: -len(lost[url]))
+        formerly = {now.landed(url): visit for url, visit in family.before.visits.items()}
         found: dict[str, dict[str, list[str]]] = defaultdict(dict)
-        for page, read in family.read(now.visits[url] for url in parents):
-            former = family.before.visits[page.url].links or {}
+        for page, read in (pages := family.read(now.visits[url] for url in parents)):
+            former = formerly[page.url].links or {}
             for name in _leading_to(family, now.visits[page.url], lost[page.url]):
                 if missed := self._missed(
                     family, page, read, lost[page.url], name, former.get(name, 0)
@@ -185,13 +186,13 @@ class Coverage:
                     found[name][page.url] = missed
         for name, by_page in found.items():
             missed = sorted({url for urls in by_page.values() for url in urls})
-            detail = (
-                f"{len(missed)} links are on the pages but were not followed, such as {missed[0]}"
-            )
+            is_there = any(target_of(missed[0]) in page.text for page, _ in pages)
+            how = "are on the pages but were not followed" if is_there else "are no longer found"
+            detail = f"{len(missed)} links {how}, such as {missed[0]}"
             yield now.alarm(FOLLOW + name, LINKS_LOST, detail, by_page)
 
     def _lost_by_parent(self, family: Comparison) -> dict[str, list[str]]:
-        children = family.before.links_found
+        children = {family.now.landed(p): urls for p, urls in family.before.links_found.items()}
         lost = {p: [u for u in urls if u not in self.reached] for p, urls in children.items()}
         visits = family.now.visits
         return {
@@ -212,20 +213,32 @@ class Coverage:
             still_there = offered(family.extractor, page, name) & set(lost) - set(followed)
             if still_there or page.json is None:
                 return sorted(still_there)
+        if 2 * len(strays := self._strays(family, followed)) >= len(lost):
+            return strays
         if page.json is not None:
             is_over = says_it_is_empty(page) or (is_paging and not has_new_cursor(family, page))
             return [] if followed or is_over else lost
         links = (link for link in links_of(page) if link.place not in family.unfollowed_places)
         unvisited = {link.url for link in links if self.site.covers(link.url)} - self.reached
         if is_paging:
-            return sorted(unvisited & {*lost, next_page(page)})
+            linked = sorted(unvisited & {*lost, next_page(page)})
+            return linked or (lost if _may_load_more(family, page) else [])
         missed = [url for url in unvisited if self.shape(url) in shapes]
         if not (missed or followed or says_it_is_empty(page)):
             # The addresses have changed too, or what leads to them is no longer an anchor.
             is_named = any(f"{target_of(url)}{end}" in page.text for url in lost for end in "\"'")
             has_items = is_named or texts_beyond_the_frame(family, page) >= NEW_TEXTS
+            has_items = has_items or family.has_new_parts(page)
             return sorted(unvisited) or (lost if has_items else [])
         return sorted(missed) if drop > 0 and 2 * len(missed) >= drop else []
+
+    def _strays(self, family: Comparison, followed: list[str]) -> list[str]:
+        """List the site's new links that a selector finds, and that no family takes."""
+        former = {
+            u for _, read in family.former_pages for urls in read.links.values() for u in urls
+        }
+        new = (url for url in set(followed) - former if self.site.covers(url))
+        return sorted(url for url in new if not self.site.family_of(url))
 
     def shape(self, url: str) -> object:
         return self.site.family_of(url), url.partition("?")[0].rstrip("/").count("/")
@@ -257,6 +270,13 @@ def _dead_links(data: FamilyRunData) -> dict[str, str]:
         for url, parent in pairs
         if is_further_page(url, parent) and (data.has_rows(parent) or not data.schema.fields)
     }
+
+
+def _may_load_more(family: Comparison, page: Page) -> bool:
+    """Tell whether a list ends on a full page, with something new that may bring the rest."""
+    full = max(visit.size for visit in family.before.visits.values())
+    # A selector for every link counts one fewer without the link to the next page.
+    return family.now.visits[page.url].size >= full - 1 and family.has_new_parts(page, buttons=True)
 
 
 def has_new_cursor(family: Comparison, page: Page) -> bool:

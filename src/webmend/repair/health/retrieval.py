@@ -13,6 +13,7 @@ from webmend.repair.run_data import EXAMPLE_URLS
 
 RETRIEVAL = ":retrieval"
 ODD_FAILURES = 1  # This many pages may fail in an odd way, such as a link to a huge file.
+DIVERTED = 3  # If more pages than this all redirect elsewhere, something stands before them.
 ENDINGS = """
     WITH last AS (
         SELECT family, url, arg_max(outcome, time) AS outcome, arg_max(reason, time) AS reason,
@@ -66,8 +67,9 @@ def retrieval_alarm(family: Family, rule: str, detail: str, urls: list[str]) -> 
 
 
 def _is_a_failure(ending: Ending, run: Run, valid: int) -> bool:
-    """Tell whether pages failed. Missing ones count only if a whole site or API is gone."""
+    """Tell whether pages failed. Missing ones count only if a whole site, API or family is."""
     if ending["outcome"] == "not_found":
-        is_all = run.pages == 0 or (ending["strategy"] > 0 and not valid)
+        is_diverted = ending["reason"].startswith("redirected") and ending["pages"] > DIVERTED
+        is_all = run.pages == 0 or ((ending["strategy"] > 0 or is_diverted) and not valid)
         return is_all and not (run.pages == 0 and run.is_empty_window)
     return bool(ending["outcome"] != "valid")

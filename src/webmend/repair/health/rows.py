@@ -65,7 +65,7 @@ def _no_rows_at_all(comparison: Comparison) -> Iterator[Alarm]:
         new = len(comparison.new_texts(texts(page, read), known))
         if says_it_is_empty(page):
             return bool(former) and page.json is None and new >= NOTICE_TEXTS
-        return not former or new >= NEW_TEXTS
+        return not former or new >= NEW_TEXTS or comparison.has_new_parts(page)
 
     pages = comparison.read(visit for visit in now.largest_first() if not visit.problems)
     if urls := [page.url for page, read in pages if has_content(page, read)]:

@@ -1,7 +1,7 @@
-"""This module gathers a strategy case's history, failed attempts and known-good pages."""
+"""This module gathers a family's history, failed attempts and known-good pages."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,10 @@ from webmend.project import Family, Project, yamlfile
 from webmend.project.selectors import MAX_LENGTH, Selector
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
-from webmend.repair.evidence import baseline_of
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.known_good import known_good
+from webmend.repair.reach.known import Expected, KnownSite
+from webmend.repair.run_data import EXAMPLE_URLS
 
 RUNS, ARTIFACTS = 5, 3
 HISTORY = """
@@ -50,34 +51,59 @@ class StrategyEvidence:
     failures: list[Attempt]  # the failing run's, on those URLs
     history: list[dict[str, Any]]
     turned_down: list[tuple[Strategy, str]]
+    known: KnownSite
 
     @classmethod
     def of(cls, project: Project, case: Case) -> "StrategyEvidence":
-        family, site = Family(project, case.site, case.family), project.site(case.site)
-        ledger, version = Ledger(project.state), case.alarms[0].version
-        examples = known_good(family, baseline_of(project, case))
-        where = "run = ? AND family = ? AND outcome != 'valid'"
-        attempts = ledger.rows(Attempt, where, case.runs[-1], case.family)
+        """Gather the evidence of a case's own family."""
         named = [url for alarm in case.alarms for url in alarm.urls]
+        evidence = cls.for_pages(KnownSite(project, case), case.family, named)
+        if case.kind == "selectors":
+            own = evidence.known[case.family]
+            asked = {url: first for first, url in own.now.redirects.items()}
+            urls = [asked.get(url, url) for url in evidence.failing or own.now.visits]
+            # The page behind which most was lost shows the cause best.
+            urls = sorted(
+                urls[:EXAMPLE_URLS], key=lambda url: -len(evidence.expected(url).lost_pages)
+            )
+            return replace(evidence, failing=urls or evidence.site.start_addresses)
+        where = "run = ? AND family = ? AND outcome != 'valid'"
+        attempts = Ledger(project.state).rows(Attempt, where, case.runs[-1], case.family)
         given_up = {attempt.url for attempt in attempts if attempt.final}
-        recorded = [example.page.url for example in examples if example.page.url in given_up]
+        recorded = [e.page.url for e in evidence.known_good if e.page.url in given_up]
         failing = list(dict.fromkeys([*recorded, *named]))
+        failures = [attempt for attempt in attempts if attempt.url in failing]
+        return replace(evidence, failing=failing, failures=failures)
+
+    @classmethod
+    def for_pages(cls, known: KnownSite, name: str, urls: list[str]) -> "StrategyEvidence":
+        """Gather the evidence for some pages of any family, whether or not they have failed."""
+        project, case, own = known.project, known.case, known[name]
+        examples = known_good(own.family, own.before if own.before.run else None)
+        recorded, version = {e.page.url for e in examples}, own.family.strategies.rollout().stable
         return cls(
             case,
-            family,
-            site,
-            family.strategies.load(version) if version else Strategy(),
-            Extractor.of(family) if family.selectors.versions() else None,
+            own.family,
+            project.site(case.site),
+            own.family.strategies.load(version) if version else Strategy(),
+            own.current,
             examples,
-            failing,
-            [attempt for attempt in attempts if attempt.url in failing],
-            ledger.query(HISTORY, case.site, case.family, RUNS),
+            sorted(
+                dict.fromkeys(urls), key=lambda u: (u not in recorded, u not in own.before.visits)
+            ),
+            [],
+            Ledger(project.state).query(HISTORY, case.site, name, RUNS),
             [
                 (yamlfile.parse(text.encode(), Strategy, Path(case.id)), past.reason)
-                for past in case.turned_down
-                if (text := past.versions.get("strategy"))
+                for past in (case.turned_down if name == case.family else ())
+                if (text := past.versions.get("strategy")) and "addresses" not in past.versions
             ],
+            known,
         )
+
+    def expected(self, url: str) -> Expected:
+        targets = self.case.targets if self.family.name == self.case.family else []
+        return Expected(self.known, self.family.name, url, targets)
 
     @property
     def artifacts(self) -> list[Attempt]:

@@ -1,23 +1,19 @@
-"""This module runs a strategy repair: a recheck, then skills, built-in probes and the model."""
+"""This module finds one family's way: a recheck, then skills, built-in probes and the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-from webmend.crawl.fetcher import Fetcher
-from webmend.history.cases import Alarm, Case, Cases
-from webmend.history.ledger import Ledger
-from webmend.project import Family, Project
+from webmend.crawl.fetcher import Fetched, Fetcher
+from webmend.page.controls import has_scripts, options_on
+from webmend.project import Project
 from webmend.project.engines import Engine
 from webmend.project.site import Site
 from webmend.project.strategy import Strategy
-from webmend.repair.evidence import baseline_of
-from webmend.repair.health.retrieval import retrieval_alarm
-from webmend.repair.known_good import known_good
 from webmend.repair.proposers.interface import UnavailableError
 from webmend.repair.proposers.model import ModelProposer
-from webmend.repair.proposers.registry import build_proposers
-from webmend.repair.strategy.evidence import StrategyEvidence
+from webmend.repair.strategy.choices import try_choices
 from webmend.repair.strategy.gate import (
     SAMPLE,
     Hypothesis,
@@ -25,9 +21,15 @@ from webmend.repair.strategy.gate import (
     StrategyStopError,
     StrategyTrial,
 )
-from webmend.repair.strategy.model import consult, read_candidate
-from webmend.repair.strategy.probes import reading_embedded, run_probes, try_hypothesis
-from webmend.repair.submission import Submission
+from webmend.repair.strategy.listings import rest_of_the_list
+from webmend.repair.strategy.model import consult
+from webmend.repair.strategy.probes import (
+    look_behind,
+    own_api,
+    reading_embedded,
+    run_probes,
+    try_hypothesis,
+)
 from webmend.skills import (
     BudgetError,
     FetchBudget,
@@ -39,9 +41,9 @@ from webmend.skills import (
     observe,
 )
 
-PAGES, SECONDS = 120, 300  # for one investigation
+PAGES, SECONDS = 120, 300  # for one family
 RETRIEVING = {"consent", "api", "render", "json_ld", "app_state"}  # the probes that give a strategy
-UNREACHED_SAMPLE = 2
+MAY_BE_A_CHOOSER = ("valid", "not_found", "consent_wall", "empty_shell", "unknown")
 
 
 @dataclass(frozen=True)
@@ -50,38 +52,44 @@ class StrategyResult:
     winner: StrategyTrial | None = None
     has_passed: bool = False  # True if the pages are back without any change
     stopped: str = ""  # why nothing further was tried
+    is_for_a_person: bool = False  # True if it stopped at something that webmend may not decide
     postponed: str = ""  # why a proposer that might have helped could not be asked
+    ruled_out: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, gate: StrategyGate, **facts: Any) -> Self:
+        return cls([*gate.trials], gate.winner, ruled_out=[*gate.ruled_out], **facts)
+
+
+def fresh_budget() -> FetchBudget:
+    return FetchBudget(PAGES, SECONDS)
 
 
 @contextmanager
-def gate_for(evidence: StrategyEvidence) -> Iterator[StrategyGate]:
-    project, case = evidence.family.project, evidence.case
-    proposers = build_proposers(project.policy().proposers, project, case.id)
-    with Fetcher(
-        project, case.site, draft=_with_a_browser(evidence.site), trial=True, repeats=True
-    ) as fetcher:
-        visitor = Visitor(fetcher, FetchBudget(PAGES, SECONDS))
-        yield StrategyGate(evidence, visitor, proposers, evidence.failing[0])
+def visitor_for(project: Project, site: str) -> Iterator[Visitor]:
+    draft = _with_a_browser(project.site(site))
+    with Fetcher(project, site, draft=draft, trial=True, repeats=True) as fetcher:
+        yield Visitor(fetcher, fresh_budget())
 
 
-def investigate(evidence: StrategyEvidence, candidate: Submission | None = None) -> StrategyResult:
-    given = candidate and Hypothesis(
-        candidate.author, *read_candidate(candidate.path, evidence.site)
-    )
-    with gate_for(evidence) as gate:
-        try:
-            if given:
-                gate.attempt(given)
-            elif _has_recovered(gate):
-                return StrategyResult([], has_passed=True)
-            else:
-                _propose(gate)
-        except (StrategyStopError, BudgetError) as error:
-            return StrategyResult(gate.trials, gate.winner, stopped=str(error))
-        except UnavailableError as error:
-            return StrategyResult(gate.trials, postponed=f"{error} (proposer: model)")
+def investigate(
+    gate: StrategyGate, given: Hypothesis | None = None, first: Sequence[Hypothesis] = ()
+) -> StrategyResult:
+    """Try only what is `given`, or else all that is known, beginning with those in `first`."""
+    try:
+        if given:
+            gate.attempt(given)
+        elif gate.evidence.failures and _has_recovered(gate):
+            return StrategyResult([], has_passed=True)
+        elif not any(gate.attempt(hypothesis).passed for hypothesis in first):
+            _propose(gate, first[0].strategy if first else gate.sending_only)
+    except (StrategyStopError, BudgetError) as error:
+        is_for_a_person = isinstance(error, StrategyStopError)
+        return StrategyResult.of(gate, stopped=str(error), is_for_a_person=is_for_a_person)
+    except UnavailableError as error:
+        return StrategyResult.of(gate, postponed=f"{error} (proposer: model)")
     waiting = (result.postponed for trial in gate.trials if (result := trial.read.repair_result))
-    return StrategyResult(gate.trials, gate.winner, postponed=next(filter(None, waiting), ""))
+    return StrategyResult.of(gate, postponed=next(filter(None, waiting), ""))
 
 
 def _has_recovered(gate: StrategyGate) -> bool:
@@ -98,15 +106,48 @@ def _has_recovered(gate: StrategyGate) -> bool:
     return back > 0
 
 
-def _propose(gate: StrategyGate) -> None:
-    follow_skills(gate)
+def _propose(gate: StrategyGate, base: Strategy) -> None:
+    served = None if gate.evidence.failures else gate.look(gate.evidence.strategy)
+    if served and served.outcome == "valid":
+        _for_a_valid_page(gate, base, served)
+        return
+    skills = _skills_for(gate)
+    # A skill or a probe for consent would take any choice, so the known values make it first.
+    if chosen := _choose(gate, base):
+        base, skills = chosen, []
+    _follow_skills(gate, skills)
+    rest_of_the_list(gate)
     for proposer in gate.proposers:
         if gate.winner:
             return
         if isinstance(proposer, ModelProposer):
             consult(gate, proposer.client)
         else:
-            run_probes(gate)
+            run_probes(gate, base)
+
+
+def _for_a_valid_page(gate: StrategyGate, base: Strategy, served: Fetched) -> None:
+    evidence = gate.evidence
+    is_unread = served.page and evidence.current and evidence.current(served.page).problems
+    if (
+        is_unread and served.api_calls
+    ):  # It needs new selectors anyway, so they may as well be cheap.
+        own_api(gate, base, served)
+    if not (gate.winner or gate.as_it_is().passed):
+        base = _choose(gate, base) or base
+    if not gate.winner:
+        look_behind(gate, base)
+
+
+def _choose(gate: StrategyGate, base: Strategy) -> Strategy | None:
+    if gate.evidence.outcome not in MAY_BE_A_CHOOSER or not gate.expected.records:
+        return None
+    seen = gate.look(base)
+    if not (page := seen.page) or seen.outcome not in MAY_BE_A_CHOOSER:
+        return None
+    if seen.outcome == "valid" and not options_on(page) and has_scripts(page):
+        page = gate.look(gate.in_browser(base)).page or page
+    return None if gate.expected.is_named_on(page) else try_choices(gate, base, page)
 
 
 def _with_a_browser(site: Site) -> Site:
@@ -116,13 +157,18 @@ def _with_a_browser(site: Site) -> Site:
     return site.model_copy(update={"engines": {"browser": Engine(kind="browser")} | site.engines})
 
 
-def follow_skills(gate: StrategyGate) -> None:
-    """Follow the skills that are confirmed to apply and have not failed in this case before."""
+def _skills_for(gate: StrategyGate) -> list[Skill]:
+    """Return the skills that are confirmed to apply and have not failed in this case before."""
     case, library = gate.evidence.case, Library(gate.evidence.family.project)
     signals = observe(gate.visitor, gate.url) if library.folders() else set()
     skills = library.retrieve(signals, case.reason, case_id=case.id)
     for skill in skills:
         _stop_if_told(skill, signals)
+    return skills
+
+
+def _follow_skills(gate: StrategyGate, skills: list[Skill]) -> None:
+    case, library = gate.evidence.case, Library(gate.evidence.family.project)
     for skill in skills:
         if RETRIEVING.intersection(skill.playbook.checks) and not gate.winner:
             finding = follow(skill, gate.visitor, gate.url, gate.evidence.values_of(gate.url))
@@ -144,31 +190,6 @@ def _verify(gate: StrategyGate, skill: Skill, finding: ProbeResult) -> StrategyT
     strategy = gate.over_http(finding.strategy) if finding.strategy.api else finding.strategy
     if strategy == Strategy():  # The data is in the shell itself.
         strategy = reading_embedded(gate, strategy) or strategy
-    return try_hypothesis(gate, Hypothesis(name, finding.summary, strategy))
-
-
-def open_cases_behind(project: Project, case: Case) -> None:
-    """Open cases for unreached families, so that a site-wide wall is repaired in one round."""
-    run, cases = case.runs[-1], Cases(project.state)
-    rows = Ledger(project.state).query("SELECT DISTINCT family FROM attempts WHERE run = ?", run)
-    settled = {row["family"] for row in rows}
-    settled |= {c.family for c in cases.all() if c.kind == "strategy" and run in c.runs}
-    for name in project.site(case.site).families:
-        if name not in settled and (alarm := _unreached_alarm(project, case, name)):
-            cases.open("strategy", case.site, name, str(alarm), alarms=[alarm], runs=[run])
-
-
-def _unreached_alarm(project: Project, case: Case, name: str) -> Alarm | None:
-    case = case.model_copy(update={"family": name})
-    family = Family(project, case.site, case.family)
-    examples = known_good(family, baseline_of(project, case))
-    if not (urls := list(dict.fromkeys(example.page.url for example in examples))):
-        return None
-    with Fetcher(project, case.site, trial=True, repeats=True) as fetcher:
-        results = fetcher.fetch_all(urls[:UNREACHED_SAMPLE])
-    failed = [fetched for fetched in results if fetched.outcome != "not_found"]
-    if not failed or any(fetched.outcome == "valid" for fetched in failed):
-        return None
-    cause = f"{failed[0].outcome}: {failed[0].reason}"
-    detail = f"the crawl never reached it, and its known-good pages fail too ({cause})"
-    return retrieval_alarm(family, "unreached", detail, urls)
+    is_consent = strategy.click or strategy.cookies
+    cause = "the site now asks for consent, and" if is_consent else "the records are now in"
+    return try_hypothesis(gate, Hypothesis(name, f"{cause} {finding.summary}", strategy))

@@ -24,6 +24,7 @@ from webmend.secrets import scrub_text, scrub_url
 # These headers only say what is wanted. Others could disguise the crawler or carry a credential.
 HEADERS = re.compile(r"accept(-language)?|referer|x-requested-with|x-[\w-]*(version|locale)", re.I)
 IDEA_LENGTH = 300
+BY_HAND = "written by hand"
 SYSTEM = """\
 A scraper can no longer retrieve one family of a site's pages. Give a hypothesis, and the fewest \
 actions that would bring the content back: wait, scroll or click; set a header or a consent \
@@ -51,6 +52,8 @@ class StrategyAnswer(Model):
     wait_for: str | None = Setting(None, description="CSS or XPath of an element to wait for")
     scroll: int | None = Setting(None, description="How often at most to scroll to the end")
     wait: float | None = Setting(None, description="Seconds to wait at the end")
+    frames: bool | None = Setting(None, description="Read the site's own frames with the page")
+    shadow_roots: bool | None = Setting(None, description="Read open shadow roots with the page")
     headers: list[NamedValue] = Setting([], description="Accept, Accept-Language, X-Requested-With")
     cookies: list[NamedValue] = Setting([], description="Those that record consent")
     timeout: float | None = Setting(None, description="Seconds for one attempt")
@@ -86,7 +89,7 @@ class StrategyAnswer(Model):
 def read_candidate(path: Path, site: Site) -> tuple[str, Strategy]:
     """Read a file that holds an answer in the model's format, or a whole strategy version."""
     if "hypothesis" not in yamlfile.load(path, dict[str, Any]):
-        return "written by hand", yamlfile.load(path, Strategy, {"engines": site.engines})
+        return BY_HAND, yamlfile.load(path, Strategy, {"engines": site.engines})
     answer = yamlfile.load(path, StrategyAnswer)
     try:
         return answer.idea, answer.strategy()

@@ -1,18 +1,27 @@
 """These are the built-in remedies for each way in which retrieval fails, the cheapest first."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from webmend.crawl.fetcher import Fetched
+from webmend.learn.links import absolute
 from webmend.learn.similarity import missing
 from webmend.page import Page
+from webmend.page.controls import has_scripts
 from webmend.page.embedded import Document, documents_of, jmespath_of, leaves
 from webmend.project.engines import TIMEOUTS
 from webmend.project.selectors import Selector
 from webmend.project.strategy import Api, Strategy
+from webmend.repair.reach.known import text_on
 from webmend.repair.strategy.evidence import awaited
-from webmend.repair.strategy.gate import BUILTIN, Hypothesis, StrategyGate, StrategyTrial
+from webmend.repair.strategy.gate import (
+    BUILTIN,
+    Hypothesis,
+    StrategyGate,
+    StrategyTrial,
+    cookies_chosen,
+)
+from webmend.repair.strategy.listings import rest_of_the_list
 from webmend.secrets import scrub_url
 from webmend.skills.probes.access import ways_to_consent
 from webmend.skills.probes.calls import data_calls, mapping
@@ -20,12 +29,10 @@ from webmend.skills.probes.calls import data_calls, mapping
 CALLS = 2
 AS_A_SCRIPT = {"X-Requested-With": "XMLHttpRequest"}
 SCROLLS = 10
+FRAMES, IN_A_FRAME = "//iframe | //frame", "the content has moved into a frame"
 EXTRA_WAIT, FIXED_WAITS = 3, (5, 15)  # seconds
 Probe = Callable[[StrategyGate, Strategy, Fetched], None]
 OPEN = ("valid", "empty_shell")
-# This matches a choice, such as `yes` or `1`. A visitor's own id is never written to a file.
-CHOICE = re.compile(r"[a-z_,:|-]{1,24}\d?|\d{1,2}", re.I)
-SENSITIVE = re.compile(r"sess|sid|auth|token|csrf|user|login|key", re.I)
 
 
 def embedded(gate: StrategyGate, base: Strategy, _: Fetched) -> None:
@@ -48,9 +55,13 @@ def reading_embedded(gate: StrategyGate, base: Strategy) -> Strategy | None:
 
 
 def own_api(gate: StrategyGate, base: Strategy, seen: Fetched) -> None:
-    for api in _apis(gate, gate.url, seen)[:CALLS]:
+    if not (apis := _apis(gate, gate.url, seen)[:CALLS]) and seen.attempts:
+        gate.rule_out("no API call of the page that plain HTTP can repeat returns them")
+    for api in apis:
         strategy = gate.over_http(base, api=_for_every_page(gate, base, api))
-        trial = gate.try_builtin("the page now gets its data from an API", strategy)
+        trial = gate.try_builtin(
+            f"the {gate.evidence.family.name} pages get their data from an API", strategy
+        )
         if trial.fetched and trial.fetched[gate.url].outcome != "valid":
             revised = strategy.model_copy(update={"headers": base.headers | AS_A_SCRIPT})
             trial = gate.try_builtin("its API answers only a request from a script", revised)
@@ -87,10 +98,9 @@ def _apis(gate: StrategyGate, url: str, seen: Fetched) -> list[Api]:
     return [mapping(url, answer.url) for answer in relevant]
 
 
-def run_probes(gate: StrategyGate) -> None:
-    """Try the built-in remedies. Old clicks and waits are dropped, since they may be the fault."""
+def run_probes(gate: StrategyGate, base: Strategy) -> None:
+    """Try the built-in remedies for a page that cannot be retrieved."""
     evidence = gate.evidence
-    base = Strategy(**evidence.strategy.model_dump(include={"headers", "cookies", "timeout"}))
     seen = inspect_page(gate, base)
     outcome = seen.outcome if seen.outcome != "valid" else evidence.outcome
     if seen.outcome == "valid" and not evidence.needs_a_crawl:
@@ -98,13 +108,69 @@ def run_probes(gate: StrategyGate) -> None:
             gate.try_builtin("the old strategy causes the failure", base)
         else:
             gate.try_builtin("only a browser shows the content", gate.in_browser(base))
+        rest_of_the_list(gate)
     if outcome in ("consent_wall", "empty_shell", "unknown") and not gate.winner:
         base = try_consent(gate, base, seen)
         seen = seen if gate.winner else inspect_page(gate, base)
         outcome = seen.outcome if seen.outcome != "valid" else "empty_shell"
-    for probe in PROBES.get(outcome, ()):
+    _in_turn(gate, base, seen, PROBES.get(outcome, ()))
+
+
+def look_behind(gate: StrategyGate, base: Strategy) -> None:
+    """Try the built-in remedies for a page that is valid, and lacks the known records."""
+    rest_of_the_list(gate)
+    page = gate.look(base).page
+    if gate.winner or not page:
+        return
+    if not (has_scripts(page) or page.root.xpath(FRAMES)):
+        gate.rule_out("the page has no script and no frame that could hold them")
+        return
+    seen = gate.look(gate.in_browser(base))
+    if not gate.expected.is_on(seen.page or page):
+        base = try_consent(gate, base, seen)
+    _in_turn(gate, base, gate.look(gate.in_browser(base)), BEHIND)
+
+
+def _in_turn(gate: StrategyGate, base: Strategy, seen: Fetched, probes: Iterable[Probe]) -> None:
+    for probe in probes:
+        rest_of_the_list(gate)
         if not gate.winner:
             probe(gate, base, seen)
+    rest_of_the_list(gate)
+
+
+def _rendered(gate: StrategyGate, base: Strategy, _: Fetched) -> None:
+    gate.try_builtin("a script now puts the content on the page", gate.in_browser(base))
+
+
+def _own_frame(gate: StrategyGate, base: Strategy, seen: Fetched) -> None:
+    """Fetch a record's frame in place of its page, which needs no browser."""
+    page = seen.page if not gate.expected.own.is_a_listing else None
+    sources = (
+        (absolute(gate.url, source) for source in page.root.xpath(f"({FRAMES})/@src"))
+        if page
+        else ()
+    )
+    for url in [url for url in sources if url and gate.site.covers(url)][:CALLS]:
+        if (
+            not gate.winner
+            and scrub_url(url) == url
+            and "{1}" in (api := mapping(gate.url, url)).url
+        ):
+            gate.try_builtin(IN_A_FRAME, gate.over_http(base, api=api))
+
+
+def _flattened(gate: StrategyGate, base: Strategy, seen: Fetched) -> None:
+    both = gate.in_browser(base, frames=True, shadow_roots=True)
+    page = gate.look(both).page
+    if not (page and seen.page) or text_on(page).split() == text_on(seen.page).split():
+        gate.rule_out("no frame of the site's own, and no open shadow root, holds anything")
+        return
+    ways = [("the content has moved into a shadow root", gate.in_browser(base, shadow_roots=True))]
+    if page.root.xpath("//*[@data-frame]"):
+        in_both = "the content has moved into a frame and a shadow root"
+        ways = [(IN_A_FRAME, gate.in_browser(base, frames=True)), *ways, (in_both, both)]
+    any(gate.try_builtin(idea, strategy).passed for idea, strategy in ways)
 
 
 def inspect_page(gate: StrategyGate, base: Strategy) -> Fetched:
@@ -157,7 +223,8 @@ def _slower_pace(gate: StrategyGate, *_: object) -> None:
             return
 
 
-SHELL: list[Probe] = [embedded, own_api, _wait, _scroll]
+SHELL: list[Probe] = [embedded, own_api, _own_frame, _flattened, _wait, _scroll]
+BEHIND: list[Probe] = [_own_frame, own_api, _rendered, _flattened]
 PROBES: dict[str, list[Probe]] = {
     "empty_shell": SHELL,
     "unknown": SHELL,
@@ -185,9 +252,9 @@ def try_hypothesis(gate: StrategyGate, hypothesis: Hypothesis) -> StrategyTrial:
     if not strategy.click or (opened := gate.look(strategy)).outcome not in OPEN:
         return gate.attempt(hypothesis)
     wall = gate.look(strategy.model_copy(update={"click": []}))
-    if cookies := _choices(wall, opened):
+    if cookies := cookies_chosen(wall, opened):
         sending = gate.over_http(strategy, cookies=strategy.cookies | cookies)
-        idea = f"{hypothesis.idea}, and the cookie that the click leaves does as well"
+        idea = f"{hypothesis.idea} (as does the cookie that it leaves)"
         if (trial := gate.attempt(replace(hypothesis, idea=idea, strategy=sending))).passed:
             return trial
     # The content may have been there in time by luck alone.
@@ -204,18 +271,9 @@ def _consent_hypotheses(gate: StrategyGate, base: Strategy, seen: Fetched) -> It
         return
     for way in ways_to_consent(gate.visitor, page, is_a_wall=is_a_wall):
         if way.click:
-            idea = "the content waits for a click on consent"
+            idea = "the site now asks for consent, and a click opens the page"
             yield Hypothesis(BUILTIN, idea, gate.in_browser(base, click=way.click))
         else:
             idea = "the content waits for the cookie that its request for consent sets"
             cookies = base.cookies | way.cookies
             yield Hypothesis(BUILTIN, idea, base.model_copy(update={"cookies": cookies}))
-
-
-def _choices(before: Fetched, after: Fetched) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in after.cookies.items()
-        if before.cookies.get(name) != value
-        if CHOICE.fullmatch(value) and not SENSITIVE.search(name)
-    }

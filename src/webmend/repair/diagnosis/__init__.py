@@ -1,0 +1,1 @@
+"""This package asks where a site's known records are now, and joins the answers in one change."""

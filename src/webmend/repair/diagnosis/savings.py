@@ -1,0 +1,98 @@
+"""This module looks for a way to do without the browser, for a family whose crawls are healthy."""
+
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from webmend.history.cases import Case
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Event, now
+from webmend.project import Project
+from webmend.project.engines import Browsing
+from webmend.project.strategy import Strategy
+from webmend.repair.diagnosis.search import Diagnosis, FamilyFinding
+from webmend.repair.proposers.registry import BuiltinProposer
+from webmend.repair.reach.known import KnownSite, differing
+from webmend.repair.strategy.evidence import StrategyEvidence
+from webmend.repair.strategy.gate import StrategyGate, StrategyStopError, StrategyTrial
+from webmend.repair.strategy.investigation import StrategyResult, visitor_for
+from webmend.repair.strategy.probes import own_api
+from webmend.skills import BudgetError
+
+OVER_HTTP, IN_BROWSER = "probed_over_http", "probed_in_browser"
+BROWSER_PROBE_EVERY = timedelta(days=7)
+MOSTLY_IN_BROWSER = """
+    SELECT family, count(*) FILTER (engine IN $2::VARCHAR[]) AS pages FROM attempts
+    WHERE run = $1 AND outcome = 'valid' GROUP BY family HAVING 2 * pages > count(*)
+    ORDER BY pages DESC
+"""
+
+
+def browser_pages(project: Project, site: str, run: str) -> dict[str, int]:
+    """Count the pages of each family that a run retrieved mostly with a browser."""
+    rules = project.site(site)
+    browsers = [name for name, engine in rules.engines.items() if engine.kind == "browser"]
+    if len(browsers) in (0, len(rules.engines)):
+        return {}
+    rows = Ledger(project.state).query(MOSTLY_IN_BROWSER, run, browsers)
+    return {row["family"]: row["pages"] for row in rows if row["family"] in rules.families}
+
+
+def find_saving(project: Project, case: Case) -> Diagnosis | None:
+    """Try plain HTTP once for each crawl. Looking for an API takes a browser, so that is rarer."""
+    known, ledger = KnownSite(project, case), Ledger(project.state)
+    where = "kind IN (?, ?) AND site = ? AND family = ?"
+    earlier = ledger.rows(Event, where, OVER_HTTP, IN_BROWSER, case.site, case.family)
+    urls = list(known[case.family].now.visits)
+    if not urls or any(event.run == case.runs[-1] for event in earlier):
+        return None
+    evidence = StrategyEvidence.for_pages(known, case.family, urls)
+    if not (evidence.current and evidence.known_good):
+        return None
+    recent = (event for event in earlier if now() - event.time < BROWSER_PROBE_EVERY)
+    with_browser = all(event.kind != IN_BROWSER for event in recent)
+    with visitor_for(project, case.site) as visitor:
+        gate = StrategyGate(evidence, visitor, [BuiltinProposer()], urls[0], evidence.site)
+        gate.further_check = partial(_difference, gate)
+        with suppress(StrategyStopError, BudgetError):
+            with_browser &= not _without_a_browser(gate)
+            if with_browser:
+                base = gate.sending_only
+                own_api(gate, base, gate.look(gate.in_browser(evidence.strategy)))
+    reason = gate.winner.hypothesis.idea if gate.winner else "the pages still need a browser"
+    facts: dict[str, Any] = {"site": case.site, "family": case.family, "run": case.runs[-1]}
+    ledger.add(Event(kind=IN_BROWSER if with_browser else OVER_HTTP, reason=reason, **facts))
+    finding = FamilyFinding(evidence, StrategyResult.of(gate))
+    return Diagnosis(evidence.site, [finding]) if gate.winner else None
+
+
+def _without_a_browser(gate: StrategyGate) -> bool:
+    """Drop what pins the browser. Where nothing does, the router finds its way back by itself."""
+    old = gate.evidence.strategy
+    plain = Strategy(**old.model_dump(exclude={*Browsing.model_fields, "engines"}, by_alias=True))
+    seen = gate.look(gate.over_http(plain))
+    if plain == old or not (seen.page and seen.outcome == "valid"):
+        return False
+    return gate.try_builtin("the server's own HTML holds the records again", plain).passed
+
+
+def _difference(gate: StrategyGate, trial: StrategyTrial) -> str:
+    """Nothing is broken, so the cheaper way must give just what the healthy crawl got."""
+    healthy, extractor = gate.expected.own, trial.read.extractor
+    for url, fetched in trial.fetched.items():
+        if any(gate.site.engines[one.engine].kind == "browser" for one in fetched.attempts):
+            return f"{url} still needs the browser"
+        if extractor and fetched.page and url in healthy.before.visits:
+            read = extractor(fetched.page)
+            known = [record.values for record in healthy.records.get(url, ())]
+            records = [record.plain() for record in read.records if not record.is_advert]
+            pairs = zip(known, records, strict=False)
+            if len(records) != len(known) or any(differing(extractor.schema, *p) for p in pairs):
+                return f"{url} gives other values than in the crawl"
+            links = {link for urls in read.links.values() for link in urls}
+            is_walked = trial.reach and not trial.reach.is_cut_short
+            lacking = set(gate.expected.site.links_from(url, healthy.family.name)) - links
+            if lacking - (trial.reach.found if trial.reach and is_walked else set()):
+                return f"{url} no longer leads to {min(lacking)}"
+    return ""

@@ -1,0 +1,52 @@
+"""Offer a cheaper way to retrieve a healthy site's pages, as a change like any other."""
+
+from dataclasses import replace
+
+from webmend.history.cases import Case, Cases
+from webmend.history.locks import lock
+from webmend.project import Family, Project
+from webmend.repair.diagnosis.savings import browser_pages, find_saving
+from webmend.repair.diagnosis.search import Diagnosis
+from webmend.repair.health import judge, latest_run
+from webmend.review.canaries import canaries_of
+from webmend.review.changes import offer
+from webmend.review.drafts import Draft
+from webmend.review.strategy_draft import draft_of
+
+
+def offer_savings(project: Project, site: str) -> list[Case]:
+    """Return the cases that were opened. A search that finds nothing opens none."""
+    cases, run, offered = Cases(project.state), latest_run(project, site), []
+    if not (run and site in project.site_names() and judge(project, run).baseline):
+        return []
+    with lock(project.state, f"savings-{site}"):
+        for name, pages in browser_pages(project, site, run.run).items():
+            own = [case for case in cases.all() if (case.site, case.family) == (site, name)]
+            is_outdated = any(case.updated > run.started and case.versions for case in own)
+            is_busy = any(case.state != "resolved" for case in own)
+            if is_outdated or is_busy or canaries_of(Family(project, site, name)):
+                continue
+            facts = {"runs": [run.run], "is_a_saving": True}
+            refused = [past for case in own if case.is_a_saving for past in case.turned_down]
+            unopened = Case(id=site, kind="strategy", site=site, family=name, turned_down=refused)
+            if found := find_saving(project, unopened.model_copy(update=facts)):
+                reason = f"a browser fetched {pages} pages that need none"
+                offered.append(_offer(found, cases.open("strategy", site, name, reason, **facts)))
+    return offered
+
+
+def end_declined_savings(project: Project, site: str) -> None:
+    """Nothing is broken, so a saving that was rejected or rolled back leaves nothing to do."""
+    cases = Cases(project.state)
+    for case in cases.live():
+        if case.site == site and case.is_a_saving and case.state not in ("in_review", "approved"):
+            cases.move(case, "resolved", case.reason)
+
+
+def _offer(found: Diagnosis, case: Case) -> Case:
+    evidence = replace(found.own.evidence, case=case)
+    draft = draft_of(replace(found, findings=[replace(found.own, evidence=evidence)]))
+    project = evidence.family.project
+    if isinstance(draft, Draft):
+        return offer(project, case, draft)
+    return Cases(project.state).move(case, "resolved", draft.reason)
