@@ -2,14 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint lock
+.PHONY: demo test libraries lint lock
 
 demo: $(READY)
 	$(BIN)/webmend demo
 
 # SUITE=all adds the slow tests.
-test: $(READY)
+test: $(READY) $(if $(filter all,$(SUITE)),libraries)
 	$(BIN)/pytest -n auto --dist worksteal $(if $(filter all,$(SUITE)),,-m "not slow") $(ARGS)
+
+# Some slow tests serve apps that are built from these.
+libraries: $(READY)
+	-npm install --silent --no-save --ignore-scripts --prefix .venv react@18.3.1 react-dom@18.3.1 vue@3.5.13
 
 lint: $(READY)
 	$(BIN)/ruff check .

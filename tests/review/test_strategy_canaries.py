@@ -42,11 +42,8 @@ def actions(course):
 
 def test_a_strategy_and_its_selectors_widen_and_are_promoted_together(course, send_out):
     family = send_out(shell, API, "[0.5, 1]")
-    in_slice = [
-        rollouts_of(family)["strategy"].canary.takes(f"{course.site.url}/p/{n}") for n in range(6)
-    ]
     assert actions(course) == ["widened"]
-    assert course.records == [item for item, taken in zip(PRODUCTS, in_slice, strict=True) if taken]
+    assert course.records == PRODUCTS  # The canary had the pages that the stable strategy lost.
     assert actions(course) == ["promoted"]
     assert {k: r.stable for k, r in rollouts_of(family).items()} == {"selectors": 2, "strategy": 1}
     assert [case.state for case in Cases(course.project.state).all()] == ["resolved"]

@@ -1,7 +1,6 @@
 """A job board that can change how it serves its pages, and projects that have crawled it."""
 
 import json
-import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +32,7 @@ JOBS = [
     for n, title in enumerate(TITLES)
 ]
 SIZE, LAST = 4, 3  # rows on a page, and pages
+LIBRARIES = Path(__file__).parents[2] / ".venv/node_modules"
 NOT_FOUND = Reply("<h1>Page not found</h1>", 404)
 ABOUT = "<p>You will work with colleagues on a wide range of tasks. We offer a pension.</p>"
 SCHEMA = """
@@ -99,13 +99,14 @@ class Board:
     """The board as it was. A change is a subclass."""
 
     home, has_rows = "/", False
+    files = ()  # of the libraries that it serves
 
     def __init__(self, **settings):
         vars(self).update(settings)
 
     def __call__(self, request):
-        self = type(self)(**vars(self) | {"request": request})  # noqa: PLW0642
-        return self.answer(request.path)
+        """Answer with a copy, since requests come on several threads."""
+        return type(self)(**vars(self) | {"request": request}).answer(request.path)
 
     def answer(self, path):
         for job in self.jobs():
@@ -171,6 +172,8 @@ class Recruiter:
     settings: dict
 
     def serve(self, kind=Board, **settings):
+        for file in kind.files:
+            require((LIBRARIES / file).exists(), "install npm, and run `make libraries`")
         self.site.pages = {"*": kind(**self.settings | settings)}
 
     def crawl(self):
@@ -247,6 +250,4 @@ def recruiter(healthy_boards, tmp_path):
 
 def library(path):
     """Return a file of a JavaScript library that `make` has installed."""
-    folder = os.environ.get("NODE_MODULES") or Path(__file__).parents[2] / ".venv/node_modules"
-    require((file := Path(folder, path)).exists(), "install npm, and run `make libraries`")
-    return Reply(file.read_bytes(), headers={"Content-Type": "text/javascript"})
+    return Reply((LIBRARIES / path).read_bytes(), headers={"Content-Type": "text/javascript"})

@@ -8,7 +8,9 @@ from tests.support.web import Reply
 
 
 def redirect(to, cookie=None):
-    return Reply("", 302, {"Location": to} | ({"Set-Cookie": f"{cookie}; Path=/"} if cookie else {}))
+    return Reply(
+        "", 302, {"Location": to} | ({"Set-Cookie": f"{cookie}; Path=/"} if cookie else {})
+    )
 
 
 class LoadMore(Board):
@@ -197,7 +199,7 @@ class Shadowed(Board):
 class App(Board):
     """Every page is one shell, whose script asks an API for what the address names."""
 
-    files, source = (), ""
+    source = ""
 
     def answer(self, path):
         if path.startswith("/lib/"):
@@ -220,7 +222,8 @@ class App(Board):
         shared = f"""const id = location.pathname.split('/')[2], home = {json.dumps(self.home)};
             const first = +(new URLSearchParams(location.search).get('page') ?? 1);
             const get = path => fetch(path).then(answer => answer.json());
-            const pounds = n => n.toLocaleString('en-GB', {{style: 'currency', currency: 'GBP'}});"""
+            const pounds = n =>
+                n.toLocaleString('en-GB', {{style: 'currency', currency: 'GBP'}});"""
         return bare(f"<div id='root'></div>{scripts}", shared + self.source)
 
     job_page = list_page
@@ -244,7 +247,8 @@ class ReactApp(App):
           React.useEffect(() => { get('/api/jobs?page=' + n).then(
             data => setList(old => ({...data, jobs: [...old.jobs, ...data.jobs]}))) }, [n]);
           return h('main', null, h('h1', null, 'Latest vacancies'), list.jobs.map(job =>
-            h('div', {key: job.id, className: 'JobCard'}, h('a', {href: '/jobs/' + job.id}, job.name))),
+            h('div', {key: job.id, className: 'JobCard'},
+              h('a', {href: '/jobs/' + job.id}, job.name))),
             list.more && h('button', {onClick: () => setN(n + 1)}, 'Show more'));
         }
         ReactDOM.createRoot(document.getElementById('root')).render(h(id ? Job : Jobs));
@@ -268,9 +272,11 @@ class VueApp(App):
               <tr><th>Town</th><td>{{ job.location }}</td></tr>
               <tr><th>Salary</th><td>{{ pounds(job.pay.amount) }}</td></tr></table></main>
             <main v-else-if="list"><h1>Latest vacancies</h1><section class="results">
-              <article v-for="job in list.jobs"><h2><a :href="'/jobs/' + job.id">{{ job.name }}</a></h2>
+              <article v-for="job in list.jobs">
+              <h2><a :href="'/jobs/' + job.id">{{ job.name }}</a></h2>
               {{ job.location }}</article></section>
-              <a v-if="list.more" class="pager-next" :href="home + '?page=' + (first + 1)">Next</a></main>`,
+              <a v-if="list.more" class="pager-next"
+                :href="home + '?page=' + (first + 1)">Next</a></main>`,
         }).mount('#root');
     """
 

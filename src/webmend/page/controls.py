@@ -1,7 +1,7 @@
 """This module finds the controls that lead past a wall: consent buttons, choices and logins."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lxml.html import HtmlElement
 
@@ -52,6 +52,7 @@ class Option:
     label: str
     clicks: list[str]
     href: str | None = None  # if it is a plain link
+    cookies: dict[str, str] = field(default_factory=dict)  # those that its handler spells out
 
 
 def has_scripts(page: Page) -> bool:
@@ -76,7 +77,9 @@ def options_on(page: Page) -> list[Option]:
             is_a_link = control.tag == "a" and not href.startswith(("#", "javascript:"))
             label = caption_of(control) or "".join(control.xpath("(.//@alt | .//@title)[1]"))
             if is_safe_to_follow(f"///{href}") and not _is_about_consent(control):
-                options.append(Option(label, [_locator(control)], href if is_a_link else None))
+                cookies = dict(COOKIE.findall(control.get("onclick", "")))
+                link = href if is_a_link else None
+                options.append(Option(label, [_locator(control)], link, cookies))
     return options
 
 
@@ -88,17 +91,17 @@ def lone_buttons(page: Page) -> list[str]:
 
 
 def _alike(page: Page, xpath: str) -> list[list[HtmlElement]]:
-    """Group the harmless controls that are built alike."""
+    """Group the harmless controls that are built alike, with those of a <nav> last."""
     groups: dict[str, list[HtmlElement]] = {}
     for control in filter(_is_harmless, page.root.xpath(xpath)):
         path = re.sub(r"\[\d+\]", "", control.getroottree().getpath(control))
         groups.setdefault(path, []).append(control)
-    return list(groups.values())
+    return [groups[path] for path in sorted(groups, key=lambda path: "/nav" in path)]
 
 
 def _is_harmless(control: HtmlElement) -> bool:
     label = fold(caption_of(control))
-    in_a_menu = any(map(landmark_of, control.iterancestors()))
+    in_a_menu = not {"header", "footer"}.isdisjoint(map(landmark_of, control.iterancestors()))
     commits = COMMITS.search(f"{label} {id_and_class(control)}".replace("about", ""))
     return len(label) <= LONGEST_LABEL and not (in_a_menu or commits or ACTS.search(label))
 

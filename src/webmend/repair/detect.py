@@ -43,7 +43,8 @@ def _has_mended(project: Project, case: Case, run: Run, kind: Kind, family: str)
     is_own = (case.kind, case.family) == (kind, family)
     if case.site != run.site or not (case.versions and (is_own or case.mends(kind, family))):
         return False
-    if case.state != "resolved":
+    # Where the alarm's own track has a new version, the alarm stops applying by itself.
+    if case.state != "resolved" or (is_own and kind in case.versions):
         return not is_own
     ledger, used = Ledger(project.state), (run.run, case.family)
     is_earlier = not any(

@@ -68,13 +68,15 @@ def _selectors_first(
             return draft_of(confirmed, candidate)
         if not (walked and walked.reach and walked.reach.pages) or walked.passed:
             return _noting(result, reached(walked))
-    elif candidate or (isinstance(result, NoChange) and result.state == "open"):
+    elif candidate or not repair or repair.complete or repair.postponed:
         return result
     found = None if candidate else diagnostician.locate()
-    if found and (_is_answered(found) or (found.own.result.winner and found.own.has_selectors)):
+    # A link that cannot be repaired may not matter, but a refusal of a field stands.
+    has_fields = all(target.startswith(FOLLOW) for target in repair.unrepaired)
+    if found and (_is_answered(found) or (has_fields and found.own.has_selectors)):
         return draft_of(found)
     notes = [reached(walked), ruled_out(found.own) if found else ""]
-    mends_links = repair and any(target.startswith(FOLLOW) for target in repair.fixes)
+    mends_links = any(target.startswith(FOLLOW) for target in repair.fixes)
     if walked and walked.reach and mends_links and not walked.reach.regained:
         why = f"the selectors that pass bring no lost record back: {walked.fault}"
         return for_a_person(evidence.case, why, *notes[1:])

@@ -1,16 +1,18 @@
 """Offer a cheaper way to retrieve a healthy site's pages, as a change like any other."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.repair.diagnosis.savings import browser_pages, find_saving
 from webmend.repair.diagnosis.search import Diagnosis
 from webmend.repair.health import judge, latest_run
-from webmend.review.canaries import canaries_of
 from webmend.review.changes import offer
 from webmend.review.drafts import Draft
+from webmend.review.following import committed
 from webmend.review.strategy_draft import draft_of
 
 
@@ -19,12 +21,14 @@ def offer_savings(project: Project, site: str) -> list[Case]:
     cases, run, offered = Cases(project.state), latest_run(project, site), []
     if not (run and site in project.site_names() and judge(project, run).baseline):
         return []
-    with lock(project.state, f"savings-{site}"):
+    # A machine may lack the repository or the site's secrets, and a saving is not worth an error.
+    with suppress(UsageError), lock(project.state, f"savings-{site}"):
         for name, pages in browser_pages(project, site, run.run).items():
             own = [case for case in cases.all() if (case.site, case.family) == (site, name)]
             is_outdated = any(case.updated > run.started and case.versions for case in own)
+            rollouts = committed(Family(project, site, name))
             is_busy = any(case.state != "resolved" for case in own)
-            if is_outdated or is_busy or canaries_of(Family(project, site, name)):
+            if is_outdated or is_busy or any(r.canary for r in rollouts.values()):
                 continue
             facts = {"runs": [run.run], "is_a_saving": True}
             refused = [past for case in own if case.is_a_saving for past in case.turned_down]

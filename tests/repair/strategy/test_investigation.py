@@ -68,13 +68,10 @@ def test_a_wall_round_the_whole_site_is_mended_in_one_round(course):
     course.put_up(walled)
     course.site.pages["/"] = lambda request: listing(request) if has_consented(request) else WALL
     assert not course.crawl()
-    cases = repair(course.project).cases
-    assert [(c.family, c.state) for c in cases] == [
-        ("listing", "in_review"),
-        ("product", "in_review"),
-    ]
-    assert [case.id for case in repair(course.project).cases] == [case.id for case in cases]
-    roll_out(course, *cases)
+    case = course.repair()
+    assert (case.family, case.other_families) == ("listing", {"product": {"strategy": 1}})
+    assert course.repair().id == case.id
+    roll_out(course, case)
 
 
 def test_a_skill_that_failed_is_not_followed_again(course):

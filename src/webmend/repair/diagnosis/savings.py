@@ -13,7 +13,7 @@ from webmend.project.engines import Browsing
 from webmend.project.strategy import Strategy
 from webmend.repair.diagnosis.search import Diagnosis, FamilyFinding
 from webmend.repair.proposers.registry import BuiltinProposer
-from webmend.repair.reach.known import KnownSite, differing
+from webmend.repair.reach.known import KnownSite, differing, identity_of
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyGate, StrategyStopError, StrategyTrial
 from webmend.repair.strategy.investigation import StrategyResult, visitor_for
@@ -79,20 +79,22 @@ def _without_a_browser(gate: StrategyGate) -> bool:
 
 def _difference(gate: StrategyGate, trial: StrategyTrial) -> str:
     """Nothing is broken, so the cheaper way must give just what the healthy crawl got."""
-    healthy, extractor = gate.expected.own, trial.read.extractor
+    healthy, extractor, reach = gate.expected.own, trial.read.extractor, trial.reach
+    pages = {url: one.page for url, one in trial.fetched.items() if one.page}
     for url, fetched in trial.fetched.items():
         if any(gate.site.engines[one.engine].kind == "browser" for one in fetched.attempts):
             return f"{url} still needs the browser"
-        if extractor and fetched.page and url in healthy.before.visits:
-            read = extractor(fetched.page)
-            known = [record.values for record in healthy.records.get(url, ())]
-            records = [record.plain() for record in read.records if not record.is_advert]
-            pairs = zip(known, records, strict=False)
-            if len(records) != len(known) or any(differing(extractor.schema, *p) for p in pairs):
-                return f"{url} gives other values than in the crawl"
-            links = {link for urls in read.links.values() for link in urls}
-            is_walked = trial.reach and not trial.reach.is_cut_short
-            lacking = set(gate.expected.site.links_from(url, healthy.family.name)) - links
-            if lacking - (trial.reach.found if trial.reach and is_walked else set()):
-                return f"{url} no longer leads to {min(lacking)}"
+    if not extractor:
+        return ""
+    # What one page gave after scrolling may now be spread over the pages of the walk.
+    read = [extractor(page) for page in (*pages.values(), *(reach.pages if reach else ()))]
+    records = (record.plain() for one in read for record in one.records)
+    found = {identity_of(extractor.schema, record): record for record in records}
+    links = {link for one in read for urls in one.links.values() for link in urls}
+    for url in pages:
+        for record in healthy.records.get(url, ()):
+            if names := differing(extractor.schema, record.values, found.get(record.identity, {})):
+                return f"{url} gives another {names[0]} than in the crawl"
+        if lacking := set(gate.expected.site.links_from(url, healthy.family.name)) - links:
+            return f"{url} no longer leads to {min(lacking)}"
     return ""

@@ -151,7 +151,7 @@ class Comparison:
         return {text for text in texts if without_dates(text, locale) not in undated}
 
     def has_new_parts(self, page: Page, *, buttons: bool = False) -> bool:
-        """Tell whether a page has gained something that may hold or load what it no longer shows."""
+        """Tell whether a page has gained a part that may hold or load what it no longer shows."""
 
         def parts(one: Page) -> set[object]:
             places = map(place_of, one.root.xpath(HOLDERS))

@@ -82,6 +82,7 @@ class KnownSite:
     project: Project
     case: Case
     _families: dict[str, "KnownFamily"] = field(default_factory=dict)
+    _parts: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> "KnownFamily":
         if name not in self._families:
@@ -121,14 +122,16 @@ class KnownSite:
         found = [u for u in before.links_found.get(before.landed(url), ()) if self.family_of(u)]
         if self[family].is_a_listing:
             return found
-        others = (link for link in found if self.family_of(link) != family)
-        return [link for link in others if self._is_a_part(self.family_of(link), family)]
+        return [link for link in found if self._is_a_part(self.family_of(link), family)]
 
     def _is_a_part(self, name: str, of: str) -> bool:
-        children = (url for urls in self[name].before.links_found.values() for url in urls)
-        return bool(self[name].before.schema.fields) and not (
-            self[name].is_a_listing and of in map(self.family_of, children)
-        )
+        """Tell whether a family holds further records of another's, such as their reviews."""
+        if (name, of) not in self._parts:
+            other = self[name]
+            children = (url for urls in other.before.links_found.values() for url in urls)
+            leads_back = other.is_a_listing and of in map(self.family_of, children)
+            self._parts[name, of] = name != of and bool(other.now.schema.fields) and not leads_back
+        return self._parts[name, of]
 
 
 @dataclass(frozen=True)
@@ -183,10 +186,11 @@ class Expected:
     @cached_property
     def pages(self) -> list[str]:
         """List the page and the others of its family that it led to."""
-        pages = [self.url]
+        pages, seen = [self.url], {self.url}
         for url in pages:
-            links = self.site.links_from(url, self.family)
-            pages += [u for u in links if self.site.family_of(u) == self.family and u != self.url]
+            links = [link for link in self.site.links_from(url, self.family) if link not in seen]
+            seen.update(links)
+            pages += [link for link in links if self.site.family_of(link) == self.family]
         return pages
 
     @cached_property

@@ -29,10 +29,15 @@ from webmend.repair.strategy.gate import (
     Hypothesis,
     StrategyGate,
     StrategyStopError,
+    StrategyTrial,
     cookies_chosen,
 )
 
 MOST_OPTIONS, MOST_LINKS, COMPARED = 12, 8, 4
+
+
+class UnclearChoiceError(StrategyStopError):
+    """Only a person can say which choice is wanted."""
 
 
 def try_choices(gate: StrategyGate, base: Strategy, page: Page) -> Strategy | None:
@@ -41,7 +46,8 @@ def try_choices(gate: StrategyGate, base: Strategy, page: Page) -> Strategy | No
     Stop the investigation if every choice gives other values, so that nothing picks one by chance.
     """
     options = sorted(options_on(page), key=partial(_is_foreign, gate))[:MOST_OPTIONS]
-    ways = (way for option in options for way in islice(_ways_through(gate, base, option), 1))
+    opening = (filter(partial(_page_by, gate), _ways_through(gate, base, one)) for one in options)
+    ways = chain.from_iterable(islice(each, 1) for each in opening)
     scored: list[tuple[Counter[str], Hypothesis]] = []
     for way in chain(ways, _new_starts(gate, base, page)):
         if any((way.strategy, way.start) == (one.strategy, one.start) for _, one in scored):
@@ -50,6 +56,8 @@ def try_choices(gate: StrategyGate, base: Strategy, page: Page) -> Strategy | No
         if not wrong and gate.attempt(way).passed:
             return way.strategy
     if not scored:
+        if any(not option.href for option in options):  # A later guess may still make a choice.
+            gate.further_check = partial(_changed_values, gate)
         if options:
             gate.rule_out("none of the page's choices and links leads to them")
         return None
@@ -61,9 +69,16 @@ def try_choices(gate: StrategyGate, base: Strategy, page: Page) -> Strategy | No
         gate.attempt(best)
         return best.strategy
     tried = "; ".join(f"{way.label} gives another {max(n, key=n.__getitem__)}" for n, way in scored)
-    raise StrategyStopError(
+    raise UnclearChoiceError(
         f"a choice stands before the page, and none gives the known values: {tried}"
     )
+
+
+def _changed_values(gate: StrategyGate, trial: StrategyTrial) -> str:
+    way = trial.hypothesis
+    wrong = _wrong_values(gate, way) if way.strategy.click or way.strategy.cookies else Counter()
+    changed = [name for name, count in wrong.items() if count > COMPARED // 2]
+    return f"it makes a choice that gives another {changed[0]}" if changed else ""
 
 
 def _is_foreign(gate: StrategyGate, option: Option) -> bool:
@@ -77,22 +92,41 @@ def _is_foreign(gate: StrategyGate, option: Option) -> bool:
 
 
 def _ways_through(gate: StrategyGate, base: Strategy, option: Option) -> Iterator[Hypothesis]:
-    """Yield the ways to make a choice that show known records, the cheapest first."""
+    """Yield the ways to make a choice, the cheapest first."""
+    idea = f"the site now asks for a choice first, and {option.label} gives the known values"
+    way = Hypothesis(BUILTIN, idea, base, label=option.label)
+
+    def sending(cookies: dict[str, str]) -> Iterator[Hypothesis]:
+        if cookies:
+            yield replace(way, strategy=base.model_copy(update={"cookies": base.cookies | cookies}))
+
+    yield from sending(option.cookies)
     clicking = gate.in_browser(base, click=option.clicks)
     url = option.href and absolute(gate.url, option.href)
-    if url and not gate.site.covers(url):
+    if option.href and not (url and gate.site.covers(url)):
         return
     [opened] = gate.fetch([url], base) if url else gate.fetch([gate.url], clicking)
-    idea = f"the site now asks for a choice first, and '{option.label}' gives the known values"
-    way = Hypothesis(BUILTIN, idea, base, label=option.label)
-    cookies = cookies_chosen(gate.look(base), opened)
-    ways = [replace(way, strategy=base.model_copy(update={"cookies": base.cookies | cookies}))]
-    if opened.page and gate.url in gate.site.start_urls and opened.page.url != gate.url:
+    yield from sending(cookies_chosen(gate.look(base), opened))
+    if opened.page and _is_the_new_start(gate, opened.page):
         idea = f"the list has moved to {target_of(opened.page.url)}"
-        ways.append(replace(way, idea=idea, start=opened.page.url))
+        yield replace(way, idea=idea, start=opened.page.url)
     if not url or opened.cookies:
-        ways.append(replace(way, strategy=clicking))
-    yield from (one for one in ways[not cookies :] if _page_by(gate, one))
+        yield replace(way, strategy=clicking)
+
+
+def _is_the_new_start(gate: StrategyGate, page: Page) -> bool:
+    """Known records also turn up on a list's later pages and its sections, which are no start."""
+    expected = gate.expected
+    if gate.url not in gate.site.start_urls or page.url in expected.pages:
+        return False
+    own = {gate.url, *expected.site.links_from(gate.url, expected.family)} - {*expected.pages[1:]}
+    first = [
+        one
+        for name in {expected.family, *expected.onward.values()}
+        for url in own
+        for one in expected.site[name].records.get(url, ())
+    ]
+    return 2 * len(named_on(page, first)) >= len(first)
 
 
 def _new_starts(gate: StrategyGate, base: Strategy, page: Page) -> Iterator[Hypothesis]:
@@ -111,9 +145,13 @@ def _new_starts(gate: StrategyGate, base: Strategy, page: Page) -> Iterator[Hypo
     name = fold(gate.url.rstrip("/").rpartition("/")[2])
     own.sort(key=lambda url: name not in fold(url))
     found = [f.page for f in gate.fetch(own[:MOST_LINKS], base) if f.page and f.outcome == "valid"]
-    counts = {one.url: len(named_on(one, gate.expected.records)) for one in found}
+    counts = {
+        one.url: len(named_on(one, gate.expected.records))
+        for one in found
+        if _is_the_new_start(gate, one)
+    }
     for url in counts:
-        if url != gate.url and counts[url] == max(2, *counts.values()):
+        if counts[url] == max(2, *counts.values()):
             idea = f"the list has moved to {target_of(url)}"
             yield Hypothesis(BUILTIN, idea, base, start=url, label=target_of(url))
 

@@ -225,7 +225,7 @@ class StrategyGate:
             if version:
                 read = judge_selectors(current, examples, pages, version)
             else:
-                read = try_selectors(current, examples, pages, self.proposers)
+                read = try_selectors(current, examples, pages, self._proposers_for(trial))
             faults = [f"{target.lstrip(':')}: {why}" for target, why in read.faults.items()]
             tried = replace(trial, fault="; ".join(faults[:3]), read=read)
             if (tried := self._walked(tried) if tried.passed else tried).passed:
@@ -234,6 +234,12 @@ class StrategyGate:
             if any(not target.startswith(FOLLOW) for target in read.faults):
                 break
         return max(failed, key=lambda one: len(one.reach.found) if one.reach else 0)
+
+    def _proposers_for(self, trial: StrategyTrial) -> Sequence[Proposer]:
+        """A model sees the case's own pages in the selector repair, and need not be paid twice."""
+        is_own = self.evidence.family.name == self.evidence.case.family
+        is_asked = is_own and trial.hypothesis.idea == IN_PLACE
+        return [one for one in self.proposers if not (is_asked and one.name == "model")]
 
     def _walked(self, trial: StrategyTrial) -> StrategyTrial:
         """Walk the list, and let the families take the addresses that their pages have now."""

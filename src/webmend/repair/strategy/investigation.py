@@ -13,7 +13,7 @@ from webmend.project.site import Site
 from webmend.project.strategy import Strategy
 from webmend.repair.proposers.interface import UnavailableError
 from webmend.repair.proposers.model import ModelProposer
-from webmend.repair.strategy.choices import try_choices
+from webmend.repair.strategy.choices import UnclearChoiceError, try_choices
 from webmend.repair.strategy.gate import (
     SAMPLE,
     Hypothesis,
@@ -52,7 +52,7 @@ class StrategyResult:
     winner: StrategyTrial | None = None
     has_passed: bool = False  # True if the pages are back without any change
     stopped: str = ""  # why nothing further was tried
-    is_for_a_person: bool = False  # True if it stopped at something that webmend may not decide
+    is_for_a_person: bool = False  # True if it stopped at a choice that changes the data
     postponed: str = ""  # why a proposer that might have helped could not be asked
     ruled_out: list[str] = field(default_factory=list)
 
@@ -84,7 +84,7 @@ def investigate(
         elif not any(gate.attempt(hypothesis).passed for hypothesis in first):
             _propose(gate, first[0].strategy if first else gate.sending_only)
     except (StrategyStopError, BudgetError) as error:
-        is_for_a_person = isinstance(error, StrategyStopError)
+        is_for_a_person = isinstance(error, UnclearChoiceError)
         return StrategyResult.of(gate, stopped=str(error), is_for_a_person=is_for_a_person)
     except UnavailableError as error:
         return StrategyResult.of(gate, postponed=f"{error} (proposer: model)")

@@ -57,11 +57,10 @@ def reading_embedded(gate: StrategyGate, base: Strategy) -> Strategy | None:
 def own_api(gate: StrategyGate, base: Strategy, seen: Fetched) -> None:
     if not (apis := _apis(gate, gate.url, seen)[:CALLS]) and seen.attempts:
         gate.rule_out("no API call of the page that plain HTTP can repeat returns them")
+    idea = f"the {gate.evidence.family.name} pages get their data from an API"
     for api in apis:
         strategy = gate.over_http(base, api=_for_every_page(gate, base, api))
-        trial = gate.try_builtin(
-            f"the {gate.evidence.family.name} pages get their data from an API", strategy
-        )
+        trial = gate.try_builtin(idea, strategy)
         if trial.fetched and trial.fetched[gate.url].outcome != "valid":
             revised = strategy.model_copy(update={"headers": base.headers | AS_A_SCRIPT})
             trial = gate.try_builtin("its API answers only a request from a script", revised)
