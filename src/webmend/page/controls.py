@@ -68,7 +68,7 @@ def options_on(page: Page) -> list[Option]:
     options = [
         Option(label, [_locator(entry), *map(_locator, _confirming(entry))])
         for entry in page.root.xpath("//select//option[not(@value='')] | //input[@type='radio']")
-        if _is_harmless(entry) and (label := caption_of(entry))
+        if _is_harmless(entry) and (label := _label_of(entry))
         if not entry.xpath("ancestor::form//input[@type='password' or @type='email']")
     ]
     for controls in _alike(page, f"{BUTTONS} | //a[@href]"):
@@ -88,6 +88,11 @@ def lone_buttons(page: Page) -> list[str]:
     lone = (one for controls in _alike(page, BUTTONS) if len(controls) < 3 for one in controls)
     typed = f"ancestor::form[{TYPED}]"
     return [_locator(one) for one in lone if not (one.xpath(typed) or _is_about_consent(one))]
+
+
+def _label_of(entry: HtmlElement) -> str:
+    labels = entry.xpath("self::input/ancestor::label | //label[@for=$id]", id=entry.get("id", ""))
+    return caption_of(labels[0] if labels else entry)
 
 
 def _alike(page: Page, xpath: str) -> list[list[HtmlElement]]:

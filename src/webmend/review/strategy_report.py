@@ -25,25 +25,23 @@ ARTIFACT_CHARACTERS = 1200
 
 def cause_of(diagnosis: Diagnosis) -> str:
     """Say in one sentence what the site has changed, without its capital and its full stop."""
-    changed = (one for one in diagnosis.findings if one.has_strategy or one.has_selectors)
-    ideas = [one.result.winner.hypothesis.idea for one in changed if one.result.winner]
-    causes = [idea for idea in ideas if idea != IN_PLACE]
     old, new = Addresses.of(diagnosis.own.evidence.site), Addresses.of(diagnosis.site)
+    ideas = {
+        one.evidence.family.name: one.result.winner.hypothesis.idea
+        for one in diagnosis.findings
+        if one.result.winner and (one.has_strategy or one.has_selectors or one is diagnosis.own)
+    }
+    causes = [idea for idea in ideas.values() if idea not in (IN_PLACE, BY_HAND)]
     moved = [name for name in new.patterns if new.patterns[name] != old.patterns[name]]
-    if new.start_urls != old.start_urls and not any("has moved to" in one for one in causes):
-        start = next(
-            (url for url in new.start_urls if url not in old.start_urls), new.start_urls[0]
-        )
-        causes.append(f"the list has moved to {target_of(start)}")
-    if moved and not (
-        new.start_urls != old.start_urls and moved == [diagnosis.own.evidence.family.name]
-    ):
-        causes.append(f"the {' and '.join(moved)} pages have new addresses")
-    others = diagnosis.findings[1:]
-    if names := [o.evidence.family.name for o in others if o.has_selectors and not o.has_strategy]:
-        causes.append(f"the {' and '.join(names)} pages have new markup")
-    causes = [one for one in causes if one != BY_HAND] or causes
-    return ", and ".join(dict.fromkeys(causes)) or "the pages have new markup"
+    own = diagnosis.own.evidence.family.name
+    if new.start_urls != old.start_urls:  # The cause has said so, or a person has.
+        moved = [name for name in moved if name != own]
+    # A list's selectors change along with the addresses of its links, which is no redesign.
+    excused = [own] if old != new or not diagnosis.own.has_selectors else []
+    redesigned = [name for name, idea in ideas.items() if idea == IN_PLACE and name not in excused]
+    for names, what in ((moved, "addresses"), (redesigned, "markup")):
+        causes += [f"the {' and '.join(names)} pages have new {what}"] if names else []
+    return ", and ".join(dict.fromkeys(causes)) or "a change written by hand reaches the records"
 
 
 def strategy_report(diagnosis: Diagnosis, verdict: str) -> str:

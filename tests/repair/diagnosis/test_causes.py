@@ -51,6 +51,19 @@ def test_records_behind_something_new(recruiter, style, change, settings, cause)
     assert cause in user.report.partition("\n")[0]
 
 
+def test_a_chooser_to_which_only_the_records_redirect(recruiter):
+    class BeforeJobs(now.Chooser):
+        redirects = True
+
+        def answer(self, path):
+            is_a_list = path.partition("?")[0] == "/"
+            return (now.Board if is_a_list else now.Chooser).answer(self, path)
+
+    user = recruiter("by_hand")
+    user.break_with(BeforeJobs)
+    assert user.mend().family == "job"
+
+
 def test_a_choice_that_changes_the_data_goes_to_a_person(recruiter):
     user = recruiter()
     user.break_with(now.Chooser, regions={"us": "United States", "ie": "Ireland"})

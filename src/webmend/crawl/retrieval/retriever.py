@@ -88,7 +88,9 @@ class Retriever:
         version, *others = [0] if options.strategy else self.plan.versions_for(family, key)
         retrieval = RetrievalState(self.plan, request, options, family, version)
         fetched = await self._try_engines(retrieval)
-        is_gone = fetched.outcome == "not_found" and retrieval.address == url
+        # An API may be gone while its page is not, and a redirect may lead to a wall.
+        is_direct = retrieval.address == url and not fetched.reason.startswith("redirected")
+        is_gone = fetched.outcome == "not_found" and is_direct
         if not others or is_gone or fetched.outcome in ("valid", "rate_limited"):
             return fetched
         again = replace(retrieval, version=others[0], obstacles=[], retried=0)

@@ -13,8 +13,9 @@ from webmend.history.tables import Run, Visit
 from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
 from webmend.page import Page
-from webmend.page.controls import lone_buttons
+from webmend.page.controls import lone_buttons, options_on
 from webmend.page.dates import without_dates
+from webmend.page.headline import headline_text
 from webmend.project.policy import Thresholds
 from webmend.repair.gate.reading import matches
 from webmend.repair.known_good import known_good
@@ -159,7 +160,12 @@ class Comparison:
             return {*places, *scripts, *(lone_buttons(one) if buttons else ())}
 
         former = [one for one, _ in self.former_pages]
-        return bool(former and page.json is None and parts(page).difference(*map(parts, former)))
+        if not former or page.json is not None:
+            return False
+        labels = {option.label for one in former for option in options_on(one)}
+        is_a_chooser = sum(option.label not in labels for option in options_on(page)) > 1
+        is_a_chooser &= headline_text(page) not in map(headline_text, former)
+        return is_a_chooser or bool(parts(page).difference(*map(parts, former)))
 
     def changed_fields(self, item: ItemRow) -> set[str]:
         """Name the fields whose values the baseline does not confirm."""
