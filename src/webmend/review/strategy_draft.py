@@ -12,7 +12,7 @@ from webmend.repair.strategy.model import packet
 from webmend.repair.submission import Submission
 from webmend.review.drafts import Draft, NoChange, canary_files, next_version
 from webmend.review.markdown import code, prose
-from webmend.review.selector_draft import selector_files
+from webmend.review.selector_draft import selector_files, turned_down_before
 from webmend.review.strategy_report import cause_of, strategy_report
 
 PASSED = "the pages that failed are valid again, so nothing needs to change"
@@ -50,12 +50,21 @@ def draft_of(diagnosis: Diagnosis, candidate: Submission | None = None) -> Draft
         if not finding.result.winner and (candidate or finding.is_out_of_reach):
             name = finding.evidence.family.name
             return _no_change(diagnosis, f"the {name} pages fail too: {_why_not(finding)}")
-    draft = _draft(diagnosis)
-    texts = draft.texts(evidence.family)
-    for past in () if is_by_hand else evidence.case.turned_down:
-        if all(texts.get(key) == text for key, text in past.versions.items()) and past.versions:
-            return _no_change(diagnosis, f"the only change was turned down before ({past.reason})")
-    return draft
+    if not is_by_hand and (why := _turned_down(diagnosis)):
+        return _no_change(diagnosis, f"the only change was turned down before ({why})")
+    return _draft(diagnosis)
+
+
+def _turned_down(diagnosis: Diagnosis) -> str:
+    """Return why these addresses or selectors were declined. The gate knows that of a strategy."""
+    own, addresses = diagnosis.own, Addresses.of(diagnosis.site)
+    case, read = own.evidence.case, own.result.winner and own.result.winner.read
+    if addresses != Addresses.of(own.evidence.site):
+        text = addresses.model_dump_json()
+        return next((p.reason for p in case.turned_down if p.versions.get("addresses") == text), "")
+    if read and read.evidence and read.extractor and not own.has_strategy:
+        return turned_down_before(case, read.evidence, read.extractor)
+    return ""
 
 
 def _why_not(finding: FamilyFinding) -> str:

@@ -151,7 +151,7 @@ def _same_way(gate: StrategyGate, before: FamilyFinding) -> list[Hypothesis]:
         strategy = gate.in_browser(own, click=way.strategy.click)
     else:
         return []
-    return [Hypothesis(way.proposer if way.label else BUILTIN, way.idea, strategy)]
+    return [Hypothesis(BUILTIN, way.idea, strategy)]
 
 
 @contextmanager
