@@ -137,7 +137,7 @@ class AssistantTools:
         return KeptPages(self.project.family(family))
 
     def _submit(self, case: str, kind: str, answer: BaseModel) -> str:
-        if (actual := Cases(self.project.state).get(case).kind) not in (kind, "selectors"):
+        if (actual := Cases(self.project.state).get(case).kind) != kind:
             raise UsageError(f"{case} is a case of the kind {actual}", "see show_case")
         with TemporaryDirectory() as folder:
             path = Path(folder, "answer.json")

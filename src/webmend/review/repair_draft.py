@@ -6,7 +6,7 @@ from webmend.extract.results import FOLLOW
 from webmend.history.cases import Case
 from webmend.project import Project
 from webmend.repair.diagnosis.candidate import is_only_selectors, read_change
-from webmend.repair.diagnosis.search import Diagnosis, Diagnostician, diagnosing
+from webmend.repair.diagnosis.search import Diagnostician, SiteDiagnosis, diagnosing
 from webmend.repair.evidence import gather
 from webmend.repair.results import RepairEvidence
 from webmend.repair.strategy.evidence import StrategyEvidence
@@ -83,7 +83,7 @@ def _selectors_first(
     return _noting(result, *notes)
 
 
-def _is_answered(diagnosis: Diagnosis) -> bool:
+def _is_answered(diagnosis: SiteDiagnosis) -> bool:
     """Tell whether more than markup has changed, or only a person may decide how to go on."""
     result = diagnosis.own.result
     return result.is_for_a_person or bool(result.winner and not diagnosis.is_only_markup)

@@ -8,7 +8,7 @@ from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.repair.diagnosis.savings import browser_pages, find_saving
-from webmend.repair.diagnosis.search import Diagnosis
+from webmend.repair.diagnosis.search import SiteDiagnosis
 from webmend.repair.health import judge, latest_run
 from webmend.review.changes import offer
 from webmend.review.drafts import Draft
@@ -47,7 +47,7 @@ def end_declined_savings(project: Project, site: str) -> None:
             cases.move(case, "resolved", case.reason)
 
 
-def _offer(found: Diagnosis, case: Case) -> Case:
+def _offer(found: SiteDiagnosis, case: Case) -> Case:
     evidence = replace(found.own.evidence, case=case)
     draft = draft_of(replace(found, findings=[replace(found.own, evidence=evidence)]))
     project = evidence.family.project

@@ -4,7 +4,7 @@ from webmend.errors import UsageError
 from webmend.history.cases import Case
 from webmend.project import Project
 from webmend.project.addresses import Addresses
-from webmend.repair.diagnosis.search import Diagnosis, FamilyFinding
+from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyGate
 from webmend.repair.strategy.investigation import visitor_for
@@ -36,7 +36,7 @@ def why_no_strategy(project: Project, case: Case) -> str:
     return ""
 
 
-def draft_of(diagnosis: Diagnosis, candidate: Submission | None = None) -> Draft | NoChange:
+def draft_of(diagnosis: SiteDiagnosis, candidate: Submission | None = None) -> Draft | NoChange:
     evidence, result = diagnosis.own.evidence, diagnosis.own.result
     is_by_hand = candidate is not None and candidate.is_a_persons
     if result.has_passed:
@@ -55,7 +55,7 @@ def draft_of(diagnosis: Diagnosis, candidate: Submission | None = None) -> Draft
     return _draft(diagnosis)
 
 
-def _turned_down(diagnosis: Diagnosis) -> str:
+def _turned_down(diagnosis: SiteDiagnosis) -> str:
     """Return why these addresses or selectors were declined. The gate knows that of a strategy."""
     own, addresses = diagnosis.own, Addresses.of(diagnosis.site)
     case, read = own.evidence.case, own.result.winner and own.result.winner.read
@@ -74,14 +74,14 @@ def _why_not(finding: FamilyFinding) -> str:
     return reason or f"the pages still fail ({outcome}), and no setting helps"
 
 
-def _no_change(diagnosis: Diagnosis, reason: str) -> NoChange:
+def _no_change(diagnosis: SiteDiagnosis, reason: str) -> NoChange:
     is_postponed = any(finding.result.postponed for finding in diagnosis.findings)
     opening = "**It will be tried again:**" if is_postponed else "**A person is needed:**"
     report = strategy_report(diagnosis, f"{opening} {prose(reason)}.")
     return NoChange(reason, report, "open" if is_postponed else "needs_person")
 
 
-def _draft(diagnosis: Diagnosis) -> Draft:
+def _draft(diagnosis: SiteDiagnosis) -> Draft:
     evidence, cause = diagnosis.own.evidence, cause_of(diagnosis)
     family, case, project = evidence.family, evidence.case, evidence.family.project
     old, new = Addresses.of(evidence.site), Addresses.of(diagnosis.site)

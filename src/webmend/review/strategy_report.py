@@ -11,7 +11,7 @@ from webmend.project import yamlfile
 from webmend.project.addresses import Addresses
 from webmend.project.site import target_of
 from webmend.project.strategy import Strategy
-from webmend.repair.diagnosis.search import Diagnosis, FamilyFinding
+from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import IN_PLACE, StrategyTrial
 from webmend.repair.strategy.investigation import StrategyResult
@@ -23,7 +23,7 @@ from webmend.secrets import scrub_text, scrub_url
 ARTIFACT_CHARACTERS = 1200
 
 
-def cause_of(diagnosis: Diagnosis) -> str:
+def cause_of(diagnosis: SiteDiagnosis) -> str:
     """Say in one sentence what the site has changed, without its capital and its full stop."""
     old, new = Addresses.of(diagnosis.own.evidence.site), Addresses.of(diagnosis.site)
     ideas = {
@@ -44,7 +44,7 @@ def cause_of(diagnosis: Diagnosis) -> str:
     return ", and ".join(dict.fromkeys(causes)) or "a change written by hand reaches the records"
 
 
-def strategy_report(diagnosis: Diagnosis, verdict: str) -> str:
+def strategy_report(diagnosis: SiteDiagnosis, verdict: str) -> str:
     evidence = diagnosis.own.evidence
     report = document(
         verdict,
@@ -75,7 +75,7 @@ def ruled_out(finding: FamilyFinding) -> str:
     return scrub_text("\n\n".join([heading, *parts])) if parts else ""
 
 
-def _addresses(diagnosis: Diagnosis) -> str:
+def _addresses(diagnosis: SiteDiagnosis) -> str:
     old, new = (
         [f"start_urls: {', '.join(one.start_urls)}", *map(": ".join, one.patterns.items())]
         for one in map(Addresses.of, (diagnosis.own.evidence.site, diagnosis.site))

@@ -11,9 +11,9 @@ from webmend.history.tables import Event, now
 from webmend.project import Project
 from webmend.project.engines import Browsing
 from webmend.project.strategy import Strategy
-from webmend.repair.diagnosis.search import Diagnosis, FamilyFinding
+from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
 from webmend.repair.proposers.registry import BuiltinProposer
-from webmend.repair.reach.known import KnownSite, differing, identity_of
+from webmend.repair.reach.known import FormerSite, differing, identity_of
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyGate, StrategyStopError, StrategyTrial
 from webmend.repair.strategy.investigation import StrategyResult, visitor_for
@@ -39,9 +39,9 @@ def browser_pages(project: Project, site: str, run: str) -> dict[str, int]:
     return {row["family"]: row["pages"] for row in rows if row["family"] in rules.families}
 
 
-def find_saving(project: Project, case: Case) -> Diagnosis | None:
+def find_saving(project: Project, case: Case) -> SiteDiagnosis | None:
     """Try plain HTTP once for each crawl. Looking for an API takes a browser, so that is rarer."""
-    known, ledger = KnownSite(project, case), Ledger(project.state)
+    known, ledger = FormerSite(project, case), Ledger(project.state)
     where = "kind IN (?, ?) AND site = ? AND family = ?"
     earlier = ledger.rows(Event, where, OVER_HTTP, IN_BROWSER, case.site, case.family)
     urls = list(known[case.family].now.visits)
@@ -64,7 +64,7 @@ def find_saving(project: Project, case: Case) -> Diagnosis | None:
     facts: dict[str, Any] = {"site": case.site, "family": case.family, "run": case.runs[-1]}
     ledger.add(Event(kind=IN_BROWSER if with_browser else OVER_HTTP, reason=reason, **facts))
     finding = FamilyFinding(evidence, StrategyResult.of(gate))
-    return Diagnosis(evidence.site, [finding]) if gate.winner else None
+    return SiteDiagnosis(evidence.site, [finding]) if gate.winner else None
 
 
 def _without_a_browser(gate: StrategyGate) -> bool:

@@ -45,7 +45,7 @@ class FamilyFinding:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class SiteDiagnosis:
     site: Site  # with the addresses that the records have now
     findings: list[FamilyFinding]  # The case's own family comes first.
 
@@ -74,7 +74,7 @@ class Diagnostician:
     def __post_init__(self) -> None:
         self._gate = self._gate_for(self.evidence, self.given.site)
 
-    def locate(self) -> Diagnosis:
+    def locate(self) -> SiteDiagnosis:
         """Find where the family's records are now, or try the way that a person has given."""
         gate, given = self._gate, self.given.hypotheses.get(self.evidence.family.name)
         if moved := [
@@ -85,7 +85,7 @@ class Diagnostician:
             given = replace(given, start=moved[0]) if is_replaced else given
         return self._with_what_follows(investigate(gate, given))
 
-    def confirm(self, read: SelectorOutcome) -> Diagnosis:
+    def confirm(self, read: SelectorOutcome) -> SiteDiagnosis:
         """Walk the list with selectors that have passed on the failing crawl's pages."""
         try:
             self._gate.confirm(read)
@@ -96,7 +96,7 @@ class Diagnostician:
     def _gate_for(self, evidence: StrategyEvidence, site: Site) -> StrategyGate:
         return StrategyGate(evidence, self.visitor, self.proposers, evidence.failing[0], site)
 
-    def _with_what_follows(self, result: StrategyResult) -> Diagnosis:
+    def _with_what_follows(self, result: StrategyResult) -> SiteDiagnosis:
         findings, site = [FamilyFinding(self.evidence, result)], self.given.site
         for finding in findings:  # The list grows as each family leads to others.
             if not (winner := finding.result.winner):
@@ -110,7 +110,7 @@ class Diagnostician:
                     and self._is_free(name, findings[0], site)
                 ):
                     findings.append(self._examine(name, urls, site, finding))
-        return Diagnosis(site, findings)
+        return SiteDiagnosis(site, findings)
 
     def _next_families(self, winner: StrategyTrial) -> dict[str, list[str]]:
         """Give the pages that a family leads to, and known ones of a family that a person names."""
@@ -128,7 +128,7 @@ class Diagnostician:
             return False
         cases = (one for one in Cases(project.state).live() if one.site == case.site)
         has_a_case = any(one.family == name and one.alarms for one in cases)
-        return not (has_a_case and Diagnosis(site, [own]).is_only_markup)
+        return not (has_a_case and SiteDiagnosis(site, [own]).is_only_markup)
 
     def _examine(
         self, name: str, urls: list[str], site: Site, before: FamilyFinding

@@ -76,20 +76,20 @@ def is_a_listing(family: Family) -> bool:
 
 
 @dataclass
-class KnownSite:
+class FormerSite:
     """This sets a site's baselines beside the run that a case is about."""
 
     project: Project
     case: Case
-    _families: dict[str, "KnownFamily"] = field(default_factory=dict)
+    _families: dict[str, "FormerFamily"] = field(default_factory=dict)
     _parts: dict[tuple[str, str], bool] = field(default_factory=dict)
 
-    def __getitem__(self, name: str) -> "KnownFamily":
+    def __getitem__(self, name: str) -> "FormerFamily":
         if name not in self._families:
             family = Family(self.project, self.case.site, name)
             before = baseline_of(self.project, self.case, name)
             now = FamilyRunData(family, self.case.runs[-1])
-            self._families[name] = KnownFamily(family, before or FamilyRunData(family, ""), now)
+            self._families[name] = FormerFamily(family, before or FamilyRunData(family, ""), now)
         return self._families[name]
 
     @cached_property
@@ -135,7 +135,7 @@ class KnownSite:
 
 
 @dataclass(frozen=True)
-class KnownFamily:
+class FormerFamily:
     family: Family
     before: FamilyRunData  # This is empty if the family has no baseline.
     now: FamilyRunData
@@ -174,13 +174,13 @@ class KnownFamily:
 class Expected:
     """This is what one page led to in the baseline: its list's rows, and other families' pages."""
 
-    site: KnownSite
+    site: FormerSite
     family: str
     url: str
     fields: Collection[str] = ()  # those whose values are sought on a record's page
 
     @property
-    def own(self) -> KnownFamily:
+    def own(self) -> FormerFamily:
         return self.site[self.family]
 
     @cached_property

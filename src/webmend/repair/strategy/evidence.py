@@ -21,7 +21,7 @@ from webmend.project.site import Site
 from webmend.project.strategy import Strategy
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.known_good import known_good
-from webmend.repair.reach.known import Expected, KnownSite
+from webmend.repair.reach.known import Expected, FormerSite
 from webmend.repair.run_data import EXAMPLE_URLS
 
 RUNS, ARTIFACTS = 5, 3
@@ -51,13 +51,13 @@ class StrategyEvidence:
     failures: list[Attempt]  # the failing run's, on those URLs
     history: list[dict[str, Any]]
     turned_down: list[tuple[Strategy, str]]
-    known: KnownSite
+    known: FormerSite
 
     @classmethod
     def of(cls, project: Project, case: Case) -> "StrategyEvidence":
         """Gather the evidence of a case's own family."""
         named = [url for alarm in case.alarms for url in alarm.urls]
-        evidence = cls.for_pages(KnownSite(project, case), case.family, named)
+        evidence = cls.for_pages(FormerSite(project, case), case.family, named)
         if case.kind == "selectors":
             own = evidence.known[case.family]
             asked = {url: first for first, url in own.now.redirects.items()}
@@ -76,7 +76,7 @@ class StrategyEvidence:
         return replace(evidence, failing=failing, failures=failures)
 
     @classmethod
-    def for_pages(cls, known: KnownSite, name: str, urls: list[str]) -> "StrategyEvidence":
+    def for_pages(cls, known: FormerSite, name: str, urls: list[str]) -> "StrategyEvidence":
         """Gather the evidence for some pages of any family, whether or not they have failed."""
         project, case, own = known.project, known.case, known[name]
         examples = known_good(own.family, own.before if own.before.run else None)
