@@ -163,8 +163,11 @@ class Comparison:
         if not former or page.json is not None:
             return False
         labels = {option.label for one in former for option in options_on(one)}
-        is_a_chooser = sum(option.label not in labels for option in options_on(page)) > 1
-        is_a_chooser &= headline_text(page) not in map(headline_text, former)
+        is_a_chooser = (
+            len(self.new_texts((option.label for option in options_on(page)), labels)) > 1
+        )
+        headlines = {headline_text(one) or "" for one in former}
+        is_a_chooser &= bool(self.new_texts([headline_text(page) or ""], headlines))
         return is_a_chooser or bool(parts(page).difference(*map(parts, former)))
 
     def changed_fields(self, item: ItemRow) -> set[str]:
