@@ -13,7 +13,9 @@ from webmend.history.tables import Run, Visit
 from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
 from webmend.page import Page
+from webmend.page.controls import lone_buttons, options_on
 from webmend.page.dates import without_dates
+from webmend.page.headline import headline_text
 from webmend.project.policy import Thresholds
 from webmend.repair.gate.reading import matches
 from webmend.repair.known_good import known_good
@@ -21,6 +23,8 @@ from webmend.repair.run_data import FamilyRunData, ItemRow
 
 # Every page is compared by what the ledger has of it. Of those that differ, this many are parsed.
 INSPECTED = 20
+HOLDERS = "//iframe | //template[@shadowrootmode] | //body//*[contains(name(), '-')]"
+HOLDERS += " | //div[not(node())][@id or @*[starts-with(name(), 'data-')]]"
 
 
 @dataclass(frozen=True)
@@ -146,6 +150,25 @@ class Comparison:
         locale = self.extractor.locale
         undated = {without_dates(text, locale) for text in known}
         return {text for text in texts if without_dates(text, locale) not in undated}
+
+    def has_new_parts(self, page: Page, *, buttons: bool = False) -> bool:
+        """Tell whether a page has gained a part that may hold or load what it no longer shows."""
+
+        def parts(one: Page) -> set[object]:
+            places = map(place_of, one.root.xpath(HOLDERS))
+            scripts = range(len(one.root.xpath("//script")))
+            return {*places, *scripts, *(lone_buttons(one) if buttons else ())}
+
+        former = [one for one, _ in self.former_pages]
+        if not former or page.json is not None:
+            return False
+        labels = {option.label for one in former for option in options_on(one)}
+        is_a_chooser = (
+            len(self.new_texts((option.label for option in options_on(page)), labels)) > 1
+        )
+        headlines = {headline_text(one) or "" for one in former}
+        is_a_chooser &= bool(self.new_texts([headline_text(page) or ""], headlines))
+        return is_a_chooser or bool(parts(page).difference(*map(parts, former)))
 
     def changed_fields(self, item: ItemRow) -> set[str]:
         """Name the fields whose values the baseline does not confirm."""
