@@ -16,6 +16,7 @@ from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event
 from webmend.operate import loop
+from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review.repository import Repository
 from webmend.scout.inputs.assignment import hand_over
 from webmend.scout.run import scout
@@ -151,15 +152,30 @@ def test_a_skill_can_say_to_stop(project, serve):
 def test_a_case_is_handed_over_when_the_site_changes_its_platform(project, serve):
     site = serve(shops.plain_shop())
     crawled(project, scouted(project, site, [example()]))
-    site.pages = shops.flat_shop()
+    # The listing has been repaired before, so its version is one that the records do not have.
+    folder = project.root / "selectors/shop/listing"
+    (folder / "v2.yaml").write_text((folder / "v1.yaml").read_text())
+    (folder / "rollout.yaml").write_text("stable: 2")
+    repository = Repository(project).repo
+    repository.git.add("selectors")
+    repository.index.commit("Repair the listing")
+    crawl(project, "shop")
+
+    def rebuilt(page):
+        return page.replace('class="', 'class="new-').replace("<h1>", "<h1 id='name'>")
+
+    site.pages = {path: rebuilt(page) for path, page in shops.flat_shop().items()}
     crawl(project, "shop")
     [broken, *_] = loop.find_cases(project, "shop")
+    assert broken.family == "listing"
 
     case = scout(project, hand_over(project, "shop", broken.id, None), print)
     assert case.id == broken.id
     records = crawled(project, case)
     assert comparable(records) == WHOLE
     assert {record["_meta"]["version"] for record in records} == {2}
+    assert alarms_of(judge(project, latest_run(project, "shop"))) == []
+    assert loop.find_cases(project, "shop") == []
 
 
 def second_shop():

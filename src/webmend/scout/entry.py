@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from babel import Locale, UnknownLocaleError
 
+from webmend.learn.links import absolute
 from webmend.page import Page
 from webmend.page.text import shown_text
 from webmend.project.schema import Schema
@@ -21,6 +22,7 @@ WAYS_IN: dict[str, ProbeName] = {
     "blocked": "render",
     "unknown": "render",
 }
+MAY_HAVE_ROOTS = "//template[@shadowrootmode] | //body//*[contains(name(), '-')]"
 NEEDS = {
     "blocked": "the site's permission, or an engine or proxy in its site file that it lets in",
     "login_wall": "a login that the site accepts",
@@ -40,6 +42,7 @@ def enter(investigation: Investigation, urls: Sequence[str]) -> None:
     """Get past any wall or login before these pages. Stop if the first cannot be retrieved."""
     investigation.probe("fetch", urls[0])
     for url in urls:
+        _look_inside(investigation, url)
         _pass_wall(investigation, url)
         _log_in(investigation, url)
     fetched = investigation.visitor.get(urls[0])
@@ -72,6 +75,16 @@ def locale_by_dates(investigation: Investigation) -> str | None:
                 written = r"(?<![\d./-])0?{}([./-])0?{}\1(?:\d\d)?{}(?!\d)".format(*order, year)
                 proven |= {locale} if page and re.search(written, shown_text(page)) else set()
     return proven.pop() if len(proven) == 1 else None
+
+
+def _look_inside(investigation: Investigation, url: str) -> None:
+    """Have a browser read the frames and shadow roots that the page seems to have."""
+    if page := investigation.visitor.get(url).page:
+        frames = (absolute(page.url, one) for one in page.root.xpath("//iframe/@src"))
+        has_frames = any(one and investigation.site.covers(one) for one in frames)
+        has_roots = bool(page.root.xpath(MAY_HAVE_ROOTS)) or "attachShadow" in page.text
+        found = {"frames": has_frames, "shadow_roots": has_roots}
+        investigation.visitor.inside |= {name: True for name, is_there in found.items() if is_there}
 
 
 def _pass_wall(investigation: Investigation, url: str) -> None:

@@ -29,7 +29,9 @@ def precedents(investigation: Investigation, skills: Sequence[Skill]) -> Iterato
                     version = family.strategies.rollout().stable
                     own = family.strategies.load(version) if version else PLAIN
                     # The other site's cookies and clicks are for its own walls.
-                    strategy = PLAIN.model_copy(update={"api": own.api, "engines": own.engines})
+                    strategy = own.model_copy(
+                        update={"cookies": PLAIN.cookies, "click": PLAIN.click}
+                    )
                     examples = examples_in(investigation, strategy)
                     source = checked(investigation, probe, strategy, layout, examples)
                     investigation.log.followed["precedent"] = skill

@@ -106,14 +106,26 @@ def from_names(explorer: Explorer, probe: ProbeName) -> Source:
 
 def examples_in(investigation: Investigation, strategy: Strategy) -> list[Example]:
     records = defaultdict(list)
-    for known in investigation.examples:
-        records[known.url].append(known.values)
+    for given in investigation.examples:
+        records[given.url].append(given.values)
     examples, responses = [], investigation.visitor.get_all(list(records), strategy)
     for url, fetched in zip(records, responses, strict=True):
         if not fetched.page or fetched.outcome not in OPEN:
             raise DeadEndError(f"{url} gives {fetched.outcome}")
-        examples.append(Example(fetched.page, records[url], name=url))
+        is_old = investigation.assignment.handed_over is not None
+        known = [
+            _current(one, fetched.page, investigation) if is_old else one for one in records[url]
+        ]
+        examples.append(Example(fetched.page, known, name=url))
     return examples
+
+
+def _current(record: dict[str, Any], page: Page, investigation: Investigation) -> dict[str, Any]:
+    """Leave out of a fixture's record the prices and the like that have changed since."""
+    fields = investigation.schema.fields
+    volatile = (name for name in record if name in fields and fields[name].kind.stability < 1)
+    gone = [name for name in volatile if missing([record[name]], page.text)]
+    return {name: value for name, value in record.items() if name not in gone}
 
 
 def checked(
@@ -207,7 +219,7 @@ def _survey_for(investigation: Investigation, probe: ProbeName, explorer: Explor
 
 def _require_scripts(investigation: Investigation, urls: Sequence[str]) -> None:
     fetched = investigation.visitor.get_all(urls, PLAIN)
-    if not any(
+    if not investigation.visitor.inside and not any(
         f.outcome == "empty_shell" or (f.page and has_active_scripts(f.page)) for f in fetched
     ):
         raise DeadEndError("no script runs that could add anything")

@@ -50,6 +50,7 @@ class Visitor:
     fetcher: "Fetcher"
     budget: FetchBudget = field(default_factory=FetchBudget)
     entry: Strategy = PLAIN  # what every request needs to get past a wall
+    inside: dict[str, bool] = field(default_factory=dict)  # whether to read frames and shadow roots
     _seen: dict[tuple[str, str], Fetched] = field(default_factory=dict)
 
     def get(self, url: str, strategy: Strategy = PLAIN) -> Fetched:
@@ -72,7 +73,9 @@ class Visitor:
         return fetched.page if fetched.status == 200 else None
 
     def in_browser(self, **settings: object) -> Strategy:
-        return Strategy.model_validate({"engines": self.named("browser"), **settings})
+        return Strategy.model_validate(
+            {"engines": self.named("browser"), **self.inside, **settings}
+        )
 
     def is_slow(self, strategy: Strategy) -> bool:
         """Tell whether the strategy needs a browser."""

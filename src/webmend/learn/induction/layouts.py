@@ -115,7 +115,10 @@ class LayoutLearner:
         given = {n for n, value in scope.recorded.items() if value and not fields[n].fields}
         key, outline = given.intersection(self.schema.key), outline_of(scope.page)
         inside = row_set.inside & given
-        if key.isdisjoint(inside) if key else 2 * len(inside) <= len(given):
+        is_most = 2 * len(inside) > len(given)
+        # A row that holds the key needs fewer fields, since the page may give the others.
+        is_keyed = not key.isdisjoint(inside) and (len(inside) > 1 or len(given) < 3)
+        if not (is_keyed if key else is_most):
             return False
         # One value alone repeats in the paragraphs of a text too, and in a table of facts.
         if len(inside) == 1 and (not key or len(select(row_set.selector, scope.page)) < 3):

@@ -17,7 +17,8 @@ from webmend.project import Family, Project
 from webmend.project.base import NAME
 from webmend.project.schema import Schema
 from webmend.project.site import FamilyRule, Politeness, Site, host_of, is_locale
-from webmend.repair.evidence import gather
+from webmend.repair.evidence import baseline_of
+from webmend.repair.known_good import known_good
 from webmend.scout.inputs.examples import KnownRecord, read_examples
 from webmend.scout.inputs.schemas import read_schema
 from webmend.secrets import scrub_url
@@ -176,13 +177,13 @@ def hand_over(project: Project, site: str, case_id: str, url: str | None) -> Ass
 
 def _examples(project: Project, family: Family, case: Case) -> list[KnownRecord]:
     """Return the family's known-good records without URL fields, which a new platform changes."""
-    case = case.model_copy(update={"family": family.name})
-    fields = family.schema().fields
+    fields = family.record_fields()
+    examples = known_good(family, baseline_of(project, case, family.name) if case.runs else None)
     return [
         KnownRecord(
             example.page.url,
             {n: v for n, v in record.items() if n in fields and not fields[n].kind.is_address},
         )
-        for example in gather(project, case).known_good[:EXAMPLES]
+        for example in examples[:EXAMPLES]
         for record in example.records[:2]
     ]

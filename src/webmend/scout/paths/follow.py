@@ -8,7 +8,7 @@ from itertools import islice
 
 from webmend.learn.links import ANCHORS, Link
 from webmend.learn.xpaths import StepNamer, XPathWriter
-from webmend.page.elements import HEADINGS
+from webmend.page.elements import HEADINGS, lineage
 from webmend.page.outline import outline_of
 from webmend.project.selectors import Layout, Selector
 from webmend.scout.paths.data_links import links_by, with_link
@@ -69,9 +69,8 @@ def with_paging(layout: Layout, series: Sequence[Series]) -> Layout:
 
 def _worth(found: Found, covered: set[str]) -> tuple[int, bool, int]:
     """Of several links to each record take the title, since not all have a picture or "more"."""
-    is_a_heading = any(
-        step.partition(".")[0] in HEADINGS for step in found[0][1].place.split("<")[:3]
-    )
+    first = found[0][1].element
+    is_a_heading = first is not None and any(one.tag in HEADINGS for one in lineage(first))
     return (
         len({link.url for _, link in found} - covered),
         is_a_heading,

@@ -64,7 +64,7 @@ def _scripts_add_links(investigation: Investigation, route: Route) -> bool:
     scripted = [
         url
         for url in listings
-        if has_active_scripts(survey.visited[url].page)
+        if (visitor.inside.get("frames") or has_active_scripts(survey.visited[url].page))
         and survey.urls[url].hops < survey.hops
         and survey.urls[url].priority >= 0
     ]
