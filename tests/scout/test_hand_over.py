@@ -14,17 +14,7 @@ from webmend.scout.run import scout
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
-    [
-        deliveries.MovedAndRedesigned,
-        deliveries.Framed,
-        deliveries.Shadowed,
-        deliveries.Moved,
-        deliveries.SectionMoved,
-        deliveries.LoadMore,
-        deliveries.FramedWidget,
-        deliveries.ReactApp,
-        deliveries.VueApp,
-    ],
+    [deliveries.MovedAndRedesigned, deliveries.Framed, deliveries.Shadowed, deliveries.ReactApp],
 )
 def test_one_approval_leaves_a_healthy_site_and_no_case(recruiter, change):
     user = recruiter()

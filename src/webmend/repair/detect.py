@@ -95,6 +95,13 @@ def _note(cases: Cases, run: Run, alarms: list[Alarm]) -> Case:
     return cases.update(case, runs=runs, alarms=case.alarms if case.state == "approved" else alarms)
 
 
+def _is_dropped(project: Project, case: Case) -> bool:
+    """Tell whether the site's file no longer has the case's family, as after a new scouting."""
+    is_ours = case.site in project.site_names()
+    has_files = is_ours and Family(project, case.site, case.family).selectors.versions()
+    return bool(has_files) and case.family not in project.site(case.site).families
+
+
 def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
     """Close a case if the site has changed back, or a person has repaired the files by hand."""
     if not case.alarms or case.state == "approved" or run.run in case.runs:
@@ -104,7 +111,7 @@ def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
         sql = f"SELECT 1 FROM visits WHERE run = ? AND family = ? AND {LISTS_SOMETHING} LIMIT 1"
     if not run.is_whole or run.is_empty_window:
         return []
-    if not Ledger(project.state).query(sql, run.run, case.family):
+    if not (_is_dropped(project, case) or Ledger(project.state).query(sql, run.run, case.family)):
         return []
     # A crawl from before a rollback was healthy thanks to the version that was taken back.
     reopened = "kind = 'case_reopened' AND case_id = ? AND time > ?"
