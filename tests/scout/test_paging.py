@@ -1,6 +1,7 @@
 """Lists that go on in every way that a layout can say, and some that the scout must not trust."""
 
 import json
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -8,6 +9,9 @@ import pytest
 from tests.support import shops
 from tests.support.scouting import comparable, crawled, example, needs_browser, scouted
 from tests.support.web import Reply
+from webmend.page import Page
+from webmend.scout.paths.pagers import pagers_of
+from webmend.skills.probes.calls import data_calls
 
 WHOLE = comparable(shops.PRODUCTS)
 SIZE = 5
@@ -129,6 +133,43 @@ def test_no_form_is_sent_that_could_change_something(project, serve, form):
     site, case = scout_list(project, serve, lambda _: listed(0, form))
     assert case.state == "in_review"
     assert {request.command for request in site.requests} == {"GET"}
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<form method="post"><input type="hidden" name="do" value="delete"><button>Next</button>',
+        '<form method="post"><button name="order" value="1">Next</button>',
+        '<form method="post" action="?step=confirm"><button>Next</button>',
+        '<form method="post"><button>Next: payment</button>',
+        '<form method="post" action="/pay"><button>Next</button></form><form><button>Next</button>',
+        '<a href="/list?add-to-cart=2">Buy</a>',
+        '<a href="/list?action=delete&id=2">Remove</a><a href="/list/delete/2">Remove</a>',
+    ],
+)
+def test_what_could_change_something_is_not_tried_as_paging(markup):
+    page = Page("http://shop.test/list", listed(0, markup).encode())
+    assert not list(pagers_of(page, SIZE))
+
+
+@pytest.mark.parametrize(
+    ("url", "body", "is_repeated"),
+    [
+        ("/q", '{"query": "{products{name}}"}', True),
+        ("/q", '{"token": "${HOME}"}', False),
+        ("/q", '{"query": "{products{name}} ${HOME}"}', False),
+        ("/q", "fields=%7Bname%7D", False),
+        ("/q?token=${HOME}", "{}", False),
+        ("/q", '{"action": "delete"}', False),
+        ("/api/AddToCart", "{}", False),
+    ],
+)
+def test_a_call_with_a_placeholder_or_a_change_is_not_repeated(url, body, is_repeated):
+    answer = json.dumps(items(0)).encode()
+    call = SimpleNamespace(url=f"http://shop.test{url}", method="POST", post=body.encode())
+    vars(call).update(status=200, body=answer, content_type="application/json")
+    page = Page("http://shop.test/", listed(0, "").encode())
+    assert bool(data_calls(SimpleNamespace(page=page, api_calls=[call]), posts=True)) == is_repeated
 
 
 @pytest.mark.parametrize(

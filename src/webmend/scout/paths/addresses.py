@@ -21,6 +21,7 @@ VIEW_KEY = re.compile(
 AVOIDED = re.compile(
     r"[/=?&](log|sign)[-_]?(out|off|in|up)\b|add[-_]?to[-_]?(cart|basket|wish\w*)"
     r"|/(cart|basket|checkout|wishlist|compare|delete|remove|unsubscribe|register)(/|\?|\.|$)"
+    r"|[?&@](action|do|op|cmd)=(add|delete|remove|retire|(un)?subscribe|vote)(?![a-z])"
     r"|\.(jpe?g|png|gif|webp|svg|ico|pdf|zip|gz|css|js|mp[34]|xml|rss|csv)(\?|$)",
     re.I,
 )
@@ -71,6 +72,11 @@ def is_further(url: str, first: str, *, is_a_list: bool = False) -> bool:
         return is_a_list
     rest = ours.removeprefix(stem := _stem(theirs))
     return ours.startswith(stem) and bool(FURTHER.fullmatch(rest))
+
+
+def is_avoided_from(url: str, first: str) -> bool:
+    """Tell whether a link is to be avoided for a word that the list's own address lacks."""
+    return any(found[0].strip("/?") not in first for found in AVOIDED.finditer(url))
 
 
 def is_beneath(url: str, top: str) -> bool:

@@ -15,14 +15,15 @@ from webmend.extract.paging import next_page
 from webmend.learn.links import ANCHORS, NEXT, Link, links_of, next_selectors
 from webmend.learn.xpaths import StepNamer, XPathWriter
 from webmend.page import Page, PageRequest
-from webmend.page.controls import CLICKABLE, caption_of, locator_of
+from webmend.page.controls import CLICKABLE, COMMITS, caption_of, locator_of
 from webmend.page.embedded import jmespath_of, walk
 from webmend.page.outline import outline_of
 from webmend.project import paging
 from webmend.project.paging import Paging
 from webmend.project.selectors import FollowRequest, Layout, Selector
-from webmend.scout.paths.addresses import PAGE_KEY, is_further
+from webmend.scout.paths.addresses import PAGE_KEY, is_avoided_from, is_further
 from webmend.scout.paths.data_links import ADDRESS
+from webmend.skills.probes.calls import CHANGES
 
 CURSOR = re.compile(r"next|cursor|after|continu|token|scroll", re.I)
 BACKWARDS = re.compile(r"prev|before|start_?cursor|csrf", re.I)
@@ -34,6 +35,11 @@ POSTBACK = re.compile(r"__doPostBack\('([\w$:.-]+)', ?'([\w$:.-]*)'\)")
 # A form with one of these is there to take something in, whatever its button says.
 TAKES_INPUT = (
     ".//textarea | .//input[@type='password' or @type='file' or @type='email' or @required]"
+)
+# After "next", any other word may name a step of an order, as in "Next: payment".
+ONLY_PAGING = re.compile(
+    r"\W*(?:\w+(?:\W+(?:\d+|page|seite|p[aá]gina|strona|sida|results|posts|entries|rows))*\W*)?",
+    re.I,
 )
 LINKS, DRAFTS = 6, 40  # These are cost limits.
 
@@ -88,9 +94,7 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
         return link.text.strip("[]()") == "2" or bool(added & {"2", str(rows), str(rows + 1)})
 
     links = (link for link in links_of(page) if link.selector.xpath == ANCHORS)
-    for link in islice(
-        (k for k in links if is_further(k.url, page.url, is_a_list=True) and is_second(k)), LINKS
-    ):
+    for link in islice((k for k in links if _stays([k.url], page) and is_second(k)), LINKS):
         assert link.element is not None
         writer = XPathWriter(
             [link.element], outline_of(page), StepNamer(frozenset(), ()), None, "href"
@@ -110,9 +114,11 @@ def _numbered(page: Page, rows: int) -> Iterator[Pager]:
 
 
 def _stays(addresses: list[str], page: Page) -> bool:
+    """Tell whether each address may be another page of this list."""
     with suppress(ValueError):
         return all(
-            is_further(urljoin(page.base_url, one), page.url, is_a_list=True) for one in addresses
+            is_further(url, page.url, is_a_list=True) and not is_avoided_from(url, page.url)
+            for url in (urljoin(page.base_url, one) for one in addresses)
         )
     return False
 
@@ -120,8 +126,9 @@ def _stays(addresses: list[str], page: Page) -> bool:
 def _forms(page: Page) -> Iterator[Pager]:
     """Yield a form's own "next" button, if the form only comes back to this page."""
     for control in (c for c in page.root.xpath(CLICKABLE) if NEXT.fullmatch(caption_of(c))):
-        form = next(control.iterancestors("form"), None)
-        if form is None or form.xpath(TAKES_INPUT) or not _comes_back(form, page):
+        # The selector may find another button with this caption, which has to be as harmless.
+        alike = (control, *page.root.xpath(f"//form{locator_of(control)}"))
+        if not all(_only_pages(one, page) for one in alike):
             continue
         enabled, name = f"{locator_of(control)}[not(@disabled)]", control.get("name", "")
         if found := POSTBACK.search(control.get("href", "")):
@@ -137,10 +144,24 @@ def _forms(page: Page) -> Iterator[Pager]:
         yield Pager(Selector(xpath=enabled), request=FollowRequest(submit=submit, form=fields))
 
 
+def _only_pages(control: HtmlElement, page: Page) -> bool:
+    """Tell whether nothing about a button or its form says that it does more than turn the page."""
+    form = next(control.iterancestors("form"), None)
+    if form is None or form.xpath(TAKES_INPUT) or not _comes_back(form, page):
+        return False
+    own = [control.get(key, "") for key in ("name", "value")]
+    hidden = form.xpath(".//input[@type='hidden']/@value")
+    is_named = any(COMMITS.match(one.lower()) for one in own)
+    is_named = is_named or any(CHANGES.match(f"={one}") for one in (*own, *hidden))
+    return not is_named and bool(ONLY_PAGING.fullmatch(caption_of(control)))
+
+
 def _comes_back(form: HtmlElement, page: Page) -> bool:
+    target = form.get("action") or page.url
     with suppress(ValueError):
-        action = urljoin(page.base_url, form.get("action") or page.url)
-        return urlsplit(action)[:3] == urlsplit(page.url)[:3]
+        action, own = urlsplit(urljoin(page.base_url, target)), urlsplit(page.url)
+        added = set(parse_qsl(action.query)) - set(parse_qsl(own.query))
+        return action[:3] == own[:3] and all(counts_pages(key) for key, _ in added)
     return False
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from webmend.learn.links import links_of
 from webmend.page.listings import total_beside
-from webmend.scout.paths.addresses import is_further
+from webmend.scout.paths.addresses import is_avoided_from, is_further
 from webmend.scout.paths.pagers import Pager, pagers_of
 from webmend.scout.paths.survey import Survey, VisitedPage
 
@@ -92,4 +92,5 @@ def _belongs(key: str, first: str, pager: Pager, survey: Survey) -> bool:
     """On a page that was reached by a link, "next" may lead to the next article or category."""
     is_a_start = not survey.urls[first].hops
     is_ours = is_a_start or pager.paging or pager.request or is_further(key, first)
+    is_ours = is_ours and not is_avoided_from(key, first)
     return bool(is_ours) and survey.site.covers(key) and key not in survey.samples

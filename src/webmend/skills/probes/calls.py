@@ -13,13 +13,15 @@ from webmend.page.embedded import Document, leaves
 from webmend.page.text import shown_text
 from webmend.project.site import host_of, target_of
 from webmend.project.strategy import Api, Strategy
+from webmend.project.templates import Template
 from webmend.skills.probes.result import ProbeResult
 from webmend.skills.probes.sources import outline
 from webmend.skills.visitor import Visitor
 
 PART = "[^/?&]"
 CHANGES = re.compile(
-    r"\bmutation\b|[/=](?:add|create|update|delete|remove|save|cart|basket)(?![a-z])"
+    r"""\bmutation\b|(?:[/=]|"(?:action|op|operation|method|cmd|command)": ?")"""
+    r"(?i:add|create|update|delete|remove|save|cart|basket)(?![a-z])"
 )
 
 
@@ -62,11 +64,17 @@ def data_calls(rendered: Fetched, *, posts: bool = False) -> list[Page]:
         Page(asked.key, call.body, call.content_type, request=asked if asked.is_post else None)
         for call in rendered.api_calls
         if call.status == 200 and (asked := _request_of(call)) and not asked.scrubbed().is_masked
-        if not asked.is_post or posts
+        if (posts or not asked.is_post) and not _has_placeholders(asked)
     ]
     # Only a list proves that a POST asked for data. Any other may have changed something.
     reads = (one for one in answers if not one.request or row_paths(one.json))
     return sorted(filter(echoed, reads), key=echoed, reverse=True)
+
+
+def _has_placeholders(request: PageRequest) -> bool:
+    """A site file would fill these in, and send the site whatever variable it has named."""
+    template = Template.model_construct(url=request.url, form=request.form, json_=request.json)
+    return bool(template.placeholders or template.variables)
 
 
 def _request_of(call: CapturedCall) -> PageRequest | None:
