@@ -181,3 +181,19 @@ def test_an_id_that_only_the_address_has():
     fields = "{id: {type: integer}, title: {type: text}}"
     _, records = learnt(fields, bodies, {"id": 10, "title": TITLES[0]})
     assert column(records, "id") == list(range(10, 16))
+
+
+@pytest.mark.parametrize("at", [0, 3, 5])
+def test_a_record_of_two_table_rows_gets_the_values_of_its_own_second_row(at):
+    wanted = [
+        {"name": name, "title": title, "price": f"{n + 11}.50", "stock": ["Sold", "Here"][n % 2]}
+        for n, (name, title) in enumerate(zip(NAMES, TITLES, strict=True))
+    ]
+    rows = "".join(
+        f"<tr class='a'><td>{one['name']}</td><td>{one['title']}</td></tr>"
+        f"<tr><td class='p'>£{one['price']}</td><td class='s'>{one['stock']}</td></tr>"
+        for one in wanted
+    )
+    fields = "{name: {type: text}, title: {type: text}, price: {type: price}, stock: {type: text}}"
+    _, records = learnt(fields, [f"<h1>All</h1><table>{rows}</table>"], wanted[at], key=["name"])
+    assert records == wanted

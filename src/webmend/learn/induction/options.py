@@ -74,14 +74,27 @@ def _outside(
     """Yield the ways from the page's top, and from the block that the row and the value share."""
     holders = set(match.element.iterancestors())
     level, block = next(pair for pair in enumerate(row.iterancestors(), 1) if pair[1] in holders)
+    own = [one for one in rows if one in reader.outline.spans]
+    if _recurs_among(match.element, {one for one in own if block in one.iterancestors()}, reader):
+        return
     # A value that stands with only some of the rows belongs to those, and not to the page.
-    if all(block in one.iterancestors() for one in rows if one in reader.outline.spans):
+    if all(block in one.iterancestors() for one in own):
         for cost, xpath in _xpaths(match, reader, namer, None):
             yield _option(match, OUTSIDE + cost, xpath)
     for cost, xpath in _xpaths(match, reader, namer, block) if level <= LEVELS_ABOVE else ():
         yield _option(
             match, OUTSIDE + level + cost, xpath.replace(".", "/".join([".."] * level), 1)
         )
+
+
+def _recurs_among(element: HtmlElement, rows: set[HtmlElement], reader: ScopeReader) -> bool:
+    """Tell whether its like stands between these rows, so that they cannot all share its value."""
+    spans = reader.outline.spans
+    starts = [spans[row][0] for row in rows]
+    first, last = min(starts, default=0), max(starts, default=0)
+    alike = reader.outline.similar_elements(element)
+    between = (one for one in alike if one in spans and first < spans[one][0] < last)
+    return any(rows.isdisjoint((one, *one.iterancestors())) for one in between)
 
 
 def _xpaths(

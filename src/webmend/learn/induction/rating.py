@@ -260,8 +260,7 @@ def _traits(node: Node, row: HtmlElement | None, *, is_joined: bool) -> dict[str
     siblings = (*element.itersiblings("*"), *element.itersiblings("*", preceding=True))
     is_a_part = element.tag == "p" and not is_joined
     label = stated_label(node, inline=False)
-    # The heading above a group of rows is no label of their values.
-    is_its_own = row is None or row.tag == "tr" or is_in_xml(row) or label in _letters(row)
+    is_its_own = row is None or _is_a_label_in(row, label)
     return {
         "label": " ".join(words(label)) if is_its_own else "",  # "Tags:" may be "Tag:" for one.
         "folder": re.sub(r"\d+", "", folder).strip(),
@@ -270,6 +269,14 @@ def _traits(node: Node, row: HtmlElement | None, *, is_joined: bool) -> dict[str
         "alone": (not siblings, element.xpath("name(following-sibling::*[1])") == "p") * is_a_part,
         "class": re.sub(r"\d+", "", "".join(element.get("class", "").split()[:1])),
     }
+
+
+def _is_a_label_in(row: HtmlElement, label: str) -> bool:
+    """Neither the heading above a group of rows nor the end of the row before labels a value."""
+    if row.tag != "tr":
+        return is_in_xml(row) or label in _letters(row)
+    before = list(islice(row.itersiblings("tr", preceding=True), 2))  # The first may be the head.
+    return len(before) < 2 or not _letters(before[0]).endswith(label)
 
 
 def _letters(row: HtmlElement) -> str:

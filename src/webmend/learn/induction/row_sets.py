@@ -24,14 +24,9 @@ from webmend.page.embedded import documents_of
 from webmend.page.outline import outline_of
 from webmend.project.selectors import Selector
 
-FIELDS, ANCHORS, LEVELS, PATHS, SETS_PER_LEVEL, ROWS_READ = (
-    4,
-    3,
-    8,
-    30,
-    3,
-    20,
-)  # These are cost limits.
+# These are cost limits.
+FIELDS, ANCHORS, LEVELS, PATHS, SETS_PER_LEVEL, ROWS_READ = 4, 3, 8, 30, 3, 20
+MANY_ALIKE = 500
 
 
 @dataclass(frozen=True)
@@ -90,6 +85,9 @@ def _in_markup(example: Example, pages: Sequence[Page], find: Finder) -> Iterato
         # A second row rules out the classes that only the first one has.
         drafts = XPathWriter([block, twin], outline, namer).drafts()[:PATHS]
         drafts += XPathWriter([block], outline, namer).drafts()[: PATHS * (twin is not block)]
+        if len(outline.similar_elements(block)) > MANY_ALIKE:
+            # A search beneath each of many elements takes time by the square of their number.
+            drafts = [xpath for xpath in drafts if "//" not in xpath[2:]] or drafts
         sets: dict[object, str] = {}
         for xpath in drafts:
             matched = tuple(tuple(outline_of(p).matches(p.root, xpath)) for p in pages[:4])
