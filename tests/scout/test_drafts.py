@@ -49,6 +49,9 @@ def test_an_edit_meets_the_same_checks_and_is_never_overwritten(project, failed,
         in webmend(project, *command, expect=2).stderr
     )
 
+    selectors.write_text(draft)
+    assert "reads as" not in webmend(project, *command, expect=1).stderr
+
     selectors.write_text(edited := draft + "    room: //h1\n")
     assert "room reads as 'Oak Chair'" in webmend(project, *command, expect=1).stderr
 

@@ -96,14 +96,14 @@ class EditedDraft:
 
     def finish(self, assignment: Assignment) -> Draft:
         budget = FetchBudget(assignment.page_budget, assignment.max_seconds)
-        is_slow = any("/strategy/" in path for path in self.files)
+        is_slow = any("/strategy/" in p and b"browser" in body for p, body in self.files.items())
         examples = {name: self._examples(name) for name in self.schemas}
         # A short trial has to come upon the examples too.
         unled = (name for name in examples if not self.extractors[name].schema.carry)
         own = [
             k.url for name in unled for k in examples[name] if self.site.family_of(k.url) == name
         ]
-        limit = page_limit(budget, is_slow=is_slow and "browser" in str(self.files))
+        limit = page_limit(budget, is_slow=is_slow)
         trial = try_out(self.project, assignment, self.files, budget, limit, own)
         if faults := [*trial.faults, *self._unmet(trial, examples), *self._refusals(trial)]:
             raise StopError("; ".join(faults[:3]), AN_EDIT)
@@ -123,10 +123,16 @@ class EditedDraft:
         self, trial: TrialCrawl, examples: Mapping[str, Sequence[KnownRecord]]
     ) -> Iterator[str]:
         for name, known in ((name, one) for name, some in examples.items() for one in some):
+            if not (trial.is_whole or known.url in trial.with_records[name]):
+                continue
             schema, records = self.schemas[name], trial.records[name] or [{}]
             record = min(records, key=lambda one: len(differences(one, known.values, schema)))
-            is_read = trial.is_whole or known.url in trial.with_records[name]
-            for field in differences(record, known.values, schema) if is_read else ():
+            differing = differences(record, known.values, schema)
+            # The nearest record may be another one, whose values would blame the wrong selectors.
+            if not record or len(differing) > max(len(known.values) / 2, 1):
+                yield f"no record has the values of the example at {known.url}"
+                continue
+            for field in differing:
                 read = record.get(field)
                 yield f"{field} reads as {read!r:.60}, and not {known.values[field]!r:.60}"
 
