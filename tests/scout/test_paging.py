@@ -10,6 +10,7 @@ from tests.support import shops
 from tests.support.scouting import comparable, crawled, example, needs_browser, scouted
 from tests.support.web import Reply
 from webmend.page import Page
+from webmend.page.listings import total_beside
 from webmend.scout.paths.pagers import pagers_of
 from webmend.skills.probes.calls import data_calls
 
@@ -184,6 +185,74 @@ def test_a_part_of_a_stated_total_is_not_called_complete(project, serve, first):
     _, case = scout_list(project, serve, lambda _: first)
     assert case.state == "needs_person"
     assert "states a total of 21, and 5 were found" in case.reason
+
+
+def linked(second):
+    """Return a list with "Next" links, and something else in place of its second page."""
+
+    def answer(request):
+        number = int(query(request).get("page", 1))
+        on = f'<a href="/list?page={number + 1}">Next</a>' * (number < 6)
+        start = SIZE * (number - 1 - (number > 2))
+        return second(on) if number == 2 else listed(start, on)
+
+    return answer
+
+
+@slow
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (linked(lambda _: Reply("No", 403)), "page=2, which gives blocked"),
+        (lambda _: listed(0, "<p>Page 1 of 5</p>"), "says it has"),
+        (lambda _: shops.as_json({"has_more": True, "items": items(0)}), "says it has"),
+        (lambda _: shops.as_json({"totalPages": 5, "items": items(0)}), "says it has"),
+        (lambda _: shops.as_json({"total": "21", "items": items(0)}), "a total of 21"),
+    ],
+)
+def test_a_first_page_whose_next_is_out_of_reach_is_not_called_complete(
+    project, serve, answer, said
+):
+    _, case = scout_list(project, serve, answer)
+    assert case.state == "needs_person"
+    assert said in case.reason
+
+
+@slow
+def test_a_page_that_robots_txt_forbids_is_not_the_lists_end(project, serve):
+    rules = Reply("User-agent: *\nDisallow: /list?sivu=3", headers={"Content-Type": "text/plain"})
+    site = serve({"*": in_finnish, "/robots.txt": rules})
+    assert "robots.txt" in scouted(project, site, [example("/list")], start="/list").reason
+
+
+def test_other_numbers_in_an_answer_are_no_total():
+    data = {"country_id": 44, "founded": 1990, "viewCount": 900, "items": items(0)}
+    assert total_beside(Page("http://shop.test/", json.dumps(data).encode()), SIZE) is None
+
+
+@slow
+def test_a_list_goes_on_after_an_empty_page(project, serve):
+    _, case = scout_list(project, serve, linked(lambda on: listed(99, on)))
+    assert comparable(crawled(project, case)) == WHOLE
+
+
+@slow
+def test_an_example_may_be_on_a_further_page(project, serve):
+    site = serve({"*": in_finnish})
+    known = example("/list?sivu=2", shops.PRODUCTS[SIZE])
+    assert comparable(crawled(project, scouted(project, site, [known], start="/list"))) == WHOLE
+
+
+@slow
+def test_no_hops_means_one_records_page_too(project, serve):
+    start = shops.address(shops.PRODUCTS[0])
+    case = scouted(project, serve(shops.plain_shop()), [example()], start=start, hops=0)
+    assert comparable(crawled(project, case)) == comparable(shops.PRODUCTS[:1])
+
+
+def test_a_teaser_is_not_taken_for_the_catalogue_when_the_budget_ends(project, serve):
+    case = scouted(project, serve(shops.plain_shop()), [example()], max_pages=8)
+    assert "a larger --max-pages" in case.reason
 
 
 @slow

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from lxml.html import HtmlElement
 
@@ -48,7 +49,16 @@ TOTAL = re.compile(
     re.I,
 )
 TOTAL_KEY = re.compile(r"total|count|found|hits")
-NO_TOTAL = re.compile(r"pages|page_?count|unfiltered|account|discount|\..*\..*\.", re.I)
+NO_TOTAL = re.compile(
+    r"pages|page_?count|unfiltered|account|discount|count(?:ry|y)|found(?:ed|er|ation)"
+    r"|\..*\..*\.|(?<![^\W_])(?:view|like|follower)s?_?count|total_?(?:price|amount|time|views)",
+    re.I,
+)
+PAGES_KEY = re.compile(r"(?:total|num|nb)?_?pages|page_?count|last_?page", re.I)
+MORE_KEY = re.compile(r"(has_?)?more|has_?next(_?page)?", re.I)
+PAGE_OF = re.compile(
+    r"\b(?:page|seite|p[aá]gina) (\d{1,6}) ?(?:of|von|sur|de|di|van|/) ?(\d{1,6})\b", re.I
+)
 LISTED = "//a | //article | //tr[td[2]] | //li[../li[4]]"
 NOTICE = 120  # A line that states a total, or that there is nothing, is no longer than this.
 
@@ -128,7 +138,11 @@ def total_beside(page: Page, shown: int) -> int | None:
     A bare "of 90" may count anything, so it needs the page's own count beside it: "1-20 of 90".
     """
     if page.json is not None:
-        totals = [n for key, n in stated_totals(page).items() if not NO_TOTAL.search(key)]
+        totals = [
+            int(str(value))
+            for key, value in facts_of(page.json).items()
+            if TOTAL_KEY.search(key.lower()) and not NO_TOTAL.search(key) and _is_a_count(value)
+        ]
     else:
         # A title or a row may say "43 items" too.
         listed = " ".join(tidy(one.text_content()) for one in page.root.xpath(LISTED))
@@ -141,6 +155,26 @@ def total_beside(page: Page, shown: int) -> int | None:
             if found[0] not in listed
         ]
     return min((total for total in totals if total >= shown), default=None)
+
+
+def says_it_goes_on(page: Page) -> bool:
+    """Tell whether a list's page says that there are more, as "Page 1 of 5" does."""
+    if page.json is None:
+        stated = (found for line in _notices(page) for found in PAGE_OF.finditer(line))
+        return any(int(found[1]) < int(found[2]) for found in stated)
+    facts = [(path.rpartition(".")[2], value) for path, value in facts_of(page.json).items()]
+    counts = (int(v) for key, v in facts if PAGES_KEY.fullmatch(key) and _is_a_count(v))
+    return max(counts, default=0) > 1 or any(v is True and MORE_KEY.fullmatch(k) for k, v in facts)
+
+
+def facts_of(data: Any) -> dict[str, str | int]:
+    """Return the values that stand in no list, and so are about the whole response."""
+    found = ((path, value) for path, value in walk(data) if isinstance(value, str | int) and path)
+    return {jmespath_of(p): v for p, v in found if v != "" and all(isinstance(s, str) for s in p)}
+
+
+def _is_a_count(value: str | int) -> bool:
+    return bool(re.fullmatch(r"[0-9]{1,12}", str(value)))
 
 
 def _notices(page: Page) -> Iterator[str]:

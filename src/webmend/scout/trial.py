@@ -62,7 +62,9 @@ def try_out(
     name = assignment.site
     with overlaid(project, name, files) as copy:
         site, output = copy.site(name), copy.root / "trial.jsonl"
-        starts = {"start_urls": list(dict.fromkeys([*site.start_urls, *head_start]))}
+        # A start URL is filled in from the environment, which a site's own link must never be.
+        plain = [url for url in head_start if "{" not in url]
+        starts = {"start_urls": list(dict.fromkeys([*site.start_urls, *plain]))}
         copy.site_path(name).write_bytes(yamlfile.dump(site.model_copy(update=starts)))
         run = crawl(
             copy,

@@ -16,7 +16,8 @@ from webmend.learn.links import ANCHORS, NEXT, Link, links_of, next_selectors
 from webmend.learn.xpaths import StepNamer, XPathWriter
 from webmend.page import Page, PageRequest
 from webmend.page.controls import CLICKABLE, COMMITS, caption_of, locator_of
-from webmend.page.embedded import jmespath_of, walk
+from webmend.page.embedded import walk
+from webmend.page.listings import MORE_KEY, facts_of
 from webmend.page.outline import outline_of
 from webmend.project import paging
 from webmend.project.paging import Paging
@@ -27,7 +28,6 @@ from webmend.skills.probes.calls import CHANGES
 
 CURSOR = re.compile(r"next|cursor|after|continu|token|scroll", re.I)
 BACKWARDS = re.compile(r"prev|before|start_?cursor|csrf", re.I)
-MORE = re.compile(r"(has_?)?more|has_?next(_?page)?", re.I)
 OFFSET = re.compile(r"offset|skip|start\w*|from", re.I)
 PAGE = re.compile(r"p|pg|\w*page(d|_?(n[a-z]*|index))?|seite|pagina", re.I)
 SIZE = re.compile(r"per_?page|size", re.I)
@@ -167,7 +167,7 @@ def _comes_back(form: HtmlElement, page: Page) -> bool:
 
 def _cursors(page: Page) -> Iterator[Pager]:
     more = _flag(page)
-    for path, value in _facts(page.json).items():
+    for path, value in facts_of(page.json).items():
         if isinstance(value, bool) or not CURSOR.search(path) or BACKWARDS.search(path):
             continue
         if ADDRESS.fullmatch(str(value)):
@@ -205,14 +205,8 @@ def _counters(page: Page) -> Iterator[Pager]:
 
 def _flag(page: Page) -> str | None:
     """Return the path of a truth value that says whether there is more."""
-    flags = (path for path, value in _facts(page.json).items() if isinstance(value, bool))
-    return next((path for path in flags if MORE.fullmatch(path.rpartition(".")[2])), None)
-
-
-def _facts(data: Any) -> dict[str, str | int]:
-    """Return the values that stand in no list, and so are about the whole response."""
-    found = ((path, value) for path, value in walk(data) if isinstance(value, str | int) and path)
-    return {jmespath_of(p): v for p, v in found if v != "" and all(isinstance(s, str) for s in p)}
+    flags = (path for path, value in facts_of(page.json).items() if isinstance(value, bool))
+    return next((path for path in flags if MORE_KEY.fullmatch(path.rpartition(".")[2])), None)
 
 
 def parameters_of(page: Page) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from webmend.scout.paths.series import Series, series_from
 from webmend.scout.paths.sorting import Sorter
 from webmend.scout.paths.survey import FURTHER, SITEMAP, Kind, Survey, VisitedPage
 from webmend.scout.source import Source
+from webmend.skills import BudgetError
 
 
 @dataclass
@@ -55,7 +56,22 @@ class Router:
             chosen = self._cover(beneath=survey.start)
             if any(map(self._has_the_examples, chosen)):
                 return self._finished(chosen)
-        return self._finished(self._cover())
+        if not survey.hops and sorter.is_a_record(survey.start):
+            self._reach([survey.start])
+            return self._finished([])
+        chosen = self._cover()
+        if self._is_only_a_teaser(chosen):
+            raise BudgetError("the budget did not last for a look beyond the start page's records")
+        return self._finished(chosen)
+
+    def _is_only_a_teaser(self, chosen: list[Series]) -> bool:
+        """Tell whether the start page is the only list, with links that there was no budget for."""
+        survey = self.survey
+        if not survey.cut_short or [series.urls for series in chosen] != [[survey.start]]:
+            return False
+        read = {survey.urls[url].kind for url in (*survey.visited, *survey.unretrieved)}
+        unread = (entry for entry in survey.unvisited() if entry.url not in self.sorter.records)
+        return any(entry.priority >= 0 and entry.kind not in read for entry in unread)
 
     def _is_a_list(self, url: str) -> bool:
         if self.sorter.has_rows and self.sorter.holds_records(url):
@@ -72,8 +88,9 @@ class Router:
         return self.sorter.has_rows and self.sorter.holds_records(url)
 
     def _series(self, url: str, known: Iterable[str] = ()) -> Series:
-        items = self._rows if self._holds_rows(url) else self._links
-        return series_from(self.survey, url, items, set(known))
+        if self._holds_rows(url):  # An example's page may then be any page of this list.
+            return series_from(self.survey, url, self._rows, set(known), ())
+        return series_from(self.survey, url, self._links, set(known), self.survey.samples)
 
     def _has_the_examples(self, series: Series) -> bool:
         given = self.sorter.given
