@@ -1,6 +1,7 @@
 """Lists that go on in every way that a layout can say, and some that the scout must not trust."""
 
 import json
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -8,6 +9,10 @@ import pytest
 from tests.support import shops
 from tests.support.scouting import comparable, crawled, example, needs_browser, scouted
 from tests.support.web import Reply
+from webmend.page import Page
+from webmend.page.listings import total_beside
+from webmend.scout.paths.pagers import pagers_of
+from webmend.skills.probes.calls import data_calls
 
 WHOLE = comparable(shops.PRODUCTS)
 SIZE = 5
@@ -132,6 +137,43 @@ def test_no_form_is_sent_that_could_change_something(project, serve, form):
 
 
 @pytest.mark.parametrize(
+    "markup",
+    [
+        '<form method="post"><input type="hidden" name="do" value="delete"><button>Next</button>',
+        '<form method="post"><button name="order" value="1">Next</button>',
+        '<form method="post" action="?step=confirm"><button>Next</button>',
+        '<form method="post"><button>Next: payment</button>',
+        '<form method="post" action="/pay"><button>Next</button></form><form><button>Next</button>',
+        '<a href="/list?add-to-cart=2">Buy</a>',
+        '<a href="/list?action=delete&id=2">Remove</a><a href="/list/delete/2">Remove</a>',
+    ],
+)
+def test_what_could_change_something_is_not_tried_as_paging(markup):
+    page = Page("http://shop.test/list", listed(0, markup).encode())
+    assert not list(pagers_of(page, SIZE))
+
+
+@pytest.mark.parametrize(
+    ("url", "body", "is_repeated"),
+    [
+        ("/q", '{"query": "{products{name}}"}', True),
+        ("/q", '{"token": "${HOME}"}', False),
+        ("/q", '{"query": "{products{name}} ${HOME}"}', False),
+        ("/q", "fields=%7Bname%7D", False),
+        ("/q?token=${HOME}", "{}", False),
+        ("/q", '{"action": "delete"}', False),
+        ("/api/AddToCart", "{}", False),
+    ],
+)
+def test_a_call_with_a_placeholder_or_a_change_is_not_repeated(url, body, is_repeated):
+    answer = json.dumps(items(0)).encode()
+    call = SimpleNamespace(url=f"http://shop.test{url}", method="POST", post=body.encode())
+    vars(call).update(status=200, body=answer, content_type="application/json")
+    page = Page("http://shop.test/", listed(0, "").encode())
+    assert bool(data_calls(SimpleNamespace(page=page, api_calls=[call]), posts=True)) == is_repeated
+
+
+@pytest.mark.parametrize(
     "first",
     [
         listed(0, "<p>Showing 1–5 of 21</p>"),
@@ -143,6 +185,74 @@ def test_a_part_of_a_stated_total_is_not_called_complete(project, serve, first):
     _, case = scout_list(project, serve, lambda _: first)
     assert case.state == "needs_person"
     assert "states a total of 21, and 5 were found" in case.reason
+
+
+def linked(second):
+    """Return a list with "Next" links, and something else in place of its second page."""
+
+    def answer(request):
+        number = int(query(request).get("page", 1))
+        on = f'<a href="/list?page={number + 1}">Next</a>' * (number < 6)
+        start = SIZE * (number - 1 - (number > 2))
+        return second(on) if number == 2 else listed(start, on)
+
+    return answer
+
+
+@slow
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (linked(lambda _: Reply("No", 403)), "page=2, which gives blocked"),
+        (lambda _: listed(0, "<p>Page 1 of 5</p>"), "says it has"),
+        (lambda _: shops.as_json({"has_more": True, "items": items(0)}), "says it has"),
+        (lambda _: shops.as_json({"totalPages": 5, "items": items(0)}), "says it has"),
+        (lambda _: shops.as_json({"total": "21", "items": items(0)}), "a total of 21"),
+    ],
+)
+def test_a_first_page_whose_next_is_out_of_reach_is_not_called_complete(
+    project, serve, answer, said
+):
+    _, case = scout_list(project, serve, answer)
+    assert case.state == "needs_person"
+    assert said in case.reason
+
+
+@slow
+def test_a_page_that_robots_txt_forbids_is_not_the_lists_end(project, serve):
+    rules = Reply("User-agent: *\nDisallow: /list?sivu=3", headers={"Content-Type": "text/plain"})
+    site = serve({"*": in_finnish, "/robots.txt": rules})
+    assert "robots.txt" in scouted(project, site, [example("/list")], start="/list").reason
+
+
+def test_other_numbers_in_an_answer_are_no_total():
+    data = {"country_id": 44, "founded": 1990, "viewCount": 900, "items": items(0)}
+    assert total_beside(Page("http://shop.test/", json.dumps(data).encode()), SIZE) is None
+
+
+@slow
+def test_a_list_goes_on_after_an_empty_page(project, serve):
+    _, case = scout_list(project, serve, linked(lambda on: listed(99, on)))
+    assert comparable(crawled(project, case)) == WHOLE
+
+
+@slow
+def test_an_example_may_be_on_a_further_page(project, serve):
+    site = serve({"*": in_finnish})
+    known = example("/list?sivu=2", shops.PRODUCTS[SIZE])
+    assert comparable(crawled(project, scouted(project, site, [known], start="/list"))) == WHOLE
+
+
+@slow
+def test_no_hops_means_one_records_page_too(project, serve):
+    start = shops.address(shops.PRODUCTS[0])
+    case = scouted(project, serve(shops.plain_shop()), [example()], start=start, hops=0)
+    assert comparable(crawled(project, case)) == comparable(shops.PRODUCTS[:1])
+
+
+def test_a_teaser_is_not_taken_for_the_catalogue_when_the_budget_ends(project, serve):
+    case = scouted(project, serve(shops.plain_shop()), [example()], max_pages=8)
+    assert "a larger --max-pages" in case.reason
 
 
 @slow

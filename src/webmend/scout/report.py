@@ -107,6 +107,7 @@ def _caveats(investigation: Investigation, name: str, solution: Solution) -> lis
         (repeated and not key, f"{repeated} records came twice, and the schema has no key"),
         (key != given.key, f"some records came twice, so {' '.join(key)} is made the key"),
         (route.survey.cut_short, "only a sample was surveyed, so a kind of listing may be missing"),
+        (not investigation.assignment.hops, "only the start page is read, as --hops 0 asks"),
         (route.is_one_list, "only the list at the start URL is read, with its further pages"),
         (route.starts[1:], "each listing's feed is a start, and a new one has to be added"),
         (total, f"the site's longest list states a total of {total}"),

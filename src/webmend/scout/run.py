@@ -122,7 +122,12 @@ def _draft(investigation: Investigation) -> Draft:
             solution = Agent(investigation, explorer, client).run(signals)
         _record_skills(investigation, solution)
         if not solution:
-            raise _stop(investigation)
+            stop = _stop(investigation)
+            if untried := [
+                other for other in assignment.families if other not in (*solutions, name)
+            ]:
+                stop.needs += f". The draft lacks {', '.join(untried)}, which would have come next"
+            raise stop
         solutions[name], investigation.routes[name] = solution, solution.route
         skills.append(draft_skill(investigation, signals, solution.source.probe))
     skill = _unless_in_review(investigation, skills[0])

@@ -106,13 +106,16 @@ class _Attempt:
             raise DeadEndError(faults, "a second example, from that page" if is_open else needs)
         if not route.found:
             problem = f"no link and no sitemap leads from {route.starts[0]} to a record"
-            raise DeadEndError(problem, "a start URL that leads to the records, such as their list")
+            needs = "a start URL that leads to the records, such as their list"
+            if route.starts[0] in (example.page.url for example in source.examples):
+                needs += ", an example from a page with several rows, or --hops 0 for this one page"
+            raise DeadEndError(problem, needs)
         if len(route.left_out) > len(route.found):
             problem = f"most pages like the example cannot be read, such as {route.left_out[0]}"
             raise DeadEndError(problem)
         count = f"{len(route.survey.visited)} pages lead to {len(route.found)} records"
         self.investigation.log.note("survey", count)
-        needs = "the way to the list's further pages, under follow: or paging:"
+        needs = "a way to the list's further pages in the draft's follow or paging"
         for series in (series for series in route.series if series.has_ended):
             first, found = series.urls[0], len(series.items)
             if series.total and found < (1 - SLACK) * series.total:
@@ -120,6 +123,7 @@ class _Attempt:
                     f"{first} states a total of {series.total}, and {found} were found", needs
                 )
             if series.missed:
+                needs += ", or --hops 0 for the first page alone"
                 raise DeadEndError(f"the paging of {first} does not lead to {series.missed}", needs)
 
     def _learn_again(self) -> None:
