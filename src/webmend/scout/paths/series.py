@@ -86,10 +86,12 @@ class _Reader:
             onward = [key for key in keys if key not in seen and self._belongs(key, pager)]
             if own - series.items:
                 idle = 0 if own - series.items - known else idle + 1
-                is_own = pager.paging or pager.request or is_further(current, self.first, is_a_list=True)
-            is_fresh = 2 * len(own - series.items) > len(own)
-            series.is_plain &= current == self.first or bool(is_own and is_fresh)
-            series.urls.append(current)
+                is_own = (
+                    pager.paging or pager.request or is_further(current, self.first, is_a_list=True)
+                )
+                is_fresh = 2 * len(own - series.items) > len(own)
+                series.is_plain &= current == self.first or bool(is_own and is_fresh)
+                series.urls.append(current)
                 series.items |= own
             else:
                 series.spare.append(current)
