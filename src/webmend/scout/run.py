@@ -110,7 +110,8 @@ def _draft(investigation: Investigation) -> Draft:
     enter(investigation, [assignment.url, *(example.url for example in assignment.examples[:1])])
     if not assignment.schema and (client := _model(investigation.project, investigation.case_id)):
         investigation.schema = draft_schema(client, assignment)
-    solutions, skills = {}, []
+    solutions: dict[str, Solution] = {}
+    skills = []
     for name, kind in assignment.families.items():
         investigation.family_name, investigation.best = name, None
         investigation.schema = kind.schema or investigation.schema

@@ -145,10 +145,6 @@ class Survey:
     def unvisited(self) -> list[FoundUrl]:
         return [entry for entries in self._waiting.values() for entry in entries]
 
-    def was_followed(self, url: str) -> bool:
-        """Tell whether the page's links are known. Those at the last hop are not read."""
-        return url in self.visited and self.urls[url].hops < self.hops
-
     def varied(self) -> list[str]:
         """Return the first page of each kind, largest kind first, as that tends to be records."""
         sizes = Counter(entry.kind for entry in self.urls.values())
