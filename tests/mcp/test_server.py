@@ -8,6 +8,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+from tests.support.deliveries import Chooser
 from tests.support.hurdles import from_api
 from tests.support.stages import CASE, TRUE_PRICES
 from tests.support.web import Reply
@@ -101,9 +102,6 @@ def test_no_tool_decides_and_no_answer_holds_what_only_a_person_may_write(staged
             )
         literal = {"target": "price", "xpath": "'£9.99'"}
         assert "fails the gate" in ask.error("submit_selectors", case=CASE, answers=[literal])
-        assert "kind selectors" in ask.error(
-            "submit_strategy", case=CASE, answer={"hypothesis": "slow", "wait": 1}
-        )
         typo = ask.error("submit_selectors", case=CASE, answers=[RIGHT | {"target": "prise"}])
         assert "'price'" in typo
         assert "answer.json" not in typo
@@ -143,6 +141,21 @@ def test_an_assistant_repairs_retrieval(course):
         answer = {"hypothesis": "an API", "api_match": "^/p/(.)"}
         answer["api_url"] = "/api/v2/items/{1}?lang=en"
         assert ask.data("submit_strategy", case=case["id"], answer=answer)["state"] == "in_review"
+
+
+def test_a_selector_case_takes_a_strategy_that_gives_the_known_values(recruiter):
+    user = recruiter("by_hand", browser=False)
+    user.break_with(Chooser)
+    with assistant_in(user.project) as ask:
+        [case] = ask.data("list_cases")["cases"]
+        assert case["kind"] == "selectors"
+
+        def choose(region):
+            answer = {"hypothesis": "a chooser", "cookies": [{"name": "region", "value": region}]}
+            return ask.data("submit_strategy", case=case["id"], answer=answer)
+
+        assert "gives another salary" in choose("us")["reason"]
+        assert choose("uk")["state"] == "in_review"
 
 
 def test_probes_and_skills_reach_only_the_private_hosts_that_a_person_allows(serve, tmp_path):

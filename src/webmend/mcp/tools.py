@@ -109,11 +109,14 @@ class AssistantTools:
 
         The built-in proposer takes the targets that you leave out. A refusal gives its reason.
         """
-        return self._submit(case, "selectors", SelectorAnswer(answers=answers))
+        return self._submit(case, SelectorAnswer(answers=answers), ["selectors"])
 
     def submit_strategy(self, case: str, answer: StrategyAnswer) -> str:
-        """Try a way to retrieve a case's pages. If it passes, a change opens for review."""
-        return self._submit(case, "strategy", answer)
+        """Try a way to retrieve a case's pages. If it passes, a change opens for review.
+
+        A case of the kind "selectors" takes one too, as when its list now needs a click.
+        """
+        return self._submit(case, answer, loop.REPAIR_KINDS)
 
     def submit_skill(
         self,
@@ -136,8 +139,8 @@ class AssistantTools:
     def _kept(self, family: str) -> KeptPages:
         return KeptPages(self.project.family(family))
 
-    def _submit(self, case: str, kind: str, answer: BaseModel) -> str:
-        if (label := Cases(self.project.state).get(case).label) != kind:
+    def _submit(self, case: str, answer: BaseModel, kinds: Sequence[str]) -> str:
+        if (label := Cases(self.project.state).get(case).label) not in kinds:
             raise UsageError(f"{case} is a case of the kind {label}", "see show_case")
         with TemporaryDirectory() as folder:
             path = Path(folder, "answer.json")

@@ -57,7 +57,7 @@ def try_choices(gate: StrategyGate, base: Strategy, page: Page) -> Strategy | No
             return way.strategy
     if not scored:
         if any(not option.href for option in options):  # A later guess may still make a choice.
-            gate.further_check = partial(_changed_values, gate)
+            gate.further_check = partial(changed_values, gate)
         if options:
             gate.rule_out("none of the page's choices and links leads to them")
         return None
@@ -74,7 +74,8 @@ def try_choices(gate: StrategyGate, base: Strategy, page: Page) -> Strategy | No
     )
 
 
-def _changed_values(gate: StrategyGate, trial: StrategyTrial) -> str:
+def changed_values(gate: StrategyGate, trial: StrategyTrial) -> str:
+    """Object to a click or a cookie with which most of the known records show other values."""
     way = trial.hypothesis
     wrong = _wrong_values(gate, way) if way.strategy.click or way.strategy.cookies else Counter()
     changed = [name for name, count in wrong.items() if count > COMPARED // 2]

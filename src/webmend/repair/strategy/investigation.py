@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from webmend.crawl.fetcher import Fetched, Fetcher
@@ -13,7 +14,7 @@ from webmend.project.site import Site
 from webmend.project.strategy import Strategy
 from webmend.repair.proposers.interface import UnavailableError
 from webmend.repair.proposers.model import ModelProposer
-from webmend.repair.strategy.choices import UnclearChoiceError, try_choices
+from webmend.repair.strategy.choices import UnclearChoiceError, changed_values, try_choices
 from webmend.repair.strategy.gate import (
     SAMPLE,
     Hypothesis,
@@ -30,6 +31,7 @@ from webmend.repair.strategy.probes import (
     run_probes,
     try_hypothesis,
 )
+from webmend.repair.submission import ASSISTANT
 from webmend.skills import (
     BudgetError,
     FetchBudget,
@@ -78,6 +80,8 @@ def investigate(
     """Try only what is `given`, or else all that is known, beginning with those in `first`."""
     try:
         if given:
+            if given.proposer == ASSISTANT:  # Only a person may choose a region that changes data.
+                gate.further_check = partial(changed_values, gate)
             gate.attempt(given)
         elif gate.evidence.failures and _has_recovered(gate):
             return StrategyResult([], has_passed=True)
