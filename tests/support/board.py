@@ -68,6 +68,12 @@ STYLES = {
         "listing": """{follow: {jobs: "//li[@class='card']/a/@href",
             next: "//a[@rel='next']/@href"}}""",
     },
+    # The scout now writes selectors like these, which know a record's link by its address.
+    "by_address": {
+        "job": f"{{fields: {{title: //h1, {FIELDS}}}}}",
+        "listing": """{follow: {records: "//a[contains(@href, '/jobs/')]/@href",
+            next: "//a[@rel='next']/@href"}}""",
+    },
     "rows": {
         "listing": f"""{{rows: {{css: li.card}}, fields: {{title: .//a, {FIELDS}}},
             follow: {{next: "//a[@rel='next']/@href"}}}}"""

@@ -225,7 +225,8 @@ class StrategyGate:
             if version:
                 read = judge_selectors(current, examples, pages, version)
             else:
-                read = try_selectors(current, examples, pages, self._proposers_for(trial))
+                proposers, has_moved = self._proposers_for(trial), bool(trial.hypothesis.start)
+                read = try_selectors(current, examples, pages, proposers, has_moved=has_moved)
             faults = [f"{target.lstrip(':')}: {why}" for target, why in read.faults.items()]
             tried = replace(trial, fault="; ".join(faults[:3]), read=read)
             if (tried := self._walked(tried) if tried.passed else tried).passed:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from webmend.extract import Extractor
+from webmend.extract.results import FOLLOW
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.project.selectors import Selectors
@@ -26,11 +27,17 @@ class SelectorOutcome:
 
 
 def try_selectors(
-    current: Extractor, known_good: list[Example], pages: list[Page], proposers: Sequence[Proposer]
+    current: Extractor,
+    known_good: list[Example],
+    pages: list[Page],
+    proposers: Sequence[Proposer],
+    *,
+    has_moved: bool = False,
 ) -> SelectorOutcome:
     """Read the pages with the current selectors, and have the proposers repair any that fail."""
     verdict = examine(current, known_good, pages, current)
-    faults = broken_targets(current, known_good, pages) | verdict.faults
+    faults = _missing_links(current, known_good, pages) if has_moved else {}
+    faults |= broken_targets(current, known_good, pages) | verdict.faults
     if not (faults and known_good):
         return SelectorOutcome(current, faults, verdict.warnings)
     evidence = RepairEvidence(current, list(faults), known_good, pages)
@@ -42,6 +49,15 @@ def try_selectors(
     if not (left or result.verdict.faults):  # What looked broken was confirmed to work.
         return SelectorOutcome(current, {}, verdict.warnings)
     return SelectorOutcome(None, left or result.verdict.faults, repair_result=result)
+
+
+def _missing_links(
+    current: Extractor, known_good: list[Example], pages: list[Page]
+) -> dict[str, str]:
+    """Name the links that a moved list lacks, which its one page is too few for drift to show."""
+    had = {name for example in known_good for name, urls in example.links.items() if urls}
+    has = {name for page in pages for name, urls in current(page).links.items() if urls}
+    return {FOLLOW + name: "finds no link at the list's new address" for name in sorted(had - has)}
 
 
 def judge_selectors(
