@@ -7,7 +7,8 @@ from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.project import Family, Project
-from webmend.repair.diagnosis.savings import browser_pages, find_saving
+from webmend.repair.diagnosis.browser_use import browser_pages
+from webmend.repair.diagnosis.savings import find_saving
 from webmend.repair.diagnosis.search import SiteDiagnosis
 from webmend.repair.health import judge, latest_run
 from webmend.review.changes import offer

@@ -10,6 +10,7 @@ from webmend.history.cases import Case
 from webmend.project import Family, Project, yamlfile
 from webmend.project.fixtures import RETIRED
 from webmend.project.selectors import Selectors
+from webmend.repair.diagnosis.browser_use import has_become_an_app
 from webmend.repair.evidence import baseline_of, gather
 from webmend.repair.gate import replay
 from webmend.repair.known_good import observed, record_fixtures
@@ -17,6 +18,7 @@ from webmend.repair.manual import judge_file
 from webmend.repair.mend import mend
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
+from webmend.repair.run_data import FamilyRunData
 from webmend.repair.submission import Submission
 from webmend.review.drafts import CaseFiles, Draft, NoChange, canary_files, next_version
 from webmend.review.markdown import document, prose
@@ -53,15 +55,25 @@ def draft_selectors(
         reason = f"the only candidate reads the same values as one that was turned down ({why})"
         return for_a_person(case, reason), result
     family = Family(project, case.site, case.family)
+    share = 1.0 if _is_an_unread_app(family, case) else None
     repaired = ", ".join(target.lstrip(":") for target in result.fixes or result.confirmed)
     draft = Draft(
         title=f"Repair {family}: {repaired}",
         report=report,
-        files=selector_files(family, case, evidence, extractor),
+        files=selector_files(family, case, evidence, extractor, share),
         versions={"selectors": next_version(family, "selectors")},
         selectors={target: fix.new for target, fix in result.fixes.items() if not result.designs},
     )
     return draft, result
+
+
+def _is_an_unread_app(family: Family, case: Case) -> bool:
+    """Tell whether the pages have become an app, from which the stable version gets no record.
+
+    A slice would then protect no record, and would leave those outside it lost.
+    """
+    visits = FamilyRunData(family, case.runs[-1]).visits.values()
+    return has_become_an_app(family, case) and not any(visit.records for visit in visits)
 
 
 def for_a_person(case: Case, reason: str, *notes: str) -> NoChange:

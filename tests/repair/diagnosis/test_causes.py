@@ -17,6 +17,7 @@ slow = pytest.mark.slow
         ("scouted", "/", now.MovedAndRedesigned, {"pattern": "/{slug}"}),
         ("by_hand", "/", now.SectionMoved, {}),
         ("by_hand", "/jobs/", now.SectionMoved, {}),
+        ("by_address", "/jobs/", now.SectionMoved, {}),
         ("by_hand", "/jobs/", now.SectionMoved, {"redirects": True}),
     ],
 )
@@ -42,6 +43,7 @@ def test_records_at_new_addresses(recruiter, style, home, change, settings):
         pytest.param("rows", now.Shadowed, {}, "moved into a shadow root", marks=slow),
         pytest.param("scouted", now.ReactApp, {}, "their data from an API", marks=slow),
         pytest.param("by_hand", now.VueApp, {}, "their data from an API", marks=slow),
+        pytest.param("by_address", now.VueApp, {}, "their data from an API", marks=slow),
     ],
 )
 def test_records_behind_something_new(recruiter, style, change, settings, cause):
@@ -49,6 +51,16 @@ def test_records_behind_something_new(recruiter, style, change, settings, cause)
     user.break_with(change, **settings)
     user.mend()
     assert cause in user.report.partition("\n")[0]
+
+
+@slow
+def test_an_app_that_needs_only_selectors_needs_no_promotion(recruiter):
+    class ForJobs(now.VueApp):
+        list_page = now.Board.list_page
+
+    user = recruiter("by_hand")
+    user.break_with(ForJobs)
+    assert list(user.mend().versions) == ["selectors"]
 
 
 def test_a_chooser_to_which_only_the_records_redirect(recruiter):

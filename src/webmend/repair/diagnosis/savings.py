@@ -22,21 +22,6 @@ from webmend.skills import BudgetError
 
 OVER_HTTP, IN_BROWSER = "probed_over_http", "probed_in_browser"
 BROWSER_PROBE_EVERY = timedelta(days=7)
-MOSTLY_IN_BROWSER = """
-    SELECT family, count(*) FILTER (engine IN $2::VARCHAR[]) AS pages FROM attempts
-    WHERE run = $1 AND outcome = 'valid' GROUP BY family HAVING 2 * pages > count(*)
-    ORDER BY pages DESC
-"""
-
-
-def browser_pages(project: Project, site: str, run: str) -> dict[str, int]:
-    """Count the pages of each family that a run retrieved mostly with a browser."""
-    rules = project.site(site)
-    browsers = [name for name, engine in rules.engines.items() if engine.kind == "browser"]
-    if len(browsers) in (0, len(rules.engines)):
-        return {}
-    rows = Ledger(project.state).query(MOSTLY_IN_BROWSER, run, browsers)
-    return {row["family"]: row["pages"] for row in rows if row["family"] in rules.families}
 
 
 def find_saving(project: Project, case: Case) -> SiteDiagnosis | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from webmend.history.cases import Cases
 from webmend.project import Family
 from webmend.project.site import Site
+from webmend.repair.diagnosis.browser_use import has_become_an_app
 from webmend.repair.diagnosis.candidate import GivenChange
 from webmend.repair.proposers.interface import Proposer
 from webmend.repair.proposers.registry import build_proposers
@@ -126,6 +127,8 @@ class Diagnostician:
         family = Family(project, case.site, name)
         if family.strategies.rollout().canary or family.selectors.rollout().canary:
             return False
+        if has_become_an_app(family, case):  # Its new markup has the same cause as the list's.
+            return True
         cases = (one for one in Cases(project.state).live() if one.site == case.site)
         has_a_case = any(one.family == name and one.alarms for one in cases)
         return not (has_a_case and SiteDiagnosis(site, [own]).is_only_markup)
