@@ -68,6 +68,10 @@ STYLES = {
         "listing": """{follow: {jobs: "//li[@class='card']/a/@href",
             next: "//a[@rel='next']/@href"}}""",
     },
+    "counted": {
+        "listing": f"""{{rows: {{css: li.card}}, fields: {{title: .//a, {FIELDS}}},
+            paging: {{page: page}}}}"""
+    },
     # The scout now writes selectors like these, which know a record's link by its address.
     "by_address": {
         "job": f"{{fields: {{title: //h1, {FIELDS}}}}}",
@@ -226,7 +230,7 @@ def healthy_boards(tmp_path_factory):
                 files[f"selectors/board/{family}/v1.yaml"] = f"layouts: [{layout}]"
             files[f"selectors/board/{next(iter(STYLES[style]))}/schema.yaml"] = SCHEMA
             write(project.root, files)
-            user = Recruiter(project, site, {"home": home, "has_rows": style == "rows"})
+            user = Recruiter(project, site, {"home": home, "has_rows": not rule})
             user.serve()
             assert user.crawl(), user.alarms
             add_fixtures(project, "board", 3)

@@ -63,6 +63,31 @@ def test_an_app_that_needs_only_selectors_needs_no_promotion(recruiter):
     assert list(user.mend().versions) == ["selectors"]
 
 
+class Renumbered(now.Board):
+    def list_href(self, n):
+        return f"/page/{n}" if n > 1 else "/"
+
+
+class OneFullPage(now.Board):
+    def list_page(self, n):
+        return super().list_page(n) if n == 1 else now.NOT_FOUND
+
+    def pager(self, _):
+        return ""
+
+
+@pytest.mark.parametrize(
+    ("change", "is_a_break"), [(now.Endless, True), (Renumbered, True), (OneFullPage, False)]
+)
+def test_a_page_counter_that_ends_early_is_a_break_if_the_list_goes_on(
+    recruiter, change, is_a_break
+):
+    user = recruiter("counted", browser=False)
+    user.serve(change)
+    user.crawl()
+    assert bool(user.alarms) == is_a_break
+
+
 def test_a_chooser_to_which_only_the_records_redirect(recruiter):
     class BeforeJobs(now.Chooser):
         redirects = True

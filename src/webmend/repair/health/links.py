@@ -159,8 +159,11 @@ class Coverage:
         if family.is_other_window or (len(now.visits) >= len(before.visits) and not _repeats(now)):
             return
         dead, had = _dead_links(now), _dead_links(before)
-        # Some lists link onward from their last page too.
-        if len(dead) <= len(had) or not self._has_lost_records(before.run):
+        # Some lists link onward from their last page too, and a page counter always does.
+        if len(dead) <= len(had):
+            ends = {url: now.visits[parent] for url, parent in dead.items() if url in before.visits}
+            dead = {url: last.url for url, last in ends.items() if self._goes_on(family, last)}
+        if not (dead and self._has_lost_records(before.run)):
             return
         full = max(visit.size for visit in before.visits.values())
         for url, parent in dead.items():
@@ -168,6 +171,14 @@ class Coverage:
                 detail = f"paging ends early: {url} is linked, but gives no further page"
                 for name in _leading_to(family, visit, [url]):
                     yield now.alarm(FOLLOW + name, LINKS_LOST, detail, [parent])
+
+    def _goes_on(self, family: Comparison, last: Visit) -> bool:
+        """Tell whether the last page that was read offers its reader more, in another way."""
+        for page, _ in family.read([last]):
+            url = next_page(page) if page.json is None else None
+            is_linked = bool(url and url not in self.reached and is_further_page(url, page.url))
+            return is_linked or _may_load_more(family, page)
+        return False
 
     def _unfollowed_links(self, family: Comparison) -> Iterator[Alarm]:
         """Find pages that led to what is lost, and still have such links for a reader."""
