@@ -139,7 +139,7 @@ def _selector_stats(family: Family, canary: Canary, since: datetime) -> CanarySt
     rows = [visit for visit in rows if visit.run not in empty or not visit.canary_passed]
     cases = [case for case in Cases(state).all() if case.id == canary.case]
     repaired = {target for case in cases for target in case.targets}
-    if any("strategy" in case.versions or case.other_families for case in cases):
+    if any(c.kind == "strategy" or "strategy" in c.versions or c.other_families for c in cases):
         # The alarms of such a case name its first symptom, and not all the links that it mends.
         differing = {target for visit in rows for target in visit.differs or ()}
         repaired |= {target for target in differing if target.startswith((FOLLOW, ROWS))}
