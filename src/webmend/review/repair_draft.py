@@ -77,7 +77,8 @@ def _selectors_first(
         return draft_of(found)
     notes = [reached(walked), ruled_out(found.own) if found else ""]
     mends_links = any(target.startswith(FOLLOW) for target in repair.fixes)
-    if walked and walked.reach and mends_links and not walked.reach.regained:
+    reach = walked.reach if walked else None
+    if walked and reach and mends_links and not (reach.regained or reach.is_held_up):
         why = f"the selectors that pass bring no lost record back: {walked.fault}"
         return for_a_person(evidence.case, why, *notes[1:])
     return _noting(result, *notes)

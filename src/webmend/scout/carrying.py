@@ -14,7 +14,7 @@ from webmend.project.schema import Carry, Field, Schema
 from webmend.project.selectors import Selectors
 from webmend.scout.investigation import Investigation
 from webmend.scout.paths.plan import listing_name
-from webmend.scout.paths.route import Route
+from webmend.scout.paths.route import SiteRoute
 from webmend.scout.paths.survey import VisitedPage
 from webmend.scout.source import Source, without
 
@@ -23,7 +23,7 @@ FROM_THE_LIST = re.compile(r"\bthe (?:list|listing|index|overview)\b(?! (?:of|pr
 LINK = "page_url"
 
 
-def with_carried(investigation: Investigation, route: Route) -> Source:
+def with_carried(investigation: Investigation, route: SiteRoute) -> Source:
     """Return the route's source with those of its lacking fields that the listing shows."""
     source, schema = route.source, investigation.schema
     lacking = [name for name in source.faults if name not in source.layout.fields]
@@ -71,7 +71,7 @@ def _as_written(link: Link, visit: VisitedPage) -> object:
     return read([Node(link.element, address, "href")], Field(type="url"), visit.page).value
 
 
-def _rows_of_the_examples(route: Route, names: list[str], schema: Schema) -> list[Example]:
+def _rows_of_the_examples(route: SiteRoute, names: list[str], schema: Schema) -> list[Example]:
     """Return the listings that link to the examples, with what each example's row has to show."""
     rows: dict[Page, list[dict[str, Any]]] = {}
     for example in route.source.known_good:

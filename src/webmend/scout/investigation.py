@@ -16,7 +16,7 @@ from webmend.skills.playbook import ProbeName
 from webmend.skills.probes import PROBES
 
 if TYPE_CHECKING:
-    from webmend.scout.paths.route import Route
+    from webmend.scout.paths.route import SiteRoute
     from webmend.scout.site_draft import SiteDraft
 
 
@@ -44,7 +44,7 @@ class Unfinished:
     """This is how far one attempt came, and what stopped it."""
 
     site_draft: "SiteDraft"
-    route: "Route"
+    route: "SiteRoute"
     stage: int
     dead_end: DeadEndError
 
@@ -89,7 +89,9 @@ class Investigation:
     log: StepLog
     schema: Schema
     examples: list[KnownRecord] = field(default_factory=list)
-    routes: dict[str, "Route"] = field(default_factory=dict)  # to the kinds of record before this
+    routes: dict[str, "SiteRoute"] = field(
+        default_factory=dict
+    )  # to the kinds of record before this
     best: Unfinished | None = None
     family_name: str = ""  # of the kind of record that is being looked for
 

@@ -16,7 +16,7 @@ from webmend.review.drafts import next_version
 from webmend.scout.investigation import Investigation
 from webmend.scout.paths.explorer import Explorer
 from webmend.scout.paths.plan import FamilyPlan, plan_families
-from webmend.scout.paths.route import Route
+from webmend.scout.paths.route import SiteRoute
 from webmend.skills.visitor import PLAIN
 
 FIXTURES, LISTING_FIXTURES = 4, 2
@@ -32,7 +32,7 @@ class SiteDraft:
 
     @classmethod
     def of(
-        cls, investigation: Investigation, routes: Mapping[str, Route], explorer: Explorer
+        cls, investigation: Investigation, routes: Mapping[str, SiteRoute], explorer: Explorer
     ) -> "SiteDraft":
         complete = investigation.visitor.complete
         families = [replace(one, strategy=complete(one.strategy)) for one in plan_families(routes)]

@@ -11,7 +11,7 @@ from webmend.scout.carrying import with_carried
 from webmend.scout.investigation import DeadEndError, Investigation, Unfinished
 from webmend.scout.paths.explorer import Explorer
 from webmend.scout.paths.retrieval import find_route
-from webmend.scout.paths.route import Route
+from webmend.scout.paths.route import SiteRoute
 from webmend.scout.proving import induced
 from webmend.scout.settling import settle, with_key
 from webmend.scout.site_draft import SiteDraft
@@ -27,7 +27,7 @@ SLACK = 0.02  # A list may change by this share while it is being read.
 class Solution:
     """This is a source and its route, which have passed the gate and a trial crawl."""
 
-    route: Route
+    route: SiteRoute
     site_draft: SiteDraft
     verdict: Verdict
     trial: TrialCrawl
@@ -59,7 +59,7 @@ def try_source(explorer: Explorer, source: Source) -> Solution:
 @dataclass
 class _Attempt:
     explorer: Explorer
-    route: Route
+    route: SiteRoute
     stage: int = 0  # An attempt that came further leaves the better draft.
 
     @property

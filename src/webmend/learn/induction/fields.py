@@ -8,7 +8,7 @@ from typing import Any
 from lxml.html import HtmlElement
 
 from webmend.learn.columns import columns_of
-from webmend.learn.induction.matches import Match, closest
+from webmend.learn.induction.matches import ValueMatch, closest
 from webmend.learn.induction.options import Option, options_for
 from webmend.learn.induction.rating import RatedSelector, Rater
 from webmend.learn.json_shapes import value_paths
@@ -19,7 +19,7 @@ from webmend.page import Page
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
 
-Finder = Callable[[str, Page, Any], list[Match]]
+Finder = Callable[[str, Page, Any], list[ValueMatch]]
 
 BLANK = re.compile(r"[-–—]{1,3}")
 TAKEN = 2.0  # A selector loses this much if it reads another field's node.

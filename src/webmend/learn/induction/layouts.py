@@ -9,7 +9,7 @@ from typing import Any
 from webmend.extract import Extractor, Record
 from webmend.extract.select import select
 from webmend.learn.induction.fields import FieldChoices, choose_fields
-from webmend.learn.induction.matches import Match, fits, matches_of
+from webmend.learn.induction.matches import ValueMatch, fits, matches_of
 from webmend.learn.induction.row_sets import RowSet, row_sets
 from webmend.learn.induction.strays import share_filled, without_strays
 from webmend.learn.nesting import nested_examples, relative
@@ -94,9 +94,9 @@ class LayoutLearner:
         known = {example.page.url for example in examples}
         self.others = [page for page in others if page.url not in known][:PAGES]
         self.pages = [*(example.page for example in examples), *self.others]
-        self._found: dict[object, list[Match]] = {}
+        self._found: dict[object, list[ValueMatch]] = {}
 
-    def find(self, name: str, page: Page, given: Any) -> list[Match]:
+    def find(self, name: str, page: Page, given: Any) -> list[ValueMatch]:
         if given is None or page.json is not None or self.schema.fields[name].fields:
             return []
         if (key := (name, page, str(given))) not in self._found:

@@ -31,7 +31,7 @@ JOIN_COST = 1.5
 
 
 @dataclass(frozen=True)
-class Match:
+class ValueMatch:
     """A match is an element, and what a selector has to add to read the value from it."""
 
     element: HtmlElement
@@ -56,7 +56,7 @@ def fits(field: Field, given: Any, stored: Any) -> bool:
     return field.kind.fits_example(given, stored)
 
 
-def matches_of(target: Target, page: Page, given: Any) -> list[Match]:
+def matches_of(target: Target, page: Page, given: Any) -> list[ValueMatch]:
     """List where a value stands. For a list, that is its first item, or all in one text."""
     one = replace(target, field=target.field.model_copy(update={"many": False}))
     if not isinstance(given, list):
@@ -103,15 +103,15 @@ def _general(text: str) -> str:
     return re.sub(r"\d+", r"\\d+", escaped)
 
 
-def _with(match: Match, cost: float, **keys: str) -> Match:
+def _with(match: ValueMatch, cost: float, **keys: str) -> ValueMatch:
     return replace(match, cost=match.cost + cost, keys=match.keys | keys)
 
 
-def _single(target: Target, page: Page, given: Any) -> list[Match]:
+def _single(target: Target, page: Page, given: Any) -> list[ValueMatch]:
     kind, wanted, whole, parts = target.kind, as_typed(str(given)), [], []
     for ending, node, cost in _parts(target, page):
         assert node.element is not None
-        text, match = _text(page, node), Match(node.element, ending, cost)
+        text, match = _text(page, node), ValueMatch(node.element, ending, cost)
         if kind.is_text and not len(wanted) / 2 <= len(text) <= 2 * len(wanted) + 2 * SHORT:
             continue
         is_a_link = node.attribute == "href" and not kind.is_address
@@ -165,7 +165,9 @@ def _window(target: Target, page: Page, text: str, given: Any) -> re.Match[str] 
     return None
 
 
-def _paragraphs(target: Target, page: Page, given: str, found: list[Match]) -> Iterator[Match]:
+def _paragraphs(
+    target: Target, page: Page, given: str, found: list[ValueMatch]
+) -> Iterator[ValueMatch]:
     """Yield the first of several paragraphs that have no element of their own around them."""
     if not target.kind.is_text or target.kind.is_markup or len(given) < PROSE:
         return
@@ -175,7 +177,7 @@ def _paragraphs(target: Target, page: Page, given: str, found: list[Match]) -> I
     for element in page.root.iter("p") if found else outline.within(None):
         is_a_part = PROSE / 4 < outline.length(element) <= 2 * len(given)
         if is_a_part and wanted.startswith(as_typed(outline.text(element))):
-            yield Match(element, "", JOIN_COST, {"join": " "})
+            yield ValueMatch(element, "", JOIN_COST, {"join": " "})
 
 
 def _parts(target: Target, page: Page) -> Iterator[tuple[str, Node, float]]:

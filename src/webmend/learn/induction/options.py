@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 from lxml.html import HtmlElement
 
 from webmend.learn.columns import OUTSIDE, paths_to, ways_around
-from webmend.learn.induction.matches import ADDRESS_COST, NUMBER, PROSE, Match, cuts
+from webmend.learn.induction.matches import ADDRESS_COST, NUMBER, PROSE, ValueMatch, cuts
 from webmend.learn.json_shapes import value_paths
 from webmend.learn.profile import Profile
 from webmend.learn.reader import ScopeReader
@@ -27,7 +27,7 @@ STEP_COST, ALL_CLASSES_COST, COLUMN_BONUS = 0.6, 2.5, 1.0
 
 
 def options_for(
-    reader: ScopeReader, profile: Profile, matches: Sequence[Match], rows: set[HtmlElement]
+    reader: ScopeReader, profile: Profile, matches: Sequence[ValueMatch], rows: set[HtmlElement]
 ) -> Iterator[list[Option]]:
     """Yield untested selectors in groups, one for each place where the value stands."""
     scope, row = reader.scope, reader.row
@@ -59,7 +59,7 @@ def _names_a_value(regex: str, namer: StepNamer) -> bool:
 
 
 def _inside(
-    match: Match, reader: ScopeReader, namer: StepNamer, row: HtmlElement | None
+    match: ValueMatch, reader: ScopeReader, namer: StepNamer, row: HtmlElement | None
 ) -> Iterator[Option]:
     for cost, xpath in _xpaths(match, reader, namer, row):
         yield _option(match, cost, xpath)
@@ -69,7 +69,11 @@ def _inside(
 
 
 def _outside(
-    match: Match, reader: ScopeReader, namer: StepNamer, row: HtmlElement, rows: set[HtmlElement]
+    match: ValueMatch,
+    reader: ScopeReader,
+    namer: StepNamer,
+    row: HtmlElement,
+    rows: set[HtmlElement],
 ) -> Iterator[Option]:
     """Yield the ways from the page's top, and from the block that the row and the value share."""
     holders = set(match.element.iterancestors())
@@ -98,7 +102,7 @@ def _recurs_among(element: HtmlElement, rows: set[HtmlElement], reader: ScopeRea
 
 
 def _xpaths(
-    match: Match, reader: ScopeReader, namer: StepNamer, row: HtmlElement | None
+    match: ValueMatch, reader: ScopeReader, namer: StepNamer, row: HtmlElement | None
 ) -> Iterator[CostedPath]:
     element, is_joined = match.element, "join" in match.keys
     if element is row:
@@ -127,7 +131,7 @@ def _link_tests(element: HtmlElement) -> Iterator[tuple[str, str]]:
             yield part, f"contains(@href, {literal(part)})"
 
 
-def _option(match: Match, cost: float, xpath: str, column: str | None = None) -> Option:
+def _option(match: ValueMatch, cost: float, xpath: str, column: str | None = None) -> Option:
     path = (xpath + match.ending)[:MAX_LENGTH]
     keys: dict[str, Any] = {"column": column, "xpath": None if column and path == "." else path}
     keys.update(match.keys)

@@ -25,6 +25,7 @@ class Reach:
     rows: set[str] = field(default_factory=set)
     onward: dict[str, str] = field(default_factory=dict)  # the family of each link's page
     is_cut_short: bool = False  # If so, the list goes on beyond the walk.
+    is_held_up: bool = False  # If so, it came to a POST that only a crawl may send.
     rest_is_gone: bool = False  # If so, the known pages that it missed no longer exist.
 
     @property
@@ -71,7 +72,7 @@ def walk(expected: Expected, start: str, site: Site, extractor: Extractor, fetch
         if not waiting:
             break
         [fetched] = fetch([waiting.pop(0)])
-        reach.is_cut_short |= fetched.refused and fetched.outcome == "unknown"  # as a POST is
+        reach.is_held_up |= fetched.refused and fetched.outcome == "unknown"
         if not (fetched.outcome == "valid" and fetched.page):
             continue
         read = extractor(page := fetched.page)
@@ -86,7 +87,7 @@ def walk(expected: Expected, start: str, site: Site, extractor: Extractor, fetch
                 waiting.append(url)
         # What the failing crawl missed comes first, and then the list's own further pages.
         waiting.sort(key=lambda url: (url in expected.kept, not is_further_page(url, page.url)))
-    reach.is_cut_short |= bool(waiting)
+    reach.is_cut_short = reach.is_held_up or bool(waiting)
     if not reach.is_enough and reach.found and not reach.rows:
         missed = [url for url in expected.onward if url not in reach.onward]
         is_unmoved = len(missed) < len(expected.onward)

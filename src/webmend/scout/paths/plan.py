@@ -12,7 +12,7 @@ from webmend.project.strategy import Strategy
 from webmend.scout.investigation import DeadEndError
 from webmend.scout.paths.addresses import is_a_first_page, is_distinctive, pattern_for, shape_of
 from webmend.scout.paths.follow import with_links, with_paging
-from webmend.scout.paths.route import Route
+from webmend.scout.paths.route import SiteRoute
 from webmend.scout.paths.survey import SITEMAP, VisitedPage
 
 LISTING, FEED = "listing", "feed"
@@ -33,7 +33,7 @@ class FamilyPlan:
         return self.extractor.selectors.layouts[0]
 
 
-def plan_families(routes: Mapping[str, Route]) -> list[FamilyPlan]:
+def plan_families(routes: Mapping[str, SiteRoute]) -> list[FamilyPlan]:
     """Plan a family for each kind of record, and before them those that lead there."""
     families = [_of_records(name, route) for name, route in routes.items()]
     taken: set[str] = set()
@@ -47,7 +47,7 @@ def plan_families(routes: Mapping[str, Route]) -> list[FamilyPlan]:
     return _with_patterns([_with_links(family, every, taken) for family in families], every)
 
 
-def _of_records(name: str, route: Route) -> FamilyPlan:
+def _of_records(name: str, route: SiteRoute) -> FamilyPlan:
     source, survey = route.source, route.survey
     strategy = survey.strategy if source.layout.rows else source.strategy
     pages = {page.url: page for page in (*route.pages, *(e.page for e in source.examples))}
@@ -57,7 +57,9 @@ def _of_records(name: str, route: Route) -> FamilyPlan:
     return FamilyPlan(name, urls, list(pages.values()), strategy, source.extractor, has_shells)
 
 
-def _of_listings(routes: Sequence[Route], taken: set[str], names: list[str]) -> list[FamilyPlan]:
+def _of_listings(
+    routes: Sequence[SiteRoute], taken: set[str], names: list[str]
+) -> list[FamilyPlan]:
     """Part the listings into pages and feeds, since those have different links and paging."""
     families: dict[str, FamilyPlan] = {}
     for route in routes:
@@ -87,7 +89,7 @@ def listing_name(page: Page | None, taken: Sequence[str]) -> str:
     return f"{name}s" if name in taken else name
 
 
-def _with_links(family: FamilyPlan, routes: Sequence[Route], records: set[str]) -> FamilyPlan:
+def _with_links(family: FamilyPlan, routes: Sequence[SiteRoute], records: set[str]) -> FamilyPlan:
     wanted: dict[str, set[str]] = defaultdict(set)
     for url, links in (pair for route in routes for pair in route.links.items()):
         wanted[url] |= links
@@ -102,12 +104,12 @@ def _with_links(family: FamilyPlan, routes: Sequence[Route], records: set[str]) 
     )
 
 
-def _visits(family: FamilyPlan, routes: Sequence[Route]) -> list[VisitedPage]:
+def _visits(family: FamilyPlan, routes: Sequence[SiteRoute]) -> list[VisitedPage]:
     visited = {url: visit for route in routes for url, visit in route.survey.visited.items()}
     return [visit for url, visit in visited.items() if url in family.urls]
 
 
-def _with_patterns(families: list[FamilyPlan], routes: Sequence[Route]) -> list[FamilyPlan]:
+def _with_patterns(families: list[FamilyPlan], routes: Sequence[SiteRoute]) -> list[FamilyPlan]:
     """Write patterns that leave out the later families, and whatever else the crawl will meet."""
     met = {
         url

@@ -6,17 +6,17 @@ from webmend.project.strategy import Strategy
 from webmend.scout.investigation import DeadEndError, Investigation
 from webmend.scout.paths.addresses import is_distinctive, shape_of
 from webmend.scout.paths.explorer import Explorer, has_active_scripts
-from webmend.scout.paths.route import Route, Router
+from webmend.scout.paths.route import RouteFinder, SiteRoute
 from webmend.scout.paths.survey import Survey
 from webmend.scout.source import Source
 
 COMPARED = 4  # pages that are compared with and without their scripts
 
 
-def find_route(explorer: Explorer, source: Source, *, is_lenient: bool = False) -> Route:
-    def by(survey: Survey) -> Route:
+def find_route(explorer: Explorer, source: Source, *, is_lenient: bool = False) -> SiteRoute:
+    def by(survey: Survey) -> SiteRoute:
         survey.is_brief = survey.is_slow or bool(source.precedent)
-        return Router(survey, source, is_lenient=is_lenient).find()
+        return RouteFinder(survey, source, is_lenient=is_lenient).find()
 
     investigation, has_rows = explorer.investigation, source.layout.rows is not None
     if has_rows and source.probe == "api":
@@ -41,11 +41,11 @@ def find_route(explorer: Explorer, source: Source, *, is_lenient: bool = False) 
     return fed if has_all and goes_on and not best.survey.cut_short else best
 
 
-def _better(cheaper: Route, dearer: Route) -> Route:
+def _better(cheaper: SiteRoute, dearer: SiteRoute) -> SiteRoute:
     return dearer if dearer.found - cheaper.found else cheaper
 
 
-def _whole_feed(investigation: Investigation, route: Route) -> Route:
+def _whole_feed(investigation: Investigation, route: SiteRoute) -> SiteRoute:
     """Refuse a feed with no next page, if the page that shows it has more to show."""
     visitor, url = investigation.visitor, investigation.assignment.url
     page = visitor.get(url, visitor.in_browser()).page
@@ -56,7 +56,7 @@ def _whole_feed(investigation: Investigation, route: Route) -> Route:
     return route
 
 
-def _scripts_add_links(investigation: Investigation, route: Route) -> bool:
+def _scripts_add_links(investigation: Investigation, route: SiteRoute) -> bool:
     survey, visitor = route.survey, investigation.visitor
     listings = (
         url for url in survey.varied() if route.source.layout.rows or url not in route.records
@@ -79,7 +79,7 @@ def _scripts_add_links(investigation: Investigation, route: Route) -> bool:
     return False
 
 
-def _scrolling(investigation: Investigation, route: Route) -> Strategy | None:
+def _scrolling(investigation: Investigation, route: SiteRoute) -> Strategy | None:
     """Try scrolling on the fullest listing, unless the listings have further pages."""
     lists = [route.survey.visited[series.urls[0]].page for series in route.series]
     pages = [page for page in lists if page.json is None and has_active_scripts(page)]

@@ -15,7 +15,7 @@ from webmend.skills import BudgetError
 
 
 @dataclass
-class Route:
+class SiteRoute:
     source: Source
     survey: Survey
     records: set[str] = field(default_factory=set)  # the pages that hold records
@@ -36,12 +36,12 @@ class Route:
         return any(series.pager for series in self.series)
 
 
-class Router:
+class RouteFinder:
     def __init__(self, survey: Survey, source: Source, *, is_lenient: bool = False) -> None:
         self.survey, self.sorter = survey, Sorter(survey, source, is_lenient)
-        self.route = Route(source, survey)
+        self.route = SiteRoute(source, survey)
 
-    def find(self) -> Route:
+    def find(self) -> SiteRoute:
         """Take the list at the start for all that is wanted, if it can be. Else look further."""
         survey, sorter = self.survey, self.sorter
         survey.exhaust(lambda entry: not entry.hops)
@@ -148,7 +148,7 @@ class Router:
         reached = {one for series in chosen for one in (*series.items, *series.urls)}
         return bool(listed - reached - self.survey.unretrieved.keys())
 
-    def _finished(self, chosen: list[Series]) -> Route:
+    def _finished(self, chosen: list[Series]) -> SiteRoute:
         route, survey, sorter = self.route, self.survey, self.sorter
         for series in chosen:
             pages = {*series.urls, *series.spare}

@@ -38,7 +38,7 @@ def series_from(
 
     Other lists have shown the `known` items. No pager may lead to one of the `records`' pages.
     """
-    first, reader = survey.visited[url], _Reader(survey, url, items, records)
+    first, reader = survey.visited[url], _SeriesReader(survey, url, items, records)
     best = Series([url], items(first))
     size, unread = len(best.items), ""
     if not (size and survey.hops):  # With no hops, one page is all that was asked for.
@@ -61,7 +61,7 @@ def series_from(
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _SeriesReader:
     survey: Survey
     first: str
     items: Items
