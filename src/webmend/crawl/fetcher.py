@@ -19,7 +19,7 @@ from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
 from webmend.crawl.retrieval.plan import ANY_SITE, RetrievalPlan
-from webmend.crawl.retrieval.results import Fetched, FetchOptions, Guard
+from webmend.crawl.retrieval.results import FILES, Fetched, FetchOptions, Guard
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.errors import UsageError
@@ -100,6 +100,10 @@ class Fetcher:
     ) -> list[Fetched]:
         """Fetch as many URLs at once as politeness allows, and return the results in order."""
         return self._fetch(urls, FetchOptions(engine, strategy=strategy))
+
+    def fetch_files(self, urls: Iterable[str]) -> list[Fetched]:
+        """Fetch files that are no pages, such as style sheets: no page check, and no browser."""
+        return self._fetch(urls, FetchOptions(raw=True, family=FILES))
 
     def allow(self, request: PageRequest) -> str:
         """Return the request's key, which from now on stands for it, even if it is a POST."""

@@ -84,12 +84,17 @@ def _has_values(element: HtmlElement, outline: Outline) -> bool:
     return bool(outline.length(element)) or (len(element.attrib) > 1 and is_in_xml(element))
 
 
-def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
-    """Take rows from all over a set. Those with one cell where others have many are headings."""
+def without_headings(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
+    """Rows with one cell where others have many are headings."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     usual = max([1, *widths], key=lambda width: width * widths[width])
-    rows = [row for row in rows if row.tag != "tr" or (len(row) * 2 > usual and row.findall("td"))]
-    return list(rows[:: max(1, -(-len(rows) // LOOKED_AT))])
+    return [row for row in rows if row.tag != "tr" or (len(row) * 2 > usual and row.findall("td"))]
+
+
+def looked_at(rows: Sequence[HtmlElement]) -> list[HtmlElement]:
+    """Take rows from all over a set."""
+    rows = without_headings(rows)
+    return rows[:: max(1, -(-len(rows) // LOOKED_AT))]
 
 
 def columns_of(page: Page, rows: Sequence[Node], members: set[HtmlElement]) -> list[PageColumn]:

@@ -22,12 +22,13 @@ def next_link(task: RepairTask, target: str) -> Selector | None:
     """Find a lone link to the next page, whose markup the other page links often share."""
     recorded = _recorded(task, target)
     pages = (page for page in task.changed if page.json is None and _is_single(recorded))
-    options = (
-        selector
-        for page in pages
-        for selector in (*next_selectors(page), *_by_neighbours(page, recorded.get(page.url, [])))
-    )
+    options = (one for page in pages for one in ways_onward(page, recorded.get(page.url, [])))
     return _first_that_leads_there(task, target, options)
+
+
+def ways_onward(page: Page, urls: Sequence[str]) -> list[Selector]:
+    """List untested selectors for the link to the next page, which may have one of these URLs."""
+    return [*next_selectors(page), *_by_neighbours(page, urls)]
 
 
 def _by_neighbours(page: Page, urls: Sequence[str]) -> Iterator[Selector]:
@@ -50,7 +51,7 @@ def _by_neighbours(page: Page, urls: Sequence[str]) -> Iterator[Selector]:
 def links_by_address(task: RepairTask, target: str) -> Selector | None:
     """Find the links whose addresses are like the recorded ones."""
     urls = [url for links in _recorded(task, target).values() for url in links]
-    return _first_that_leads_there(task, target, _by_address(urls))
+    return _first_that_leads_there(task, target, by_address(urls))
 
 
 def _recorded(task: RepairTask, target: str) -> dict[str, list[str]]:
@@ -71,7 +72,7 @@ def _first_that_leads_there(
 
 
 def _leads_there(task: RepairTask, selector: Selector, recorded: dict[str, list[str]]) -> bool:
-    shapes = {_shape(url) for links in recorded.values() for url in links}
+    shapes = {shape_of_url(url) for links in recorded.values() for url in links}
     is_single = _is_single(recorded)
     try:
         found = {page.url: set(links_at(selector, page)) for page in task.changed}
@@ -81,15 +82,15 @@ def _leads_there(task: RepairTask, selector: Selector, recorded: dict[str, list[
         return False
     if is_single and any(found[url] != set(recorded[url]) for url in found.keys() & recorded):
         return False
-    return any(found.values()) and all(_shape(u) in shapes for urls in found.values() for u in urls)
+    return any(found.values()) and all(shape_of_url(u) in shapes for urls in found.values() for u in urls)
 
 
-def _shape(url: str) -> object:
+def shape_of_url(url: str) -> object:
     parts = urlsplit(url)
     return parts.netloc, parts.path.rstrip("/").count("/"), frozenset(parse_qs(parts.query))
 
 
-def _by_address(urls: Sequence[str]) -> Iterator[Selector]:
+def by_address(urls: Sequence[str]) -> Iterator[Selector]:
     """Describe paths of one depth by the segments that they share, and the form of the others."""
     paths = {tuple(urlsplit(url).path.strip("/").split("/")) for url in urls}
     if len(paths) < 3 or len(set(map(len, paths))) > 1:

@@ -1,9 +1,10 @@
 """The result of working on a case: a draft of a change, or the reason why there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ConfigDict
+from pydantic import Field as Setting
 
 from webmend.history.cases import Case, Cases, RejectedCandidate, State
 from webmend.project import Family, Project, yamlfile
@@ -13,6 +14,7 @@ from webmend.project.files import write_atomically
 from webmend.project.rollout import Canary
 from webmend.project.selectors import Selector, Selectors
 from webmend.project.strategy import Strategy
+from webmend.review.findings import Findings
 from webmend.review.markdown import document, prose
 
 
@@ -28,6 +30,7 @@ class Draft(Stored):
     selectors: dict[str, Selector] = {}  # the new ones, by target
     other_families: dict[str, dict[str, int]] = {}  # what it rolls out for each of those
     addresses: tuple[Addresses, Addresses] | None = None  # before and after, if it changes them
+    findings: Findings = Setting(default_factory=Findings, exclude=True)  # in a file of their own
 
     def version_paths(self, family: Family) -> dict[str, str]:
         return {
@@ -58,6 +61,7 @@ class NoChange:
     report: str = ""
     state: State = "needs_person"
     partial: Selectors | Strategy | None = None  # what a person can start from
+    findings: Findings = field(default_factory=Findings)
 
 
 def report_path(case_id: str) -> str:
@@ -84,7 +88,7 @@ def canary_files(
 
 @dataclass(frozen=True)
 class CaseFiles:
-    """The draft, report and partial candidate that are stored in a case's folder."""
+    """The draft, report, findings and partial candidate that are stored in a case's folder."""
 
     project: Project
     case_id: str
@@ -100,6 +104,8 @@ class CaseFiles:
         """Save an attempt's result, replacing the previous one."""
         self.partial_path.unlink(missing_ok=True)
         write_atomically(self._path("report.md"), result.report.encode())
+        findings = result.findings.model_dump_json(by_alias=True).encode()
+        write_atomically(self._path("findings.json"), findings)
         if isinstance(result, Draft):
             content = result.model_dump_json(by_alias=True).encode()
             write_atomically(self._path("draft.json"), content)
@@ -114,6 +120,10 @@ class CaseFiles:
     def draft(self) -> Draft | None:
         path = self._path("draft.json")
         return Draft.model_validate_json(path.read_bytes()) if path.exists() else None
+
+    def findings(self) -> Findings:
+        path = self._path("findings.json")
+        return Findings.model_validate_json(path.read_bytes()) if path.exists() else Findings()
 
     def report(self) -> str:
         path = self._path("report.md")

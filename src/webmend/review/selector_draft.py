@@ -21,6 +21,7 @@ from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.run_data import FamilyRunData
 from webmend.repair.submission import Submission
 from webmend.review.drafts import CaseFiles, Draft, NoChange, canary_files, next_version
+from webmend.review.findings import FamilyFindings, Findings
 from webmend.review.markdown import document, prose
 from webmend.review.repository import Repository
 from webmend.review.selector_report import selector_report, what_broke
@@ -48,8 +49,9 @@ def draft_selectors(
         result = mend(evidence, build_proposers(project.policy().proposers, project, case.id))
 
     report = selector_report(case, evidence, result)
+    findings = Findings(families={case.family: FamilyFindings.of(result)})
     if not (result.complete and result.candidate):
-        return _no_change(result, report), result
+        return replace(_no_change(result, report), findings=findings), result
     extractor = replace(evidence.current, selectors=result.candidate)
     if not is_by_hand and (why := turned_down_before(case, evidence, extractor)):
         reason = f"the only candidate reads the same values as one that was turned down ({why})"
@@ -63,6 +65,7 @@ def draft_selectors(
         files=selector_files(family, case, evidence, extractor, share),
         versions={"selectors": next_version(family, "selectors")},
         selectors={target: fix.new for target, fix in result.fixes.items() if not result.designs},
+        findings=findings,
     )
     return draft, result
 

@@ -1,7 +1,7 @@
 """Turn a diagnosis into one draft, whatever families and kinds of file it changes."""
 
 from webmend.errors import UsageError
-from webmend.history.cases import Case
+from webmend.history.cases import Case, State
 from webmend.project import Project
 from webmend.project.addresses import Addresses
 from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
@@ -11,6 +11,7 @@ from webmend.repair.strategy.investigation import visitor_for
 from webmend.repair.strategy.model import packet
 from webmend.repair.submission import Submission
 from webmend.review.drafts import Draft, NoChange, canary_files, next_version
+from webmend.review.findings import Findings
 from webmend.review.markdown import code, prose
 from webmend.review.selector_draft import selector_files, turned_down_before
 from webmend.review.strategy_report import cause_of, strategy_report
@@ -40,12 +41,14 @@ def draft_of(diagnosis: SiteDiagnosis, candidate: Submission | None = None) -> D
     evidence, result = diagnosis.own.evidence, diagnosis.own.result
     is_by_hand = candidate is not None and candidate.is_a_persons
     if result.has_passed:
-        return NoChange(PASSED, strategy_report(diagnosis, f"**Resolved:** {PASSED}."), "resolved")
+        report = strategy_report(diagnosis, f"**Resolved:** {PASSED}.")
+        return NoChange(PASSED, report, "resolved", findings=Findings.of(diagnosis))
     if not (winner := result.winner):
         return _no_change(diagnosis, _why_not(diagnosis.own))
     if evidence.current and not (evidence.known_good or is_by_hand):
         report = strategy_report(diagnosis, f"**A person is needed:** {UNPROVEN}.")
-        return NoChange(UNPROVEN, report, partial=winner.hypothesis.strategy)
+        strategy = winner.hypothesis.strategy
+        return NoChange(UNPROVEN, report, partial=strategy, findings=Findings.of(diagnosis))
     for finding in diagnosis.findings[1:]:
         if not finding.result.winner and (candidate or finding.is_out_of_reach):
             name = finding.evidence.family.name
@@ -78,7 +81,8 @@ def _no_change(diagnosis: SiteDiagnosis, reason: str) -> NoChange:
     is_postponed = any(finding.result.postponed for finding in diagnosis.findings)
     opening = "**It will be tried again:**" if is_postponed else "**A person is needed:**"
     report = strategy_report(diagnosis, f"{opening} {prose(reason)}.")
-    return NoChange(reason, report, "open" if is_postponed else "needs_person")
+    state: State = "open" if is_postponed else "needs_person"
+    return NoChange(reason, report, state, findings=Findings.of(diagnosis))
 
 
 def _draft(diagnosis: SiteDiagnosis) -> Draft:
@@ -111,6 +115,7 @@ def _draft(diagnosis: SiteDiagnosis) -> Draft:
         versions=versions[family.name],
         other_families=others,
         addresses=(old, new) if old != new else None,
+        findings=Findings.of(diagnosis),
     )
 
 

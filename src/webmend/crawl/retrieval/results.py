@@ -16,6 +16,7 @@ from webmend.project.strategy import Strategy
 from webmend.secrets import scrub_url
 
 SITEMAP = ":sitemap"  # the family of sitemaps
+FILES = ":file"  # and that of other files that are no pages
 TOO_LARGE = f"the body is larger than {MAX_PAGE_BYTES >> 20} MB"
 Guard = Callable[[str], str | None]  # It returns why a URL must not be requested, or None.
 

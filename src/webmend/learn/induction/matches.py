@@ -1,7 +1,7 @@
 """This module finds the places on a page that show a value as a person has typed it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,6 +28,8 @@ WINDOW, WORDS = 7, 30  # A value inside a longer text has so many words at most,
 # These add to a selector's cost, as in xpaths.py.
 ATTRIBUTE_COST, ADDRESS_COST, RUN_COST, CUT_COST, LOOSE_CUT_COST = 1, 3, 0.9, 1.5, 2
 JOIN_COST = 1.5
+
+Among = Sequence[HtmlElement] | None  # the elements to search, if not the whole page
 
 
 @dataclass(frozen=True)
@@ -56,26 +58,26 @@ def fits(field: Field, given: Any, stored: Any) -> bool:
     return field.kind.fits_example(given, stored)
 
 
-def matches_of(target: Target, page: Page, given: Any) -> list[ValueMatch]:
+def matches_of(target: Target, page: Page, given: Any, among: Among = None) -> list[ValueMatch]:
     """List where a value stands. For a list, that is its first item, or all in one text."""
     one = replace(target, field=target.field.model_copy(update={"many": False}))
     if not isinstance(given, list):
-        found = _single(one, page, given)
+        found = _single(one, page, given, among)
         return found + list(_paragraphs(one, page, str(given), found))
-    found = _single(one, page, given[0])
+    found = _single(one, page, given[0], among)
     if not target.kind.is_text:
         return found
     if not given[1:]:  # Other records may have several items in that one text.
         texts = (match for match in found if match.element.tag != "a" and "," not in given[0])
         return found + [_with(match, CUT_COST, split=",") for match in texts]
-    wholes = ((sign, _single(one, page, f"{sign} ".join(given))) for sign in SEPARATORS)
+    wholes = ((sign, _single(one, page, f"{sign} ".join(given), among)) for sign in SEPARATORS)
     return found + [_with(match, CUT_COST, split=sign) for sign, some in wholes for match in some]
 
 
 def closest(target: Target, page: Page, given: Any) -> str:
     """Say what the page has in place of a value that it does not show."""
     wanted = words_of(given)
-    nodes = [node for _, node, _ in _parts(target, page) if node.attribute != "href"]
+    nodes = [node for _, node, _ in parts_of(target, page) if node.attribute != "href"]
     if target.kind.needs_country:
         values = (_read(target, page, n) for n in nodes if target.kind.could_be(_text(page, n)))
         if reason := next((value.reason for value in values if NO_LOCALE in value.reason), ""):
@@ -107,9 +109,9 @@ def _with(match: ValueMatch, cost: float, **keys: str) -> ValueMatch:
     return replace(match, cost=match.cost + cost, keys=match.keys | keys)
 
 
-def _single(target: Target, page: Page, given: Any) -> list[ValueMatch]:
+def _single(target: Target, page: Page, given: Any, among: Among) -> list[ValueMatch]:
     kind, wanted, whole, parts = target.kind, as_typed(str(given)), [], []
-    for ending, node, cost in _parts(target, page):
+    for ending, node, cost in parts_of(target, page, among):
         assert node.element is not None
         text, match = _text(page, node), ValueMatch(node.element, ending, cost)
         if kind.is_text and not len(wanted) / 2 <= len(text) <= 2 * len(wanted) + 2 * SHORT:
@@ -180,10 +182,10 @@ def _paragraphs(
             yield ValueMatch(element, "", JOIN_COST, {"join": " "})
 
 
-def _parts(target: Target, page: Page) -> Iterator[tuple[str, Node, float]]:
+def parts_of(target: Target, page: Page, among: Among = None) -> Iterator[tuple[str, Node, float]]:
     """Yield each element's text, attributes and bare texts, with the XPath and the cost of each."""
     kind = target.kind
-    for element in outline_of(page).within(None):
+    for element in among or outline_of(page).within(None):
         if not kind.is_address or page.is_xml_or_csv:
             yield "", Node(element), 0
         for name, value in element.items():

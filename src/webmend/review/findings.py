@@ -1,0 +1,90 @@
+"""Findings are the facts of a report as data: what changed, each check, and what was tried."""
+
+from typing import Self
+
+from webmend.project.base import Model, Stored
+from webmend.project.selectors import Selector
+from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
+from webmend.repair.results import Check, RepairResult
+from webmend.repair.strategy.gate import StrategyTrial
+from webmend.secrets import scrub_text, scrub_url
+
+
+class RefusedAnswer(Model):
+    target: str
+    selector: Selector
+    reason: str
+
+
+class TrialAttempt(Model):
+    url: str
+    engine: str
+    outcome: str
+    status: int | None
+    seconds: float
+    reason: str
+
+
+class TriedStrategy(Model):
+    proposer: str
+    idea: str
+    settings: str  # as JSON, without the defaults
+    fault: str  # It is empty if the trial passed.
+    attempts: list[TrialAttempt]
+
+    @classmethod
+    def of(cls, trial: StrategyTrial) -> Self:
+        idea, facts = trial.hypothesis, ("engine", "outcome", "status", "seconds", "reason")
+        attempts = [
+            TrialAttempt(url=scrub_url(url), **{name: getattr(one, name) for name in facts})
+            for url, fetched in trial.fetched.items()
+            for one in fetched.attempts
+        ]
+        return cls(
+            proposer=idea.proposer,
+            idea=scrub_text(idea.idea),
+            settings=idea.strategy.model_dump_json(by_alias=True, exclude_defaults=True),
+            fault=scrub_text(trial.fault),
+            attempts=attempts,
+        )
+
+
+class FamilyFindings(Model):
+    notes: dict[str, str] = {}  # what moved, by target
+    proposers: dict[str, str] = {}  # by target
+    unrepaired: dict[str, str] = {}  # the reason, by target
+    checks: list[Check] = []
+    warnings: list[str] = []
+    refused: list[RefusedAnswer] = []
+    trials: list[TriedStrategy] = []
+    ruled_out: list[str] = []
+
+    @classmethod
+    def of(cls, result: RepairResult) -> Self:
+        return cls(
+            notes={target: fix.note for target, fix in result.fixes.items()},
+            proposers={target: fix.proposer for target, fix in result.fixes.items()},
+            unrepaired=result.unrepaired,
+            checks=result.verdict.checks,
+            warnings=result.verdict.warnings,
+            refused=[RefusedAnswer(**vars(refusal)) for refusal in result.refusals],
+        )
+
+    @classmethod
+    def of_trials(cls, finding: FamilyFinding) -> Self:
+        result = finding.result
+        repair = result.winner.read.repair_result if result.winner else None
+        tried = {
+            "trials": list(map(TriedStrategy.of, result.trials)),
+            "ruled_out": list(map(scrub_text, result.ruled_out)),
+        }
+        return (cls.of(repair) if repair else cls()).model_copy(update=tried)
+
+
+class Findings(Stored):
+    families: dict[str, FamilyFindings] = {}
+
+    @classmethod
+    def of(cls, diagnosis: SiteDiagnosis) -> Self:
+        found = {f.evidence.family.name: FamilyFindings.of_trials(f) for f in diagnosis.findings}
+        return cls(families=found)
