@@ -1,5 +1,6 @@
 """Commands that review a change without a forge, and roll it out or back."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +9,6 @@ from webmend.cli.common import (
     FamilyArgument,
     JsonOption,
     ProjectOption,
-    catch_up,
     finish,
     open_project,
     print_cases,
@@ -21,6 +21,8 @@ from webmend.cli.common import (
 from webmend.errors import UsageError
 
 if TYPE_CHECKING:
+    from webmend.operate.decisions import Decision
+    from webmend.project import Project
     from webmend.project.rollout import Rollout
     from webmend.review.rollouts import RolloutStep
 
@@ -72,25 +74,11 @@ def approve(
     as_json: JsonOption = False,
 ) -> None:
     """Merge a change, which starts its canary."""
-    from webmend.review.changes import GateError, approve
-    from webmend.review.repository import Repository
-
-    catch_up(opened := open_project(project))
-    try:
-        case = approve(opened, case_id, by=by, why=why)
-    except GateError as error:
-        say(f"Not merged: the branch fails its replay.\n{error}", progress=True)
-        raise typer.Exit(1) from None
-    sync_project(opened)
-    repository = Repository(opened)
+    said = _decide(opened := open_project(project), case_id, "approve", by, why)
     if as_json:
-        print_json({"cases": [case.summary()]})
-    elif case.state == "approved":
-        say(f"Merged {case.id}. Its canary is out: crawl, then run `webmend rollout advance`.")
-    else:
-        say(f"Merged {case.id}.")
-    if not repository.base_is_here():
-        say(f"Crawls here will not see it until {repository.base} is checked out.", progress=True)
+        _print_case(opened, case_id, as_json=True)
+    if said:
+        say(said, progress=as_json)
 
 
 @review.command()
@@ -102,11 +90,8 @@ def reject(
     as_json: JsonOption = False,
 ) -> None:
     """Turn a change down. Its candidate is not offered again."""
-    from webmend.review.changes import reject
-
-    catch_up(opened := open_project(project))
-    print_cases([reject(opened, case_id, by=by, why=why)], as_json=as_json)
-    sync_project(opened)
+    _decide(opened := open_project(project), case_id, "reject", by, why)
+    _print_case(opened, case_id, as_json=as_json)
 
 
 @review.command()
@@ -118,11 +103,33 @@ def dismiss(
     as_json: JsonOption = False,
 ) -> None:
     """End a case whose alarm was false. Its last crawl becomes the baseline."""
-    from webmend.review.changes import dismiss
+    _decide(opened := open_project(project), case_id, "dismiss", by, why)
+    _print_case(opened, case_id, as_json=as_json)
 
-    catch_up(opened := open_project(project))
-    print_cases([dismiss(opened, case_id, by=by, why=why)], as_json=as_json)
-    sync_project(opened)
+
+def _decide(
+    project: "Project", case_id: str, decision: "Decision", by: str | None, why: str
+) -> str:
+    """Return what happened, which is nothing if the same decision was taken before."""
+    from webmend.operate.decisions import RepeatedDecisionError, decide
+    from webmend.review.changes import GateError
+
+    note = partial(say, progress=True)
+    try:
+        return decide(project, case_id, decision, by=by, why=why, log=note)
+    except RepeatedDecisionError as error:
+        note(f"{error.problem}.")
+        sync_project(project)  # The first attempt may have been killed before its sync.
+        return ""
+    except GateError as error:
+        note(str(error))
+        raise typer.Exit(1) from None
+
+
+def _print_case(project: "Project", case_id: str, *, as_json: bool) -> None:
+    from webmend.history.cases import Cases
+
+    print_cases([Cases(project.state).get(case_id)], as_json=as_json)
 
 
 @rollout.command()
@@ -166,6 +173,7 @@ def advance(project: ProjectOption = None, as_json: JsonOption = False) -> None:
 def promote(
     family: FamilyArgument,
     reason: Why = "promoted by hand",
+    by: By = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -173,13 +181,14 @@ def promote(
     from webmend.review.rollouts import promote
 
     with synced(opened := open_project(project)):
-        _present([promote(opened.family(family), reason)], as_json=as_json)
+        _present([promote(opened.family(family), reason, by=by)], as_json=as_json)
 
 
 @rollout.command()
 def rollback(
     family: FamilyArgument,
     reason: Why = "rolled back by hand",
+    by: By = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -198,7 +207,7 @@ def rollback(
         follow_rollout(chosen)
         problem = f"{chosen} has been rolled back on the forge already, and that now holds here"
         raise UsageError(problem, "run this again only to go one version further back")
-    _present([rollback(chosen, reason)], as_json=as_json)
+    _present([rollback(chosen, reason, by=by)], as_json=as_json)
     sync_project(opened)
 
 

@@ -19,6 +19,7 @@ from webmend.project.selectors import Selector
 
 Kind = Literal["selectors", "strategy", "skill", "dataset"]
 State = Literal["open", "in_review", "needs_person", "approved", "rejected", "resolved"]
+FOR_A_PERSON = ("in_review", "needs_person")
 SKILLS = "skills"  # A recorded skill belongs to no site, so its case has this in place of one.
 
 
@@ -35,6 +36,11 @@ class Alarm(Model):
 
     def __str__(self) -> str:
         return f"{self.family} {self.target.lstrip(':')}: {self.detail}"
+
+
+def fields_of(alarms: list[Alarm]) -> list[str]:
+    """Name what the alarms are about for a reader: fields, rows, links or retrieval."""
+    return list(dict.fromkeys(alarm.target.lstrip(":") for alarm in alarms))
 
 
 class RejectedCandidate(Model):
@@ -55,6 +61,7 @@ class Case(Stored):
     reason: str = ""  # why it is in this state
     opened: datetime = Setting(default_factory=now)
     updated: datetime = Setting(default_factory=now)
+    broken_since: datetime | None = None  # the start of the first failing crawl
     alarms: list[Alarm] = []
     runs: list[str] = []  # those that failed, the latest last
     tried: str = ""  # This identifies the evidence that proposers last saw; they wait for new.

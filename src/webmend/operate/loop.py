@@ -19,9 +19,10 @@ from webmend.repair.manual import packet_for
 from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.reach.known import is_a_listing
 from webmend.repair.submission import PERSON, Submission
-from webmend.review.changes import open_branch, record_no_change, replay_draft
+from webmend.review.changes import git_user, open_branch, record_no_change, replay_draft
 from webmend.review.drafts import CaseFiles, Draft
 from webmend.review.following import reconcile
+from webmend.review.refusals import log_refusal
 from webmend.review.repair_draft import draft_repair
 from webmend.review.repository import Repository
 from webmend.review.savings import end_declined_savings, offer_savings
@@ -131,6 +132,8 @@ def propose(project: Project, case: Case, candidate: Submission | None = None) -
         if isinstance(result, Draft):
             case_files.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
+        if candidate and result.state == "needs_person":
+            log_refusal(project, case, candidate, result.reason)
         if candidate and case.state == "in_review":
             raise UsageError(f"fails the gate: {result.reason}", "correct it", candidate.path)
         if (
@@ -164,7 +167,7 @@ def open_change(project: Project, case: Case) -> Case:
 
 
 def take_candidate(
-    project: Project, name: str | None, path: Path, author: str = PERSON
+    project: Project, name: str | None, path: Path, author: str = PERSON, by: str | None = None
 ) -> MaintenanceRound:
     """Send a file through the gate. `name` is a case or a site, if several wait."""
     found = (case for site in sites(project) for case in find_cases(project, site))
@@ -174,7 +177,8 @@ def take_candidate(
         ids = ", ".join(case.id for case in waiting)
         fix = f"pass --case with one of: {ids}" if ids else "run `webmend repair` to open one"
         raise UsageError("the candidate does not match exactly one waiting case", fix)
-    return MaintenanceRound([work_on(project, chosen[0], Submission(path, author))])
+    by = by or (git_user(project) if author == PERSON else None)
+    return MaintenanceRound([work_on(project, chosen[0], Submission(path, author, by))])
 
 
 def packet_of(project: Project, case_id: str) -> str:

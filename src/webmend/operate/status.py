@@ -15,10 +15,11 @@ from webmend.extract import Extractor
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Health, Run, now
+from webmend.operate.site_health import SiteHealth, health_of_sites, judge_latest
 from webmend.project import Family, Project
 from webmend.project.site import Schedule
 from webmend.repair.detect import still_applies
-from webmend.repair.health import alarms_of, judge
+from webmend.repair.health import alarms_of
 from webmend.review.pulls.held import HeldChange, held_changes
 from webmend.review.pulls.record import ForgeRecord
 from webmend.review.repository import Repository
@@ -28,10 +29,6 @@ from webmend.skills import attention
 LATE = timedelta(hours=1)
 SILENT = timedelta(minutes=15)
 WAITING = {"open": "is open", "in_review": "waits for review", "needs_person": "needs a person"}
-LATEST = """run IN (
-    SELECT arg_max(run, started) FROM runs WHERE mode IN ('crawl', 'refresh')
-    GROUP BY site, mode, state = 'running', coalesce(cached, 0) > 0
-)"""
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class AttentionItem:
 @dataclass(frozen=True)
 class SiteStatus:
     site: str
-    health: str  # healthy, unhealthy, or unknown before the first crawl has ended
+    health: str  # healthy, unhealthy, or unknown until a crawl has shown which
     running: bool = False
     last_run: str | None = None
     last_crawled: datetime | None = None
@@ -53,6 +50,7 @@ class SiteStatus:
     records: int = 0
     quarantined: int = 0
     cases: list[str] = field(default_factory=list)
+    doubt: str = ""  # why its health is unknown
 
 
 @dataclass(frozen=True)
@@ -63,29 +61,22 @@ class Status:
 
 def status(project: Project) -> Status:
     ledger, cases = Ledger(project.state), Cases(project.state).live()
-    runs = sorted(ledger.rows(Run, LATEST), key=lambda run: run.started)
-    verdicts = {h.run: h for h in ledger.rows(Health, "run IN ?::VARCHAR[]", [r.run for r in runs])}
-    newest = {run.site: run for run in runs}
-    ended = [run for run in runs if run.state != "running"]
-
     result = Status([], list(_bad_shared_files(project)))
     shared = {finding.message for finding in result.findings}
-    for site in sorted({*project.site_names(), *newest}):
-        run, health = None, None
+    unjudged = judge_latest(project)
+    for site, health in health_of_sites(project).items():
         try:
-            for run in _since_last_crawl([one for one in ended if one.site == site]):
-                health = verdicts.get(run.run)
-                health = health or (judge(project, run) if ledger.is_writable else None)
-                if health and (found := list(_unhealthy(project, run, health))):
-                    result.findings.extend(found)
-                    break
-            result.findings.extend(_not_crawling(project, site, newest.get(site)))
+            if site in unjudged:
+                raise unjudged[site]
+            if health.run and health.verdict:
+                result.findings.extend(_unhealthy(project, health.run, health.verdict))
+            result.findings.extend(_not_crawling(project, site, health.newest))
             _load_versions(project, site)
             result.findings.extend(_failing_canaries(project, site))
         except UsageError as error:
             if error.located not in shared:
                 result.findings.append(AttentionItem(site, "bad_file", error.located, error.fix))
-        result.sites.append(_row(site, run, health, newest.get(site), cases))
+        result.sites.append(_row(site, health, cases))
     result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
     for name, why in attention(project):
         fix = f"webmend skills verify {name}"
@@ -93,18 +84,12 @@ def status(project: Project) -> Status:
     return result
 
 
-def _since_last_crawl(ended: list[Run]) -> list[Run]:
-    """Return the runs to judge. A refresh or a cache sees only a part, so earlier ones count."""
-    crawls = (i for i, run in enumerate(ended) if run.mode == "crawl" and not run.cached)
-    return ended[max(crawls, default=0) :]
-
-
-def _row(
-    site: str, run: Run | None, health: Health | None, newest: Run | None, cases: list[Case]
-) -> SiteStatus:
+def _row(site: str, health: SiteHealth, cases: list[Case]) -> SiteStatus:
+    run, newest = health.run, health.newest
     row = SiteStatus(
         site,
-        health="unknown" if health is None else "healthy" if health.healthy else "unhealthy",
+        health=health.condition,
+        doubt=health.doubt,
         running=newest is not None and newest.state == "running",
         cases=[f"{case.id} ({case.state})" for case in cases if case.site == site],
     )

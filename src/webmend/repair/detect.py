@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from webmend.extract import Extractor
 from webmend.history.baselines import LISTS_SOMETHING
+from webmend.history.breaks import first_failure
 from webmend.history.cases import Alarm, Case, Cases, Kind
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Run
@@ -87,12 +88,15 @@ def still_applies(family: Family, alarm: Alarm) -> bool:
 def _note(cases: Cases, run: Run, alarms: list[Alarm]) -> Case:
     kind, family = alarms[0].kind, alarms[0].family
     reason = "; ".join(map(str, alarms))
-    case = cases.open(kind, run.site, family, reason, alarms=alarms, runs=[run.run])
+    since = first_failure(Ledger(cases.state), run, alarms[0])
+    facts = {"alarms": alarms, "runs": [run.run], "broken_since": since}
+    case = cases.open(kind, run.site, family, reason, **facts)
     if case.is_a_saving and case.state != "approved":  # A break comes before a saving.
         case = cases.move(case, "open", reason, is_a_saving=False, tried="", versions={})
     runs = list(dict.fromkeys([*case.runs, run.run]))
     # An approved change keeps its original alarms, because its canary is judged by them.
-    return cases.update(case, runs=runs, alarms=case.alarms if case.state == "approved" else alarms)
+    alarms = case.alarms if case.state == "approved" else alarms
+    return cases.update(case, runs=runs, alarms=alarms, broken_since=case.broken_since or since)
 
 
 def _is_dropped(project: Project, case: Case) -> bool:

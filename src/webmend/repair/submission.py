@@ -10,6 +10,7 @@ PERSON, ASSISTANT = "person", "assistant"
 class Submission:
     path: Path
     author: str = PERSON
+    by: str | None = None  # the person's name, for the history
 
     @property
     def is_a_persons(self) -> bool:

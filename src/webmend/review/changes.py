@@ -17,9 +17,12 @@ from webmend.review.markdown import document, prose
 from webmend.review.merging import merge_into_base
 from webmend.review.repository import ConflictError, Repository
 from webmend.review.scratch import dataset_failures, failures_with
+from webmend.review.summary import keep_diff
+
+DISMISSED = "dismissed: "
 
 
-class GateError(Exception):
+class GateError(UsageError):
     """The change that was about to be merged fails its replay."""
 
 
@@ -79,6 +82,7 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
         cases = Cases(project.state)
         cases.update(case, other_families=draft.other_families)
         case = cases.move(case, "in_review", draft.title, branch=branch, versions=draft.versions)
+        keep_diff(repository, case)
         for other in filter(partial(_is_part_of, case), cases.live()):
             repository.drop(other.branch)
             cases.move(other, "resolved", f"{case.id} repairs it too", branch=None, versions={})
@@ -119,7 +123,9 @@ def approve(project: Project, case_id: str, *, by: str | None = None, why: str =
         branch = _branch_in_review(case, repository)
         if not repository.contains(repository.base, branch):
             if failures := _failures(project, case, repository.changes(branch)):
-                raise GateError("\n".join(failures))
+                problem = f"{case.id} was not merged, as its branch fails its replay"
+                raise GateError(f"{problem}: {'; '.join(failures)}", f"correct {branch}")
+            keep_diff(repository, case)
             message = f"Approve {case.id}\n\n{why}\n\nApproved-by: {by}"
             try:
                 repository.advance_base(merge_into_base(repository, branch, message))
@@ -146,9 +152,10 @@ def reject(project: Project, case_id: str, *, by: str | None = None, why: str = 
         reason, draft = why or "rejected", CaseFiles(project, case.id).draft()
         past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
         facts = {"turned_down": [*case.turned_down, *past], "versions": {}}
-        case = cases.move(case, "rejected", reason, actor=by or _user(project), **facts)
+        case = cases.move(case, "rejected", reason, actor=by or git_user(project), **facts)
         if case.branch:
-            Repository(project).drop(case.branch)
+            keep_diff(repository := Repository(project), case)
+            repository.drop(case.branch)
         return cases.update(case, branch=None)
 
 
@@ -162,10 +169,10 @@ def dismiss(project: Project, case_id: str, *, by: str | None = None, why: str =
         raised = {a.target for a in alarms_of(judge(project, run)) if a.family == case.family}
         if run.run in case.runs[-1:] or (raised and raised <= set(case.targets)):
             accept(project, run, case.family)
-    return Cases(project.state).move(case, "resolved", f"dismissed: {why or 'no break'}", actor=by)
+    return Cases(project.state).move(case, "resolved", DISMISSED + (why or "no break"), actor=by)
 
 
-def _user(project: Project) -> str | None:
+def git_user(project: Project) -> str | None:
     with suppress(UsageError):  # A project that only watches needs no repository.
         return Repository(project).user()
     return None

@@ -40,6 +40,7 @@ class RolloutDecision:
     action: str
     reason: str
     by_rule: bool  # False if a person decided.
+    by: str | None = None  # That person is the git user unless this names another.
 
 
 def widen(family: Family, share: float, reason: str) -> RolloutStep:
@@ -49,9 +50,13 @@ def widen(family: Family, share: float, reason: str) -> RolloutStep:
 
 
 def promote(
-    family: Family, reason: str = "promoted by hand", *, by_rule: bool = False
+    family: Family,
+    reason: str = "promoted by hand",
+    *,
+    by_rule: bool = False,
+    by: str | None = None,
 ) -> RolloutStep:
-    decision = RolloutDecision("promoted", reason, by_rule)
+    decision = RolloutDecision("promoted", reason, by_rule, by)
     with lock(family.project.state, "git"):
         family = _leader(family)
         if step := _finish_interrupted(family, decision):
@@ -65,10 +70,14 @@ def promote(
 
 
 def rollback(
-    family: Family, reason: str = "rolled back by hand", *, by_rule: bool = False
+    family: Family,
+    reason: str = "rolled back by hand",
+    *,
+    by_rule: bool = False,
+    by: str | None = None,
 ) -> RolloutStep:
     """Drop the canary or, with none, restore the previous stable version."""
-    decision = RolloutDecision("rolled_back", reason, by_rule)
+    decision = RolloutDecision("rolled_back", reason, by_rule, by)
     with lock(family.project.state, "git"):
         family = _leader(family)
         if step := _finish_interrupted(family, decision):
@@ -185,17 +194,31 @@ def _latest_change(family: Family) -> Rollouts:
     if any(rollout.canary for rollout in rollouts.values()):
         return _canary_change(family)
     earlier = {kind: rollout for kind, rollout in rollouts.items() if rollout.previous}
-    for case in reversed(_cases_of(family)):
-        if all(kind in earlier and earlier[kind].stable == v for kind, v in case.versions.items()):
-            others = (replace(family, name=name) for name in case.other_families)
-            return {
-                one: {kind: committed(one)[kind] for kind in case.versions_of(one.name)}
-                for one in (family, *(one for one in others if _is_latest(one, case)))
-            }
+    if case := _stable_case(family, rollouts):
+        others = (replace(family, name=name) for name in case.other_families)
+        return {
+            one: {kind: committed(one)[kind] for kind in case.versions_of(one.name)}
+            for one in (family, *(one for one in others if _is_latest(one, case)))
+        }
     if not earlier:
         problem = f"{family} has no canary and no earlier stable version"
         raise UsageError(problem, "see `webmend rollout status`")
     return {family: dict([next(iter(earlier.items()))])}
+
+
+def _stable_case(family: Family, rollouts: dict[str, Rollout]) -> Case | None:
+    """Return the latest case whose versions are all stable, with earlier ones to go back to."""
+    stable = {(kind, rollout.stable) for kind, rollout in rollouts.items() if rollout.previous}
+    return next((c for c in reversed(_cases_of(family)) if {*c.versions.items()} <= stable), None)
+
+
+def is_latest_stable(family: Family, case: Case) -> bool:
+    """Tell whether a rollback of the family would now take back this case's promoted change."""
+    rollouts = committed(family) if case.versions else {}
+    if not rollouts or any(rollout.canary for rollout in rollouts.values()):
+        return False
+    latest = _stable_case(family, rollouts)
+    return latest is not None and latest.id == case.id and _leader(family) == family
 
 
 def _commit(
@@ -228,7 +251,7 @@ def _record_step(family: Family, decision: RolloutDecision, change: Rollouts) ->
             site=one.site,
             family=one.name,
             case_id=case.id if case else None,
-            actor=None if decision.by_rule else repository.user(),
+            actor=None if decision.by_rule else decision.by or repository.user(),
             detail={kind: rollout.model_dump() for kind, rollout in rollouts.items()},
         )
         where = "kind = ? AND site = ? AND family = ?"

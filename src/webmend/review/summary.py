@@ -1,10 +1,12 @@
 """Summarize a case for a reviewer: its state, its evidence, its diff, and what to do next."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.project import Family, Project
+from webmend.project.files import write_atomically
 from webmend.review.drafts import CaseFiles
 from webmend.review.markdown import block, code, document, prose
 from webmend.review.repository import Repository
@@ -32,11 +34,29 @@ class CaseSummary:
 
 def summarize_case(project: Project, case_id: str) -> CaseSummary:
     case, case_files = Cases(project.state).get(case_id), CaseFiles(project, case_id)
-    has_branch = case.branch and Repository(project).tip(case.branch)
-    diff = Repository(project).diff(case.branch) if case.branch and has_branch else ""
+    diff, kept = (
+        _branch_diff(Repository(project), case) if case.branch else "",
+        _kept(project, case),
+    )
+    if not diff and case.state in ("approved", "rejected", "resolved") and kept.exists():
+        diff = kept.read_text("utf-8", "replace")
     sql = "SELECT coalesce(sum(cost), 0) AS cost FROM model_calls WHERE case_id = ?"
     [row] = Ledger(project.state).query(sql, case.id)
     return CaseSummary(case, case_files.report(), diff, row["cost"], _next_step(case, case_files))
+
+
+def keep_diff(repository: Repository, case: Case) -> None:
+    """Store the diff of a case's branch, since the branch is deleted once the case is decided."""
+    if diff := _branch_diff(repository, case):
+        write_atomically(_kept(repository.project, case), diff.encode(errors="replace"))
+
+
+def _branch_diff(repository: Repository, case: Case) -> str:
+    return repository.diff(case.branch) if case.branch and repository.tip(case.branch) else ""
+
+
+def _kept(project: Project, case: Case) -> Path:
+    return Cases(project.state).folder(case.id) / "change.diff"
 
 
 def _next_step(case: Case, case_files: CaseFiles) -> str:

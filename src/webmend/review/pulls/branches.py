@@ -10,6 +10,7 @@ from webmend.review.pulls.held import files_of
 from webmend.review.pulls.record import PullRecord
 from webmend.review.pulls.remote import Remote
 from webmend.review.repository import ConflictError
+from webmend.review.summary import keep_diff
 
 
 def take_edits(remote: Remote, case: Case, record: PullRecord) -> Iterator[str]:
@@ -22,6 +23,7 @@ def take_edits(remote: Remote, case: Case, record: PullRecord) -> Iterator[str]:
         if ours != record.agreed and not repository.contains(theirs, ours):
             return
         repository.point(branch, theirs)
+        keep_diff(repository, case)
         record.save(project, branch=branch, agreed=theirs)
     yield f"{case.id}: took the edits that were pushed to {branch}"
 
