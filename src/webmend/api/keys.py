@@ -46,10 +46,11 @@ class ApiKeys:
     """The key file is read on every call, so a running server sees keys added and revoked."""
 
     state: Path
+    for_review: bool = False  # A caller of the fetch endpoint must not get to approve changes.
 
     @property
     def path(self) -> Path:
-        return self.state / "api-keys.json"
+        return self.state / ("review-keys.json" if self.for_review else "api-keys.json")
 
     def all(self) -> list[ApiKey]:
         if not self.path.exists():

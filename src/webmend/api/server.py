@@ -103,14 +103,20 @@ def serve(
         fix = "add one with `webmend keys add NAME`, or leave out --host"
         raise UsageError(f"listening on {host} needs an API key", fix)
     project.policy()
+    listener, address = listen(host, port)
+    with listener:
+        # An access log would hold the URLs unscrubbed, and the ledger has every call.
+        config = uvicorn.Config(create_app(project, rules), access_log=False, log_level="warning")
+        ready(address)
+        uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """Return a socket that listens, and its web address."""
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         problem = f"cannot listen on {shown}:{port}: {error.strerror}"
         raise UsageError(problem, "choose another --port or --host") from None
-    with listener:
-        # An access log would hold the URLs unscrubbed, and the ledger has every call.
-        config = uvicorn.Config(create_app(project, rules), access_log=False, log_level="warning")
-        ready(f"http://{shown}:{listener.getsockname()[1]}")
-        uvicorn.Server(config).run([listener])
+    return listener, f"http://{shown}:{listener.getsockname()[1]}"

@@ -20,8 +20,11 @@ from webmend.cli.common import (
 from webmend.errors import UsageError
 
 app = typer.Typer()
-keys = typer.Typer(help="Manage the API keys for `serve`.", no_args_is_help=True)
+keys = typer.Typer(help="Manage the API keys for `serve` and `ui`.", no_args_is_help=True)
 app.add_typer(keys, name="keys")
+ReviewOption = Annotated[
+    bool, typer.Option("--review", help="A key for `webmend ui`, and not for `webmend serve`.")
+]
 
 
 @app.command()
@@ -121,17 +124,32 @@ def tidy(project: ProjectOption = None, as_json: JsonOption = False) -> None:
 @app.command()
 def ui(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,
-    host: Annotated[str, typer.Option(help="The UI has no login of its own.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="Any host but loopback needs a key, or --user-header.")
+    ] = "127.0.0.1",
+    server_name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A host name that browsers use. May be repeated."),
+    ] = None,
+    user_header: Annotated[
+        str | None, typer.Option(metavar="HEADER", help="Where a proxy names the signed-in user.")
+    ] = None,
+    proxy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ADDRESS", help="That proxy's address or network, if not loopback."),
+    ] = None,
+    allow: AllowOption = None,
     project: ProjectOption = None,
 ) -> None:
-    """Run Dagster for scheduled crawls, repairs and review. Ctrl-C stops it."""
+    """Serve the review pages, and run Dagster for scheduled crawls and repairs. Ctrl-C stops it."""
     opened = open_project(project)
-    say("Starting Dagster. Ctrl-C stops it.", progress=True)
-    from webmend.orchestration.server import serve
+    from webmend.web.access import AccessRules
+    from webmend.web.server import serve
 
+    rules = AccessRules(host, server_name or (), user_header, proxy or (), allow or ())
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    serve(opened, host, port, say)
+    serve(opened, rules, port, say)
 
 
 @app.command()
@@ -171,13 +189,14 @@ def mcp(allow: AllowOption = None, project: ProjectOption = None) -> None:
 def add(
     name: str,
     rate: Annotated[int | None, typer.Option(min=1, help="Its own requests a minute.")] = None,
+    review: ReviewOption = False,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Make a key and print it. Only its hash is kept."""
     from webmend.api.keys import ApiKeys
 
-    secret = ApiKeys(open_project(project).state).add(name, rate)
+    secret = ApiKeys(open_project(project).state, review).add(name, rate)
     if as_json:
         print_json({"name": name, "key": secret})
     else:
@@ -186,11 +205,13 @@ def add(
 
 
 @keys.command("list")
-def list_keys(project: ProjectOption = None, as_json: JsonOption = False) -> None:
+def list_keys(
+    review: ReviewOption = False, project: ProjectOption = None, as_json: JsonOption = False
+) -> None:
     """List the keys by name."""
     from webmend.api.keys import ApiKeys
 
-    found = ApiKeys(open_project(project).state).all()
+    found = ApiKeys(open_project(project).state, review).all()
     if as_json:
         print_json({"keys": [key.model_dump(exclude={"sha256"}) for key in found]})
     else:
@@ -202,11 +223,11 @@ def list_keys(project: ProjectOption = None, as_json: JsonOption = False) -> Non
 
 
 @keys.command()
-def revoke(name: str, project: ProjectOption = None) -> None:
+def revoke(name: str, review: ReviewOption = False, project: ProjectOption = None) -> None:
     """Stop a key at once, also on a running server."""
     from webmend.api.keys import ApiKeys
 
-    ApiKeys(open_project(project).state).revoke(name)
+    ApiKeys(open_project(project).state, review).revoke(name)
     say(f"Revoked {name}.")
 
 

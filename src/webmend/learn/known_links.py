@@ -82,7 +82,9 @@ def _leads_there(task: RepairTask, selector: Selector, recorded: dict[str, list[
         return False
     if is_single and any(found[url] != set(recorded[url]) for url in found.keys() & recorded):
         return False
-    return any(found.values()) and all(shape_of_url(u) in shapes for urls in found.values() for u in urls)
+    return any(found.values()) and all(
+        shape_of_url(u) in shapes for urls in found.values() for u in urls
+    )
 
 
 def shape_of_url(url: str) -> object:

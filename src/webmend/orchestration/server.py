@@ -1,25 +1,29 @@
-"""Set up a project's Dagster instance, and run its web server and daemon."""
+"""Set up a project's Dagster instance, and run its code server and daemon."""
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dagster as dg
-import httpx2
 import yaml
+from dagster._core.workspace.context import WorkspaceProcessContext
+from dagster._core.workspace.load_target import WorkspaceFileTarget
+from dagster_webserver.app import create_app_from_workspace_process_context
 from filelock import Timeout
+from starlette.types import ASGIApp
 
 from webmend.errors import UsageError
 from webmend.history.locks import lock
 from webmend.orchestration.executor import executor
-from webmend.orchestration.partitions import LOCATION, OVERVIEW
+from webmend.orchestration.partitions import LOCATION
 from webmend.project import Project
 from webmend.project.files import write_atomically
 
@@ -38,9 +42,6 @@ SETTINGS: dict[str, Any] = {
     "retention": {"sensor": {"purge_after_days": 7}, "schedule": {"purge_after_days": 90}},
 }
 GRACE = 30  # seconds for crawls to shut down cleanly
-RELOAD = f"""mutation {{
-    reloadRepositoryLocation(repositoryLocationName: "{LOCATION}") {{ __typename }}
-}}"""
 
 
 def prepare_home(project: Project) -> Path:
@@ -89,23 +90,40 @@ def _own_settings(path: Path) -> dict[str, Any]:
     return settings or {}
 
 
-def serve(project: Project, host: str, port: int, say: Callable[[str], None]) -> None:
-    """Serve until Ctrl-C, and return once every process that it started has ended."""
+@dataclass
+class Dagster:
+    """This is a running Dagster. Its web app has no port of its own, so a guard can cover it."""
+
+    project: Project
+    workspace: WorkspaceProcessContext
+    processes: list[subprocess.Popen[bytes]]
+    loaded: dict[str, float]
+
+    def app(self) -> ASGIApp:
+        return create_app_from_workspace_process_context(self.workspace)
+
+    def watch(self) -> None:
+        """Wait a moment, and reload the schedules if a site's file has changed."""
+        _pause(self.processes)
+        # Dagster reads schedules when it loads the definitions, and only then.
+        if (files := _site_files(self.project)) != self.loaded:
+            self.workspace.reload_code_location(LOCATION)
+            self.loaded = files
+
+
+@contextmanager
+def running(project: Project) -> Iterator[Dagster]:
+    """Start Dagster's code server and daemon. On leaving, every process of theirs has ended."""
     executor()
-    _require_free_port(host, port)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    with suppress(KeyboardInterrupt), _ui_lock(project), open_instance(project) as instance:
+    with ExitStack() as stack:
+        stack.enter_context(_ui_lock(project))
+        instance = stack.enter_context(open_instance(project))
         fail_abandoned_runs(instance)
-        loaded = _site_files(project)
-        with _dagster(Path(instance.root_directory), host, port) as process:
-            while not _ask(url, "{ version }"):
-                _pause(process)
-            say(f"{url}{OVERVIEW}")
-            while True:
-                _pause(process)
-                # Dagster reads schedules when it loads the definitions, and only then.
-                if (files := _site_files(project)) != loaded and _ask(url, RELOAD):
-                    loaded = files
+        folder, loaded = Path(stack.enter_context(TemporaryDirectory())), _site_files(project)
+        processes = stack.enter_context(_processes(project, Path(instance.root_directory), folder))
+        target = WorkspaceFileTarget([str(folder / "workspace.yaml")])
+        workspace = WorkspaceProcessContext(instance, target, version=dg.__version__)
+        yield Dagster(project, stack.enter_context(workspace), processes, loaded)
 
 
 @contextmanager
@@ -122,48 +140,59 @@ def _ui_lock(project: Project) -> Iterator[None]:
 
 
 @contextmanager
-def _dagster(home: Path, host: str, port: int) -> Iterator[subprocess.Popen[bytes]]:
-    options = ["-w", "workspace.yaml", "-h", host, "-p", str(port), "--log-level", "error"]
-    process = subprocess.Popen(
-        [sys.executable, "-m", "dagster", "dev", *options],
-        cwd=home,
-        env={"PYTHONWARNINGS": "ignore", **os.environ, "DAGSTER_HOME": str(home)},
-        stdout=sys.stderr,
-        start_new_session=True,
-    )
+def _processes(
+    project: Project, home: Path, folder: Path
+) -> Iterator[list[subprocess.Popen[bytes]]]:
+    """Start both in one process group, which the runs and their crawls join."""
+    code, address = project.root / "pipelines" / "definitions.py", folder / "code"
+    location = {"grpc_server": {"socket": str(address), "location_name": LOCATION}}
+    (folder / "workspace.yaml").write_text(yaml.safe_dump({"load_from": [location]}))
+    processes: list[subprocess.Popen[bytes]] = []
+
+    def start(*arguments: object) -> None:
+        process = subprocess.Popen(
+            [sys.executable, "-m", *map(str, arguments), "--log-level", "error"],
+            cwd=home,
+            env={"PYTHONWARNINGS": "ignore", **os.environ, "DAGSTER_HOME": str(home)},
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,
+            process_group=processes[0].pid if processes else 0,
+        )
+        processes.append(process)
+
     try:
-        yield process
+        source = ["-f", code, "-d", code.parent, "--location-name", LOCATION]
+        start("dagster", "code-server", "start", "--socket", address, *source)
+        while not address.exists():
+            _pause(processes)
+        start("dagster._daemon", "run", "-w", folder / "workspace.yaml")
+        yield processes
     finally:
-        _stop_group(process)
+        if processes:
+            _stop_group(processes)
 
 
-def _stop_group(process: subprocess.Popen[bytes]) -> None:
+def _stop_group(processes: list[subprocess.Popen[bytes]]) -> None:
     """Stop Dagster with its runs and crawls. A second Ctrl-C does not wait for them."""
-    deadline = time.monotonic() + GRACE
+    deadline, group = time.monotonic() + GRACE, processes[0].pid
     with suppress(ProcessLookupError):
         try:
-            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(group, signal.SIGINT)
             while time.monotonic() < deadline:
                 time.sleep(0.2)
-                process.poll()
-                os.killpg(process.pid, 0)
+                for process in processes:
+                    process.poll()
+                os.killpg(group, 0)
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+            os.killpg(group, signal.SIGKILL)
+    for process in processes:
+        process.wait()
 
 
-def _pause(process: subprocess.Popen[bytes]) -> None:
+def _pause(processes: list[subprocess.Popen[bytes]]) -> None:
     time.sleep(1)
-    if process.poll() is not None:
+    if any(process.poll() is not None for process in processes):
         raise UsageError("Dagster has stopped", "see its messages above")
-
-
-def _ask(url: str, query: str) -> bool:
-    try:
-        reply = httpx2.post(f"{url}/graphql", json={"query": query}, timeout=120, trust_env=False)
-    except httpx2.HTTPError:
-        return False
-    return reply.is_success
 
 
 def _site_files(project: Project) -> dict[str, float]:
@@ -172,12 +201,3 @@ def _site_files(project: Project) -> dict[str, float]:
         with suppress(FileNotFoundError):
             times[site] = project.site_path(site).stat().st_mtime
     return times
-
-
-def _require_free_port(host: str, port: int) -> None:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        problem = f"cannot listen on {host}:{port}: {error.strerror}"
-        raise UsageError(problem, "pass another --port or --host") from None

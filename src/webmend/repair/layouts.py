@@ -69,7 +69,7 @@ class Layouts:
 
     def place(self, selectors: Mapping[str, Selector]) -> Placement:
         current = self.evidence.current
-        layout = _with(self.base, selectors)
+        layout = with_targets(self.base, selectors)
         stale = self._scope_is_stale(layout)
         unfit = any(reading.extraction.layout is None for reading in self.affected)
         if not (selectors or stale or unfit):
@@ -103,7 +103,7 @@ class Layouts:
         used = {reading.extraction.layout for reading in self.affected}
         unscoped = {"scope": None} if stale else {}
         layouts = [
-            _with(layout, selectors).model_copy(update=unscoped) if index in used else layout
+            with_targets(layout, selectors).model_copy(update=unscoped) if index in used else layout
             for index, layout in enumerate(current.selectors.layouts)
         ]
         return _using(current, layouts)
@@ -161,7 +161,7 @@ def _output(extractor: Extractor, page: Page) -> object:
     return reading.records, reading.extraction.links
 
 
-def _with(layout: Layout, selectors: Mapping[str, Selector]) -> Layout:
+def with_targets(layout: Layout, selectors: Mapping[str, Selector]) -> Layout:
     merged = selectors_of(layout) | dict(selectors)
     rows = merged.pop(ROWS, None)
     follow = {t.removeprefix(FOLLOW): s for t, s in merged.items() if t.startswith(FOLLOW)}

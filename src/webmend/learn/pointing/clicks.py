@@ -57,7 +57,7 @@ class Click:
 
     def is_in(self, row: Node) -> bool:
         if not self.is_data:
-            return row.element in lineage(self.element)
+            return row.element in [*lineage(self.element)]
         # A row of `items()` is a new pair of a key and its value.
         parts = [row.data, *row.data[1:]] if isinstance(row.data, list) else [row.data]
         return any(isinstance(part, dict | list) and id(part) in self._holders for part in parts)

@@ -60,7 +60,11 @@ def _ranked(
     rows = select(task.rows, click.page) if task.rows else []
     blocks = {row.element for row in rows if row.element is not None}
     groups = (
-        [option for option in group if all(map(_reaches, clicks, readers, [option[1]] * len(known)))]
+        [
+            option
+            for option in group
+            if all(map(_reaches, clicks, readers, [option[1]] * len(known)))
+        ]
         if click.is_data
         else group
         for group in options_for(readers[0], profile, matches, blocks)
@@ -126,7 +130,9 @@ def _values(reader: ScopeReader, clicks: Sequence[Click]) -> Iterator[Any]:
     chosen = _alike(clicks, reader.scope.row) if target.field.many else [click]
     yield plain(reader.value([one.node for one in chosen]).value)
     if not click.is_data:
-        parts = (reader.value([node]).value for _, node, _ in parts_of(target, click.page, click.near))
+        parts = (
+            reader.value([node]).value for _, node, _ in parts_of(target, click.page, click.near)
+        )
         yield plain(next((value for value in parts if value is not None), None))
 
 
@@ -138,7 +144,8 @@ def _alike(clicks: Sequence[Click], row: Node | None) -> list[Click]:
         found = (
             Click(page, number)
             for number, (path, value) in enumerate(values_of(page))
-            if not isinstance(value, dict | list) and [s for s in path if isinstance(s, str)] == keys
+            if not isinstance(value, dict | list)
+            and [s for s in path if isinstance(s, str)] == keys
         )
     else:
         places, tags = {place_of(c.element) for c in clicks}, {c.element.tag for c in clicks}

@@ -39,6 +39,11 @@ UNKNOWN_TO_BROWSERS = ("has-class", "re:")
 MAX_TESTS = 3
 
 
+def attempts_by_crawl(family: Family) -> list[dict[str, Any]]:
+    """Sum up the attempts of a family's latest crawls, by engine and outcome."""
+    return Ledger(family.project.state).query(HISTORY, family.site, family.name, RUNS)
+
+
 @dataclass(frozen=True)
 class StrategyEvidence:
     case: Case
@@ -92,7 +97,7 @@ class StrategyEvidence:
                 dict.fromkeys(urls), key=lambda u: (u not in recorded, u not in own.before.visits)
             ),
             [],
-            Ledger(project.state).query(HISTORY, case.site, name, RUNS),
+            attempts_by_crawl(own.family),
             [
                 (yamlfile.parse(text.encode(), Strategy, Path(case.id)), past.reason)
                 for past in (case.turned_down if name == case.family else ())

@@ -1,0 +1,46 @@
+"""List a site's current records, or those that its last crawl holds back."""
+
+from typing import Any
+
+from webmend.history.datasets import Table
+from webmend.history.datasets.formats import Sheet
+from webmend.history.ledger import Ledger
+from webmend.history.suspects import HELD_BACK
+from webmend.operate.export import export
+from webmend.project import Project
+
+HELD = f"""
+    WITH last AS (
+        SELECT arg_max(run, started) AS run FROM runs
+        WHERE site = $1 AND mode IN ('crawl', 'refresh') AND state != 'running'
+    ), own AS (SELECT items.* FROM items JOIN last USING (run)),
+    doubted AS (
+        SELECT attempt, position, string_agg(DISTINCT replace(rule, '_', ' '), ', ') AS rules
+        FROM {HELD_BACK} JOIN last USING (run) WHERE rule != 'advert' GROUP BY ALL
+    )
+    SELECT record, url, family, run, time, problems, rules
+    FROM own LEFT JOIN doubted USING (attempt, position)
+    ANTI JOIN (FROM own WHERE state = 'recovered') USING (attempt, position)
+    WHERE state = 'quarantined' OR rules IS NOT NULL ORDER BY time, position
+"""
+
+
+def current_records(project: Project, site: str) -> Sheet:
+    return export(project, site).sheet
+
+
+def held_back_records(project: Project, site: str) -> Sheet:
+    """Return the records with the reason for each. Those that a backfill recovered are left out."""
+    records = [
+        row["record"] | {"_meta": _meta(row)} for row in Ledger(project.state).query(HELD, site)
+    ]
+    return Sheet(
+        records, Table.named(project, site).fields, ["why", "url", "family", "run", "fetched_at"]
+    )
+
+
+def _meta(row: dict[str, Any]) -> dict[str, str]:
+    faults = (f"{one['field'].lstrip(':')}: {one['reason']}" for one in row["problems"] or ())
+    why = "; ".join(faults) or f"suspect: {row['rules']}"
+    facts = {name: row[name] for name in ("url", "family", "run")}
+    return {"why": why, **facts, "fetched_at": row["time"].isoformat()}

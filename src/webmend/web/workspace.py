@@ -1,0 +1,79 @@
+"""What the routes share: the project, who is asking, and the cases whose pages are parsed."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, HTTPException, Request
+
+from webmend.errors import UsageError
+from webmend.history.cases import Case, Cases
+from webmend.operate.comparison import Comparison, families_of
+from webmend.operate.decisions import revision
+from webmend.operate.fixing import Fixer
+from webmend.orchestration.attribution import REVIEWER_HEADER, reviewer_in
+from webmend.project import Family, Project
+from webmend.web.access import AccessRules
+
+T = TypeVar("T")
+KEPT = 6  # Each holds up to some hundred parsed pages.
+
+
+@dataclass
+class Workspace:
+    root: Path
+    rules: AccessRules
+    new_sites: dict[str, Any] = field(default_factory=dict)
+    _recent: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
+    _lock: Lock = field(default_factory=Lock)
+
+    @property
+    def project(self) -> Project:
+        """Open the project for each use, since its files change while the server runs."""
+        return Project(self.root)
+
+    def case(self, case_id: str) -> Case:
+        try:
+            return Cases(self.project.state).get(case_id)
+        except UsageError as error:
+            if error.file:
+                raise
+            raise HTTPException(404, error.problem) from None
+
+    @contextmanager
+    def opened(self, case: Case, family: str | None = None) -> Iterator[Fixer]:
+        """Lend a case's pages to one request at a time, since they cache what is read on them."""
+        project = self.project
+        names = families_of(project, case)
+        if family and family not in names:
+            raise HTTPException(404, f"{case.id} is not about the family '{family}'")
+        own = Family(project, case.site, family or names[0])
+        key = case.model_dump_json(), revision(project, case), own.name
+        fixer, turn = self._remember(key, lambda: (Fixer(Comparison(case, own)), Lock()))
+        with turn:
+            yield fixer
+
+    def _remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._lock:
+            made: T = self._recent.pop(key, None) or make()
+            self._recent[key] = made
+            while len(self._recent) > KEPT:
+                self._recent.popitem(last=False)
+            return made
+
+
+def _workspace(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace
+
+
+def _reviewer(request: Request) -> str | None:
+    return reviewer_in(request.headers.get(REVIEWER_HEADER))
+
+
+Shared = Annotated[Workspace, Depends(_workspace)]
+Reviewer = Annotated[str | None, Depends(_reviewer)]  # On loopback it is None: the git user.
