@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -55,6 +56,17 @@ def test_a_page_comes_with_its_attempts_which_reach_the_ledger(client_for, proje
     assert [attempt["engine"] for attempt in answer["attempts"]] == ["http"]
     client.__exit__(None, None, None)
     assert [(row.site, row.family) for row in rows(project, Attempt)] == [("shop", "product")]
+
+
+def test_the_docs_come_from_the_server_itself_and_their_sample_is_accepted(client_for, site):
+    client = client_for()
+    files = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
+    assert any(path.endswith(".js") for path in files)
+    assert all(re.match(r"/\w", path) and client.get(path).is_success for path in files)
+    schemas = client.get("/openapi.json").json()["components"]["schemas"]
+    [sample] = schemas["FetchRequest"]["examples"]
+    answer = client.post("/fetch", json=sample | {"url": f"{site.url}/p/1"})
+    assert answer.json()["outcome"] == "valid"
 
 
 def test_a_known_family_gives_its_record_or_its_problems(client_for, site):
@@ -127,6 +139,7 @@ def test_loopback_is_refused_unless_it_is_allowed(client_for, project, site):
     client = client_for(allowed=[])
     response = fetch(client, f"{site.url}/p/1?token=hunter2hunter2")
     assert (response.status_code, site.paths) == (403, [])
+    assert "--allow" in response.json()["detail"]
     assert client.get("/usage").json()["refused"] == 1
     assert "hunter2" not in rows(project, ApiCall)[0].url
 

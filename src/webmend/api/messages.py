@@ -10,12 +10,13 @@ from webmend.crawl.reader import PageResult
 from webmend.history.tables import Outcome
 
 TEXTUAL = ("text", "json", "/xml", "+xml", "javascript")
+SAMPLE: dict[str, Any] = {"url": "https://example.com/", "record": False}
 
 
 class FetchRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [SAMPLE]})
 
-    url: str = Field(max_length=8000, examples=["https://shop.example/p/4417"])
+    url: str = Field(max_length=8000, examples=[SAMPLE["url"]])
     engine: str | None = Field(None, description="Use this engine only; by default it is routed")
     record: bool = Field(False, description="Also read the records, if a family knows the URL")
 

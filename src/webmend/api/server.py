@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import uvicorn
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Security
 from fastapi.security import APIKeyHeader, HTTPAuthorizationCredentials, HTTPBearer
+from fastapi_offline import FastAPIOffline
 
 from webmend.api.keys import ANONYMOUS, ApiKey, ApiKeys
 from webmend.api.messages import FetchRequest, FetchResult, Refusal
@@ -60,7 +61,9 @@ def create_app(project: Project, rules: ServiceRules) -> FastAPI:
         service.close()
 
     summary = "Usable content for a URL at the lowest cost, with the attempts that it took."
-    app = FastAPI(title="webmend", version=version("webmend"), summary=summary, lifespan=lifespan)
+    app = FastAPIOffline(
+        title="webmend", version=version("webmend"), summary=summary, lifespan=lifespan
+    )
     app.state.keys, app.state.rules = ApiKeys(project.state), rules
 
     @app.get("/fetch", responses=REFUSALS)

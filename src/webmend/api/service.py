@@ -118,6 +118,8 @@ class Service:
         self._admit(key, url, f"the key '{key.name}'", key.per_minute or self._rules.key_rate)
         if reason := self._guard(url):
             self._log(key, url, "refused")
+            if reason.endswith(" address"):  # An exception would not help a malformed URL.
+                reason += "; to fetch from it, start `webmend serve` with --allow and its host"
             raise HTTPException(403, f"refused: {reason}")
         host = (urlsplit(url).hostname or "").removesuffix(".")
         self._admit(key, url, f"the host {host}", self._rules.host_rate)
