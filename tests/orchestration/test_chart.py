@@ -11,13 +11,8 @@ def test_the_fullest_chart_dates_the_break_and_is_short_enough_to_be_shown_in_pl
         | {"failed": 800_000 if day >= 3 else 200_000}
         for day in range(1, CRAWLS + 1)
     ]
-    case = Case(id="c", kind="selectors", site="shop", family="product", runs=["r9"])
-    assert "Broken since 2030-01-03" in caption(crawls, case)
+    case = Case(
+        id="c", kind="selectors", site="shop", family="product", broken_since=crawls[2]["started"]
+    )
+    assert "began at 2030-01-03" in caption(crawls, case)
     assert len(b64encode(bars(crawls).encode())) + len(caption(crawls, case)) < 940
-
-
-def test_a_break_that_is_older_than_the_chart_is_not_dated_by_its_first_bar():
-    crawl = {"run": "r", "started": datetime(2030, 1, 9, tzinfo=UTC), "pages": 6, "failed": 6}
-    case = Case(id="c", kind="selectors", site="shop", family="product")
-    assert caption([crawl] * CRAWLS, case).endswith("since 2030-01-09 00:00 UTC or earlier.")
-    assert caption([crawl] * 2, case).endswith("since 2030-01-09 00:00 UTC.")

@@ -1,8 +1,9 @@
 import os
 import re
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
+from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
@@ -19,6 +20,7 @@ from webmend.review.drafts import CaseFiles, Draft, canary_files
 from webmend.skills import library
 
 CASE = "shop-product-1"
+EVIDENCE = "evidence: picture, values, checks, diff"
 NOWHERE = "http://127.0.0.1:1"  # for sites that are never crawled
 
 
@@ -26,9 +28,24 @@ def checks(result):
     return {check.check_name: check.passed for check in result.get_asset_check_evaluations()}
 
 
-def link_config(page, label):
-    address = re.search(rf"\[{label}\]\(([^)]+)\)", page["next"])[1]
-    return yaml.safe_load(parse_qs(urlsplit(address).query)["config"][0])
+def link_config(page, label, typed=None):
+    """The config behind a link, after a person has typed over its placeholder."""
+    row = next(row for row in page.values() if row.startswith(f"**[{label}]"))
+    assert len(row) < 1000, "Dagster would fold it away"
+    text = parse_qs(urlsplit(re.search(r"\]\(([^)]+)\)", row)[1]).query)["config"][0]
+    return yaml.safe_load(re.sub(r"\(your reason\)|//your/xpath", typed, text) if typed else text)
+
+
+def launch(daemon, job, label, typed=None):
+    daemon.tick("case_pages")
+    config = link_config(daemon.page("changes", CASE), label, typed)
+    daemon.run(job, run_config=config)
+    return config
+
+
+def overview(daemon):
+    result = daemon.run("refresh_overview")
+    return {name for name, passed in checks(result).items() if not passed}, daemon.page("overview")
 
 
 @pytest.fixture
@@ -87,7 +104,7 @@ def test_a_failure_goes_to_review_and_from_approval_to_recovered_records(daemon,
     assert Ledger(project.state).rows(Event) == events, "a step that runs again changes nothing"
 
     page = daemon.page("changes", CASE)
-    assert "+++ b/selectors/shop/product/v2.yaml" in page["evidence: picture, values, checks, diff"]
+    assert "+++ b/selectors/shop/product/v2.yaml" in page[EVIDENCE]
     assert "6 of 6 failed" in page["since"]
     config = link_config(page, "Approve")
     config["ops"]["approval"]["config"] |= {"by": "a reviewer", "why": "prices match"}
@@ -110,9 +127,11 @@ def test_a_failure_goes_to_review_and_from_approval_to_recovered_records(daemon,
 def test_a_rejection_is_recorded_but_not_from_a_stale_page(daemon, project, broken):
     config = link_config(daemon.page("changes", CASE), "Reject")
     decision = config["ops"]["rejection"]["config"]
-    stale = {"ops": {"rejection": {"config": decision | {"commit": "0" * 12}}}}
-    with pytest.raises(dg.Failure, match="has changed since"):
-        daemon.run("reject", run_config=stale)
+    stale = {"ops": {"rejection": {"config": decision | {"seen": "0" * 12}}}}
+    earlier = {"ops": {"rejection": {"config": {"case": CASE, "by": "me", "commit": "0" * 12}}}}
+    for refused in (stale, earlier):
+        with pytest.raises(dg.Failure, match="has changed since"):
+            daemon.run("reject", run_config=refused)
 
     decision |= {"by": "a reviewer", "why": "![x](http://127.0.0.1:1/) is the fee"}
     daemon.run("reject", run_config=config)
@@ -120,6 +139,56 @@ def test_a_rejection_is_recorded_but_not_from_a_stale_page(daemon, project, brok
     assert Cases(project.state).get(CASE).state == "rejected"
     history = daemon.page("changes", CASE)["history"]
     assert "| rejected | a reviewer | `![x](http://127.0.0.1:1/)` is the fee |" in history
+    with pytest.raises(dg.Failure, match="rejected already, by a reviewer"):
+        daemon.run("reject", run_config=config)
+
+    failed, page = overview(daemon)
+    assert failed == {"nothing_waits_for_a_person", "sites_healthy"}
+    assert (page["waiting for a person"], page["healthy sites"]) == (1, "0 of 1")
+    since = f"{Cases(project.state).get(CASE).broken_since:%Y-%m-%d %H:%M} UTC"
+    assert f"`price`, broken since {since}" in page[CASE] and f"/review/cases/{CASE}" in page[CASE]
+    assert since in daemon.page("changes", CASE)["since"]
+
+
+@pytest.mark.slow
+def test_a_case_is_fixed_rolled_back_and_dismissed_from_its_page(daemon, project, broken):
+    reason, cases = """it's the "fee": see #4""", Cases(project.state)
+    launch(daemon, "reject", "Reject", reason)
+    assert cases.get(CASE).reason == reason
+    with pytest.raises(dg.Failure, match="Refused: fails the gate"):
+        launch(daemon, "candidate", "Offer a candidate", "//h1")
+    assert "`//h1` was refused" in daemon.page("changes", CASE)["history"]
+    launch(daemon, "candidate", "Offer a candidate", "//div[@class='buy']/span")
+    launch(daemon, "approve", "Approve")
+    assert cases.get(CASE).reason == "approved"
+    launch(daemon, "promote", "Promote")
+    assert "//div[@class='buy']/span" in daemon.page("changes", CASE)[EVIDENCE]
+    config = launch(daemon, "rollback", "Roll back", "it's too early")
+    with pytest.raises(dg.Failure, match="rolled back already"):
+        daemon.run("rollback", run_config=config)
+    assert project.family("shop/product").selectors.rollout().stable == 1
+
+    launch(daemon, "dismiss", "Dismiss")
+    failed, page = overview(daemon)
+    assert failed == {"sites_healthy"} and "dismissed" in page["site shop"]
+
+
+@pytest.mark.parametrize(
+    ("cron", "days"),
+    [("0 6 * * 5L", [29]), ("0 6 LW * *", [29]), ("0 6-6 */2 * 1", [11, 25]), ("0 6 L * *", [31])],
+)
+def test_a_cron_line_that_dagster_would_misread_runs_on_its_days(daemon, project, cron, days):
+    add_site(project, "shop", NOWHERE, f"schedule: {{cron: '{cron}', timezone: Asia/Tokyo}}")
+    [schedule] = daemon.load().schedules
+    assert schedule.cron_schedule == "0 6 * * *"
+    repository = daemon.defs.get_repository_def()
+
+    def runs_on(day):
+        tick = datetime(2027, 1, day, 6, tzinfo=ZoneInfo("Asia/Tokyo")).astimezone(UTC)
+        context = dg.build_schedule_context(daemon.instance, tick, repository_def=repository)
+        return schedule.evaluate_tick(context).run_requests
+
+    assert list(filter(runs_on, range(1, 32))) == days
 
 
 def test_a_strategy_is_shown_as_its_cases_candidate(daemon, project):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -46,7 +47,7 @@ def ui(project, tab):
 
 
 def test_a_scheduled_crawl_breaks_and_a_reviewer_approves_its_repair(project, serve, ui, tab):
-    overview = ui.stdout.readline().strip()
+    overview = urljoin(ui.stdout.readline().strip(), "/assets/overview")
     assert "running already" in webmend(project, "ui", "--port", free_port(), expect=2).stderr
 
     site = serve(shop_pages())
@@ -68,15 +69,14 @@ def test_a_scheduled_crawl_breaks_and_a_reviewer_approves_its_repair(project, se
     assert tab.locator("a[href*=':1/'], img[src*=':1/']").count() == 0
 
     tab.goto(tab.get_by_role("link", name="Approve").last.evaluate("link => link.href"))
-    tab.get_by_text("why", exact=True).first.click()
+    tab.get_by_text("(your reason)").first.click()
     tab.keyboard.press("End")
-    tab.keyboard.press("ArrowLeft")
-    tab.keyboard.insert_text("prices match")
+    tab.keyboard.insert_text("it's right: prices match")
     tab.get_by_role("button", name="Launch Run").click()
     eventually(lambda: Cases(project.state).get(CASE).state == "approved")
     [approved] = Ledger(project.state).rows(Event, "kind = 'case_approved'")
     assert approved.actor
-    assert approved.reason == "prices match"
+    assert approved.reason == "it's right: prices match"
     assert project.family("shop/product").selectors.rollout().canary.version == 2
 
     children = subprocess.check_output(["pgrep", "-P", str(ui.pid)], text=True).split()

@@ -19,7 +19,6 @@ from webmend.project.selectors import Selector
 
 Kind = Literal["selectors", "strategy", "skill", "dataset"]
 State = Literal["open", "in_review", "needs_person", "approved", "rejected", "resolved"]
-FOR_A_PERSON = ("in_review", "needs_person")
 SKILLS = "skills"  # A recorded skill belongs to no site, so its case has this in place of one.
 
 
@@ -87,6 +86,12 @@ class Case(Stored):
     @property
     def targets(self) -> list[str]:
         return list(dict.fromkeys(alarm.target for alarm in self.alarms))
+
+    @property
+    def waits_for_a_person(self) -> bool:
+        """Tell whether a person must act. Rejecting a repair leaves its site broken."""
+        is_unmended = self.state == "rejected" and bool(self.alarms) and not self.is_a_saving
+        return self.state in ("in_review", "needs_person") or is_unmended
 
     @property
     def label(self) -> str:

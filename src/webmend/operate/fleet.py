@@ -9,7 +9,7 @@ from cronsim import CronSim
 
 from webmend.errors import UsageError
 from webmend.history.breaks import failing_sites
-from webmend.history.cases import FOR_A_PERSON, Case, Cases, fields_of
+from webmend.history.cases import Case, Cases, fields_of
 from webmend.history.ledger import Ledger
 from webmend.history.locks import is_running
 from webmend.history.suspects import HELD_BACK
@@ -100,7 +100,7 @@ def fleet(project: Project) -> list[FleetRow]:
 
 
 def _badness(row: FleetRow) -> tuple[int, bool, bool, int]:
-    waits = any(case.state in FOR_A_PERSON for case in row.cases)
+    waits = any(case.waits_for_a_person for case in row.cases)
     return WORST_FIRST.index(row.health), not waits, not row.note, -row.held_back
 
 

@@ -30,27 +30,36 @@ TIMEOUT = 10
 
 def notify(project: Project) -> list[str]:
     """Send the events that are due and return the errors. The next call retries what failed."""
-    webhooks, ledger = project.policy().webhooks, Ledger(project.state)
-    if not webhooks:
+    if not (webhooks := project.policy().webhooks):
         return []
     with lock(project.state, "notify"):
-        events = ledger.rows(Event, "kind IN ? AND time > ?", list(EVENT_NAMES), now() - RETRY_FOR)
-        sent = {event.reason for event in ledger.rows(Event, "kind = 'notified'")}
-        faults = (_send_due(project, webhook, events, sent) for webhook in webhooks)
+        faults = (_send_due(project, webhook) for webhook in webhooks)
         return [f"webhook {number}: {fault}" for number, fault in enumerate(faults, 1) if fault]
 
 
-def _send_due(project: Project, webhook: Webhook, events: list[Event], sent: set[str]) -> str:
-    for event in events:
+def unsent_news(project: Project) -> list[str]:
+    """Return the ids of the messages that `notify` would send now."""
+    return [key for webhook in project.policy().webhooks for key in _due(project, webhook)]
+
+
+def _due(project: Project, webhook: Webhook) -> dict[str, Event]:
+    """Return the events that a webhook has not had, oldest first, by the id of their message."""
+    ledger, due = Ledger(project.state), dict[str, Event]()
+    sent = {event.reason for event in ledger.rows(Event, "kind = 'notified'")}
+    for event in ledger.rows(Event, "kind IN ? AND time > ?", list(EVENT_NAMES), now() - RETRY_FOR):
         # A case may need a person repeatedly, which is sent once. Other events are sent each time.
         incident = event.case_id if event.kind == "case_needs_person" else event.time
         key = hashlib.sha256(f"{webhook.url} {event.kind} {incident}".encode()).hexdigest()[:16]
-        if key in sent:
-            continue
+        if key not in sent:
+            due.setdefault(key, event)
+    return due
+
+
+def _send_due(project: Project, webhook: Webhook) -> str:
+    for key, event in _due(project, webhook).items():
         payload = _payload(project, event) | {"id": key}
         if fault := _post(webhook, _for_slack(payload) if webhook.style == "slack" else payload):
             return fault  # Later events wait, so that they arrive in order.
-        sent.add(key)
         Ledger(project.state).add(Event(kind="notified", reason=key, case_id=event.case_id))
     return ""
 

@@ -179,6 +179,9 @@ def _state_of(case: Case) -> Result:
     return dg.MaterializeResult(metadata={"state": case.state, "why": case.reason})
 
 
-def sync_and_log(project: Project, log: Logger) -> None:
-    for note in exchange(project):
+def sync_and_log(project: Project, log: Logger) -> list[str]:
+    """Log every note of a sync, and return its warnings."""
+    notes = exchange(project)
+    for note in notes:
         log.log(WARNING if note.startswith(pulls.WARNING) else INFO, note)
+    return [note for note in notes if note.startswith(pulls.WARNING)]

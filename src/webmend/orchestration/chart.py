@@ -43,17 +43,6 @@ def bars(crawls: list[Crawl]) -> str:
 
 
 def caption(crawls: list[Crawl], case: Case) -> str:
-    """Say when the break began. A silent break fails no page, so its first alarm dates it."""
-    first = len(crawls) - 1
-    while first and _is_broken(crawls[first - 1], case):
-        first -= 1
-    since, last = crawls[first]["started"], crawls[-1]
+    last, since = crawls[-1], case.broken_since
     text = f"Pages by crawl. In the last, {last['failed']} of {last['pages']} failed (red)."
-    if not _is_broken(last, case):
-        return text
-    earlier = " or earlier" if not first and len(crawls) == CRAWLS else ""
-    return f"{text}\n\nBroken since {since:%Y-%m-%d %H:%M} UTC{earlier}."
-
-
-def _is_broken(crawl: Crawl, case: Case) -> bool:
-    return crawl["run"] in case.runs or crawl["failed"] > crawl["pages"] / 2
+    return f"{text}\n\nThe break began at {since:%Y-%m-%d %H:%M} UTC." if since else text

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from webmend.orchestration import assets, jobs, overview, sensors
+from webmend.orchestration import assets, decisions, jobs, overview, sensors
 from webmend.orchestration.executor import executor
 from webmend.orchestration.schedules import site_schedules
 from webmend.project import Project
@@ -18,9 +18,8 @@ def build_definitions(root: Path) -> dg.Definitions:
             jobs.inspect_site,
             jobs.repair_case,
             jobs.refresh_overview,
-            jobs.approve,
-            jobs.reject,
             jobs.sync,
+            *decisions.JOBS,
         ],
         schedules=site_schedules(Project(root)),
         sensors=[
@@ -29,6 +28,7 @@ def build_definitions(root: Path) -> dg.Definitions:
             sensors.case_pages,
             sensors.watchdog,
             sensors.forge_and_webhooks,
+            sensors.old_runs,
         ],
         # Each use gets a new project, so that a long-lived process sees the current checks.py.
         resources={"project": dg.ResourceDefinition(lambda _: Project(root))},

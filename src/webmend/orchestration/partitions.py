@@ -3,11 +3,10 @@
 from urllib.parse import quote
 
 import dagster as dg
-import yaml
 
-from webmend.history.cases import Case
+from webmend.history.cases import Case, fields_of
 from webmend.project import Project
-from webmend.review.markdown import prose
+from webmend.review.markdown import code, prose
 
 SITES = dg.DynamicPartitionsDefinition(name="sites")
 CASES = dg.DynamicPartitionsDefinition(name="cases")
@@ -15,6 +14,8 @@ CASES = dg.DynamicPartitionsDefinition(name="cases")
 ProjectResource = dg.ResourceParam[Project]
 LOCATION = "webmend"
 OVERVIEW = "/assets/overview"
+REVIEW = "/review/"
+FIELDS = 6  # Dagster folds a long row away.
 
 
 def register(
@@ -30,12 +31,14 @@ def case_url(case_id: str) -> str:
     return f"/assets/changes?view=partitions&partition={quote(case_id)}"
 
 
-def launch_url(job: str, op: str, config: dict[str, str]) -> str:
-    """Return the link to a job's Launchpad with its config filled in."""
-    text = yaml.safe_dump({"ops": {op: {"config": config}}}, sort_keys=False, allow_unicode=True)
-    return f"/locations/{LOCATION}/jobs/{job}/playground/setup?config={quote(text, safe='')}"
+def review_url(case_id: str) -> str:
+    return f"{REVIEW}cases/{quote(case_id)}"
 
 
 def case_line(case: Case) -> str:
+    """Describe a case in a row, with its fields, since a decision replaces its reason."""
     state = f"**[{case.state.replace('_', ' ').capitalize()}]({case_url(case.id)})**"
-    return f"{state} since {case.updated:%Y-%m-%d %H:%M} UTC: {prose(case.reason, 200)}"
+    what = ", ".join(map(code, fields_of(case.alarms)[:FIELDS]))
+    what += f", broken since {case.broken_since:%Y-%m-%d %H:%M} UTC" if case.broken_since else ""
+    parts = (state, what, prose(case.reason, 200), f"[Review page]({review_url(case.id)})")
+    return " · ".join(filter(None, parts))

@@ -3,8 +3,11 @@
 import hashlib
 import re
 from contextlib import suppress
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import dagster as dg
+from cronsim import CronSim
 
 from webmend.crawl.run import is_running
 from webmend.errors import UsageError
@@ -18,14 +21,18 @@ def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:
     """Return the schedules, skipping any broken site file, which the overview reports."""
     schedules = []
     for site in project.site_names():
-        with suppress(UsageError, dg.DagsterInvalidDefinitionError):
+        with suppress(UsageError):
             if schedule := project.site(site).schedule:
                 schedules.append(_schedule(project, site, schedule))
     return schedules
 
 
 def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDefinition:
+    cron = _for_dagster(schedule.cron)
+
     def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if cron != schedule.cron and not _is_its_day(schedule, context.scheduled_execution_time):
+            return dg.SkipReason(f"Today is not a day of '{schedule.cron}'.")
         if is_under_way(context.instance, project, site):
             return dg.SkipReason(f"A crawl of {site} is under way already.")
         register(context.instance, SITES, [site])
@@ -33,13 +40,31 @@ def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDef
 
     return dg.ScheduleDefinition(
         name=_name(site),
-        description=f"From spiders/{site}.yaml.",
+        description=f"'{schedule.cron}', from spiders/{site}.yaml.",
         job=crawl_site,
-        cron_schedule=schedule.cron,
+        cron_schedule=cron,
         execution_timezone=schedule.timezone,
         execution_fn=request,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
+
+
+def _for_dagster(cron: str) -> str:
+    """Return a line that Dagster reads as webmend does, or else one for the same times every day.
+
+    Dagster refuses `5L` and `LW`. It takes `6-6` for every value, and has its own way to step
+    through weekdays, and to join a weekday with a day of the month.
+    """
+    cron = re.sub(r"\b(\w+)-\1\b(/\d+)?", r"\1", cron)
+    minute, hour, day, _, weekday = cron.upper().split()
+    is_plain = "*" in (day, weekday) and "L" not in day and not re.search("[#L/]", weekday)
+    return cron if is_plain else f"{minute} {hour} * * *"
+
+
+def _is_its_day(schedule: Schedule, tick: datetime) -> bool:
+    day = tick.astimezone(ZoneInfo(schedule.timezone)).date()
+    due = next(CronSim(schedule.cron, datetime.combine(day, time.min) - timedelta(seconds=1)), None)
+    return due is not None and due.date() == day
 
 
 def is_paused(instance: dg.DagsterInstance, site: str) -> bool:

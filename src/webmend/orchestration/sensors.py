@@ -8,24 +8,31 @@ import hashlib
 import json
 from collections.abc import Mapping
 from datetime import timedelta
+from itertools import islice
 
 import dagster as dg
 
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import now
+from webmend.operate.notify import unsent_news
 from webmend.operate.status import status
 from webmend.orchestration.case_page import page_event, page_mark
 from webmend.orchestration.jobs import crawl_site, inspect_site, refresh_overview, repair_case, sync
 from webmend.orchestration.partitions import CASES, SITES, ProjectResource, register
+from webmend.orchestration.pruning import prune_runs
 from webmend.orchestration.schedules import is_paused, is_under_way
+from webmend.review.pulls import forge_mark
 
 ON = dg.DefaultSensorStatus.RUNNING
 OFTEN = 10  # seconds
 PAGES_A_TICK = 20  # Dagster discards a tick that takes over a minute.
+RUNS_A_TICK = 200
+RETRY = timedelta(minutes=15)
 STUCK = timedelta(minutes=5)
 LATE = ("never_ran", "stalled")
 REOPENED = "SELECT case_id, max(time) AS time FROM events WHERE kind = 'case_reopened' GROUP BY 1"
+LAST_EVENTS = "SELECT case_id, max(time) AS time FROM events WHERE kind != 'notified' GROUP BY 1"
 LAST_CRAWLS = """
     SELECT site, arg_max(run || ' ' || time, time) AS mark FROM runs
     WHERE mode = 'crawl' AND state != 'running' GROUP BY site
@@ -56,7 +63,9 @@ def live_cases(
 @dg.sensor(default_status=ON, minimum_interval_seconds=OFTEN)
 def case_pages(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SensorResult:
     """Keep each case's page up to date, wherever the case was decided."""
-    marks = {case.id: page_mark(project, case) for case in reversed(Cases(project.state).all())}
+    latest = {row["case_id"]: row["time"] for row in Ledger(project.state).query(LAST_EVENTS)}
+    cases = reversed(Cases(project.state).all())
+    marks = {case.id: (page_mark(project, case), latest.get(case.id)) for case in cases}
     register(context.instance, CASES, list(marks))
     pages = [page_event(project, case_id) for case_id in _changed(context, marks, PAGES_A_TICK)]
     return dg.SensorResult(asset_events=pages)
@@ -74,20 +83,37 @@ def watchdog(context: dg.SensorEvaluationContext, project: ProjectResource) -> l
         if project.site_path(site).exists()
         and not (is_under_way(context.instance, project, site) or is_paused(context.instance, site))
     ]
-    shown = (fleet.findings, [(site.site, site.health, site.cases) for site in fleet.sites])
+    shown = (fleet.findings, [(one.site, one.health, one.doubt, one.cases) for one in fleet.sites])
     if _changed(context, {"overview": shown}):
         requests.append(dg.RunRequest(job_name=refresh_overview.name))
     return requests
 
 
 @dg.sensor(job=sync, default_status=ON, minimum_interval_seconds=60)
-def forge_and_webhooks(project: ProjectResource) -> dg.RunRequest | dg.SkipReason:
-    """Sync the forge and webhooks hourly, or each minute while a case is in review or changing."""
-    policy, lately = project.policy(), now() - timedelta(hours=1)
+def forge_and_webhooks(
+    context: dg.SensorEvaluationContext, project: ProjectResource
+) -> dg.RunRequest | dg.SkipReason:
+    """Sync when the forge, the repository or a case has changed, or a webhook has news."""
+    policy = project.policy()
     if not (policy.forge or policy.webhooks):
         return dg.SkipReason("repair/policy.yaml names no forge and no webhook.")
-    is_busy = any(c.state == "in_review" or c.updated > lately for c in Cases(project.state).all())
-    return dg.RunRequest(run_key=None if is_busy else f"{now():%F %H}")
+    last = next(iter(context.instance.get_run_records(dg.RunsFilter(job_name=sync.name), 1)), None)
+    if last and not last.dagster_run.is_finished:
+        return dg.SkipReason("A sync is under way.")
+    news = unsent_news(project)
+    changed = _changed(context, {"forge": forge_mark(project), "news": news})
+    has_failed = last and not last.dagster_run.is_success and last.update_timestamp < now() - RETRY
+    if (policy.forge and "forge" in changed) or (news and "news" in changed) or has_failed:
+        return dg.RunRequest()
+    return dg.SkipReason("Nothing has changed since the last sync.")
+
+
+@dg.sensor(default_status=ON, minimum_interval_seconds=600)
+def old_runs(context: dg.SensorEvaluationContext, project: ProjectResource) -> dg.SkipReason:
+    """Delete Dagster's runs that are older than `retention.dagster_days`."""
+    before = now() - timedelta(days=project.policy().retention.dagster_days)
+    deleted = list(islice(prune_runs(context.instance, before), RUNS_A_TICK))
+    return dg.SkipReason(f"Deleted {len(deleted)} old runs.")
 
 
 def _evidence(case: Case) -> object:

@@ -68,6 +68,7 @@ class Retention(Model):
         2000, ge=0, description="For a site's pages that await a verdict"
     )
     page_days: float = Setting(14, gt=0, description="How long pages that nothing needs are kept")
+    dagster_days: float = Setting(14, gt=0, description="How long Dagster's own runs are kept")
 
 
 class Policy(Stored):

@@ -74,6 +74,7 @@ class RolloutPull(Model):
 
 class ForgeRecord(ForgeMemory):
     refused: str = ""  # the last tip of the base that the forge would not take
+    outage: str = ""  # why the last sync could not be finished
     rollouts: dict[str, RolloutPull] = {}  # by family
     judged: dict[int, str] = {}  # the head and the base at a pull request's last replay
     shown: dict[int, str] = {}  # a digest of the text and the status that it was given then

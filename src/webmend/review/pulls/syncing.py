@@ -20,7 +20,7 @@ from webmend.review.pulls.branches import take_edits
 from webmend.review.pulls.decisions import Decisions
 from webmend.review.pulls.held import held_changes
 from webmend.review.pulls.publishing import Publishing
-from webmend.review.pulls.record import PullRecord
+from webmend.review.pulls.record import ForgeRecord, PullRecord
 from webmend.review.pulls.remote import Remote
 from webmend.review.pulls.sharing import Sharing
 from webmend.review.repository import Repository
@@ -36,15 +36,35 @@ def sync(project: Project) -> list[str]:
     if not (settings := project.policy().forge):
         return []
     notes: list[str] = []
+    outage = ""
     with lock(project.state, "pulls"):
         try:
             with connected(project, settings) as forge:
                 for note in _round(project, forge):
                     notes.append(note)
         except SYNC_ERRORS as error:
-            notes.append(_warning(error))
+            notes.append(outage := _warning(error))
+        record = ForgeRecord(forge=settings.address).loaded(project)
+        record.save(project, outage=outage.removeprefix(WARNING))
     reconcile(project)
     return list(dict.fromkeys(notes))
+
+
+def forge_mark(project: Project) -> object:
+    """Return a value that changes when a sync may have work. It only reads from the forge."""
+    if not (settings := project.policy().forge):
+        return None
+    cases = [(case.id, case.state, case.updated) for case in Cases(project.state).all()]
+    try:
+        with lock(project.state, "pulls").acquire(timeout=BRIEFLY):
+            Remote(repository := Repository(project)).fetch(BRIEFLY)
+            with connected(project, settings, BRIEFLY) as forge:
+                pulls = sorted(pull.number for pull in forge.open_pulls().values())
+    except (Timeout, *SYNC_ERRORS):
+        return "unreachable"  # One sync records why, and then nothing changes until it is back.
+    branches = repository.run("for-each-ref", "refs/heads", "refs/remotes")
+    outage = ForgeRecord(forge=settings.address).loaded(project).outage
+    return settings, cases, pulls, branches, bool(outage)
 
 
 def catch_up(project: Project) -> list[str]:
