@@ -13,7 +13,7 @@ test: $(READY) $(if $(filter all,$(SUITE)),libraries)
 
 # Some slow tests serve apps that are built from these.
 libraries: $(READY)
-	-npm install --silent --no-save --ignore-scripts --prefix .venv react@18.3.1 react-dom@18.3.1 vue@3.5.13
+	-npm install --silent --no-save --ignore-scripts --prefix .venv react@18.3.1 react-dom@18.3.1 vue@3.5.13 axe-core@4.10.3
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -78,7 +78,7 @@ def status(project: Project) -> Status:
                 result.findings.append(AttentionItem(site, "bad_file", error.located, error.fix))
         result.sites.append(_row(site, health, cases))
     result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
-    result.findings.extend(_forge_outage(project))
+    result.findings.extend(forge_outage(project))
     for name, why in attention(project):
         fix = f"webmend skills verify {name}"
         result.findings.append(AttentionItem(None, "stale_skill", f"skill {name}: {why}", fix))
@@ -205,7 +205,7 @@ def _unpushed(project: Project) -> list[AttentionItem]:
     return []
 
 
-def _forge_outage(project: Project) -> Iterator[AttentionItem]:
+def forge_outage(project: Project) -> Iterator[AttentionItem]:
     with suppress(UsageError):  # An invalid policy is a finding of its own.
         forge = project.policy().forge
         if forge and (why := ForgeRecord(forge=forge.address).loaded(project).outage):

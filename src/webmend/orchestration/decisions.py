@@ -14,6 +14,7 @@ from webmend.history.cases import Cases
 from webmend.operate.decisions import Decision, decide, revision
 from webmend.operate.loop import take_candidate
 from webmend.orchestration.assets import sync_and_log
+from webmend.orchestration.attribution import REVIEWER_TAG
 from webmend.orchestration.case_page import page_event
 from webmend.orchestration.launchpad import NO_REASON, OPS
 from webmend.orchestration.partitions import CASES, ProjectResource, register
@@ -53,13 +54,19 @@ def _decision_job(decision: Decision) -> dg.JobDefinition:
         why, log = config.why.removeprefix(NO_REASON), context.log.info
         with _reporting(context, project, config.case):
             seen = config.seen or _revision_at(project, config.case, config.commit)
-            log(decide(project, config.case, decision, by=config.by, why=why, seen=seen, log=log))
+            by = _who(context, config.by)
+            log(decide(project, config.case, decision, by=by, why=why, seen=seen, log=log))
 
     @dg.job(name=decision, description=DESCRIPTIONS[decision], run_tags=URGENT)
     def job() -> None:
         step()
 
     return job
+
+
+def _who(context: dg.OpExecutionContext, declared: str) -> str:
+    """Whoever has signed in decides under their own name, whatever they type."""
+    return context.run.tags.get(REVIEWER_TAG, declared)
 
 
 def _revision_at(project: Project, case_id: str, commit: str) -> str:
@@ -79,7 +86,7 @@ def submission(
             raise UsageError("the candidate must be either `xpaths` or `file`")
         path = Path(folder, "candidate.yaml")
         path.write_text(yaml.safe_dump({"answers": answers}) if answers else config.file, "utf-8")
-        [case] = take_candidate(project, config.case, path, by=config.by).cases
+        [case] = take_candidate(project, config.case, path, by=_who(context, config.by)).cases
         sync_and_log(project, context.log)
         if case.state not in ("in_review", "resolved"):
             raise UsageError(f"fails the gate: {case.reason}")

@@ -22,6 +22,7 @@ from starlette.types import ASGIApp
 
 from webmend.errors import UsageError
 from webmend.history.locks import lock
+from webmend.orchestration.attribution import AttributingRunCoordinator
 from webmend.orchestration.executor import executor
 from webmend.orchestration.partitions import LOCATION
 from webmend.project import Project
@@ -37,6 +38,10 @@ SETTINGS: dict[str, Any] = {
             # Long crawls must leave room for repairs and approvals.
             "tag_concurrency_limits": [{"key": "webmend/work", "value": "crawl", "limit": 4}],
         }
+    },
+    "run_coordinator": {
+        "module": AttributingRunCoordinator.__module__,
+        "class": AttributingRunCoordinator.__name__,
     },
     "run_retries": {"enabled": True},
     "retention": {"sensor": {"purge_after_days": 7}, "schedule": {"purge_after_days": 90}},
@@ -54,8 +59,11 @@ def prepare_home(project: Project) -> Path:
         "location_name": LOCATION,
         "working_directory": str(code.parent),
     }
+    settings = SETTINGS | _own_settings(code.with_name("dagster.yaml"))
+    if "run_queue" in settings:  # That is a short way to name a coordinator, and excludes another.
+        del settings["run_coordinator"]
     files = {
-        "dagster.yaml": SETTINGS | _own_settings(code.with_name("dagster.yaml")),
+        "dagster.yaml": settings,
         "workspace.yaml": {"load_from": [{"python_file": location}]},
     }
     for name, content in files.items():

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from webmend.errors import UsageError
 from webmend.extract.results import LAYOUT
-from webmend.history.cases import FOR_A_PERSON, Case, Cases
+from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
 from webmend.operate.comparison import Comparison, families_of
@@ -138,8 +138,8 @@ def page_at(comparison: Comparison, number: int) -> Page:
 
 
 def _waiting(project: Project) -> list[Case]:
-    return [case for case in Cases(project.state).live() if case.state in FOR_A_PERSON]
+    return [case for case in Cases(project.state).live() if case.waits_for_a_person]
 
 
 def _urgency(case: Case) -> tuple[bool, bool, float]:
-    return case.state not in FOR_A_PERSON, case.state == "resolved", -case.updated.timestamp()
+    return not case.waits_for_a_person, case.state == "resolved", -case.updated.timestamp()

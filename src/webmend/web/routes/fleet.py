@@ -11,6 +11,7 @@ from webmend.history.datasets.formats import WRITERS, Sheet
 from webmend.operate import loop
 from webmend.operate.fleet import fleet
 from webmend.operate.records import current_records, held_back_records
+from webmend.operate.status import forge_outage
 from webmend.project import Project
 from webmend.web.rendering import fragment, render
 from webmend.web.workspace import Shared
@@ -22,12 +23,16 @@ PER_PAGE = 50
 
 @router.get("/")
 def show_fleet(request: Request, shared: Shared) -> Response:
-    return render(request, "fleet.html", sites=fleet(shared.project), warnings=[])
+    return render(request, "fleet.html", 200, **_fleet(shared.project))
 
 
 @router.get("/fleet")
 def fleet_table(shared: Shared) -> Response:
-    return HTMLResponse(fragment("fleet_table.html", sites=fleet(shared.project), warnings=[]))
+    return HTMLResponse(fragment("fleet_table.html", **_fleet(shared.project)))
+
+
+def _fleet(project: Project) -> dict[str, object]:
+    return {"sites": fleet(project), "warnings": [one.message for one in forge_outage(project)]}
 
 
 @router.get("/sites/{site}")
