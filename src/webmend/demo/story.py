@@ -2,11 +2,13 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from shutil import which
 
 from webmend.crawl.retrieval.engines import find_browser
 from webmend.demo.designs import catalogue
@@ -50,8 +52,9 @@ def tell(runner: DemoRunner, folder: Path | None = None) -> None:
     runner.say(
         "  git log --oneline      every change is a commit, with its report in repair/reports/\n"
         "  webmend events shop    every decision, and its reason\n"
-        "  webmend ui             the same loop in Dagster\n"
-        f"  webmend shop --port {shop.port} --design new    the shop, to crawl it again"
+        f"  webmend shop --port {shop.port} --design new    the shop, to crawl it again\n\n"
+        "To see the repair on its review page, and the same loop in Dagster, run:\n"
+        f"  {shlex.join([_program(), 'ui', '--project', str(project.root)])}"
     )
 
 
@@ -137,6 +140,12 @@ def _shop_for(project: Project) -> Shop:
         site.write_text(site.read_text("utf-8").replace(f":{PORT}/", f":{shop.port}/"), "utf-8")
         commit_files(project, "Point the spider at a free port", project.relative(site))
         return shop
+
+
+def _program() -> str:
+    """Name the command so that it runs from any shell, as `make demo` leaves none on the PATH."""
+    script = Path(sys.executable).with_name("webmend")
+    return "webmend" if which("webmend") or not script.exists() else str(script)
 
 
 def _unused(name: str) -> Path:

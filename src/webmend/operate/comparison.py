@@ -181,7 +181,9 @@ class Comparison:
 
     def layouts(self, extractor: Extractor) -> list[Layout]:
         """List the layouts that read the changed pages, the most used first."""
-        used = [Reading(extractor, page).extraction.layout for page in self.changed]
+        read = [Reading(extractor, page).extraction for page in self.changed]
+        # An empty page past a list's end fits any layout.
+        used = [one.layout for one in [e for e in read if e.records or e.problems] or read]
         ranked = sorted({index for index in used if index is not None}, key=used.count)[::-1]
         return [extractor.selectors.layouts[index] for index in ranked or [0]]
 

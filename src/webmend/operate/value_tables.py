@@ -7,7 +7,7 @@ from typing import Any
 
 from webmend.extract import Extractor, Record
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
-from webmend.fieldtypes.values import plain
+from webmend.fieldtypes.values import Value, plain
 from webmend.learn.tasks import Example
 from webmend.operate.comparison import Comparison
 from webmend.page import Page
@@ -80,7 +80,7 @@ Compared = tuple[int | None, Any, Any, Any, Doubt, str]
 
 def _of_field(name: str, before: Reading | None, after: Reading) -> Iterator[Compared]:
     kind, records = after.extractor.schema.fields[name].kind, after.extraction.records
-    old = before.records if before and len(before.records) == len(records) else []
+    old = before.extraction.records if before and len(before.records) == len(records) else []
     recorded = {id(now): then for then, now in after.pairs}
     if not records and (why := _fault(after, LAYOUT, ROWS)):
         yield None, None, None, None, Doubt.FAILS, why
@@ -94,7 +94,13 @@ def _of_field(name: str, before: Reading | None, after: Reading) -> Iterator[Com
             doubt = Doubt.SURPRISING if is_far else Doubt.CHANGED
             why = "it had a value" if now is None else "it has changed"
         position = index + 1 if record.row else None
-        yield position, then, old[index].get(name) if old else None, now, doubt, why
+        yield position, then, _shown(old[index].values[name]) if old else None, now, doubt, why
+
+
+def _shown(value: Value) -> Any:
+    """Where the old selector still matches, say why that gives no value."""
+    is_refused = value.value is None and value.nodes
+    return f"refused: {value.reason}" if is_refused else plain(value.value)
 
 
 def _doubt(record: Record, name: str) -> tuple[Doubt, str]:

@@ -1,6 +1,7 @@
 """Render the templates, which escape all that they are given, and write values for people."""
 
 import json
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -23,6 +24,8 @@ ROOT = "/review"
 NOTICE = "webmend_notice"
 LONGEST_NOTICE = 400  # Encoded, it still fits a cookie.
 UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+ORIGIN = re.compile(r"https?://[^/\s]+(?=/)")
+EXAMPLES = re.compile(r"; (?=https?://)")
 MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
 
 
@@ -61,7 +64,9 @@ def _ended(text: str) -> str:
 
 
 def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """Begin a sentence with a capital, unless it begins with an address or a name."""
+    is_a_word = text.partition(" ")[0].removesuffix(",").isalpha()
+    return text[:1].upper() + text[1:] if is_a_word else text
 
 
 def _relative(moment: datetime) -> str:
@@ -87,9 +92,17 @@ def _target(target: str) -> str:
     )
 
 
-def _path(url: str) -> str:
+def _first_example(detail: str) -> str:
+    """Keep the first of the pages that a check's detail lists, and name it by its path."""
+    first, *others = EXAMPLES.split(detail)
+    return one_line(ORIGIN.sub("", first), 300) + (", and so on other pages" if others else "")
+
+
+def _path(url: str, limit: int = 60) -> str:
+    """Shorten an address in its middle, since pages of one kind differ at the end."""
     parts = urlsplit(url)
-    return one_line(unquote(f"{parts.path}?{parts.query}".removesuffix("?")) or "/", 90)
+    path = one_line(unquote(f"{parts.path}?{parts.query}".removesuffix("?")) or "/", len(url))
+    return path if len(path) <= limit else f"{path[: limit // 3]}…{path[-2 * limit // 3 + 1 :]}"
 
 
 TEMPLATES = Environment(
@@ -105,6 +118,7 @@ TEMPLATES.filters |= {
     "value": _value,
     "target": _target,
     "path": _path,
+    "example": _first_example,
     "line": one_line,
     "capital": _capital,
     "words": lambda name: name.replace("_", " "),

@@ -13,11 +13,13 @@ from webmend.page import Node, Page
 from webmend.page.elements import lineage
 from webmend.page.embedded import Path
 from webmend.page.numbering import elements_of, is_within, values_of
+from webmend.page.outline import outline_of
 from webmend.project.schema import Schema
 from webmend.project.selectors import Selector
 
-OFFERED = 4
+OFFERED = 3
 LEVELS_ABOVE, INSIDE = 3, 200  # A click lands on the innermost element, or on a block's margin.
+SIGNS = 8  # An element with so little more text may hold the rest of the value, as its cents.
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,14 @@ class Click:
         value = values_of(self.page)[self.number][1]
         return Node(None, str(value).lower() if isinstance(value, bool) else str(value), data=value)
 
-    @property
+    @cached_property
     def near(self) -> list[HtmlElement]:
         """List the elements that the person may have meant, the likeliest first."""
+        length = outline_of(self.page).length
+        widest = 2 * length(self.element) + SIGNS
         above = islice(lineage(self.element), 1, LEVELS_ABOVE)
-        return [*islice(self.element.iter("*"), INSIDE), *above]
+        around = (one for one in above if one.tag == "a" or length(one) <= widest)
+        return [*islice(self.element.iter("*"), INSIDE), *around]
 
     def is_in(self, row: Node) -> bool:
         if not self.is_data:

@@ -23,8 +23,8 @@ XPATHS, PAGES = 40, 4  # These are cost limits.
 
 def link_selectors(task: PointingTask, clicks: Sequence[Click]) -> list[Selector]:
     name, click = task.target.name.removeprefix(FOLLOW), clicks[-1]
-    recorded = {e.page.url: set(e.links[name]) for e in task.examples if name in e.links}
-    known = set().union(*recorded.values())
+    recorded = {e.page.url: _pages_at(e.links[name]) for e in task.examples if name in e.links}
+    known = set[str]().union(*recorded.values())
     is_single = bool(known) and all(len(links) < 2 for links in recorded.values())
     wanted = [(one.page, _address(one)) for one in clicks]
     shapes = {shape_of_url(url) for _, url in wanted}
@@ -33,7 +33,7 @@ def link_selectors(task: PointingTask, clicks: Sequence[Click]) -> list[Selector
     rated: dict[object, tuple[tuple[float, ...], Selector]] = {}
     for rank, selector in enumerate(_drafts(click, wanted[-1][1], sorted(known))):
         with suppress(Unreadable):
-            found = {page: frozenset(links_at(selector, page)) for page in pages}
+            found = {page: _pages_at(links_at(selector, page)) for page in pages}
             if any(url not in found[page] for page, url in wanted):
                 continue
             strays = sum(shape_of_url(url) not in shapes for urls in found.values() for url in urls)
@@ -46,6 +46,10 @@ def link_selectors(task: PointingTask, clicks: Sequence[Click]) -> list[Selector
             faults = strays + lost + spare, sum(not urls for urls in found.values()), rank
             rated.setdefault(tuple(found.values()), (faults, selector))
     return [selector for _, selector in sorted(rated.values(), key=lambda one: one[0])][:OFFERED]
+
+
+def _pages_at(urls: Sequence[str]) -> frozenset[str]:
+    return frozenset(url.partition("#")[0] for url in urls)
 
 
 def _link(click: Click) -> HtmlElement:

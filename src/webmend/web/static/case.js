@@ -1,6 +1,6 @@
 // A case's page: the two pages side by side, and a key for each decision.
 
-import { Viewer, addStyles, ask, labelOf } from "./viewer.js";
+import { Viewer, addStyles, arranged, ask, labelOf } from "./viewer.js";
 
 const form = document.getElementById("decision");
 const why = document.getElementById("why");
@@ -38,6 +38,8 @@ if (pages) {
   const sides = ["old", "new"].filter((name) => document.getElementById(`${name}-frame`));
   const viewers = Object.fromEntries(sides.map((name) => [name, new Viewer(name)]));
 
+  let leading = labelOf(targets[0] ?? ""); // The pages are scrolled to this one.
+
   const styled = (marks, look) => marks.map((mark) => ({
     number: mark.number, label: labelOf(mark.target), look: targets.includes(mark.target) ? look : "same",
   }));
@@ -52,9 +54,9 @@ if (pages) {
     const isKept = (mark) => fresh.some((other) => other.number === mark.number);
     const astray = fresh && old.filter((mark) => targets.includes(mark.target) && !isKept(mark));
     const marks = fresh
-      ? [...styled(fresh, "now"), ...styled(astray, "wrong").map((mark) => ({ ...mark, label: `old ${mark.label}` }))]
+      ? [...styled(fresh, "now"), ...styled(astray, "wrong").map((mark) => ({ ...mark, label: `old selector of ${mark.label}` }))]
       : styled(old, side === "old" ? "was" : "wrong");
-    viewer.mark(marks.toSorted((a, b) => (a.look === "same") - (b.look === "same")), true);
+    viewer.mark(arranged(marks, leading), true);
   }
 
   // The other side follows, if it has a page at the same address.
@@ -78,6 +80,11 @@ if (pages) {
   addStyles(pages, Object.values(viewers));
 
   document.addEventListener("click", ({ target }) => {
+    const field = target.closest("[data-target]");
+    if (field) {
+      leading = labelOf(field.dataset.target);
+      for (const viewer of Object.values(viewers)) viewer.mark(arranged(viewer.marks, leading), true);
+    }
     const side = sides.find((name) => viewers[name].select.querySelector(`[value="${target.dataset.page}"]`));
     if (!side) return;
     viewers[side].select.value = target.dataset.page;

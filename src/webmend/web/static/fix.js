@@ -1,6 +1,6 @@
 // Point to fix: each click or edit asks for the values first, and then for the gate's verdict.
 
-import { Viewer, addStyles, ask, labelOf } from "./viewer.js";
+import { Viewer, addStyles, arranged, ask, labelOf } from "./viewer.js";
 
 const byId = (id) => document.getElementById(id);
 const pages = byId("pages");
@@ -61,7 +61,7 @@ async function update({ pointed = [], scroll = false } = {}) {
     const marks = found.marks.map(({ target, number }) => ({
       number, label: labelOf(target), look: target === row.dataset.target ? "now" : "same",
     }));
-    viewer.mark(marks.toSorted((a, b) => (a.look === "same") - (b.look === "same")), scroll);
+    viewer.mark(arranged(marks), scroll);
     await judge(turn);
   } catch (error) {
     if (turn !== latest) return;

@@ -3,13 +3,14 @@
 const NUMBER = "data-webmend";
 const DESKTOP = 960; // Pages are laid out at least this wide, and scaled to fit.
 const SMALLEST = 0.62;
+const TALL = 60; // A taller box is a block, and has room for its label inside.
+const MOST_TEXTS = 2000;
 const LOOK = `
-  div { position: absolute; box-sizing: border-box; border: 3px solid var(--c); border-radius: 3px; pointer-events: none }
-  span { position: absolute; left: -3px; bottom: 100%; padding: 1px 6px; border-radius: 3px 3px 0 0; white-space: nowrap;
-         background: var(--c); color: #fff; font: 600 calc(11px / var(--scale)) / 1.3 system-ui }
-  .beside span { left: 100%; bottom: auto; top: -3px; border-radius: 0 3px 3px 0 }
-  .was { --c: #0b5cc4; background: #0b5cc414 } .now { --c: #13795b; background: #13b97f1f }
-  .wrong { --c: #c42b35; border-style: dashed } .same { --c: #667079; border-width: 1px }
+  div { position: absolute; box-sizing: border-box; border: calc(1.6px / var(--scale)) solid var(--c); border-radius: 3px; pointer-events: none }
+  span { position: absolute; padding: 1px 5px; border-radius: 3px; white-space: nowrap; pointer-events: none; z-index: 1;
+         background: var(--c); color: #fff; font: 600 calc(10.5px / var(--scale)) / 1.25 system-ui }
+  .was { --c: #0b5cc4 } div.was { background: #0b5cc40f } .now { --c: #13795b } div.now { background: #13b97f14 }
+  .wrong { --c: #c42b35 } div.wrong { border-style: dashed } .same { --c: #667079 } div.same { border-width: 1px }
   .hover { --c: #8250df; background: #8250df1a; border-width: 2px }`;
 
 export async function ask(url, body) {
@@ -26,6 +27,22 @@ export async function ask(url, body) {
 export async function addStyles(pages, viewers) {
   if ("styled" in pages.dataset || !(await ask(`${pages.dataset.case}/styles`, {}))) return;
   for (const viewer of viewers) viewer.show(viewer.url);
+}
+
+function textBoxes(page) {
+  const walker = page.createTreeWalker(page.body, NodeFilter.SHOW_TEXT);
+  const range = page.createRange();
+  const boxes = [];
+  while (boxes.length < MOST_TEXTS && walker.nextNode()) {
+    range.selectNodeContents(walker.currentNode);
+    if (walker.currentNode.data.trim()) boxes.push(...range.getClientRects());
+  }
+  return boxes;
+}
+
+function overlap(a, b) {
+  const shared = (start, size) => Math.max(0, Math.min(a[start] + a[size], b[start] + b[size]) - Math.max(a[start], b[start]));
+  return shared("x", "w") * shared("y", "h");
 }
 
 export class Viewer {
@@ -100,22 +117,44 @@ export class Viewer {
     Object.assign(this.frame.style, { width: size, height: size, transform: `scale(${scale})` });
     this.layer.style.setProperty("--scale", scale);
     this.layer.replaceChildren();
-    const labelled = new Set();
-    let first;
-    for (const { number, label, look } of this.marks) {
-      const box = this.nodes.has(number) && this.#box(this.nodes.get(number), look);
-      if (!box) continue;
-      first ??= box;
-      if (labelled.has(label + look)) continue;
-      labelled.add(label + look);
-      box.appendChild(box.ownerDocument.createElement("span")).textContent = label;
-    }
+    const drawn = this.marks
+      .map((mark) => ({ ...mark, box: this.nodes.has(mark.number) && this.#box(this.nodes.get(mark.number), mark.look) }))
+      .filter((mark) => mark.box);
+    this.#label(drawn);
+    const first = drawn[0]?.box;
     if (first && this.wantsScroll) {
       const view = this.frame.contentWindow;
       const isInView = first.offsetTop < view.innerHeight * 0.7;
       const left = first.offsetLeft < view.innerWidth * 0.8 ? 0 : first.offsetLeft - 40;
-      view.scrollTo({ top: isInView ? 0 : first.offsetTop - view.innerHeight * 0.4, left, behavior: "instant" });
+      view.scrollTo({ top: isInView ? 0 : first.offsetTop - view.innerHeight * 0.55, left, behavior: "instant" });
       this.wantsScroll = false;
+    }
+  }
+
+  // Each target gets one label, beside one of its first boxes, where it covers the least.
+  #label(drawn) {
+    const page = this.frame.contentDocument;
+    const origin = this.layer.getBoundingClientRect();
+    const relative = ({ left, top, width, height }) => ({ x: left - origin.left, y: top - origin.top, w: width, h: height });
+    const taken = textBoxes(page).map((box) => ({ ...relative(box), weight: 1 }));
+    const groups = [...Map.groupBy(drawn, (mark) => `${mark.look} ${mark.label}`).values()]
+      .map((own) => ({ ...own[0], boxes: own.slice(0, 2).map(({ box }) => relative(box.getBoundingClientRect())) }));
+    taken.push(...groups.flatMap(({ boxes }) => boxes).filter((box) => box.h < TALL).map((box) => ({ ...box, weight: 4 })));
+    for (const { look, label, boxes } of groups) {
+      const tag = Object.assign(this.layer.appendChild(page.createElement("span")), { className: look, textContent: label });
+      const { w, h } = relative(tag.getBoundingClientRect());
+      const places = boxes.flatMap((box) => [
+        box.h < TALL ? [box.x + box.w, box.y + (box.h - h) / 2] : [box.x + box.w - w, box.y],
+        [box.x, box.y - h], [box.x - w, box.y], [box.x, box.y + box.h],
+      ]).map(([x, y], rank) => {
+        const isOutside = x < 0 || y < 0 || x + w > page.documentElement.scrollWidth;
+        const covered = taken.reduce((sum, one) => sum + one.weight * overlap(one, { x, y, w, h }), 0);
+        return { x, y, w, h, weight: 20, cost: covered / (w * h) + rank / 20 + 100 * isOutside };
+      });
+      const [best] = places.sort((a, b) => a.cost - b.cost);
+      if (look === "same" && best.cost > 0.5) tag.remove();
+      else taken.push(best);
+      Object.assign(tag.style, { left: `${best.x}px`, top: `${best.y}px` });
     }
   }
 
@@ -130,14 +169,20 @@ export class Viewer {
     }
     const origin = this.layer.getBoundingClientRect();
     const box = this.layer.appendChild(node.ownerDocument.createElement("div"));
-    const hasRoom = place.right + 130 < this.frame.contentWindow.innerWidth;
-    box.className = `${look} ${hasRoom && place.height < 60 ? "beside" : ""}`;
+    box.className = look;
     Object.assign(box.style, {
       left: `${place.left - origin.left - 4}px`, top: `${place.top - origin.top - 2}px`,
       width: `${place.width + 8}px`, height: `${place.height + 4}px`,
     });
     return box;
   }
+}
+
+// What is not in question is marked once, and what is in question everywhere, and first.
+export function arranged(marks, leading) {
+  const isRepeated = (mark, at) => marks.findIndex((one) => one.label === mark.label && one.look === mark.look) < at;
+  const rank = (mark) => (mark.label !== leading) + (mark.look === "wrong") + 3 * (mark.look === "same");
+  return marks.filter((mark, at) => !(["same", "wrong"].includes(mark.look) && isRepeated(mark, at))).sort((a, b) => rank(a) - rank(b));
 }
 
 export function labelOf(target) {
