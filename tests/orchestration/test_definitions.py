@@ -1,5 +1,6 @@
 import os
 import re
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
@@ -139,8 +140,10 @@ def test_a_rejection_is_recorded_but_not_from_a_stale_page(daemon, project, brok
     assert Cases(project.state).get(CASE).state == "rejected"
     history = daemon.page("changes", CASE)["history"]
     assert "| rejected | a reviewer | `![x](http://127.0.0.1:1/)` is the fee |" in history
-    with pytest.raises(dg.Failure, match="rejected already, by a reviewer"):
-        daemon.run("reject", run_config=config)
+    again = daemon.run("reject", run_config=config, raise_on_error=False)
+    error = again.failure_data_for_node("rejection").error
+    assert "rejected already, by a reviewer" in error.message
+    assert (error.stack, error.context) == ([], None) and not hasattr(sys, "tracebacklimit")
 
     failed, page = overview(daemon)
     assert failed == {"nothing_waits_for_a_person", "sites_healthy"}

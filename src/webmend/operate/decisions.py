@@ -53,7 +53,8 @@ def revision(project: Project, case: Case) -> str:
     tip = Repository(project).tip(case.branch) if case.state == "in_review" else None
     is_out = case.versions and case.state in ("approved", "resolved")
     rollout = committed(_family(project, case)) if is_out else None
-    return digest(case.state, case.updated.isoformat(), tip, rollout)[:12]
+    # The letter keeps YAML from reading a token such as 12e34 as a number.
+    return "r" + digest(case.state, case.updated.isoformat(), tip, rollout)[:11]
 
 
 def decide(

@@ -16,7 +16,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
 from webmend.operate.decisions import possible_decisions, revision
 from webmend.orchestration import chart
-from webmend.orchestration.launchpad import NO_REASON, FreeText, launch_url
+from webmend.orchestration.launchpad import NO_REASON, NO_XPATH, FreeText, launch_url
 from webmend.orchestration.partitions import review_url
 from webmend.orchestration.picture import picture_path
 from webmend.project import Family, Project
@@ -135,7 +135,7 @@ def _actions(project: Project, case: Case) -> dict[str, str]:
 def _candidate_form(case: Case) -> dict[str, Any]:
     fields = [target for target in case.targets if not target.startswith(":")]
     if case.kind == "selectors" and fields:
-        return {"xpaths": {name: FreeText("//your/xpath") for name in fields}}
+        return {"xpaths": {name: FreeText(NO_XPATH) for name in fields}}
     return {"file": FreeText("# Write a selector version or a strategy here.")}
 
 

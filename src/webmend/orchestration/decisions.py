@@ -1,7 +1,9 @@
 """The jobs by which a person decides a case, or offers a candidate for it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from logging import Logger
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,12 +17,13 @@ from webmend.operate.decisions import Decision, decide, revision
 from webmend.operate.loop import take_candidate
 from webmend.orchestration.assets import sync_and_log
 from webmend.orchestration.case_page import page_event
-from webmend.orchestration.launchpad import NO_REASON, OPS
-from webmend.orchestration.partitions import CASES, ProjectResource, register
+from webmend.orchestration.launchpad import NO_REASON, NO_XPATH, OPS
+from webmend.orchestration.partitions import CASES, register
 from webmend.project import Project
 from webmend.review.repository import Repository
 
 URGENT = {"dagster/priority": "10"}  # A person is waiting.
+RESOURCES = {"project", "tracebacks"}
 DESCRIPTIONS: dict[Decision, str] = {
     "approve": "Merge a change, which starts its canary.",
     "reject": "Turn a change down. It is not offered again.",
@@ -45,15 +48,22 @@ class CandidateConfig(dg.Config):
     file: str = Field("", description="In place of `xpaths`, the text of any candidate file.")
 
 
+@dg.resource
+def tracebacks() -> Iterator[None]:
+    """Turn tracebacks on again after a refusal. Dagster has recorded the failure by then."""
+    yield
+    vars(sys).pop("tracebacklimit", None)
+
+
 def _decision_job(decision: Decision) -> dg.JobDefinition:
-    @dg.op(name=OPS[decision])
-    def step(
-        context: dg.OpExecutionContext, config: DecisionConfig, project: ProjectResource
-    ) -> None:
-        why, log = config.why.removeprefix(NO_REASON), context.log.info
-        with _reporting(context, project, config.case):
+    @dg.op(name=OPS[decision], required_resource_keys=RESOURCES)
+    def step(context: dg.OpExecutionContext, config: DecisionConfig) -> None:
+        def act(project: Project) -> str:
+            why, log = config.why.removeprefix(NO_REASON), context.log.info
             seen = config.seen or _revision_at(project, config.case, config.commit)
-            log(decide(project, config.case, decision, by=config.by, why=why, seen=seen, log=log))
+            return decide(project, config.case, decision, by=config.by, why=why, seen=seen, log=log)
+
+        _report(context, config.case, act)
 
     @dg.job(name=decision, description=DESCRIPTIONS[decision], run_tags=URGENT)
     def job() -> None:
@@ -69,21 +79,26 @@ def _revision_at(project: Project, case_id: str, commit: str) -> str:
     return revision(project, case) if is_there else commit
 
 
-@dg.op(name=OPS["candidate"])
-def submission(
-    context: dg.OpExecutionContext, config: CandidateConfig, project: ProjectResource
-) -> None:
-    answers = [{"target": target, "xpath": xpath} for target, xpath in config.xpaths.items()]
-    with _reporting(context, project, config.case), TemporaryDirectory() as folder:
-        if bool(config.file.strip()) == bool(answers):
-            raise UsageError("the candidate must be either `xpaths` or `file`")
+@dg.op(name=OPS["candidate"], required_resource_keys=RESOURCES)
+def submission(context: dg.OpExecutionContext, config: CandidateConfig) -> None:
+    _report(context, config.case, partial(_offer, config, context.log))
+
+
+def _offer(config: CandidateConfig, log: Logger, project: Project) -> str:
+    typed = {
+        target: xpath.removeprefix(NO_XPATH).strip() for target, xpath in config.xpaths.items()
+    }
+    answers = [{"target": target, "xpath": xpath} for target, xpath in typed.items() if xpath]
+    if bool(config.file.strip()) == bool(answers):
+        raise UsageError("a candidate needs either an XPath in `xpaths`, or a `file`")
+    with TemporaryDirectory() as folder:
         path = Path(folder, "candidate.yaml")
         path.write_text(yaml.safe_dump({"answers": answers}) if answers else config.file, "utf-8")
         [case] = take_candidate(project, config.case, path, by=config.by).cases
-        sync_and_log(project, context.log)
-        if case.state not in ("in_review", "resolved"):
-            raise UsageError(f"fails the gate: {case.reason}")
-        context.log.info(f"{case.id} is {case.state.replace('_', ' ')}: {case.reason}")
+    sync_and_log(project, log)
+    if case.state not in ("in_review", "resolved"):
+        raise UsageError(f"fails the gate: {case.reason}")
+    return f"{case.id} is {case.state.replace('_', ' ')}: {case.reason}."
 
 
 @dg.job(description="Send your own selectors or strategy through the gate.", run_tags=URGENT)
@@ -91,20 +106,21 @@ def candidate() -> None:
     submission()
 
 
-@contextmanager
-def _reporting(context: dg.OpExecutionContext, project: Project, case_id: str) -> Iterator[None]:
-    """Show a refusal as one sentence, and write the case's page again whatever has happened."""
-    refusal = ""
+def _report(context: dg.OpExecutionContext, case_id: str, act: Callable[[Project], str]) -> None:
+    """Act, write the case's page again, and end the run's log with what happened or why not."""
+    project, refusal = context.resources.project, None
     try:
-        yield
+        outcome = act(project)
     except UsageError as error:
-        refusal = f"Refused: {error.problem}." + (f" Next: {error.fix}" if error.fix else "")
+        refusal = error
     if case_id in (case.id for case in Cases(project.state).all()):
         register(context.instance, CASES, [case_id])
         context.log_event(page_event(project, case_id))
-    if refusal:  # It is raised here, so that Dagster shows no chain of causes under it.
-        context.log.error(refusal)
-        raise dg.Failure(refusal, allow_retries=False)
+    if refusal:
+        sys.tracebacklimit = 0  # A refusal is no crash, and a stack trace would bury its sentence.
+        fix = f" Next: {refusal.fix}" if refusal.fix else ""
+        raise dg.Failure(f"Refused: {refusal.problem}.{fix}")
+    context.log.info(outcome)
 
 
 JOBS = [*map(_decision_job, DESCRIPTIONS), candidate]

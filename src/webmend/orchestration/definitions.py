@@ -31,6 +31,9 @@ def build_definitions(root: Path) -> dg.Definitions:
             sensors.old_runs,
         ],
         # Each use gets a new project, so that a long-lived process sees the current checks.py.
-        resources={"project": dg.ResourceDefinition(lambda _: Project(root))},
+        resources={
+            "project": dg.ResourceDefinition(lambda _: Project(root)),
+            "tracebacks": decisions.tracebacks,
+        },
         executor=executor(),
     )

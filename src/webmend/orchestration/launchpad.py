@@ -15,7 +15,8 @@ OPS = {
     "rollback": "withdrawal",
     "candidate": "submission",
 }
-NO_REASON = "(your reason)"  # It shows where to type, and is never recorded.
+# These show where to type, and are never recorded.
+NO_REASON, NO_XPATH = "(your reason)", "//your/xpath"
 
 
 class FreeText(str):
