@@ -5,7 +5,9 @@ import pytest
 
 from tests.support.projects import write
 from webmend.errors import UsageError
-from webmend.orchestration.server import fail_abandoned_runs, open_instance, serve
+from webmend.orchestration.server import fail_abandoned_runs, open_instance
+from webmend.web.access import AccessRules
+from webmend.web.server import serve
 
 
 def test_telemetry_stays_off_beside_the_projects_own_settings(project):
@@ -34,4 +36,4 @@ def test_a_port_that_is_taken_is_refused_before_anything_starts(project):
         socket.create_server(("127.0.0.1", 0)) as taken,
         pytest.raises(UsageError, match="another --port"),
     ):
-        serve(project, *taken.getsockname(), print)
+        serve(project, AccessRules(), taken.getsockname()[1], print)

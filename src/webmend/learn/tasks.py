@@ -20,6 +20,7 @@ class Example:
     links: dict[str, list[str]] = field(default_factory=dict)
     name: str = ""
     is_own: bool = False  # Its values are the output of the version that is being checked.
+    places: dict[str, str] = field(default_factory=dict)  # the XPath of what was clicked, by field
 
     @classmethod
     def of(cls, fixture: Fixture) -> "Example":

@@ -65,6 +65,7 @@ class NamedValue:
     text: str
     required: bool = True
     is_key: bool = False
+    number: int = -1  # of the part of the page that shows it
 
 
 @dataclass(frozen=True)
@@ -116,5 +117,8 @@ class SiteVisit:
             detail = error.errors()[0]
             raise UsageError(detail["msg"], detail.get("ctx", {}).get("fix", "")) from None
         record = {name: own if own[1:] else own[0] for name, own in texts.items()}
-        examples = [KnownRecord(self.page.url, record)]
+        clicks = {one.name: Click(self.page, one.number) for one in reversed(values)}
+        path_of = self.page.root.getroottree().getpath
+        places = {n: path_of(c.element) for n, c in clicks.items() if c.exists and not c.is_data}
+        examples = [KnownRecord(self.page.url, record, places)]
         return replace(self.assignment, schema=schema, examples=examples, locale=locale)

@@ -1,11 +1,13 @@
 """The Dagster assets. Each has one partition for each site, or one for each case."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from logging import INFO, WARNING, Logger
 
 import dagster as dg
 
+from webmend.errors import UsageError
 from webmend.history.cases import Alarm, Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.routing import update_routes
@@ -13,6 +15,7 @@ from webmend.history.tables import Run, now
 from webmend.operate import loop
 from webmend.operate.backfill import backfill as recover
 from webmend.operate.notify import exchange
+from webmend.operate.styles import keep_styles
 from webmend.orchestration.case_page import case_page
 from webmend.orchestration.crawling import crawl_since
 from webmend.orchestration.partitions import CASES, SITES, ProjectResource, case_line, register
@@ -172,6 +175,9 @@ def changes(context: dg.AssetExecutionContext, project: ProjectResource) -> Resu
     case = loop.open_change(project, Cases(project.state).get(context.partition_key))
     sync_and_log(project, context.log)
     take_picture(project, case, context.log)
+    if case.waits_for_a_person:  # By the time of the review, the site may have other sheets.
+        with suppress(UsageError):
+            keep_styles(project, case)
     return dg.MaterializeResult(metadata=case_page(project, case.id))
 
 

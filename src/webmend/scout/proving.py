@@ -116,7 +116,8 @@ def examples_in(investigation: Investigation, strategy: Strategy) -> list[Exampl
         known = [
             _current(one, fetched.page, investigation) if is_old else one for one in records[url]
         ]
-        examples.append(Example(fetched.page, known, name=url))
+        places = next(given.places for given in investigation.examples if given.url == url)
+        examples.append(Example(fetched.page, known, name=url, places=dict(places)))
     return examples
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 from webmend.extract import Extractor, Record
@@ -100,8 +100,17 @@ class LayoutLearner:
         if given is None or page.json is not None or self.schema.fields[name].fields:
             return []
         if (key := (name, page, str(given))) not in self._found:
-            self._found[key] = matches_of(Target.of(name, self.schema, self.locale), page, given)
+            found = matches_of(Target.of(name, self.schema, self.locale), page, given)
+            self._found[key] = self._clicked(name, page, found) or found
         return self._found[key]
+
+    def _clicked(self, name: str, page: Page, found: list[ValueMatch]) -> list[ValueMatch]:
+        """A page may show a value twice, and a person's click says which is meant."""
+        places = (e.places[name] for e in self.examples if e.page is page and name in e.places)
+        tree, place = page.root.getroottree(), next(places, None)
+        clicked = {e for e in page.root.iter("*") if tree.getpath(e) == place} if place else set()
+        around = {holder for one in clicked for holder in islice(lineage(one), 2)}
+        return [m for m in found if m.element in around or not clicked.isdisjoint(lineage(m.element))]
 
     def row_sets(self, least: int) -> list[RowSet]:
         return row_sets(self.examples, self.pages, self.find, least)

@@ -1,7 +1,7 @@
 """This module reads `--examples`: pages and their values, as stored or as the page shows them."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +19,18 @@ from webmend.project.schema import Field, Schema
 MAX_EXAMPLES = 50
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class KnownRecord:
     """This is a record that is known to be right, with the URL that shows it."""
 
     url: str
     values: dict[str, Any]
+    places: Mapping[str, str] = dataclasses.field(default_factory=dict)  # the XPath of what was clicked, by field
 
     def typed(self, schema: Schema, locale: str | None) -> "KnownRecord":
         """Return a copy with its values as a crawl would write them."""
         context = Context(Page(self.url, b"<p>"), locale)
-        return KnownRecord(self.url, self._record(self.values, schema.fields, context))
+        return dataclasses.replace(self, values=self._record(self.values, schema.fields, context))
 
     def _record(self, given: Any, fields: Mapping[str, Field], context: Context) -> dict[str, Any]:
         if not isinstance(given, dict) or not given.keys() <= fields.keys():

@@ -67,6 +67,7 @@ byId("values").addEventListener("submit", (event) => {
     name: control(card, "name").value.trim(),
     type: control(card, "type").value,
     text: card.querySelector(".text").textContent,
+    number: +card.dataset.number,
     required: control(card, "required").checked,
     is_key: control(card, "is_key").checked,
   }));
