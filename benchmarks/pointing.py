@@ -63,6 +63,12 @@ def click_on(page, record, name, witness):
     return Click(page, number_of(page, node), text_of(node) if is_a_part else "")
 
 
+def row_of(record, name, records):
+    element = record.values[name].nodes[0].element
+    around = {record.row.element, element, *element.iterancestors()}
+    return next((one for one in records if one.row.element in around), None)
+
+
 def try_case(folder, seconds):
     schema, examples, page, true, witnesses = load(folder)
 
@@ -88,11 +94,6 @@ def try_case(folder, seconds):
                 return found, count
             missed = missed or having[::-1]
         return None, 0
-
-    def row_of(record, name, records):
-        element = record.values[name].nodes[0].element
-        around = {record.row.element, element, *element.iterancestors()}
-        return next((one for one in records if one.row.element in around), None)
 
     def lost_rows(found, having):
         rows = read(schema, found, {}, page)

@@ -6,13 +6,13 @@ import subprocess
 import sys
 from urllib.parse import urljoin
 
+import httpx2
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.support.browsing import PATIENCE_MS, browser_tab
 from tests.support.fleet import NEW, add_site, eventually, free_port, shop_pages
-from tests.support.projects import require, webmend, write
-from webmend.crawl.retrieval.browser import QUIET
-from webmend.crawl.retrieval.engines import find_browser
+from tests.support.projects import webmend, write
 from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
@@ -22,32 +22,28 @@ pytestmark = pytest.mark.slow
 
 CASE = "shop-product-1"
 MARKUP = "[win](http://127.0.0.1:1/win) ![x](http://127.0.0.1:1/x.png) <b>@all</b>"
-ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-PATIENCE_MS = 300_000
 
 
 @pytest.fixture
 def tab():
-    require(executable := find_browser(), "install Chromium")
-    with sync_playwright() as playwright:
-        args = [*QUIET, ONLY_LOOPBACK]
-        browser = playwright.chromium.launch(executable_path=executable, args=args)
-        tab = browser.new_page(viewport={"width": 1500, "height": 1200})
-        tab.set_default_timeout(PATIENCE_MS)
-        yield tab
+    with browser_tab(1500, 1200, is_another_program=True) as opened:
+        yield opened
 
 
 @pytest.fixture
 def ui(project, tab):
     write(project.root, {"spiders/bad.yaml": "start_urls: ["})
     command = [sys.executable, "-m", "webmend", "ui", "--port", str(free_port())]
+    command += ["--user-header", "X-User"]
+    tab.set_extra_http_headers({"X-User": "reviewer-1"})
     with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as process:
         yield process
         process.terminate()
 
 
 def test_a_scheduled_crawl_breaks_and_a_reviewer_approves_its_repair(project, serve, ui, tab):
-    overview = urljoin(ui.stdout.readline().strip(), "/assets/overview")
+    address = ui.stdout.readline().strip()
+    assert httpx2.post(urljoin(address, "/graphql"), trust_env=False).status_code == 401
     assert "running already" in webmend(project, "ui", "--port", free_port(), expect=2).stderr
 
     site = serve(shop_pages())
@@ -60,7 +56,8 @@ def test_a_scheduled_crawl_breaks_and_a_reviewer_approves_its_repair(project, se
     project.site_path("shop").write_text(unscheduled)
     eventually(lambda: any(project.state.glob("cases/*/picture-*.png")))
 
-    tab.goto(overview)
+    tab.goto(address)
+    tab.get_by_role("link", name="Dagster").click()
     tab.get_by_role("link", name="In review").first.click()
     expect(tab.get_by_alt_text("Pages by crawl")).to_be_visible(timeout=PATIENCE_MS)
     tab.get_by_role("row", name="evidence").get_by_text("[Show Markdown]").click()
@@ -75,7 +72,7 @@ def test_a_scheduled_crawl_breaks_and_a_reviewer_approves_its_repair(project, se
     tab.get_by_role("button", name="Launch Run").click()
     eventually(lambda: Cases(project.state).get(CASE).state == "approved")
     [approved] = Ledger(project.state).rows(Event, "kind = 'case_approved'")
-    assert approved.actor
+    assert approved.actor == "reviewer-1"
     assert approved.reason == "it's right: prices match"
     assert project.family("shop/product").selectors.rollout().canary.version == 2
 

@@ -134,14 +134,20 @@ class Comparison:
 
     @cached_property
     def changed(self) -> list[Page]:
-        """List the failing crawl's kept pages, failures first, and those that the change adds."""
+        """List the failing crawl's kept pages, and those that the change adds."""
         pages = {page.url: page for page in self.proposed.pages}
         if self._failing:
             visits = (v for v in self._kept[:MAX_PAGES] if v not in pages)
             pages |= {
                 p.url: p for p in self._failing.pages(self._failing.visits[v] for v in visits)
             }
-        return list(pages.values())
+        return sorted(pages.values(), key=self._lacking)
+
+    def _lacking(self, page: Page) -> int:
+        """A page that never had the value, as a sold-out one, is no good to begin with."""
+        records = self.last_good.get(page.url, [])
+        fields = records[0].keys() & self.case.targets if records else ()
+        return sum(all(record.get(name) is None for record in records) for name in fields)
 
     @property
     def left_out(self) -> int:

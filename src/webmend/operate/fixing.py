@@ -123,6 +123,10 @@ class Fixer:
         ]
         rows = edits.selectors.get(ROWS) if wanted.is_field else None
         found = selectors_for(PointingTask(wanted, view.schema, rows, self.pages, examples), clicks)
+        if not found and clicks[1:]:
+            raise UsageError(
+                "No one selector reads all that you clicked", "start again, or type one"
+            )
         if not found:
             problem = "No selector reads just what you clicked"
             raise UsageError(problem, "click another part, select the value's text, or type one")

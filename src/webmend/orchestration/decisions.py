@@ -88,10 +88,10 @@ def _revision_at(project: Project, case_id: str, commit: str) -> str:
 
 @dg.op(name=OPS["candidate"], required_resource_keys=RESOURCES)
 def submission(context: dg.OpExecutionContext, config: CandidateConfig) -> None:
-    _report(context, config.case, partial(_offer, config, context.log))
+    _report(context, config.case, partial(_offer, config, _who(context, config.by), context.log))
 
 
-def _offer(config: CandidateConfig, log: Logger, project: Project) -> str:
+def _offer(config: CandidateConfig, by: str, log: Logger, project: Project) -> str:
     typed = {
         target: xpath.removeprefix(NO_XPATH).strip() for target, xpath in config.xpaths.items()
     }
@@ -101,7 +101,7 @@ def _offer(config: CandidateConfig, log: Logger, project: Project) -> str:
     with TemporaryDirectory() as folder:
         path = Path(folder, "candidate.yaml")
         path.write_text(yaml.safe_dump({"answers": answers}) if answers else config.file, "utf-8")
-        [case] = take_candidate(project, config.case, path, by=_who(context, config.by)).cases
+        [case] = take_candidate(project, config.case, path, by=by).cases
     sync_and_log(project, log)
     if case.state not in ("in_review", "resolved"):
         raise UsageError(f"fails the gate: {case.reason}")

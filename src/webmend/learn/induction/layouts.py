@@ -110,7 +110,9 @@ class LayoutLearner:
         tree, place = page.root.getroottree(), next(places, None)
         clicked = {e for e in page.root.iter("*") if tree.getpath(e) == place} if place else set()
         around = {holder for one in clicked for holder in islice(lineage(one), 2)}
-        return [m for m in found if m.element in around or not clicked.isdisjoint(lineage(m.element))]
+        return [
+            m for m in found if m.element in around or not clicked.isdisjoint(lineage(m.element))
+        ]
 
     def row_sets(self, least: int) -> list[RowSet]:
         return row_sets(self.examples, self.pages, self.find, least)

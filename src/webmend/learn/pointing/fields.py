@@ -57,6 +57,9 @@ def _ranked(
     profile, readers = Profile(target, task.schema), [ScopeReader(target, one) for one in known]
     given = known[0].recorded[target.name]
     matches = [] if click.is_data else matches_of(target, click.page, given, _among(click, task))
+    # What stands around a click counts only if the value is not in the element itself.
+    around = set() if click.is_data else set(click.element.iterancestors())
+    matches = [match for match in matches if match.element not in around] or matches
     rows = select(task.rows, click.page) if task.rows else []
     blocks = {row.element for row in rows if row.element is not None}
     groups = (
