@@ -36,7 +36,7 @@ function fail(error) {
 
 function hint() {
   const { name, means, target } = active().dataset;
-  const what = target === ":rows" ? "anything in one row" : target.startsWith("follow:") ? `one of the ${name}` : `the ${name}`;
+  const what = target === ":rows" ? "anything in one row" : target.startsWith("follow:") ? `one of the ${name}` : `the value of ${name}`;
   byId("hint").textContent = clicks.length
     ? "If some values are wrong, open such a page and click the right one there too."
     : `Click ${what} on the page${means && ` (${means})`}, select a part of a text, or type a selector.`;
