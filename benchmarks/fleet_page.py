@@ -14,6 +14,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Health, Row, Run, now
 from webmend.operate.fleet import fleet
 from webmend.project import Project
+from webmend.web.rendering import fragment
 
 SITES, CRAWLS, TARGET = 200, 20, 1.0
 SITE_FILE = """start_urls: [https://{}.example/]
@@ -52,6 +53,7 @@ if __name__ == "__main__":
         for _ in range(5):
             began = time.perf_counter()
             found = fleet(project)
+            fragment("fleet_table.html", sites=found, warnings=[])
             seconds.append(time.perf_counter() - began)
     print(f"{len(found)} sites: {seconds[0]:.2f} s at first, and {min(seconds):.2f} s at best")
     sys.exit(seconds[0] > TARGET)

@@ -53,7 +53,7 @@ def tell(runner: DemoRunner, folder: Path | None = None) -> None:
         "  git log --oneline      every change is a commit, with its report in repair/reports/\n"
         "  webmend events shop    every decision, and its reason\n"
         f"  webmend shop --port {shop.port} --design new    the shop, to crawl it again\n\n"
-        "To see the repair on its review page, and the same loop in Dagster, run:\n"
+        "To open the review pages, where the repair is under Cases, and Dagster:\n"
         f"  {shlex.join([_program(), 'ui', '--project', str(project.root)])}"
     )
 

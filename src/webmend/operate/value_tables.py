@@ -48,8 +48,12 @@ class ValueTable:
         return sum(row.doubt > Doubt.CHANGED for row in self.rows)
 
     @property
+    def current(self) -> list[ValueRow]:
+        return [row for row in self.rows if not row.is_known_good]
+
+    @property
     def filled(self) -> int:
-        return sum(row.after is not None for row in self.rows)
+        return sum(row.after is not None for row in self.current)
 
 
 @dataclass(frozen=True)
