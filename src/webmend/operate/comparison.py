@@ -82,7 +82,7 @@ def families_of(project: Project, case: Case) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CaseComparison:
     case: Case
     family: Family
 

@@ -18,7 +18,7 @@ from webmend.learn.pointing import Click, PointingTask, selectors_for
 from webmend.learn.targets import Target
 from webmend.learn.tasks import Example
 from webmend.operate import loop
-from webmend.operate.comparison import Comparison
+from webmend.operate.comparison import CaseComparison
 from webmend.operate.value_tables import ValueTable, value_table
 from webmend.page import Page
 from webmend.project import yamlfile
@@ -70,7 +70,7 @@ class Edits:
 
 @dataclass(frozen=True)
 class Fixer:
-    comparison: Comparison
+    comparison: CaseComparison
     _timed: set[tuple[Selector, Selector | None]] = field(default_factory=set)
 
     @cached_property
@@ -192,7 +192,7 @@ class Fixer:
         self._timed.update((one, rows) for one in untimed.values())
 
 
-def submit(comparison: Comparison, version: Selectors, by: str | None) -> Case:
+def submit(comparison: CaseComparison, version: Selectors, by: str | None) -> Case:
     """Send a version through the gate. If it passes, it is the case's change."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "candidate.yaml")

@@ -59,7 +59,7 @@ class PointedValue:
 
 
 @dataclass(frozen=True)
-class NamedValue:
+class ExampleValue:
     name: str
     type: str
     text: str
@@ -95,7 +95,7 @@ class SiteVisit:
         page = fetched.page.scrubbed()
         return cls(assignment, page, fetch_styles(project, name, site, [page], guard))
 
-    def assignment_for(self, values: Sequence[NamedValue], locale: str | None) -> Assignment:
+    def assignment_for(self, values: Sequence[ExampleValue], locale: str | None) -> Assignment:
         """Make a schema and an example of the values. Those that share a name are a list."""
         if not values or not all(value.name and value.text for value in values):
             raise UsageError("each value needs a name", "click a value on the page, and name it")

@@ -9,7 +9,7 @@ from webmend.extract import Extractor, Record
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
 from webmend.fieldtypes.values import Value, plain
 from webmend.learn.tasks import Example
-from webmend.operate.comparison import Comparison
+from webmend.operate.comparison import CaseComparison
 from webmend.page import Page
 from webmend.page.numbering import number_of
 from webmend.repair.gate.reading import Reading, matches, selectors_of
@@ -63,7 +63,7 @@ class NodeMark:
 
 
 def value_table(
-    comparison: Comparison, target: str, new: Extractor, pages: Sequence[Page]
+    comparison: CaseComparison, target: str, new: Extractor, pages: Sequence[Page]
 ) -> ValueTable:
     known = {example.page.url: example for example in comparison.known_good}
     rows = []
@@ -74,8 +74,11 @@ def value_table(
         after = Reading(new, page, Example(page, records, own.links))
         before = Reading(comparison.old, page) if comparison.old else None
         compare = _of_field if target in new.schema.fields else _of_page
-        at = comparison.pages.index(page), page.url
-        rows += [ValueRow(*at, is_known_good, *one) for one in compare(target, before, after)]
+        number = comparison.pages.index(page)
+        rows += [
+            ValueRow(number, page.url, is_known_good, *one)
+            for one in compare(target, before, after)
+        ]
     return ValueTable(target, sorted(rows, key=lambda row: (-row.doubt, row.is_known_good)))
 
 

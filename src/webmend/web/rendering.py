@@ -10,7 +10,6 @@ from urllib.parse import quote, unquote, urlsplit
 from fastapi import Request
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from markupsafe import Markup
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from webmend.errors import UsageError
@@ -123,5 +122,5 @@ TEMPLATES.filters |= {
     "capital": _capital,
     "words": lambda name: name.replace("_", " "),
     "number": "{:,}".format,
-    "markdown": lambda text: Markup(MARKDOWN.render(text)),
+    "markdown": MARKDOWN.render,
 }

@@ -12,7 +12,7 @@ from fastapi import Depends, HTTPException, Request
 
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
-from webmend.operate.comparison import Comparison, families_of
+from webmend.operate.comparison import CaseComparison, families_of
 from webmend.operate.decisions import revision
 from webmend.operate.fixing import Fixer
 from webmend.orchestration.attribution import REVIEWER_HEADER, reviewer_in
@@ -53,7 +53,7 @@ class Workspace:
             raise HTTPException(404, f"{case.id} is not about the family '{family}'")
         own = Family(project, case.site, family or names[0])
         key = case.model_dump_json(), revision(project, case), own.name
-        fixer, turn = self._remember(key, lambda: (Fixer(Comparison(case, own)), Lock()))
+        fixer, turn = self._remember(key, lambda: (Fixer(CaseComparison(case, own)), Lock()))
         with turn:
             yield fixer
 

@@ -9,7 +9,7 @@ from webmend.extract.results import LAYOUT
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
-from webmend.operate.comparison import Comparison, families_of
+from webmend.operate.comparison import CaseComparison, families_of
 from webmend.operate.decisions import Decision, decide, possible_decisions, revision
 from webmend.operate.styles import keep_styles, kept_styles
 from webmend.operate.value_tables import NodeMark, marks_on, value_table
@@ -57,7 +57,7 @@ def show_case(
         return render(request, "case.html", 200, family=comparison.family.name, **facts, **evidence)
 
 
-def _evidence(comparison: Comparison) -> dict[str, object]:
+def _evidence(comparison: CaseComparison) -> dict[str, object]:
     case, family, findings = comparison.case, comparison.family, comparison.findings
     old, new = comparison.selectors(comparison.old), comparison.selectors(comparison.new)
     reader = comparison.new or comparison.old
@@ -131,7 +131,7 @@ def take_decision(
     return redirect(f"/cases/{(following or others[0]).id}" if others else "/", said)
 
 
-def page_at(comparison: Comparison, number: int) -> Page:
+def page_at(comparison: CaseComparison, number: int) -> Page:
     if not 0 <= number < len(comparison.pages):
         raise HTTPException(404, "that page is no longer kept")
     return comparison.pages[number]

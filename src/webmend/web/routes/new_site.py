@@ -13,7 +13,7 @@ from webmend.crawl.guard import refusal
 from webmend.errors import UsageError
 from webmend.fieldtypes import built_in_types
 from webmend.learn.pointing import Click
-from webmend.operate.new_site import NamedValue, PointedValue, SiteVisit
+from webmend.operate.new_site import ExampleValue, PointedValue, SiteVisit
 from webmend.operate.notify import exchange
 from webmend.project import Project
 from webmend.scout.inputs.assignment import Assignment
@@ -51,7 +51,7 @@ class NewSite:
 
 
 class ScoutForm(BaseModel):
-    values: Annotated[list[NamedValue], Field(max_length=200)]
+    values: Annotated[list[ExampleValue], Field(max_length=200)]
     locale: str = ""
 
 
