@@ -31,6 +31,7 @@ class Say:
     output_tokens: int = 100
     cached_tokens: int = 0
     calls: list = field(default_factory=list)  # of (a tool's name, its arguments)
+    thinks: bool = False  # If so, it signs a thought before each call, as Claude and Gemini do.
 
     @property
     def text(self):
@@ -54,6 +55,7 @@ class LoopbackModel(LoopbackSite):
             {"/v1/messages": self._messages, "/v1/chat/completions": self._chat_completions}
         )
         self.replies = list(replies)
+        self.signed = []  # the content of each reply that has thinking
 
     @property
     def environment(self):
@@ -73,11 +75,20 @@ class LoopbackModel(LoopbackSite):
         body = json.loads(request.body)
         if not (request.headers.get("Authorization") or request.headers.get("x-api-key")):
             return Down(401, "a key is required")
-        return self._reply(body, _messages_fault(body), _message)
+        return self._reply(body, _messages_fault(body) or self._altered(body), _message)
 
     def _chat_completions(self, request):
         body = json.loads(request.body)
         return self._reply(body, _chat_fault(body), _completion)
+
+    def _altered(self, body):
+        turns = (one["content"] for one in body["messages"] if one["role"] == "assistant")
+        for content in turns:
+            ids = {block["id"] for block in content if block["type"] == "tool_use"}
+            own = [one for one in self.signed if any(block.get("id") in ids for block in one)]
+            if own not in ([], [content]) or (not own and '"thinking"' in json.dumps(content)):
+                return "thinking blocks in the assistant message cannot be modified"
+        return None
 
     def _reply(self, body, fault, render):
         if fault or not self.replies:
@@ -86,7 +97,10 @@ class LoopbackModel(LoopbackSite):
         reply = reply(body) if callable(reply) else reply
         if isinstance(reply, Reply):
             return reply
-        return Reply(json.dumps(render(reply, body["model"], len(self.requests))), 200, JSON)
+        answer = render(reply, body["model"], f"{self.server.server_port}_{len(self.requests)}")
+        if reply.thinks:
+            self.signed.append(answer.get("content"))
+        return Reply(json.dumps(answer), 200, JSON)
 
 
 def _texts(data):
@@ -110,12 +124,25 @@ def _messages_fault(body):
         return "text content blocks must be non-empty"
     if json.dumps(body).count('"cache_control": {') > 4:
         return "at most 4 blocks may have cache_control"
+    schema = body.get("output_config", {}).get("format", {}).get("schema", {})
+    if len(_optional(schema)) > 24 or json.dumps(schema).count('"anyOf"') > 16:
+        return "the schema has too many optional parameters, or parameters with union types"
     return None if body.get("max_tokens") else "max_tokens is required"
+
+
+def _optional(schema):
+    shapes = [schema, *schema.get("$defs", {}).values()]
+    return [n for s in shapes for n in s.get("properties", {}) if n not in s.get("required", [])]
 
 
 def _chat_fault(body):
     called = [call["id"] for message in body["messages"] for call in message.get("tool_calls", [])]
     answered = [m["tool_call_id"] for m in body["messages"] if m["role"] == "tool"]
+    firsts = (m["tool_calls"][0] for m in body["messages"] if m.get("tool_calls"))
+    if "gemini" in body["model"] and not all("extra_content" in call for call in firsts):
+        return "Function call is missing a thought_signature in functionCall parts."
+    if _optional(body.get("response_format", {}).get("json_schema", {}).get("schema", {})):
+        return "'required' must include every key in properties"
     return None if called == answered else "each tool call needs its tool message"
 
 
@@ -124,6 +151,9 @@ def _message(say, model, turn):
         {"type": "tool_use", "id": f"toolu_{turn}_{n}", "name": name, "input": arguments}
         for n, (name, arguments) in enumerate(say.calls)
     ]
+    if say.thinks:
+        thought = {"type": "thinking", "thinking": "Let me see."}
+        uses = [block for use in uses for block in (thought | {"signature": use["id"]}, use)]
     return {
         "id": f"msg_{turn}",
         "type": "message",
@@ -150,6 +180,8 @@ def _completion(say, model, turn):
         }
         for n, (name, arguments) in enumerate(say.calls)
     ]
+    if say.thinks:
+        calls[0]["extra_content"] = {"google": {"thought_signature": f"signed-{turn}"}}
     message = {"role": "assistant", "content": say.text or None, "tool_calls": calls or None}
     finish = FINISH_REASONS.get(say.stop, say.stop)
     prompt_tokens = say.input_tokens + say.cached_tokens

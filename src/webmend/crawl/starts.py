@@ -14,7 +14,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import PydanticCustomError
 
-from webmend.crawl.retrieval.credentials import remember
 from webmend.crawl.retrieval.plan import start_variables
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -35,7 +34,7 @@ from webmend.project.starts import (
     filled,
 )
 from webmend.project.templates import fill_text
-from webmend.secrets import MASK, scrub_data, scrub_url
+from webmend.secrets import MASK, remember, scrub_data, scrub_url
 
 Choices = list[dict[str, Value]]  # Each request takes one of them.
 KNOWN_START = """

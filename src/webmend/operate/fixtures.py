@@ -1,5 +1,6 @@
 """Add and retire known-good fixtures."""
 
+from webmend.crawl.retrieval.plan import remember_secrets
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Run
@@ -15,6 +16,7 @@ from webmend.repair.run_data import FamilyRunData
 def add_fixtures(project: Project, site: str, limit: int) -> dict[str, list[str]]:
     """Write a varied sample of the last healthy crawl. Returns the new ids, by family."""
     families = project.families(site)
+    remember_secrets(project, site)
     where = "site = ? AND mode = 'crawl' AND state != 'running'"
     runs = reversed(Ledger(project.state).rows(Run, where, site))
     run = next((run for run in runs if judge(project, run).healthy), None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from webmend.adopt.advice import advise
+from webmend.crawl.retrieval.plan import remember_secrets
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
@@ -128,6 +129,7 @@ def propose(project: Project, case: Case, candidate: Submission | None = None) -
         is_due = is_due and any(still_applies(family, alarm) for alarm in case.alarms)
         if not (case.alarms and case.kind in REPAIR_KINDS and (candidate or is_due)):
             return case
+        remember_secrets(project, case.site)
         result = (advise if family.is_watched else draft_repair)(project, case, candidate)
         if isinstance(result, Draft):
             case_files.file(result)

@@ -4,11 +4,16 @@ import os
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field as Setting
-from pydantic import field_validator, model_validator
+from pydantic import JsonValue, field_validator, model_validator
 
 from webmend.project.base import OR_A_STRING, Model, invalid
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
+THINKING_TOKENS = 12_000
+OWN_PARAMETERS = {
+    *("model", "messages", "system", "tools", "stream", "output_config", "response_format"),
+    *("max_tokens", "max_completion_tokens"),
+}
 Dollars = Annotated[float, Setting(ge=0, allow_inf_nan=False)]
 
 
@@ -27,7 +32,10 @@ class Endpoint(Model):
     base_url: str | None = None
     key_env: str | None = Setting(None, description="The variable that holds the key")
     prices: Prices = Prices()
-    timeout: float = Setting(120, gt=0, description="Seconds for one request")
+    effort: str | None = Setting(None, description="How hard it thinks, such as low or high")
+    thinking_tokens: int | None = Setting(None, ge=0, description="Beside those of the answer")
+    parameters: dict[str, JsonValue] = Setting({}, description="More keys for the request's body")
+    timeout: float = Setting(300, gt=0, description="Seconds for one request")
     retries: int = Setting(2, ge=0, le=10)
 
     @field_validator("base_url")
@@ -45,11 +53,26 @@ class Endpoint(Model):
             raise invalid("key_env is not a variable's name", fix)
         return name
 
+    @field_validator("parameters")
+    @classmethod
+    def _not_webmends_own(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for name in sorted(parameters.keys() & OWN_PARAMETERS):
+            fix = "take it out; effort, thinking_tokens and max_output_tokens are settings"
+            raise invalid(f"webmend sets '{name}' itself", fix, name)
+        return parameters
+
     @model_validator(mode="after")
     def _names_its_model(self) -> Self:
         if self.provider == "openai" and "model" not in self.model_fields_set:
             raise invalid("an openai endpoint has no default model", "add 'model: ...'")
         return self
+
+    @property
+    def room_to_think(self) -> int:
+        """Thinking counts as output. Another server may refuse a limit that its model lacks."""
+        if self.thinking_tokens is not None:
+            return self.thinking_tokens
+        return THINKING_TOKENS if self.provider == "anthropic" or self.effort else 0
 
     @property
     def key_variable(self) -> str:

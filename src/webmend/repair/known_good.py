@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, zip_longest
+from typing import Any
 
 from webmend.extract import Extraction, Extractor
 from webmend.history.tables import now
@@ -11,6 +12,7 @@ from webmend.page import Page
 from webmend.project import Family
 from webmend.project.fixtures import Fixture, Origin, Recorded
 from webmend.repair.run_data import FamilyRunData
+from webmend.secrets import scrub_text
 
 SAMPLE = 8
 
@@ -60,12 +62,21 @@ def fixture_of(example: Example, origin: Origin, version: int = 0) -> Fixture:
         content_type=example.page.content_type,
         origin=origin,
         version=version,
-        records=example.records,
-        links=example.links,
+        records=_unsigned(example.records),
+        links=_unsigned(example.links),
         request=example.page.request,
         next_url=example.page.next_url,
     )
     return Fixture.new(recorded, example.page.body)
+
+
+def _unsigned(values: Any) -> Any:
+    """Mask the signatures of the addresses among these values, as they are masked on the page."""
+    if isinstance(values, dict):
+        return {name: _unsigned(value) for name, value in values.items()}
+    if isinstance(values, list):
+        return list(map(_unsigned, values))
+    return scrub_text(values) if isinstance(values, str) and "://" in values else values
 
 
 def _selected_values(extraction: Extraction, extractor: Extractor) -> list[dict[str, object]]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
+from webmend.crawl.retrieval.plan import remember_secrets
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
@@ -74,6 +75,7 @@ def record_no_change(project: Project, case: Case, no_change: NoChange) -> Case:
 def open_branch(project: Project, case: Case, draft: Draft) -> Case:
     """Commit the draft to its branch, without touching the working tree or the current branch."""
     branch = branch_of(case)
+    remember_secrets(project, case.site)
     files = draft.files | {report_path(case.id): draft.report_file()}
     with lock(project.state, "git"):
         repository = Repository(project)

@@ -1,7 +1,9 @@
 """The project's git repository. Commits are built in a scratch index, never in the user's tree."""
 
+import gzip
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
@@ -14,9 +16,16 @@ from gitdb import IStream
 from webmend.errors import UsageError
 from webmend.project import Project
 from webmend.review.gitcommand import GitError, require_git, run_git
+from webmend.secrets import known_in
 
 TRANSFER_SECONDS = 1800
 IDENTITY = {"name": "webmend", "email": "webmend@localhost"}
+
+
+def _secrets_in(path: str, content: bytes) -> set[str]:
+    with suppress(OSError, EOFError, zlib.error):  # The gate reports a damaged fixture.
+        content = gzip.decompress(content) if path.endswith(".gz") else content
+    return known_in(content.decode(errors="replace"))
 
 
 class ConflictError(UsageError):
@@ -136,12 +145,22 @@ class Repository:
 
     def commit(self, parent: str, files: Mapping[str, bytes | None], message: str) -> str:
         """Create a commit on `parent` that writes or deletes files, without moving a branch."""
+        self._refuse_secrets(parent, files)
         with self._index() as index:
             self.run("read-tree", parent, **index)
             self._stage(files, index)
             return self.run(
                 "commit-tree", self.run("write-tree", **index), "-p", parent, "-m", message
             )
+
+    def _refuse_secrets(self, parent: str, files: Mapping[str, bytes | None]) -> None:
+        """Look once more, since a commit is soon pushed. What a person has committed may stay."""
+        for path, content in files.items():
+            if found := _secrets_in(path, content or b""):
+                written = self.files(parent, "spiders", "selectors", path)
+                if found.difference(*(_secrets_in(*one) for one in written.items())):
+                    fix = "take it out, or crawl again so that the kept pages are masked anew"
+                    raise UsageError(f"{path} holds a secret, so nothing was committed", fix)
 
     def merged(self, revision: str, message: str, settled: Mapping[str, bytes]) -> str:
         """Create a commit that merges `revision` into the base, given the conflicts' contents."""

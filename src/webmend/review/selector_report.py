@@ -34,7 +34,7 @@ def selector_changes(evidence: RepairEvidence, result: RepairResult, cause: str 
 
 def what_broke(case: Case) -> str:
     lines = [f"- {_name(a.target)}: {prose(a.detail)}" for a in case.alarms]
-    since = f"First seen {case.opened:%Y-%m-%d %H:%M} UTC, in run {code(case.runs[0])}."
+    since = f"First seen {case.broken_since or case.opened:%Y-%m-%d %H:%M} UTC, in run {code(case.runs[0])}."
     return "\n\n".join(["## What broke", "\n".join(lines), since])
 
 

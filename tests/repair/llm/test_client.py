@@ -1,6 +1,7 @@
 """The client, through each provider's real SDK."""
 
 import json
+import threading
 from datetime import timedelta
 
 import pytest
@@ -13,7 +14,10 @@ from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.tables import ModelCall, now
 from webmend.repair.llm import Client, Finished, NoAnswerError, Tool
+from webmend.repair.proposers.answer import SelectorAnswer
 from webmend.repair.proposers.interface import UnavailableError
+from webmend.repair.strategy.model import StrategyAnswer
+from webmend.scout.model import Drafted
 
 both_providers = pytest.mark.parametrize("provider", ["anthropic", "openai"])
 
@@ -262,3 +266,88 @@ def test_a_wrong_endpoint_names_its_line_and_its_fix(project_with, wrong, fix):
     assert raised.value.line
     assert fix in raised.value.fix
     assert "a-key-itself" not in str(raised.value)
+
+
+def converse(project):
+    return Client.of(project, "case-1").converse("Rules", ["Task"], TOOLS, 5)
+
+
+THINKING = Say(stop="tool_use", calls=[("shout", {"word": "a"})] * 2, thinks=True)
+FINISH = Use("finish", {"word": "oak"})
+
+
+def test_claudes_blocks_go_back_in_their_order(serve_model, project_with):
+    model = serve_model(THINKING, FINISH)
+    assert converse(project_with(endpoint(model))) == "oak"
+    sent = model.bodies[1]["messages"][1]["content"]
+    assert [block["type"] for block in sent] == ["thinking", "tool_use"] * 2
+
+
+def test_geminis_signature_goes_back(serve_model, project_with):
+    model = serve_model(THINKING, FINISH)
+    assert converse(project_with(endpoint(model, "openai", model="gemini-3"))) == "oak"
+    [call, _] = model.bodies[1]["messages"][2]["tool_calls"]
+    assert call["extra_content"]["google"]["thought_signature"].startswith("signed-")
+
+
+@pytest.mark.parametrize("second", [{}, {"provider": "openai", "model": "gemini-3"}])
+def test_another_endpoint_takes_over_without_the_first_ones_thinking(
+    serve_model, project_with, second
+):
+    one, other = serve_model(THINKING, Down()), serve_model(FINISH)
+    assert converse(project_with(endpoint(one), endpoint(other, **second))) == "oak"
+
+
+@both_providers
+@pytest.mark.parametrize(
+    ("reply", "error", "said"),
+    [
+        (Down(400, "prompt is too long: 210000 tokens"), NoAnswerError, "page_characters"),
+        (Down(413, "request_too_large"), NoAnswerError, "page_characters"),
+        (Down(400, "effort: not supported"), NoAnswerError, "refuses the request.*effort"),
+        (Down(400, "You have reached your API usage limits."), UnavailableError, "usage"),
+        (Down(400, "API key not valid."), UnavailableError, "key"),
+    ],
+)
+def test_a_refused_request_goes_to_a_person_unless_the_account_is_why(
+    serve_model, project_with, provider, reply, error, said
+):
+    with pytest.raises(error, match=said):
+        ask(project_with(endpoint(serve_model(reply), provider)))
+
+
+@both_providers
+def test_effort_and_parameters_are_sent_and_thinking_has_room(serve_model, project_with, provider):
+    model = serve_model(OAK)
+    ask(project_with(endpoint(model, provider, effort="low", parameters={"service_tier": "auto"})))
+    [body] = model.bodies
+    assert (body.get("reasoning_effort") or body["output_config"]["effort"]) == "low"
+    assert (body["max_tokens"], body["service_tier"]) == (16_000, "auto")
+
+
+def test_a_parameter_cannot_replace_what_the_budget_counts(serve_model, project_with):
+    with pytest.raises(UsageError, match="sets 'max_tokens' itself"):
+        ask(project_with(endpoint(serve_model(), parameters={"max_tokens": 9})))
+
+
+@both_providers
+def test_each_try_that_timed_out_is_paid_for(serve_model, project_with, provider):
+    released = threading.Event()
+    model = serve_model(*[lambda _: released.wait() and OAK] * 2)
+    project = project_with(endpoint(model, provider, timeout=1, retries=1, thinking_tokens=0))
+    with pytest.raises(UnavailableError):
+        ask(project)
+    released.set()
+    assert [(c.outcome, c.output_tokens) for c in calls(project)] == [("timeout", 4000)] * 2
+
+
+@both_providers
+@pytest.mark.parametrize("shape", [SelectorAnswer, StrategyAnswer, Drafted])
+def test_no_answer_has_an_optional_property(serve_model, project_with, provider, shape):
+    model = serve_model(Say({}))
+    with pytest.raises(NoAnswerError, match="not in the format"):
+        Client.of(project_with(endpoint(model, provider))).ask("Rules", ["Task"], shape)
+    [body] = model.bodies
+    schema = body.get("response_format", {}).get("json_schema") or body["output_config"]["format"]
+    for own in (schema["schema"], *schema["schema"]["$defs"].values()):
+        assert sorted(own["required"]) == sorted(own["properties"])

@@ -1,13 +1,12 @@
 """Register the secrets that retrieval handles, so they are masked even where a site echoes them."""
 
-import html
 import re
 from collections.abc import Mapping
-from urllib.parse import quote, quote_plus, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from w3lib.http import basic_auth_header
 
-from webmend import secrets
+from webmend.secrets import remember
 
 # Masking an ordinary value, such as a region's name, would spoil the pages and URLs that hold it.
 SECRET_NAME = re.compile(r"auth|token|key|secret|pass|sess|sid\b|jwt|login", re.I)
@@ -15,11 +14,6 @@ OPAQUE = re.compile(r"(?=[^\s;]*\d|[^\s;]{16})[^\s;]{8,}")
 MAX_ISSUED, ISSUED_LENGTH = 100, 16
 
 _issued: set[str] = set()
-
-
-def remember(secret: str) -> None:
-    for form in (secret, quote(secret, safe=""), quote_plus(secret), html.escape(secret)):
-        secrets.remember(form)
 
 
 def remember_pairs(pairs: Mapping[str, str]) -> None:

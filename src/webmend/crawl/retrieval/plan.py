@@ -4,6 +4,7 @@ import os
 import re
 import ssl
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from scrapy.utils.misc import load_object
 
 from webmend.crawl.admission import admitted
-from webmend.crawl.retrieval.credentials import remember, remember_credentials, remember_pairs
+from webmend.crawl.retrieval.credentials import remember_credentials, remember_pairs
 from webmend.crawl.router import group_of
 from webmend.errors import UsageError
 from webmend.project import Family, Project
@@ -20,7 +21,7 @@ from webmend.project.rollout import Rollout
 from webmend.project.selectors import Selector
 from webmend.project.site import Login, Politeness, Site, default_engines, line_with
 from webmend.project.strategy import Strategy
-from webmend.secrets import scrub_url
+from webmend.secrets import remember, scrub_url
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 # Callers of single fetches set their own rate, so there is no delay unless robots.txt sets one.
@@ -95,6 +96,13 @@ class RetrievalPlan:
 
     def scrapy_settings(self) -> dict[str, Any]:
         return {key: value for e in self.engines.values() for key, value in e.settings.items()}
+
+
+def remember_secrets(project: Project, name: str) -> None:
+    """Learn a site's secrets in a process that does not crawl it, if they are set here."""
+    with suppress(UsageError):
+        for url in RetrievalPlan.load(project, name).start_urls:
+            remember_credentials(url)
 
 
 def start_variables(project: Project, name: str, site: Site) -> dict[str, str]:

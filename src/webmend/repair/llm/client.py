@@ -13,9 +13,9 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import ModelCall, now
 from webmend.project import Project
 from webmend.project.models import Budget, Endpoint, ModelPolicy, Prices
+from webmend.repair.llm.failures import OutageError, TimeoutCounter
 from webmend.repair.llm.messages import (
     Finished,
-    OutageError,
     Reply,
     Request,
     Tool,
@@ -30,7 +30,7 @@ CHARACTERS_PER_TOKEN = 3  # Markup is denser than prose.
 Shape = TypeVar("Shape", bound=BaseModel)
 EXPLAINED = {
     "refusal": "the model declined to answer",
-    "max_tokens": "the answer was cut short; raise model.max_output_tokens",
+    "max_tokens": "the answer was cut short; raise model.max_output_tokens or thinking_tokens",
     "model_context_window_exceeded": "the prompt was too long; lower model.page_characters",
     "schema_enforcement_failed": "the provider could not keep the answer to its format",
     "malformed": "the answer was not in the format that was asked for",
@@ -60,7 +60,7 @@ class Meter:
 
     def objection(self, endpoint: Endpoint, request: Request) -> str | None:
         """Name the budget that this request would exceed with the longest possible answer."""
-        worst = Usage(request.characters // CHARACTERS_PER_TOKEN, request.max_tokens)
+        worst = _most_of(request)
         case = today = self.calls
         if self.ledger:
             midnight = now().replace(hour=0, minute=0, second=0, microsecond=0)
@@ -77,6 +77,10 @@ class Meter:
                     figures = f"{spent:g} used, and this call may take {more:g}"
                     return f"the budget is spent (model.budget.{setting} is {limit:g}: {figures})"
         return None
+
+
+def _most_of(request: Request) -> Usage:
+    return Usage(request.characters // CHARACTERS_PER_TOKEN, request.max_tokens)
 
 
 def _tokens(usage: Usage | ModelCall) -> int:
@@ -157,26 +161,37 @@ class Client:
             if reply.stop == "answered":
                 return reply
             why = EXPLAINED.get(reply.stop, f"the model stopped with '{reply.stop}'")
+            if reply.stop == "rejected":
+                why = f"the provider refuses the request: {scrub_text(reply.text):.300}"
             failures.append(f"{endpoint.model}: {why}")
         raise (UnavailableError if outages else NoAnswerError)("; ".join(outages + failures))
 
     def _call(self, endpoint: Endpoint, request: Request) -> Reply:
+        roomy = replace(request, max_tokens=request.max_tokens + endpoint.room_to_think)
+        # A budget that has no room for thinking may still allow an answer.
+        request = request if self.meter.objection(endpoint, roomy) else roomy
         if objection := self.meter.objection(endpoint, request):
             self.meter.record(endpoint, "over_budget", Usage(), 0)
             raise OutageError(objection)
         send, started = _sender(endpoint), time.monotonic()
+        timeouts = TimeoutCounter(endpoint.timeout)
         try:
-            reply = send(endpoint, request)
+            reply = replace(send(endpoint, request, timeouts), author=endpoint)
         except OutageError:
-            self.meter.record(endpoint, "outage", Usage(), time.monotonic() - started)
+            if not timeouts.settle():
+                self.meter.record(endpoint, "outage", Usage(), time.monotonic() - started)
             raise
+        finally:
+            # The model may have written its whole answer, so each is counted at its most.
+            for _ in range(timeouts.settle()):
+                self.meter.record(endpoint, "timeout", _most_of(request), endpoint.timeout)
         if request.shape and reply.stop == "answered":
             reply = _shaped(reply, request.shape)
         self.meter.record(endpoint, reply.stop, reply.usage, time.monotonic() - started)
         return reply
 
 
-def _sender(endpoint: Endpoint) -> Callable[[Endpoint, Request], Reply]:
+def _sender(endpoint: Endpoint) -> Callable[[Endpoint, Request, TimeoutCounter], Reply]:
     """Import only the SDK that the endpoint uses, since each takes seconds to import."""
     if endpoint.provider == "anthropic":
         from webmend.repair.llm import claude

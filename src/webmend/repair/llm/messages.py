@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from webmend.project.models import Endpoint
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -43,7 +45,9 @@ class Reply:
     text: str = ""
     calls: Sequence[ToolCall] = ()
     usage: Usage = Usage()
-    thinking: Sequence[dict[str, Any]] = ()  # Claude needs these back with its tool results
+    # A provider signs its model's thinking, and wants the reply back just as it sent it.
+    original: Any = None
+    author: Endpoint | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,3 @@ class Request:
     def characters(self) -> int:
         said = (text for turn in self.turns for text in (turn.reply.text, *turn.results))
         return sum(map(len, (self.system, *self.parts, *said)))
-
-
-class OutageError(Exception):
-    """The endpoint gave no reply."""

@@ -1,10 +1,13 @@
-"""This module masks secrets in whatever is stored or sent: URLs, headers and pages."""
+"""This package masks secrets in whatever is stored or sent: URLs, headers and pages."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from webmend.secrets.decoding import Span, in_base64, layers, replaced, spans_in
+
 MASK = "REDACTED"
+SHORTEST = 6  # A shorter value would mask ordinary words.
 # APIs often call a cursor a token. It is no secret, and masking it would make all pages one.
 _CURSORS = ("page", "paging", "pagination", "next", "cursor", "continuation", "resumption")
 _TOKEN = "token" + "".join(f"(?<!{name}token)(?<!{name}[_-]token)" for name in _CURSORS)
@@ -16,7 +19,7 @@ _USERINFO = re.compile(r"://[^/\s@\"'<>]+@")
 # A value ends before the end of a CDATA section, and before an escaped quote.
 _VALUE = r"(?:(?!\]\]>|\\{1,7}\")[^&#\s\"'<>])+"
 _PARAMETER = re.compile(
-    rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|sid|auth|pass|pwd|session)=){_VALUE}", re.I
+    rf"([?&;](?:[\w.-]{{0,30}}{_NAME}|key|sig|hmac|sid|auth|pass|pwd|session)=){_VALUE}", re.I
 )
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.I)
 _SECRET_ELEMENT = re.compile(
@@ -40,22 +43,49 @@ _known: set[str] = set()
 
 
 def remember(secret: str) -> None:
-    """Mask this exact value wherever it appears, for the rest of the process."""
-    if len(secret) >= 6:  # A shorter one would mask ordinary words.
-        _known.add(secret)
+    """Mask this value wherever and however it is written, for the rest of the process."""
+    if len(secret) >= SHORTEST:
+        # A secret may hold what looks like an escape, which decoding a page would take off too.
+        _known.update(form.replace("+", " ") for form in layers(secret) if len(form) >= SHORTEST)
+
+
+def known_in(text: str) -> set[str]:
+    """Return the parts of a text that give away a value that this process was told of."""
+    return {text[start:end] for start, end in _known_spans(text)}
 
 
 def mask_known(body: bytes) -> bytes:
     """Mask only the values that this process was told of, which costs far less than scrubbing."""
-    for secret in sorted(_known, key=len, reverse=True):
-        body = body.replace(secret.encode(), MASK.encode())
-    return body
+    if not _known:
+        return body
+    return _without_known(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def scrub_url(url: str) -> str:
-    for secret in sorted(_known, key=len, reverse=True):  # Another thread may add to the set.
-        url = url.replace(secret, MASK)
-    return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("://", url))
+    return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("://", _without_known(url)))
+
+
+def _without_known(text: str) -> str:
+    return replaced(text, _known_spans(text), MASK)
+
+
+def _known_spans(text: str) -> list[Span]:
+    if not _known:
+        return []
+    return spans_in(text, lambda layer: [*_plainly(layer), *in_base64(layer, _plainly)])
+
+
+def _plainly(text: str) -> Iterator[Span]:
+    text = text.replace("+", " ")  # A form writes a space so.
+    for secret in list(_known):  # Another thread may add to the set.
+        end = 0
+        while (start := text.find(secret, end)) >= 0:
+            yield start, (end := start + len(secret))
+
+
+def _in_addresses(text: str) -> Iterator[Span]:
+    yield from ((found.end(1), found.end()) for found in _PARAMETER.finditer(text))
+    yield from ((found.start() + 3, found.end() - 1) for found in _USERINFO.finditer(text))
 
 
 def scrub_headers(headers: Mapping[str, str]) -> dict[str, str]:
@@ -79,6 +109,8 @@ def scrub_data(data: Any, key: str = "") -> Any:
 def scrub_text(text: str) -> str:
     """Mask the tokens in a page or a message, without adding or removing any element."""
     text = _SECRET_TAG.sub(_mask_tag, scrub_url(text))
+    # A signed address may stand in JSON, or inside another address.
+    text = replaced(text, spans_in(text, _in_addresses, first_layer=1), MASK)
     return _KNOWN_SHAPE.sub(MASK, _mask_assignments(text))
 
 
