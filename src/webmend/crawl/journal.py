@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 from queue import Empty, Queue
 from time import monotonic
 
@@ -10,9 +11,11 @@ from webmend.crawl.reader import PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore, PendingPages
+from webmend.history.retention import merge_if_crowded
 from webmend.history.tables import Attempt, Row
 
 INTERVAL = 1.0
+MERGE_EVERY = 60  # batches, each of which adds a segment to several tables
 BACKLOG = 500  # The bound makes a slow disk slow the crawl rather than fill the memory.
 
 
@@ -56,10 +59,12 @@ class Journal:
             raise UsageError(f"cannot write: {fault}", fix) from fault
 
     def _work(self) -> None:
-        while True:
+        for batch in count(1):
             rows, request = self._gather()
             try:
                 self._write(rows)
+                if batch % MERGE_EVERY == 0:
+                    merge_if_crowded(self.ledger)
             except Exception as error:
                 self.fault = error
             if request is None:

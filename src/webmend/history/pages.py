@@ -91,6 +91,7 @@ class PendingPages:
 
     def flush(self) -> None:
         self._file.flush()
+        os.fsync(self._file.fileno())
 
     def close(self) -> None:
         with suppress(OSError):  # What is left to write has failed before, and been reported.

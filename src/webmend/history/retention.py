@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+from filelock import Timeout
+
 from webmend.errors import UsageError
 from webmend.history.baselines import baseline_of, dismissed_as_empty
 from webmend.history.cases import Cases
@@ -20,7 +22,8 @@ from webmend.history.tables import TABLES, Attempt, Item, Output, Row, Suspect, 
 from webmend.project import Project
 
 FULL_SEGMENT = 32 * 2**20  # A segment of this many bytes is not merged again.
-MANY_SEGMENTS = 100
+NEW_SEGMENT = 2**20
+MANY_SEGMENTS, CROWDED = 100, 50
 DAY = 86_400
 # The other tables stay small.
 EXPIRING: tuple[type[Row], ...] = (Attempt, Visit, Item, Output, Suspect)
@@ -96,6 +99,18 @@ def tidy_if_due(project: Project) -> None:
         tidy(project)
 
 
+def merge_if_crowded(ledger: Ledger) -> None:
+    """Merge the segments of a crawl that is under way, unless another process is tidying.
+
+    The small ones go first, so that a row is written again only a few times.
+    """
+    with suppress(Timeout), lock(ledger.state, "tidy").acquire(blocking=False):
+        for table in TABLES:
+            for size in (NEW_SEGMENT, FULL_SEGMENT):
+                if len(_small(ledger, table, size)) >= CROWDED:
+                    _compact(ledger, table, size)
+
+
 def _behind_windows(project: Project) -> list[str]:
     """Return what families are compared with, which an empty window may have followed."""
     families = project.families()
@@ -113,14 +128,14 @@ def _expire(
         ledger.segments.merge(table, paths, keep, oldest, runs, attempts)
 
 
-def _small(ledger: Ledger, table: type[Row]) -> list[Path]:
+def _small(ledger: Ledger, table: type[Row], size: int = FULL_SEGMENT) -> list[Path]:
     with ledger.segments.frozen():
-        return [path for path in ledger.segments.of(table) if path.stat().st_size < FULL_SEGMENT]
+        return [path for path in ledger.segments.of(table) if path.stat().st_size < size]
 
 
-def _compact(ledger: Ledger, table: type[Row]) -> int:
+def _compact(ledger: Ledger, table: type[Row], size: int = FULL_SEGMENT) -> int:
     ledger.query(f"SELECT count(*) FROM {table.table}")  # This sets aside a damaged segment.
-    if len(paths := _small(ledger, table)) < 2:
+    if len(paths := _small(ledger, table, size)) < 2:
         return 0
     ledger.segments.merge(table, paths)
     return len(paths)

@@ -19,7 +19,7 @@ from filelock import ReadWriteLock
 
 from webmend.errors import UsageError
 from webmend.history.tables import Json, Row
-from webmend.project.files import replacing, write_atomically
+from webmend.project.files import replacing, sync, write_atomically
 
 SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", datetime: "TIMESTAMPTZ", Json: "JSON"}
 # This file has every column and no rows: an empty glob is an error, and old segments lack columns.
@@ -143,8 +143,10 @@ class Segments:
         staged, *replaced = (self.folder / name for name in json.loads(self._journal.read_bytes()))
         if staged.exists():
             staged.replace(staged.with_suffix(".parquet"))
-        for path in (*replaced, self._journal):
+        for path in replaced:
             path.unlink(missing_ok=True)
+        sync(staged.parent)  # The journal must outlast the swap, also in a power cut.
+        self._journal.unlink(missing_ok=True)
 
     def _lock(self) -> ReadWriteLock:
         return ReadWriteLock(self.folder / "swap.lock", is_singleton=False)

@@ -38,7 +38,7 @@ def run_git(
 ) -> str:
     # In a session of its own, git finishes even if we are killed, and leaves no lock behind.
     with subprocess.Popen(
-        ["git", *arguments],
+        ["git", "-c", "core.fsync=committed,reference", *arguments],
         cwd=folder,
         env={**UNTIL_STALLED, **os.environ, **env, **ENVIRONMENT},
         stdin=subprocess.PIPE,
