@@ -1,15 +1,9 @@
 """This spider middleware records what callbacks yield, and passes everything on unchanged."""
 
-import math
-import traceback
 import uuid
 from collections import defaultdict
-from collections.abc import AsyncIterator, Hashable, Mapping
+from collections.abc import AsyncIterator, Hashable
 from dataclasses import replace
-from datetime import date
-from decimal import Decimal
-from enum import Enum
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,20 +14,20 @@ from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
 from webmend.adopt.downloads import page_of
-from webmend.adopt.names import callback_of, is_from_rule, managed_family
+from webmend.adopt.inputs import call_facts
+from webmend.adopt.names import callback_of, is_from_rule, managed_family, raised
 from webmend.adopt.watch import Middleware, WatchedCrawl
 from webmend.crawl.reader import PageResult
 from webmend.extract.results import CALLBACK, ROWS, Problem
-from webmend.fieldtypes.values import plain
+from webmend.history.calls import snapshot
 from webmend.history.tables import Item, Visit, now
-from webmend.secrets import scrub_text, scrub_url
+from webmend.secrets import scrub_url
 
 # A spider may ask for these on purpose, as when it logs in or calls the API behind a shell.
 INTERMEDIATE_OUTCOMES = ("login_wall", "consent_wall", "empty_shell")
 SHORT = 24  # A text of at most this length may be a state, such as "Sold out".
 STATE_WORDS = ("stock", "avail", "sold")
 active_calls: WeakKeyDictionary[Request, "CallbackCall"] = WeakKeyDictionary()
-MAX_DEPTH = 8
 
 
 class CallbackWatcher(Middleware):
@@ -78,6 +72,7 @@ class CallbackCall:
     ) -> None:
         self.watch, self.spider = watch, spider
         self.family, self.page = callback_of(request, spider), page_of(response)
+        self.inputs = call_facts(request, response)
         self.attempt = watch.attempts.get(request)
         self.attempt_id = self.attempt.attempt if self.attempt else uuid.uuid4().hex
         self.records: list[dict[str, Any]] = []
@@ -141,11 +136,12 @@ class CallbackCall:
             content_type=self.page.content_type,
             records=len(items),
             links={name: len(urls) for name, urls in self.links.items()},
-            problems=[_raised(error).plain()] if error else None,
+            problems=[Problem(CALLBACK, "schema", raised(error)).plain()] if error else None,
+            call=self.inputs,
             managed=self._managed_targets() or None,
         )
         if not self.watch.sample.takes(self.family, visit.url, (self._shape(), not error)):
-            return PageResult(visit, items)
+            return PageResult(visit, items, page=replace(self.page))
         followed = {name: list(map(scrub_url, urls)) for name, urls in self.links.items()}
         return PageResult(
             replace(visit, followed=followed), items, page=replace(self.page), keep=True
@@ -173,32 +169,3 @@ def _trait(name: str, value: object) -> object:
     if any(word in name.lower() for word in STATE_WORDS):
         return "".join(filter(str.isalpha, str(value)))[:SHORT]
     return type(value) if value else None
-
-
-def _raised(error: Exception) -> Problem:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if "site-packages" not in frame.filename] or frames
-    place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
-    reason = f"raises {type(error).__name__}{place}: {str(error)[:200]}"
-    return Problem(CALLBACK, "schema", scrub_text(reason))
-
-
-def snapshot(value: object, depth: int = 0) -> Any:
-    """Copy a value as plain data. Anything else is only named: reading a generator uses it up."""
-    if isinstance(value, Enum):
-        value = value.value
-    match value:
-        case None | bool() | int():
-            return value
-        case float():
-            return value if math.isfinite(value) else None
-        case str():
-            return scrub_text(value).encode(errors="replace").decode()
-        case Decimal() | date():
-            return plain(value)
-        case list() | tuple() | set() | frozenset() if depth < MAX_DEPTH:
-            return [snapshot(one, depth + 1) for one in value]
-    if depth < MAX_DEPTH and (isinstance(value, Mapping) or is_item(value)):
-        fields = value if isinstance(value, Mapping) else ItemAdapter(value)
-        return {snapshot(str(name)): snapshot(one, depth + 1) for name, one in fields.items()}
-    return f"<{type(value).__name__}>"

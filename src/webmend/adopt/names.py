@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
@@ -13,6 +14,7 @@ from scrapy.spiders import CrawlSpider
 from scrapy.utils.conf import closest_scrapy_cfg
 
 from webmend.project import Project
+from webmend.secrets import scrub_text
 
 DEBUGGING = ("shell", "fetch", "view", "parse", "check", "bench")
 NO_CALLBACK = "follow"  # the pages of a CrawlSpider's rules that only follow links
@@ -64,3 +66,12 @@ def managed_family(callback: str) -> str:
     """Name a callback's managed family. The callback's own name stays with its watched fields."""
     subject = callback.removeprefix("parse_")
     return safe_name(subject) if subject not in (callback, "") else f"{callback}-page"
+
+
+def raised(error: BaseException) -> str:
+    """Describe an exception, with the last line of the spider's own that it passed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = ("site-packages", str(Path(__file__).parent), str(Path(re.__file__).parents[1]))
+    own = [f for f in frames if not any(part in f.filename for part in libraries)]
+    place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
+    return scrub_text(f"raises {type(error).__name__}{place}: {str(error)[:200]}")

@@ -12,11 +12,13 @@ from weakref import WeakKeyDictionary, ref
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 
+from webmend.adopt.inputs import arguments_of, spider_facts
 from webmend.adopt.names import callback_of, is_debugging, mentions, project_here, safe_name
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
+from webmend.history.pages import PageStore, PendingPages
 from webmend.history.retention import tidy_if_due
 from webmend.history.tables import Attempt, Row, Run, now
 from webmend.project import Family
@@ -78,6 +80,9 @@ class WatchedCrawl:
         self._readers: dict[str, FamilyReader] = {}
         self.counts: Counter[str] = Counter()
         self._faults: set[type[Exception]] = set()
+        self._arguments: dict[str, Any] = {}
+        with self.logging_errors():
+            self._arguments = arguments_of(crawler)
         crawler.signals.connect(self._begin, signals.spider_opened)
         crawler.signals.connect(self._end, signals.spider_closed)
 
@@ -153,7 +158,9 @@ class WatchedCrawl:
             ledger = Ledger(self.project.state)
             self.sample = CallbackSample.after_earlier_runs(ledger, self.site)
             ledger.add(self.run)
-            self.journal = Journal(ledger)
+            limit = int(self.project.policy().retention.pending_megabytes * 2**20)
+            pending = PendingPages(PageStore(ledger.state), self.site, self.run.run, limit)
+            self.journal = Journal(ledger, pending=pending)
 
     def _end(self, spider: Spider, reason: str) -> None:
         if not (journal := self.journal):
@@ -165,9 +172,12 @@ class WatchedCrawl:
             self.journal = None
             journal.close()
             state, why = self._ending(reason)
+        if journal.pending:
+            journal.pending.close()
         with self.logging_errors():
             facts = self._field_facts(journal.ledger, spider)
             facts.update(self.counts)
+            facts["spider"] = spider_facts(spider, self.project.root) | self._arguments
             journal.ledger.add(replace(self.run, time=now(), state=state, reason=why, **facts))
             tidy_if_due(self.project)
 

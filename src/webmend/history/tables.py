@@ -60,6 +60,7 @@ class Run(Row):
     scraped: Json = None  # {callback: [the fields that left the pipelines]}
     mentions: Json = None  # {field: how often the spider's source names it}
     arguments: Json = None  # {name: text}, with relative dates resolved
+    spider: Json = None  # for replays of a watched one: {module, class, file, kwargs, attributes}
 
     @property
     def is_whole(self) -> bool:
@@ -135,6 +136,7 @@ class Visit(PageRow):
     repeats: bool | None = None  # whether it is past its list's end, and shows an earlier page
     next_url: str | None = None  # from its Link header
     carried: Json = None  # for a family that carries values: {link, attempt, position} of their row
+    call: Json = None  # for replays of a watched callback: {callback, meta, cb_kwargs}, masked
 
     @property
     def rows(self) -> int:

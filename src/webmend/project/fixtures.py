@@ -30,6 +30,8 @@ class Recorded(Stored):
     # Few pages have these, and the files of the others leave them out.
     request: PageRequest | None = Field(None, exclude_if=lambda request: request is None)
     next_url: str | None = Field(None, exclude_if=lambda url: url is None)
+    # This is what else a Python spider's callback was given.
+    call: dict[str, Any] | None = Field(None, exclude_if=lambda call: call is None)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from webmend.history.baselines import baseline_for
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
-from webmend.history.tables import Event, Health, Run, Suspect, now
+from webmend.history.tables import Event, Health, Run, Suspect, Visit, now
 from webmend.project import Family, Project
 from webmend.repair.health.callbacks import watched_alarms
 from webmend.repair.health.carried import carried_suspects, pages_without_rows
@@ -151,6 +151,8 @@ def _settle_pages(
     """Keep all the pages of a family with an alarm, and elsewhere those with a suspect record."""
     alarmed = {alarm.family for alarm in alarms if alarm.kind == "selectors"}
     attempts = {one.attempt for one in held if one.rule != ADVERT}
-    visits = (visit for family in families for visit in family.now.visits.values())
+    visits = [visit for family in families for visit in family.now.visits.values()]
+    if alarmed and run.spider:  # A callback's POST requests may share one address.
+        visits += Ledger(project.state).rows(Visit, "run = ? AND version = 0", run.run)
     needed = [visit for visit in visits if visit.family in alarmed or visit.attempt in attempts]
     PageStore(project.state).settle(run.site, run.run, needed, is_over=run.state == "complete")

@@ -70,7 +70,7 @@ class CallbackOutput(FamilyRunData):
 
     @cached_property
     def schema(self) -> Schema:
-        return self.baseline.schema if self.baseline else _infer_schema(self.all_yielded)
+        return self.baseline.schema if self.baseline else infer_schema(self.all_yielded)
 
     @cached_property
     def items(self) -> list[dict[str, Any]]:
@@ -130,12 +130,13 @@ def watched_families(project: Project, run: Run) -> list[Family]:
     return [f for row in rows if (f := Family(project, run.site, row["family"])).is_watched]
 
 
-def _infer_schema(items: list[Values]) -> Schema:
+def infer_schema(items: list[Values], known_types: Mapping[str, str] | None = None) -> Schema:
     """Infer a schema. Item loaders wrap values in lists, so a list of one counts as one value."""
     seen = dict.fromkeys(name for item in items for name in item if name != "_meta")
     names = [name for name in seen if any(item.get(name) for item in items)]
     types = {
-        name: type_of(name, [value for item in items for value in item.get(name, [])])
+        name: (known_types or {}).get(name)
+        or type_of(name, [value for item in items for value in item.get(name, [])])
         for name in names
     }
     unless, blank = unless_excused(types), Page("http://localhost/", b"<p>")

@@ -1,0 +1,136 @@
+"""This module gathers a callback's kept calls, and replays them to see what it reads."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+from webmend.extract.results import FOLLOW, ROWS
+from webmend.history.cases import Alarm
+from webmend.history.ledger import Ledger
+from webmend.history.tables import Item, Run, Visit, now
+from webmend.learn.tasks import RefusedSelector
+from webmend.repair.drift import broken_targets
+from webmend.repair.gate.reading import Reading
+from webmend.repair.results import RepairEvidence
+from webmend.repair.run_data import FamilyRunData
+from webmend.repair.spiders.running import KeptCall, run_calls
+from webmend.repair.spiders.trace import CallOutcome
+from webmend.repair.spiders.translation import CallbackPart, translate
+
+KNOWN_PAGES, FAILING_PAGES, OTHER_PAGES = 8, 10, 4
+
+
+@dataclass(frozen=True, eq=False)
+class CallbackEvidence:
+    root: Path
+    known_good: list[KeptCall]
+    changed: list[KeptCall]
+    alarms: Sequence[Alarm] = ()
+    refusals: list[RefusedSelector] = field(default_factory=list)
+
+    @cached_property
+    def outcomes(self) -> dict[KeptCall, CallOutcome]:
+        """Replay every page with the spider as it is now."""
+        calls = [*self.known_good, *self.changed]
+        return dict(zip(calls, run_calls(self.root, calls), strict=True))
+
+    @cached_property
+    def reproduced(self) -> list[KeptCall]:
+        """List the known-good calls that a replay gets right. Only those can be learnt from."""
+        outcomes = ((call, self.outcomes[call]) for call in self.known_good)
+        return [c for c, one in outcomes if not one.error and len(one.records) == len(c.records)]
+
+    @cached_property
+    def volatile(self) -> set[str]:
+        """Name the fields that a replay cannot repeat, such as the time of a crawl."""
+        today = {str(now().date()), str(now().astimezone().date())}
+        return {
+            name
+            for call in self.reproduced
+            for then, again in zip(call.records, self.outcomes[call].records, strict=True)
+            for name in then.keys() | again.keys()
+            if then.get(name) != again.get(name)
+            or any(day in str(again.get(name)) and day not in call.page.text for day in today)
+        }
+
+    def lasting(self, records: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [{n: v for n, v in one.items() if n not in self.volatile} for one in records]
+
+    @cached_property
+    def parts(self) -> list[CallbackPart]:
+        return translate([(call.page, self.outcomes[call]) for call in self.reproduced])
+
+    def of_part(self, part: CallbackPart) -> RepairEvidence:
+        """State a part's break as that of any selectors, for the proposers and the gate."""
+        pages = [call.page for call in self.changed]
+        reasons = broken_targets(part.extractor, part.examples, pages)
+        for alarm in self.alarms:
+            for target, use in part.uses.items():
+                is_named = alarm.target == (ROWS if target == ROWS else use.output)
+                if is_named and (self._has_fewer(part, target) or alarm.target == target != ROWS):
+                    reasons.setdefault(target, alarm.detail)
+        return RepairEvidence(
+            part.extractor, list(reasons), part.examples, pages, self.refusals, reasons=reasons
+        )
+
+    def _has_fewer(self, part: CallbackPart, target: str) -> bool:
+        then = [len(Reading(part.extractor, page).output(target)) for page in part.pages]
+        since = [len(Reading(part.extractor, call.page).output(target)) for call in self.changed]
+        return 2 * sum(since) * len(then) < sum(then) * len(since)
+
+    @property
+    def alarmed_outputs(self) -> set[str]:
+        return {a.target for a in self.alarms if a.target.startswith(FOLLOW) or a.target[0] != ":"}
+
+
+def kept_calls(data: FamilyRunData, visits: Iterable[Visit]) -> list[KeptCall]:
+    """Return these visits' calls, if their pages are kept and the add-on saved their inputs."""
+    ledger, visits = Ledger(data.family.project.state), [v for v in visits if v.call]
+    runs = ledger.rows(Run, "run = ? AND spider IS NOT NULL", data.run)
+    where = "run = ? AND state = 'delivered' AND attempt IN ?::VARCHAR[] AND version = 0"
+    items = ledger.rows(Item, where, data.run, [visit.attempt for visit in visits])
+    records: dict[str, list[dict[str, Any]]] = {visit.attempt: [] for visit in visits}
+    for item in sorted(items, key=lambda item: item.position):
+        records[item.attempt].append(item.record)
+    return [
+        KeptCall(page, visit.call | {"spider": run.spider}, records[visit.attempt])
+        for run in runs
+        for visit in visits
+        if (page := data.page(visit))
+    ]
+
+
+def varied_visits(data: FamilyRunData, first: Iterable[str] = ()) -> list[Visit]:
+    """Order the kept pages that did not raise, so that each shape of output comes in turn."""
+    filled: dict[str, set[str]] = {}
+    for item in data.items:
+        filled.setdefault(item["url"], set()).update(n for n, v in item["record"].items() if v)
+    wanted, shapes = set(first), dict[object, list[Visit]]()
+    for visit in sorted(data.kept, key=lambda visit: (visit.url not in wanted, visit.url)):
+        if not visit.problems:
+            shape = frozenset(filled.get(visit.url, ())), frozenset(visit.links or ())
+            shapes.setdefault(shape, []).append(visit)
+    return [visit for visit in chain(*zip_longest(*shapes.values())) if visit]
+
+
+def gather_calls(
+    failing: FamilyRunData, baseline: FamilyRunData | None, alarms: Sequence[Alarm]
+) -> CallbackEvidence:
+    """Take the pages that raised the alarms, some that did not, and the same from the baseline."""
+    flagged = {url for alarm in alarms for url in alarm.urls}
+    before = baseline.visits if baseline else {}
+    stored = [
+        visit
+        for url, visit in sorted(failing.visits.items())
+        if failing.store.has(visit) and not (url in before and before[url].problems)
+    ]
+    stored.sort(key=lambda visit: not (visit.url in before and before[visit.url].page))
+    visits = [visit for visit in stored if visit.url in flagged][:FAILING_PAGES]
+    visits += [v for v in stored if v.page and v.url not in flagged][:OTHER_PAGES]
+    known = []
+    if baseline:
+        known = kept_calls(baseline, varied_visits(baseline, (v.url for v in visits))[:KNOWN_PAGES])
+    return CallbackEvidence(failing.family.project.root, known, kept_calls(failing, visits), alarms)

@@ -1,0 +1,220 @@
+"""This module repairs a callback's literals: propose, write in the old shape, and replay."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+
+from lxml import html
+
+from webmend.extract import Extractor
+from webmend.extract.results import CALLBACK, FOLLOW, LAYOUT, ROWS
+from webmend.learn.examples import learn
+from webmend.learn.tasks import Example
+from webmend.page import Page
+from webmend.project.schema import Schema
+from webmend.project.selectors import Selector
+from webmend.repair.gate.reading import Finding, Reading, selectors_of
+from webmend.repair.layouts import Layouts
+from webmend.repair.mend import mend
+from webmend.repair.proposers.registry import BuiltinProposer
+from webmend.repair.results import RepairEvidence, RepairResult
+from webmend.repair.spiders.evidence import CallbackEvidence
+from webmend.repair.spiders.gate import PatchedCallback, judge_literals
+from webmend.repair.spiders.queries import Edits, path_and_endings
+from webmend.repair.spiders.rewriting import LiteralWriter
+from webmend.repair.spiders.running import run_calls
+from webmend.repair.spiders.source import with_literals
+from webmend.repair.spiders.trace import SourceLiteral
+from webmend.repair.spiders.translation import CallbackPart, QueryUse
+
+Solver = Callable[[RepairEvidence], RepairResult]
+BUILT = "its selector is built at run time, or stands outside the project"
+NEEDS_LOGIC = "no literal gives its values as the code reads them, so the code has to change"
+DATA = "//script"
+
+
+@dataclass(frozen=True)
+class PartRepair:
+    part: CallbackPart
+    evidence: RepairEvidence
+    proposed: RepairResult | None  # None if its selectors were not broken
+    judged: RepairResult | None  # the gate's verdict on the literals, if any is new
+    edits: dict[SourceLiteral, str]
+    unrepaired: dict[str, str]  # the reason, by target
+
+    @property
+    def answer(self) -> Extractor:
+        """Return the selectors that read the changed pages rightly, as far as they are known."""
+        found = (result.candidate for result in (self.judged, self.proposed) if result)
+        current = self.part.extractor
+        return replace(current, selectors=next(filter(None, found), current.selectors))
+
+    @property
+    def mended(self) -> list[str]:
+        """List the targets whose own literals are new."""
+        return [t for t, use in self.part.uses.items() if _literals(use) & self.edits.keys()]
+
+
+@dataclass(frozen=True)
+class CallbackRepair:
+    evidence: CallbackEvidence
+    parts: list[PartRepair]
+    files: dict[str, bytes] = field(default_factory=dict)  # the patched ones
+    patched: PatchedCallback | None = None  # None unless every broken query was mended
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def edits(self) -> dict[SourceLiteral, str]:
+        return {literal: text for part in self.parts for literal, text in part.edits.items()}
+
+    @property
+    def complete(self) -> bool:
+        return self.patched is not None and not self.findings
+
+
+def mend_callback(
+    evidence: CallbackEvidence, solve: Solver, *, keep_old: bool = False
+) -> CallbackRepair:
+    """Find new literals. With `keep_old`, they must go on reading the known-good pages too."""
+    parts: list[PartRepair] = []
+    for part in evidence.parts:
+        earlier = CallbackRepair(evidence, parts).edits
+        parts.append(_mend_part(evidence, part, solve, earlier, keep_old=keep_old))
+    return replayed(CallbackRepair(evidence, parts))
+
+
+def judge_edits(evidence: CallbackEvidence, edits: Edits) -> CallbackRepair:
+    """Judge literals that were written for another callback, which shares them with this one."""
+    parts = []
+    for part in evidence.parts:
+        judged = judge_literals(evidence, part, edits)
+        facts = evidence.of_part(part)
+        parts.append(PartRepair(part, facts, None, judged, dict(edits), judged.unrepaired))
+    return replayed(CallbackRepair(evidence, parts))
+
+
+def replayed(repair: CallbackRepair) -> CallbackRepair:
+    """Patch the files and, if nothing is known to be left, replay the callback with them."""
+    evidence = repair.evidence
+    try:
+        sources = {e.path: (evidence.root / e.path).read_bytes() for e in repair.edits}
+        repair = replace(repair, files=patched_files(sources, repair.edits))
+    except ValueError as error:
+        return replace(repair, findings=[Finding(CALLBACK, "schema", str(error))])
+    if not repair.files or any(part.unrepaired for part in repair.parts):
+        return repair
+    calls = [*evidence.reproduced, *evidence.changed]
+    outcomes = dict(zip(calls, run_calls(evidence.root, calls, repair.files), strict=True))
+    patched = PatchedCallback(evidence, outcomes, [part.answer for part in repair.parts])
+    return replace(repair, patched=patched, findings=patched.findings())
+
+
+def patched_files(sources: Mapping[str, bytes], edits: Edits) -> dict[str, bytes]:
+    return {
+        path: with_literals(source, {e.number: text for e, text in edits.items() if e.path == path})
+        for path, source in sources.items()
+    }
+
+
+def _mend_part(
+    evidence: CallbackEvidence, part: CallbackPart, solve: Solver, earlier: Edits, *, keep_old: bool
+) -> PartRepair:
+    facts = evidence.of_part(part)
+    proposed = solve(facts) if facts.targets else None
+    repair = PartRepair(part, facts, proposed, None, {}, {})
+    writer = LiteralWriter(part, [*facts.changed, *(part.pages if keep_old else ())], dict(earlier))
+    unrepaired = _write(repair, writer)
+    edits = {literal: text for literal, text in writer.edits.items() if literal not in earlier}
+    judged = judge_literals(evidence, part, writer.edits) if writer.edits else None
+    for target, why in judged.unrepaired.items() if judged else ():
+        if target in part.uses and _matters(repair, target):
+            unrepaired.setdefault(target, why)
+    # A literal that failed the gate is not even suggested.
+    refused = {one for t in unrepaired if t in part.uses for one in _own_literals(part.uses[t])}
+    edits = {literal: text for literal, text in edits.items() if literal not in refused}
+    return replace(repair, judged=judged, edits=edits, unrepaired=unrepaired)
+
+
+def _write(repair: PartRepair, writer: LiteralWriter) -> dict[str, str]:
+    """Write a literal for each target that needs one, and give the reasons where there is none."""
+    part, answer, proposed = repair.part, repair.answer, repair.proposed
+    lost = {t: why for t, why in (proposed.unrepaired if proposed else {}).items() if t != LAYOUT}
+    unrepaired = {target: why for target, why in lost.items() if _matters(repair, target)}
+    for group in ([t for t in part.uses if t == ROWS], [t for t in part.uses if t != ROWS]):
+        expected = {t: writer.expected(t, answer) for t in group if t not in lost}
+        writer.move_containers(expected)
+        due = []
+        for target, own in expected.items():
+            wrong = sum(not writer.likeness(target, [one], {}) for one in own)
+            is_fixed = proposed is not None and target in proposed.fixes
+            # The elements may be the same while their text is now one level further down.
+            is_misread = part.uses[target].is_faithful and 2 * wrong > len(own)
+            if not wrong:
+                writer.settle(target, own)
+            elif is_fixed or is_misread:
+                due.append(target)
+        for target in due:
+            answers = _answers(repair, target)
+            if not any(writer.write(target, writer.expected(target, one)) for one in answers):
+                step = path_and_endings(part.uses[target].query)[0][-1]
+                unrepaired[target] = NEEDS_LOGIC if step.literal else BUILT
+        if ROWS in unrepaired:
+            break
+    return unrepaired
+
+
+def _matters(repair: PartRepair, target: str) -> bool:
+    """A query that feeds no output, and still finds something, is no reason to hold up the rest."""
+    use = repair.part.uses.get(target)
+    if use is None or use.output or target == ROWS:
+        return True
+    return not all(Reading(repair.answer, page).output(target) for page in repair.evidence.changed)
+
+
+def _answers(repair: PartRepair, target: str) -> Iterator[Extractor]:
+    """Yield the proposers' answer, and then others for where a literal cannot say that one.
+
+    It may read embedded JSON or an attribute, where the code expects an element's text.
+    """
+    yield (answer := repair.answer)
+    facts = repair.evidence
+    if target == ROWS or target.startswith(FOLLOW) or facts.changed[0].json is not None:
+        return
+    layout = Reading(answer, facts.changed[0]).layout
+    others = {t: one for t, one in selectors_of(layout).items() if t != target}
+    schema = Schema(fields={target: answer.schema.fields[target]})
+    for hidden in (DATA, f"{DATA} | //meta"):
+        pages = [_without(page, hidden) for page in facts.changed]
+        examples = [
+            Example(bare, [{target: one[target]} for one in Reading(answer, page).records])
+            for bare, page in zip(pages, facts.changed, strict=True)
+        ]
+        if found := learn(schema, examples, answer.locale, layout.rows).selectors.get(target):
+            yield _with(facts, others | {target: found})
+    for hidden in (DATA, f"{DATA} | //meta") if target in facts.targets else ():
+        pages = [_without(page, hidden) for page in facts.changed]
+        result = mend(replace(facts, changed=pages), [BuiltinProposer()], one_layout=True)
+        if target in result.fixes:
+            yield _with(facts, others | {target: result.fixes[target].new})
+
+
+def _with(facts: RepairEvidence, selectors: dict[str, Selector]) -> Extractor:
+    return Layouts(facts).place(selectors).extractor
+
+
+def _without(page: Page, xpath: str) -> Page:
+    root = deepcopy(page.root)
+    for element in root.xpath(xpath):
+        if element.getparent() is not None:
+            element.drop_tree()
+    body = html.tostring(root, encoding="utf-8")
+    return replace(page, body=body, content_type="text/html; charset=utf-8")
+
+
+def _literals(use: QueryUse) -> set[SourceLiteral]:
+    return {step.literal for step in (*use.query.steps, use.query.regex) if step and step.literal}
+
+
+def _own_literals(use: QueryUse) -> set[SourceLiteral]:
+    steps = (path_and_endings(use.query)[0][-1], use.query.regex)
+    return {step.literal for step in steps if step and step.literal}
