@@ -51,7 +51,9 @@ def repair(root, style, callback, old, new):
     root.mkdir(parents=True, exist_ok=True)
     for name, text in spider_files(style, [callback]).items():
         (root / name).write_text(text)
-    calls = ([KeptCall(p, CALL | {"url": p.url, "spider": SPIDER}) for p in ps] for ps in (old, new))
+    calls = (
+        [KeptCall(p, CALL | {"url": p.url, "spider": SPIDER}) for p in ps] for ps in (old, new)
+    )
     solve = partial(mend, proposers=[BuiltinProposer()], one_layout=True)
     return mend_callback(OldPagesAreGood(root, *calls), solve)
 
@@ -79,7 +81,9 @@ def predict(job, out):
     callback = Callback("parse", fields, [p.text for p in old], [p.text for p in new])
     answers, ending = {}, None
     while fields:
-        result = repair(out / "spiders" / folder.name, style, replace(callback, fields=fields), old, new)
+        result = repair(
+            out / "spiders" / folder.name, style, replace(callback, fields=fields), old, new
+        )
         left = left_to_a_person(result, fields)
         ending = ending or ("person" if left else "change" if result.complete else "nothing")
         answers |= {name: {"decision": "abstained", "note": why} for name, why in left.items()}
@@ -93,7 +97,13 @@ def predict(job, out):
         values = [found[0].get(name) if found else None for found in records]
         answers[name] = {"decision": "repaired" if name in mended else "kept", "values": values}
     literals = list(result.edits.values())
-    return {"case": folder.name, "style": style, "ending": ending, "fields": answers, "new": literals}
+    return {
+        "case": folder.name,
+        "style": style,
+        "ending": ending,
+        "fields": answers,
+        "new": literals,
+    }
 
 
 def main():
@@ -114,7 +124,10 @@ def main():
     shutil.rmtree(chosen := options.out / "cases", ignore_errors=True)
     chosen.mkdir(parents=True)
     endings = Counter()
-    with ProcessPoolExecutor(options.jobs) as pool, (options.out / "predictions.jsonl").open("w") as file:
+    with (
+        ProcessPoolExecutor(options.jobs) as pool,
+        (options.out / "predictions.jsonl").open("w") as file,
+    ):
         lines = pool.map(partial(predict, out=options.out.resolve()), jobs)
         for (folder, _), line in zip(jobs, lines, strict=True):
             (chosen / folder.name).symlink_to(folder)

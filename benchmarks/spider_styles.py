@@ -14,7 +14,7 @@ from webmend.repair.spiders.css import as_css
 
 STYLES = ("css", "xpath", "loader", "base", "strip")
 ENDING = re.compile(r"/(@[\w:-]+|text\(\)(?:\[.*\])?)$")
-HEAD = '''import re
+HEAD = """import re
 
 import scrapy
 from dateutil.parser import parse as parse_date
@@ -28,7 +28,8 @@ def clean(text):
 
 
 def plain(markup):
-    return clean(replace_entities(remove_tags(remove_tags_with_content(markup, ("script", "style")))))
+    markup = remove_tags_with_content(markup, ("script", "style"))
+    return clean(replace_entities(remove_tags(markup)))
 
 
 def number(text):
@@ -51,8 +52,8 @@ def link(response, address):
 class Loader(ItemLoader):
     default_item_class = dict
     default_output_processor = TakeFirst()
-'''
-BASE = '''import scrapy
+"""
+BASE = """import scrapy
 
 
 class BaseSpider(scrapy.Spider):
@@ -66,7 +67,7 @@ class BaseSpider(scrapy.Spider):
 
     def text(self, node, query):
         return next(iter(self.texts(node, query)), None)
-'''
+"""
 CONVERTERS = {"integer": "number", "decimal": "number", "price": "number"}
 CONVERTERS |= {"datetime": "day", "availability": "stock"}
 

@@ -8,10 +8,10 @@ from decimal import Decimal
 import pytest
 from parsel import Selector as Document
 from scrapy.http import HtmlResponse
+from webmend.adopt.advice import recipe
 
 import webmend
 from tests.support.projects import write
-from webmend.adopt.advice import recipe
 from webmend.adopt.callbacks import snapshot
 from webmend.project.selectors import Selector
 from webmend.repair.watched.output import flattened, type_of

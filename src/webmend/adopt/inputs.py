@@ -45,7 +45,7 @@ def call_facts(request: Request, response: Response) -> dict[str, Any]:
     """Describe one call. This comes before it, since a callback may fill an item in `meta`."""
     callback, keywords = request.callback, request.cb_kwargs
     if isinstance(callback, partial) and not callback.args:
-        callback, keywords = callback.func, callback.keywords | keywords
+        keywords, callback = callback.keywords | keywords, callback.func
     meta = {k: v for k, v in request.meta.items() if not str(k).startswith(TRANSPORT)}
     return {
         "callback": getattr(callback, "__name__", "?") if callback else None,

@@ -95,7 +95,7 @@ def replay(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check selectors against their fixtures, offline. Use it in CI and after hand edits."""
+    """Check selectors and spiders on fixtures, offline. Use it in CI and after hand edits."""
     from webmend.repair.replay import replay_project
 
     results = replay_project(open_project(project), site)
@@ -103,12 +103,15 @@ def replay(
     if as_json:
         listed = [asdict(result) | {"passed": result.verdict.passed} for result in results]
         print_json({"passed": passed, "versions": listed})
+    elif not results:
+        say("There is nothing to replay yet; see `webmend fixtures add --help`.", progress=True)
     for result in () if as_json else results:
         pages = f"{result.fixtures} fixtures"
         pages += f" and {result.changed} changed pages" if result.changed else ""
         verdict = "passed" if result.verdict.passed else "FAILED"
         if result.fixtures or result.changed:
-            say(f"{result.family} v{result.version}: {verdict} on {pages}")
+            version = f" v{result.version}" if result.version else ""
+            say(f"{result.family}{version}: {verdict} on {pages}")
         else:
             add = f"webmend fixtures add {result.family.partition('/')[0]}"
             say(f"{result.family} v{result.version}: no fixtures; see `{add}`")

@@ -65,6 +65,7 @@ class Case(Stored):
     is_a_saving: bool = False  # If so, nothing broke, and its change makes crawls cheaper.
     turned_down: list[RejectedCandidate] = []
     sources: list[str] = []  # of a dataset, as SITE/FAMILY by priority
+    callbacks: list[str] = []  # those whose literals its change mends, as SITE/FAMILY
 
     def versions_of(self, family: str) -> dict[str, int]:
         """Return what its change rolls out for one of the site's families, while it has one."""

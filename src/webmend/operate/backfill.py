@@ -24,6 +24,7 @@ from webmend.history.pages import PageStore
 from webmend.history.retention import HOLDS_RECORDS
 from webmend.history.suspects import CARRIED, held_back
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
+from webmend.operate.spider_backfill import CallbackRecovery, recovered_item
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
@@ -31,6 +32,7 @@ from webmend.project.schema import Carry
 from webmend.project.selectors import Layout
 from webmend.repair.health import alarms_of
 from webmend.repair.health.shifts import ONE_VALUE, VALUES_SHIFTED
+from webmend.repair.watched.output import callbacks_of, families_of
 from webmend.secrets import MASK
 
 # The same selectors would make the same of a page again, so each reads it only once.
@@ -47,12 +49,14 @@ Values = dict[str, Any]
 
 def backfill(project: Project, site: str, output: Path | None = None) -> list[dict[str, Any]]:
     """Read kept pages again with today's selectors. Return the records, as a crawl writes them."""
-    families = [family for family in project.families(site) if family.selectors.versions()]
+    families = [family for family in families_of(project, site) if family.selectors.versions()]
+    callbacks = callbacks_of(project, site)
     with lock(project.state, f"backfill-{site}"):
-        recoveries = list(map(Recovery, families))
+        recoveries: list[Recovery | CallbackRecovery] = list(map(Recovery, families))
+        recoveries += map(CallbackRecovery, callbacks)
         items = [item for recovery in recoveries for item in recovery.items()]
         # A page that failed in several crawls is one record, unless its values changed between.
-        wanted = {family.name for family in families if family.schema().deliver}
+        wanted = {family.name for family in (*families, *callbacks) if family.schema().deliver}
         records = (as_record(item) for item in items if item.family in wanted)
         lines = {json.dumps(record, ensure_ascii=False): None for record in records}
         if output:  # This comes first, so that a crash between the two writes loses nothing.
@@ -105,7 +109,7 @@ class Recovery:
             seen = {_identity(row["record"], row["position"], names) for row in delivered}
             for position, values in enumerate(records):
                 if values and _identity(values, position, names) not in seen:
-                    yield _recovered(visit, version, position, values)
+                    yield recovered_item(visit, version, position, values)
 
     def events(self) -> Iterator[Event]:
         for run in dict.fromkeys(visit.run for visit in self.visits):
@@ -293,17 +297,3 @@ def _agrees(extraction: Extraction, rows: list[dict[str, Any]], names: Iterable[
 
 def _identity(record: dict[str, Any], position: int, names: Iterable[str] | None) -> object:
     return position if names is None else repr([record.get(name) for name in names])
-
-
-def _recovered(visit: Visit, version: int, position: int, record: dict[str, Any]) -> Item:
-    origin = {
-        name: getattr(visit, name) for name in ("time", "attempt", "run", "site", "family", "url")
-    }
-    return Item(
-        **origin,
-        version=version,
-        position=position,
-        state="recovered",
-        recovered=now(),
-        record=record,
-    )

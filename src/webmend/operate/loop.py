@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from webmend.adopt.advice import advise
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
@@ -24,8 +23,10 @@ from webmend.review.drafts import CaseFiles, Draft
 from webmend.review.following import reconcile
 from webmend.review.repair_draft import draft_repair
 from webmend.review.repository import Repository
+from webmend.review.reverts import offer_reverts
 from webmend.review.savings import end_declined_savings, offer_savings
 from webmend.review.selector_draft import outdated
+from webmend.review.spider_draft import draft_spider, last_commit_of_spider
 from webmend.review.strategy_draft import strategy_packet
 
 REPAIR_KINDS = ("selectors", "strategy")
@@ -86,6 +87,7 @@ def find_cases(project: Project, site: str) -> list[Case]:
         end_declined_savings(project, site)
         ended = [case for case in detect(project, site) if case.state == "resolved"]
         reconcile(project, site)  # In a clone, a new case's repair may be out as a canary already.
+        offer_reverts(project, site)
     for case in ended:
         if case.branch:
             Repository(project).drop(case.branch)
@@ -106,6 +108,8 @@ def resolve_fixed_cases(project: Project) -> None:
 
 
 def _is_left_to_a_person(case: Case) -> bool:
+    if case.state == "approved" and case.callbacks:  # They only have to crawl.
+        return True
     return case.state == "needs_person" and not (case.branch or case.versions)
 
 
@@ -127,7 +131,7 @@ def propose(project: Project, case: Case, candidate: Submission | None = None) -
         is_due = is_due and any(still_applies(family, alarm) for alarm in case.alarms)
         if not (case.alarms and case.kind in REPAIR_KINDS and (candidate or is_due)):
             return case
-        result = (advise if family.is_watched else draft_repair)(project, case, candidate)
+        result = (draft_spider if family.is_watched else draft_repair)(project, case, candidate)
         if isinstance(result, Draft):
             case_files.file(result)
             return cases.move(case, "open", "a candidate passed the gate", tried=evidence)
@@ -203,5 +207,6 @@ def _evidence_digest(project: Project, case: Case) -> str:
     fixtures = sorted(map(project.relative, family.fixture_folder.glob("*/*")))
     proposers = [p.name for p in build_proposers(project.policy().proposers, project, case.id)]
     facts = [case.runs[-1:], case.targets, fixtures, proposers]
+    facts += [[last_commit_of_spider(family)]] if family.is_watched else []
     contents = b"".join(path.read_bytes() for path in files if path.exists())
     return hashlib.sha256(repr(facts).encode() + contents).hexdigest()[:16]

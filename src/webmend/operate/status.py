@@ -133,6 +133,8 @@ def _unhealthy(project: Project, run: Run, health: Health) -> Iterator[Attention
 def _next_step(case: Case | None) -> str:
     if case is None or (case.state == "open" and case.alarms):
         return "webmend repair"
+    if case.state == "approved" and case.callbacks:
+        return f"its change is merged: scrapy crawl {case.site}, then webmend repair"
     if case.state == "approved":
         return "its canary is out: crawl, then webmend rollout advance"
     return f"webmend review show {case.id}"

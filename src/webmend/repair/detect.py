@@ -41,6 +41,9 @@ def detect(project: Project, site: str) -> list[Case]:
 def _has_mended(project: Project, case: Case, run: Run, kind: Kind, family: str) -> bool:
     """Tell whether alarms are symptoms of a cause that a case's change mends, or since has."""
     is_own = (case.kind, case.family) == (kind, family)
+    if f"{run.site}/{family}" in case.callbacks and kind == case.kind:  # They share a literal.
+        is_since = case.state in ("approved", "resolved") and case.updated > run.started
+        return not (is_own and case.site == run.site) and (case.state == "in_review" or is_since)
     if case.site != run.site or not (case.versions and (is_own or case.mends(kind, family))):
         return False
     # Where the alarm's own track has a new version, the alarm stops applying by itself.
@@ -104,7 +107,8 @@ def _is_dropped(project: Project, case: Case) -> bool:
 
 def _close_if_healed(project: Project, case: Case, run: Run) -> list[Case]:
     """Close a case if the site has changed back, or a person has repaired the files by hand."""
-    if not case.alarms or case.state == "approved" or run.run in case.runs:
+    has_a_canary = case.state == "approved" and not case.callbacks
+    if not case.alarms or has_a_canary or run.run in case.runs:
         return []
     sql = "SELECT 1 FROM visits WHERE run = ? AND family = ? LIMIT 1"
     if run.arguments:  # Pages that list nothing show nothing of a fault.

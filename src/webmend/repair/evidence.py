@@ -1,9 +1,11 @@
 """This module gathers the pages on which a selector case is decided."""
 
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 
 from webmend.crawl.fetcher import Fetcher
+from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.history import baselines
 from webmend.history.cases import Case
@@ -20,7 +22,7 @@ from webmend.repair.health.failures import FAILED_CHECKS
 from webmend.repair.known_good import known_good
 from webmend.repair.results import RepairEvidence
 from webmend.repair.run_data import FamilyRunData
-from webmend.repair.watched.inferred import gather_watched
+from webmend.repair.spiders.evidence import CallbackEvidence, gather_calls
 
 FAILING_PAGES = 10
 SURVEYED_PAGES, DESIGN_PAGES = 30, 4  # further failing pages to look at, and to keep for a design
@@ -38,7 +40,12 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     family = Family(project, case.site, case.family)
     run_data, baseline = FamilyRunData(family, case.runs[-1]), baseline_of(project, case)
     if family.is_watched:
-        return gather_watched(case, run_data, baseline)
+        callback = gather_callback(project, case)
+        parts = (found for found in map(callback.of_part, callback.parts) if found.targets)
+        if not (first := next(parts, None)):
+            problem = f"no selector of {family} was found to be broken"
+            raise UsageError(problem, f"see `webmend review show {case.id}`")
+        return first
     current = Extractor.of(family, case.alarms[0].version)
     examples = known_good(family, baseline)
     known_urls = list(dict.fromkeys(example.page.url for example in examples))
@@ -64,13 +71,6 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     if examples and all(alarm.rule == FAILED_CHECKS for alarm in case.alarms):
         readings = [Reading(current, page) for page in unchanged]
         examples += [Example(r.page, r.records, r.extraction.links) for r in readings]
-    # Of several selectors that were turned down together, any but one may have been right.
-    refusals = [
-        RefusedSelector(target, selector, past.reason)
-        for past in case.turned_down
-        if len(past.selectors) == 1
-        for target, selector in past.selectors.items()
-    ]
     earlier: Records = {}
     for item in baseline.items if baseline else ():
         if item["state"] == "delivered":
@@ -81,8 +81,24 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     }
     pages = [*failing, *changed]
     return RepairEvidence(
-        current, case.targets, examples, pages, refusals, broke_at, reasons, earlier
+        current, case.targets, examples, pages, _refusals(case), broke_at, reasons, earlier
     )
+
+
+def gather_callback(project: Project, case: Case) -> CallbackEvidence:
+    failing = FamilyRunData(Family(project, case.site, case.family), case.runs[-1])
+    evidence = gather_calls(failing, baseline_of(project, case), case.alarms)
+    return replace(evidence, refusals=_refusals(case))
+
+
+def _refusals(case: Case) -> list[RefusedSelector]:
+    """Of several selectors that were turned down together, any but one may have been right."""
+    return [
+        RefusedSelector(target, selector, past.reason)
+        for past in case.turned_down
+        if len(past.selectors) == 1
+        for target, selector in past.selectors.items()
+    ]
 
 
 def baseline_of(project: Project, case: Case, name: str = "") -> FamilyRunData | None:

@@ -11,12 +11,14 @@ from webmend.repair.evidence import gather
 from webmend.repair.fixture_replay import replay_version
 from webmend.repair.known_good import fixtures_for
 from webmend.repair.results import Verdict
+from webmend.repair.spiders.fixtures import callback_fixtures, replay_fixtures
+from webmend.repair.watched.output import families_of
 
 
 @dataclass(frozen=True)
 class Replayed:
     family: str
-    version: int
+    version: int  # 0 for a Python callback
     fixtures: int
     changed: int
     verdict: Verdict
@@ -24,7 +26,10 @@ class Replayed:
 
 def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
     """Replay each live version, and load every file so that a crawl does not meet a wrong one."""
-    families = project.families(site)
+    callbacks = callback_fixtures(project, site)
+    families = [f for f in project.families() if site in (None, f.site)]
+    if site and not callbacks:
+        families = families_of(project, site)
     project.policy()
     for name in () if site else dataset_paths(project):
         load_dataset(project, name)
@@ -34,7 +39,9 @@ def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
                 strategies = Family(project, name, rule).strategies
                 for version in strategies.live_versions():
                     strategies.load(version)
-    return [result for family in families for result in _replay_family(family)]
+    results = [result for family in families for result in _replay_family(family)]
+    verdicts = replay_fixtures(project.root, callbacks)
+    return results + [Replayed(str(f), 0, len(callbacks[f]), 0, verdicts[f]) for f in callbacks]
 
 
 def _replay_family(family: Family) -> Iterator[Replayed]:

@@ -17,6 +17,7 @@ from webmend.review.markdown import document, prose
 from webmend.review.merging import merge_into_base
 from webmend.review.repository import ConflictError, Repository
 from webmend.review.scratch import dataset_failures, failures_with
+from webmend.review.spider_changes import spider_failures
 
 
 class GateError(Exception):
@@ -38,7 +39,7 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
 def _failures(project: Project, case: Case, files: Mapping[str, bytes | None]) -> list[str]:
     repository = Repository(project)
     in_datasets = dataset_failures(repository, repository.base, files)
-    return in_datasets + failures_with(project, case.site, files)
+    return in_datasets + failures_with(project, case.site, files) + spider_failures(project, files)
 
 
 def log_event(project: Project, case: Case, kind: str, reason: str, by: str | None = None) -> None:
@@ -77,7 +78,7 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
         message = f"{draft.title}\n\n{evidence_line(case)}"
         repository.point(branch, repository.commit(repository.base, files, message))
         cases = Cases(project.state)
-        cases.update(case, other_families=draft.other_families)
+        cases.update(case, other_families=draft.other_families, callbacks=draft.callbacks)
         case = cases.move(case, "in_review", draft.title, branch=branch, versions=draft.versions)
         for other in filter(partial(_is_part_of, case), cases.live()):
             repository.drop(other.branch)
@@ -88,6 +89,8 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
 def _is_part_of(case: Case, other: Case) -> bool:
     """Tell whether another case is about a symptom of the cause that this one's change mends."""
     is_waiting = other.id != case.id and bool(other.alarms) and other.state != "approved"
+    if other.kind == case.kind and f"{other.site}/{other.family}" in case.callbacks:
+        return is_waiting
     return is_waiting and other.site == case.site and case.mends(other.kind, other.family)
 
 
@@ -145,7 +148,7 @@ def reject(project: Project, case_id: str, *, by: str | None = None, why: str = 
             raise UsageError(f"case {case.id} is {case.state} already", fix)
         reason, draft = why or "rejected", CaseFiles(project, case.id).draft()
         past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
-        facts = {"turned_down": [*case.turned_down, *past], "versions": {}}
+        facts = {"turned_down": [*case.turned_down, *past], "versions": {}, "callbacks": []}
         case = cases.move(case, "rejected", reason, actor=by or _user(project), **facts)
         if case.branch:
             Repository(project).drop(case.branch)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, TypeAdapter
 
 from webmend.history.cases import Case, Cases, RejectedCandidate, State
 from webmend.project import Family, Project, yamlfile
@@ -13,7 +13,10 @@ from webmend.project.files import write_atomically
 from webmend.project.rollout import Canary
 from webmend.project.selectors import Selector, Selectors
 from webmend.project.strategy import Strategy
+from webmend.repair.spiders.trace import LiteralEdit
 from webmend.review.markdown import document, prose
+
+EDITS = TypeAdapter(list[LiteralEdit])
 
 
 class Draft(Stored):
@@ -28,6 +31,8 @@ class Draft(Stored):
     selectors: dict[str, Selector] = {}  # the new ones, by target
     other_families: dict[str, dict[str, int]] = {}  # what it rolls out for each of those
     addresses: tuple[Addresses, Addresses] | None = None  # before and after, if it changes them
+    edits: list[LiteralEdit] = []  # in a Python spider
+    callbacks: list[str] = []  # those that the edits mend, as SITE/FAMILY
 
     def version_paths(self, family: Family) -> dict[str, str]:
         return {
@@ -37,6 +42,7 @@ class Draft(Stored):
     def texts(self, family: Family) -> dict[str, str]:
         """Return what tells this change from another: its versions, and its new addresses."""
         texts = {k: self.files[path].decode() for k, path in self.version_paths(family).items()}
+        texts |= {"literals": EDITS.dump_json(self.edits).decode()} if self.edits else {}
         return texts | (
             {"addresses": self.addresses[1].model_dump_json()} if self.addresses else {}
         )

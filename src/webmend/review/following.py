@@ -30,8 +30,8 @@ def follow_rollout(family: Family, reason: str = "") -> None:
         rollouts = committed(family)
         for case_id in [case.id for case in reversed(cases_of(family))]:
             case = follow_merge(project, cases.get(case_id))
-            if case.state == "approved" and not case.versions:  # Its approval was cut short.
-                cases.move(case, "resolved", "merged")
+            if case.state == "approved" and not (case.versions or case.callbacks):
+                cases.move(case, "resolved", "merged")  # Its approval was cut short.
             if case.state not in ("approved", "resolved") or not case.versions:
                 continue
             version, outcome = max(case.versions.values()), outcome_of(case.versions, rollouts)
@@ -57,10 +57,11 @@ def follow_merge(project: Project, case: Case, by: str | None = None, why: str =
 
 
 def mark_approved(project: Project, case: Case, by: str | None, why: str = "") -> Case:
-    """Approve the case, and also resolve it if its change has no canary."""
+    """Approve the case, and also resolve it if no canary or crawl has to prove its change."""
     cases = Cases(project.state)
     case = cases.move(case, "approved", why or "approved", actor=by)
-    return case if case.versions else cases.move(case, "resolved", "merged", actor=by)
+    is_on_trial = case.versions or case.callbacks
+    return case if is_on_trial else cases.move(case, "resolved", "merged", actor=by)
 
 
 def forgiven(project: Project, case: Case) -> list[RejectedCandidate]:

@@ -131,6 +131,7 @@ class Repository:
             f"{self.base}...{branch}",
             "--",
             "*.yaml",
+            "*.py",
             "*/SKILL.md",
         )
 
@@ -157,10 +158,15 @@ class Repository:
 
     def _stage(self, files: Mapping[str, bytes | None], index: dict[str, str]) -> None:
         entries = b""
+        # A spider may be a script, which has to stay executable.
+        scripts = [(self.folder / path).as_posix() for path in files if path.endswith(".py")]
+        staged = self.run("ls-files", "--stage", "-z", "--", *scripts, **index) if scripts else ""
+        executable = {one.partition("\t")[2] for one in staged.split("\0") if one[:6] == "100755"}
         for path, content in files.items():
             data = content or b""
             blob = self.repo.odb.store(IStream(b"blob", len(data), BytesIO(data)))
-            mode, name = b"0" if content is None else b"100644", (self.folder / path).as_posix()
+            name = (self.folder / path).as_posix()
+            mode = b"0" if content is None else b"100755" if name in executable else b"100644"
             entries += b"%s %s\t%s\0" % (mode, blob.hexsha, os.fsencode(name))
         run_git(str(self.repo.working_dir), ["update-index", "-z", "--index-info"], index, entries)
 

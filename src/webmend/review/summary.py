@@ -43,6 +43,8 @@ def _next_step(case: Case, case_files: CaseFiles) -> str:
     if case.state == "in_review":
         approve, reject = (code(f"webmend review {v} {case.id}") for v in ("approve", "reject"))
         return f"Run {approve} or {reject}."
+    if case.state == "approved" and case.callbacks:
+        return f"Crawl, then run {code('webmend repair')}; a healthy crawl ends the case."
     if case.state == "approved":
         return f"Crawl, then run {code('webmend rollout advance')}."
     if case.state == "resolved" or not case.alarms:

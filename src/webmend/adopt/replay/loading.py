@@ -101,7 +101,7 @@ class ProjectCode:
             positions[node] = len(self._table)
             self._table.append(own)
         tree = ast.fix_missing_locations(_LookUps(positions).visit(tree))
-        return compile(tree, filename, "exec", dont_inherit=True)  # type: ignore[no-any-return]
+        return compile(tree, filename, "exec", dont_inherit=True)
 
 
 class _LookUps(ast.NodeTransformer):

@@ -86,21 +86,25 @@ class CallbackEvidence:
         return {a.target for a in self.alarms if a.target.startswith(FOLLOW) or a.target[0] != ":"}
 
 
-def kept_calls(data: FamilyRunData, visits: Iterable[Visit]) -> list[KeptCall]:
-    """Return these visits' calls, if their pages are kept and the add-on saved their inputs."""
-    ledger, visits = Ledger(data.family.project.state), [v for v in visits if v.call]
-    runs = ledger.rows(Run, "run = ? AND spider IS NOT NULL", data.run)
+def kept_calls(
+    data: FamilyRunData, visits: Sequence[Visit], like: KeptCall | None = None
+) -> list[KeptCall]:
+    """Return these visits' calls. Where an earlier release saved no inputs, borrow another's."""
+    ledger = Ledger(data.family.project.state)
+    runs = ledger.rows(Run, "run = ?", data.run)
     where = "run = ? AND state = 'delivered' AND attempt IN ?::VARCHAR[] AND version = 0"
     items = ledger.rows(Item, where, data.run, [visit.attempt for visit in visits])
     records: dict[str, list[dict[str, Any]]] = {visit.attempt: [] for visit in visits}
     for item in sorted(items, key=lambda item: item.position):
         records[item.attempt].append(item.record)
-    return [
-        KeptCall(page, visit.call | {"spider": run.spider}, records[visit.attempt])
-        for run in runs
-        for visit in visits
-        if (page := data.page(visit))
-    ]
+    calls = []
+    for visit in visits:
+        inputs = like and like.inputs | {"url": visit.url}
+        if visit.call and runs[0].spider:
+            inputs = visit.call | {"spider": runs[0].spider}
+        if inputs and (page := data.page(visit)):
+            calls.append(KeptCall(page, inputs, records[visit.attempt], visit))
+    return calls
 
 
 def varied_visits(data: FamilyRunData, first: Iterable[str] = ()) -> list[Visit]:
@@ -130,7 +134,8 @@ def gather_calls(
     stored.sort(key=lambda visit: not (visit.url in before and before[visit.url].page))
     visits = [visit for visit in stored if visit.url in flagged][:FAILING_PAGES]
     visits += [v for v in stored if v.page and v.url not in flagged][:OTHER_PAGES]
-    known = []
+    known, changed = [], kept_calls(failing, visits)
     if baseline:
-        known = kept_calls(baseline, varied_visits(baseline, (v.url for v in visits))[:KNOWN_PAGES])
-    return CallbackEvidence(failing.family.project.root, known, kept_calls(failing, visits), alarms)
+        good = varied_visits(baseline, (visit.url for visit in visits))[:KNOWN_PAGES]
+        known = kept_calls(baseline, good, like=next(iter(changed), None))
+    return CallbackEvidence(failing.family.project.root, known, changed, alarms)

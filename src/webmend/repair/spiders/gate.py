@@ -53,7 +53,11 @@ class PatchedCallback:
         return [call for call in self.evidence.reproduced if not self.is_unchanged(call)]
 
     def is_unchanged(self, call: KeptCall) -> bool:
-        then, now, lasting = self.evidence.outcomes[call], self.outcomes[call], self.evidence.lasting
+        then, now, lasting = (
+            self.evidence.outcomes[call],
+            self.outcomes[call],
+            self.evidence.lasting,
+        )
         is_alike = then.links == now.links and bool(then.error) == bool(now.error)
         return is_alike and lasting(then.records) == lasting(now.records)
 
@@ -98,7 +102,9 @@ class PatchedCallback:
         )
         for name in dict.fromkeys(name for record in then for name in record):
             values = [value for record in now for value in record.get(name, [])]
-            if all(one.get(name) for one in then) and 2 * sum(not r.get(name) for r in now) > len(now):
+            if all(one.get(name) for one in then) and 2 * sum(not r.get(name) for r in now) > len(
+                now
+            ):
                 yield Finding(name, "schema", "is missing, where every known-good item has it")
             usual = {_form(value) for record in then for value in record.get(name, [])}
             if usual and (odd := [value for value in values if _form(value) not in usual]):
@@ -130,7 +136,10 @@ class PatchedCallback:
             scopes = values_by_scope(Reading(extractor, call.page), target)
             return values_of(one.records, use.output), [v for values in scopes for v in values]
 
-        known = [(c, *sides(part.extractor, c, self.evidence.outcomes[c])) for c in self.evidence.reproduced]
+        known = [
+            (c, *sides(part.extractor, c, self.evidence.outcomes[c]))
+            for c in self.evidence.reproduced
+        ]
         known = [(call, own, values) for call, own, values in known if own and values]
         likenesses = (made_from(kind, o, v, part.context(target, c.page)) for c, o, v in known)
         usual = min(likenesses, default=Likeness.NONE)

@@ -1,6 +1,6 @@
 """This module repairs a callback's literals: propose, write in the old shape, and replay."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 

@@ -36,7 +36,7 @@ FAULTS = (ValueError, TypeError, SelectorError, re.error)
 
 def edited(query: Query, edits: Edits) -> Query:
     def step(old: QueryStep) -> QueryStep:
-        return replace(old, text=edits[old.literal]) if old.literal in edits else old
+        return replace(old, text=edits.get(old.literal, old.text)) if old.literal else old
 
     return Query(tuple(map(step, query.steps)), query.first, query.regex and step(query.regex))
 

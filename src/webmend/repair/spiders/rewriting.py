@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any
 
 import parsel
@@ -81,7 +81,9 @@ class LiteralWriter:
                 scopes, values_by_scope(reading, target), reading.extraction.records, strict=False
             )
             found += [
-                Expectation(page, scope, values, one.values[target].nodes if values else (), selector)
+                Expectation(
+                    page, scope, values, one.values[target].nodes if values else (), selector
+                )
                 for scope, values, one in rows
             ]
         return found
@@ -134,7 +136,9 @@ class LiteralWriter:
                 if (elements := [e for one in group for e in one.elements if _is_in_body(e)])
             ]
             if start[-1].literal and not self._holds(start, scopes, {}):
-                options = [e for e in self._containers(start, scopes) if self._holds(start, scopes, e)]
+                options = [
+                    e for e in self._containers(start, scopes) if self._holds(start, scopes, e)
+                ]
                 scores = [
                     sum(bool(self.likeness(t, own, edits)) for t, own in inside.items())
                     for edits in options
@@ -169,16 +173,14 @@ class LiteralWriter:
         """Yield new texts, and then each beside the old text, for a site with both designs."""
         query = self.part.uses[target].query
         path, endings = path_and_endings(query)
-        step, failing = path[-1], [e for e in expected if not self.likeness(target, [e], {})]
-        sources = [one for one in failing if one.nodes]
-        sources = sources[:: len(sources) // SOURCES + 1]
+        sources = [one for one in expected if one.nodes and not self.likeness(target, [one], {})]
+        sources, step = sources[:: len(sources) // SOURCES + 1], path[-1]
+        selectors = list(dict.fromkeys(one.selector for one in sources if one.selector))
         if step.language in ("jmespath", "key"):
-            for selector in dict.fromkeys(one.selector for one in sources):
-                yield from _data_options(path, selector.json_) if selector and selector.json_ else ()
+            yield from (e for one in selectors if one.json_ for e in _data_options(path, one.json_))
             return
         if not step.literal:
             return
-        regexes = {one.selector.regex for one in sources if one.selector and one.selector.regex}
         tried: dict[str, None] = {}
         for one in (one for one in sources if one.elements):
             paths = self._candidate_paths(target, path, one)
@@ -186,12 +188,11 @@ class LiteralWriter:
                 if text not in tried:
                     tried[text] = None
                     yield {step.literal: text}
-        for text in tried:
-            yield from ({step.literal: both} for both in _beside(step, text))
+        yield from ({step.literal: _beside(step, text)} for text in tried)
         if query.regex and query.regex.literal:
-            for regex in sorted(regexes - {query.regex.text}):
-                for text in (step.text, *tried):
-                    yield {step.literal: text, query.regex.literal: regex}
+            regexes = [one.regex for one in selectors if one.regex]
+            for regex, text in product(regexes, (step.text, *tried)):
+                yield {step.literal: text, query.regex.literal: regex}
 
     def _candidate_paths(self, target: str, path: Steps, one: Expectation) -> Iterator[str]:
         own = []
@@ -273,13 +274,12 @@ def _form_of(step: QueryStep) -> str:
     return "{}" + (ending[0] if ending else "")
 
 
-def _beside(old: QueryStep, text: str) -> Iterator[str]:
+def _beside(old: QueryStep, text: str) -> str:
     if old.language == "css":
-        yield f"{old.text}, {text}"
-    elif (ours := WRAPPED.fullmatch(text)) and (theirs := WRAPPED.fullmatch(old.text.strip())):
-        yield f"{ours[1]}({theirs[2]} | {ours[2]})"
-    else:
-        yield f"{old.text} | {text}"
+        return f"{old.text}, {text}"
+    if (ours := WRAPPED.fullmatch(text)) and (theirs := WRAPPED.fullmatch(old.text.strip())):
+        return f"{ours[1]}({theirs[2]} | {ours[2]})"
+    return f"{old.text} | {text}"
 
 
 def _data_options(path: Steps, new: str) -> Iterator[Edits]:

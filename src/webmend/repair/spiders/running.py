@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
+from webmend.history.tables import Visit
 from webmend.page import Page
 from webmend.project.fixtures import Fixture
 from webmend.repair.spiders.trace import CallOutcome
@@ -30,6 +31,7 @@ class KeptCall:
     page: Page
     inputs: dict[str, Any]  # as the add-on saved them, with the spider under `spider`
     records: list[dict[str, Any]] = field(default_factory=list)  # what it yielded then
+    visit: Visit | None = None  # unless it is a fixture
 
     @classmethod
     def of(cls, fixture: Fixture) -> Self:
@@ -52,7 +54,9 @@ def run_calls(
             print(json.dumps({"files": sources, "seconds": seconds}), file=file)
             for call in calls:
                 page = {"url": call.page.url, "type": call.page.content_type}
-                print(json.dumps(call.inputs | {"page": page | {"text": call.page.text}}), file=file)
+                print(
+                    json.dumps(call.inputs | {"page": page | {"text": call.page.text}}), file=file
+                )
         answered.touch()
         ending = _run(root, asked, answered, START_SECONDS + seconds * 3 + len(calls))
         lines = answered.read_bytes().split(b"\n")[:-1]

@@ -14,6 +14,12 @@ class SourceLiteral:
 
 
 @dataclass(frozen=True)
+class LiteralEdit(SourceLiteral):
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
 class QueryStep:
     """This is one call, such as `.css("h1")` or `["title"]`, on the matches of the one before."""
 

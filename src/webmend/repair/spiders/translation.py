@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
-from urllib.parse import urljoin
 
 from w3lib.url import safe_url_string
 
@@ -22,12 +21,13 @@ from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.repair.gate.reading import Reading
 from webmend.repair.spiders import queries
 from webmend.repair.spiders.queries import Steps, path_and_endings, scopes_of, selectors_for
-from webmend.repair.spiders.trace import CallOutcome, Query
+from webmend.repair.spiders.trace import LINKS_INSIDE, CallOutcome, Query, QueryStep
 from webmend.repair.spiders.values import Likeness, Takes, gives, listed, made_from, read_as
 from webmend.repair.watched.output import flattened, infer_schema, type_of
 
 LOCALES = (None, "en-US", "en-GB")  # A spider has none, and these read days in either order.
 LONGEST_DATE = 40
+MOST_OF_THE_TEXT = 0.9
 ADDRESS = re.compile(r"(?:@|attr\()(?:href|[\w-]*src)\)?$")
 ALL_TEXT = re.compile(r"(?:^|[ *])::text$|//text\(\)|descendant[\w-]*::text\(\)")
 Known = Sequence[tuple[Page, CallOutcome]]
@@ -97,7 +97,7 @@ def _is_understood(query: Query, found: list[str], page: Page) -> bool:
 
 def _rows_of(query: Query, pages: list[Page]) -> Steps:
     """Return the steps up to the innermost loop that has several matches, and reads inside them."""
-    path, endings = path_and_endings(query)
+    path = path_and_endings(query)[0]
     for size in range(len(path) - 1, 0, -1):
         if path[size - 1].each and any(len(scopes_of(path[:size], page)) > 1 for page in pages):
             return path[:size]
@@ -224,7 +224,7 @@ class QueryOnKnownPages:
     @property
     def is_a_link(self) -> bool:
         """Tell whether the tracer only guessed that the links inside a match are read."""
-        return self.query.steps[-1].text == queries.LINKS_INSIDE
+        return self.query.steps[-1].text == LINKS_INSIDE
 
     @cached_property
     def purpose(self) -> QueryPurpose:
@@ -295,31 +295,28 @@ class QueryOnKnownPages:
 
     @cached_property
     def use(self) -> QueryUse:
-        purpose, takes = self.purpose, "first"
-        path, endings = path_and_endings(self.query)
+        return QueryUse(self.query, self.purpose.output, self.purpose.likeness, self._takes())
+
+    def _takes(self) -> Takes:
+        purpose, (path, endings) = self.purpose, path_and_endings(self.query)
+        if purpose.output.startswith(FOLLOW) and not self.rows:
+            return "list"
         has_several = any(len(texts) > 1 for page in self.by_scope for texts in page)
         is_one = self.query.first and not (endings and path[-1].each)
-        if purpose.output.startswith(FOLLOW) and not self.rows:
-            takes = "list"
-        elif not is_one and (self._is_a_list or (has_several and not purpose.output)):
-            takes = "list"
-        elif self._takes_all_text or (has_several and self._uses_every_text()):
-            takes = "joined"
-        return QueryUse(self.query, purpose.output, purpose.likeness, takes)  # type: ignore[arg-type]
-
-    def _uses_every_text(self) -> bool:
-        return self.purpose.type == "text" and self.purpose.share > 0.9
+        if not is_one and (self._is_a_list or (has_several and not purpose.output)):
+            return "list"
+        uses_all = has_several and purpose.type == "text" and purpose.share > MOST_OF_THE_TEXT
+        return "joined" if self._takes_all_text or uses_all else "first"
 
     @cached_property
     def field(self) -> Field:
         texts = [text for *_, found in self.seen for text in found]
-        kind = self.purpose.type or type_of("", texts)
-        path, endings = path_and_endings(self.query)
+        kind, takes = self.purpose.type or type_of("", texts), self.use.takes
+        is_joined = takes == "joined" and kind == "text" and self._has_several_elements()
+        return Field(type=kind, many=takes == "list" or is_joined)
+
+    def _has_several_elements(self) -> bool:
         whole = next(selectors_for(self.query, in_row=bool(self.rows)), None)
-        counts = (
-            len(scope.xpath(whole.xpath))
-            for page, _ in self.known
-            for scope in (scopes_of(self.rows, page) if whole and whole.xpath else ())
-        )
-        is_joined = self.use.takes == "joined" and kind == "text" and any(n > 1 for n in counts)
-        return Field(type=kind, many=self.use.takes == "list" or is_joined)
+        step = QueryStep("xpath", (whole and whole.xpath) or ".")
+        scopes = (scope for page, _ in self.known for scope in scopes_of(self.rows, page))
+        return any(len(queries.matches((step,), [scope])) > 1 for scope in scopes)

@@ -62,11 +62,12 @@ def made_from(kind: FieldType, own: list[Any], values: list[Any], context: Conte
         return Likeness.NONE
     keys = [_key(one) for one in values]
     if kind.is_text:
-        if _key("".join(map(str, own))) == "".join(keys) or {*map(_key, own)} <= {*keys}:
-            return Likeness.SAME
-    elif len(read := read_as(kind, own, context)) == len(own):
-        if {*map(kind.comparable, read)} <= {*map(kind.comparable, values)}:
-            return Likeness.SAME
+        is_same = _key("".join(map(str, own))) == "".join(keys) or {*map(_key, own)} <= {*keys}
+    else:
+        read = list(map(kind.comparable, read_as(kind, own, context)))
+        is_same = len(read) == len(own) and {*read} <= {*map(kind.comparable, values)}
+    if is_same:
+        return Likeness.SAME
     whole, parts = "\0".join(keys), [key for key in keys if len(key) > 1]
     related = (key in whole or any(part in key for part in parts) for key in map(_key, own) if key)
     return Likeness.CLOSE if any(map(_key, own)) and all(related) else Likeness.NONE

@@ -1,4 +1,4 @@
-"""This module infers selectors that match a callback's output, since its Python cannot be read."""
+"""This module infers selectors from a callback's output alone, so a verdict runs no code."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -6,18 +6,13 @@ from itertools import chain, zip_longest
 
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
-from webmend.history.cases import Case
 from webmend.learn.examples import learn
 from webmend.learn.tasks import Example
 from webmend.project.schema import Schema, Unless
 from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.repair.gate.reading import selectors_of
-from webmend.repair.results import RepairEvidence
-from webmend.repair.run_data import FamilyRunData
-from webmend.repair.watched.output import CallbackOutput
 
 PAGES = 8
-CHANGED_PAGES = 10
 
 
 @dataclass(frozen=True)
@@ -106,19 +101,3 @@ def _trimmed(example: Example, schema: Schema, links: Collection[str]) -> Exampl
     records = [{name: record.get(name) for name in schema.fields} for record in example.records]
     followed = {name: example.links.get(name, []) for name in links}
     return replace(example, records=records if schema.fields else [], links=followed)
-
-
-def gather_watched(
-    case: Case, now: FamilyRunData, baseline: FamilyRunData | None
-) -> RepairEvidence:
-    """Gather a watched callback's evidence, for the targets that inferred selectors explain."""
-    before = CallbackOutput(now.family, baseline.run if baseline else "")
-    links = [target for target in case.targets if target.startswith(FOLLOW)]
-    known = infer_selectors(before.schema, before.examples(), [*before.schema.fields, *links])
-    named = {url for alarm in case.alarms for url in alarm.urls}
-    known_urls = {example.page.url for example in known.examples}
-    visits = sorted((v for v in now.kept if v.url in named), key=lambda v: v.url not in known_urls)
-    targets = [target for target in known.targets if target in case.targets]
-    return RepairEvidence(
-        known.extractor, targets, known.examples, now.pages(visits[:CHANGED_PAGES])
-    )

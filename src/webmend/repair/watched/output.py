@@ -124,6 +124,22 @@ def watched_spiders(project: Project) -> set[str]:
     return {row["site"] for row in rows} - set(project.site_names())
 
 
+def families_of(project: Project, site: str) -> list[Family]:
+    """Return a site's families that have selectors. A Python spider need not have any."""
+    if site in watched_spiders(project):
+        return [family for family in project.families() if family.site == site]
+    return project.families(site)
+
+
+def callbacks_of(project: Project, site: str) -> list[Family]:
+    """Return every callback of a Python spider that the add-on has seen."""
+    if site not in watched_spiders(project):
+        return []
+    sql = "SELECT DISTINCT family FROM visits WHERE site = ? AND version = 0 ORDER BY family"
+    rows = Ledger(project.state).query(sql, site)
+    return [f for row in rows if (f := Family(project, site, row["family"])).is_watched]
+
+
 def watched_families(project: Project, run: Run) -> list[Family]:
     sql = "SELECT DISTINCT family FROM visits WHERE run = ? AND version = 0 ORDER BY family"
     rows = Ledger(project.state).query(sql, run.run)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from webmend.review.pulls.held import Files
 from webmend.review.repository import Repository
 from webmend.review.scratch import dataset_failures, failures_at, live_failures
+from webmend.review.spider_changes import pull_failures
 
 
 @dataclass(frozen=True)
@@ -18,4 +19,5 @@ class PullHead:
         files = repository.changes(commit, since=repository.fork(base, commit) or base)
         found = failures_at(repository, commit, files, live_failures, rules=base)
         failures = [one for own in found.values() for one in own]
+        failures += pull_failures(repository.project, files)
         return cls(commit, files, failures + dataset_failures(repository, base, files))
