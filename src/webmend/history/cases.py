@@ -37,6 +37,11 @@ class Alarm(Model):
         return f"{self.family} {self.target.lstrip(':')}: {self.detail}"
 
 
+def fields_of(alarms: list[Alarm]) -> list[str]:
+    """Name what the alarms are about for a reader: fields, rows, links or retrieval."""
+    return list(dict.fromkeys(alarm.target.lstrip(":") for alarm in alarms))
+
+
 class RejectedCandidate(Model):
     """A person rejected this candidate or rolled it back, so it is not offered again."""
 
@@ -55,6 +60,7 @@ class Case(Stored):
     reason: str = ""  # why it is in this state
     opened: datetime = Setting(default_factory=now)
     updated: datetime = Setting(default_factory=now)
+    broken_since: datetime | None = None  # the start of the first failing crawl
     alarms: list[Alarm] = []
     runs: list[str] = []  # those that failed, the latest last
     tried: str = ""  # This identifies the evidence that proposers last saw; they wait for new.
@@ -81,6 +87,12 @@ class Case(Stored):
     @property
     def targets(self) -> list[str]:
         return list(dict.fromkeys(alarm.target for alarm in self.alarms))
+
+    @property
+    def waits_for_a_person(self) -> bool:
+        """Tell whether a person must act. Rejecting a repair leaves its site broken."""
+        is_unmended = self.state == "rejected" and bool(self.alarms) and not self.is_a_saving
+        return self.state in ("in_review", "needs_person") or is_unmended
 
     @property
     def label(self) -> str:
