@@ -1,6 +1,6 @@
 """A crawl against a bare Scrapy spider with the same XPaths, as whole processes on loopback.
 
-python benchmarks/crawling.py [--pages 2000] [--rounds 3] [--scale-to 20000]
+python benchmarks/crawling.py [--pages 2000] [--rounds 3] [--scale-to 20000] [--addon]
 """
 
 import argparse
@@ -42,8 +42,10 @@ class Bare(scrapy.Spider):
         fields = {fields!r}
         yield {{name: response.xpath(f"string({{path}})").get() for name, path in fields.items()}}
 """
+SCRAPY = ["scrapy", "runspider", "bare.py", "-O", "out.jsonl"]
 COMMANDS = {
-    "bare Scrapy": ["scrapy", "runspider", "bare.py", "-O", "out.jsonl"],
+    "bare Scrapy": SCRAPY,
+    "with the add-on": [*SCRAPY, "-s", 'ADDONS={"webmend.Addon": 500}'],
     "webmend": ["webmend", "crawl", "shop", "-o", "out.jsonl"],
 }
 
@@ -108,10 +110,11 @@ def show(crawler: str, products: int, cost: Cost) -> None:
     print(f"| {crawler} | {products} | {figures} | {cost.megabytes:.0f} |", flush=True)
 
 
-def compare(products: int, rounds: int) -> dict[str, Cost]:
+def compare(products: int, rounds: int, other: str) -> dict[str, Cost]:
+    crawlers = ("bare Scrapy", other)
     with serving(products) as url:
-        turns = [{c: measure(c, url, products) for c in COMMANDS} for _ in range(rounds)]
-    costs = {crawler: middle([turn[crawler] for turn in turns]) for crawler in COMMANDS}
+        turns = [{c: measure(c, url, products) for c in crawlers} for _ in range(rounds)]
+    costs = {crawler: middle([turn[crawler] for turn in turns]) for crawler in crawlers}
     for crawler, cost in costs.items():
         show(crawler, products, cost)
     return costs
@@ -122,12 +125,14 @@ def main() -> None:
     parser.add_argument("--pages", type=int, default=2000, help="product pages")
     parser.add_argument("--rounds", type=int, default=3, help="the two crawlers take turns")
     parser.add_argument("--scale-to", type=int, default=20_000, help="0 leaves this out")
+    parser.add_argument("--addon", action="store_true", help="time that spider with the add-on")
     given = parser.parse_args()
+    other = "with the add-on" if given.addon else "webmend"
 
     print("| Crawler | Pages | Seconds | CPU seconds | Pages a second | Peak MB |")
     print("|---|--:|--:|--:|--:|--:|")
-    small = compare(given.pages, given.rounds)
-    large = compare(given.scale_to, 1) if given.scale_to else {}
+    small = compare(given.pages, given.rounds, other)
+    large = compare(given.scale_to, 1, other) if given.scale_to else {}
     bare, ours = small.values()
     print(
         f"\nSpeed against bare Scrapy: {bare.seconds / ours.seconds:.2f} "

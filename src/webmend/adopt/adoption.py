@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from webmend.adopt.explaining import AdoptedOutput, Explainer, Explanation
 from webmend.adopt.names import managed_family, safe_name
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
@@ -14,7 +15,7 @@ from webmend.project.rollout import Rollout
 from webmend.project.schema import Field
 from webmend.repair.health import judge
 from webmend.repair.known_good import SAMPLE, fixture_of
-from webmend.repair.watched.inferred import InferredSelectors, infer_selectors
+from webmend.repair.spiders.values import values_of
 from webmend.repair.watched.output import CallbackOutput, watched_families
 from webmend.review.changes import offer
 from webmend.review.drafts import Draft
@@ -46,14 +47,22 @@ class Adoption:
 def adopt(project: Project, spider: str, only: Collection[str] = ()) -> Adoption:
     """Take over the fields in `only`, or by default all those that a selector explains."""
     run = _last_healthy_run(project, safe_name(spider))
-    outputs = [CallbackOutput(family, run.run) for family in watched_families(project, run)]
+    outputs = [AdoptedOutput(family, run.run) for family in watched_families(project, run)]
     if not (outputs := [output for output in outputs if output.schema.fields]):
         raise UsageError(f"{spider} yielded no item in run {run.run}", "crawl it until it does")
     known = {name for output in outputs for name in output.schema.fields}
     for name in set(only) - known:
         raise UsageError(f"{spider} yields no field '{name}'", suggest(name, known))
-    made_repository = Repository.ensure(project)
-    return Adoption([_adopt(output, only or known) for output in outputs], made_repository)
+    found = [_adopt(output, only or known) for output in outputs]
+    made_repository = any(draft for _, draft in found) and Repository.ensure(project)
+    callbacks = [_offered(project, one, draft) if draft else one for one, draft in found]
+    return Adoption(callbacks, made_repository)
+
+
+def _offered(project: Project, callback: AdoptedCallback, draft: Draft) -> AdoptedCallback:
+    site, _, family = callback.family.partition("/")
+    case = Cases(project.state).open("selectors", site, family, f"adopts {callback.name}")
+    return replace(callback, case=offer(project, case, draft))
 
 
 def _last_healthy_run(project: Project, site: str) -> Run:
@@ -73,23 +82,19 @@ def _last_healthy_run(project: Project, site: str) -> Run:
     raise UsageError(f"the last crawl of {site} was not healthy", fix)
 
 
-def _adopt(output: CallbackOutput, wanted: Collection[str]) -> AdoptedCallback:
+def _adopt(output: CallbackOutput, wanted: Collection[str]) -> tuple[AdoptedCallback, Draft | None]:
     callback = output.family
     project, name = callback.project, callback.name
     family = Family(project, callback.site, managed_family(name))
     if family.selectors.versions():
-        return AdoptedCallback(name, str(family), list(family.schema().fields))
+        return AdoptedCallback(name, str(family), list(family.schema().fields)), None
     constant = _constant(output)
-    inferred = infer_selectors(output.schema, output.examples(), set(wanted) - constant.keys())
-    inferred = _keyed(inferred, output)
+    inferred = _keyed(Explainer(output).explain(set(wanted) - constant.keys()), output)
     unexplained = inferred.unexplained | constant | _added_later(output)
-    managed = list(inferred.extractor.schema.fields)
-    if not managed:
-        return AdoptedCallback(name, str(family), [], unexplained)
-    case = Cases(project.state).open("selectors", family.site, family.name, f"adopts {name}")
-    report = _report(name, inferred, unexplained, _flags(output))
-    case = offer(project, case, _draft(family, inferred, report))
-    return AdoptedCallback(name, str(family), managed, unexplained, case)
+    adopted = AdoptedCallback(name, str(family), list(inferred.selectors), unexplained)
+    if not adopted.managed:
+        return adopted, None
+    return adopted, _draft(family, inferred, _report(output, inferred, unexplained))
 
 
 def _constant(output: CallbackOutput) -> dict[str, str]:
@@ -104,17 +109,7 @@ def _constant(output: CallbackOutput) -> dict[str, str]:
     }
 
 
-def _flags(output: CallbackOutput) -> set[str]:
-    """Return the fields that the callback gave as True or False."""
-    return {
-        name
-        for values in output.all_yielded
-        for name, given in values.items()
-        if any(isinstance(one, bool) for one in given)
-    }
-
-
-def _keyed(inferred: InferredSelectors, output: CallbackOutput) -> InferredSelectors:
+def _keyed(inferred: Explanation, output: CallbackOutput) -> Explanation:
     """Set the schema's key to a code that every item has and no two share."""
     schema, records = inferred.extractor.schema, [item["record"] for item in output.items]
     keys = [
@@ -139,7 +134,7 @@ def _added_later(output: CallbackOutput) -> dict[str, str]:
     }
 
 
-def _draft(family: Family, inferred: InferredSelectors, report: str) -> Draft:
+def _draft(family: Family, inferred: Explanation, report: str) -> Draft:
     track, extractor = family.selectors, inferred.extractor
     contents = {
         family.schema_path: extractor.schema,
@@ -147,26 +142,23 @@ def _draft(family: Family, inferred: InferredSelectors, report: str) -> Draft:
         track.rollout_path: Rollout(stable=1),
     }
     files = {family.project.relative(path): yamlfile.dump(one) for path, one in contents.items()}
-    # The fixtures hold the callback's values, so the selectors do not verify themselves.
     for example in inferred.examples[:SAMPLE]:
         files |= family.fixture_files(fixture_of(example, "observed"))
     title = f"Adopt {family}: {', '.join(extractor.schema.fields)}"
     return Draft(title=title, report=report, files=files)
 
 
-def _report(
-    callback: str, inferred: InferredSelectors, unexplained: dict[str, str], flags: set[str]
-) -> str:
-    layout = inferred.extractor.selectors.layouts[0]
+def _report(output: CallbackOutput, inferred: Explanation, unexplained: dict[str, str]) -> str:
+    callback, layout = output.family.name, inferred.extractor.selectors.layouts[0]
     records = [record for example in inferred.examples for record in example.records]
     rows = [
         [
             code(name),
-            _kind(field),
-            code(layout.fields[name]),
-            code(next(record[name] for record in records if record[name] is not None), 60),
+            _kind(output.schema.fields[name]),
+            code(selector),
+            code(values_of(records, name)[0], 60),
         ]
-        for name, field in inferred.extractor.schema.fields.items()
+        for name, selector in inferred.selectors.items()
     ]
     pages = len(inferred.examples)
     return document(
@@ -181,12 +173,6 @@ def _report(
         "## After approval",
         "The spider runs as before until its callback asks for the managed fields:",
         block(USAGE.format(callback=callback), "python"),
-        *(
-            f"**{code(name)} will be text, and no longer `True` or `False`.** Any text is true in "
-            f"Python, so compare it with `{'` or `'.join(field.kind.choices[:2])}`."
-            for name, field in inferred.extractor.schema.fields.items()
-            if name in flags and field.kind.choices
-        ),
     )
 
 

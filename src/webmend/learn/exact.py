@@ -49,8 +49,8 @@ def _matches(task: RepairTask, proposal: Proposal, selector: Selector) -> Iterat
 def _without_decoration(texts: list[str], known: set[str]) -> str | None:
     """Return a regex that drops the signs which all the texts wear, and no known value did."""
     parts = [text.partition(bare) for text in texts if (bare := undecorated(text))]
-    before = _common_start([part[0] for part in parts]).strip()
-    after = _common_start([part[2][::-1] for part in parts])[::-1].strip()
+    before = common_start([part[0] for part in parts]).strip()
+    after = common_start([part[2][::-1] for part in parts])[::-1].strip()
     before = "" if any(text.startswith(before) for text in known) else before
     after = "" if any(text.endswith(after) for text in known) else after
     is_shown = len(set(texts)) > 2 or not known.isdisjoint(part[1] for part in parts)
@@ -70,7 +70,7 @@ def _without_words(texts: list[str], known: set[str]) -> str | None:
     return f"^{before}(.+?){after}$" if known and (before or after) else None
 
 
-def _common_start(texts: list[str]) -> str:
+def common_start(texts: list[str]) -> str:
     alike = takewhile(lambda signs: len(set(signs)) == 1, zip(*texts, strict=False))
     return "".join(signs[0] for signs in alike)
 

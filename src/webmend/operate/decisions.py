@@ -88,9 +88,11 @@ def decide(
 
 def _carry_out(project: Project, case: Case, decision: Decision, by: str | None, why: str) -> str:
     if decision == "approve":
-        has_canary = changes.approve(project, case.id, by=by, why=why).state == "approved"
+        case = changes.approve(project, case.id, by=by, why=why)
         repository, said = Repository(project), f"Merged {case.id}."
-        if has_canary:
+        if case.state == "approved" and case.callbacks:
+            said += f" The next crawl of {case.site} tests it."
+        elif case.state == "approved":
             said += f" Its canary is out, and the next crawl of {case.site} tests it."
         if not repository.base_is_here():
             said += f" Crawls here will not see it until {repository.base} is checked out."

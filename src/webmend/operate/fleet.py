@@ -127,7 +127,7 @@ def _note(health: SiteHealth) -> str:
 def _next_crawl(project: Project, site: str) -> tuple[datetime | None, str]:
     """Return when the site's schedule is next due, or the fault in its file."""
     try:
-        schedule = project.site(site).schedule if project.site_path(site).exists() else None
+        schedule = project.schedule(site)
     except UsageError as error:
         return None, error.located
     if schedule is None:

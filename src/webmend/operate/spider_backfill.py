@@ -19,6 +19,7 @@ from webmend.repair.spiders.evidence import kept_calls
 from webmend.repair.spiders.running import run_calls
 from webmend.repair.spiders.values import values_of
 from webmend.repair.watched.output import CallbackOutput
+from webmend.review.following import cases_of
 from webmend.secrets import MASK
 
 BATCH = 200  # pages in one child process
@@ -43,10 +44,15 @@ class CallbackRecovery:
         return run if FamilyRunData(self.family, run.run).items else baseline_of(self.family, now())
 
     @cached_property
+    def _reader(self) -> str:
+        """Name the code by the cases that have ended, so a page is tried once after each."""
+        return " ".join(case.id for case in cases_of(self.family) if case.state == "resolved")
+
+    @cached_property
     def _visits(self) -> dict[str, list[Visit]]:
         by_run = defaultdict(list)
         if proof := self._proof:
-            facts = (self.family.site, self.family.name, proof.started, proof.run)
+            facts = (self.family.site, self.family.name, proof.started, self._reader)
             for visit in Ledger(self.family.project.state).rows(Visit, UNTRIED, *facts):
                 by_run[visit.run].append(visit)
         return by_run
@@ -76,7 +82,7 @@ class CallbackRecovery:
                 site=self.family.site,
                 family=self.family.name,
                 run=run,
-                detail={"reader": self._proof and self._proof.run},
+                detail={"reader": self._reader},
             )
 
     def _replayed(self, run: str, visits: list[Visit]) -> Iterator[Replayed]:

@@ -158,7 +158,7 @@ def _failing_canaries(project: Project, site: str) -> Iterator[AttentionItem]:
 
 def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[AttentionItem]:
     path = project.site_path(site)
-    schedule = project.site(site).schedule if path.exists() else None
+    schedule = project.schedule(site)
     if newest and newest.state == "running":
         if path.exists() and not is_running(project, site):
             fix = f"webmend crawl {site} --resume"
@@ -167,7 +167,7 @@ def _not_crawling(project: Project, site: str, newest: Run | None) -> Iterator[A
             message = f"run {newest.run} has made no request for {SILENT.seconds // 60} minutes"
             yield AttentionItem(site, "stalled", message, "stop its process, and crawl again")
     elif schedule:
-        due = _last_due(schedule)
+        due, path = _last_due(schedule), path if path.exists() else project.policy_path
         since = newest.started if newest else datetime.fromtimestamp(path.stat().st_mtime, UTC)
         if since < due:
             message = f"the crawl that was due at {due:%Y-%m-%d %H:%M %Z} never ran"

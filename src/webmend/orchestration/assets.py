@@ -30,8 +30,8 @@ ATTEMPTS = """
     FROM attempts WHERE run = ? GROUP BY ALL ORDER BY ALL
 """
 PROMOTED_SINCE_BACKFILL = """
-    SELECT arg_max(kind, time) = 'promoted' AS due FROM events
-    WHERE site = ? AND kind IN ('promoted', 'backfilled')
+    SELECT arg_max(kind, time) != 'backfilled' AS due FROM events
+    WHERE site = ? AND (kind = 'backfilled' OR kind IN ?::VARCHAR[])
 """
 HEALTH = {
     "pages_retrieved": "The engines got the site's pages.",
@@ -129,8 +129,11 @@ def rollouts(context: dg.AssetExecutionContext, project: ProjectResource) -> Res
 @dg.asset(partitions_def=SITES, deps=[rollouts])
 def backfill(context: dg.AssetExecutionContext, project: ProjectResource) -> Result:
     """After a promotion, recover quarantined records from their kept pages."""
-    [row] = Ledger(project.state).query(PROMOTED_SINCE_BACKFILL, context.partition_key)
-    records = recover(project, context.partition_key) if row["due"] else []
+    site = context.partition_key
+    # A Python spider has no promotion: a healthy crawl resolves its case.
+    proofs = ["promoted", *([] if project.site_path(site).exists() else ["case_resolved"])]
+    [row] = Ledger(project.state).query(PROMOTED_SINCE_BACKFILL, site, proofs)
+    records = recover(project, site) if row["due"] else []
     return dg.MaterializeResult(metadata={"recovered": len(records)})
 
 

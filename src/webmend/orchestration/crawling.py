@@ -24,6 +24,8 @@ def crawl_since(
     project: Project, site: str, asked: datetime, log: Log, given: Mapping[str, str] | None = None
 ) -> Run:
     """Return a crawl that ended after `asked`, so that a step delivered twice crawls once."""
+    if not project.site_path(site).exists():
+        return _crawl_spider(project, site, asked, log, given or {})
     wanted = Starts.of(project, site, project.site(site), given).arguments
     with lock(project.state, f"step-crawl-{site}"):
         _wait_for_other_crawl(project, site, log)
@@ -37,10 +39,28 @@ def crawl_since(
         resume = is_recent or (last is not None and last.state == "running")
         options = ["--resume"] if resume and (is_wanted or not given) else []
         options += [f"--arg={name}={value}" for name, value in (given or {}).items()]
-        last_lines = _spawn(project, site, options, log)
+        last_lines = _spawn(project, ["webmend", "crawl", site, *options], log)
         run = _last_run(project, site)
     if run is None or run.time < asked or run.state in UNFINISHED:
         raise dg.Failure(f"The crawl of {site} did not reach its end:\n{last_lines}")
+    return run
+
+
+def _crawl_spider(
+    project: Project, site: str, asked: datetime, log: Log, given: Mapping[str, str]
+) -> Run:
+    """Run a Python spider as its project always does, with its own settings and pipelines."""
+    with lock(project.state, f"step-crawl-{site}"):
+        last = _last_run(project, site)
+        if last and last.time >= asked and last.state not in UNFINISHED and not given:
+            log(f"Run {last.run} has just crawled {site}.")
+            return last
+        options = [part for name, value in given.items() for part in ("-a", f"{name}={value}")]
+        last_lines = _spawn(project, ["scrapy", "crawl", site, "-L", "INFO", *options], log)
+        run = _last_run(project, site)
+    if run is None or run.time < asked or run.state in UNFINISHED:
+        problem = f"`scrapy crawl {site}` left no finished run. Is webmend.Addon in its ADDONS?"
+        raise dg.Failure(f"{problem}\n{last_lines}")
     return run
 
 
@@ -56,9 +76,9 @@ def _wait_for_other_crawl(project: Project, site: str, log: Log) -> None:
         time.sleep(1)
 
 
-def _spawn(project: Project, site: str, options: list[str], log: Log) -> str:
+def _spawn(project: Project, command: list[str], log: Log) -> str:
     """Log each line as it comes, and return the last few."""
-    with _start(project, site, options) as process:
+    with _start(project, command) as process:
         lines: list[str] = []
         try:
             for line in process.stdout or ():
@@ -71,12 +91,12 @@ def _spawn(project: Project, site: str, options: list[str], log: Log) -> str:
     return "".join(lines)
 
 
-def _start(project: Project, site: str, options: list[str]) -> subprocess.Popen[str]:
+def _start(project: Project, command: list[str]) -> subprocess.Popen[str]:
     """Start a crawl with SIGINT blocked: the step forwards Ctrl-C, and a second signal aborts."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         return subprocess.Popen(
-            [sys.executable, "-u", "-m", "webmend", "crawl", site, *options],
+            [sys.executable, "-u", "-m", *command],
             cwd=project.root,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,4 +1,4 @@
-"""Build a Dagster schedule for each site whose file gives one."""
+"""Build a Dagster schedule for each site and Python spider that has one."""
 
 import hashlib
 import re
@@ -19,16 +19,19 @@ from webmend.project.site import Schedule
 
 def site_schedules(project: Project) -> list[dg.ScheduleDefinition]:
     """Return the schedules, skipping any broken site file, which the overview reports."""
-    schedules = []
-    for site in project.site_names():
+    schedules, sites = [], project.site_names()
+    with suppress(UsageError):
+        sites = sorted({*sites, *project.policy().schedules})
+    for site in sites:
         with suppress(UsageError):
-            if schedule := project.site(site).schedule:
+            if schedule := project.schedule(site):
                 schedules.append(_schedule(project, site, schedule))
     return schedules
 
 
 def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDefinition:
-    cron = _for_dagster(schedule.cron)
+    cron, file = _for_dagster(schedule.cron), project.site_path(site)
+    source = project.relative(file if file.exists() else project.policy_path)
 
     def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         if cron != schedule.cron and not _is_its_day(schedule, context.scheduled_execution_time):
@@ -40,7 +43,7 @@ def _schedule(project: Project, site: str, schedule: Schedule) -> dg.ScheduleDef
 
     return dg.ScheduleDefinition(
         name=_name(site),
-        description=f"'{schedule.cron}', from spiders/{site}.yaml.",
+        description=f"'{schedule.cron}', from {source}.",
         job=crawl_site,
         cron_schedule=cron,
         execution_timezone=schedule.timezone,
@@ -75,6 +78,8 @@ def is_paused(instance: dg.DagsterInstance, site: str) -> bool:
 
 def is_under_way(instance: dg.DagsterInstance, project: Project, site: str) -> bool:
     waiting = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
+    if not project.site_path(site).exists():  # A Python spider's crawl holds no lock.
+        waiting.append(dg.DagsterRunStatus.STARTED)
     runs = dg.RunsFilter(
         job_name=crawl_site.name, statuses=waiting, tags={"dagster/partition": site}
     )

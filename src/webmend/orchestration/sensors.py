@@ -76,11 +76,12 @@ def watchdog(context: dg.SensorEvaluationContext, project: ProjectResource) -> l
     """Start a crawl that never ran, resume one that died, and keep the overview up to date."""
     fleet = status(project)
     late = {f.site: f.message for f in fleet.findings if f.site and f.kind in LATE}
+    never_ran = {f.site for f in fleet.findings if f.kind == "never_ran"}
     register(context.instance, SITES, list(late))
     requests = [
         dg.RunRequest(f"{site}: {message}", job_name=crawl_site.name, partition_key=site)
         for site, message in late.items()
-        if project.site_path(site).exists()
+        if (project.site_path(site).exists() or site in never_ran)
         and not (is_under_way(context.instance, project, site) or is_paused(context.instance, site))
     ]
     shown = (fleet.findings, [(one.site, one.health, one.doubt, one.cases) for one in fleet.sites])

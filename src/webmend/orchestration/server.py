@@ -171,6 +171,8 @@ def _site_files(project: Project) -> dict[str, float]:
     for site in project.site_names():
         with suppress(FileNotFoundError):
             times[site] = project.site_path(site).stat().st_mtime
+    with suppress(FileNotFoundError):  # It has the schedules of Python spiders.
+        times[project.policy_path.name] = project.policy_path.stat().st_mtime
     return times
 
 

@@ -17,7 +17,7 @@ from webmend.project.policy import Policy
 from webmend.project.rollout import Rollout
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Selectors
-from webmend.project.site import Site, line_with
+from webmend.project.site import Schedule, Site, line_with
 from webmend.project.strategy import Strategy
 
 VERSION_FILE = re.compile(r"v([1-9]\d*)\.yaml")
@@ -73,6 +73,12 @@ class Project:
             raise UsageError(f"there is no site '{name}'", fix, self.site_path(name))
         return yamlfile.load(self.site_path(name), Site)
 
+    def schedule(self, name: str) -> Schedule | None:
+        """Return a site's schedule. A Python spider has no site file, so the policy has its own."""
+        if self.site_path(name).exists():
+            return self.site(name).schedule
+        return self.policy().schedules.get(name)
+
     def families(self, site: str | None = None) -> list["Family"]:
         """Return the families that have selectors, of one site or of all."""
         folders = sorted(path for path in self.root.glob("selectors/*/*") if path.is_dir())
@@ -95,8 +101,12 @@ class Project:
             raise UsageError(f"there is no family '{reference}'", suggest(reference, known))
         return known[reference]
 
+    @property
+    def policy_path(self) -> Path:
+        return self.root / "repair" / "policy.yaml"
+
     def policy(self) -> Policy:
-        path = self.root / "repair" / "policy.yaml"
+        path = self.policy_path
         return yamlfile.load(path, Policy) if path.exists() else Policy()
 
     @cached_property

@@ -10,6 +10,7 @@ from webmend.project.base import Model, Stored, invalid, name_or_import_path, su
 from webmend.project.forge import ForgeSettings
 from webmend.project.models import ModelPolicy
 from webmend.project.search import SearchSettings
+from webmend.project.site import Schedule
 
 PROPOSERS = {"builtin": "builtin", "model": "model", "claude": "model"}
 
@@ -80,6 +81,7 @@ class Policy(Stored):
     routing: RoutingRules = RoutingRules()
     forge: ForgeSettings | None = Setting(None, description="Without one, changes stay local")
     search: SearchSettings | None = Setting(None, description="For `webmend discover`")
+    schedules: dict[str, Schedule] = Setting({}, description="For Python spiders, by name")
     webhooks: list[Webhook] = []
     retention: Retention = Retention()
     base_branch: str | None = Setting(None, description="By default, main or master")

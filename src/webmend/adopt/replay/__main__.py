@@ -68,7 +68,7 @@ class Replayer:
         except (Exception, SystemExit) as exception:
             error = raised(exception)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        return CallOutcome(records, dict(links), error, self.tracer.end())
+        return CallOutcome(records, dict(links), error, self.tracer.end(), [*self.tracer.tests])
 
     async def _outputs(self, spider: Spider, call: dict[str, Any]) -> AsyncIterator[object]:
         callback = getattr(spider, call["callback"]) if call["callback"] else None

@@ -34,6 +34,7 @@ class Tracer:
         self._origins: dict[int, tuple[Selector, Steps]] = {}
         self._unread: dict[int, Selector] = {}
         self._matches: dict[Query, list[str]] = defaultdict(list)
+        self.tests: dict[Query, None] = {}
         self._regions: dict[int, QueryStep] = {}  # a link extractor's CSS, by its XPath's id
         self._within: list[str] = []  # the methods of a SelectorList that are running
         self._is_paused = False
@@ -42,7 +43,7 @@ class Tracer:
 
     def begin(self, body: str) -> None:
         self.body = body
-        for kept in (self._origins, self._unread, self._matches):
+        for kept in (self._origins, self._unread, self._matches, self.tests):
             kept.clear()
 
     def end(self) -> list[tuple[Query, list[str]]]:
@@ -95,6 +96,7 @@ class Tracer:
         self._hook(json, "loads", self._json)
         for name in ("search", "findall"):
             self._hook(re, name, partial(self._search, name == "search"))
+        replace_method(SelectorList, "__bool__", lambda matches: self._test(matches))
         attributes = vars(Selector)["attrib"].fget
         replace_method(Selector, "attrib", property(lambda m: self._attrib(m, attributes(m))))
 
@@ -144,6 +146,11 @@ class Tracer:
                 self._origins[id(match)] = match, sliced(steps, position)
                 self._unread[id(match)] = match
         return taken
+
+    def _test(self, matches: Any) -> bool:
+        for match in list(matches)[:1]:
+            self.tests[Query(self._steps(match))] = None
+        return len(matches) > 0
 
     def _get(self, usual: Method, match: Selector) -> Any:
         value = usual(match)

@@ -46,6 +46,7 @@ class CallOutcome:
     links: dict[str, list[str]] = field(default_factory=dict)  # by their callbacks
     error: str = ""
     matches: list[tuple[Query, list[str]]] = field(default_factory=list)
+    tests: list[Query] = field(default_factory=list)  # It only asked whether these match.
 
     @property
     def literals(self) -> set[SourceLiteral]:

@@ -19,7 +19,6 @@ PAGES = 8
 class InferredSelectors:
     extractor: Extractor  # Its schema has only the fields that it explains.
     examples: list[Example]  # On these pages it gives exactly what the callback gave.
-    unexplained: dict[str, str]  # the reason, by field
 
     @property
     def targets(self) -> list[str]:
@@ -30,7 +29,7 @@ def infer_selectors(
     schema: Schema, examples: Sequence[Example], targets: Collection[str]
 ) -> InferredSelectors:
     """Learn selectors from some examples, and keep those that reproduce all the examples."""
-    wanted = _narrowed(schema, targets)
+    wanted = narrowed(schema, targets)
     links = {t.removeprefix(FOLLOW) for t in targets if t.startswith(FOLLOW)}
     examples = [
         _trimmed(e, wanted, links)
@@ -39,20 +38,17 @@ def infer_selectors(
     ]
     records = [(example.page.url, record) for example in examples for record in example.records]
     own_address = {name for name in wanted.fields if all(r[name] == url for url, r in records)}
-    proposal = learn(_narrowed(wanted, wanted.fields.keys() - own_address), examples[:PAGES])
+    proposal = learn(narrowed(wanted, wanted.fields.keys() - own_address), examples[:PAGES])
     found = {
         name: selector
         for name, selector in proposal.selectors.items()
         if name not in wanted.fields or any(record[name] is not None for _, record in records)
     }
-    unexplained = dict.fromkeys(own_address, "it is the page's own address")
-    unexplained |= _misread(_extractor(wanted, found), examples)
-    for name in wanted.fields.keys() - found.keys():
-        unexplained.setdefault(name, proposal.notes.get(name, "no page shows it"))
-    extractor = _extractor(wanted, {t: s for t, s in found.items() if t not in unexplained})
+    misread = _misread(_extractor(wanted, found), examples)
+    extractor = _extractor(wanted, {t: s for t, s in found.items() if t not in misread})
     links = set(extractor.selectors.layouts[0].follow)
     examples = [_trimmed(example, extractor.schema, links) for example in examples]
-    return InferredSelectors(extractor, examples, dict(sorted(unexplained.items())))
+    return InferredSelectors(extractor, examples)
 
 
 def varied(schema: Schema, examples: Sequence[Example]) -> list[Example]:
@@ -70,9 +66,9 @@ def agrees(extractor: Extractor, example: Example, name: str) -> bool:
     return extractor.schema.fields[name].kind.same(read, given)
 
 
-def _misread(extractor: Extractor, examples: Sequence[Example]) -> dict[str, str]:
+def _misread(extractor: Extractor, examples: Sequence[Example]) -> set[str]:
     return {
-        name: f"no selector gives its value on {example.page.url}"
+        name
         for example in examples
         for name in extractor.schema.fields
         if not agrees(extractor, example, name)
@@ -85,10 +81,10 @@ def _extractor(schema: Schema, found: dict[str, Selector]) -> Extractor:
         fields={name: found[name] for name in schema.fields if name in found},
         follow={t.removeprefix(FOLLOW): s for t, s in found.items() if t.startswith(FOLLOW)},
     )
-    return Extractor(_narrowed(schema, layout.fields), Selectors(layouts=[layout]))
+    return Extractor(narrowed(schema, layout.fields), Selectors(layouts=[layout]))
 
 
-def _narrowed(schema: Schema, names: Collection[str]) -> Schema:
+def narrowed(schema: Schema, names: Collection[str]) -> Schema:
     """Keep only the named fields. One becomes optional if the field that excuses it is gone."""
     fields = {name: field for name, field in schema.fields.items() if name in names}
     for name, field in fields.items():
