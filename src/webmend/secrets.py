@@ -55,7 +55,9 @@ def mask_known(body: bytes) -> bytes:
 def scrub_url(url: str) -> str:
     for secret in sorted(_known, key=len, reverse=True):  # Another thread may add to the set.
         url = url.replace(secret, MASK)
-    return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("://", url))
+    # Most texts lack these signs, and a crawl scrubs every value that a spider yields.
+    url = _USERINFO.sub("://", url) if "@" in url else url
+    return _PARAMETER.sub(rf"\1{MASK}", url) if "=" in url else url
 
 
 def scrub_headers(headers: Mapping[str, str]) -> dict[str, str]:
@@ -78,8 +80,10 @@ def scrub_data(data: Any, key: str = "") -> Any:
 
 def scrub_text(text: str) -> str:
     """Mask the tokens in a page or a message, without adding or removing any element."""
-    text = _SECRET_TAG.sub(_mask_tag, scrub_url(text))
-    return _KNOWN_SHAPE.sub(MASK, _mask_assignments(text))
+    text = scrub_url(text)
+    text = _SECRET_TAG.sub(_mask_tag, text) if "<" in text else text
+    text = _mask_assignments(text) if '"' in text or "'" in text else text
+    return _KNOWN_SHAPE.sub(MASK, text)
 
 
 def scrub_xml(text: str) -> str:

@@ -1,11 +1,14 @@
 """This spider middleware records what callbacks yield, and passes everything on unchanged."""
 
+import math
+import re
 import uuid
 from collections import defaultdict
 from collections.abc import AsyncIterator, Hashable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from itemadapter import ItemAdapter, is_item
 from scrapy import Request, Spider, signals
@@ -20,13 +23,14 @@ from webmend.adopt.watch import Middleware, WatchedCrawl
 from webmend.crawl.reader import PageResult
 from webmend.extract.results import CALLBACK, ROWS, Problem
 from webmend.history.calls import snapshot
-from webmend.history.tables import Item, Visit, now
+from webmend.history.tables import Attempt, Item, Visit, now
 from webmend.secrets import scrub_url
 
 # A spider may ask for these on purpose, as when it logs in or calls the API behind a shell.
 INTERMEDIATE_OUTCOMES = ("login_wall", "consent_wall", "empty_shell")
 SHORT = 24  # A text of at most this length may be a state, such as "Sold out".
-STATE_WORDS = ("stock", "avail", "sold")
+STATE_NAME = re.compile("stock|avail|sold", re.I)
+SIZE_STEPS = 2  # Sizes are told apart in this many steps for each doubling.
 active_calls: WeakKeyDictionary[Request, "CallbackCall"] = WeakKeyDictionary()
 
 
@@ -73,12 +77,27 @@ class CallbackCall:
         self.watch, self.spider = watch, spider
         self.family, self.page = callback_of(request, spider), page_of(response)
         self.inputs = call_facts(request, response)
-        self.attempt = watch.attempts.get(request)
-        self.attempt_id = self.attempt.attempt if self.attempt else uuid.uuid4().hex
+        self._request = ref(request)  # `active_calls` must not keep its own keys alive.
         self.records: list[dict[str, Any]] = []
         self.links: dict[str, list[str]] = defaultdict(list)  # by their callbacks
         self.managed: dict[str, PageResult] = {}  # by family
         self._made_request = False
+
+    @cached_property
+    def attempt(self) -> Attempt | None:
+        if not (request := self._request()):
+            return None
+        self.watch.end_check(request, self._kind())
+        return self.watch.attempts.get(request)
+
+    @cached_property
+    def attempt_id(self) -> str:
+        return self.attempt.attempt if self.attempt else uuid.uuid4().hex
+
+    def _kind(self) -> Hashable:
+        """Describe a page by its size and what came of it, unless nothing did."""
+        size = round(SIZE_STEPS * math.log2(len(self.page.body) + 1))
+        return (self.family, size, self._shape()) if self.records or self.links else None
 
     def take(self, output: object) -> None:
         if isinstance(output, Request):
@@ -166,6 +185,6 @@ class CallbackCall:
 
 
 def _trait(name: str, value: object) -> object:
-    if any(word in name.lower() for word in STATE_WORDS):
+    if STATE_NAME.search(name):
         return "".join(filter(str.isalpha, str(value)))[:SHORT]
     return type(value) if value else None

@@ -43,7 +43,12 @@ class DownloadWatcher(Middleware):
             if self._is_watched(request) and RENDERED not in response.flags:
                 again = self._retry and response.status in self._retry.retry_http_codes
                 cached = "cached" in response.flags
-                self._note(request, _judged(request, response), retried=bool(again), cached=cached)
+
+                def note(is_familiar: bool) -> None:
+                    fetched = _familiar(response) if is_familiar else _judged(request, response)
+                    self._note(request, fetched, retried=bool(again), cached=cached)
+
+                self.watch.check_page(request, response, note)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
@@ -83,6 +88,11 @@ class DownloadWatcher(Middleware):
         meta = request.meta
         allowed = meta.get("max_retry_times", self._retry.max_retry_times if self._retry else 0)
         return not meta.get("dont_retry") and meta.get("retry_times", 0) < allowed
+
+
+def _familiar(response: Response) -> Fetched:
+    reason = "its size and its callback's output are like those of pages that passed the check"
+    return Fetched("valid", reason, page=page_of(response), status=response.status)
 
 
 def _judged(request: Request, response: Response) -> Fetched:

@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary, ref
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from webmend.adopt.inputs import arguments_of, spider_facts
 from webmend.adopt.names import callback_of, is_debugging, mentions, project_here, safe_name
@@ -34,6 +35,10 @@ KEPT_BEFORE = f"""
 """
 ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
 MAX_HELD = 256
+FAMILIAR, SPOT_CHECK = (
+    8,
+    50,
+)  # After this many pages of a kind have passed, one in so many is checked.
 log = logging.getLogger("webmend")
 _watches: WeakKeyDictionary[Crawler, "ref[WatchedCrawl]"] = WeakKeyDictionary()
 
@@ -77,6 +82,9 @@ class WatchedCrawl:
         self.attempts: WeakKeyDictionary[Request, Attempt] = WeakKeyDictionary()  # the latest
         self.scraped_fields: dict[str, set[str]] = defaultdict(set)  # by callback
         self._held: dict[str, Attempt] = {}
+        self._unchecked: dict[Request, Callable[[bool], None]] = {}
+        self._passed: Counter[Hashable] = Counter()  # pages, by their kind
+        self._is_routing = crawler.settings.getbool("WEBMEND_ROUTING")
         self._readers: dict[str, FamilyReader] = {}
         self.counts: Counter[str] = Counter()
         self._faults: set[type[Exception]] = set()
@@ -120,6 +128,29 @@ class WatchedCrawl:
     def add(self, entry: Row | PageResult) -> None:
         if self.journal:
             self.journal.add(entry)
+
+    def check_page(
+        self, request: Request, response: Response, note: Callable[[bool], None]
+    ) -> None:
+        """Have a response checked and noted: at once, or when its callback has run.
+
+        To check a page costs as much as to crawl it, and the callback's output can spare that.
+        """
+        self.end_check(request)
+        if self._is_routing or response.status != 200:
+            note(False)
+            return
+        if len(self._unchecked) >= MAX_HELD:  # The oldest is one that reached no callback.
+            self.end_check(next(iter(self._unchecked)))
+        self._unchecked[request] = note
+
+    def end_check(self, request: Request, kind: Hashable = None) -> None:
+        """Check a waiting page, unless its kind is familiar. A block page is of another kind."""
+        if not (note := self._unchecked.pop(request, None)):
+            return
+        seen = self._passed[kind]
+        note(kind is not None and seen >= FAMILIAR and seen % SPOT_CHECK > 0)
+        self._passed[kind] = seen + 1 if self.attempts[request].outcome == "valid" else 0
 
     def note_attempt(self, request: Request, attempt: Attempt) -> None:
         """Record an attempt. A failure is held until its callback or the browser has run."""
@@ -167,6 +198,8 @@ class WatchedCrawl:
             return
         state, why = "failed", "part of the run could not be written to the ledger"
         with self.logging_errors():
+            for request in list(self._unchecked):
+                self.end_check(request)
             for attempt in list(self._held.values()):
                 self.settle(attempt)
             self.journal = None

@@ -63,6 +63,7 @@ def _yielding_less(changes: Changes, limits: Thresholds) -> Alarm | None:
 
     expecting = [visit for visit in changes.visits.values() if expected(visit)]
     fewer = [visit.url for visit in expecting if visit.records * 4 < expected(visit)]
+    fewer = [url for url in fewer if not changes.was_approved(url)]
     if not (fewer and is_many(len(fewer), len(expecting), limits)) or changes.have_sold_out(fewer):
         return None
     detail = f"{len(fewer)} of the {len(expecting)} pages that should give items give almost none"
@@ -80,6 +81,7 @@ def _lost_links(changes: Changes, limits: Thresholds, *, shrunk: bool) -> Iterat
             v.url: (old.links[name], v.links.get(name, 0)) for old, v in pairs if name in old.links
         }
         fewer = [url for url, (had, has) in counts.items() if has < (had if shrunk else 1)]
+        fewer = [url for url in fewer if not changes.was_approved(url, name)]
         if fewer and len(fewer) * 2 >= len(counts) and (shrunk or len(counts) > 1):
             had, has = map(sum, zip(*counts.values(), strict=True))
             detail = f"{has} requests from the {len(counts)} pages that gave {had} in the baseline"

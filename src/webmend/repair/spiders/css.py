@@ -39,6 +39,8 @@ def split_outside_brackets(text: str, sign: str) -> list[str]:
 
 def as_css(xpath: str) -> Iterator[str]:
     """Yield CSS for an XPath that selects elements, or nothing if CSS cannot say it."""
+    if xpath == ".":
+        yield ":scope"
     for tests in ([*BY_NAME, *TESTS], TESTS):
         try:
             branches = [_path(path, tests) for path in split_outside_brackets(xpath, "|")]
@@ -55,6 +57,9 @@ def _path(xpath: str, tests: list[tuple[str, str]]) -> str:
     for step in steps[1:] if steps[0] in ("", ".") else steps:
         if not step:
             combinator = " "
+            continue
+        if step == ".." and len(split_outside_brackets(css.strip(), " ")) == 1:
+            css = f" :has(> {css.strip()})"
             continue
         if not (found := STEP.fullmatch(step)):
             raise ValueError(step)

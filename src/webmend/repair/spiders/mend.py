@@ -12,11 +12,8 @@ from webmend.learn.examples import learn
 from webmend.learn.tasks import Example
 from webmend.page import Page
 from webmend.project.schema import Schema
-from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import Finding, Reading, selectors_of
 from webmend.repair.layouts import Layouts
-from webmend.repair.mend import mend
-from webmend.repair.proposers.registry import BuiltinProposer
 from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.spiders.evidence import CallbackEvidence
 from webmend.repair.spiders.gate import PatchedCallback, judge_literals
@@ -26,11 +23,11 @@ from webmend.repair.spiders.running import run_calls
 from webmend.repair.spiders.source import with_literals
 from webmend.repair.spiders.trace import SourceLiteral
 from webmend.repair.spiders.translation import CallbackPart, QueryUse
+from webmend.repair.spiders.values import values_of
 
 Solver = Callable[[RepairEvidence], RepairResult]
 BUILT = "its selector is built at run time, or stands outside the project"
 NEEDS_LOGIC = "no literal gives its values as the code reads them, so the code has to change"
-DATA = "//script"
 
 
 @dataclass(frozen=True)
@@ -143,21 +140,22 @@ def _write(repair: PartRepair, writer: LiteralWriter) -> dict[str, str]:
     for group in ([t for t in part.uses if t == ROWS], [t for t in part.uses if t != ROWS]):
         expected = {t: writer.expected(t, answer) for t in group if t not in lost}
         writer.move_containers(expected)
-        due = []
-        for target, own in expected.items():
-            wrong = sum(not writer.likeness(target, [one], {}) for one in own)
+        wrong = {
+            t: sum(not writer.likeness(t, [e], {}) for e in own) for t, own in expected.items()
+        }
+        for target in (target for target in expected if not wrong[target]):
+            writer.settle(target, expected[target])
+        for target in filter(wrong.get, expected):
             is_fixed = proposed is not None and target in proposed.fixes
             # The elements may be the same while their text is now one level further down.
-            is_misread = part.uses[target].is_faithful and 2 * wrong > len(own)
-            if not wrong:
-                writer.settle(target, own)
-            elif is_fixed or is_misread:
-                due.append(target)
-        for target in due:
-            answers = _answers(repair, target)
-            if not any(writer.write(target, writer.expected(target, one)) for one in answers):
+            if not (is_fixed or part.uses[target].is_faithful):
+                continue
+            is_needed = is_fixed or 2 * wrong[target] > len(expected[target])
+            answers = _answers(repair, target) if is_needed else [answer]
+            is_written = any(writer.write(target, writer.expected(target, a)) for a in answers)
+            if is_needed and not is_written:
                 step = path_and_endings(part.uses[target].query)[0][-1]
-                unrepaired[target] = NEEDS_LOGIC if step.literal else BUILT
+                unrepaired[target] = NEEDS_LOGIC if step.literal or step.text == "/*" else BUILT
         if ROWS in unrepaired:
             break
     return unrepaired
@@ -172,7 +170,7 @@ def _matters(repair: PartRepair, target: str) -> bool:
 
 
 def _answers(repair: PartRepair, target: str) -> Iterator[Extractor]:
-    """Yield the proposers' answer, and then others for where a literal cannot say that one.
+    """Yield the proposers' answer, and then other places on the pages that have its very values.
 
     It may read embedded JSON or an attribute, where the code expects an element's text.
     """
@@ -180,26 +178,21 @@ def _answers(repair: PartRepair, target: str) -> Iterator[Extractor]:
     facts = repair.evidence
     if target == ROWS or target.startswith(FOLLOW) or facts.changed[0].json is not None:
         return
-    layout = Reading(answer, facts.changed[0]).layout
-    others = {t: one for t, one in selectors_of(layout).items() if t != target}
-    schema = Schema(fields={target: answer.schema.fields[target]})
-    for hidden in (DATA, f"{DATA} | //meta"):
+    layout, kind = Reading(answer, facts.changed[0]).layout, repair.part.field(target).kind
+    records = [[{target: r[target]} for r in Reading(answer, p).records] for p in facts.changed]
+
+    def values(extractor: Extractor) -> list[list[str]]:
+        found = (values_of(Reading(extractor, page).records, target) for page in facts.changed)
+        return [sorted(kind.normalize(value).key for value in own) for own in found]
+
+    for hidden in ("//script", "//script | //meta"):
         pages = [_without(page, hidden) for page in facts.changed]
-        examples = [
-            Example(bare, [{target: one[target]} for one in Reading(answer, page).records])
-            for bare, page in zip(pages, facts.changed, strict=True)
-        ]
+        schema = Schema(fields={target: answer.schema.fields[target]})
+        examples = list(map(Example, pages, records))
         if found := learn(schema, examples, answer.locale, layout.rows).selectors.get(target):
-            yield _with(facts, others | {target: found})
-    for hidden in (DATA, f"{DATA} | //meta") if target in facts.targets else ():
-        pages = [_without(page, hidden) for page in facts.changed]
-        result = mend(replace(facts, changed=pages), [BuiltinProposer()], one_layout=True)
-        if target in result.fixes:
-            yield _with(facts, others | {target: result.fixes[target].new})
-
-
-def _with(facts: RepairEvidence, selectors: dict[str, Selector]) -> Extractor:
-    return Layouts(facts).place(selectors).extractor
+            other = Layouts(facts).place(selectors_of(layout) | {target: found}).extractor
+            if values(other) == values(answer):
+                yield other
 
 
 def _without(page: Page, xpath: str) -> Page:

@@ -30,6 +30,11 @@ TEXT_ENDING = re.compile(
     r"//?(?:descendant(?:-or-self)?::)?text\(\)(?:\[normalize-space\(\.?\)\])?$"
 )
 ENDING = re.compile(rf"{TEXT_ENDING.pattern}|/@[\w:-]+$")
+ANY_DEPTH = re.compile(r"(^\(*| \| )\.//")
+CLASS_TEST = re.compile(
+    r"@class and (?:contains\(@class, '[^']*'\) and )?"
+    r"contains\(concat\(' ', normalize-space\(@class\), ' '\), ' ([^']*) '\)"
+)
 WRAPPED = re.compile(r"(string|normalize-space)\((.*)\)", re.S)
 FAULTS = (ValueError, TypeError, SelectorError, re.error)
 
@@ -112,6 +117,9 @@ def selectors_for(query: Query, *, in_row: bool) -> Iterator[Selector]:
         whole = _without_text(exact)
         for xpath in dict.fromkeys([whole, f"({whole})[1]", exact, f"({exact})[1]"]):
             yield Selector(xpath=xpath, regex=regex)
+        if in_row and markup[0].language == "css":  # CSS also matches the row itself.
+            for xpath in (whole, exact):
+                yield Selector(xpath=ANY_DEPTH.sub(r"\1descendant-or-self::", xpath), regex=regex)
         if exact == "/*":  # The regex was run over the whole response.
             yield Selector(xpath="//script", regex=regex)
 
@@ -123,7 +131,7 @@ def _without_text(xpath: str) -> str:
 def _xpath(steps: Steps, *, in_row: bool) -> str:
     paths = ["." if in_row else ""]
     for step in steps:
-        text = parsel.css2xpath(step.text) if step.language == "css" else step.text.strip()
+        text = _from_css(step.text) if step.language == "css" else step.text.strip()
         while wrapped := WRAPPED.fullmatch(text):
             text = wrapped[2].strip() or "."
         if text == LINKS_INSIDE:
@@ -133,6 +141,12 @@ def _xpath(steps: Steps, *, in_row: bool) -> str:
         if step.part:
             paths = [f"({' | '.join(paths)})[{_positions(*step.part)}]"]
     return " | ".join(dict.fromkeys(paths)) or "/*"
+
+
+def _from_css(css: str) -> str:
+    """Translate CSS, without the guards that would hide a class's name from the learner."""
+    xpath = CLASS_TEST.sub(r"has-class('\1')", parsel.css2xpath(css))
+    return re.sub(r"(@[\w-]+) and (?=contains\(\1,)", "", xpath)
 
 
 def _ends_at_a_link(path: str) -> bool:

@@ -17,11 +17,11 @@ from lxml.html import HtmlElement
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.learn.similarity import words_of
-from webmend.learn.xpaths import TOO_FRAGILE, StepNamer, XPathWriter
+from webmend.learn.xpaths import TOO_FRAGILE, StepNamer, XPathWriter, tag_of
 from webmend.page import Node, Page
 from webmend.page.elements import lineage
 from webmend.page.outline import outline_of
-from webmend.page.text import text_of
+from webmend.page.text import NOT_TEXT, text_of
 from webmend.page.words import stems
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import Reading, matches, selectors_of
@@ -33,6 +33,7 @@ from webmend.repair.spiders.translation import CallbackPart, values_by_scope
 from webmend.repair.spiders.values import Likeness, gives
 
 SOURCES, PATHS = 3, 25  # the scopes that paths are written from, and the paths from each
+INNER = 4  # This many elements inside a value's own are tried.
 CONTAINERS = 3  # A container is looked for this many levels above its values.
 TEXT_ENDINGS = {
     "css": ("{}::text", "{} ::text"),
@@ -203,10 +204,10 @@ class LiteralWriter:
         yield from own if len(path) == 1 else ()
         yield from self._paths(target, path[:-1], one, one.elements, attribute)
         yield from own
-        inner = one.elements if target != ROWS and not attribute else []
-        while inner and all(map(_only_child, inner)):
-            inner = [child for element in inner for child in _only_child(element)]
+        for inner in _inner(one.elements) if target != ROWS and not attribute else ():
             yield from self._paths(target, path[:-1], one, inner)
+            if len(tags := {tag_of(element) for element in inner}) == 1:
+                yield from (f"{outer}//{min(tags)}" for outer in own if "|" not in outer)
 
     def _paths(
         self,
@@ -240,8 +241,21 @@ def _is_in_body(element: HtmlElement) -> bool:
     return all(one.tag != "head" for one in lineage(element))
 
 
+def _inner(elements: list[HtmlElement]) -> Iterator[list[HtmlElement]]:
+    """Yield elements further down that may hold the values, where `::text` would not reach."""
+    if len(elements) == 1:
+        below = (one for one in elements[0].iterdescendants("*") if one.tag not in NOT_TEXT)
+        yield from ([one] for one in islice(filter(_has_own_text, below), INNER))
+        return
+    while all(map(_only_child, elements)):
+        yield (elements := [child for element in elements for child in _only_child(element)])
+
+
+def _has_own_text(element: HtmlElement) -> bool:
+    return bool(element.xpath("text()[normalize-space()]"))
+
+
 def _only_child(element: HtmlElement) -> list[HtmlElement]:
-    """Return the child that holds all of an element's text, which `::text` would not reach."""
     text = text_of(Node(element))
     return [child for child in element.iterchildren("*") if text_of(Node(child)) == text][:1]
 

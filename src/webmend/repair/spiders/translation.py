@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +26,7 @@ from webmend.repair.spiders.values import Likeness, Takes, gives, listed, made_f
 from webmend.repair.watched.output import flattened, infer_schema, type_of
 
 LOCALES = (None, "en-US", "en-GB")  # A spider has none, and these read days in either order.
+MANY_NUMBERS = 10
 LONGEST_DATE = 40
 MOST_OF_THE_TEXT = 0.9
 ADDRESS = re.compile(r"(?:@|attr\()(?:href|[\w-]*src)\)?$")
@@ -108,7 +109,10 @@ def _part(rows: Steps, group: list[Query], known: Known) -> CallbackPart | None:
     outer = next(selectors_for(Query(rows), in_row=False), None) if rows else None
     if rows and not outer:
         return None
-    observed = [QueryOnKnownPages(query, rows, known) for query in group]
+    observed: list[QueryOnKnownPages] = []
+    for query in group:
+        taken = {one.purpose.output for one in observed if one.purpose.likeness == Likeness.SAME}
+        observed.append(QueryOnKnownPages(query, rows, known, taken))
     named: dict[str, QueryOnKnownPages] = {}
     for one in sorted(observed, key=lambda one: one.purpose.rank, reverse=True):
         name = one.purpose.output or QueryUse(one.query).place
@@ -205,6 +209,7 @@ class QueryOnKnownPages:
     query: Query
     rows: Steps
     known: Known
+    taken: Collection[str]  # Of two fields with equal values, earlier queries have the first.
 
     @cached_property
     def by_scope(self) -> list[list[list[str]]]:
@@ -230,7 +235,11 @@ class QueryOnKnownPages:
     def purpose(self) -> QueryPurpose:
         names = (n for _, one, _ in self.seen for r in one.records for n, _ in flattened(r))
         options = [] if self.is_a_link else map(self._as_field, dict.fromkeys(names))
-        best = max(options, key=lambda one: one.rank, default=QueryPurpose())
+        best = max(
+            options,
+            key=lambda one: (one.rank, one.output not in self.taken),
+            default=QueryPurpose(),
+        )
         if best.likeness < Likeness.SAME and (callback := self._callback()):
             return QueryPurpose(FOLLOW + callback, Likeness.SAME, 1, "url")
         return best if best.likeness else QueryPurpose()
@@ -273,6 +282,8 @@ class QueryOnKnownPages:
         if ADDRESS.search(self.query.steps[-1].text) and not self.query.regex:
             yield "url", None
         kind = type_of(name, own)
+        if kind == "integer" and len(set(own)) < MANY_NUMBERS:  # The next rating may be 4.5.
+            kind = "decimal"
         is_short = all(len(t) <= LONGEST_DATE and re.search(r"\d\D+\d", t) for t in texts)
         if kind == "datetime" or (kind == "text" and is_short):
             yield from (("datetime", locale) for locale in LOCALES)

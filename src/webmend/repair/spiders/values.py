@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from typing import Any, Literal
+from urllib.parse import unquote
 
 from webmend.fieldtypes import Context, FieldType, NoValue
 from webmend.fieldtypes.base import NormalizedValue
@@ -64,8 +65,8 @@ def made_from(kind: FieldType, own: list[Any], values: list[Any], context: Conte
     if kind.is_text:
         is_same = _key("".join(map(str, own))) == "".join(keys) or {*map(_key, own)} <= {*keys}
     else:
-        read = list(map(kind.comparable, read_as(kind, own, context)))
-        is_same = len(read) == len(own) and {*read} <= {*map(kind.comparable, values)}
+        read = [_meaning(kind, one) for one in read_as(kind, own, context)]
+        is_same = len(read) == len(own) and {*read} <= {_meaning(kind, one) for one in values}
     if is_same:
         return Likeness.SAME
     whole, parts = "\0".join(keys), [key for key in keys if len(key) > 1]
@@ -77,6 +78,11 @@ def cut_off(own: Sequence[Any], values: Sequence[Any]) -> set[str]:
     """Return what the callback took off the values, such as a label, with all digits alike."""
     pairs = zip(map(_squeezed, own), map(_squeezed, values), strict=False)
     return {re.sub(r"\d+", "0", value.replace(part, "")) for part, value in pairs if part in value}
+
+
+def _meaning(kind: FieldType, value: Any) -> Any:
+    """Python's `urljoin` leaves the backslashes and escapes that a browser would change."""
+    return unquote(value).replace("\\", "/") if kind.is_address else kind.comparable(value)
 
 
 def _squeezed(value: object) -> str:

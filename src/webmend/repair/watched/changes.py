@@ -14,6 +14,7 @@ from webmend.history.tables import Visit
 from webmend.page import Node, Page
 from webmend.page.money import is_money
 from webmend.page.text import lines_of
+from webmend.project.fixtures import Recorded
 from webmend.project.policy import Thresholds
 from webmend.repair.watched.output import CallbackOutput
 
@@ -57,6 +58,27 @@ class Changes:
         kept = [visit for url in dict.fromkeys(urls) if (visit := self.visits[url]).page]
         pages = self.now.pages(kept)
         return bool(pages) and all(_notices(page) - self._usual_notices for page in pages)
+
+    def was_approved(self, url: str, callback: str = "") -> bool:
+        """Tell whether a page gives as many items, or requests, as a reviewer has since accepted.
+
+        A new design may list fewer, and the crawl that proves its repair has the old baseline.
+        """
+        if not (recorded := self._approved.get(url)):
+            return False
+        if callback:
+            return (
+                0 < len(recorded.links.get(callback, [])) <= self.visits[url].links.get(callback, 0)
+            )
+        return 0 < len(recorded.records) <= 2 * self.visits[url].records
+
+    @cached_property
+    def _approved(self) -> dict[str, Recorded]:
+        found = (fixture.recorded for fixture in self.now.family.fixtures())
+        since = self.before.facts.started
+        return {
+            one.url: one for one in found if one.origin == "proposed" and one.fetched_at > since
+        }
 
     def has_new_markup(self, page: Page) -> bool:
         return not _markup(page) <= self._usual_markup
