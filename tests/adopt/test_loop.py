@@ -9,7 +9,7 @@ from scrapy.http import HtmlResponse
 
 import webmend
 from tests.support.projects import webmend as command
-from tests.support.spiders import MANAGED, crawl, start_project, write_spider
+from tests.support.spiders import MANAGED, commit_all, crawl, start_project, write_spider
 from tests.support.stages import drop_the_pence
 from webmend.adopt.adoption import adopt
 from webmend.demo.designs import catalogue
@@ -72,7 +72,7 @@ def test_a_state_folder_that_cannot_be_written_only_warns(store, first_crawl):
     assert log.count("[webmend] WARNING") == 1 and "ERROR" not in log
 
 
-def test_a_redesign_is_named_and_its_case_has_the_selector(store):
+def test_without_git_a_redesign_is_named_and_its_case_has_the_line(store):
     shop, project = store
     shop.design = "new"
     crawl(project)
@@ -80,7 +80,11 @@ def test_a_redesign_is_named_and_its_case_has_the_selector(store):
     assert finding.site == "shop" and finding.message.startswith("parse_product price:")
     assert f"{shop.url}/p/" in finding.message
     [case] = repair(project).cases
-    assert case.state == "needs_person" and "@data-role='amount'" in case.reason
+    assert case.state == "needs_person" and "git init" in case.reason
+    assert "store/spiders/shop.py:31, write \"strong[data-role='amount']::text\"" in case.reason
+
+    commit_all(project)
+    assert [case.state for case in repair(project).cases] == ["in_review"]
 
 
 @pytest.mark.parametrize("arguments", [["status"], ["review", "list"]])

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
-from parsel import Selector
 
 from tests.support.web import LoopbackSite, Reply
 from webmend.adopt.adoption import adopt
@@ -17,7 +16,6 @@ from webmend.operate.loop import repair
 from webmend.project import Project
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.review.changes import dismiss
-from webmend.review.drafts import CaseFiles
 from webmend.review.summary import summarize_case
 
 pytestmark = pytest.mark.slow
@@ -131,6 +129,7 @@ def watched(tmp_path_factory):
 
 
 def report_of(project, name):
+    """The spiders' file is not in the project, so a change can only be suggested."""
     [case] = repair(project, name).cases
     assert case.state == "needs_person"
     return summarize_case(project, case.id).markdown()
@@ -144,24 +143,22 @@ def test_names_what_broke_and_nothing_else(watched, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "path", "expected"),
+    ("name", "added"),
     [
-        ("renamed", PRODUCTS[1].path, "£21.70"),
-        ("raises", PRODUCTS[1].path, "£21.70"),
-        ("yields-nothing", PRODUCTS[1].path, "£21.70"),
-        ("struck", PRODUCTS[1].path, "£18.70"),
-        ("nested", PRODUCTS[1].path, "Millbrook"),
-        ("links", "/", [product.path for product in PRODUCTS[:4]]),
+        ("renamed", '"price": response.css("b.amount::text").get(),'),
+        ("raises", 'price = float(response.css("b.amount::text").get().strip("£"))'),
+        ("yields-nothing", 'if price := response.css("b.amount::text").get():'),
+        ("struck", '"price": response.css("b.now::text").get(),'),
+        ("nested", 'response.css("i.brand::text").get(), "country": "GB"},'),
+        ("flag", 'in_stock=response.css("p.supply::text").get() == "In stock",'),
+        ("links", 'yield from response.follow_all(css="a.item", callback=self.parse_product)'),
+        ("rows", 'for row in response.css("li.entry"):'),
     ],
 )
-def test_the_case_shows_python_that_restores_the_field(watched, name, path, expected):
-    [python] = re.findall(r"```python\n(.*)\n```", report_of(watched, name))
-    assert eval(python, {"response": Selector(STORIES[name][2].pages()[path])}) == expected
-
-
-def test_the_case_shows_where_the_rows_are(watched):
-    [rows] = re.findall(r"for row in (.*):", report_of(watched, "rows"))
-    assert len(eval(rows, {"response": Selector(STORIES["rows"][2].pages()["/"])})) == 4
+def test_the_case_shows_the_line_to_change(watched, name, added):
+    report = report_of(watched, name)
+    [line] = re.findall(r"^\+ +(.*)", report, re.M)
+    assert line.endswith(added) and "git init" in report, report
 
 
 def test_a_blocked_spider_is_told_of_routing_and_can_be_dismissed_without_git(watched):
@@ -183,5 +180,3 @@ def test_adopts_items_of_any_kind(watched, name, managed, unexplained):
     [callback] = adopt(watched, name).callbacks
     assert (callback.managed, set(callback.unexplained)) == (managed, unexplained)
     assert callback.case.state == "in_review", callback.case.reason
-    report = CaseFiles(watched, callback.case.id).report()
-    assert ("no longer `True` or `False`" in report) == ("in_stock" in managed)

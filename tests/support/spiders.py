@@ -109,3 +109,9 @@ def crawl(project, *arguments):
         project.root, "crawl", "shop", "-O", "items.jsonl", "-L", "INFO", *arguments
     ).stderr
     return sorted(read_jsonl(project.root / "items.jsonl"), key=lambda item: item["url"]), log
+
+
+def commit_all(project):
+    identity = ("-c", "user.name=Tester", "-c", "user.email=tester@example.org")
+    for command in (("init", "-b", "main"), ("add", "."), (*identity, "commit", "-m", "Spiders")):
+        subprocess.run(["git", *command], cwd=project.root, check=True, capture_output=True)

@@ -74,6 +74,10 @@ class UrlType(FieldType):
             raise NoValue(f"{quoted(address)} is not a web address")
         return url.replace(" ", "%20")
 
+    def read_item(self, value: Any, context: Context) -> str:
+        """A spider yields one address, which may hold spaces, and never a set of them."""
+        return self.read(Node(None, str(value), "href"), context)
+
     def source(self, node: Node) -> Node:
         return node
 

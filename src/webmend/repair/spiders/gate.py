@@ -38,7 +38,7 @@ def judge_literals(evidence: CallbackEvidence, part: CallbackPart, edits: Edits)
     old = selectors_of(part.extractor.selectors.layouts[0])
     # Where only the ending is new, the elements are the same, and only the replay can judge it.
     new = {target: one for target, one in selectors.items() if one != old[target]}
-    kept = {t: old[t] for t in facts.targets if t in old and t not in new}
+    kept = {t: old[t] for t in old if t in facts.targets or ROWS in new}
     return judge(facts, Proposal(kept | new), author=WRITTEN)
 
 

@@ -183,7 +183,7 @@ def _answers(repair: PartRepair, target: str) -> Iterator[Extractor]:
 
     def values(extractor: Extractor) -> list[list[str]]:
         found = (values_of(Reading(extractor, page).records, target) for page in facts.changed)
-        return [sorted(kind.normalize(value).key for value in own) for own in found]
+        return [sorted(kind.normalize(kind.comparable(v)).key for v in own) for own in found]
 
     for hidden in ("//script", "//script | //meta"):
         pages = [_without(page, hidden) for page in facts.changed]

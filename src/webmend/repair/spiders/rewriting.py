@@ -19,9 +19,8 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.learn.similarity import words_of
 from webmend.learn.xpaths import TOO_FRAGILE, StepNamer, XPathWriter, tag_of
 from webmend.page import Node, Page
-from webmend.page.elements import lineage
 from webmend.page.outline import outline_of
-from webmend.page.text import NOT_TEXT, text_of
+from webmend.page.text import NOT_TEXT, VALUE_ATTRIBUTES, text_of
 from webmend.page.words import stems
 from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import Reading, matches, selectors_of
@@ -100,6 +99,9 @@ class LiteralWriter:
                 continue
             texts, context = queries.texts(query, one.scope), self.part.context(target, one.page)
             found = gives(self.part.field(target).kind, texts, use.takes, one.values, context)
+            if not found and self.part.gives_days(target):  # The markup may add a time of day.
+                days = [str(value).partition("T")[0] for value in one.values]
+                found = gives(self.part.field(target).kind, texts, use.takes, days, context)
             # A regex that the learner added is there to take off just such signs.
             is_cut = one.selector and one.selector.regex and not query.regex
             if not found or (is_cut and found < Likeness.SAME):
@@ -156,7 +158,7 @@ class LiteralWriter:
 
     def _containers(self, steps: Steps, scopes: list[Expectation]) -> Iterator[Edits]:
         one, step = scopes[0], steps[-1]
-        lines = [list(lineage(element))[1:] for element in one.elements]
+        lines = [list(element.iterancestors()) for element in one.elements]
         common = [holder for holder in lines[0] if all(holder in line for line in lines)]
         for holder in common[:CONTAINERS]:
             for path in self._paths(step.text, steps[:-1], one, [holder]):
@@ -234,11 +236,11 @@ class LiteralWriter:
 def _context(steps: Steps, scope: parsel.Selector, element: HtmlElement) -> HtmlElement | None:
     """Return the match of some steps that holds an element."""
     holders = [one.root for one in queries.matches(steps, [scope])]
-    return next((one for one in lineage(element) if one in holders), None)
+    return next((one for one in (element, *element.iterancestors()) if one in holders), None)
 
 
 def _is_in_body(element: HtmlElement) -> bool:
-    return all(one.tag != "head" for one in lineage(element))
+    return next(element.iterancestors("head"), None) is None
 
 
 def _inner(elements: list[HtmlElement]) -> Iterator[list[HtmlElement]]:
@@ -267,16 +269,22 @@ def _shaped(path: str, old: QueryStep, one: Expectation, *, is_read: bool) -> It
     if not (is_read and one.values):  # Later steps read the elements, or they are rows.
         forms = ["{}"]
     elif attribute:
-        own = f"{{}}::attr({attribute})" if is_css else f"{{}}/@{attribute}"
+        own = _attribute_form(attribute, old)
         forms = [form.format(own), own] if WRAPPED.fullmatch(form) else [own]
     else:
         is_for_text = "attr(" not in form and "@" not in form
         forms = [*([form] if is_for_text else []), *TEXT_ENDINGS[old.language]]
+        held = (name for name in VALUE_ATTRIBUTES if one.elements[0].get(name))
+        forms += [_attribute_form(name, old) for name in held]
     for text in as_css(path) if is_css else dict.fromkeys([path]):
         sign = "," if is_css else "|"
         for shape in dict.fromkeys(forms):
             branches = [text] if WRAPPED.fullmatch(shape) else split_outside_brackets(text, sign)
             yield (", " if is_css else " | ").join(map(shape.format, branches))
+
+
+def _attribute_form(name: str, old: QueryStep) -> str:
+    return f"{{}}::attr({name})" if old.language == "css" else f"{{}}/@{name}"
 
 
 def _form_of(step: QueryStep) -> str:

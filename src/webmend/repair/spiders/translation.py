@@ -66,6 +66,10 @@ class CallbackPart:
     def field(self, target: str) -> Field:
         return self.extractor.schema.fields.get(target, LINKS)
 
+    def gives_days(self, target: str) -> bool:
+        values = (record.get(target) for example in self.examples for record in example.records)
+        return self.field(target).type == "datetime" and not any("T" in str(v) for v in values)
+
     def context(self, target: str, page: Page) -> Context:
         return Context(page, self.extractor.locale, meaning=spaced(target))
 

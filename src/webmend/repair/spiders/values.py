@@ -8,7 +8,7 @@ from typing import Any, Literal
 from urllib.parse import unquote
 
 from webmend.fieldtypes import Context, FieldType, NoValue
-from webmend.fieldtypes.base import NormalizedValue
+from webmend.fieldtypes.base import MOSTLY, NormalizedValue
 from webmend.fieldtypes.values import plain
 from webmend.page import Node
 from webmend.repair.watched.output import flattened
@@ -36,7 +36,7 @@ def read_as(kind: FieldType, given: Iterable[Any], context: Context) -> list[Any
     found = []
     for one in given:
         with suppress(NoValue):
-            is_text = isinstance(one, str)
+            is_text = isinstance(one, str) and not kind.is_address
             value = kind.read(Node(None, one), context) if is_text else kind.read_item(one, context)
             found.append(plain(value))
     return found
@@ -66,7 +66,9 @@ def made_from(kind: FieldType, own: list[Any], values: list[Any], context: Conte
         is_same = _key("".join(map(str, own))) == "".join(keys) or {*map(_key, own)} <= {*keys}
     else:
         read = [_meaning(kind, one) for one in read_as(kind, own, context)]
-        is_same = len(read) == len(own) and {*read} <= {_meaning(kind, one) for one in values}
+        is_same = len(read) >= MOSTLY * len(own) and {*read} <= {
+            _meaning(kind, one) for one in values
+        }
     if is_same:
         return Likeness.SAME
     whole, parts = "\0".join(keys), [key for key in keys if len(key) > 1]

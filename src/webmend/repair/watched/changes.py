@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import mode
 from typing import Any
 
 from webmend.extract.results import ROWS
@@ -12,6 +13,7 @@ from webmend.fieldtypes.availability import says_sold_out
 from webmend.history.cases import Alarm
 from webmend.history.tables import Visit
 from webmend.page import Node, Page
+from webmend.page.dates import without_dates
 from webmend.page.money import is_money
 from webmend.page.text import lines_of
 from webmend.project.fixtures import Recorded
@@ -22,6 +24,9 @@ NOTICE = 60  # A line of at most this length may say that a product is sold out.
 ALWAYS = 0.9  # A field in a smaller share of items, such as a former price, may come and go.
 MARKUP = re.compile(r"</?[a-z][^<>]*>")
 LONGER = 5
+SORTED = 500  # This many items show what sorts of text a field has.
+DAY = re.compile(r"0(?:[-/., ]+0){2,3}")
+WORD = re.compile(r"[^\W\d]{3,}")
 
 
 @dataclass(frozen=True)
@@ -131,6 +136,36 @@ def lost_fields(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
             rule = "fill_dropped" if usual == "is missing" else "shape_changed"
             detail = f"{usual} in {len(faults)} of the {len(expected)} items that should have it"
             yield changes.now.alarm(name, rule, detail, urls)
+
+
+def other_texts(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
+    """Find a field whose texts have nearly all become another sort, as when a column has moved."""
+    for name in changes.fields:
+        then, now = (
+            [
+                _sort(str(value))
+                for item in run.all_yielded[:SORTED]
+                for value in item.get(name, [])[:1]
+            ]
+            for run in (changes.before, changes.now)
+        )
+        odd = [sort for sort in now if sort not in then]
+        is_text = changes.before.schema.fields[name].kind.is_text
+        if (
+            is_text
+            and min(len(then), len(odd)) >= limits.min_records
+            and len(odd) >= ALWAYS * len(now)
+        ):
+            detail = (
+                f"has become {mode(odd)} in {len(odd)} of {len(now)} items, and was {mode(then)}"
+            )
+            yield changes.now.alarm(name, "shape_changed", detail, changes.now.yielded)
+
+
+def _sort(text: str) -> str:
+    if DAY.fullmatch(without_dates(text[:NOTICE], None)):
+        return "a date"
+    return "words" if len(WORD.findall(text)) > 1 or not re.search(r"\d", text) else "a code"
 
 
 def _expected_items(changes: Changes, name: str) -> Iterator[tuple[str, list[Any], Any]]:
