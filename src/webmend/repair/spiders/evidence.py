@@ -1,7 +1,7 @@
 """This module gathers a callback's kept calls, and replays them to see what it reads."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -11,7 +11,8 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.tables import Item, Run, Visit, now
-from webmend.learn.tasks import RefusedSelector
+from webmend.learn.tasks import Records, RefusedSelector
+from webmend.page import Page
 from webmend.repair.drift import broken_targets
 from webmend.repair.gate.reading import Reading
 from webmend.repair.results import RepairEvidence
@@ -19,6 +20,7 @@ from webmend.repair.run_data import FamilyRunData
 from webmend.repair.spiders.running import KeptCall, run_calls
 from webmend.repair.spiders.trace import CallOutcome
 from webmend.repair.spiders.translation import CallbackPart, translate
+from webmend.repair.spiders.values import Likeness, read_as, values_of
 
 KNOWN_PAGES, FAILING_PAGES, OTHER_PAGES = 8, 10, 4
 
@@ -30,6 +32,7 @@ class CallbackEvidence:
     changed: list[KeptCall]
     alarms: Sequence[Alarm] = ()
     refusals: list[RefusedSelector] = field(default_factory=list)
+    earlier: Records = field(default_factory=dict)  # the baseline's items from the changed pages
 
     @cached_property
     def outcomes(self) -> dict[KeptCall, CallOutcome]:
@@ -72,9 +75,13 @@ class CallbackEvidence:
                 is_named = alarm.target == (ROWS if target == ROWS else use.output)
                 if is_named and (self._has_fewer(part, target) or alarm.target == target != ROWS):
                     reasons.setdefault(target, alarm.detail)
-        return RepairEvidence(
-            part.extractor, list(reasons), part.examples, pages, self.refusals, reasons=reasons
-        )
+        found = RepairEvidence(part.extractor, list(reasons), part.examples, pages, self.refusals)
+        earlier = {
+            page.url: [_values(part, item, page) for item in self.earlier[page.url]]
+            for page in pages
+            if page.url in self.earlier and (part.rows or len(self.earlier[page.url]) == 1)
+        }
+        return replace(found, reasons=reasons, earlier=earlier)
 
     def _has_fewer(self, part: CallbackPart, target: str) -> bool:
         then = [len(Reading(part.extractor, page).output(target)) for page in part.pages]
@@ -84,6 +91,18 @@ class CallbackEvidence:
     @property
     def alarmed_outputs(self) -> set[str]:
         return {a.target for a in self.alarms if a.target.startswith(FOLLOW) or a.target[0] != ":"}
+
+
+def _values(part: CallbackPart, item: dict[str, Any], page: Page) -> dict[str, Any]:
+    """Return what a part's selectors must have read, where an item has it unchanged."""
+    found = {}
+    for name, own in part.extractor.schema.fields.items():
+        use = part.uses[name]
+        is_whole = use.likeness == Likeness.SAME and own.many == (use.takes == "list")
+        if is_whole and not use.output.startswith(FOLLOW):
+            values = read_as(own.kind, values_of([item], use.output), part.context(name, page))
+            found[name] = (values if own.many else values[0]) if values else None
+    return found
 
 
 def kept_calls(
@@ -135,7 +154,11 @@ def gather_calls(
     visits = [visit for visit in stored if visit.url in flagged][:FAILING_PAGES]
     visits += [v for v in stored if v.page and v.url not in flagged][:OTHER_PAGES]
     known, changed = [], kept_calls(failing, visits)
+    earlier: Records = {}
     if baseline:
+        urls = {visit.url for visit in visits}
+        for item in (item for item in baseline.items if item["url"] in urls):
+            earlier.setdefault(item["url"], []).append(item["record"])
         good = varied_visits(baseline, (visit.url for visit in visits))[:KNOWN_PAGES]
         known = kept_calls(baseline, good, like=next(iter(changed), None))
-    return CallbackEvidence(failing.family.project.root, known, changed, alarms)
+    return CallbackEvidence(failing.family.project.root, known, changed, alarms, [], earlier)

@@ -181,11 +181,17 @@ def _answers(repair: PartRepair, target: str) -> Iterator[Extractor]:
     layout, kind = Reading(answer, facts.changed[0]).layout, repair.part.field(target).kind
     records = [[{target: r[target]} for r in Reading(answer, p).records] for p in facts.changed]
 
+    def key(value: object) -> str:
+        """Where the answer takes signs off with a regex, a place that has them is no use."""
+        is_exact = target in layout.fields and layout.fields[target].regex
+        return str(value) if is_exact else kind.normalize(kind.comparable(value)).key
+
     def values(extractor: Extractor) -> list[list[str]]:
         found = (values_of(Reading(extractor, page).records, target) for page in facts.changed)
-        return [sorted(kind.normalize(kind.comparable(v)).key for v in own) for own in found]
+        return [sorted(map(key, own)) for own in found]
 
-    for hidden in ("//script", "//script | //meta"):
+    own = (one := layout.fields.get(target)) and not layout.rows and one.xpath
+    for hidden in ("//script", "//script | //meta", *([f"//script | {own}"] if own else [])):
         pages = [_without(page, hidden) for page in facts.changed]
         schema = Schema(fields={target: answer.schema.fields[target]})
         examples = list(map(Example, pages, records))
@@ -197,7 +203,7 @@ def _answers(repair: PartRepair, target: str) -> Iterator[Extractor]:
 
 def _without(page: Page, xpath: str) -> Page:
     root = deepcopy(page.root)
-    for element in root.xpath(xpath):
+    for element in root.xpath(f"({xpath})/self::*"):
         if element.getparent() is not None:
             element.drop_tree()
     body = html.tostring(root, encoding="utf-8")

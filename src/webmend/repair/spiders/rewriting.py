@@ -192,6 +192,10 @@ class LiteralWriter:
                     tried[text] = None
                     yield {step.literal: text}
         yield from ({step.literal: _beside(step, text)} for text in tried)
+        attribute = sources[0].nodes[0].attribute if sources else None
+        if attribute and endings and (last := endings[-1]).literal:
+            ending = _attribute_form(attribute, last).format("").lstrip("/")
+            yield from ({step.literal: text, last.literal: ending} for text in (step.text, *tried))
         if query.regex and query.regex.literal:
             regexes = [one.regex for one in selectors if one.regex]
             for regex, text in product(regexes, (step.text, *tried)):
