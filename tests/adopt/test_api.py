@@ -8,12 +8,12 @@ from decimal import Decimal
 import pytest
 from parsel import Selector as Document
 from scrapy.http import HtmlResponse
-from webmend.adopt.advice import recipe
 
 import webmend
 from tests.support.projects import write
-from webmend.adopt.callbacks import snapshot
+from webmend.history.calls import snapshot
 from webmend.project.selectors import Selector
+from webmend.repair.spiders.suggestions import recipe
 from webmend.repair.watched.output import flattened, type_of
 
 FILES = {

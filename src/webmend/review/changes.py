@@ -39,10 +39,16 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     return record_no_change(project, case, NoChange(f"fails its replay: {failures[0]}", report))
 
 
-def _failures(project: Project, case: Case, files: Mapping[str, bytes | None]) -> list[str]:
+def _failures(
+    project: Project, case: Case, files: Mapping[str, bytes | None], branch: str | None = None
+) -> list[str]:
     repository = Repository(project)
     in_datasets = dataset_failures(repository, repository.base, files)
-    return in_datasets + failures_with(project, case.site, files) + spider_failures(project, files)
+    return (
+        in_datasets
+        + failures_with(project, case.site, files)
+        + spider_failures(project, files, branch)
+    )
 
 
 def log_event(project: Project, case: Case, kind: str, reason: str, by: str | None = None) -> None:
@@ -125,7 +131,7 @@ def approve(project: Project, case_id: str, *, by: str | None = None, why: str =
             return case
         branch = _branch_in_review(case, repository)
         if not repository.contains(repository.base, branch):
-            if failures := _failures(project, case, repository.changes(branch)):
+            if failures := _failures(project, case, repository.changes(branch), branch):
                 problem = f"{case.id} was not merged, as its branch fails its replay"
                 raise GateError(f"{problem}: {'; '.join(failures)}", f"correct {branch}")
             keep_diff(repository, case)

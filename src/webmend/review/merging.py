@@ -8,6 +8,7 @@ from webmend.errors import UsageError
 from webmend.project import yamlfile
 from webmend.project.fixtures import RETIRED
 from webmend.project.rollout import Rollout
+from webmend.repair.spiders.source import merged
 from webmend.review.repository import Repository
 
 ROLLOUT = re.compile(r"(?:selectors|spiders)/[^/]+/[^/]+/rollout\.yaml")
@@ -44,10 +45,18 @@ def parse_rollout(content: bytes | None) -> Rollout | None:
     return None
 
 
+def merged_source(repository: Repository, path: str, theirs: str) -> bytes | None:
+    sides = (repository.fork(repository.base, theirs) or theirs, repository.base, theirs)
+    fork, ours, other = (repository.read(side, path) for side in sides)
+    return merged(fork, ours, other) if fork and ours and other else None
+
+
 def _settled(repository: Repository, path: str, theirs: str) -> bytes | None:
     """Return the content of a file that both sides changed, or None if a person must decide."""
     if REPORT.fullmatch(path) or Path(path).match(f"fixtures/*/*/*/{RETIRED}"):
         return repository.read(theirs, path)
+    if path.endswith(".py"):
+        return merged_source(repository, path, theirs)
     if not ROLLOUT.fullmatch(path):
         return None
     sides = (repository.fork(repository.base, theirs), repository.base, theirs)

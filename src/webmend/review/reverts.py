@@ -7,13 +7,13 @@ from webmend.history.locks import lock
 from webmend.project import Family, Project
 from webmend.project.fixtures import RETIRED, VALUES
 from webmend.repair.health import alarms_of, judge, latest_run
+from webmend.repair.spiders.source import applied
 from webmend.review.changes import offer, record_no_change
 from webmend.review.drafts import CaseFiles, Draft
 from webmend.review.markdown import code, document
 from webmend.review.repository import Repository
 from webmend.review.selector_draft import for_a_person
 from webmend.review.selector_report import what_broke
-from webmend.review.spider_draft import applied
 from webmend.review.spider_report import example_pages, source_diff
 
 

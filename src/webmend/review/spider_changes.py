@@ -7,6 +7,8 @@ from webmend.project import Project
 from webmend.repair.spiders.fixtures import callback_fixtures, replay_fixtures
 from webmend.repair.spiders.source import literals_in, shape_of, with_literals
 from webmend.review.drafts import CaseFiles, Draft, report_path
+from webmend.review.merging import merged_source
+from webmend.review.repository import Repository
 from webmend.review.scratch import family_of, overlaid
 
 Files = Mapping[str, bytes | None]
@@ -16,8 +18,11 @@ UNREVIEWED = (
 )
 
 
-def spider_failures(project: Project, files: Files) -> list[str]:
+def spider_failures(project: Project, files: Files, commit: str | None = None) -> list[str]:
+    """With the commit that has these files, replay them as they would be after its merge."""
     code = {path: data for path, data in files.items() if path.endswith(".py") and data}
+    if commit:
+        code = {p: merged_source(Repository(project), p, commit) or code[p] for p in code}
     sites = {family_of(path).partition("/")[0] for path in files if path.startswith("fixtures/")}
     failures = []
     for site in sorted(sites - {""}) if code else ():
@@ -28,7 +33,7 @@ def spider_failures(project: Project, files: Files) -> list[str]:
     return failures
 
 
-def pull_failures(project: Project, files: Files) -> list[str]:
+def pull_failures(project: Project, files: Files, commit: str) -> list[str]:
     """Replay a case's pull request. Any other edit of a spider is for the project's own CI."""
     cases = (case for case in Cases(project.state).all() if report_path(case.id) in files)
     draft = next(filter(None, (CaseFiles(project, case.id).draft() for case in cases)), None)
@@ -37,7 +42,7 @@ def pull_failures(project: Project, files: Files) -> list[str]:
     for path, content in files.items():
         if path.endswith(".py") and content and not _differs_in_selectors(draft, path, content):
             return [UNREVIEWED.format(path=path)]
-    return spider_failures(project, files)
+    return spider_failures(project, files, commit)
 
 
 def _differs_in_selectors(draft: Draft, path: str, content: bytes) -> bool:

@@ -1,6 +1,5 @@
 """Turn a Python callback's case into a draft that changes only string literals."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -17,11 +16,11 @@ from webmend.repair.proposers.registry import build_proposers
 from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.spiders.evidence import CallbackEvidence
 from webmend.repair.spiders.fixtures import fixture_of_call, regressions
-from webmend.repair.spiders.mend import CallbackRepair, Solver, mend_callback, patched_files
+from webmend.repair.spiders.mend import CallbackRepair, Solver, mend_callback
 from webmend.repair.spiders.running import KeptCall, run_calls
 from webmend.repair.spiders.sharing import SharingCallback, sharing_callbacks
-from webmend.repair.spiders.source import literals_in
-from webmend.repair.spiders.trace import LiteralEdit, SourceLiteral
+from webmend.repair.spiders.source import applied, literals_in
+from webmend.repair.spiders.trace import LiteralEdit
 from webmend.repair.submission import Submission
 from webmend.review.drafts import EDITS, Draft, NoChange
 from webmend.review.markdown import document
@@ -120,19 +119,6 @@ def _turned_down(case: Case, repair: CallbackRepair) -> str:
             if next(outputs) == next(outputs):
                 return past.reason
     return ""
-
-
-def applied(edits: Sequence[LiteralEdit], sources: dict[str, bytes]) -> dict[str, bytes]:
-    """Patch these sources. A literal that other edits have moved is found by its text."""
-    texts = {}
-    for edit in edits:
-        values = [node.value for node in literals_in(sources[edit.path])]
-        numbers = [number for number, value in enumerate(values) if value == edit.old]
-        if edit.number not in numbers and len(numbers) != 1:
-            raise ValueError(f"{edit.path} no longer has the literal {edit.old!r}")
-        number = edit.number if edit.number in numbers else numbers[0]
-        texts[SourceLiteral(edit.path, number)] = edit.new
-    return patched_files(sources, texts)
 
 
 def _draft(

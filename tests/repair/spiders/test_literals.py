@@ -4,7 +4,7 @@ import pytest
 from parsel import Selector
 
 from webmend.repair.spiders.css import as_css
-from webmend.repair.spiders.source import literals_in, with_literals
+from webmend.repair.spiders.source import literals_in, merged, with_literals
 
 
 def changed(source: bytes, old: str, new: str) -> bytes:
@@ -67,3 +67,12 @@ def test_css_selects_what_the_xpath_does(xpath, css):
 
 def test_there_is_no_css_for_a_step_backwards():
     assert list(as_css("//dd/preceding-sibling::dt[1]")) == []
+
+
+def test_two_changes_to_one_file_merge_by_their_literals():
+    fork, theirs = b'A = "a"\nB = "b"\n', b'A = "a"\nB = "new"\n'
+    assert merged(fork, b'Z = "z"\nA = "mine"\nB = "b"\n', theirs) == (
+        b'Z = "z"\nA = "mine"\nB = "new"\n'
+    )
+    assert merged(fork, b'A = "a"\nB = "mine"\n', theirs) is None
+    assert merged(fork, b'A = "mine"\nB = "b"\n', theirs + b"print()\n") is None

@@ -22,7 +22,7 @@ from webmend.repair.spiders.trace import CallOutcome
 from webmend.repair.spiders.translation import CallbackPart, translate
 from webmend.repair.spiders.values import Likeness, read_as, values_of
 
-KNOWN_PAGES, FAILING_PAGES, OTHER_PAGES = 8, 10, 4
+KNOWN_PAGES, FAILING_PAGES, TWIN_PAGES, OTHER_PAGES = 8, 10, 4, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,8 +150,10 @@ def gather_calls(
         for url, visit in sorted(failing.visits.items())
         if failing.store.has(visit) and not (url in before and before[url].problems)
     ]
-    stored.sort(key=lambda visit: not (visit.url in before and before[visit.url].page))
-    visits = [visit for visit in stored if visit.url in flagged][:FAILING_PAGES]
+    named = [visit for visit in stored if visit.url in flagged]
+    # Kept pages are the odd ones out by design, so only a few are taken, to compare old and new.
+    twins = [v for v in named if v.url in before and before[v.url].page][:TWIN_PAGES]
+    visits = [*twins, *(visit for visit in named if visit not in twins)][:FAILING_PAGES]
     visits += [v for v in stored if v.page and v.url not in flagged][:OTHER_PAGES]
     known, changed = [], kept_calls(failing, visits)
     earlier: Records = {}

@@ -1,6 +1,6 @@
 """This module repairs a callback's literals: propose, write in the old shape, and replay."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +20,7 @@ from webmend.repair.spiders.gate import PatchedCallback, judge_literals
 from webmend.repair.spiders.queries import Edits, path_and_endings
 from webmend.repair.spiders.rewriting import LiteralWriter
 from webmend.repair.spiders.running import run_calls
-from webmend.repair.spiders.source import with_literals
+from webmend.repair.spiders.source import patched_files
 from webmend.repair.spiders.trace import SourceLiteral
 from webmend.repair.spiders.translation import CallbackPart, QueryUse
 from webmend.repair.spiders.values import values_of
@@ -104,13 +104,6 @@ def replayed(repair: CallbackRepair) -> CallbackRepair:
     outcomes = dict(zip(calls, run_calls(evidence.root, calls, repair.files), strict=True))
     patched = PatchedCallback(evidence, outcomes, [part.answer for part in repair.parts])
     return replace(repair, patched=patched, findings=patched.findings())
-
-
-def patched_files(sources: Mapping[str, bytes], edits: Edits) -> dict[str, bytes]:
-    return {
-        path: with_literals(source, {e.number: text for e, text in edits.items() if e.path == path})
-        for path, source in sources.items()
-    }
 
 
 def _mend_part(

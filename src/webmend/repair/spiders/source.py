@@ -4,7 +4,10 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from webmend.repair.spiders.trace import LiteralEdit, SourceLiteral
 
 OPENING = re.compile(r"([rRuU]?)('''|\"\"\"|'|\")")
 
@@ -52,6 +55,41 @@ def with_literals(source: bytes, texts: Mapping[int, str]) -> bytes:
     if not _has_literals(patched, literals) or shape_of(patched) != shape_of(source):
         raise ValueError("the literal cannot be replaced where it stands")
     return patched
+
+
+def patched_files(
+    sources: Mapping[str, bytes], edits: Mapping[SourceLiteral, str]
+) -> dict[str, bytes]:
+    return {
+        path: with_literals(source, {e.number: text for e, text in edits.items() if e.path == path})
+        for path, source in sources.items()
+    }
+
+
+def applied(edits: Sequence[LiteralEdit], sources: dict[str, bytes]) -> dict[str, bytes]:
+    """Patch these sources. A literal that other edits have moved is found by its text."""
+    texts = {}
+    for edit in edits:
+        values = [node.value for node in literals_in(sources[edit.path])]
+        numbers = [number for number, value in enumerate(values) if value == edit.old]
+        if edit.number not in numbers and len(numbers) != 1:
+            raise ValueError(f"{edit.path} no longer has the literal {edit.old!r}")
+        number = edit.number if edit.number in numbers else numbers[0]
+        texts[SourceLiteral(edit.path, number)] = edit.new
+    return patched_files(sources, texts)
+
+
+def merged(fork: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """Add to our file the literals that theirs has changed, unless it has changed more than those.
+
+    So two callbacks of one spider can be mended by two changes, even on neighbouring lines.
+    """
+    with suppress(SyntaxError, ValueError):
+        if shape_of(fork) == shape_of(theirs):
+            pairs = enumerate(zip(literals_in(fork), literals_in(theirs), strict=True))
+            edits = [LiteralEdit("", n, str(old.value), str(new.value)) for n, (old, new) in pairs]
+            return applied([edit for edit in edits if edit.old != edit.new], {"": ours})[""]
+    return None
 
 
 def shape_of(source: bytes) -> str:

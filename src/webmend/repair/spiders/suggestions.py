@@ -38,26 +38,34 @@ def suggestion(repair: PartRepair, target: str) -> SuggestedLine | None:
     if target == ROWS:
         counts = [(page.url, len(_run(rows, root_of(page)))) for page in pages]
         return SuggestedLine(f"for row in response{_code(rows)}:", counts)
-    field, calls = repair.part.field(target), _calls(selector)
-    if not (selector.json_ or IS_TEXT.search(calls[-1][1])):
-        calls.append(("xpath", "normalize-space()"))
-    python = f"{'row' if rows else 'response'}{_code(calls)}"
-    if selector.regex:
-        python += f".{'re' if field.many else 're_first'}({_quoted(selector.regex)})"
-    else:
-        python += ".getall()" if field.many else ".get()"
+    field = repair.part.field(target)
+    python = recipe(selector, many=field.many, start="row" if rows else "response")
     if field.kind.is_address:
         each = f"[response.urljoin(link) for link in {python}]"
         python = each if field.many else f"response.urljoin({python})"
     python += f"  # to be multiplied by {selector.scale}" if selector.scale else ""
 
     def value(page: Page) -> Any:
-        found = _run(calls, next(iter(_run(rows, root_of(page))), root_of(page)))
+        found = _run(_text_calls(selector), next(iter(_run(rows, root_of(page))), root_of(page)))
         texts = found.re(selector.regex) if selector.regex else found.getall()
         texts = [urljoin(page.base_url, t) for t in texts] if field.kind.is_address else texts
         return texts if field.many else next(iter(texts), None)
 
     return SuggestedLine(python, [(page.url, value(page)) for page in pages])
+
+
+def recipe(selector: Selector, *, many: bool, start: str = "response") -> str:
+    """Return a Python expression that gives the selector's text, or a list of texts."""
+    found = start + _code(_text_calls(selector))
+    if selector.regex:
+        return f"{found}.{'re' if many else 're_first'}({_quoted(selector.regex)})"
+    return f"{found}.{'getall' if many else 'get'}()"
+
+
+def _text_calls(selector: Selector) -> Calls:
+    calls = _calls(selector)
+    is_text = selector.json_ or IS_TEXT.search(calls[-1][1])
+    return calls if is_text else [*calls, ("xpath", "normalize-space()")]
 
 
 def _calls(selector: Selector) -> Calls:

@@ -19,5 +19,5 @@ class PullHead:
         files = repository.changes(commit, since=repository.fork(base, commit) or base)
         found = failures_at(repository, commit, files, live_failures, rules=base)
         failures = [one for own in found.values() for one in own]
-        failures += pull_failures(repository.project, files)
+        failures += pull_failures(repository.project, files, commit)
         return cls(commit, files, failures + dataset_failures(repository, base, files))
