@@ -1,8 +1,10 @@
 """The public names, and the values that a callback's items are taken for."""
 
+import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 
 import pytest
@@ -11,7 +13,7 @@ from scrapy.http import HtmlResponse
 
 import webmend
 from tests.support.projects import write
-from webmend.history.calls import snapshot
+from webmend.history.calls import restored, saved, snapshot
 from webmend.project.selectors import Selector
 from webmend.repair.spiders.suggestions import recipe
 from webmend.repair.watched.output import flattened, type_of
@@ -114,3 +116,21 @@ def test_a_recipe_is_python_that_gives_the_value(selector, expected):
     page = Document('<p id="ref"> Ref. <b>A1</b></p><script>{"offer": {"price": 12.5}}</script>')
     python = recipe(Selector.model_validate(selector), many=False)
     assert eval(python, {"response": page}) == expected
+
+
+def test_a_callbacks_inputs_come_back_from_json_with_their_secrets_masked():
+    plain = {"author": "Ann", "day": date(2030, 1, 2), "by_id": {1: (Decimal("2.5"), {"a"})}}
+    secret = {"cookies": {"id": "1f2e"}, "api_key": "k", "next": "http://a.example/?token=abc"}
+    stored = json.dumps(saved(plain | secret | {"loader": object()}))
+    assert restored(json.loads(stored)) == plain | {
+        "cookies": {"id": "REDACTED"},
+        "api_key": "REDACTED",
+        "next": "http://a.example/?token=REDACTED",
+        "loader": None,
+    }
+
+
+def test_a_stored_input_cannot_name_code_to_run(tmp_path):
+    value = {"file": str(tmp_path / "made"), "mode": "w"}
+    assert restored({"$type": "item", "class": "io:open", "value": value}) == value
+    assert not (tmp_path / "made").exists()

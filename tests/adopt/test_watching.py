@@ -145,17 +145,12 @@ def test_names_what_broke_and_nothing_else(watched, name):
 @pytest.mark.parametrize(
     ("name", "added"),
     [
-        ("renamed", '"price": response.css("b.amount::text").get(),'),
-        ("raises", 'price = float(response.css("b.amount::text").get().strip("£"))'),
-        ("yields-nothing", 'if price := response.css("b.amount::text").get():'),
-        ("struck", '"price": response.css("b.now::text").get(),'),
-        ("nested", 'response.css("i.brand::text").get(), "country": "GB"},'),
-        ("flag", 'in_stock=response.css("p.supply::text").get() == "In stock",'),
-        ("links", 'yield from response.follow_all(css="a.item", callback=self.parse_product)'),
-        ("rows", 'for row in response.css("li.entry"):'),
+        ("nested", 'response.css(".maker::text, i.brand::text").get(), "country": "GB"},'),
+        ("flag", 'response.css(".stock::text, p.supply::text").get() == "In stock",'),
+        ("rows", 'for row in response.css("main li"):'),
     ],
 )
-def test_the_case_shows_the_line_to_change(watched, name, added):
+def test_the_case_shows_a_line_that_suits_all_the_spiders_that_share_it(watched, name, added):
     report = report_of(watched, name)
     [line] = re.findall(r"^\+ +(.*)", report, re.M)
     assert line.endswith(added) and "git init" in report, report

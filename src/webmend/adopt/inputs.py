@@ -15,6 +15,7 @@ from webmend.secrets import scrub_url
 
 # These keys of `meta` only steer the download, and some hold a proxy's password.
 TRANSPORT = ("_", "download_", "proxy", "playwright", "http_", "retry_times")
+LONGEST_ATTRIBUTE = 2000  # A longer one is what a crawl has collected, and no setting.
 SCRAPYS_OWN = ("crawler", "settings", "state")
 
 
@@ -38,7 +39,8 @@ def spider_facts(spider: Spider, root: Path) -> dict[str, Any]:
         file = ""
     held = {n: v for n, v in vars(spider).items() if n not in SCRAPYS_OWN and n != "_rules"}
     place = {"module": kind.__module__, "class": kind.__qualname__, "file": file}
-    return place | {"attributes": saved(held)}
+    copies = ((name, saved(value, name)) for name, value in held.items())
+    return place | {"attributes": {n: v for n, v in copies if len(repr(v)) <= LONGEST_ATTRIBUTE}}
 
 
 def call_facts(request: Request, response: Response) -> dict[str, Any]:

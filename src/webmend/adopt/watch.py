@@ -4,7 +4,7 @@ import logging
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary, ref
@@ -23,6 +23,7 @@ from webmend.history.pages import PageStore, PendingPages
 from webmend.history.retention import tidy_if_due
 from webmend.history.tables import Attempt, Row, Run, now
 from webmend.project import Family
+from webmend.project.policy import Retention
 from webmend.secrets import scrub_text
 
 EACH_SHAPE, MAX_KEPT, REPEAT = 8, 40, 12  # pages kept for one callback in one run
@@ -189,7 +190,10 @@ class WatchedCrawl:
             ledger = Ledger(self.project.state)
             self.sample = CallbackSample.after_earlier_runs(ledger, self.site)
             ledger.add(self.run)
-            limit = int(self.project.policy().retention.pending_megabytes * 2**20)
+            retention = Retention()
+            with suppress(UsageError):  # `status` reports a broken policy.
+                retention = self.project.policy().retention
+            limit = int(retention.pending_megabytes * 2**20)
             pending = PendingPages(PageStore(ledger.state), self.site, self.run.run, limit)
             self.journal = Journal(ledger, pending=pending)
 

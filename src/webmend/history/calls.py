@@ -2,6 +2,7 @@
 
 import math
 import pkgutil
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, datetime
@@ -12,10 +13,12 @@ from typing import Any
 from itemadapter import ItemAdapter, is_item
 
 from webmend.fieldtypes.values import plain
-from webmend.secrets import scrub_data, scrub_text
+from webmend.secrets import MASK, scrub_data, scrub_text
 
 MAX_DEPTH = 8
 MAX_MEMBERS = 1000  # A larger collection is a spider's cache, and would swell every visit.
+# These are whole words, so that an `author` or a `keyword` is kept.
+SECRET = re.compile(r"(?:^|[_-])(?:cookies?|auth|key|pass|pwd|session|proxy)(?:$|[_-])", re.I)
 TYPE = "$type"
 TEXTS: dict[str, Callable[[str], object]] = {
     "date": date.fromisoformat,
@@ -50,7 +53,7 @@ def saved(value: object, name: str = "", depth: int = 0) -> Any:
     """Copy a callback's input so that `restored` can rebuild it. Other objects are only named."""
     kind = type(value).__name__
     if isinstance(value, str):
-        return scrub_data(snapshot(value), name)
+        return MASK if value and SECRET.search(name) else scrub_data(snapshot(value), name)
     if value is None or isinstance(value, int | float):
         return snapshot(value)
     if kind in TEXTS:
@@ -70,7 +73,8 @@ def _saved_members(value: object, name: str, depth: int) -> Any:
         return {TYPE: "dict", "value": pairs}
     if not is_item(value):
         return {TYPE: type(value).__name__}
-    fields = {key: saved(one, key, depth) for key, one in ItemAdapter(value).items()}
+    outer = name if SECRET.search(name) else ""  # All that a dict of cookies holds is secret.
+    fields = {key: saved(one, outer or key, depth) for key, one in ItemAdapter(value).items()}
     path = f"{type(value).__module__}:{type(value).__qualname__}"
     return fields if isinstance(value, dict) else {TYPE: "item", "class": path, "value": fields}
 

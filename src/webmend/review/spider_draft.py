@@ -138,7 +138,7 @@ def _draft(
         changes = "; ".join(reasons_of(repair, sharing))
         reason = f"{changes}; there is no branch, as {error.problem}: {error.fix}"
         return NoChange(reason, spider_report(case, repair, sharing, reason))
-    mended = {family: repair} | {one.family: one.repair for one in sharing if one.is_broken}
+    mended = {family: repair} | {one.family: one.mended for one in sharing if one.mended}
     for one, own in mended.items():
         files |= _fixture_files(one, own)
     names = (target.lstrip(":") for part in repair.parts for target in part.mended)

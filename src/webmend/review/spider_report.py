@@ -159,7 +159,7 @@ def _shared(sharing: Sequence[SharingCallback]) -> str:
     def outcome(one: SharingCallback) -> str:
         if one.faults:
             return f"**fails:** {prose(one.faults[0])}"
-        return "had the same break, and is mended too" if one.is_broken else "yields what it did"
+        return "had the same break, and is mended too" if one.mended else "yields what it did"
 
     lines = "\n".join(f"- {code(one.family)} {outcome(one)}" for one in sharing)
     return f"## Other callbacks that use these literals\n\n{lines}" if lines else ""

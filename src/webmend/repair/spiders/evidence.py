@@ -1,6 +1,6 @@
 """This module gathers a callback's kept calls, and replays them to see what it reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -17,7 +17,7 @@ from webmend.repair.drift import broken_targets
 from webmend.repair.gate.reading import Reading
 from webmend.repair.results import RepairEvidence
 from webmend.repair.run_data import FamilyRunData
-from webmend.repair.spiders.running import KeptCall, run_calls
+from webmend.repair.spiders.running import KeptCall, outcomes_of
 from webmend.repair.spiders.trace import CallOutcome
 from webmend.repair.spiders.translation import CallbackPart, translate
 from webmend.repair.spiders.values import Likeness, read_as, values_of
@@ -33,12 +33,16 @@ class CallbackEvidence:
     alarms: Sequence[Alarm] = ()
     refusals: list[RefusedSelector] = field(default_factory=list)
     earlier: Records = field(default_factory=dict)  # the baseline's items from the changed pages
+    replayed: Mapping[KeptCall, CallOutcome] | None = None  # if one child has served many callbacks
+
+    @property
+    def calls(self) -> list[KeptCall]:
+        return [*self.known_good, *self.changed]
 
     @cached_property
-    def outcomes(self) -> dict[KeptCall, CallOutcome]:
+    def outcomes(self) -> Mapping[KeptCall, CallOutcome]:
         """Replay every page with the spider as it is now."""
-        calls = [*self.known_good, *self.changed]
-        return dict(zip(calls, run_calls(self.root, calls), strict=True))
+        return self.replayed or outcomes_of(self.root, self.calls)
 
     @cached_property
     def reproduced(self) -> list[KeptCall]:

@@ -19,7 +19,7 @@ from webmend.repair.spiders.evidence import CallbackEvidence
 from webmend.repair.spiders.gate import PatchedCallback, judge_literals
 from webmend.repair.spiders.queries import Edits, path_and_endings
 from webmend.repair.spiders.rewriting import LiteralWriter
-from webmend.repair.spiders.running import run_calls
+from webmend.repair.spiders.running import outcomes_of
 from webmend.repair.spiders.source import patched_files
 from webmend.repair.spiders.trace import SourceLiteral
 from webmend.repair.spiders.translation import CallbackPart, QueryUse
@@ -101,7 +101,7 @@ def replayed(repair: CallbackRepair) -> CallbackRepair:
     if not repair.files or any(part.unrepaired for part in repair.parts):
         return repair
     calls = [*evidence.reproduced, *evidence.changed]
-    outcomes = dict(zip(calls, run_calls(evidence.root, calls, repair.files), strict=True))
+    outcomes = outcomes_of(evidence.root, calls, repair.files)
     patched = PatchedCallback(evidence, outcomes, [part.answer for part in repair.parts])
     return replace(repair, patched=patched, findings=patched.findings())
 

@@ -64,6 +64,12 @@ def run_calls(
     return [*map(OUTCOME.validate_json, lines), *lost]
 
 
+def outcomes_of(
+    root: Path, calls: Sequence[KeptCall], files: Mapping[str, bytes] | None = None
+) -> dict[KeptCall, CallOutcome]:
+    return dict(zip(calls, run_calls(root, calls, files), strict=True))
+
+
 def _run(root: Path, asked: Path, answered: Path, seconds: float) -> str:
     """Run the child, and say how it ended."""
     command = [sys.executable, "-P", "-m", CHILD, str(asked), str(answered)]

@@ -10,9 +10,15 @@ from webmend.history.tables import Run
 from webmend.project import Family, Project
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.repair.run_data import FamilyRunData
-from webmend.repair.spiders.evidence import gather_calls, kept_calls, varied_visits
+from webmend.repair.spiders.evidence import (
+    CallbackEvidence,
+    gather_calls,
+    kept_calls,
+    varied_visits,
+)
+from webmend.repair.spiders.gate import PatchedCallback
 from webmend.repair.spiders.mend import CallbackRepair, judge_edits
-from webmend.repair.spiders.running import run_calls
+from webmend.repair.spiders.running import outcomes_of
 from webmend.repair.watched.output import watched_families, watched_spiders
 
 PROBED_PAGES = 6
@@ -21,39 +27,45 @@ PROBED_PAGES = 6
 @dataclass(frozen=True)
 class SharingCallback:
     family: Family
-    is_broken: bool  # If so, the patch has to mend it, and otherwise to leave it as it is.
-    repair: CallbackRepair
-
-    @property
-    def faults(self) -> list[str]:
-        patched = self.repair.patched
-        if self.is_broken or not patched:
-            reasons = [why for part in self.repair.parts for why in part.unrepaired.values()]
-            return reasons + [finding.detail for finding in self.repair.findings]
-        return [f"{call.page.url}: it would yield something else" for call in patched.differing()]
+    faults: list[str]
+    mended: CallbackRepair | None = None  # if it had the same break
 
 
 def sharing_callbacks(own: Family, repair: CallbackRepair) -> list[SharingCallback]:
-    """Find the callbacks that ran one of the edited literals in a known-good call."""
-    project, probes = own.project, []
-    for family, run in _reaching(project, set(repair.files)):
-        alarms = [a for a in alarms_of(judge(project, run)) if a.family == family.name]
-        alarms = [alarm for alarm in alarms if alarm.kind == "selectors"]
-        good = baseline_of(family, run.started, run.run) if alarms else run
-        if family != own and good:
-            data = FamilyRunData(family, good.run)
-            calls = kept_calls(data, varied_visits(data)[:PROBED_PAGES])
-            probes.append((FamilyRunData(family, run.run), data, alarms, calls))
-    calls = [call for *_, some in probes for call in some]
-    outcomes = dict(zip(calls, run_calls(project.root, calls), strict=True))
-    found = []
-    for latest, data, alarms, some in probes:
-        if any(outcomes[call].literals & repair.edits.keys() for call in some):
-            evidence = gather_calls(latest, data, alarms)
-            evidence = evidence if alarms else replace(evidence, changed=[])
-            judged = judge_edits(evidence, repair.edits)
-            found.append(SharingCallback(latest.family, bool(alarms), judged))
-    return found
+    """Find the callbacks that run an edited literal. The patch has to mend each, or spare it."""
+    root = own.project.root
+    others = [pair for pair in _reaching(own.project, set(repair.files)) if pair[0] != own]
+    found = {family: _evidence(family, run) for family, run in others}
+    before = outcomes_of(root, [c for one in found.values() for c in one.calls])
+    using = {
+        family: replace(one, replayed=before)
+        for family, one in found.items()
+        if any(before[call].literals & repair.edits.keys() for call in one.calls)
+    }
+    after = outcomes_of(root, [c for one in using.values() for c in one.calls], repair.files)
+    return [_judged(f, PatchedCallback(one, after, []), repair) for f, one in using.items()]
+
+
+def _evidence(family: Family, run: Run) -> CallbackEvidence:
+    raised = alarms_of(judge(family.project, run))
+    latest = FamilyRunData(family, run.run)
+    if alarms := [a for a in raised if (a.kind, a.family) == ("selectors", family.name)]:
+        good = baseline_of(family, run.started, run.run)
+        return gather_calls(latest, FamilyRunData(family, good.run) if good else None, alarms)
+    calls = kept_calls(latest, varied_visits(latest)[:PROBED_PAGES])
+    return CallbackEvidence(family.project.root, calls, [])
+
+
+def _judged(family: Family, patched: PatchedCallback, repair: CallbackRepair) -> SharingCallback:
+    evidence = patched.evidence
+    if all(map(patched.is_unchanged, evidence.changed)):  # Any break of its own is another one.
+        differing = [call for call in evidence.known_good if not patched.is_unchanged(call)]
+        return SharingCallback(family, [f"{c.page.url}: its output changes" for c in differing])
+    if not evidence.reproduced:
+        return SharingCallback(family, ["its output changes, and it has no known-good page"])
+    judged = judge_edits(evidence, repair.edits)
+    faults = [why for part in judged.parts for why in part.unrepaired.values()]
+    return SharingCallback(family, faults + [one.detail for one in judged.findings], judged)
 
 
 def _reaching(project: Project, paths: set[str]) -> Iterator[tuple[Family, Run]]:
