@@ -109,3 +109,12 @@ def test_a_spent_browser_budget_is_one_warning(tmp_path):
         urls = " ".join(f"{shop.url}/p/{wood}-kettle" for wood in ("alder", "birch", "cedar"))
         result = scrapy(tmp_path, "runspider", "lone.py", "-a", f"urls={urls}", *settings)
     assert result.stderr.count("WEBMEND_BROWSER_BUDGET is spent") == 1
+
+
+def test_familiar_pages_are_spared_the_check_and_a_wall_among_them_is_not(serve, tmp_path):
+    wall = "<title>Access denied</title><h1>Access denied</h1><p>Complete the CAPTCHA.</p>"
+    site = serve({"*": PAGE * 5, "/15": wall})
+    _, ledger = run(tmp_path, [f"{site.url}/{number}" for number in range(20)])
+    attempts = ledger.rows(Attempt)
+    assert [a.url for a in attempts if a.outcome != "valid"] == [f"{site.url}/15"]
+    assert sum("pages that passed the check" in a.reason for a in attempts) == 11

@@ -15,7 +15,7 @@ from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import now
 from webmend.operate.backfill import backfill
-from webmend.operate.loop import repair
+from webmend.operate.loop import detect_breaks, packet_of, repair, take_candidate
 from webmend.orchestration.crawling import crawl_since
 from webmend.orchestration.schedules import site_schedules
 from webmend.project import Project
@@ -169,3 +169,14 @@ def test_dagster_schedules_and_crawls_a_spider(shops):
     shops.sites["south"].pages = USUAL.pages()
     run = crawl_since(project, "south", now(), print, {"url": shops.sites["south"].url})
     assert (run.state, run.records) == ("complete", 12)
+
+
+def test_a_candidate_goes_through_the_same_gate_and_is_written_as_css(shops, tmp_path):
+    project = shops.project
+    [case] = detect_breaks(project).cases
+    assert "price" in packet_of(project, case.id)
+    (answer := tmp_path / "answer.yaml").write_text(
+        "answers: [{target: price, xpath: \"//div[@class='buy']/b\"}]"
+    )
+    [case] = take_candidate(project, case.id, answer).cases
+    assert '".price::text, div.buy > b::text"' in summarize_case(project, case.id).diff

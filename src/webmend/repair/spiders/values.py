@@ -84,7 +84,9 @@ def cut_off(own: Sequence[Any], values: Sequence[Any]) -> set[str]:
 
 def _meaning(kind: FieldType, value: Any) -> Any:
     """Python's `urljoin` leaves the backslashes and escapes that a browser would change."""
-    return unquote(value).replace("\\", "/") if kind.is_address else kind.comparable(value)
+    if kind.is_address:
+        return _squeezed(unquote(value)).replace("\\", "/")
+    return kind.comparable(value)
 
 
 def _squeezed(value: object) -> str:
