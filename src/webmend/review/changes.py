@@ -18,6 +18,7 @@ from webmend.review.markdown import document, prose
 from webmend.review.merging import merge_into_base
 from webmend.review.repository import ConflictError, Repository
 from webmend.review.scratch import dataset_failures, failures_with
+from webmend.review.spider_changes import spider_failures
 from webmend.review.summary import keep_diff
 
 DISMISSED = "dismissed: "
@@ -39,10 +40,16 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     return record_no_change(project, case, NoChange(f"fails its replay: {failures[0]}", report))
 
 
-def _failures(project: Project, case: Case, files: Mapping[str, bytes | None]) -> list[str]:
+def _failures(
+    project: Project, case: Case, files: Mapping[str, bytes | None], branch: str | None = None
+) -> list[str]:
     repository = Repository(project)
     in_datasets = dataset_failures(repository, repository.base, files)
-    return in_datasets + failures_with(project, case.site, files)
+    return (
+        in_datasets
+        + failures_with(project, case.site, files)
+        + spider_failures(project, files, branch)
+    )
 
 
 def log_event(project: Project, case: Case, kind: str, reason: str, by: str | None = None) -> None:
@@ -82,7 +89,7 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
         message = f"{draft.title}\n\n{evidence_line(case)}"
         repository.point(branch, repository.commit(repository.base, files, message))
         cases = Cases(project.state)
-        cases.update(case, other_families=draft.other_families)
+        cases.update(case, other_families=draft.other_families, callbacks=draft.callbacks)
         case = cases.move(case, "in_review", draft.title, branch=branch, versions=draft.versions)
         keep_diff(repository, case)
         for other in filter(partial(_is_part_of, case), cases.live()):
@@ -94,6 +101,8 @@ def open_branch(project: Project, case: Case, draft: Draft) -> Case:
 def _is_part_of(case: Case, other: Case) -> bool:
     """Tell whether another case is about a symptom of the cause that this one's change mends."""
     is_waiting = other.id != case.id and bool(other.alarms) and other.state != "approved"
+    if other.kind == case.kind and f"{other.site}/{other.family}" in case.callbacks:
+        return is_waiting
     return is_waiting and other.site == case.site and case.mends(other.kind, other.family)
 
 
@@ -124,7 +133,7 @@ def approve(project: Project, case_id: str, *, by: str | None = None, why: str =
             return case
         branch = _branch_in_review(case, repository)
         if not repository.contains(repository.base, branch):
-            if failures := _failures(project, case, repository.changes(branch)):
+            if failures := _failures(project, case, repository.changes(branch), branch):
                 problem = f"{case.id} was not merged, as its branch fails its replay"
                 raise GateError(f"{problem}: {'; '.join(failures)}", f"correct {branch}")
             keep_diff(repository, case)
@@ -153,7 +162,7 @@ def reject(project: Project, case_id: str, *, by: str | None = None, why: str = 
             raise UsageError(f"case {case.id} is {case.state} already", fix)
         reason, draft = why or "rejected", CaseFiles(project, case.id).draft()
         past = [draft.turned_down(Family(project, case.site, case.family), reason)] if draft else []
-        facts = {"turned_down": [*case.turned_down, *past], "versions": {}}
+        facts = {"turned_down": [*case.turned_down, *past], "versions": {}, "callbacks": []}
         case = cases.move(case, "rejected", reason, actor=by or git_user(project), **facts)
         if case.branch:
             keep_diff(repository := Repository(project), case)

@@ -62,7 +62,10 @@ def mask_known(body: bytes) -> bytes:
 
 
 def scrub_url(url: str) -> str:
-    return _PARAMETER.sub(rf"\1{MASK}", _USERINFO.sub("://", _without_known(url)))
+    url = _without_known(url)
+    # Most texts lack these signs, and a crawl scrubs every value that a spider yields.
+    url = _USERINFO.sub("://", url) if "@" in url else url
+    return _PARAMETER.sub(rf"\1{MASK}", url) if "=" in url else url
 
 
 def _without_known(text: str) -> str:
@@ -108,10 +111,12 @@ def scrub_data(data: Any, key: str = "") -> Any:
 
 def scrub_text(text: str) -> str:
     """Mask the tokens in a page or a message, without adding or removing any element."""
-    text = _SECRET_TAG.sub(_mask_tag, scrub_url(text))
+    text = scrub_url(text)
+    text = _SECRET_TAG.sub(_mask_tag, text) if "<" in text else text
     # A signed address may stand in JSON, or inside another address.
     text = replaced(text, spans_in(text, _in_addresses, first_layer=1), MASK)
-    return _KNOWN_SHAPE.sub(MASK, _mask_assignments(text))
+    text = _mask_assignments(text) if '"' in text or "'" in text else text
+    return _KNOWN_SHAPE.sub(MASK, text)
 
 
 def scrub_xml(text: str) -> str:
