@@ -93,6 +93,8 @@ class CaseComparison:
     @cached_property
     def old(self) -> Extractor | None:
         """Return the version that the failing crawl used."""
+        if self.family.is_watched:
+            return self._traced and self._traced.current
         if not (self._failing and self._failing.version in self.family.selectors.versions()):
             return None
         return Extractor.of(self.family, self._failing.version)
@@ -100,6 +102,9 @@ class CaseComparison:
     @cached_property
     def new(self) -> Extractor | None:
         """Return the version under review, or the partial one that a person can start from."""
+        if self.family.is_watched:
+            version = self.findings.version
+            return replace(self.old, selectors=version) if self.old and version else None
         partial = CaseFiles(self.family.project, self.case.id).partial_path
         if not self.proposed.extractor and self.old and self.is_own and partial.exists():
             with suppress(UsageError):  # It may be a strategy.
@@ -113,9 +118,7 @@ class CaseComparison:
     @property
     def can_be_fixed(self) -> bool:
         """Tell whether the case takes selectors from a person, and has pages to try them on."""
-        is_waiting = self.case.state not in ("approved", "resolved") and bool(self.case.alarms)
-        is_a_repair = is_waiting and self.case.kind == "selectors" and self.is_own
-        return bool(is_a_repair and self.old and self.evidence.changed)
+        return bool(self._is_waiting_for_selectors and self.old and self.evidence.changed)
 
     @cached_property
     def evidence(self) -> RepairEvidence:
@@ -125,8 +128,10 @@ class CaseComparison:
     def known_good(self) -> list[Example]:
         if not self._failing:
             return []
+        if self._traced:
+            return self._traced.known_good
         examples = known_good(self.family, self._baseline)
-        if not examples and self._baseline:  # A Python spider has neither fixtures nor selectors.
+        if not examples and self._baseline:  # A Python spider may have no fixtures.
             examples = [Example(p, []) for p in self._baseline.pages(self._baseline.kept[:SAMPLE])]
         # After a promotion, the change's own fixtures are known-good too.
         own = {page.body for page in self.proposed.pages}
@@ -162,8 +167,9 @@ class CaseComparison:
     @cached_property
     def last_good(self) -> Records:
         """Give the records that each URL had before the break."""
-        records: Records = {}
-        for item in self._baseline.items if self._baseline else ():
+        # A callback's items are not what its selectors read, so the trace says what those did.
+        records: Records = dict(self._traced.earlier) if self._traced else {}
+        for item in self._baseline.items if self._baseline and not self._traced else ():
             if item["state"] == "delivered":
                 records.setdefault(item["url"], []).append(item["record"])
         return {e.page.url: e.records for e in self.known_good if e.records} | records
@@ -172,7 +178,7 @@ class CaseComparison:
     def findings(self) -> FamilyFindings:
         """Return what the gate found. A branch that a person has edited is judged afresh."""
         stored = CaseFiles(self.family.project, self.case.id).findings().families
-        is_stale = self.proposed.is_edited or not stored
+        is_stale = not self.family.is_watched and (self.proposed.is_edited or not stored)
         if is_stale and self.new and self.can_be_fixed:
             return FamilyFindings.of(judge(self.evidence, self.new.selectors))
         return stored.get(self.family.name, FamilyFindings())
@@ -192,6 +198,19 @@ class CaseComparison:
         used = [one.layout for one in [e for e in read if e.records or e.problems] or read]
         ranked = sorted({index for index in used if index is not None}, key=used.count)[::-1]
         return [extractor.selectors.layouts[index] for index in ranked or [0]]
+
+    @cached_property
+    def _traced(self) -> RepairEvidence | None:
+        """Trace a Python callback, for as long as the project has the code that broke."""
+        if self.family.is_watched and self._is_waiting_for_selectors:
+            with suppress(UsageError):
+                return self.evidence
+        return None
+
+    @property
+    def _is_waiting_for_selectors(self) -> bool:
+        is_waiting = self.case.state not in ("approved", "resolved") and bool(self.case.alarms)
+        return is_waiting and self.case.kind == "selectors" and self.is_own
 
     @cached_property
     def _kept(self) -> list[str]:

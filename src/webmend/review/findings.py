@@ -2,10 +2,12 @@
 
 from typing import Self
 
+from webmend.extract.results import CALLBACK
 from webmend.project.base import Model, Stored
-from webmend.project.selectors import Selector
+from webmend.project.selectors import Selector, Selectors
 from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
 from webmend.repair.results import Check, RepairResult
+from webmend.repair.spiders.mend import CallbackRepair
 from webmend.repair.strategy.gate import StrategyTrial
 from webmend.secrets import scrub_text, scrub_url
 
@@ -58,6 +60,7 @@ class FamilyFindings(Model):
     refused: list[RefusedAnswer] = []
     trials: list[TriedStrategy] = []
     ruled_out: list[str] = []
+    version: Selectors | None = None  # what a Python callback's new literals amount to
 
     @classmethod
     def of(cls, result: RepairResult) -> Self:
@@ -69,6 +72,25 @@ class FamilyFindings(Model):
             warnings=result.verdict.warnings,
             refused=[RefusedAnswer(**vars(refusal)) for refusal in result.refusals],
         )
+
+    @classmethod
+    def of_callback(cls, repair: CallbackRepair) -> Self:
+        """Take the first broken part of the callback, which is the one that a candidate answers."""
+        part = next((part for part in repair.parts if part.proposed), None)
+        if not (part and part.proposed):
+            return cls()
+        own, judged = cls.of(part.proposed), cls.of(part.judged or part.proposed)
+        # The replay says what becomes of the known-good pages, which code may well give up.
+        checks = [
+            check for check in judged.checks if check.name != "regression" or not check.passed
+        ]
+        checks += [Check(one.target, one.kind, False, one.detail) for one in repair.findings]
+        if repair.complete:
+            checks.append(Check(CALLBACK, "replay", True, "its output has the known shape"))
+        is_dropped = repair.patched and repair.patched.differing()
+        dropped = ["the old design is dropped, and its fixtures are retired"] if is_dropped else []
+        update = {"checks": checks, "unrepaired": part.unrepaired, "version": part.answer.selectors}
+        return own.model_copy(update=update | {"warnings": [*dropped, *judged.warnings]})
 
     @classmethod
     def of_trials(cls, finding: FamilyFinding) -> Self:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from webmend.errors import UsageError
-from webmend.history.cases import Case
+from webmend.history.cases import Case, State
 from webmend.project import Family, Project
 from webmend.project.fixtures import RETIRED
 from webmend.repair.evidence import gather_callback
@@ -23,6 +23,7 @@ from webmend.repair.spiders.source import applied, literals_in
 from webmend.repair.spiders.trace import LiteralEdit
 from webmend.repair.submission import Submission
 from webmend.review.drafts import EDITS, Draft, NoChange
+from webmend.review.findings import FamilyFindings, Findings
 from webmend.review.markdown import document
 from webmend.review.repository import Repository
 from webmend.review.selector_draft import NEW_FIXTURES, for_a_person
@@ -57,7 +58,8 @@ def draft_spider(
         is_postponed = any(part.proposed and part.proposed.postponed for part in repair.parts)
         reason = "; ".join(reasons_of(repair, sharing))
         report = spider_report(case, repair, sharing, reason)
-        return NoChange(reason, report, "open" if is_postponed else "needs_person")
+        state: State = "open" if is_postponed else "needs_person"
+        return NoChange(reason, report, state, findings=_findings(case, repair))
     if not (candidate and candidate.is_a_persons) and (why := _turned_down(case, repair)):
         reason = f"the only change yields the same as one that was turned down ({why})"
         return for_a_person(case, reason, example_pages(case))
@@ -137,7 +139,9 @@ def _draft(
     except UsageError as error:
         changes = "; ".join(reasons_of(repair, sharing))
         reason = f"{changes}; there is no branch, as {error.problem}: {error.fix}"
-        return NoChange(reason, spider_report(case, repair, sharing, reason))
+        return NoChange(
+            reason, spider_report(case, repair, sharing, reason), findings=_findings(case, repair)
+        )
     mended = {family: repair} | {one.family: one.mended for one in sharing if one.mended}
     for one, own in mended.items():
         files |= _fixture_files(one, own)
@@ -150,7 +154,12 @@ def _draft(
         selectors={target: fix.new for some in fixes for target, fix in some.items()},
         edits=edits,
         callbacks=[str(one) for one in mended],
+        findings=_findings(case, repair),
     )
+
+
+def _findings(case: Case, repair: CallbackRepair) -> Findings:
+    return Findings(families={case.family: FamilyFindings.of_callback(repair)})
 
 
 def _committed(project: Project, sources: dict[str, bytes]) -> dict[str, bytes]:

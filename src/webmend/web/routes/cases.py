@@ -14,9 +14,10 @@ from webmend.operate.decisions import Decision, decide, possible_decisions, revi
 from webmend.operate.styles import keep_styles, kept_styles
 from webmend.operate.value_tables import NodeMark, marks_on, value_table
 from webmend.page import Page
-from webmend.project import Project
+from webmend.project import Family, Project
 from webmend.repair.strategy.evidence import attempts_by_crawl
 from webmend.review.canaries import canary_stats
+from webmend.review.following import canaries_of
 from webmend.review.pulls import WARNING
 from webmend.review.summary import summarize_case
 from webmend.web.rendering import redirect, render, sentence
@@ -46,6 +47,7 @@ def show_case(
         "families": families_of(project, case),
         "history": timeline(Ledger(project.state), case.id, EVENTS)[::-1],
         "waiting": [one.id for one in _waiting(project)],
+        "is_code": bool(case.alarms) and Family(project, case.site, case.family).is_watched,
         "has_styles": kept_styles(project, case) is not None,
     }
     with shared.opened(case, family) as fixer:
@@ -76,7 +78,7 @@ def _evidence(comparison: CaseComparison) -> dict[str, object]:
         "new": new,
         "tables": sorted(tables, key=lambda table: not table.doubtful),
         "attempts": attempts_by_crawl(family) if is_a_strategy else [],
-        "canary": canary_stats(family) if case.state == "approved" else {},
+        "canary": canary_stats(family) if case.state == "approved" and canaries_of(family) else {},
     }
 
 
