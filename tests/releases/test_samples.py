@@ -3,8 +3,10 @@
 import shutil
 from pathlib import Path
 
+import httpx2
 import pytest
 
+from tests.support.browsing import review_pages
 from tests.support.projects import read_jsonl, webmend
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
@@ -44,3 +46,10 @@ def test_its_waiting_change_goes_on_to_the_end(project):
     approve(project, case.id)
     promote(project.family("shop/product"))
     assert len(backfill(project, "shop")) == 36
+
+
+def test_its_case_has_a_review_page_with_the_checks(project):
+    with review_pages(project) as address:
+        page = httpx2.get(f"{address}/cases/shop-product-1", trust_env=False, timeout=120).text
+    assert "checks passed" in page
+    assert "31 of 36 have a value" in page

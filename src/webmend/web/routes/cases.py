@@ -16,8 +16,7 @@ from webmend.operate.value_tables import NodeMark, marks_on, value_table
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.repair.strategy.evidence import attempts_by_crawl
-from webmend.review.canaries import canary_stats
-from webmend.review.following import canaries_of
+from webmend.review.canaries import canaries_of, canary_stats
 from webmend.review.pulls import WARNING
 from webmend.review.summary import summarize_case
 from webmend.web.rendering import redirect, render, sentence
