@@ -127,6 +127,17 @@ def test_a_check_that_is_wrong_is_waived_with_a_reason(project, pages, broken, t
     assert prices_after(project, CASE, tmp_path) == PRICES
 
 
+def test_a_value_in_a_closed_tab_can_be_pointed_at(project, pages, broken, tab):
+    broken(new=shop_pages(f"<style>.tab {{{{ display: none }}}}</style><div class=tab>{NEW}</div>"))
+    tab.goto(f"{pages(project)}/cases/{CASE}/fix")
+    amount = tab.frame_locator("#new-frame").locator(".amount")
+    expect(amount).to_be_attached()
+    expect(amount).to_be_hidden()
+    tab.get_by_label("plain").check()
+    point(tab, "price", amount)
+    expect(selector(tab, "price")).to_have_value(re.compile("amount"))
+
+
 def test_rows_columns_and_links_are_pointed_at(project, pages, listing, tab, tmp_path):
     halves = {"/": list(PRICES.items())[:3], "/?page=2": list(PRICES.items())[3:]}
     about = "<h1>Wares</h1><p>All that we make for the kitchen, with today's prices.</p>"

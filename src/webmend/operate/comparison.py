@@ -94,7 +94,7 @@ class CaseComparison:
     def old(self) -> Extractor | None:
         """Return the version that the failing crawl used."""
         if self.family.is_watched:
-            return self._traced and self._traced.current
+            return self._traced.current if self._traced else None
         if not (self._failing and self._failing.version in self.family.selectors.versions()):
             return None
         return Extractor.of(self.family, self._failing.version)

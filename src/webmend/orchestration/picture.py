@@ -12,11 +12,10 @@ from lxml.html import HtmlElement
 from webmend.crawl.retrieval.engines import find_browser
 from webmend.extract import Extractor
 from webmend.history.cases import Case, Cases
+from webmend.operate.comparison import CaseComparison
 from webmend.page import Page
-from webmend.project import Family, Project, yamlfile
+from webmend.project import Family, Project
 from webmend.project.files import write_atomically
-from webmend.project.selectors import Selectors
-from webmend.repair.evidence import gather
 from webmend.review.drafts import CaseFiles
 
 WIDTH, HEIGHT, MARGIN, TALLEST = 760, 360, 100, 1200
@@ -104,23 +103,13 @@ def _outlined(project: Project, case: Case) -> str:
     family = Family(project, case.site, case.family)
     if not (case.alarms and family.selectors.versions()):
         return ""
-    evidence = gather(project, case)
-    extractors = {"old": evidence.current}
-    if candidate := _candidate(family, case):
-        extractors["new"] = replace(evidence.current, selectors=candidate)
+    comparison = CaseComparison(case, family)
+    evidence = comparison.evidence
+    extractors = {"old": evidence.current} | ({"new": comparison.new} if comparison.new else {})
     newest, targets = [*extractors.values()][-1], case.targets
     pages = [page for page in evidence.changed if "html" in page.media_type]
     best = max(pages, key=lambda p: len({t for _, t in _chosen(newest, p, targets)}), default=None)
     return outline(best, extractors, targets) if best else ""
-
-
-def _candidate(family: Family, case: Case) -> Selectors | None:
-    case_files = CaseFiles(family.project, case.id)
-    if (draft := case_files.draft()) and "selectors" in draft.versions:
-        path = family.selectors.path(draft.versions["selectors"])
-        return yamlfile.parse(draft.files[family.project.relative(path)], Selectors, path)
-    partial = case_files.partial_path
-    return yamlfile.load(partial, Selectors) if partial.exists() else None
 
 
 def _chosen(

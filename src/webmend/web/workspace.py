@@ -1,12 +1,11 @@
 """What the routes share: the project, who is asking, and the cases whose pages are parsed."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 
@@ -19,7 +18,6 @@ from webmend.orchestration.attribution import REVIEWER_HEADER, reviewer_in
 from webmend.project import Family, Project
 from webmend.web.access import AccessRules
 
-T = TypeVar("T")
 KEPT = 6  # Each holds up to some hundred parsed pages.
 
 
@@ -28,7 +26,7 @@ class Workspace:
     root: Path
     rules: AccessRules
     new_sites: dict[str, Any] = field(default_factory=dict)
-    _recent: OrderedDict[Hashable, Any] = field(default_factory=OrderedDict)
+    _recent: dict[Hashable, tuple[Fixer, Lock]] = field(default_factory=dict)
     _lock: Lock = field(default_factory=Lock)
 
     @property
@@ -45,25 +43,27 @@ class Workspace:
             raise HTTPException(404, error.problem) from None
 
     @contextmanager
-    def opened(self, case: Case, family: str | None = None) -> Iterator[Fixer]:
-        """Lend a case's pages to one request at a time, since they cache what is read on them."""
+    def opened(
+        self, case: Case, family: str | None = None, *, anew: bool = False
+    ) -> Iterator[Fixer]:
+        """Lend a case's pages to one request at a time, since they cache what is read on them.
+
+        A page that is loaded reads them `anew`, as the schema or the spider may have been edited.
+        """
         project = self.project
         names = families_of(project, case)
         if family and family not in names:
             raise HTTPException(404, f"{case.id} is not about the family '{family}'")
         own = Family(project, case.site, family or names[0])
         key = case.model_dump_json(), revision(project, case), own.name
-        fixer, turn = self._remember(key, lambda: (Fixer(CaseComparison(case, own)), Lock()))
+        with self._lock:
+            kept = self._recent.pop(key, None)
+            fixer, turn = kept if kept and not anew else (Fixer(CaseComparison(case, own)), Lock())
+            self._recent[key] = fixer, turn
+            for old in list(self._recent)[:-KEPT]:
+                del self._recent[old]
         with turn:
             yield fixer
-
-    def _remember(self, key: Hashable, make: Callable[[], T]) -> T:
-        with self._lock:
-            made: T = self._recent.pop(key, None) or make()
-            self._recent[key] = made
-            while len(self._recent) > KEPT:
-                self._recent.popitem(last=False)
-            return made
 
 
 def _workspace(request: Request) -> Workspace:

@@ -49,7 +49,7 @@ def show_case(
         "is_code": bool(case.alarms) and Family(project, case.site, case.family).is_watched,
         "has_styles": kept_styles(project, case) is not None,
     }
-    with shared.opened(case, family) as fixer:
+    with shared.opened(case, family, anew=True) as fixer:
         comparison = fixer.comparison
         try:
             evidence = _evidence(comparison)

@@ -42,7 +42,7 @@ class FixForm(BaseModel):
 def show_fix(request: Request, shared: Shared, case_id: str) -> Response:
     project, case = shared.project, shared.case(case_id)
     seen = revision(project, case)
-    with shared.opened(case) as fixer:
+    with shared.opened(case, anew=True) as fixer:
         if not fixer.comparison.can_be_fixed:
             return redirect(f"/cases/{case.id}", f"{case.id} takes no selectors.", is_good=False)
         findings, start = fixer.comparison.findings, fixer.start.selectors

@@ -29,6 +29,17 @@ export async function addStyles(pages, viewers) {
   for (const viewer of viewers) viewer.show(viewer.url);
 }
 
+// A value may stand in a closed tab, or under a banner, that only the page's scripts would move.
+function unstyle(page) {
+  for (const sheet of page.querySelectorAll("style[media]")) sheet.remove();
+  for (const node of page.querySelectorAll("[style], [hidden], details, dialog")) {
+    node.removeAttribute("style");
+    node.removeAttribute("hidden");
+    if (node.matches("details")) node.open = true;
+    if (node.matches("dialog")) node.style.cssText = "display: block; position: static";
+  }
+}
+
 function textBoxes(page) {
   const walker = page.createTreeWalker(page.body, NodeFilter.SHOW_TEXT);
   const range = page.createRange();
@@ -49,6 +60,8 @@ export class Viewer {
   constructor(name, onPoint) {
     this.frame = document.getElementById(`${name}-frame`);
     this.select = document.getElementById(`${name}-page`);
+    this.plain = document.getElementById(`${name}-plain`);
+    this.plain.addEventListener("change", () => this.show(this.url));
     this.onPoint = onPoint;
     this.marks = [];
     this.frame.addEventListener("load", () => this.#prepare());
@@ -74,6 +87,7 @@ export class Viewer {
   #prepare() {
     const page = this.frame.contentDocument;
     if (!page || page.URL === "about:blank") return;
+    if (this.plain.checked && !this.#isTree) unstyle(page);
     const host = page.documentElement.appendChild(page.createElement("webmend-marks"));
     host.style.cssText = "all: initial; position: absolute; top: 0; left: 0; z-index: 2147483647";
     const shadow = host.attachShadow({ mode: "open" });
