@@ -19,7 +19,7 @@ from webmend.repair.results import RepairEvidence
 from webmend.repair.run_data import FamilyRunData
 from webmend.repair.spiders.running import KeptCall, outcomes_of
 from webmend.repair.spiders.trace import CallOutcome
-from webmend.repair.spiders.translation import CallbackPart, translate
+from webmend.repair.spiders.translation import CallbackPart, reads_alike, translate
 from webmend.repair.spiders.values import Likeness, read_as, values_of
 
 KNOWN_PAGES, FAILING_PAGES, TWIN_PAGES, OTHER_PAGES = 8, 10, 4, 4
@@ -77,7 +77,7 @@ class CallbackEvidence:
         for alarm in self.alarms:
             for target, use in part.uses.items():
                 is_named = alarm.target == (ROWS if target == ROWS else use.output)
-                if is_named and (self._has_fewer(part, target) or alarm.target == target != ROWS):
+                if is_named and self._may_be_broken(part, target):
                     reasons.setdefault(target, alarm.detail)
         found = RepairEvidence(part.extractor, list(reasons), part.examples, pages, self.refusals)
         earlier = {
@@ -86,6 +86,14 @@ class CallbackEvidence:
             if page.url in self.earlier and (part.rows or len(self.earlier[page.url]) == 1)
         }
         return replace(found, reasons=reasons, earlier=earlier)
+
+    def _may_be_broken(self, part: CallbackPart, target: str) -> bool:
+        """Tell whether an alarm is about a selector, and not about how the callback reads it."""
+        if target == ROWS or part.uses[target].output.startswith(FOLLOW):
+            return self._has_fewer(part, target)
+        pages = [call.page for call in self.changed]
+        is_alike = reads_alike(part, target, part.rows, part.extractor, pages)
+        return is_alike or not part.uses[target].is_faithful
 
     def _has_fewer(self, part: CallbackPart, target: str) -> bool:
         then = [len(Reading(part.extractor, page).output(target)) for page in part.pages]

@@ -113,7 +113,7 @@ def _mend_part(
     proposed = solve(facts) if facts.targets else None
     repair = PartRepair(part, facts, proposed, None, {}, {})
     writer = LiteralWriter(part, [*facts.changed, *(part.pages if keep_old else ())], dict(earlier))
-    unrepaired = _write(repair, writer)
+    unrepaired = _write(repair, writer, evidence.alarmed_outputs)
     edits = {literal: text for literal, text in writer.edits.items() if literal not in earlier}
     judged = judge_literals(evidence, part, writer.edits) if writer.edits else None
     for target, why in judged.unrepaired.items() if judged else ():
@@ -125,7 +125,7 @@ def _mend_part(
     return replace(repair, judged=judged, edits=edits, unrepaired=unrepaired)
 
 
-def _write(repair: PartRepair, writer: LiteralWriter) -> dict[str, str]:
+def _write(repair: PartRepair, writer: LiteralWriter, alarmed: set[str]) -> dict[str, str]:
     """Write a literal for each target that needs one, and give the reasons where there is none."""
     part, answer, proposed = repair.part, repair.answer, repair.proposed
     lost = {t: why for t, why in (proposed.unrepaired if proposed else {}).items() if t != LAYOUT}
@@ -143,7 +143,8 @@ def _write(repair: PartRepair, writer: LiteralWriter) -> dict[str, str]:
             # The elements may be the same while their text is now one level further down.
             if not (is_fixed or part.uses[target].is_faithful):
                 continue
-            is_needed = is_fixed or 2 * wrong[target] > len(expected[target])
+            is_alarmed = part.uses[target].output in alarmed
+            is_needed = is_fixed or is_alarmed or 2 * wrong[target] > len(expected[target])
             answers = _answers(repair, target) if is_needed else [answer]
             is_written = any(writer.write(target, writer.expected(target, a)) for a in answers)
             if is_needed and not is_written:

@@ -297,6 +297,8 @@ def _form_of(step: QueryStep) -> str:
     if step.language == "xpath" and (wrapped := WRAPPED.fullmatch(text)):
         return f"{wrapped[1]}({{}})"
     ending = (CSS_ENDING if step.language == "css" else ENDING).search(text)
+    if not ending and re.search(r"text\(\)(?:\[[^\[\]]*\])+\)?(?:\[\d+\])?$", text):
+        return "{}/text()"  # It took one of several texts.
     return "{}" + (ending[0] if ending else "")
 
 

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from mimetypes import guess_type
+from statistics import mode
 from typing import Any
 
 from w3lib.url import safe_url_string
@@ -13,8 +15,10 @@ from webmend.extract import Extractor
 from webmend.extract.links import LINKS
 from webmend.extract.results import FOLLOW, ROWS
 from webmend.fieldtypes import Context, field_type
+from webmend.fieldtypes.base import mostly
 from webmend.learn.tasks import Example
 from webmend.page import Page
+from webmend.page.dates import without_dates
 from webmend.page.words import spaced
 from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selector, Selectors
@@ -23,6 +27,7 @@ from webmend.repair.spiders import queries
 from webmend.repair.spiders.queries import Steps, path_and_endings, scopes_of, selectors_for
 from webmend.repair.spiders.trace import LINKS_INSIDE, CallOutcome, Query, QueryStep
 from webmend.repair.spiders.values import Likeness, Takes, gives, listed, made_from, read_as
+from webmend.repair.watched.changes import DAY
 from webmend.repair.watched.output import flattened, infer_schema, type_of
 
 LOCALES = (None, "en-US", "en-GB")  # A spider has none, and these read days in either order.
@@ -144,19 +149,28 @@ def fitting(
     part: CallbackPart, target: str, rows: Steps, outer: Selector | None, pages: Sequence[Page]
 ) -> tuple[Selector, bool] | None:
     """Choose the selector that stands for a query on some pages, and say if it gives the same."""
-    use, kind, fallback = part.uses[target], part.field(target).kind, None
-    for selector in selectors_for(use.query, in_row=bool(rows)):
-        extractor, agrees, has_values = extractor_with(part, outer, {target: selector}), True, False
-        for page in pages:
-            wanted = values_by_scope(Reading(extractor, page), target)
-            has_values |= any(wanted)
-            for scope, values in zip(scopes_of(rows, page), wanted, strict=False):
-                texts, context = queries.texts(use.query, scope), part.context(target, page)
-                agrees = agrees and bool(gives(kind, texts, use.takes, values, context))
-        if agrees and has_values:
-            return selector, True
-        fallback = fallback or (selector if has_values else None)
+    fallback = None
+    for selector in selectors_for(part.uses[target].query, in_row=bool(rows)):
+        extractor = extractor_with(part, outer, {target: selector})
+        if any(Reading(extractor, page).output(target) for page in pages):
+            if reads_alike(part, target, rows, extractor, pages):
+                return selector, True
+            fallback = fallback or selector
     return (fallback, False) if fallback else None
+
+
+def reads_alike(
+    part: CallbackPart, target: str, rows: Steps, extractor: Extractor, pages: Sequence[Page]
+) -> bool:
+    """Tell whether a query gives the callback just what a selector reads."""
+    use, kind = part.uses[target], part.field(target).kind
+    return all(
+        gives(kind, queries.texts(use.query, scope), use.takes, values, part.context(target, page))
+        for page in pages
+        for scope, values in zip(
+            scopes_of(rows, page), values_by_scope(Reading(extractor, page), target), strict=False
+        )
+    )
 
 
 def values_by_scope(reading: Reading, target: str) -> list[list[Any]]:
@@ -191,6 +205,17 @@ def _schema(part: CallbackPart) -> Schema:
     # An address often changes with a design, and a short text is likelier a code than a title.
     unique.sort(key=lambda n: (fields[n].kind.is_address, sum(len(i[n][0]) for i in items)))
     return Schema(fields=fields, key=unique[:1])
+
+
+def _is_a_day(text: str) -> bool:
+    return len(text) <= LONGEST_DATE and bool(DAY.search(without_dates(text, None)))
+
+
+def _kind_of_file(links: list[str]) -> str:
+    """Describe links by what they lead to, since a spider's field has only its name."""
+    types = [guess_type(link.partition("?")[0])[0] or "text/html" for link in links]
+    general, _, special = mode(types).partition("/")
+    return "" if general == "text" else f"{special} {general}".replace("application", "document")
 
 
 @dataclass(frozen=True)
@@ -288,8 +313,7 @@ class QueryOnKnownPages:
         kind = type_of(name, own)
         if kind == "integer" and len(set(own)) < MANY_NUMBERS:  # The next rating may be 4.5.
             kind = "decimal"
-        is_short = all(len(t) <= LONGEST_DATE and re.search(r"\d\D+\d", t) for t in texts)
-        if kind == "datetime" or (kind == "text" and is_short):
+        if kind == "datetime" or (kind == "text" and mostly(texts, _is_a_day)):
             yield from (("datetime", locale) for locale in LOCALES)
         yield kind, None
         yield "text", None
@@ -328,7 +352,8 @@ class QueryOnKnownPages:
         texts = [text for *_, found in self.seen for text in found]
         kind, takes = self.purpose.type or type_of("", texts), self.use.takes
         is_joined = takes == "joined" and kind == "text" and self._has_several_elements()
-        return Field(type=kind, many=takes == "list" or is_joined)
+        description = _kind_of_file(texts) if kind == "url" else ""
+        return Field(type=kind, many=takes == "list" or is_joined, description=description)
 
     def _has_several_elements(self) -> bool:
         whole = next(selectors_for(self.query, in_row=bool(self.rows)), None)
