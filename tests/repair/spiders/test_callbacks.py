@@ -229,3 +229,17 @@ def test_a_replay_restores_its_inputs_and_is_kept_offline_and_in_time(tmp_path):
     assert plain.records == [
         {"kind": "Entry", "year": 2030, "region": "north", "pair": True, "password": "REDACTED"}
     ]
+
+
+def test_a_next_link_from_one_page_is_not_taken_for_the_previous_one_later(tmp_path):
+    def page(number, link):
+        pager = link.format(number - 1, "previous") * (number > 1) + link.format(number + 1, "next")
+        return f"/list?page={number}", FRAME.format(f"<h1>All</h1><ul>{pager}</ul>")
+
+    old = '<li class="{1}"><a href="/list?page={0}">{1}</a></li>'
+    new = '<li><a class="page-link" href="/list?page={0}">{1}</a></li>'
+    body = 'yield from response.follow_all(response.css("li.next a::attr(href)").getall()[:1])'
+    repair = mended(tmp_path, body, [page(1, old), page(2, old)], [page(1, new)])
+    [outcome] = run_calls(tmp_path, calls_of([page(2, new)]), repair.files)
+    assert repair.complete
+    assert list(outcome.links.values()) == [["http://shop.invalid/list?page=3"]]

@@ -3,7 +3,13 @@
 import pytest
 from parsel import Selector
 
+from webmend.extract import Extractor
+from webmend.page import Page
+from webmend.project.schema import Schema
+from webmend.project.selectors import Layout, Selectors
+from webmend.repair.gate.reading import Reading
 from webmend.repair.spiders.css import as_css
+from webmend.repair.spiders.rewriting import whole_rows
 from webmend.repair.spiders.source import literals_in, merged, with_literals
 
 
@@ -76,3 +82,14 @@ def test_two_changes_to_one_file_merge_by_their_literals():
     )
     assert merged(fork, b'A = "a"\nB = "mine"\n', theirs) is None
     assert merged(fork, b'A = "mine"\nB = "b"\n', theirs + b"print()\n") is None
+
+
+def test_rows_are_widened_until_a_loop_finds_their_values_inside():
+    row = "<li><b>{}</b><i>£{}</i></li>"
+    page = Page(
+        "http://shop.invalid/", f"<ul>{row.format('a', 1)}{row.format('b', 2)}</ul>".encode()
+    )
+    layout = Layout(rows="//b", fields={"name": ".", "price": "following-sibling::i"})
+    schema = Schema(fields={"name": {"type": "text"}, "price": {"type": "price"}})
+    rows = whole_rows(Reading(Extractor(schema, Selectors(layouts=[layout])), page))
+    assert [row.element for row in rows] == page.root.xpath("//li")

@@ -20,7 +20,7 @@ TESTS = [
     (rf"starts-with\(@({NAME}), ?{QUOTED}\)", r"[\1^=\2]"),
     (rf"@({NAME})", r"[\1]"),
     (rf"normalize-space\(\.?\) ?= ?{QUOTED}", r":contains(\1)"),
-    (rf"contains\(\., ?{QUOTED}\)", r":contains(\1)"),
+    (rf"contains\((?:\.|normalize-space\(\.?\)), ?{QUOTED}\)", r":contains(\1)"),
     (r"(\d+)", r":nth-of-type(\1)"),
     (r"last\(\)", ":last-of-type"),
 ]

@@ -73,7 +73,7 @@ class LiteralWriter:
             selector = selectors_of(reading.layout).get(target)
             if target == ROWS or target.startswith(FOLLOW):
                 values = [] if target == ROWS else reading.output(target)
-                nodes = matches(selector, page)
+                nodes = whole_rows(reading) if target == ROWS else matches(selector, page)
                 found.append(Expectation(page, queries.root_of(page), values, nodes, selector))
                 continue
             scopes = queries.scopes_of(edited(Query(self.part.rows), self.edits).steps, page)
@@ -185,8 +185,9 @@ class LiteralWriter:
         if not step.literal:
             return
         tried: dict[str, None] = {}
+        is_lone = target.startswith(FOLLOW) and sum(len(set(e.values)) for e in expected) == 1
         for one in (one for one in sources if one.elements):
-            paths = self._candidate_paths(target, path, one)
+            paths = self._candidate_paths(target, path, one, is_lone=is_lone)
             for text in (t for p in paths for t in _shaped(p, step, one, is_read=not endings)):
                 if text not in tried:
                     tried[text] = None
@@ -201,13 +202,17 @@ class LiteralWriter:
             for regex, text in product(regexes, (step.text, *tried)):
                 yield {step.literal: text, query.regex.literal: regex}
 
-    def _candidate_paths(self, target: str, path: Steps, one: Expectation) -> Iterator[str]:
+    def _candidate_paths(
+        self, target: str, path: Steps, one: Expectation, *, is_lone: bool
+    ) -> Iterator[str]:
         own = []
         if one.selector and one.selector.xpath and not one.selector.column:
             branches = split_outside_brackets(one.selector.xpath, "|")
             own = [" | ".join(ENDING.sub("", branch) for branch in branches)]
         attribute = one.nodes[0].attribute
-        yield from own if len(path) == 1 else ()
+        yield from own if len(path) == 1 or is_lone else ()
+        if is_lone:  # On a list's first page, many a path fits "next" that later fits "previous".
+            return
         yield from self._paths(target, path[:-1], one, one.elements, attribute)
         yield from own
         for inner in _inner(one.elements) if target != ROWS and not attribute else ():
@@ -235,6 +240,25 @@ class LiteralWriter:
         # A path that matches more may do, since a callback may take the first or skip a header.
         for paths in (writer.xpaths(), writer.untested()):
             yield from (path for cost, path in islice(paths, PATHS) if cost <= TOO_FRAGILE)
+
+
+def whole_rows(reading: Reading) -> list[Node]:
+    """Widen rows until they hold their values, since a loop's queries only look inside."""
+    rows = matches(reading.layout.rows, reading.page)
+    blocks = [row.element for row in rows if row.element is not None and row.data is None]
+    if not blocks or len(blocks) != len(reading.extraction.records):
+        return rows
+    lines = [[block, *block.iterancestors()] for block in blocks]
+    for level in range(min(CONTAINERS + 1, *map(len, lines))):
+        wider = [line[level] for line in lines]
+        values = (
+            (b, r.values.values()) for b, r in zip(wider, reading.extraction.records, strict=True)
+        )
+        nodes = ((b, n.element) for b, own in values for value in own for n in value.nodes)
+        holds = all(e is None or block in (e, *e.iterancestors()) for block, e in nodes)
+        if holds and len(set(wider)) == len(wider):
+            return list(map(Node, wider))
+    return rows
 
 
 def _context(steps: Steps, scope: parsel.Selector, element: HtmlElement) -> HtmlElement | None:
