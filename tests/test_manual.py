@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import httpx2
 import pytest
 import typer
 
@@ -11,7 +12,6 @@ from tests.support.projects import read_jsonl, webmend, write
 from webmend.cli import app
 from webmend.demo.designs import catalogue
 from webmend.demo.shop import PORT, Shop
-from webmend.operate.scaffold import init
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("skills/*/SKILL.md")])
@@ -52,13 +52,21 @@ def test_every_command_and_every_page_is_listed():
     assert [p.name for p in ROOT.glob("docs/*.md") if f"(docs/{p.name})" not in readme] == []
 
 
-def test_the_readmes_own_site_is_scouted_and_crawled_as_it_says(tmp_path):
-    section = (ROOT / "README.md").read_text().split("Say what you want")[1].split("\nWhen a")[0]
-    project = init(tmp_path / "crawls")
-    write(project.root, dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", section, re.S)))
+def test_the_tutorial_leads_from_an_empty_folder_to_a_merged_repair(tmp_path):
+    folder, blocks = tmp_path, r"```(sh|yaml)\n(.*?)```"
     with Shop() as shop:
-        steps = section.split("```sh")[1].replace(f"http://127.0.0.1:{PORT}", shop.url)
-        for line in re.findall(r"^webmend (.*)", steps, re.M):
-            webmend(project, *shlex.split(line))
-    prices = {r["sku"]: r["price"] for r in read_jsonl(project.root / "products.jsonl")}
-    assert prices == {p.sku: str(p.price) if p.in_stock else None for p in catalogue()}
+        text = (ROOT / "docs/tutorial.md").read_text().replace(f"http://127.0.0.1:{PORT}", shop.url)
+        for kind, block in re.findall(blocks, text, re.S):
+            if kind == "yaml":
+                write(folder, {block.split()[1]: block})
+            for line in block.splitlines() if kind == "sh" else ():
+                program, *words = shlex.split(line, comments=True)
+                if program == "cd":
+                    folder /= words[0]
+                elif program == "curl":
+                    httpx2.request(*words[1:], trust_env=False).raise_for_status()
+                else:
+                    webmend(folder, *words, expect=int(line.endswith("exits 1")))
+    true = {p.sku: str(p.price) if p.in_stock else None for p in catalogue(later=True)}
+    for name in ("products", "recovered"):
+        assert {r["sku"]: r["price"] for r in read_jsonl(folder / f"{name}.jsonl")} == true

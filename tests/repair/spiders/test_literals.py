@@ -85,10 +85,8 @@ def test_two_changes_to_one_file_merge_by_their_literals():
 
 
 def test_rows_are_widened_until_a_loop_finds_their_values_inside():
-    row = "<li><b>{}</b><i>£{}</i></li>"
-    page = Page(
-        "http://shop.invalid/", f"<ul>{row.format('a', 1)}{row.format('b', 2)}</ul>".encode()
-    )
+    markup = "<ul><li><b>a</b><i>£1</i></li><li><b>b</b><i>£2</i></li></ul>"
+    page = Page("http://shop.invalid/", markup.encode())
     layout = Layout(rows="//b", fields={"name": ".", "price": "following-sibling::i"})
     schema = Schema(fields={"name": {"type": "text"}, "price": {"type": "price"}})
     rows = whole_rows(Reading(Extractor(schema, Selectors(layouts=[layout])), page))
