@@ -74,6 +74,7 @@ def test_another_site_may_link_here_but_not_to_a_query(client):
     assert http.get("/review/", headers=link).status_code == 200
     assert http.get("/graphql?query=mutation", headers=link).status_code == 403
     assert http.get("/review/", headers=link | {"Sec-Fetch-Dest": "iframe"}).status_code == 403
+    assert http.get("/graphql?query=mutation").status_code == 403
     assert http.post("/graphql").status_code == 200  # as a program on this machine sends it
 
 

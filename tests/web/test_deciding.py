@@ -2,6 +2,7 @@
 
 import csv
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
@@ -12,6 +13,7 @@ from tests.support.web import Reply
 from webmend.crawl.run import crawl
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
+from webmend.history.locks import lock
 from webmend.history.tables import Event
 from webmend.operate.decisions import decide
 from webmend.operate.loop import repair
@@ -45,6 +47,9 @@ def test_keys_decide_one_case_after_another(project, pages, broken, tab):
     tab.keyboard.type("it's the price of a part")  # It has the keys for other decisions.
     tab.keyboard.press("Enter")
     expect(tab.locator("h1")).to_have_text("three-product-1")
+    tab.wait_for_load_state()
+    tab.keyboard.press("r")
+    tab.keyboard.press("Escape")
     tab.get_by_label("Reason").fill("a test of theirs")
     tab.keyboard.press("Enter")  # Alone, that decides nothing.
     tab.keyboard.press("d")
@@ -142,6 +147,41 @@ def test_a_strategy_case_shows_its_attempts(project, pages, serve):
     attempts = text.partition("Attempts in the last crawls")[2].partition("</section>")[0]
     assert re.findall(r'class="pill \w+">(\w+)', attempts) == ["blocked", "valid"]
     assert "Point to fix" not in text
+
+
+def test_a_field_that_was_added_on_the_branch_is_shown(project, pages, broken):
+    broken()
+    repository, folder, branch = Repository(project), "selectors/shop/product", f"webmend/{CASE}"
+    schema, version = (repository.read(branch, f"{folder}/{n}.yaml") for n in ("schema", "v2"))
+    files = {
+        f"{folder}/schema.yaml": schema + b"  about: {type: text, required: false}\n",
+        f"{folder}/v2.yaml": re.sub(rb"( +)name:", rb"\1about: //main/p[last()]\n\1name:", version),
+    }
+    repository.point(branch, repository.commit(branch, files, "Read one more field"))
+    text = httpx2.get(f"{pages(project)}/cases/{CASE}", trust_env=False, timeout=120).text
+    assert "has edited the branch" in text
+    assert "made to last" in text.partition('data-target="about"')[2]
+
+
+def test_a_fix_is_refused_once_a_crawl_has_brought_other_pages(project, pages, broken):
+    broken()
+    http = httpx2.Client(base_url=f"{pages(project)}/cases/{CASE}", trust_env=False, timeout=120)
+    seen = re.search(r'data-seen="(.*?)"', http.get("/fix").text)[1]
+    form = {"seen": seen, "selectors": {"name": "h1", "price": ".amount"}, "target": "price"}
+    assert http.post("/fix/values", json=form).is_success
+    crawl(project, "shop")
+    repair(project)
+    for path in ("/fix/values", "/fix"):
+        assert "has changed since" in http.post(path, json=form).text
+
+
+def test_a_decision_waits_for_a_repair_that_is_under_way(project, broken, monkeypatch):
+    broken()
+    monkeypatch.setattr("webmend.operate.decisions.PATIENCE", 0)
+    with lock(project.state, f"case-{CASE}"), ThreadPoolExecutor() as other:
+        refusal = other.submit(decide, project, CASE, "dismiss", by="reviewer").exception()
+    assert "is being worked on" in str(refusal)
+    assert states(project) == {"shop": "in_review"}
 
 
 def test_what_does_not_exist_is_named(project, pages):

@@ -21,7 +21,7 @@ from webmend.repair.known_good import SAMPLE, known_good
 from webmend.repair.mend import judge
 from webmend.repair.results import RepairEvidence
 from webmend.repair.run_data import FamilyRunData
-from webmend.review.drafts import CaseFiles
+from webmend.review.drafts import CaseFiles, report_path
 from webmend.review.findings import FamilyFindings
 from webmend.review.repository import Repository
 from webmend.review.scratch import overlaid
@@ -44,24 +44,28 @@ class ProposedFiles:
         project, draft = family.project, CaseFiles(family.project, case.id).draft()
         if not draft:
             return cls()
+        is_edited = False
         # Once a change is merged, the project's own files have the last word.
         files: Mapping[str, bytes | None] = {
             path: content for path, content in draft.files.items() if not _is_in(project, path)
         }
         if case.state == "in_review" and case.branch and Repository(project).tip(case.branch):
             files = Repository(project).changes(case.branch)
+            is_edited = any(
+                files[path] != draft.files.get(path)
+                for path in files.keys() - {report_path(case.id)}
+            )
         version = _versions(draft.files).get(family.name)
         with overlaid(project, case.site, files) as trial:
             own = Family(trial, case.site, family.name)
             site = trial.site(case.site) if trial.site_path(case.site).exists() else None
             if not version:
-                return cls(site=site)
-            path = trial.relative(own.selectors.path(version))
+                return cls(site=site, is_edited=is_edited)
             return cls(
                 replace(Extractor.of(own, version), check=family.check(), project=project),
                 tuple(one.page() for one in own.fixtures() if one.recorded.version == version),
                 site,
-                files.get(path, draft.files[path]) != draft.files[path],
+                is_edited,
             )
 
 
@@ -102,7 +106,7 @@ class CaseComparison:
     @cached_property
     def new(self) -> Extractor | None:
         """Return the version under review, or the partial one that a person can start from."""
-        if self.family.is_watched:
+        if self.family.is_watched and not self.proposed.extractor:
             version = self.findings.version
             return replace(self.old, selectors=version) if self.old and version else None
         partial = CaseFiles(self.family.project, self.case.id).partial_path
@@ -176,12 +180,14 @@ class CaseComparison:
 
     @cached_property
     def findings(self) -> FamilyFindings:
-        """Return what the gate found. A branch that a person has edited is judged afresh."""
+        """Return what the gate found. That says nothing of a branch that has been edited since."""
         stored = CaseFiles(self.family.project, self.case.id).findings().families
-        is_stale = not self.family.is_watched and (self.proposed.is_edited or not stored)
-        if is_stale and self.new and self.can_be_fixed:
-            return FamilyFindings.of(judge(self.evidence, self.new.selectors))
-        return stored.get(self.family.name, FamilyFindings())
+        if stored and not self.proposed.is_edited:
+            return stored.get(self.family.name, FamilyFindings())
+        if self.family.is_watched or not (self.new and self.can_be_fixed):
+            return FamilyFindings()
+        current = replace(self.evidence.current, schema=self.new.schema)
+        return FamilyFindings.of(judge(replace(self.evidence, current=current), self.new.selectors))
 
     def selectors(self, extractor: Extractor | None) -> dict[str, list[Selector]]:
         """Give each target's selectors in the layouts that read the changed pages."""
@@ -226,7 +232,5 @@ class CaseComparison:
 
     @cached_property
     def _baseline(self) -> FamilyRunData | None:
-        if self.case.runs:
-            with suppress(ValueError):  # The run has expired from the ledger.
-                return baseline_of(self.family.project, self.case, self.family.name)
-        return None
+        project, name = self.family.project, self.family.name
+        return baseline_of(project, self.case, name) if self.case.runs else None

@@ -1,7 +1,10 @@
 """Take a person's decision on a case. The commands, Dagster and the review pages all come here."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Literal
+
+from filelock import Timeout
 
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
@@ -17,6 +20,7 @@ from webmend.review.pulls.record import digest
 from webmend.review.repository import Repository
 
 Decision = Literal["approve", "reject", "dismiss", "promote", "rollback"]
+PATIENCE = 60  # seconds
 DONE: dict[Decision, str] = {
     "approve": "approved",
     "reject": "rejected",
@@ -49,12 +53,12 @@ def possible_decisions(project: Project, case: Case) -> list[Decision]:
 
 
 def revision(project: Project, case: Case) -> str:
-    """Return a token that changes with the case's state, its branch and its rollout."""
+    """Return a token that changes with the case's state, targets, branch and rollout."""
     tip = Repository(project).tip(case.branch) if case.state == "in_review" else None
     is_out = case.versions and case.state in ("approved", "resolved")
     rollout = committed(_family(project, case)) if is_out else None
     # The letter keeps YAML from reading a token such as 12e34 as a number.
-    return "r" + digest(case.state, case.updated.isoformat(), tip, rollout)[:11]
+    return "r" + digest(case.state, case.updated.isoformat(), tip, rollout, case.targets)[:11]
 
 
 def decide(
@@ -74,7 +78,7 @@ def decide(
     """
     for note in catch_up(project):  # The case may have been edited or decided on the forge.
         log(note)
-    with lock(project.state, "git"):
+    with _undisturbed(project, case_id), lock(project.state, "git"):
         case = Cases(project.state).get(case_id)
         _refuse_a_second_decision(project, case, decision)
         if seen and seen != revision(project, case):
@@ -84,6 +88,16 @@ def decide(
     for note in exchange(project):
         log(note)
     return outcome
+
+
+def _undisturbed(project: Project, case_id: str) -> AbstractContextManager[object]:
+    """Wait for a repair of the case that is under way, whose result would undo the decision."""
+    case = Cases(project.state).get(case_id)
+    try:
+        return lock(project.state, f"case-{case.id}").acquire(timeout=PATIENCE)
+    except Timeout:
+        problem = f"{case.id} is being worked on, so nothing was recorded"
+        raise UsageError(problem, "look again when that has ended") from None
 
 
 def _carry_out(project: Project, case: Case, decision: Decision, by: str | None, why: str) -> str:

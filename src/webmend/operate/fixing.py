@@ -13,15 +13,17 @@ from pydantic import ValidationError
 from webmend.errors import UsageError
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
-from webmend.history.cases import Case
+from webmend.history.cases import Case, Cases
+from webmend.history.locks import lock
 from webmend.learn.pointing import Click, PointingTask, selectors_for
 from webmend.learn.targets import Target
 from webmend.learn.tasks import Example
 from webmend.operate import loop
 from webmend.operate.comparison import CaseComparison
+from webmend.operate.decisions import revision
 from webmend.operate.value_tables import ValueTable, value_table
 from webmend.page import Page
-from webmend.project import yamlfile
+from webmend.project import Project, yamlfile
 from webmend.project.schema import Field
 from webmend.project.selectors import MAX_LENGTH, Layout, Selector, Selectors, Waiver
 from webmend.repair.flat import flat
@@ -192,13 +194,25 @@ class Fixer:
         self._timed.update((one, rows) for one in untimed.values())
 
 
-def submit(comparison: CaseComparison, version: Selectors, by: str | None) -> Case:
+def evidence_revision(project: Project, case: Case) -> str:
+    """Return a token that changes with the case, and also with the pages that are kept for it."""
+    return " ".join([revision(project, case), *case.runs[-1:]])
+
+
+def refuse_if_moved(project: Project, case_id: str, seen: str) -> None:
+    if seen != evidence_revision(project, Cases(project.state).get(case_id)):
+        raise UsageError(f"{case_id} has changed since you opened it", "reload the page")
+
+
+def submit(comparison: CaseComparison, version: Selectors, by: str | None, seen: str) -> Case:
     """Send a version through the gate. If it passes, it is the case's change."""
+    project, case = comparison.family.project, comparison.case
     with TemporaryDirectory() as folder:
         path = Path(folder, "candidate.yaml")
         path.write_bytes(yamlfile.dump(version))
         try:
-            project, case = comparison.family.project, comparison.case
-            return loop.work_on(project, case, Submission(path, PERSON, by))
+            with lock(project.state, f"case-{case.id}"):
+                refuse_if_moved(project, case.id, seen)
+                return loop.work_on(project, case, Submission(path, PERSON, by))
         except UsageError as error:
             raise (UsageError(error.problem) if error.file == path else error) from None

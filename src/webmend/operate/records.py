@@ -7,16 +7,13 @@ from webmend.history.datasets.formats import Sheet
 from webmend.history.ledger import Ledger
 from webmend.history.suspects import HELD_BACK
 from webmend.operate.export import export
+from webmend.operate.site_health import health_of_sites
 from webmend.project import Project
 
 HELD = f"""
-    WITH last AS (
-        SELECT arg_max(run, started) AS run FROM runs
-        WHERE site = $1 AND mode IN ('crawl', 'refresh') AND state != 'running'
-    ), own AS (SELECT items.* FROM items JOIN last USING (run)),
-    doubted AS (
+    WITH own AS (FROM items WHERE run = $1), doubted AS (
         SELECT attempt, position, string_agg(DISTINCT replace(rule, '_', ' '), ', ') AS rules
-        FROM {HELD_BACK} JOIN last USING (run) WHERE rule != 'advert' GROUP BY ALL
+        FROM {HELD_BACK} WHERE run = $1 AND rule != 'advert' GROUP BY ALL
     )
     SELECT record, url, family, run, time, problems, rules
     FROM own LEFT JOIN doubted USING (attempt, position)
@@ -31,8 +28,10 @@ def current_records(project: Project, site: str) -> Sheet:
 
 def held_back_records(project: Project, site: str) -> Sheet:
     """Return the records with the reason for each. Those that a backfill recovered are left out."""
+    health = health_of_sites(project).get(site)
+    run = health.run.run if health and health.run else ""
     records = [
-        row["record"] | {"_meta": _meta(row)} for row in Ledger(project.state).query(HELD, site)
+        row["record"] | {"_meta": _meta(row)} for row in Ledger(project.state).query(HELD, run)
     ]
     return Sheet(
         records, Table.named(project, site).fields, ["why", "url", "family", "run", "fetched_at"]

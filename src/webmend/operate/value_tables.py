@@ -87,7 +87,8 @@ Compared = tuple[int | None, Any, Any, Any, Doubt, str]
 
 def _of_field(name: str, before: Reading | None, after: Reading) -> Iterator[Compared]:
     kind, records = after.extractor.schema.fields[name].kind, after.extraction.records
-    old = before.extraction.records if before and len(before.records) == len(records) else []
+    old = before.extraction.records if before and name in before.extractor.schema.fields else []
+    old = old if len(old) == len(records) else []
     recorded = {id(now): then for then, now in after.pairs}
     if not records and (why := _fault(after, LAYOUT, ROWS)):
         yield None, None, None, None, Doubt.FAILS, why

@@ -110,18 +110,19 @@ class CaseFiles:
         """Save an attempt's result, replacing the previous one."""
         self.partial_path.unlink(missing_ok=True)
         write_atomically(self._path("report.md"), result.report.encode())
-        findings = result.findings.model_dump_json(by_alias=True).encode()
-        write_atomically(self._path("findings.json"), findings)
         if isinstance(result, Draft):
             content = result.model_dump_json(by_alias=True).encode()
             write_atomically(self._path("draft.json"), content)
-            return
-        self.discard_draft()
-        if result.partial:
-            write_atomically(self.partial_path, yamlfile.dump(result.partial))
+        else:
+            self.discard_draft()
+            if result.partial:
+                write_atomically(self.partial_path, yamlfile.dump(result.partial))
+        findings = result.findings.model_dump_json(by_alias=True).encode()
+        write_atomically(self._path("findings.json"), findings)
 
     def discard_draft(self) -> None:
-        self._path("draft.json").unlink(missing_ok=True)
+        for name in ("draft.json", "findings.json"):
+            self._path(name).unlink(missing_ok=True)
 
     def draft(self) -> Draft | None:
         path = self._path("draft.json")

@@ -137,4 +137,5 @@ def _is_foreign(request: HTTPConnection) -> bool:
     # Browsers send that header only to HTTPS and to loopback, and never for a WebSocket.
     if origin := headers.get("origin"):
         return origin.partition("://")[2].lower() != headers.get("host", "").lower()
-    return not only_reads and "cookie" in headers
+    # A program has no cookie. It posts its queries, since a GET could be any page's picture.
+    return not only_reads and ("cookie" in headers or scope.get("method") in ("GET", "HEAD"))

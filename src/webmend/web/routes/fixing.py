@@ -9,8 +9,15 @@ from pydantic import BaseModel, Field, ValidationError
 
 from webmend.errors import UsageError
 from webmend.learn.pointing import Click
-from webmend.operate.decisions import revision
-from webmend.operate.fixing import Edits, Fixer, read_selector, submit, written
+from webmend.operate.fixing import (
+    Edits,
+    Fixer,
+    evidence_revision,
+    read_selector,
+    refuse_if_moved,
+    submit,
+    written,
+)
 from webmend.operate.notify import exchange
 from webmend.operate.styles import kept_styles
 from webmend.operate.value_tables import marks_on
@@ -41,7 +48,7 @@ class FixForm(BaseModel):
 @router.get("")
 def show_fix(request: Request, shared: Shared, case_id: str) -> Response:
     project, case = shared.project, shared.case(case_id)
-    seen = revision(project, case)
+    seen = evidence_revision(project, case)
     with shared.opened(case, anew=True) as fixer:
         if not fixer.comparison.can_be_fixed:
             return redirect(f"/cases/{case.id}", f"{case.id} takes no selectors.", is_good=False)
@@ -96,7 +103,7 @@ def judge_edits(shared: Shared, case_id: str, form: FixForm) -> dict[str, Any]:
 def submit_edits(shared: Shared, by: Reviewer, case_id: str, form: FixForm) -> Response:
     with _fixing(shared, case_id, form) as fixer:
         version = fixer.version(_edits(fixer, form))
-    case = submit(fixer.comparison, version, by or git_user(shared.project))
+    case = submit(fixer.comparison, version, by or git_user(shared.project), form.seen)
     exchange(shared.project)  # This opens the pull request, if the project has a forge.
     is_open = case.state == "in_review"
     said = "Your change passed the gate, and waits for review." if is_open else case.reason
@@ -108,9 +115,10 @@ def submit_edits(shared: Shared, by: Reviewer, case_id: str, form: FixForm) -> R
 @contextmanager
 def _fixing(shared: Workspace, case_id: str, form: FixForm) -> Iterator[Fixer]:
     case = shared.case(case_id)
+    refuse_if_moved(shared.project, case.id, form.seen)
     with shared.opened(case) as fixer:
-        if form.seen != revision(shared.project, case) or not fixer.comparison.can_be_fixed:
-            raise UsageError(f"{case.id} has changed since you opened it", "reload the page")
+        if not fixer.comparison.can_be_fixed:
+            raise UsageError(f"{case.id} takes no selectors")
         yield fixer
 
 
@@ -122,7 +130,10 @@ def _click(fixer: Fixer, posted: PostedClick) -> Click:
 
 
 def _edits(fixer: Fixer, form: FixForm) -> Edits:
-    selectors = {}
+    selectors, fields = {}, fixer.current.schema.fields
+    for target in (t for t in fixer.targets if t not in fields and t in form.selectors):
+        if not form.selectors[target].strip():
+            raise UsageError(f"{target.lstrip(':')} needs a selector", "click one, or type it")
     for target in (target for target in fixer.targets if form.selectors.get(target, "").strip()):
         try:
             selectors[target] = read_selector(form.selectors[target], is_json=fixer.is_json)

@@ -21,6 +21,11 @@ form?.addEventListener("submit", (event) => {
   }
 });
 
+why?.addEventListener("blur", () => {
+  awaitingReason = null;
+  why.placeholder = "Reason";
+});
+
 document.addEventListener("keydown", (event) => {
   // A key that is held down must not decide the next case too.
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
