@@ -41,6 +41,8 @@ class Design:
     card: str = "card"
     tile: str = "tile"
     next: str = "next"
+    label: str = "{p.name}"  # what a tile's link says
+    cost: str = "£{p.price}"
     sold_out: int = 0
     first: int = 0  # other products, at other addresses
 
@@ -55,8 +57,9 @@ class Design:
 
     def listing(self, products, index):
         tiles = "".join(
-            f'<li class="{self.tile}"><a class="{self.card}" href="{p.path}">{p.name}</a>'
-            f'<span class="cost">£{p.price}</span></li>'
+            f'<li class="{self.tile}"><a class="{self.card}" href="{p.path}">'
+            f"{self.label.format(p=p)}</a>"
+            f'<span class="cost">{self.cost.format(p=p)}</span></li>'
             for p in products
         )
         more = f'<a class="{self.next}" href="/{index + 2}">Next</a>' if index < 2 else ""
@@ -106,6 +109,13 @@ STORIES = {
     "links": ("Plain", USUAL, Design(card="item"), ["follow:parse_product"]),
     "pagination": ("Plain", USUAL, Design(next="onward"), ["follow:parse"]),
     "rows": ("Rows", USUAL, Design(tile="entry"), [":rows"]),
+    "codes-for-names": ("Rows", USUAL, Design(label="{p.sku}"), ["name"]),
+    "next-column": (
+        "Rows",
+        Design(cost="Oak {p.name}"),
+        Design(label="Oak {p.name}", cost="Oak {p.name}"),
+        ["name"],
+    ),
     "blocked": ("Plain", USUAL, None, [":retrieval"]),
 }
 

@@ -11,7 +11,13 @@ from webmend.project import Project
 from webmend.project.policy import Thresholds
 from webmend.repair.health.comparison import paired
 from webmend.repair.health.shifts import value_shifts
-from webmend.repair.watched.changes import Changes, is_many, lost_fields, other_texts
+from webmend.repair.watched.changes import (
+    Changes,
+    displaced_fields,
+    is_many,
+    lost_fields,
+    other_texts,
+)
 from webmend.repair.watched.opinion import misread_fields, moved_fields
 from webmend.repair.watched.output import CallbackOutput, watched_families
 
@@ -26,6 +32,7 @@ def watched_alarms(project: Project, run: Run) -> Iterator[Alarm]:
         changes = Changes(CallbackOutput(family, run.run, before), before)
         alarms = [*_without_items(changes, limits), *_lost_links(changes, limits, shrunk=shrunk)]
         alarms += [*lost_fields(changes, limits), *other_texts(changes, limits)]
+        alarms += displaced_fields(changes, limits)
         # Missing values are judged above, where a sale or sold-out products can excuse them.
         shifts = value_shifts(changes.now, before, paired(before, changes.now), limits)
         alarms += [a for a in shifts if a.target in changes.fields and a.rule != "fill_dropped"]

@@ -162,6 +162,26 @@ def other_texts(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
             yield changes.now.alarm(name, "shape_changed", detail, changes.now.yielded)
 
 
+def displaced_fields(changes: Changes, limits: Thresholds) -> Iterator[Alarm]:
+    """Find a field that now has another's former values, as when a column has been put in."""
+    then, now = (
+        {n: [str(v) for item in run.all_yielded for v in item.get(n, [])] for n in changes.fields}
+        for run in (changes.before, changes.now)
+    )
+    known = {name: set(values) for name, values in then.items()}
+    for name, values in now.items():
+        strange = [value for value in values if value not in known[name]]
+        # A sale makes the price a former price, and one value alone may be a chance.
+        is_text = changes.before.schema.fields[name].kind.is_text
+        if not is_text or len(strange) < limits.min_records or len(set(strange)) < 2:
+            continue
+        for other in known:
+            if sum(value in known[other] for value in strange) > len(values) / 2:
+                detail = f"now has values that {other} had, such as {strange[0]:.60}"
+                yield changes.now.alarm(name, "values_shifted", detail, changes.now.yielded)
+                break
+
+
 def _sort(text: str) -> str:
     if DAY.fullmatch(without_dates(text[:NOTICE], None)):
         return "a date"
