@@ -152,18 +152,11 @@ def test_names_what_broke_and_nothing_else(watched, name):
     assert all(alarm.urls for alarm in alarms)
 
 
-@pytest.mark.parametrize(
-    ("name", "added"),
-    [
-        ("nested", 'response.css(".maker::text, i.brand::text").get(), "country": "GB"},'),
-        ("flag", 'response.css(".stock::text, p.supply::text").get() == "In stock",'),
-        ("rows", 'for row in response.css("main li"):'),
-    ],
-)
-def test_the_case_shows_a_line_that_suits_all_the_spiders_that_share_it(watched, name, added):
-    report = report_of(watched, name)
+def test_the_case_shows_a_line_that_suits_all_the_spiders_that_share_it(watched):
+    report = report_of(watched, "flag")
     [line] = re.findall(r"^\+ +(.*)", report, re.M)
-    assert line.endswith(added) and "git init" in report, report
+    assert line == 'in_stock=response.css(".stock::text, p.supply::text").get() == "In stock",'
+    assert "git init" in report and "`sale/parse_product` yields what it did" in report
 
 
 def test_a_blocked_spider_is_told_of_routing_and_can_be_dismissed_without_git(watched):

@@ -112,7 +112,9 @@ def _mend_part(
     facts = evidence.of_part(part)
     proposed = solve(facts) if facts.targets else None
     repair = PartRepair(part, facts, proposed, None, {}, {})
-    writer = LiteralWriter(part, [*facts.changed, *(part.pages if keep_old else ())], dict(earlier))
+    writer = LiteralWriter(
+        part, [*facts.changed, *(part.pages if keep_old else ())], dict(earlier), keep_old
+    )
     unrepaired = _write(repair, writer, evidence.alarmed_outputs)
     edits = {literal: text for literal, text in writer.edits.items() if literal not in earlier}
     judged = judge_literals(evidence, part, writer.edits) if writer.edits else None

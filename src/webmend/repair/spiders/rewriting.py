@@ -63,6 +63,7 @@ class LiteralWriter:
     part: CallbackPart
     pages: Sequence[Page]
     edits: dict[SourceLiteral, str] = field(default_factory=dict)
+    keeps_old: bool = False  # The pages include known-good ones, which another spider still needs.
     _settled: dict[str, list[Expectation]] = field(default_factory=dict)
 
     def expected(self, target: str, answer: Extractor) -> list[Expectation]:
@@ -190,7 +191,9 @@ class LiteralWriter:
             for text in (t for p in paths for t in _shaped(p, step, one, is_read=not endings)):
                 if text not in tried:
                     tried[text] = None
-                    yield {step.literal: text}
+                    # The best selector beside the old one outlasts a path that happens to fit both.
+                    both = [_beside(step, text)] if self.keeps_old else []
+                    yield from ({step.literal: option} for option in (text, *both))
         yield from ({step.literal: _beside(step, text)} for text in tried)
         attribute = sources[0].nodes[0].attribute if sources else None
         if attribute and endings and (last := endings[-1]).literal:
