@@ -11,9 +11,9 @@ from scrapy.http import HtmlResponse
 
 import webmend
 from tests.support.projects import write
-from webmend.adopt.advice import recipe
-from webmend.adopt.callbacks import snapshot
+from webmend.history.calls import snapshot
 from webmend.project.selectors import Selector
+from webmend.repair.spiders.suggestions import recipe
 from webmend.repair.watched.output import flattened, type_of
 
 FILES = {

@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
@@ -11,12 +11,15 @@ from weakref import WeakKeyDictionary, ref
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
+from webmend.adopt.inputs import arguments_of, spider_facts
 from webmend.adopt.names import callback_of, is_debugging, mentions, project_here, safe_name
 from webmend.crawl.journal import Journal
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
+from webmend.history.pages import PageStore, PendingPages
 from webmend.history.retention import tidy_if_due
 from webmend.history.tables import Attempt, Row, Run, now
 from webmend.project import Family
@@ -32,6 +35,10 @@ KEPT_BEFORE = f"""
 """
 ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
 MAX_HELD = 256
+FAMILIAR, SPOT_CHECK = (
+    8,
+    50,
+)  # After this many pages of a kind have passed, one in so many is checked.
 log = logging.getLogger("webmend")
 _watches: WeakKeyDictionary[Crawler, "ref[WatchedCrawl]"] = WeakKeyDictionary()
 
@@ -75,9 +82,15 @@ class WatchedCrawl:
         self.attempts: WeakKeyDictionary[Request, Attempt] = WeakKeyDictionary()  # the latest
         self.scraped_fields: dict[str, set[str]] = defaultdict(set)  # by callback
         self._held: dict[str, Attempt] = {}
+        self._unchecked: dict[Request, Callable[[bool], None]] = {}
+        self._passed: Counter[Hashable] = Counter()  # pages, by their kind
+        self._is_routing = crawler.settings.getbool("WEBMEND_ROUTING")
         self._readers: dict[str, FamilyReader] = {}
         self.counts: Counter[str] = Counter()
         self._faults: set[type[Exception]] = set()
+        self._arguments: dict[str, Any] = {}
+        with self.logging_errors():
+            self._arguments = arguments_of(crawler)
         crawler.signals.connect(self._begin, signals.spider_opened)
         crawler.signals.connect(self._end, signals.spider_closed)
 
@@ -116,6 +129,29 @@ class WatchedCrawl:
         if self.journal:
             self.journal.add(entry)
 
+    def check_page(
+        self, request: Request, response: Response, note: Callable[[bool], None]
+    ) -> None:
+        """Have a response checked and noted: at once, or when its callback has run.
+
+        To check a page costs as much as to crawl it, and the callback's output can spare that.
+        """
+        self.end_check(request)
+        if self._is_routing or response.status != 200:
+            note(False)
+            return
+        if len(self._unchecked) >= MAX_HELD:  # The oldest is one that reached no callback.
+            self.end_check(next(iter(self._unchecked)))
+        self._unchecked[request] = note
+
+    def end_check(self, request: Request, kind: Hashable = None) -> None:
+        """Check a waiting page, unless its kind is familiar. A block page is of another kind."""
+        if not (note := self._unchecked.pop(request, None)):
+            return
+        seen = self._passed[kind]
+        note(kind is not None and seen >= FAMILIAR and seen % SPOT_CHECK > 0)
+        self._passed[kind] = seen + 1 if self.attempts[request].outcome == "valid" else 0
+
     def note_attempt(self, request: Request, attempt: Attempt) -> None:
         """Record an attempt. A failure is held until its callback or the browser has run."""
         self.attempts[request] = attempt
@@ -153,21 +189,28 @@ class WatchedCrawl:
             ledger = Ledger(self.project.state)
             self.sample = CallbackSample.after_earlier_runs(ledger, self.site)
             ledger.add(self.run)
-            self.journal = Journal(ledger)
+            limit = int(self.project.policy().retention.pending_megabytes * 2**20)
+            pending = PendingPages(PageStore(ledger.state), self.site, self.run.run, limit)
+            self.journal = Journal(ledger, pending=pending)
 
     def _end(self, spider: Spider, reason: str) -> None:
         if not (journal := self.journal):
             return
         state, why = "failed", "part of the run could not be written to the ledger"
         with self.logging_errors():
+            for request in list(self._unchecked):
+                self.end_check(request)
             for attempt in list(self._held.values()):
                 self.settle(attempt)
             self.journal = None
             journal.close()
             state, why = self._ending(reason)
+        if journal.pending:
+            journal.pending.close()
         with self.logging_errors():
             facts = self._field_facts(journal.ledger, spider)
             facts.update(self.counts)
+            facts["spider"] = spider_facts(spider, self.project.root) | self._arguments
             journal.ledger.add(replace(self.run, time=now(), state=state, reason=why, **facts))
             tidy_if_due(self.project)
 
