@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test libraries lint lock
+LOWEST := .venv/lowest
+
+.PHONY: demo test test-lowest libraries lint lock
 
 demo: $(READY)
 	$(BIN)/webmend demo
@@ -10,6 +12,16 @@ demo: $(READY)
 # SUITE=all adds the slow tests.
 test: $(READY) $(if $(filter all,$(SUITE)),libraries)
 	$(BIN)/pytest -n auto --dist worksteal $(if $(filter all,$(SUITE)),,-m "not slow") $(ARGS)
+
+# This runs the add-on's tests on the oldest version that pyproject.toml allows of each dependency.
+test-lowest: $(LOWEST)/ready
+	$(LOWEST)/bin/pytest -n auto --dist worksteal tests/adopt tests/test_versions.py $(ARGS)
+
+$(LOWEST)/ready: $(BIN)/uv pyproject.toml
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/bin/python --compile-bytecode \
+		--resolution lowest-direct -e '.[openai,celery]' 'pytest>=9' 'pytest-xdist>=3.6'
+	touch $@
 
 # Some slow tests serve apps that are built from these.
 libraries: $(READY)

@@ -93,6 +93,24 @@ def test_routing_falls_back_to_a_browser_and_then_goes_there_first(tmp_path):
     assert "after empty_shell from http" in {attempt.route for attempt in attempts}
 
 
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8_r", "utf-16-le"])
+def test_managed_reads_the_response_as_the_callback_has_replaced_it(serve, tmp_path, encoding):
+    spider = SPIDER.partition("        def parse(")[0].replace("a/lone spider", "lone")
+    spider += f"""
+        def parse(self, response):
+            import webmend
+            yield from webmend.managed(response.replace(encoding="{encoding}"), "lone/product")
+    """
+    files = {
+        "selectors/lone/product/schema.yaml": "fields: {name: {type: text}}",
+        "selectors/lone/product/v1.yaml": "layouts: [{fields: {name: //h1}}]",
+    }
+    write(tmp_path, files | {"lone.py": spider})
+    site = serve({"/": Reply(PAGE.replace("Kettle", "Чайник").encode(encoding))})
+    scrapy(tmp_path, "runspider", "lone.py", "-a", f"urls={site.url}", "-O", "o.jsonl")
+    assert read_jsonl(tmp_path / "o.jsonl") == [{"name": "Чайник"}]
+
+
 def test_a_fetch_by_hand_is_no_crawl(serve, tmp_path):
     site = serve({"/": PAGE})
     addon = 'ADDONS={"webmend.Addon": 500}'

@@ -6,6 +6,7 @@ from webmend.adopt.callbacks import CallbackWatcher
 from webmend.adopt.downloads import DownloadWatcher
 from webmend.adopt.routing import BrowserFallback, BrowserFirst
 from webmend.crawl.retrieval.results import RETRIEVER
+from webmend.crawl.retrieval.slots import SCHEME, SlotHandler
 
 
 class Addon:
@@ -23,3 +24,4 @@ class Addon:
             add("DOWNLOADER_MIDDLEWARES", BrowserFallback, 573)
             # Requests arrive here with their cookies (700) and their proxy (750).
             add("DOWNLOADER_MIDDLEWARES", BrowserFirst, 947)
+            settings["DOWNLOAD_HANDLERS_BASE"][SCHEME] = SlotHandler

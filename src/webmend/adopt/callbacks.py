@@ -106,11 +106,12 @@ class CallbackCall:
         elif is_item(output):
             self.records.append(snapshot(output))
 
-    def read_managed(self, family: str | None) -> list[dict[str, Any]]:
-        """Read the page with managed selectors, and return the typed records that passed."""
+    def read_managed(self, response: Response, family: str | None) -> list[dict[str, Any]]:
+        """Return the typed records that passed. The callback may have replaced the response."""
+        page = replace(page_of(response), fetched_at=self.page.fetched_at)
         family = family or f"{self.watch.site}/{managed_family(self.family)}"
         reader = self.watch.reader(family)
-        reading = reader.read(self.page, run=self.watch.run.run, attempt=self.attempt_id)
+        reading = reader.read(page, run=self.watch.run.run, attempt=self.attempt_id)
         self.managed[family] = reading
         return reading.typed
 

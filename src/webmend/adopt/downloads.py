@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.retry import RetryMiddleware
 from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
 from scrapy.http.request import NO_CALLBACK
 
 from webmend.adopt.watch import Middleware
@@ -23,8 +23,10 @@ RENDERED = "webmend-browser"  # the flag of a response from webmend's browser
 
 
 def page_of(response: Response) -> Page:
-    content_type = response.headers.get("Content-Type") or b"text/html"
-    return Page(response.url, response.body, content_type.decode("latin-1"), now())
+    content_type = (response.headers.get("Content-Type") or b"text/html").decode("latin-1")
+    if isinstance(response, TextResponse):  # A spider may have put the site's encoding right.
+        content_type = f"{content_type.partition(';')[0]}; charset={response.encoding}"
+    return Page(response.url, response.body, content_type, now())
 
 
 def is_for_a_callback(request: Request) -> bool:

@@ -21,7 +21,7 @@ def managed(response: Response, family: str | None = None) -> list[dict[str, Any
     Outside a crawl, as in a callback's unit test, it must be given, and nothing is recorded.
     """
     if response.request and (call := active_calls.get(response.request)):
-        return call.read_managed(family)
+        return call.read_managed(response, family)
     if not family:
         fix = 'set ADDONS = {"webmend.Addon": 500}; outside a crawl, pass family="SPIDER/FAMILY"'
         raise UsageError("this response did not come through the add-on", fix)

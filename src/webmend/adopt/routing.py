@@ -1,16 +1,20 @@
 """With WEBMEND_ROUTING, a browser fetches the pages that a spider's own requests do not get."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 from weakref import WeakSet
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.httpcache import HttpCacheMiddleware
 from scrapy.http import Response
 from scrapy.responsetypes import responsetypes
 from scrapy.utils.asyncio import is_asyncio_available
 
 from webmend.adopt.downloads import RENDERED, is_for_a_callback
 from webmend.adopt.watch import Middleware, log
+from webmend.crawl.retrieval.cookies import Cookies
 from webmend.crawl.retrieval.engines import SPENT
 from webmend.crawl.retrieval.plan import RetrievalPlan
 from webmend.crawl.retrieval.results import FetchOptions
@@ -21,7 +25,10 @@ from webmend.project.site import Politeness
 
 WORTH_A_BROWSER = ("empty_shell", "consent_wall", "blocked", "unknown")
 # These headers describe the bytes on the wire, which differ from the browser's page.
-WIRE_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+WIRE_HEADERS = (
+    *("content-encoding", "content-length", "transfer-encoding"),
+    *("etag", "last-modified", "set-cookie"),
+)
 
 
 class BrowserFallback(Middleware):
@@ -32,6 +39,7 @@ class BrowserFallback(Middleware):
         self.retriever: Retriever | None = None
         self._tried: WeakSet[Request] = WeakSet()
         self._is_spent = False
+        self._jars: dict[Hashable, Cookies] = defaultdict(Cookies)  # by meta["cookiejar"]
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._close, signals.engine_stopped)
 
@@ -53,7 +61,9 @@ class BrowserFallback(Middleware):
                 self.retriever.router.observe(attempt.family, attempt.engine, attempt.outcome)
             if attempt.outcome in WORTH_A_BROWSER:
                 why = f"after {attempt.outcome} from http"
-                return await self._render(self.retriever, request, why) or response
+                if rendered := await self._render(self.retriever, request, why):
+                    self._cache(request, rendered)
+                    return rendered
         return response
 
     async def _render(self, retriever: Retriever, request: Request, why: str) -> Response | None:
@@ -61,8 +71,11 @@ class BrowserFallback(Middleware):
         if SPENT in (retriever.engines.obstacle("browser") or "") and not self._is_spent:
             self._is_spent = True
             log.warning("WEBMEND_BROWSER_BUDGET is spent: callbacks get the plain responses")
-        wanted = FetchOptions(engine="browser", why=why, family=self._family(request))
-        fetched = await retriever.retrieve(request, wanted)
+        wanted = FetchOptions("browser", why, family=self._family(request))
+        # Scrapy has put those of the request's cookies that it sends into the Cookie header.
+        fetched = await retriever.retrieve(
+            request.replace(cookies={}), replace(wanted, cookies=self._jar(request))
+        )
         if not (fetched and fetched.outcome == "valid" and fetched.page and fetched.status):
             return None
         self.watch.supersede(request, fetched.attempts[-1])
@@ -75,7 +88,26 @@ class BrowserFallback(Middleware):
             flags=[RENDERED],
         )
 
+    def _jar(self, request: Request) -> Cookies:
+        """Return the jar for what pages set in the browser, which keeps sessions apart."""
+        has_session = self.crawler.settings.getbool("COOKIES_ENABLED")
+        if not has_session or request.meta.get("dont_merge_cookies"):
+            return Cookies()
+        return self._jars[request.meta.get("cookiejar")]
+
+    def _cache(self, request: Request, rendered: Response) -> None:
+        """Put the browser's page in the place of the failure that Scrapy's cache has stored."""
+        cache = self.crawler.get_downloader_middleware(HttpCacheMiddleware)
+        if cache and cache.policy.should_cache_request(request):
+            cache.process_response(request, rendered)
+
+    def _is_cache_only(self, request: Request) -> bool:
+        cache = self.crawler.get_downloader_middleware(HttpCacheMiddleware)
+        return bool(cache and cache.ignore_missing) and not request.meta.get("dont_cache")
+
     def _is_routed(self, request: Request) -> bool:
+        if self._is_cache_only(request):
+            return False
         meta = request.meta
         is_plain = (
             request.method == "GET" and not meta.get("playwright") and request not in self._tried
@@ -104,13 +136,14 @@ class BrowserFallback(Middleware):
     def _plan(self) -> RetrievalPlan:
         settings = self.crawler.settings
         politeness = Politeness(
-            delay=settings.getfloat("DOWNLOAD_DELAY"),
+            delay=0,  # The spider's downloader slots set the pace.
             concurrency=min(max(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1), 4),
             obey_robots=settings.getbool("ROBOTSTXT_OBEY"),
         )
         budget = settings.getint("WEBMEND_BROWSER_BUDGET", BROWSER_BUDGET)
-        plan = RetrievalPlan(self.watch.site, politeness=politeness)
-        return replace(plan, engines={"browser": Engine(kind="browser", budget=budget)})
+        own = {name: settings[name] for name in settings if str(name).startswith("PLAYWRIGHT_")}
+        browser = Engine(kind="browser", budget=budget, settings=own)
+        return RetrievalPlan(self.watch.site, politeness=politeness, engines={"browser": browser})
 
 
 class BrowserFirst(Middleware):

@@ -22,6 +22,7 @@ from webmend.crawl.retrieval.plan import ANY_SITE, RetrievalPlan
 from webmend.crawl.retrieval.results import FILES, Fetched, FetchOptions, Guard
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
+from webmend.crawl.versions import require_current_scrapy
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.page import PageRequest
@@ -57,6 +58,7 @@ class Fetcher:
         repeats: bool = False,
         politeness: Politeness = ANY_SITE,
     ) -> None:
+        require_current_scrapy()
         self.project, self.guard, self.trial = project, guard, trial
         anywhere = RetrievalPlan(politeness=politeness)
         self.plan = RetrievalPlan.load(project, site, draft) if site else anywhere

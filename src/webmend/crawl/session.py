@@ -24,6 +24,7 @@ from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
 from webmend.crawl.starts import Starts
+from webmend.crawl.versions import require_current_scrapy
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
@@ -56,6 +57,7 @@ class Session:
     """Creating a session reads and checks all of the site's files, and changes nothing."""
 
     def __init__(self, project: Project, name: str, options: CrawlOptions) -> None:
+        require_current_scrapy()
         self.project, self.name, self.options = project, name, options
         self.site = project.site(name)
         self.plan = RetrievalPlan.load(project, name, self.site)

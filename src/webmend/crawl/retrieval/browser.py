@@ -12,7 +12,7 @@ from contextlib import suppress
 from copy import copy
 from typing import Any, Self
 
-from playwright.async_api import Browser, BrowserContext, Page, Playwright, async_playwright
+from playwright.async_api import Browser, BrowserContext, Page
 from playwright.async_api import Error as BrowserError
 from playwright.async_api import TimeoutError as BrowserTimeout
 from scrapy import Request, signals
@@ -23,10 +23,12 @@ from scrapy.settings import Settings
 from scrapy.signalmanager import SignalManager
 from scrapy.utils.misc import build_from_crawler
 from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.provider import PlaywrightBrowserProvider
 
-from webmend.crawl.retrieval.engines import BROWSER_HINT
+from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
 from webmend.crawl.retrieval.results import ADMIT, CONTEXT, AttemptContext, Guard, Refused
 from webmend.crawl.retrieval.tab import Tab, intercept
+from webmend.project.engines import Engine
 
 QUIET = [
     "--disable-background-networking",
@@ -49,37 +51,35 @@ UNTRUSTED = (
 class Chromium:
     """This is one browser, and scrapy-playwright's provider of it."""
 
-    def __init__(self, executable: str | None) -> None:
-        self.executable = executable
-        self._playwright: Playwright | None = None
+    def __init__(self, engine: Engine) -> None:
+        self._config = _launch_config(engine)
+        self._provider = PlaywrightBrowserProvider(self._config)
+        self._is_alive = False
         self._browser: Browser | None = None
-        self._process: int | None = None
+        self._process: int | None = None  # only of a browser on this machine
 
     @property
     def is_running(self) -> bool:
-        return bool(self._process and self._browser and self._browser.is_connected())
+        return bool(self._is_alive and self._browser and self._browser.is_connected())
 
     async def open(self, guard: Guard | None) -> None:
-        self._playwright = await async_playwright().start()
+        await self._provider.start()
         try:
-            self._browser = await self._playwright.chromium.launch(
-                executable_path=self.executable,
-                args=QUIET,
-                timeout=LAUNCH_TIMEOUT * 1000,
-                handle_sigint=False,
-            )
+            self._browser = browser = await self._provider.launch_browser()
         except BrowserError as error:
             problem = error.message.partition("\n")[0]
             raise Refused("unknown", f"no browser started ({problem}): {BROWSER_HINT}") from None
-        session = await self._browser.new_browser_cdp_session()
+        session = await browser.new_browser_cdp_session()
         if guard:  # Playwright's routes never see a redirect, so ask the browser itself.
 
             async def unless_refused(event: dict[str, Any]) -> dict[str, Any] | None:
                 return None if await asyncio.to_thread(guard, event["request"]["url"]) else {}
 
             await intercept(session, unless_refused)
-        processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
-        self._process = next(one["id"] for one in processes if one["type"] == "browser")
+        if not (self._config.cdp_url or self._config.connect_url):
+            processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
+            self._process = next(one["id"] for one in processes if one["type"] == "browser")
+        self._is_alive = True
 
     def provide(self, config: Config) -> Self:
         config.target_closed_max_retries = 0  # Each attempt has its own row in the ledger.
@@ -107,10 +107,11 @@ class Chromium:
             self.kill()
 
     def kill(self) -> None:
+        """Give the browser up. A remote one is left running, and is connected to afresh."""
         if self._process and self.is_running:
             with suppress(OSError):
                 os.kill(self._process, getattr(signal, "SIGKILL", signal.SIGTERM))
-        self._process = None
+        self._is_alive = False
 
     async def close(self) -> None:
         if self._browser:
@@ -118,9 +119,21 @@ class Chromium:
                 await asyncio.wait_for(self._browser.close(), GRACE)
             except Exception:
                 self.kill()
-        if self._playwright:
+        if playwright := self._provider.playwright:
             with suppress(Exception):
-                await asyncio.wait_for(self._playwright.stop(), GRACE)
+                await asyncio.wait_for(playwright.stop(), GRACE)
+
+
+def _launch_config(engine: Engine) -> Config:
+    """Start from scrapy-playwright's settings, so a spider's proxy or remote browser is used."""
+    config = Config.from_settings(Settings(engine.settings))
+    given = config.launch_options
+    if config.browser_type_name != "chromium":  # Only the proxy suits another browser too.
+        given = {name: value for name, value in given.items() if name == "proxy"}
+    own = {"executable_path": find_browser(engine.executable), "timeout": LAUNCH_TIMEOUT * 1000}
+    fixed = {"args": [*QUIET, *given.get("args", ())], "handle_sigint": False}
+    config.browser_type_name, config.launch_options = "chromium", own | given | fixed
+    return config
 
 
 async def _handler_for(chromium: Chromium, crawler: Crawler) -> ScrapyPlaywrightDownloadHandler:
@@ -143,8 +156,8 @@ async def _handler_for(chromium: Chromium, crawler: Crawler) -> ScrapyPlaywright
 class BrowserHandler:
     lazy = True
 
-    def __init__(self, crawler: Crawler, executable: str | None, guard: Guard | None) -> None:
-        self.crawler, self.executable, self.guard = crawler, executable, guard
+    def __init__(self, crawler: Crawler, engine: Engine, guard: Guard | None) -> None:
+        self.crawler, self.engine, self.guard = crawler, engine, guard
         self._chromium: Chromium | None = None
         self._starting = asyncio.Lock()
         self._tabs = asyncio.Semaphore(MAX_TABS)
@@ -170,7 +183,7 @@ class BrowserHandler:
         async with self._starting:
             if not self._chromium or not self._chromium.is_running:
                 await self.close()
-                self._chromium = chromium = Chromium(self.executable)
+                self._chromium = chromium = Chromium(self.engine)
                 self._handler = await _handler_for(chromium, self.crawler)
                 await chromium.open(self.guard)
             return self._chromium
@@ -195,7 +208,7 @@ class BrowserHandler:
             playwright=True,
             playwright_include_page=True,
             playwright_context=uuid.uuid4().hex,
-            playwright_context_kwargs=_context_options(request),
+            playwright_context_kwargs=_context_options(request, self.engine),
             playwright_page_init_callback=prepare,
             playwright_page_goto_kwargs={
                 "wait_until": "domcontentloaded",
@@ -212,7 +225,7 @@ class BrowserHandler:
             raise tab.refusal or _translated(error, ctx) from None
 
 
-def _context_options(request: Request) -> dict[str, Any]:
+def _context_options(request: Request, engine: Engine) -> dict[str, Any]:
     options: dict[str, Any] = {
         "user_agent": (request.headers.get("User-Agent") or b"").decode(),
         "service_workers": "block",
@@ -222,6 +235,8 @@ def _context_options(request: Request) -> dict[str, Any]:
         if credentials := request.headers.get("Proxy-Authorization"):
             user, _, password = b64decode(credentials.split()[-1]).decode("latin-1").partition(":")
             options["proxy"] |= {"username": user, "password": password}
+    elif usual := Settings(engine.settings).getdict("PLAYWRIGHT_CONTEXTS").get("default"):
+        options["proxy"] = usual.get("proxy")
     return options
 
 

@@ -13,6 +13,7 @@ from scrapy import Request
 from scrapy.core.downloader.handlers import DownloadHandlerProtocol
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.settings import Settings
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import build_from_crawler, load_object
 
@@ -35,6 +36,13 @@ def find_browser(executable: str | None = None) -> str | None:
     downloads = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or Path.home() / ".cache/ms-playwright"
     downloaded = sorted(map(str, Path(downloads).glob("chromium-*/*/chrome")), reverse=True)
     return next(filter(None, map(shutil.which, [*BROWSERS, *downloaded])), None)
+
+
+def _has_browser(engine: Engine) -> bool:
+    settings = Settings(engine.settings)
+    named = settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS").get("executable_path")
+    is_remote = settings["PLAYWRIGHT_CDP_URL"] or settings["PLAYWRIGHT_CONNECT_URL"]
+    return bool(is_remote or named or find_browser(engine.executable))
 
 
 class CustomHandler:
@@ -67,7 +75,7 @@ class Engines:
         self._missing = {
             name
             for name, engine in engines.items()
-            if engine.kind == "browser" and not find_browser(engine.executable)
+            if engine.kind == "browser" and not _has_browser(engine)
         }
         self._handlers: dict[str, DownloadHandlerProtocol] = {}
         self._starting = asyncio.Lock()
@@ -92,7 +100,7 @@ class Engines:
         if engine.kind == "browser":
             from webmend.crawl.retrieval.browser import BrowserHandler
 
-            return BrowserHandler(self.crawler, find_browser(engine.executable), self.guard)
+            return BrowserHandler(self.crawler, engine, self.guard)
         if not engine.handler:
             return HttpHandler(self.crawler, engine.ca_bundle)
         return CustomHandler(self.crawler, engine.handler)

@@ -6,10 +6,11 @@ from contextlib import suppress
 from scrapy import Request, Spider
 from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
 from scrapy.downloadermiddlewares.redirect import MetaRefreshMiddleware
-from scrapy.exceptions import IgnoreRequest, ResponseDataLossError
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 
 from webmend.crawl.retrieval.results import TOO_LARGE, Refused
+from webmend.crawl.versions import CUT_SHORT
 
 
 class RefreshMiddleware(MetaRefreshMiddleware):
@@ -45,7 +46,7 @@ class DecompressionMiddleware(HttpCompressionMiddleware):
         except IgnoreRequest:
             raise Refused("unknown", f"{TOO_LARGE} once it is decompressed") from None
         except Exception as error:  # Each codec has its own exception class.
-            raise ResponseDataLossError(f"it cannot be decompressed: {error}") from None
+            raise CUT_SHORT(f"it cannot be decompressed: {error}") from None
 
 
 REPLACED = {

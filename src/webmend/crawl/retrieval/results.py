@@ -39,6 +39,7 @@ class FetchOptions:
     deadline: float | None = None  # the monotonic time to give up waiting for the throttle
     post: PageRequest | None = None  # what to send, if the request is a POST
     cache: bool = False  # whether Scrapy's HTTP cache may answer, if it is enabled
+    cookies: Cookies | None = None  # a jar to use in place of the site's
 
 
 @dataclass(frozen=True)

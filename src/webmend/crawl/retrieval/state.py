@@ -120,6 +120,7 @@ class RetrievalState:
     def new_context(self, cookies: Cookies) -> AttemptContext:
         name, strategy = self.engines[0], self.strategy
         engine = self.plan.engines[name].under(strategy) if strategy else self.plan.engines[name]
+        cookies = self.options.cookies or cookies
         # Cookies from a trial or a click must not make other attempts look better than they are.
         cookies = cookies.copy() if self.options.trial or engine.click else cookies
         ctx = AttemptContext(

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DownloadCancelledError, IgnoreRequest
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 
@@ -26,6 +26,8 @@ from webmend.crawl.retrieval.results import (
     Guard,
     Refused,
 )
+from webmend.crawl.retrieval.slots import in_its_slot
+from webmend.crawl.versions import CANCELLED
 from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.site import host_of
 
@@ -78,7 +80,7 @@ class Transport:
             ctx.requests += 1
             try:
                 response = await handler.download_request(sent)
-            except DownloadCancelledError:
+            except CANCELLED:
                 raise Refused("unknown", TOO_LARGE) from None
             finally:
                 ctx.seconds += (seconds := monotonic() - started)
@@ -127,9 +129,9 @@ class Transport:
         ctx.status = None
         if ctx.for_robots:
             request.meta.update(download_slot=ROBOTS_SLOT, autothrottle_dont_adjust_delay=True)
-        if self._is_guest and ctx.engine.kind == "browser":
-            return await self.transmit(request)  # It has passed that spider's middlewares already.
         try:
+            if self._is_guest and ctx.engine.kind == "browser":
+                return await in_its_slot(self.crawler, request, self.transmit)
             result = await maybe_deferred_to_future(self.crawler.engine.downloader.fetch(request))
         except IgnoreRequest as error:
             raise self._refusal(error) from None

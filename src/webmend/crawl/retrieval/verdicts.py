@@ -4,12 +4,12 @@ import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from scrapy.exceptions import DownloadTimeoutError, ResponseDataLossError
 from scrapy.http import Response
 
 from webmend.crawl.pagecheck import PageVerdict, check_page
 from webmend.crawl.retrieval.results import AttemptContext, Fetched, Refused
 from webmend.crawl.retrieval.state import RetrievalState
+from webmend.crawl.versions import CUT_SHORT, TIMED_OUT
 from webmend.history.tables import now
 from webmend.page import Page
 from webmend.page.document import next_in
@@ -80,8 +80,8 @@ def of_error(error: Exception, timeout: float) -> Fetched:
     message = scrub_text(NOISE.sub("", str(error).strip().partition("\n")[0]))[:500]
     if isinstance(error, Refused):
         return Fetched(error.outcome, message, refused=True)
-    if isinstance(error, DownloadTimeoutError | TimeoutError):
+    if isinstance(error, (TIMED_OUT, TimeoutError)):
         return Fetched("timeout", f"no whole answer within {timeout:g} s")
-    if isinstance(error, ResponseDataLossError):
+    if isinstance(error, CUT_SHORT):
         return Fetched("truncated", f"the body is cut short: {message}".rstrip(": "))
     return Fetched("network_error", message or type(error).__name__)
