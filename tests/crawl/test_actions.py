@@ -91,8 +91,7 @@ def test_waits_grow_and_stay_within_the_limit():
     assert action_for(error, 0, 60, rules).step == "stop"
     assert action_for(Fetched("blocked", ""), 0, 0, rules) == Action("escalate", pause=2)
     for_a_day = Fetched("rate_limited", "", headers={"retry-after": "86400"})
-    assert action_for(for_a_day, 0, 1, rules) == Action("retry", pause=60)
-    assert action_for(for_a_day, 1, 61, rules) == Action("stop", pause=60)
+    assert action_for(for_a_day, 0, 1, rules) == Action("stop")
 
 
 def test_a_rate_limit_slows_the_crawl_until_every_page_gets_through(tmp_path, serve):
@@ -117,7 +116,7 @@ def test_a_site_that_only_asks_for_patience_ends_the_crawl(tmp_path, serve):
 
 
 def test_pauses_do_not_add_up_while_pages_take_turns_to_be_refused(tmp_path, serve):
-    refusal = Reply("", 429, {"Retry-After": 86400})
+    refusal = Reply("", 429, {"Retry-After": 1})
     site = serve({"/": shop(20)["/"], "/robots.txt": "", "*": refusal})
     project = project_for(tmp_path, site, politeness="delay: 0.1, concurrency: 4, max_wait: 1")
     assert crawl(project, "shop").state == "unreachable"

@@ -1,22 +1,19 @@
 import gzip
 import json
-import ssl
+import socket
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
-from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support.crawling import SHELL, course, fetch, product, project_for, rows, shop
 from tests.support.projects import require, webmend, write
+from tests.support.tls import secure
 from tests.support.web import Reply
 from webmend.crawl.fetcher import Fetcher, find_browser
+from webmend.crawl.guard import Guard
 from webmend.crawl.run import crawl
 from webmend.errors import UsageError
-from webmend.history.tables import Attempt, Run, now
+from webmend.history.tables import Attempt, Run
 from webmend.project import Project
 
 OLD_HANDLER = """
@@ -106,26 +103,9 @@ def test_any_scrapy_download_handler_can_be_an_engine(tmp_path, serve):
         assert "Stool 2" in fetcher.fetch(f"{site.url}/p/1", engine="own").page.text
 
 
-def self_signed(path):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=loopback")
-    span = now() - timedelta(1), now() + timedelta(1)
-    address = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *span)
-    certificate = builder.add_extension(address, critical=False).sign(key, hashes.SHA256())
-    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    private = key.private_bytes(pem, form, serialization.NoEncryption())
-    path.write_bytes(certificate.public_bytes(pem) + private)
-    return path
-
-
 @pytest.fixture
 def secure_site(tmp_path, serve):
-    site, context = serve(shop(1)), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(self_signed(tmp_path / "ca.pem"))
-    site.server.socket = context.wrap_socket(site.server.socket, server_side=True)
-    site.url = site.url.replace("http", "https")
-    return site
+    return secure(serve(shop(1)), tmp_path)
 
 
 def test_certificates_are_verified_and_a_bundle_adds_an_authority(tmp_path, secure_site):
@@ -134,12 +114,55 @@ def test_certificates_are_verified_and_a_bundle_adds_an_authority(tmp_path, secu
     assert fetch(project_for(tmp_path, site, "ca_bundle: ca.pem"), site.url).outcome == "valid"
 
 
-def test_the_browser_says_that_it_cannot_use_a_bundle(tmp_path, secure_site):
+@pytest.mark.parametrize(
+    ("settings", "host", "reason"),
+    [
+        ("ca_bundle: ca.pem", "127.0.0.1", None),
+        ("ca_bundle: ca.pem", "localhost", "ERR_CERT_COMMON_NAME_INVALID"),
+        ("", "127.0.0.1", "ERR_CERT_AUTHORITY_INVALID"),
+    ],
+)
+def test_the_browser_trusts_a_bundle_and_no_more(tmp_path, secure_site, settings, host, reason):
     require(find_browser(), "install Chromium")
-    project = project_for(tmp_path, secure_site, "ca_bundle: ca.pem")
+    secure_site.url = secure_site.url.replace("127.0.0.1", host)
+    politeness = "delay: 0, retries: 0, obey_robots: false"
+    project = project_for(tmp_path, secure_site, settings, politeness)
     fetched = fetch(project, secure_site.url, engine="browser")
-    assert course(fetched) == [("browser", "network_error")]
-    assert "cannot use `ca_bundle`" in fetched.reason
+    assert reason in fetched.reason if reason else fetched.outcome == "valid"
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize("engine", ["http", "browser"])
+def test_a_guarded_fetch_connects_only_to_an_address_that_was_checked(
+    tmp_path, serve, engine, scheme
+):
+    require(engine == "http" or find_browser(), "install Chromium")
+    site = secure(serve(shop(1)), tmp_path, host="localhost", also_plain=True)
+    site.url = f"{scheme}://localhost:{site.server.server_port}"
+    politeness = "delay: 0, retries: 0, obey_robots: false"
+    project = project_for(tmp_path, site, "ca_bundle: ca.pem", politeness)
+
+    def outcome(*checked):
+        class Disagreeing(Guard):
+            """This guard gets other addresses for the name than an engine would."""
+
+            def addresses(self, host, port):
+                return list(checked)
+
+        with Fetcher(project, "shop", guard=Disagreeing(["localhost"])) as fetcher:
+            return fetcher.fetch(f"{site.url}/p/0", engine=engine).outcome
+
+    with socket.socket() as closed:  # It holds the port, and accepts no connection.
+        closed.bind(("127.0.0.2", site.server.server_port))
+        assert (outcome("127.0.0.2"), site.paths) == ("network_error", [])
+        assert outcome("127.0.0.2", "127.0.0.1") == "valid"
+
+
+def test_a_guarded_fetch_still_goes_through_the_sites_proxy(tmp_path, serve):
+    site, proxy = serve(), serve({"*": product(1)})
+    project = project_for(tmp_path, site, f"proxy: {proxy.url}")
+    with Fetcher(project, "shop", guard=Guard([site.url.removeprefix("http://")])) as fetcher:
+        assert (fetcher.fetch(f"{site.url}/p/1").outcome, site.paths) == ("valid", [])
 
 
 @pytest.mark.parametrize(

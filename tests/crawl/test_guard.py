@@ -2,7 +2,7 @@
 
 import pytest
 
-from webmend.crawl.guard import refusal
+from webmend.crawl.guard import Guard, refusal
 
 NAMES = {
     "shop.example": ["93.184.216.34"],
@@ -73,3 +73,12 @@ def test_anything_else_is_refused_with_its_reason(url, reason):
 def test_an_exception_covers_no_more_than_it_names(allowed, admitted, refused):
     assert refusal(admitted, [allowed], resolve) is None
     assert refusal(refused, [allowed], resolve)
+
+
+def test_a_connection_gets_the_addresses_of_one_checked_look_up():
+    answers = [NAMES["shop.example"], NAMES["wiki.example"]]
+    guard = Guard(resolve=lambda _: answers.pop(0))
+    assert guard.addresses("shop.example", 443) == NAMES["shop.example"]
+    with pytest.raises(OSError, match="private"):
+        guard.addresses("shop.example", 443)
+    assert Guard(["wiki.example"], resolve=resolve).addresses("wiki.example", 80) == ["10.1.2.3"]

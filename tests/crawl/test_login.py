@@ -1,13 +1,16 @@
+import json
 import uuid
 from urllib.parse import parse_qsl
 
 import pytest
 
 from tests.support.crawling import ABOUT, everything_stored, html, project_for, rows, shop
+from tests.support.projects import require
 from tests.support.web import Reply
+from webmend.crawl.fetcher import find_browser
 from webmend.crawl.run import crawl
 from webmend.errors import UsageError
-from webmend.history.tables import Event
+from webmend.history.tables import Attempt, Event
 
 USER, PASSWORD = "buyer@oak.example", "corr3ct & h0rse"
 
@@ -89,3 +92,50 @@ def test_a_missing_variable_is_named_with_its_line(members, monkeypatch):
     with pytest.raises(UsageError, match=r"shop.yaml:7: the environment has no SHOP_PASSWORD"):
         crawl(project, "shop")
     assert door.posts == 0
+
+
+SCRIPTED = """<div id="root"></div><script>
+const show = (name) => root.innerHTML = `<form><input name="${name}"><button>Next</button></form>`;
+const given = {};
+show("user");
+root.onsubmit = async (event) => {
+  event.preventDefault();
+  Object.assign(given, Object.fromEntries(new FormData(event.target)));
+  if (!given.pw) return show("pw");
+  if ((await fetch("/session", {method: "POST", body: JSON.stringify(given)})).ok) location = "/";
+};
+</script>"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("password", "records"), [(PASSWORD, 2), ("not the password", 0)])
+def test_a_browser_logs_in_where_the_form_needs_scripts(
+    tmp_path, serve, monkeypatch, password, records
+):
+    require(find_browser(), "install Chromium")
+    monkeypatch.setenv("SHOP_PASSWORD", password)
+    pages, session = shop(2), f"sid={uuid.uuid4().hex}"
+
+    def accept(request):
+        is_right = json.loads(request.body) == {"user": USER, "pw": PASSWORD}
+        return Reply("", headers={"Set-Cookie": session}) if is_right else Reply("", 401)
+
+    def page(request):
+        is_member = request.headers["Cookie"] == session
+        return pages.get(request.path, "") if is_member else Reply("", 401)
+
+    site = serve({"/login": SCRIPTED, "/session": accept, "*": page})
+    inputs = f"{{user: {USER}, pw: '${{SHOP_PASSWORD}}'}}"
+    login = f"login: {{url: {site.url}/login, engine: browser, inputs: {inputs}}}"
+    run = crawl(project := project_for(tmp_path, site, login), "shop")
+    assert (run.records, site.paths.count("/session")) == (records, 1)
+    assert records or "did not accept" in run.reason
+    assert {attempt.engine for attempt in rows(project, Attempt)} <= {"http"}
+    assert password not in everything_stored(project)
+
+
+def test_a_logins_engine_must_be_one_of_the_sites(tmp_path, serve):
+    site = serve()
+    login = f"engines: [http]\nlogin: {{url: {site.url}/, engine: browser, inputs: {{a: b}}}}"
+    with pytest.raises(UsageError, match="there is no engine 'browser'"):
+        crawl(project_for(tmp_path, site, login), "shop")

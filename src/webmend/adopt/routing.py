@@ -19,6 +19,8 @@ from webmend.crawl.retrieval.engines import SPENT
 from webmend.crawl.retrieval.plan import RetrievalPlan
 from webmend.crawl.retrieval.results import FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
+from webmend.crawl.retrieval.state import retry_after
+from webmend.crawl.retrieval.verdicts import headers_of
 from webmend.crawl.router import Router
 from webmend.project.engines import BROWSER_BUDGET, COSTS, Engine
 from webmend.project.site import Politeness
@@ -59,7 +61,7 @@ class BrowserFallback(Middleware):
                 return response
             if not attempt.cached:
                 self.retriever.router.observe(attempt.family, attempt.engine, attempt.outcome)
-            if attempt.outcome in WORTH_A_BROWSER:
+            if attempt.outcome in WORTH_A_BROWSER and not retry_after(headers_of(response)):
                 why = f"after {attempt.outcome} from http"
                 if rendered := await self._render(self.retriever, request, why):
                     self._cache(request, rendered)

@@ -14,8 +14,8 @@ from fastapi import HTTPException
 
 from webmend.api.keys import ApiKey, usage
 from webmend.api.messages import FetchRequest, FetchResult
-from webmend.crawl.fetcher import Fetcher, Guard, site_of
-from webmend.crawl.guard import refusal
+from webmend.crawl.fetcher import Fetcher, site_of
+from webmend.crawl.guard import Guard
 from webmend.crawl.journal import Journal
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -105,6 +105,7 @@ class Service:
         self._ledger = Ledger(project.state)
         self._journal = Journal(self._ledger)
         self._limiter = RateLimiter()
+        self._guard = Guard(self._rules.allowed)
         self._fetchers = Fetchers(project, self._guard)
 
     def close(self) -> None:
@@ -137,9 +138,6 @@ class Service:
         self._journal.flush()
         nothing = dict.fromkeys(("requests", "valid", "refused", "attempts", "cost"), 0)
         return next(iter(usage(self._ledger, days, key.name)), {"key": key.name} | nothing)
-
-    def _guard(self, url: str) -> str | None:
-        return refusal(url, self._rules.allowed)
 
     def _admit(self, key: ApiKey, url: str, name: str, limit: int) -> None:
         if wait := self._limiter.wait(name, limit):

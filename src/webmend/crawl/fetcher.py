@@ -14,12 +14,13 @@ from scrapy import Request, Spider
 
 from webmend.crawl import reactor
 from webmend.crawl.configure import fetch_settings, install
+from webmend.crawl.guard import Guard
 from webmend.crawl.journal import Journal
 from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
 from webmend.crawl.retrieval.plan import ANY_SITE, RetrievalPlan
-from webmend.crawl.retrieval.results import FILES, Fetched, FetchOptions, Guard
+from webmend.crawl.retrieval.results import FILES, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.versions import require_current_scrapy

@@ -4,8 +4,11 @@ import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import unquote, urlsplit
+
+from webmend.project.site import Site
 
 Address = IPv4Address | IPv6Address
 Resolver = Callable[[str], Iterable[str]]
@@ -13,11 +16,38 @@ Resolver = Callable[[str], Iterable[str]]
 PORTS = {"http": 80, "https": 443}
 HOST_NAME = re.compile(r"(?:[a-z0-9_-]+\.)*[a-z_][a-z0-9_-]*")
 MISLEADING = re.compile(r"[\x00-\x1f\x7f]|^[^/]*//[^/?#]*[\\ ]")  # Parsers disagree on these.
+NEXT_ADDRESS_AFTER = 3  # seconds without a connection, where a host has several
 NAT64 = ip_network("64:ff9b::/96")
 
 
 def look_up(host: str) -> list[str]:
     return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A guard is asked before each request, and again for the addresses of each connection."""
+
+    allowed: Sequence[str] = ()
+    own: Site | None = None  # This site's hosts are exempt.
+    resolve: Resolver = look_up
+
+    def __call__(self, url: str) -> str | None:
+        """Return why a URL must not be requested, or None if it may be."""
+        if self.own and self.own.covers(url):
+            return None
+        return refusal(url, self.allowed, self.resolve)
+
+    def addresses(self, host: str, port: int) -> list[str]:
+        """Resolve a host once, and return those very addresses if they pass. Else raise OSError."""
+        try:
+            found = [str(address) for address in _addresses(_canonical(host), self.resolve)]
+        except ValueError:
+            raise socket.gaierror(f"{host} is no well-formed host") from None
+        url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+        if reason := replace(self, resolve=lambda _: found)(url):
+            raise socket.gaierror(reason)
+        return found
 
 
 def refusal(url: str, allowed: Sequence[str], resolve: Resolver = look_up) -> str | None:

@@ -9,8 +9,8 @@ from scrapy.crawler import Crawler
 
 from webmend.crawl import reactor
 from webmend.crawl.configure import fetch_settings, has_pipelines, project_settings
+from webmend.crawl.guard import Guard
 from webmend.crawl.pipelines import counting_logged_errors
-from webmend.crawl.retrieval.results import Guard
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.spider import SiteSpider
 from webmend.errors import UsageError

@@ -11,6 +11,7 @@ from typing import Any
 
 from webmend.crawl.breaker import CircuitBreaker
 from webmend.crawl.following import Follower
+from webmend.crawl.guard import Guard
 from webmend.crawl.journal import Journal
 from webmend.crawl.output import STDOUT, RecordWriter, StreamFilter
 from webmend.crawl.posts import KnownPosts
@@ -19,7 +20,7 @@ from webmend.crawl.reader import PageResult, readers_for
 from webmend.crawl.refresh import KnownPages, validators_of
 from webmend.crawl.retrieval.cache import as_cached
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions, Guard
+from webmend.crawl.retrieval.results import SITEMAP, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
@@ -29,15 +30,17 @@ from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
 from webmend.history.pages import PageStore, PendingPages
-from webmend.history.tables import Item, Json, Output, Run, now
+from webmend.history.tables import Attempt, Event, Item, Json, Output, Run, now
 from webmend.page import Page, PageRequest
 from webmend.project import Project
+from webmend.project.site import host_of
 from webmend.secrets import scrub_text, scrub_url
 
 TOTALS = """SELECT count(*) AS pages,
     coalesce(sum(records) FILTER (family IN ?::VARCHAR[]), 0) AS records,
     coalesce(sum(quarantined), 0) AS quarantined FROM visits WHERE run = ?"""
 CACHED = "SELECT count(*) AS cached FROM attempts WHERE run = ? AND cached AND final"
+ASKED_TO_WAIT = "run = ? AND status >= 400 AND (headers ->> 'retry-after') IS NOT NULL"
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,7 @@ class Session:
             self.breaker = CircuitBreaker(
                 [f for f, one in self.readers.items() if one.schema.fields]
             )
+            waits = self.ledger.rows(Attempt, ASKED_TO_WAIT, self.run.run) if unfinished else []
             self.retriever = Retriever(
                 self.plan,
                 router,
@@ -110,6 +114,7 @@ class Session:
                 self.run.run,
                 self.options.guard,
                 on_retry=self.breaker.note_retry,
+                earlier=waits,
             )
             self._began = monotonic()
             self._cleanup = stack.pop_all()
@@ -147,6 +152,8 @@ class Session:
         if fetched.cached:
             self.counts["cached"] += 1
         page = fetched.page if fetched.outcome == "valid" else None
+        if not page:
+            self._stop_if_turned_away()
         if self._probes and url in self._probes.parents:
             listed = self._read(url, page, fetched) if page else None
             self.journal.add(self._probes.event(url, self._family_of(url), fetched.outcome, listed))
@@ -196,6 +203,12 @@ class Session:
                 raise
             self._conclude(*self.ending or self._natural_ending())
         return self.run
+
+    def _stop_if_turned_away(self) -> None:
+        """End the crawl while its other links are untried, so that a resume can take them up."""
+        for host, throttle in self.retriever.transport.throttles.hosts.items():
+            if reason := throttle.long_closure:
+                self.stop("unreachable", f"{host} is rate_limited: {reason}; use --resume then")
 
     def _failure_timeout(self) -> float:
         """Return how long only failures may last. A pause ending then gets time to help."""
@@ -268,7 +281,7 @@ class Session:
         except ValueError as error:
             self._count_failure(url, Fetched("unknown", str(error)))
             return
-        self.sitemaps.update(sitemaps := list(filter(self.site.covers, sitemaps)))
+        self.sitemaps.update(sitemaps := list(filter(host_of, sitemaps)))
         self.frontier.start_at(map(PageRequest, sitemaps))
         self.frontier.follow(pages, {})
 
@@ -276,13 +289,20 @@ class Session:
         failure = f"{scrub_url(url)}: {fetched.outcome} ({fetched.reason})"
         is_forbidden = fetched.outcome == "blocked" and not fetched.attempts  # by robots.txt
         self._asked -= is_forbidden
-        if is_forbidden or fetched.outcome == "not_found":
+        if url in self.sitemaps:  # Even a missing one is a failure, as its pages go unvisited.
+            self._note_unread_sitemap(url, fetched)
+        if url not in self.sitemaps and (is_forbidden or fetched.outcome == "not_found"):
             self.breaker.note_answer(self._family_of(url), valid=False)
             self.breaker.last_failure = self.breaker.last_failure or failure
         else:
             self.counts["failed"] += 1
             self.breaker.note_failure(self._family_of(url), failure)
             self.follower.note_failure(url)
+
+    def _note_unread_sitemap(self, url: str, fetched: Fetched) -> None:
+        reason, detail = scrub_text(f"{fetched.outcome}: {fetched.reason}"), {"url": scrub_url(url)}
+        origin: dict[str, Any] = {"site": self.name, "family": SITEMAP, "run": self.run.run}
+        self.journal.add(Event(kind="sitemap_unread", reason=reason, detail=detail, **origin))
 
     def _new_run(self) -> Run:
         started = now()

@@ -6,9 +6,8 @@ from urllib.parse import urljoin
 from scrapy.utils.gz import gunzip
 from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
 
+from webmend.crawl.retrieval.results import MAX_SITEMAP_BYTES
 from webmend.page import Page
-
-MAX_BYTES = 50 * 2**20  # the protocol's own limit
 
 
 def listed_in(page: Page) -> tuple[list[str], list[str]]:
@@ -17,7 +16,7 @@ def listed_in(page: Page) -> tuple[list[str], list[str]]:
         return list(sitemap_urls_from_robots(page.body, page.url)), []
     try:
         is_packed = page.body.startswith(b"\x1f\x8b")
-        body = gunzip(page.body, max_size=MAX_BYTES) if is_packed else page.body
+        body = gunzip(page.body, max_size=MAX_SITEMAP_BYTES) if is_packed else page.body
         if urls := _plain_list(replace(page, body=body)):
             return [], urls
         sitemap = Sitemap(body)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from webmend.crawl.fetcher import Fetcher
-from webmend.crawl.guard import refusal
+from webmend.crawl.guard import Guard
 from webmend.discover.datasets import open_dataset
 from webmend.discover.names import KnownSite, dataset_name, free_name, known_sites, site_names
 from webmend.discover.search import search
@@ -41,8 +41,9 @@ class DiscoveryOptions:
     scout_pages: int = 300
     dataset: str | None = None
 
-    def guard(self, url: str) -> str | None:
-        return refusal(url, self.allowed)
+    @property
+    def guard(self) -> Guard:
+        return Guard(self.allowed)
 
 
 @dataclass(frozen=True)

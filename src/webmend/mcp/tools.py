@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
-from webmend.crawl.fetcher import Guard, site_of
-from webmend.crawl.guard import refusal
+from webmend.crawl.fetcher import site_of
+from webmend.crawl.guard import Guard
 from webmend.errors import UsageError
 from webmend.history.cases import Cases
 from webmend.operate import loop
@@ -160,11 +160,7 @@ class AssistantTools:
     def _guard(self, url: str) -> Guard:
         """A page may talk the assistant into any address, so only the site's own are exempt."""
         name = site_of(self.project, url)
-        site = self.project.site(name) if name else None
-
-        def guard(address: str) -> str | None:
-            return None if site and site.covers(address) else refusal(address, self.allowed)
-
+        guard = Guard(self.allowed, self.project.site(name) if name else None)
         if reason := guard(url):
             fix = "a person can start the server with --allow HOST"
             raise UsageError(f"{scrub_url(url)} is refused: {reason}", fix)

@@ -94,7 +94,7 @@ class Engine(Connection, Browsing):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         if self.kind == "browser":
-            misfits, fix = {"handler", "ca_bundle"}, "remove it, or move it to an http engine"
+            misfits, fix = {"handler"}, "remove it, or move it to an http engine"
         else:
             misfits, fix = {*Browsing.model_fields, "executable", "block"}, "add 'kind: browser'"
         for key in sorted(misfits & self.model_dump(exclude_defaults=True).keys()):

@@ -157,6 +157,7 @@ class Login(Model):
     form: Locator | None = Setting(None, description="By default the form that has the inputs")
     inputs: dict[str, str] = Setting(min_length=1, description="Such as password: ${SHOP_PASSWORD}")
     renewals: int = Setting(3, ge=0, le=100, description="Further logins in one crawl")
+    engine: Name | None = Setting(None, description="A browser, if the form needs JavaScript")
 
 
 class Site(Connection, Stored):
@@ -221,6 +222,13 @@ class Site(Connection, Stored):
         for name in self.args.keys() - self._used_arguments:
             fix = f"write {{{name}}} in one, or remove it"
             raise invalid(f"no start request uses '{name}'", fix, "args", name)
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_logins_engine(self) -> Self:
+        if self.login and (name := self.login.engine) and name not in self.engines:
+            fix = suggest(name, self.engines)
+            raise invalid(f"there is no engine '{name}'", fix, "login", "engine")
         return self
 
     @property

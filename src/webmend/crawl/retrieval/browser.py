@@ -4,12 +4,16 @@ Each attempt gets a fresh context, and a browser that has crashed or hung is rep
 """
 
 import asyncio
+import json
 import os
+import re
 import signal
 import uuid
 from base64 import b64decode
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from copy import copy
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from playwright.async_api import Browser, BrowserContext, Page
@@ -25,9 +29,11 @@ from scrapy.utils.misc import build_from_crawler
 from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
+from webmend.crawl.guard import Guard
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
-from webmend.crawl.retrieval.results import ADMIT, CONTEXT, AttemptContext, Guard, Refused
+from webmend.crawl.retrieval.results import ADMIT, CONTEXT, AttemptContext, Refused
 from webmend.crawl.retrieval.tab import Tab, intercept
+from webmend.crawl.retrieval.tunnel import Tunnel
 from webmend.project.engines import Engine
 
 QUIET = [
@@ -42,10 +48,7 @@ LAUNCH_TIMEOUT = 30.0
 
 MAX_TABS = 4
 PAGE = "webmend_page"  # a key of Request.meta
-UNTRUSTED = (
-    "the browser does not trust the certificate, and cannot use `ca_bundle`: "
-    "add the authority to Chromium's own store (on Linux, with `certutil`)"
-)
+CERTIFICATE = re.compile(r"-BEGIN CERTIFICATE-+([^-]+)")
 
 
 class Chromium:
@@ -54,6 +57,10 @@ class Chromium:
     def __init__(self, engine: Engine) -> None:
         self._config = _launch_config(engine)
         self._provider = PlaywrightBrowserProvider(self._config)
+        self._is_remote = bool(self._config.cdp_url or self._config.connect_url)
+        self._ca_bundle = engine.ca_bundle
+        self._cleanup = ExitStack()
+        self.tunnel: str | None = None  # the proxy for a guarded page that has no other
         self._is_alive = False
         self._browser: Browser | None = None
         self._process: int | None = None  # only of a browser on this machine
@@ -65,21 +72,34 @@ class Chromium:
     async def open(self, guard: Guard | None) -> None:
         await self._provider.start()
         try:
-            self._browser = browser = await self._provider.launch_browser()
+            self._browser = browser = await self._launch()
         except BrowserError as error:
             problem = error.message.partition("\n")[0]
             raise Refused("unknown", f"no browser started ({problem}): {BROWSER_HINT}") from None
         session = await browser.new_browser_cdp_session()
         if guard:  # Playwright's routes never see a redirect, so ask the browser itself.
+            self.tunnel = await (tunnel := Tunnel(guard)).open()
+            self._cleanup.callback(tunnel.close)
 
             async def unless_refused(event: dict[str, Any]) -> dict[str, Any] | None:
                 return None if await asyncio.to_thread(guard, event["request"]["url"]) else {}
 
             await intercept(session, unless_refused)
-        if not (self._config.cdp_url or self._config.connect_url):
+        if not self._is_remote:
             processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
             self._process = next(one["id"] for one in processes if one["type"] == "browser")
         self._is_alive = True
+
+    async def _launch(self) -> Browser:
+        if self._is_remote or not self._ca_bundle:
+            browser: Browser = await self._provider.launch_browser()
+            return browser
+        profile = self._cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+        _trust(Path(self._ca_bundle), Path(profile))
+        options = self._config.launch_options | {"user_data_dir": profile}
+        context: BrowserContext = await self._provider.launch_persistent_context(options)
+        assert context.browser
+        return context.browser
 
     def provide(self, config: Config) -> Self:
         config.target_closed_max_retries = 0  # Each attempt has its own row in the ledger.
@@ -122,6 +142,18 @@ class Chromium:
         if playwright := self._provider.playwright:
             with suppress(Exception):
                 await asyncio.wait_for(playwright.stop(), GRACE)
+        self._cleanup.close()
+
+
+def _trust(bundle: Path, profile: Path) -> None:
+    """Add authorities to a new profile, under the preference of the CACertificates policy.
+
+    Chromium's only flag for this would accept a certificate with any name or date.
+    """
+    found = CERTIFICATE.findall(bundle.read_text(errors="replace"))
+    preferences = {"certificates": {"ca_certificates": ["".join(one.split()) for one in found]}}
+    (profile / "Default").mkdir()
+    (profile / "Default/Preferences").write_text(json.dumps(preferences))
 
 
 def _launch_config(engine: Engine) -> Config:
@@ -208,7 +240,7 @@ class BrowserHandler:
             playwright=True,
             playwright_include_page=True,
             playwright_context=uuid.uuid4().hex,
-            playwright_context_kwargs=_context_options(request, self.engine),
+            playwright_context_kwargs=_context_options(request, self.engine, chromium.tunnel),
             playwright_page_init_callback=prepare,
             playwright_page_goto_kwargs={
                 "wait_until": "domcontentloaded",
@@ -222,10 +254,10 @@ class BrowserHandler:
             await chromium.check()
             if response := tab.without_content():
                 return response
-            raise tab.refusal or _translated(error, ctx) from None
+            raise tab.refusal or _translated(error) from None
 
 
-def _context_options(request: Request, engine: Engine) -> dict[str, Any]:
+def _context_options(request: Request, engine: Engine, tunnel: str | None) -> dict[str, Any]:
     options: dict[str, Any] = {
         "user_agent": (request.headers.get("User-Agent") or b"").decode(),
         "service_workers": "block",
@@ -235,16 +267,16 @@ def _context_options(request: Request, engine: Engine) -> dict[str, Any]:
         if credentials := request.headers.get("Proxy-Authorization"):
             user, _, password = b64decode(credentials.split()[-1]).decode("latin-1").partition(":")
             options["proxy"] |= {"username": user, "password": password}
+    elif tunnel:
+        options["proxy"] = {"server": tunnel, "bypass": "<-loopback>"}
     elif usual := Settings(engine.settings).getdict("PLAYWRIGHT_CONTEXTS").get("default"):
         options["proxy"] = usual.get("proxy")
     return options
 
 
-def _translated(error: Exception, ctx: AttemptContext) -> Exception:
+def _translated(error: Exception) -> Exception:
     if isinstance(error, BrowserTimeout):
         return TimeoutError()
     if "ERR_TOO_MANY_REDIRECTS" in str(error):
         return Refused("unknown", "a redirect loop")
-    if "ERR_CERT_AUTHORITY_INVALID" in str(error) and ctx.engine.ca_bundle:
-        return Refused("network_error", UNTRUSTED)
     return error

@@ -17,8 +17,8 @@ from scrapy.settings import Settings
 from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import build_from_crawler, load_object
 
+from webmend.crawl.guard import Guard
 from webmend.crawl.retrieval.http import HttpHandler
-from webmend.crawl.retrieval.results import Guard
 from webmend.project.engines import Engine
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -102,7 +102,7 @@ class Engines:
 
             return BrowserHandler(self.crawler, engine, self.guard)
         if not engine.handler:
-            return HttpHandler(self.crawler, engine.ca_bundle)
+            return HttpHandler(self.crawler, engine.ca_bundle, self.guard)
         return CustomHandler(self.crawler, engine.handler)
 
     async def start_custom(self) -> None:

@@ -1,24 +1,34 @@
 """The http engine is Scrapy's default download handler.
 
 This is the one module that touches private names. Neither Scrapy nor Twisted has a supported way
-to trust a further authority, or to set limits on a response's headers.
+to trust a further authority, to set limits on a response's headers, or to choose the address that a
+handler connects to.
 """
 
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from scrapy import Request
-from scrapy.core.downloader.handlers import DownloadHandlerProtocol
+from scrapy.core.downloader.handlers import DownloadHandlerProtocol, http11
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.utils.misc import build_from_crawler, load_object
-from twisted.internet.error import ConnectionClosed
+from twisted.internet.defer import inlineCallbacks
+from twisted.internet.endpoints import HostnameEndpoint, wrapClientTLS
+from twisted.internet.error import ConnectError, ConnectionClosed
 from twisted.internet.ssl import OpenSSLDefaultPaths
+from twisted.internet.threads import deferToThread
 from twisted.web._newclient import HTTPClientParser, HTTPParser
 from twisted.web.client import (
     BrowserLikePolicyForHTTPS,
     RequestTransmissionFailed,
     ResponseNeverReceived,
 )
+
+from webmend.crawl.guard import NEXT_ADDRESS_AFTER, Guard
 
 MAX_HEADER_BYTES, MAX_HEADERS = 2**16, 1000
 # The default handler cannot reach an https site through an https proxy. Scrapy warns that this
@@ -29,8 +39,8 @@ FOR_TLS_PROXIES = "scrapy.core.downloader.handlers._aiohttp.AiohttpDownloadHandl
 class HttpHandler:
     lazy = True
 
-    def __init__(self, crawler: Crawler, ca_bundle: str | None) -> None:
-        self.crawler, self.ca_bundle = crawler, ca_bundle
+    def __init__(self, crawler: Crawler, ca_bundle: str | None, guard: Guard | None) -> None:
+        self.crawler, self.ca_bundle, self.guard = crawler, ca_bundle, guard
         self._default = self._new_default()
         self._for_tls_proxies: DownloadHandlerProtocol | None = None
         # Twisted's own limit of 16 KB is below what real sites send, and it has none on the number.
@@ -62,6 +72,8 @@ class HttpHandler:
         if self.ca_bundle:
             policy = BrowserLikePolicyForHTTPS(_Authorities(self.ca_bundle))  # type: ignore[no-untyped-call]
             handler._contextFactory = policy  # type: ignore[attr-defined]
+        if self.guard:
+            _connect_by(self.guard, handler)
         return handler
 
     async def _through_tls_proxy(self, request: Request) -> Response:
@@ -72,6 +84,43 @@ class HttpHandler:
     def _build(self, path: str) -> DownloadHandlerProtocol:
         handler: DownloadHandlerProtocol = build_from_crawler(load_object(path), self.crawler)
         return handler
+
+
+def _connect_by(guard: Guard, handler: Any) -> None:
+    """Give each of a handler's direct connections a CheckedEndpoint."""
+    pool, unguarded = handler._pool, handler._pool.getConnection
+
+    def connection(key: tuple[Any, ...], endpoint: Any) -> Any:
+        if key[0] == b"http-proxy" or isinstance(endpoint, http11._TunnelingTCP4ClientEndpoint):
+            return unguarded(key, endpoint)
+        scheme, host, port, *_, bind = key
+        checked: Any = CheckedEndpoint(guard, host.decode(), port, bind)
+        if scheme == b"https":
+            checked = wrapClientTLS(handler._contextFactory.creatorForNetloc(host, port), checked)
+        return unguarded(key, checked)
+
+    pool.getConnection = connection
+
+
+@dataclass
+class CheckedEndpoint:
+    """This connects to the very addresses that the guard has checked, without a second look-up."""
+
+    guard: Guard
+    host: str
+    port: int
+    bind: tuple[str, int] | None
+
+    @inlineCallbacks
+    def connect(self, factory: Any) -> Generator[Any, Any, Any]:
+        from twisted.internet import reactor
+
+        *others, last = yield deferToThread(self.guard.addresses, self.host, self.port)
+        to = partial(HostnameEndpoint, reactor, port=self.port, bindAddress=self.bind)
+        for address in others:
+            with suppress(ConnectError):
+                return (yield to(address, timeout=NEXT_ADDRESS_AFTER).connect(factory))
+        return (yield to(last).connect(factory))
 
 
 def _was_closed_unanswered(error: Exception) -> bool:

@@ -12,16 +12,12 @@ from scrapy.http import Response
 
 from webmend.crawl.retrieval.cookies import Cookies
 from webmend.crawl.retrieval.credentials import remember_pairs
-from webmend.crawl.retrieval.results import AttemptContext
+from webmend.crawl.retrieval.results import AttemptContext, LoginRejected
 from webmend.crawl.retrieval.transport import Transport
 from webmend.page import Page
 from webmend.project.engines import language_of
 from webmend.project.site import Login
 from webmend.secrets import scrub_text
-
-
-class LoginRejected(Exception):
-    """The login failed in a way that a retry cannot fix, and retrying could lock the account."""
 
 
 class LoginSession:
@@ -47,7 +43,10 @@ class LoginSession:
 
     async def _try(self, login: Login, ctx: AttemptContext) -> None:
         # The login gets its own jar, since pages in flight are still receiving anonymous sessions.
-        ctx = replace(ctx.without_browser(), cookies=Cookies())
+        if login.engine:
+            ctx = AttemptContext(login.engine, self.transport.plan.engines[login.engine], Cookies())
+        else:
+            ctx = replace(ctx.without_browser(), cookies=Cookies())
         try:
             await self._submit(login, ctx)
         except Exception as error:  # A handler may raise anything.
@@ -64,12 +63,18 @@ class LoginSession:
             self.obstacle = "the login's `renewals` are used up"
 
     async def _submit(self, login: Login, ctx: AttemptContext) -> None:
+        if ctx.engine.kind == "browser":
+            await self._download(Request(login.url), replace(ctx, login=login))
+            return
         shown = await self._download(Request(login.url), ctx)
         if (form := _form(login, shown)) is None:
             raise LoginRejected(
                 f"{shown.url} has no form with the inputs {', '.join(login.inputs)}"
             )
-        answer = await self._download(_filled_in(form, shown.url, login), ctx)
+        request = _filled_in(form, shown.url, login)
+        if login.url.startswith("https:") and not request.url.startswith("https:"):
+            raise LoginRejected("the form would send the inputs in clear, over http")
+        answer = await self._download(request, ctx)
         if answer.status >= 400 or _form(login, answer) is not None:
             raise LoginRejected(f"the site did not accept the inputs (status {answer.status})")
 

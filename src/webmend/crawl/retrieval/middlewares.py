@@ -9,8 +9,9 @@ from scrapy.downloadermiddlewares.redirect import MetaRefreshMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 
-from webmend.crawl.retrieval.results import TOO_LARGE, Refused
+from webmend.crawl.retrieval.results import too_large
 from webmend.crawl.versions import CUT_SHORT
+from webmend.page.limits import MAX_PAGE_BYTES
 
 
 class RefreshMiddleware(MetaRefreshMiddleware):
@@ -44,7 +45,8 @@ class DecompressionMiddleware(HttpCompressionMiddleware):
         try:
             return super().process_response(request, response)
         except IgnoreRequest:
-            raise Refused("unknown", f"{TOO_LARGE} once it is decompressed") from None
+            limit = request.meta.get("download_maxsize", MAX_PAGE_BYTES)
+            raise too_large(limit, "once it is decompressed") from None
         except Exception as error:  # Each codec has its own exception class.
             raise CUT_SHORT(f"it cannot be decompressed: {error}") from None
 

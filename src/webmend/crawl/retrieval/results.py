@@ -12,13 +12,13 @@ from webmend.history.tables import Attempt, Outcome
 from webmend.page import Page, PageRequest
 from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.engines import TIMEOUTS, Engine
+from webmend.project.site import Login
 from webmend.project.strategy import Strategy
 from webmend.secrets import scrub_url
 
 SITEMAP = ":sitemap"  # the family of sitemaps
 FILES = ":file"  # and that of other files that are no pages
-TOO_LARGE = f"the body is larger than {MAX_PAGE_BYTES >> 20} MB"
-Guard = Callable[[str], str | None]  # It returns why a URL must not be requested, or None.
+MAX_SITEMAP_BYTES = 50 * 2**20  # the protocol's own limit
 
 RETRIEVER = "WEBMEND_RETRIEVER"  # the setting that holds the Retriever
 OPTIONS, FETCHED = "webmend_options", "webmend_fetched"  # in the meta of a spider's request
@@ -99,6 +99,18 @@ class Refused(Exception):
         return Refused(self.outcome, f"redirects to {url}, which is refused: {self}")
 
 
+class RobotsUnreachable(Refused):
+    """A host's rules are unknown, which forbids its pages. Unlike other refusals, this may pass."""
+
+
+class LoginRejected(Exception):
+    """The login failed in a way that a retry cannot fix, and retrying could lock the account."""
+
+
+def too_large(limit: int, when: str = "") -> Refused:
+    return Refused("unknown", f"the body is larger than {limit >> 20} MB {when}".rstrip())
+
+
 @dataclass
 class CacheUse:
     """This is what one attempt may do with Scrapy's HTTP cache."""
@@ -116,6 +128,9 @@ class AttemptContext:
     delay: float = 0.0
     deadline: float | None = None  # for the wait at the host's throttle
     for_robots: bool = False
+    for_sitemap: bool = False
+    login: Login | None = None  # for a browser to perform on the page
+    agent: str | None = None  # the User-Agent of its requests, once that is known
     conditions: dict[str, str] = field(default_factory=dict)  # for the first URL only
     requests: int = 0
     seconds: float = 0.0  # without the time spent at the throttle
@@ -129,6 +144,10 @@ class AttemptContext:
     @property
     def timeout(self) -> float:
         return self.engine.timeout or TIMEOUTS[self.engine.kind]
+
+    @property
+    def max_bytes(self) -> int:
+        return MAX_SITEMAP_BYTES if self.for_sitemap else MAX_PAGE_BYTES
 
     @property
     def was_made(self) -> bool:

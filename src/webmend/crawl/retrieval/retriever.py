@@ -1,20 +1,21 @@
 """Retrieve a URL with routing, retries and fallback, and a ledger row for each attempt."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from webmend.crawl.guard import Guard
 from webmend.crawl.journal import Journal
 from webmend.crawl.retrieval import cache, verdicts
 from webmend.crawl.retrieval.engines import Engines
 from webmend.crawl.retrieval.login import LoginSession
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.results import AttemptContext, Fetched, FetchOptions, Guard
-from webmend.crawl.retrieval.state import Action, RetrievalState, action_for
+from webmend.crawl.retrieval.results import AttemptContext, Fetched, FetchOptions
+from webmend.crawl.retrieval.state import Action, RetrievalState, action_for, retry_after
 from webmend.crawl.retrieval.transport import Transport
 from webmend.crawl.router import Router
 from webmend.history.tables import Attempt, Event
@@ -33,6 +34,7 @@ class Retriever:
     guard: Guard | None = None
     budgeted: bool = True
     on_retry: Callable[[Attempt], None] | None = None
+    earlier: Sequence[Attempt] = ()  # failures whose Retry-After may still hold
 
     def __post_init__(self) -> None:
         self._running: set[asyncio.Timeout] = set()
@@ -45,6 +47,9 @@ class Retriever:
     async def open(self, crawler: Crawler) -> None:
         self.engines = Engines(crawler, self.plan.engines, self.guard, self.budgeted)
         self.transport = Transport(crawler, self.plan, self.engines, self.guard)
+        for attempt in self.earlier:
+            left = retry_after(attempt.headers or {}, attempt.time)
+            self.transport.throttles.of(attempt.url).close_for(left)
         self.account = LoginSession(self.plan.login, self.transport, self._log_event)
         await self.engines.start_custom()
 

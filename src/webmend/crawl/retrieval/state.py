@@ -4,7 +4,7 @@ import uuid
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from scrapy import Request
 
 from webmend.crawl.retrieval.cookies import Cookies
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.results import AttemptContext, CacheUse, Fetched, FetchOptions
+from webmend.crawl.retrieval.results import SITEMAP, AttemptContext, CacheUse, Fetched, FetchOptions
 from webmend.crawl.router import Route, Router
 from webmend.history.tables import Attempt, now
 from webmend.project.selectors import Selector
@@ -37,6 +37,8 @@ def action_for(fetched: Fetched, retried: int, spent: float, rules: Politeness) 
     outcome = fetched.outcome
     if fetched.refused or outcome in ("valid", "not_found"):
         return Action("stop")
+    if retry_after(fetched.headers) > rules.max_wait:
+        return Action("stop")
     if outcome == "login_wall":
         return Action("log_in")
     if outcome in ("empty_shell", "consent_wall", "unknown"):
@@ -54,11 +56,11 @@ def action_for(fetched: Fetched, retried: int, spent: float, rules: Politeness) 
     return Action("retry", wait=delay) if patient else Action("stop")
 
 
-def retry_after(headers: Mapping[str, str]) -> float:
-    """Return the seconds of a Retry-After header, given as a number or a date, or else 0."""
+def retry_after(headers: Mapping[str, str], received: datetime | None = None) -> float:
+    """Return the seconds left of a Retry-After header, given as a number or a date, or else 0."""
     value = headers.get("retry-after", "").strip()
     if value.replace(".", "", 1).isdecimal():
-        return float(value)
+        return max(0.0, float(value) - ((now() - received).total_seconds() if received else 0))
     try:
         date = parsedate_to_datetime(value)
     except (ValueError, OverflowError):
@@ -133,6 +135,7 @@ class RetrievalState:
         if engine.kind == "http" and not self.options.post:
             ctx.conditions = self.options.conditions
         ctx = ctx.without_browser() if self.options.raw else ctx
+        ctx.for_sitemap = self.family == SITEMAP
         if self.options.cache and not ctx.conditions:
             ctx.cache = CacheUse(self.reads_cache, self.options.post)
         return ctx

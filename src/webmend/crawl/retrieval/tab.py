@@ -15,8 +15,10 @@ from playwright.async_api import Response as BrowserResponse
 from scrapy import Request
 from scrapy.http import Response
 
+from webmend.crawl.guard import Guard
+from webmend.crawl.retrieval.browser_login import log_in
 from webmend.crawl.retrieval.flatten import flattened
-from webmend.crawl.retrieval.results import TOO_LARGE, AttemptContext, CapturedCall, Guard, Refused
+from webmend.crawl.retrieval.results import AttemptContext, CapturedCall, Refused, too_large
 from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.engines import language_of
 from webmend.project.site import host_of
@@ -61,7 +63,7 @@ class Tab:
         self.ctx, self.admit, self.guard = ctx, admit, guard
         self.deadline = monotonic() + ctx.timeout
         self.refusal: Refused | None = None
-        self._host = host_of(request.url)
+        self._host, self._is_secure = host_of(request.url), request.url.startswith("https:")
         self._headers = {k.lower(): v for k, v in request.headers.to_unicode_dict().items()}
         self._headers.pop("proxy-authorization", None)
         self._document: BrowserResponse | None = None
@@ -89,6 +91,8 @@ class Tab:
         """Perform the engine's actions on the page, and return the page as it then is."""
         if "html" in (loaded.headers.get("Content-Type") or b"html").decode("latin-1"):
             await self._act(loaded.status)
+        if self.ctx.login and loaded.status < 500:
+            await log_in(self.page, self.ctx.login, self._settle)
         if self.refusal:
             raise self.refusal
         self.ctx.cookies.take_from_browser(await self.page.context.cookies())
@@ -205,7 +209,7 @@ class Tab:
     async def _received(self, event: dict[str, Any]) -> None:
         self._sizes[event["requestId"]] += event["dataLength"]
         if self._sizes[event["requestId"]] > MAX_PAGE_BYTES and not self.refusal:
-            self.refusal = Refused("unknown", TOO_LARGE)
+            self.refusal = too_large(MAX_PAGE_BYTES)
             self._pending.clear()
             with suppress(BrowserError):
                 await self.page.close()
@@ -234,6 +238,8 @@ class Tab:
         if host_of(url) != self._host:  # The site's headers must not go to a third party.
             return {}
         given = {k: v for k, v in self._headers.items() if is_page or k not in FOR_THE_PAGE_ONLY}
+        if self._is_secure and not url.startswith("https:"):
+            given.pop("authorization", None)
         merged = {name.lower(): value for name, value in headers.items()} | given
         return {"headers": [{"name": name, "value": value} for name, value in merged.items()]}
 

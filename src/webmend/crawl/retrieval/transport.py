@@ -11,24 +11,26 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.defer import maybe_deferred_to_future
 
+from webmend.crawl.guard import Guard
 from webmend.crawl.retrieval import cache
 from webmend.crawl.retrieval.credentials import remember_credentials
 from webmend.crawl.retrieval.engines import Engines
 from webmend.crawl.retrieval.plan import RetrievalPlan
-from webmend.crawl.retrieval.politeness import ROBOTS_SLOT, Robots, Throttles
+from webmend.crawl.retrieval.politeness import ROBOTS_SLOT, Throttles
 from webmend.crawl.retrieval.results import (
     ADMIT,
     CONTEXT,
     OPTIONS,
     RETRIEVER,
-    TOO_LARGE,
     AttemptContext,
-    Guard,
     Refused,
+    too_large,
 )
+from webmend.crawl.retrieval.robots import Robots
 from webmend.crawl.retrieval.slots import in_its_slot
+from webmend.crawl.retrieval.state import retry_after
+from webmend.crawl.retrieval.verdicts import headers_of
 from webmend.crawl.versions import CANCELLED
-from webmend.page.limits import MAX_PAGE_BYTES
 from webmend.project.site import host_of
 
 MAX_REPLACEMENTS = 10  # by a project's middlewares, on top of the redirects
@@ -43,15 +45,22 @@ class Transport:
         self.crawler, self.plan, self.engines, self.guard = crawler, plan, engines, guard
         settings = crawler.settings
         self.throttles = Throttles(plan.politeness, crawler)
-        self._authorizations = {host_of(url): remember_credentials(url) for url in plan.start_urls}
-        agent = settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or "*"
-        self._robots = Robots(self.download, self.throttles, agent)
+        self._authorizations = {
+            (scheme, host_of(url)): header
+            for url in plan.start_urls
+            if (header := remember_credentials(url))
+            for scheme in (urlsplit(url).scheme, "https")  # A password for https stays encrypted.
+        }
+        self._robots_agent = settings["ROBOTSTXT_USER_AGENT"]
+        self._usual_agent = settings["USER_AGENT"]  # A middleware may turn out to send another.
+        self._robots = Robots(self.download, self.throttles, self._agent_of)
         self._max_redirects = settings.getint("REDIRECT_MAX_TIMES")
         self._is_guest = RETRIEVER not in settings  # in the crawl of a Python spider
 
     async def download(self, request: Request, ctx: AttemptContext) -> Response:
         """Return the response that the middlewares end on. Raise Refused or the engine's error."""
         request = self._prepared(request, ctx)
+        ctx.agent = _user_agent(request)
         await self.admit(request.url, ctx)
         # The place is held through the redirects, so none overtakes a form on its way to a result.
         async with nullcontext() if ctx.for_robots else self.throttles.place(request.url, ctx):
@@ -61,7 +70,7 @@ class Transport:
         """Raise Refused for a page that must not be requested."""
         if self.guard and (reason := await asyncio.to_thread(self.guard, url)):
             raise Refused("blocked", reason)
-        if not self.plan.covers(url):
+        if not (ctx.for_robots or ctx.for_sitemap or self.plan.covers(url)):
             raise Refused("not_found", f"{host_of(url)} is not among the site's hosts")
         if ctx.for_robots or not self.plan.obeys_robots_at(url):
             return
@@ -73,6 +82,7 @@ class Transport:
         """Give the engine a request that has passed the middlewares and its downloader slot."""
         ctx: AttemptContext = request.meta[CONTEXT]
         with ctx.transmitting():
+            await self._admit_agent(request, ctx)
             handler = await self.engines.handler(ctx.name, ctx.engine)
             if not ctx.for_robots:
                 await self.throttles.of(request.url).turn(ctx.delay, ctx.deadline)
@@ -81,17 +91,31 @@ class Transport:
             try:
                 response = await handler.download_request(sent)
             except CANCELLED:
-                raise Refused("unknown", TOO_LARGE) from None
+                raise too_large(ctx.max_bytes) from None
             finally:
                 ctx.seconds += (seconds := monotonic() - started)
         request.meta["download_latency"] = sent.meta.get("download_latency", seconds)
         ctx.status = response.status
         ctx.cookies.take(sent, response)
+        if response.status >= 400:
+            self.throttles.of(response.url).close_for(retry_after(headers_of(response)))
         return response
+
+    def _agent_of(self, ctx: AttemptContext) -> str:
+        return str(self._robots_agent or ctx.agent or self._usual_agent or "*")
+
+    async def _admit_agent(self, request: Request, ctx: AttemptContext) -> None:
+        """Ask robots.txt again if the middlewares have given a request an unexpected user agent."""
+        expected, sent = self._agent_of(ctx), _user_agent(request)
+        if not ctx.agent:
+            self._usual_agent = sent
+        ctx.agent = sent
+        if self._agent_of(ctx) != expected:
+            await self.admit(request.url, ctx)
 
     def _prepared(self, request: Request, ctx: AttemptContext) -> Request:
         engine, host = ctx.engine, host_of(request.url)
-        authorization = self._authorizations.get(host)
+        authorization = self._authorizations.get((urlsplit(request.url).scheme, host))
         if "@" in (netloc := urlsplit(request.url).netloc):
             authorization = remember_credentials(request.url)
             request = request.replace(url=request.url.replace(netloc, netloc.rpartition("@")[2], 1))
@@ -103,7 +127,7 @@ class Transport:
         meta = request.meta
         meta.pop(OPTIONS, None)
         meta.update(OWN_JOBS | engine.meta | {CONTEXT: ctx})
-        meta.update(download_timeout=ctx.timeout, download_maxsize=MAX_PAGE_BYTES)
+        meta.update(download_timeout=ctx.timeout, download_maxsize=ctx.max_bytes)
         if engine.proxy:
             meta["proxy"] = engine.proxy
         if not ctx.cache:
@@ -114,8 +138,8 @@ class Transport:
         for _ in range(self._max_redirects + MAX_REPLACEMENTS + 1):
             result = await self._exchange(request, ctx)
             if isinstance(result, Response):
-                if len(result.body) > MAX_PAGE_BYTES:
-                    raise Refused("unknown", TOO_LARGE)
+                if len(result.body) > ctx.max_bytes:
+                    raise too_large(ctx.max_bytes)
                 return result
             try:
                 _keep_post_at_its_host(request, result)
@@ -157,12 +181,22 @@ class Transport:
         if ctx.engine.kind == "browser":
             sent.meta[ADMIT] = self.admit
             sent.headers.pop(b"Accept-Encoding", None)
+        elif (ctx.for_robots or ctx.for_sitemap) and not self.plan.covers(sent.url):
+            for name in ctx.engine.headers:  # They may hold keys, which are for the site alone.
+                if name.lower() != "user-agent":
+                    sent.headers.pop(name, None)
         else:
             ctx.cookies.attach(sent, ctx.engine.cookies)
         return sent
+
+
+def _user_agent(request: Request) -> str | None:
+    return (request.headers.get("User-Agent") or b"").decode("latin-1") or None
 
 
 def _keep_post_at_its_host(request: Request, following: Request) -> None:
     hosts = {(host_of(one.url) or "").removeprefix("www.") for one in (request, following)}
     if following.body and len(hosts) > 1:
         raise Refused("unknown", "a POST is never sent on to another host")
+    if following.body and request.url.startswith("https:") and following.url.startswith("http:"):
+        raise Refused("unknown", "a POST over https is never sent on over http")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from scrapy.http import Response
 
 from webmend.crawl.pagecheck import PageVerdict, check_page
-from webmend.crawl.retrieval.results import AttemptContext, Fetched, Refused
+from webmend.crawl.retrieval.results import AttemptContext, Fetched, Refused, RobotsUnreachable
 from webmend.crawl.retrieval.state import RetrievalState
 from webmend.crawl.versions import CUT_SHORT, TIMED_OUT
 from webmend.history.tables import now
@@ -79,7 +79,7 @@ def _known_verdict(
 def of_error(error: Exception, timeout: float) -> Fetched:
     message = scrub_text(NOISE.sub("", str(error).strip().partition("\n")[0]))[:500]
     if isinstance(error, Refused):
-        return Fetched(error.outcome, message, refused=True)
+        return Fetched(error.outcome, message, refused=not isinstance(error, RobotsUnreachable))
     if isinstance(error, (TIMED_OUT, TimeoutError)):
         return Fetched("timeout", f"no whole answer within {timeout:g} s")
     if isinstance(error, CUT_SHORT):

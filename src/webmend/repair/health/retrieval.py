@@ -28,6 +28,13 @@ ENDINGS = """
            mode(reason) AS reason, max(strategy) AS strategy, min(url, ?) AS urls
     FROM last WHERE final OR ? GROUP BY ALL ORDER BY family, pages DESC, outcome
 """
+# A resumed run asks for its sitemaps again, so only a failure after the last attempt counts.
+UNREAD_SITEMAPS = """
+    SELECT family, detail ->> 'url' AS address, arg_max(reason, time) AS reason FROM events e
+    WHERE run = ? AND kind = 'sitemap_unread' AND NOT EXISTS (
+        FROM attempts a WHERE a.run = e.run AND a.url = (e.detail ->> 'url') AND a.time > e.time
+    ) GROUP BY ALL ORDER BY address
+"""
 Ending = dict[str, Any]  # the pages of a family that ended with one outcome
 
 
@@ -52,6 +59,15 @@ def unretrieved(project: Project, run: Run, limits: Thresholds) -> Iterator[Alar
         detail = f"{verb} {count} of {pages.total()} pages ({cause})"
         urls = [url for ending in failed for url in ending["urls"]][:EXAMPLE_URLS]
         yield retrieval_alarm(Family(project, run.site, name), rule, detail, urls)
+
+
+def unread_sitemaps(project: Project, run: Run) -> Iterator[Alarm]:
+    """Report even one, since it may list thousands of pages."""
+    if unread := Ledger(project.state).query(UNREAD_SITEMAPS, run.run):
+        first, urls = unread[0], [row["address"] for row in unread[:EXAMPLE_URLS]]
+        detail = f"{len(unread)} of the sitemaps could not be read ({first['reason']})"
+        family = Family(project, run.site, first["family"])
+        yield retrieval_alarm(family, "unretrieved", detail, urls)
 
 
 def retrieval_alarm(family: Family, rule: str, detail: str, urls: list[str]) -> Alarm:

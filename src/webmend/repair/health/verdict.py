@@ -19,7 +19,7 @@ from webmend.repair.health.drift import doubted_values, drifted_fields
 from webmend.repair.health.failures import changed_fingerprints, failed_checks
 from webmend.repair.health.links import Coverage
 from webmend.repair.health.nested import nested_shifts
-from webmend.repair.health.retrieval import unretrieved
+from webmend.repair.health.retrieval import unread_sitemaps, unretrieved
 from webmend.repair.health.rows import lost_rows
 from webmend.repair.health.shifts import displaced_values, value_shifts
 from webmend.repair.health.suspects import suspect, suspects
@@ -107,6 +107,7 @@ def _comparisons(project: Project, run: Run, *, with_cached: bool) -> list[Compa
 
 def _alarms(project: Project, run: Run, families: list[Comparison]) -> list[Alarm]:
     alarms = [
+        *unread_sitemaps(project, run),
         *unretrieved(project, run, project.policy().thresholds),
         *watched_alarms(project, run),
     ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from webmend.crawl.retrieval.results import Guard
+from webmend.crawl.guard import Guard
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.project import Family, Project

@@ -2,14 +2,13 @@
 
 import secrets
 from dataclasses import dataclass, field
-from functools import partial
 from threading import Thread
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from webmend.crawl.guard import refusal
+from webmend.crawl.guard import Guard
 from webmend.errors import UsageError
 from webmend.fieldtypes import built_in_types
 from webmend.learn.pointing import Click
@@ -65,7 +64,7 @@ def begin(
     request: Request, shared: Shared, name: Annotated[str, Form()], url: Annotated[str, Form()]
 ) -> Response:
     # Where others can sign in, the server must not show them its own network.
-    guard = partial(refusal, allowed=shared.rules.allowed) if shared.rules.is_public else None
+    guard = Guard(shared.rules.allowed) if shared.rules.is_public else None
     try:
         visit = SiteVisit.begin(shared.project, name.strip(), url.strip(), guard)
     except UsageError as error:
