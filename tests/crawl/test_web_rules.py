@@ -47,6 +47,15 @@ def test_an_unreachable_robots_txt_forbids_everything_and_the_run_says_why(
     assert crawl(project, "shop", resume=True).records == 2
 
 
+def test_only_the_cache_answers_while_robots_txt_is_unreachable(tmp_path, serve):
+    site = serve(shop(2) | {"/p/1": Reply("", 500)})
+    project = with_settings(project_for(tmp_path, site), "HTTPCACHE_ENABLED = True")
+    assert crawl(project, "shop").records == 1
+    site.pages |= shop(2) | {"/robots.txt": Reply("", 500)}
+    site.requests.clear()
+    assert (crawl(project, "shop").records, set(site.paths)) == (1, {"/robots.txt"})
+
+
 def test_a_robots_txt_that_fails_once_costs_one_retry(tmp_path, serve):
     robots = in_turn(Reply("", 503), "User-agent: *\nDisallow: /p/1")
     site = serve(shop(2) | {"/robots.txt": robots})

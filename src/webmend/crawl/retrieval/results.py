@@ -137,6 +137,7 @@ class AttemptContext:
     api_calls: list[CapturedCall] = field(default_factory=list)
     status: int | None = None  # of the engine's own answer to the current request
     cache: CacheUse | None = None
+    cache_only: Refused | None = None  # why the site itself may not be asked
     cached_at: datetime | None = None  # set if the cache answered in the site's place
     _abandoned: bool = False
     _task: asyncio.Task[Any] | None = None

@@ -24,6 +24,7 @@ from webmend.crawl.retrieval.results import (
     RETRIEVER,
     AttemptContext,
     Refused,
+    RobotsUnreachable,
     too_large,
 )
 from webmend.crawl.retrieval.robots import Robots
@@ -61,7 +62,7 @@ class Transport:
         """Return the response that the middlewares end on. Raise Refused or the engine's error."""
         request = self._prepared(request, ctx)
         ctx.agent = _user_agent(request)
-        await self.admit(request.url, ctx)
+        await self._admit_for_now(request.url, ctx)
         # The place is held through the redirects, so none overtakes a form on its way to a result.
         async with nullcontext() if ctx.for_robots else self.throttles.place(request.url, ctx):
             return await self._follow(request, ctx)
@@ -81,6 +82,8 @@ class Transport:
     async def transmit(self, request: Request) -> Response:
         """Give the engine a request that has passed the middlewares and its downloader slot."""
         ctx: AttemptContext = request.meta[CONTEXT]
+        if ctx.cache_only:
+            raise ctx.cache_only
         with ctx.transmitting():
             await self._admit_agent(request, ctx)
             handler = await self.engines.handler(ctx.name, ctx.engine)
@@ -100,6 +103,16 @@ class Transport:
         if response.status >= 400:
             self.throttles.of(response.url).close_for(retry_after(headers_of(response)))
         return response
+
+    async def _admit_for_now(self, url: str, ctx: AttemptContext) -> None:
+        """Admit a request. While robots.txt is unreachable, only the cache may answer it."""
+        ctx.cache_only = None
+        try:
+            await self.admit(url, ctx)
+        except RobotsUnreachable as failure:
+            if not (ctx.cache and self.crawler.settings.getbool("HTTPCACHE_ENABLED")):
+                raise
+            ctx.cache_only = failure
 
     def _agent_of(self, ctx: AttemptContext) -> str:
         return str(self._robots_agent or ctx.agent or self._usual_agent or "*")
@@ -143,7 +156,7 @@ class Transport:
                 return result
             try:
                 _keep_post_at_its_host(request, result)
-                await self.admit(result.url, ctx)
+                await self._admit_for_now(result.url, ctx)
             except Refused as refusal:
                 raise refusal.at_redirect(result.url) from None
             request = result if CONTEXT in result.meta else self._prepared(result, ctx)
