@@ -14,10 +14,11 @@ test: $(READY) $(if $(filter all,$(SUITE)),libraries)
 	$(BIN)/pytest -n auto --dist worksteal $(if $(filter all,$(SUITE)),,-m "not slow") $(ARGS)
 
 # This runs the add-on's tests on the oldest version that pyproject.toml allows of each dependency.
-# It leaves out the two long tables of redesigns, which repeat the same calls.
+# It leaves out the two long tables of redesigns, which repeat the same calls,
+# and adds the tests of values, since older libraries read some dates and amounts wrongly.
 test-lowest: $(LOWEST)/ready
 	$(LOWEST)/bin/pytest -n auto --dist worksteal tests/adopt tests/test_versions.py \
-		-k 'not names_what_broke and not shows_the_line' $(ARGS)
+		tests/extract/test_world.py -k 'not names_what_broke and not shows_the_line' $(ARGS)
 
 $(LOWEST)/ready: $(BIN)/uv pyproject.toml
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
