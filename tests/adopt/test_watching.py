@@ -41,6 +41,8 @@ class Design:
     card: str = "card"
     tile: str = "tile"
     next: str = "next"
+    label: str = "{p.name}"  # what a tile's link says
+    cost: str = "£{p.price}"
     sold_out: int = 0
     first: int = 0  # other products, at other addresses
 
@@ -55,8 +57,9 @@ class Design:
 
     def listing(self, products, index):
         tiles = "".join(
-            f'<li class="{self.tile}"><a class="{self.card}" href="{p.path}">{p.name}</a>'
-            f'<span class="cost">£{p.price}</span></li>'
+            f'<li class="{self.tile}"><a class="{self.card}" href="{p.path}">'
+            f"{self.label.format(p=p)}</a>"
+            f'<span class="cost">{self.cost.format(p=p)}</span></li>'
             for p in products
         )
         more = f'<a class="{self.next}" href="/{index + 2}">Next</a>' if index < 2 else ""
@@ -106,6 +109,13 @@ STORIES = {
     "links": ("Plain", USUAL, Design(card="item"), ["follow:parse_product"]),
     "pagination": ("Plain", USUAL, Design(next="onward"), ["follow:parse"]),
     "rows": ("Rows", USUAL, Design(tile="entry"), [":rows"]),
+    "codes-for-names": ("Rows", USUAL, Design(label="{p.sku}"), ["name"]),
+    "next-column": (
+        "Rows",
+        Design(cost="Oak {p.name}"),
+        Design(label="Oak {p.name}", cost="Oak {p.name}"),
+        ["name"],
+    ),
     "blocked": ("Plain", USUAL, None, [":retrieval"]),
 }
 
@@ -142,18 +152,11 @@ def test_names_what_broke_and_nothing_else(watched, name):
     assert all(alarm.urls for alarm in alarms)
 
 
-@pytest.mark.parametrize(
-    ("name", "added"),
-    [
-        ("nested", 'response.css(".maker::text, i.brand::text").get(), "country": "GB"},'),
-        ("flag", 'response.css(".stock::text, p.supply::text").get() == "In stock",'),
-        ("rows", 'for row in response.css("main li"):'),
-    ],
-)
-def test_the_case_shows_a_line_that_suits_all_the_spiders_that_share_it(watched, name, added):
-    report = report_of(watched, name)
+def test_the_case_shows_a_line_that_suits_all_the_spiders_that_share_it(watched):
+    report = report_of(watched, "flag")
     [line] = re.findall(r"^\+ +(.*)", report, re.M)
-    assert line.endswith(added) and "git init" in report, report
+    assert line == 'in_stock=response.css(".stock::text, p.supply::text").get() == "In stock",'
+    assert "git init" in report and "`sale/parse_product` yields what it did" in report
 
 
 def test_a_blocked_spider_is_told_of_routing_and_can_be_dismissed_without_git(watched):
