@@ -14,14 +14,16 @@ from scrapy import Request, Spider
 
 from webmend.crawl import reactor
 from webmend.crawl.configure import fetch_settings, install
+from webmend.crawl.guard import Guard
 from webmend.crawl.journal import Journal
 from webmend.crawl.posts import KnownPosts
 from webmend.crawl.reader import FamilyReader, PageResult
 from webmend.crawl.retrieval.engines import BROWSER_HINT, find_browser
 from webmend.crawl.retrieval.plan import ANY_SITE, RetrievalPlan
-from webmend.crawl.retrieval.results import FILES, Fetched, FetchOptions, Guard
+from webmend.crawl.retrieval.results import FILES, Fetched, FetchOptions
 from webmend.crawl.retrieval.retriever import Retriever
 from webmend.crawl.router import Router
+from webmend.crawl.versions import require_current_scrapy
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.page import PageRequest
@@ -57,6 +59,7 @@ class Fetcher:
         repeats: bool = False,
         politeness: Politeness = ANY_SITE,
     ) -> None:
+        require_current_scrapy()
         self.project, self.guard, self.trial = project, guard, trial
         anywhere = RetrievalPlan(politeness=politeness)
         self.plan = RetrievalPlan.load(project, site, draft) if site else anywhere
