@@ -36,10 +36,9 @@ KEPT_BEFORE = f"""
 """
 ENDINGS = {"finished": "complete", "closespider_errorcount": "failed"}
 MAX_HELD = 256
-FAMILIAR, SPOT_CHECK = (
-    8,
-    50,
-)  # After this many pages of a kind have passed, one in so many is checked.
+BATCH_SECONDS = 15  # A batch has a fixed cost, and nothing resumes from a watched crawl's rows.
+# After this many pages of a kind have passed the page check, only one in so many gets it.
+FAMILIAR, SPOT_CHECK = 8, 200
 log = logging.getLogger("webmend")
 _watches: WeakKeyDictionary[Crawler, "ref[WatchedCrawl]"] = WeakKeyDictionary()
 
@@ -195,7 +194,7 @@ class WatchedCrawl:
                 retention = self.project.policy().retention
             limit = int(retention.pending_megabytes * 2**20)
             pending = PendingPages(PageStore(ledger.state), self.site, self.run.run, limit)
-            self.journal = Journal(ledger, pending=pending)
+            self.journal = Journal(ledger, pending=pending, interval=BATCH_SECONDS)
 
     def _end(self, spider: Spider, reason: str) -> None:
         if not (journal := self.journal):

@@ -24,7 +24,9 @@ class Journal:
         ledger: Ledger,
         deliver: Callable[[Sequence[Row]], None] | None = None,
         pending: PendingPages | None = None,
+        interval: float | None = None,
     ) -> None:
+        self._interval = interval
         self.ledger, self.deliver, self.pending = ledger, deliver, pending
         self.fault: Exception | None = None
         self._queue: Queue[Row | PageResult | threading.Event | None] = Queue(BACKLOG)
@@ -78,7 +80,7 @@ class Journal:
             if entry is None or isinstance(entry, threading.Event):
                 return rows, entry
             rows += self._rows_of(entry) if isinstance(entry, PageResult) else [entry]
-            deadline = deadline or monotonic() + INTERVAL
+            deadline = deadline or monotonic() + (self._interval or INTERVAL)
         return rows, threading.Event()
 
     def _rows_of(self, reading: PageResult) -> list[Row]:
