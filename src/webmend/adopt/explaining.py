@@ -102,11 +102,11 @@ class Explainer:
         field = self.output.schema.fields[name]
         for part in self._traced.parts:
             for target, use in part.uses.items():
-                if target != ROWS and (use.output == name or field.type == "boolean"):
+                if target != ROWS and (use.output == name or field.kind.is_a_test):
                     for selector in selectors_for(use.query, in_row=bool(part.rows)):
                         yield selector
                         yield from self._cleaned(name, selector)
-        outcomes = self._traced.outcomes.values() if field.type == "boolean" else ()
+        outcomes = self._traced.outcomes.values() if field.kind.is_a_test else ()
         for query in dict.fromkeys(query for outcome in outcomes for query in outcome.tests):
             loops = [part.rows for part in self._traced.parts if part.rows]
             size = max((len(r) for r in loops if query.steps[: len(r)] == r), default=0)
