@@ -1,6 +1,6 @@
 """A crawl against a bare Scrapy spider with the same XPaths, as whole processes on loopback.
 
-python benchmarks/crawling.py [--pages 2000] [--rounds 3] [--scale-to 20000] [--addon]
+python benchmarks/crawling.py [--pages 2000] [--rounds 3] [--scale-to 20000] [--addon [--delay S]]
 """
 
 import argparse
@@ -126,7 +126,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="the two crawlers take turns")
     parser.add_argument("--scale-to", type=int, default=20_000, help="0 leaves this out")
     parser.add_argument("--addon", action="store_true", help="time that spider with the add-on")
+    parser.add_argument("--delay", type=float, default=0, help="with --addon: between requests")
     given = parser.parse_args()
+    if given.delay and not given.addon:
+        parser.error("--delay needs --addon")
+    for crawler in ("bare Scrapy", "with the add-on"):
+        delay = ["-s", f"DOWNLOAD_DELAY={given.delay}", "-s", "RANDOMIZE_DOWNLOAD_DELAY=False"]
+        COMMANDS[crawler] = [*COMMANDS[crawler], *delay]
     other = "with the add-on" if given.addon else "webmend"
 
     print("| Crawler | Pages | Seconds | CPU seconds | Pages a second | Peak MB |")
