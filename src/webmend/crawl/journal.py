@@ -15,6 +15,7 @@ from webmend.history.retention import merge_if_crowded
 from webmend.history.tables import Attempt, Row
 
 INTERVAL = 1.0
+NAP = 0.2  # seconds. To wake the thread for each entry would cost more than to write it.
 MERGE_EVERY = 60  # batches, each of which adds a segment to several tables
 BACKLOG = 500  # The bound makes a slow disk slow the crawl rather than fill the memory.
 
@@ -33,16 +34,20 @@ class Journal:
         self.ledger, self.deliver, self.pending = ledger, deliver, pending
         self.fault: Exception | None = None
         self._queue: Queue[Row | PageResult | threading.Event | None] = Queue(BACKLOG)
+        self._is_wanted = threading.Event()
         self._thread = threading.Thread(target=self._work, name="webmend-journal", daemon=True)
         self._thread.start()
 
     def add(self, entry: Row | PageResult) -> None:
         self._queue.put(entry)
+        if self._queue.qsize() > BACKLOG / 2:
+            self._is_wanted.set()
 
     def wait(self) -> None:
         """Wait until all that was added is on disk, or has failed to be written."""
         written = threading.Event()
         self._queue.put(written)
+        self._is_wanted.set()
         written.wait()
 
     def flush(self) -> None:
@@ -51,6 +56,7 @@ class Journal:
 
     def close(self) -> None:
         self._queue.put(None)
+        self._is_wanted.set()
         self._thread.join()
         self._raise_fault()
 
@@ -79,9 +85,11 @@ class Journal:
         deadline = None
         while deadline is None or monotonic() < deadline:
             try:
-                entry = self._queue.get(timeout=deadline and max(0, deadline - monotonic()))
+                entry = self._queue.get(block=deadline is None)
             except Empty:
-                break
+                self._is_wanted.wait(min(NAP, (deadline or 0) - monotonic()))
+                self._is_wanted.clear()
+                continue
             if entry is None or isinstance(entry, threading.Event):
                 return rows, entry
             rows += self._rows_of(entry) if isinstance(entry, PageResult) else [entry]
