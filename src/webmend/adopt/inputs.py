@@ -54,6 +54,7 @@ def call_facts(request: Request, response: Response) -> dict[str, Any]:
         "meta": saved(meta),
         "cb_kwargs": saved(keywords),
         "status": response.status,
+        "encoding": getattr(response, "encoding", None),
         "method": request.method,
         "url": scrub_url(request.url),
     }

@@ -243,3 +243,12 @@ def test_a_next_link_from_one_page_is_not_taken_for_the_previous_one_later(tmp_p
     [outcome] = run_calls(tmp_path, calls_of([page(2, new)]), repair.files)
     assert repair.complete
     assert list(outcome.links.values()) == [["http://shop.invalid/list?page=3"]]
+
+
+@pytest.mark.parametrize(("declared", "name"), [("cp1252", "Чайник"), ("utf-8", None)])
+def test_a_callback_may_put_the_encoding_right_unless_the_bytes_are_lost(tmp_path, declared, name):
+    write(tmp_path, 'yield {"name": response.replace(encoding="cp1251").css("h1::text").get()}')
+    kept = "<h1>Чайник</h1>".encode("cp1251").decode(declared, "replace")
+    [outcome] = run_calls(tmp_path, calls_of([("/", kept)], encoding=declared))
+    assert outcome.records == ([{"name": name}] if name else [])
+    assert bool(name) != ("lost the bytes" in outcome.error)

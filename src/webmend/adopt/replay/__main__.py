@@ -21,7 +21,7 @@ from scrapy.utils.misc import arg_to_iter
 
 import webmend
 from webmend.adopt.names import callback_of, managed_family, raised, safe_name
-from webmend.adopt.replay.loading import ProjectCode
+from webmend.adopt.replay.loading import ProjectCode, replace_method
 from webmend.adopt.replay.tracing import Tracer
 from webmend.history.calls import restored, snapshot
 from webmend.repair.spiders.trace import CallOutcome
@@ -32,6 +32,7 @@ REFUSED = {
     *("socket.connect", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo"),
     *("socket.gethostbyname", "subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"),
 }
+REPLACE = TextResponse.replace
 
 
 class OutOfTime(BaseException):
@@ -43,6 +44,7 @@ class Replayer:
         self.code, self.seconds = ProjectCode(Path.cwd().resolve(), files), seconds
         self.tracer = Tracer(self.code)
         self.family = ""
+        replace_method(TextResponse, "replace", _replaced)
         vars(webmend)["managed"] = self._managed
 
     def outcome(self, call: dict[str, Any]) -> CallOutcome:
@@ -93,12 +95,23 @@ class Replayer:
 
 
 def _response(call: dict[str, Any], request: Request) -> Response:
-    page = call["page"]
-    headers, body = Headers({"Content-Type": page["type"]}), page["text"].encode(errors="replace")
+    """Give the page the bytes that it came in, since a callback may decode them in its own way."""
+    page, encoding = call["page"], call.get("encoding") or "utf-8"
+    headers = Headers({"Content-Type": f"{page['type'].partition(';')[0]}; charset={encoding}"})
+    try:
+        body = page["text"].encode(encoding)
+    except UnicodeError:
+        body, encoding = page["text"].encode(errors="replace"), "utf-8"
     kind = responsetypes.from_args(headers=headers, url=page["url"], body=body)
     kind = kind if issubclass(kind, TextResponse) else TextResponse
     facts = {"status": call["status"], "headers": headers, "request": request}
-    return kind(page["url"], body=body, encoding="utf-8", **facts)
+    return kind(page["url"], body=body, encoding=encoding, **facts)
+
+
+def _replaced(response: TextResponse, *args: Any, **changes: Any) -> Response:
+    if "encoding" in changes and "body" not in changes and "\ufffd" in response.text:
+        raise ValueError("the kept page has lost the bytes that its declared encoding lacks")
+    return REPLACE(response, *args, **changes)
 
 
 def _stay_offline(event: str, _: object) -> None:
