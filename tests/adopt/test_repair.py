@@ -7,9 +7,11 @@ from dataclasses import replace
 import pytest
 
 from tests.adopt.test_watching import RENAMED, USUAL, Design
+from tests.support.gitea import running_gitea
 from tests.support.projects import read_jsonl, write
 from tests.support.projects import webmend as command
 from tests.support.spiders import commit_all, scrapy
+from tests.support.teams import Team
 from tests.support.web import LoopbackSite
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
@@ -146,6 +148,24 @@ def test_a_spider_that_still_has_the_old_design_keeps_it_and_edits_are_replayed(
     reject(project, case.id, why="not this way")
     shops.crawl("north", RENAMED)
     assert [case.state for case in repair(project).cases] == ["rejected"]
+
+
+def test_a_pull_request_of_one_line_is_merged_on_the_forge_and_proved(shops, broken, monkeypatch):
+    with running_gitea() as gitea:
+        monkeypatch.setenv("GITEA_TOKEN", gitea.token)
+        team = Team(gitea, shops.project).set_up()
+        [case] = repair(shops.project).cases
+        team.sync()
+        assert team.status() == "success"
+        assert [path for path in team.files(1) if path.endswith(".py")] == ["shops/base.py"]
+        assert shops.base() == BASE
+
+        team.merge()
+        team.sync()
+        assert shops.base() == BASE.replace(b".price::text", b".price::text, b.amount::text")
+        assert shops.crawl("north", RENAMED) == broken[1]
+        repair(shops.project)
+        assert team.cases.get(case.id).state == "resolved"
 
 
 def test_an_unhealthy_crawl_after_the_change_offers_a_revert(shops):
