@@ -195,7 +195,8 @@ def test_replay_loads_datasets_too(root):
 
 def test_a_git_that_is_too_old_is_a_fault(root, tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("bin")
-    script = f'[ "$1" = --version ] && echo git version 2.25.1 || exec {shutil.which("git")} "$@"'
+    real = shutil.which("git")
+    script = f'case "$*" in *--version) echo git version 2.25.1;; *) exec {real} "$@";; esac'
     write(folder, {"git": f"#!/bin/sh\n{script}\n"})
     (folder / "git").chmod(0o755)
     monkeypatch.setenv("PATH", str(folder), prepend=":")
