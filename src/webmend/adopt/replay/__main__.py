@@ -111,7 +111,8 @@ def _response(call: dict[str, Any], request: Request) -> Response:
 def _replaced(response: TextResponse, *args: Any, **changes: Any) -> Response:
     if "encoding" in changes and "body" not in changes and "\ufffd" in response.text:
         raise ValueError("the kept page has lost the bytes that its declared encoding lacks")
-    return REPLACE(response, *args, **changes)
+    replaced: Response = REPLACE(response, *args, **changes)
+    return replaced
 
 
 def _stay_offline(event: str, _: object) -> None:
