@@ -141,7 +141,7 @@ def ui(
     allow: AllowOption = None,
     project: ProjectOption = None,
 ) -> None:
-    """Serve the review pages, and run Dagster for scheduled crawls and repairs. Ctrl-C stops it."""
+    """Serve the review pages and Dagster, which runs the schedules."""
     opened = open_project(project)
     from webmend.web.access import AccessRules
     from webmend.web.server import serve

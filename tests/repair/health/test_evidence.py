@@ -283,7 +283,8 @@ def test_a_cursor_under_a_new_key_is_noticed(depot):
 
 def test_a_page_that_cannot_be_asked_keeps_its_records(depot):
     site = depot(paged(), TABLE)
-    assert site.crawl({"/": table(range(6)), "*": Reply("Try later", 500)}) == set()
+    pages = {"/": table(range(6)), "/robots.txt": Reply("", 404), "*": Reply("Try later", 500)}
+    assert site.crawl(pages) == set()
     assert len(exported(site)) == 18
 
 
