@@ -47,7 +47,7 @@ class ProposedFiles:
         is_edited = False
         # Once a change is merged, the project's own files have the last word.
         files: Mapping[str, bytes | None] = {
-            path: content for path, content in draft.files.items() if not _is_in(project, path)
+            path: data for path, data in draft.files.items() if not (project.root / path).exists()
         }
         if case.state == "in_review" and case.branch and Repository(project).tip(case.branch):
             files = Repository(project).changes(case.branch)
@@ -67,10 +67,6 @@ class ProposedFiles:
                 site,
                 is_edited,
             )
-
-
-def _is_in(project: Project, path: str) -> bool:
-    return (project.root / path).exists()
 
 
 def _versions(files: Mapping[str, bytes]) -> dict[str, int]:
@@ -146,10 +142,9 @@ class CaseComparison:
         """List the failing crawl's kept pages, and those that the change adds."""
         pages = {page.url: page for page in self.proposed.pages}
         if self._failing:
-            visits = (v for v in self._kept[:MAX_PAGES] if v not in pages)
-            pages |= {
-                p.url: p for p in self._failing.pages(self._failing.visits[v] for v in visits)
-            }
+            urls = [url for url in self._kept_urls[:MAX_PAGES] if url not in pages]
+            visits = (self._failing.visits[url] for url in urls)
+            pages |= {page.url: page for page in self._failing.pages(visits)}
         return sorted(pages.values(), key=self._lacking)
 
     def _lacking(self, page: Page) -> int:
@@ -161,7 +156,7 @@ class CaseComparison:
     @property
     def left_out(self) -> int:
         """Count the kept pages that are past the limit."""
-        return len(self._kept[MAX_PAGES:])
+        return len(self._kept_urls[MAX_PAGES:])
 
     @cached_property
     def pages(self) -> list[Page]:
@@ -219,7 +214,7 @@ class CaseComparison:
         return is_waiting and self.case.kind == "selectors" and self.is_own
 
     @cached_property
-    def _kept(self) -> list[str]:
+    def _kept_urls(self) -> list[str]:
         if not self._failing:
             return []
         flagged = {url for alarm in self.case.alarms for url in alarm.urls}

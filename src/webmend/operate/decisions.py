@@ -1,4 +1,4 @@
-"""Take a person's decision on a case. The commands, Dagster and the review pages all come here."""
+"""Take a person's decision on a case. `webmend review`, Dagster and the pages all come here."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager

@@ -53,11 +53,8 @@ class PatchedCallback:
         return [call for call in self.evidence.reproduced if not self.is_unchanged(call)]
 
     def is_unchanged(self, call: KeptCall) -> bool:
-        then, now, lasting = (
-            self.evidence.outcomes[call],
-            self.outcomes[call],
-            self.evidence.lasting,
-        )
+        then, now = self.evidence.outcomes[call], self.outcomes[call]
+        lasting = self.evidence.lasting
         is_alike = then.links == now.links and bool(then.error) == bool(now.error)
         return is_alike and lasting(then.records) == lasting(now.records)
 
@@ -102,9 +99,8 @@ class PatchedCallback:
         )
         for name in dict.fromkeys(name for record in then for name in record):
             values = [value for record in now for value in record.get(name, [])]
-            if all(one.get(name) for one in then) and 2 * sum(not r.get(name) for r in now) > len(
-                now
-            ):
+            lacking = sum(not record.get(name) for record in now)
+            if all(record.get(name) for record in then) and 2 * lacking > len(now):
                 yield Finding(name, "schema", "is missing, where every known-good item has it")
             usual = {_form(value) for record in then for value in record.get(name, [])}
             if usual and (odd := [value for value in values if _form(value) not in usual]):
