@@ -1,6 +1,6 @@
 """A crawl against a bare Scrapy spider with the same XPaths, as whole processes on loopback.
 
-python benchmarks/crawling.py [--pages 2000] [--rounds 3] [--scale-to 20000] [--addon [--delay S]]
+python benchmarks/crawling.py [--pages 1500] [--kilobytes 70] [--rounds 5] [--addon [--delay S]]
 """
 
 import argparse
@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from crawling_site import FIELDS, LINKS, SCHEMA
 
 CONCURRENCY = 16
+SITE = Path(__file__).with_name("crawling_site.py")
 BARE = """
 import scrapy
 
@@ -58,8 +59,8 @@ class Cost:
 
 
 @contextmanager
-def serving(products: int) -> Iterator[str]:
-    command = [sys.executable, Path(__file__).with_name("crawling_site.py"), str(products)]
+def serving(products: int, kilobytes: int) -> Iterator[str]:
+    command = [sys.executable, SITE, str(products), str(kilobytes)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()
@@ -110,9 +111,9 @@ def show(crawler: str, products: int, cost: Cost) -> None:
     print(f"| {crawler} | {products} | {figures} | {cost.megabytes:.0f} |", flush=True)
 
 
-def compare(products: int, rounds: int, other: str) -> dict[str, Cost]:
+def compare(products: int, kilobytes: int, rounds: int, other: str) -> dict[str, Cost]:
     crawlers = ("bare Scrapy", other)
-    with serving(products) as url:
+    with serving(products, kilobytes) as url:
         turns = [{c: measure(c, url, products) for c in crawlers} for _ in range(rounds)]
     costs = {crawler: middle([turn[crawler] for turn in turns]) for crawler in crawlers}
     for crawler, cost in costs.items():
@@ -122,9 +123,10 @@ def compare(products: int, rounds: int, other: str) -> dict[str, Cost]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=2000, help="product pages")
-    parser.add_argument("--rounds", type=int, default=3, help="the two crawlers take turns")
-    parser.add_argument("--scale-to", type=int, default=20_000, help="0 leaves this out")
+    parser.add_argument("--pages", type=int, default=1500, help="product pages")
+    parser.add_argument("--kilobytes", type=int, default=70, help="the size of a page")
+    parser.add_argument("--rounds", type=int, default=5, help="the two crawlers take turns")
+    parser.add_argument("--scale-to", type=int, default=0, help="also crawl this many pages once")
     parser.add_argument("--addon", action="store_true", help="time that spider with the add-on")
     parser.add_argument("--delay", type=float, default=0, help="with --addon: between requests")
     given = parser.parse_args()
@@ -137,8 +139,8 @@ def main() -> None:
 
     print("| Crawler | Pages | Seconds | CPU seconds | Pages a second | Peak MB |")
     print("|---|--:|--:|--:|--:|--:|")
-    small = compare(given.pages, given.rounds, other)
-    large = compare(given.scale_to, 1, other) if given.scale_to else {}
+    small = compare(given.pages, given.kilobytes, given.rounds, other)
+    large = compare(given.scale_to, given.kilobytes, 1, other) if given.scale_to else {}
     bare, ours = small.values()
     print(
         f"\nSpeed against bare Scrapy: {bare.seconds / ours.seconds:.2f} "
