@@ -85,6 +85,7 @@ def crawl(
         refresh=refresh,
         suspect=suspect,
         progress=lambda line: say(line, progress=True),
+        may_fork=True,
     )
     run, health = result.run, result.health
     if as_json:

@@ -43,6 +43,7 @@ class PageResult:
     positions: dict[str, int] = field(default_factory=dict)  # each link's row, if that is carried
     next_pages: list[str] = field(default_factory=list)  # a list's links called `next`
     guessed: list[str] = field(default_factory=list)  # links that may be past their list's end
+    shape: object = None  # equal for pages that put the same demands on selectors
 
     @property
     def records(self) -> list[dict[str, Any]]:
@@ -83,9 +84,21 @@ class FamilyReader:
     def digest(self) -> str:
         return digest_of(self.family, [self.stable])
 
-    def read(
-        self, page: Page, *, run: str, attempt: str, validators: dict[str, str] | None = None
-    ) -> PageResult:
+    def read(self, page: Page, *, run: str, attempt: str) -> PageResult:
+        return self.with_page(self.examine(page, run=run, attempt=attempt), page)
+
+    def with_page(self, reading: PageResult, page: Page) -> PageResult:
+        """Give a result its page, and keep that if the family's sample has room for it."""
+        keep = reading.keep or self._sample.takes(reading.visit.url, reading.shape)
+        return replace(reading, page=replace(page), keep=keep)  # The copy drops the parsed tree.
+
+    def load_baseline(self) -> None:
+        """Ask the ledger now for all that `examine` needs of it."""
+        if self.schema.fields:
+            _ = self._usual
+
+    def examine(self, page: Page, *, run: str, attempt: str) -> PageResult:
+        """Read a page. This depends on no other page of the run, so any process can do it."""
         url = _name_of(page, self._layouts)
         version, extraction = self.stable, self._extract(self.stable, page)
         found = [extraction]
@@ -127,7 +140,6 @@ class FamilyReader:
             quarantined=quarantined,
             links={name: len(urls) for name, urls in extraction.links.items()},
             problems=_plain(extraction.problems),
-            validators=validators,
             listed=_listed(url, items, extraction),
             request=page.request and page.request.stored(),
             next_url=page.next_url and scrub_url(page.next_url),
@@ -136,9 +148,10 @@ class FamilyReader:
             any(one.problems for one in found)
             or bool(self.schema.fields and not extraction.records)  # Its rows may have been lost.
             or url in self._fixture_urls
-            or self._sample.takes(url, self._shape(extraction))
         )
-        links = [link for one in found for urls in one.links.values() for link in urls]
+        # The next page goes first, so that its links are known before the others run out.
+        named = sorted((n for one in found for n in one.links.items()), key=lambda n: n[0] != NEXT)
+        links = [link for _, urls in named for link in urls]
         pairs = zip(extraction.records, items, strict=True)
         typed = [record.typed() for record, item in pairs if record.passes and not item.doubts]
         extractor = self._extractors.get(version)
@@ -148,15 +161,15 @@ class FamilyReader:
             visit,
             items,
             links,
-            replace(page),  # The copy drops the parsed tree.
-            should_keep,
-            typed,
+            keep=should_keep,
+            typed=typed,
             posts={key: post for one in found for key, post in one.posts.items()},
             positions=extractor.positions(page, extraction)
             if extractor and self.is_carried
             else {},
             next_pages=[link for one in lists for link in one.links.get(NEXT, ())],
             guessed=_guessed(layout, extraction),
+            shape=self._shape(extraction),
         )
 
     def _may_be_the_canarys(self, stable: Extraction) -> bool:
@@ -223,7 +236,6 @@ class FamilyReader:
             return Extraction(None, page_problems=[problem])
 
     def _shape(self, extraction: Extraction) -> tuple[object, ...]:
-        """Return a key that is equal for pages that put the same demands on selectors."""
         traits = {t for record in extraction.records for t in self.schema.variety(record.typed())}
         absent = frozenset(name for name, urls in extraction.links.items() if not urls)
         return extraction.layout, frozenset(traits), absent, len(extraction.records).bit_length()

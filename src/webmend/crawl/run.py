@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import wait
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from webmend.crawl.guard import Guard
 from webmend.crawl.pipelines import counting_logged_errors
 from webmend.crawl.session import CrawlOptions, Session
 from webmend.crawl.spider import SiteSpider
+from webmend.crawl.worker import forked_worker
 from webmend.errors import UsageError
 from webmend.history.locks import is_running
 from webmend.history.tables import Run
@@ -36,16 +38,25 @@ def crawl(
     progress: Callable[[str], None] | None = None,
     trial_for: Project | None = None,
     guard: Guard | None = None,
+    may_fork: bool = False,
 ) -> Run:
     """Crawl a site once, streaming records to the output. Ctrl-C ends it as an interrupted run.
 
     A trial in a scratch copy downloads as the real project does, and feeds none of its pipelines.
+    A caller that has its process to itself may let the crawl fork a worker.
     """
-    settings = fetch_settings(trial_for) if project.scratch else project_settings(project)
     options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, suspect, progress)
-    session = Session(project, site, replace(options, piped=has_pipelines(settings), guard=guard))
-    crawler = reactor.crawler_for(SiteSpider, settings)
-    session.begin(arguments)
+    session = Session(project, site, replace(options, guard=guard))
+    # The fork comes first, since loading a project's settings may start the reactor's thread.
+    with forked_worker(session.site, session.readers) if may_fork else nullcontext() as worker:
+        settings = fetch_settings(trial_for) if project.scratch else project_settings(project)
+        session.options = replace(session.options, piped=has_pipelines(settings))
+        crawler = reactor.crawler_for(SiteSpider, settings)
+        session.begin(arguments, worker)
+        return _run(crawler, session)
+
+
+def _run(crawler: Crawler, session: Session) -> Run:
     try:
         crawling = reactor.submit(_crawl(crawler, session))
         try:

@@ -26,6 +26,7 @@ from webmend.crawl.router import Router
 from webmend.crawl.sitemaps import listed_in
 from webmend.crawl.starts import Starts
 from webmend.crawl.versions import require_current_scrapy
+from webmend.crawl.worker import Worker
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock_site
@@ -81,7 +82,9 @@ class Session:
         self._orphans: dict[str, str] = {}  # URL to attempt
         self._probes: Probes | None = None
 
-    def begin(self, arguments: Mapping[str, str] | None = None) -> None:
+    def begin(
+        self, arguments: Mapping[str, str] | None = None, worker: Worker | None = None
+    ) -> None:
         with ExitStack() as stack:
             stack.callback(lock_site(self.project, self.name).release)
             router = Router.load(self.project, self.name)
@@ -115,6 +118,7 @@ class Session:
                 self.options.guard,
                 on_retry=self.breaker.note_retry,
                 earlier=waits,
+                worker=worker,
             )
             self._began = monotonic()
             self._cleanup = stack.pop_all()
@@ -251,8 +255,12 @@ class Session:
             self.breaker.last_failure = f"{scrub_url(page.url)} matches no family"
             return None
         reader, is_plain = self.readers[family], self.plan.engines[last.engine].kind == "http"
-        validators = validators_of(fetched.headers, reader) if is_plain else None
-        reading = reader.read(page, run=last.run, attempt=last.attempt, validators=validators)
+        if fetched.reading and fetched.reading.visit.family == family:
+            reading = reader.with_page(fetched.reading, page)
+        else:
+            reading = reader.read(page, run=last.run, attempt=last.attempt)
+        if is_plain and (validators := validators_of(fetched.headers, reader)):
+            reading = replace(reading, visit=replace(reading.visit, validators=validators))
         return as_cached(reading) if last.cached else reading
 
     def _store(self, reading: PageResult) -> PageResult | None:

@@ -211,9 +211,9 @@ def _disagreement(value: Value, field: Field, page: Page) -> str | None:
 
 
 def _in_time(rows: Sequence[Node | None]) -> Iterator[Node | None]:
-    deadline = time.process_time() + ROWS_SECONDS
+    deadline = time.process_time() + ROWS_SECONDS if len(rows) > 1 else None
     for row in rows:
-        if time.process_time() > deadline:
+        if deadline and time.process_time() > deadline:
             problem = f"the rows took more than {ROWS_SECONDS:g} s"
             raise Unreadable(f"{problem}: start a row's XPaths with .// and not with //")
         yield row

@@ -49,6 +49,11 @@ def remember(secret: str) -> None:
         _known.update(form.replace("+", " ") for form in layers(secret) if len(form) >= SHORTEST)
 
 
+def remembered() -> set[str]:
+    """Return the values that are masked, for a child process to remember too."""
+    return _known.copy()
+
+
 def known_in(text: str) -> set[str]:
     """Return the parts of a text that give away a value that this process was told of."""
     return {text[start:end] for start, end in _known_spans(text)}

@@ -5,6 +5,7 @@ the family's markers and the content, and the first of these that gives a verdic
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from webmend.crawl.pagecheck.content import summarize
@@ -25,7 +26,21 @@ from webmend.extract.select import select
 from webmend.page import Page
 from webmend.project.selectors import Selector
 
-__all__ = ["PageVerdict", "check_page"]
+__all__ = ["PageVerdict", "Received", "check_page"]
+
+
+@dataclass(frozen=True)
+class Received:
+    """This is a response with all that its check needs, so that another process can make it."""
+
+    page: Page
+    status: int
+    headers: Mapping[str, str]
+    requested_url: str
+    markers: Sequence[Selector]
+
+    def check(self) -> PageVerdict:
+        return check_page(**vars(self))
 
 
 def check_page(

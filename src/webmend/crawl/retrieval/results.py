@@ -1,12 +1,14 @@
 """These types hold the options for a retrieval, the context of each attempt, and the result."""
 
 import asyncio
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from webmend.crawl.reader import PageResult
 from webmend.crawl.retrieval.cookies import Cookies
 from webmend.history.tables import Attempt, Outcome
 from webmend.page import Page, PageRequest
@@ -67,6 +69,7 @@ class Fetched:
     api_calls: list[CapturedCall] = field(default_factory=list)
     cookies: dict[str, str] = field(default_factory=dict, repr=False)  # after a trial; never stored
     refused: bool = False  # by webmend itself: robots.txt, the site's hosts, a guard or a limit
+    reading: PageResult | None = None  # if the crawl's worker has read the page already
 
     @property
     def cached(self) -> bool:
@@ -127,6 +130,7 @@ class AttemptContext:
     cookies: Cookies
     delay: float = 0.0
     deadline: float | None = None  # for the wait at the host's throttle
+    attempt: str = field(default_factory=lambda: uuid.uuid4().hex)  # its id in the ledger
     for_robots: bool = False
     for_sitemap: bool = False
     login: Login | None = None  # for a browser to perform on the page

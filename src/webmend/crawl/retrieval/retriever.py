@@ -18,6 +18,7 @@ from webmend.crawl.retrieval.results import AttemptContext, Fetched, FetchOption
 from webmend.crawl.retrieval.state import Action, RetrievalState, action_for, retry_after
 from webmend.crawl.retrieval.transport import Transport
 from webmend.crawl.router import Router
+from webmend.crawl.worker import Worker
 from webmend.history.tables import Attempt, Event
 from webmend.page import PageRequest
 from webmend.secrets import scrub_text, scrub_url
@@ -35,6 +36,7 @@ class Retriever:
     budgeted: bool = True
     on_retry: Callable[[Attempt], None] | None = None
     earlier: Sequence[Attempt] = ()  # failures whose Retry-After may still hold
+    worker: Worker | None = None
 
     def __post_init__(self) -> None:
         self._running: set[asyncio.Timeout] = set()
@@ -52,6 +54,8 @@ class Retriever:
             self.transport.throttles.of(attempt.url).close_for(left)
         self.account = LoginSession(self.plan.login, self.transport, self._log_event)
         await self.engines.start_custom()
+        if self.worker:
+            await self.worker.connect(self.run)
 
     async def close(self) -> None:
         await self.engines.close()
@@ -171,11 +175,11 @@ class Retriever:
             response = await self.transport.download(request, ctx)
         except Exception as error:  # A handler or a middleware may raise anything.
             return verdicts.of_error(error, ctx.timeout)
-        fetched = await verdicts.of_response(response, retrieval, ctx)
+        fetched = await verdicts.of_response(response, retrieval, ctx, self.worker)
         if ctx.cache and fetched.outcome == "valid":
             cache.store(ctx.cache)
         if address != url and fetched.page:
-            return replace(fetched, page=replace(fetched.page, url=url))
+            return replace(fetched, page=replace(fetched.page, url=url), reading=None)
         return fetched
 
     def _explained(self, retrieval: RetrievalState, fetched: Fetched) -> Fetched:

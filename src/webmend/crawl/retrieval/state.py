@@ -1,6 +1,5 @@
 """The state of one URL's retrieval decides what to do after each outcome."""
 
-import uuid
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -143,7 +142,7 @@ class RetrievalState:
     def record(self, run: str, ctx: AttemptContext, fetched: Fetched, *, final: bool) -> Attempt:
         cached, forbidden = bool(ctx.cached_at), fetched.refused and fetched.outcome == "blocked"
         attempt = Attempt(
-            attempt=uuid.uuid4().hex,
+            attempt=ctx.attempt,
             run=run,
             site=self.plan.name,
             family=self.family,

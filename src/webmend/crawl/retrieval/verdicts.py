@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from scrapy.http import Response
 
-from webmend.crawl.pagecheck import PageVerdict, check_page
+from webmend.crawl.pagecheck import PageVerdict, Received
 from webmend.crawl.retrieval.results import AttemptContext, Fetched, Refused, RobotsUnreachable
 from webmend.crawl.retrieval.state import RetrievalState
 from webmend.crawl.versions import CUT_SHORT, TIMED_OUT
+from webmend.crawl.worker import Worker
 from webmend.history.tables import now
 from webmend.page import Page
 from webmend.page.document import next_in
@@ -28,27 +29,33 @@ def headers_of(response: Response) -> dict[str, str]:
 
 
 async def of_response(
-    response: Response, retrieval: RetrievalState, ctx: AttemptContext
+    response: Response, retrieval: RetrievalState, ctx: AttemptContext, worker: Worker | None
 ) -> Fetched:
     headers = headers_of(response)
     post, content_type = retrieval.options.post, headers.get("content-type", "text/html")
     url = post.key_at(response.url) if post else response.url
     following = next_in(headers.get("link", ""), response.url)
     page = Page(url, response.body, content_type, ctx.cached_at or now(), post, following)
+    requested = url if post else retrieval.address  # A form may lead anywhere.
+    received = Received(page, response.status, headers, requested, retrieval.markers)
+    verdict, reading = _known_verdict(response, retrieval, ctx), None
+    if not verdict:
+        examined = worker and await worker.examine(received, retrieval.key, ctx.attempt)
+        verdict, reading = examined or (await _checked(received), None)
+    reason = verdict.reason if verdict.outcome == "valid" else scrub_text(verdict.reason)
+    return Fetched(
+        verdict.outcome, reason, page=page, status=response.status, headers=headers, reading=reading
+    )
+
+
+async def _checked(received: Received) -> PageVerdict:
+    page = received.page
     try:
         if len(page.body) > THREAD_THRESHOLD and ("html" in page.media_type or page.is_pdf):
             await _parse_in_thread(page)
-        verdict = _known_verdict(response, retrieval, ctx) or check_page(
-            page,
-            status=response.status,
-            headers=headers,
-            requested_url=url if post else retrieval.address,  # A form may lead anywhere.
-            markers=retrieval.markers,
-        )
+        return received.check()
     except Exception as error:  # One strange page must not end a crawl.
-        verdict = PageVerdict("unknown", f"it cannot be checked: {error!r:.200}")
-    reason = verdict.reason if verdict.outcome == "valid" else scrub_text(verdict.reason)
-    return Fetched(verdict.outcome, reason, page=page, status=response.status, headers=headers)
+        return PageVerdict("unknown", f"it cannot be checked: {error!r:.200}")
 
 
 async def _parse_in_thread(page: Page) -> None:
