@@ -1,5 +1,6 @@
 """Commands that retrieve pages, extract records and export them."""
 
+import atexit
 import gc
 import signal
 from collections import Counter
@@ -62,6 +63,7 @@ def crawl(
     as_json: JsonOption = False,
 ) -> None:
     """Crawl a site, and judge the result. Exits 1 if it is unhealthy."""
+    _tune_for_crawling()
     from webmend.operate.crawling import crawl_and_judge
     from webmend.repair.watched.output import watched_spiders
 
@@ -72,7 +74,7 @@ def crawl(
     catch_up(opened)
     if not opened.site_path(site).exists() and site in watched_spiders(opened):
         raise UsageError(f"'{site}' is a spider written in Python", f"run `scrapy crawl {site}`")
-    _collect_garbage_rarely()
+    gc.freeze()  # Imported objects are permanent, and a worker can then share their memory.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     result = crawl_and_judge(
         opened,
@@ -107,10 +109,12 @@ def _read_arguments(pairs: list[str]) -> dict[str, str]:
     return arguments
 
 
-def _collect_garbage_rarely() -> None:
-    """Collect less often: imported objects are permanent, and a page's are freed with it."""
-    gc.freeze()
-    gc.set_threshold(20_000)
+def _tune_for_crawling() -> None:
+    """Spare a process that runs one crawl the work that does not help it."""
+    gc.set_threshold(50_000)  # A page's objects are freed with it, so few need collecting.
+    atexit.register(gc.freeze)  # Nor does anything at the exit.
+    # This module inspects the stack and all loaded modules, so it is quickest when it is first.
+    import scrapy.core.downloader.contextfactory  # noqa: F401
 
 
 def _held_back(result: "JudgedCrawl", output: Path | None, *, suspect: bool) -> list[str]:
