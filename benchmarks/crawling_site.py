@@ -1,4 +1,4 @@
-"""The shop that crawling.py crawls: pages that are built like a real shop's, from a light server."""
+"""The shop that crawling.py crawls: pages built like a real shop's, from a light server."""
 
 import asyncio
 import json
@@ -46,10 +46,14 @@ def frame(kilobytes: int) -> tuple[str, str, str]:
         f'<h3>Stool {n}</h3></a><p class="tile__price">£{n + 5}.00</p><button>Add</button></div>'
         for n in some(24)
     )
-    start = f"<style>{style}</style></head><body><header><nav><ul>{''.join(menu)}</ul></nav></header>"
+    header = f"<header><nav><ul>{''.join(menu)}</ul></nav></header>"
     footer = f"<footer><ul>{''.join(menu[n] for n in some(56))}</ul></footer>"
     script = f"<script>window.settings = {state}</script>"
-    return start, reviews, f'<aside class="related">{others}</aside>{footer}\n{script}'
+    return (
+        f"<style>{style}</style></head><body>{header}",
+        reviews,
+        f'<aside class="related">{others}</aside>{footer}\n{script}',
+    )
 
 
 def page(title: str, main: str, kilobytes: int) -> str:

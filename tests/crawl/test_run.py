@@ -255,3 +255,13 @@ def test_paging_that_only_echoes_is_left(serve, tmp_path):
     site = serve({"/p/0": product(0), "/robots.txt": "", "*": onward})
     run = crawl(project_for(tmp_path, site), "shop", max_pages=100)
     assert (run.state, run.records) == ("complete", 1)
+
+
+def test_a_lists_next_page_is_asked_for_before_its_other_links(tmp_path, serve):
+    links = '<a class="item" href="/p/0">A stool</a><a class="next" href="/2">More</a>'
+    site = serve({"/": listing().replace("</main>", links), "/2": listing(), "/p/0": product(0)})
+    project = project_for(tmp_path, site, politeness="delay: 0, concurrency: 1")
+    follow = """{items: "//a[@class='item']/@href", next: "//a[@class='next']/@href"}"""
+    write(tmp_path, {"selectors/shop/listing/v1.yaml": f"layouts: [{{follow: {follow}}}]"})
+    crawl(project, "shop")
+    assert [request.path for request in site.requests][-3:] == ["/", "/2", "/p/0"]

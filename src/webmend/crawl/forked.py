@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic, TypeVar
 
+from webmend.crawl import reactor
 from webmend.secrets import remember, remembered
 
 Job, Result = TypeVar("Job"), TypeVar("Result")
@@ -20,9 +21,12 @@ BUFFER = 2**22  # bytes of jobs, so that the child has work while the parent's l
 
 
 def can_fork() -> bool:
-    """A fork could deadlock on a lock of another thread, or in macOS's own libraries."""
-    is_safe = sys.platform == "linux" and threading.active_count() == 1
-    return is_safe and len(os.sched_getaffinity(0)) > 1
+    """A child could deadlock on another thread's lock, or in macOS's own libraries.
+
+    Until the first crawl of a process, the reactor's thread only waits.
+    """
+    busy = [thread for thread in threading.enumerate() if thread.name != reactor.THREAD]
+    return sys.platform == "linux" and len(busy) == 1 and len(os.sched_getaffinity(0)) > 1
 
 
 class ForkedFunction(Generic[Job, Result]):
@@ -35,6 +39,7 @@ class ForkedFunction(Generic[Job, Result]):
     def __init__(self, function: Callable[[Job], Result]) -> None:
         self._socket, childs = socket.socketpair()
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER)
+        sys.stdout.flush()
         if not (pid := os.fork()):
             try:
                 self._socket.close()
@@ -63,8 +68,9 @@ class ForkedFunction(Generic[Job, Result]):
         return await result
 
     def close(self) -> None:
-        os.kill(self._pid, signal.SIGKILL)  # It writes no file, and may be deep in a slow page.
-        os.waitpid(self._pid, 0)
+        with suppress(OSError):  # Where SIGCHLD is ignored, there is no child to wait for.
+            os.kill(self._pid, signal.SIGKILL)  # It writes no file, and may be deep in a slow page.
+            os.waitpid(self._pid, 0)
         if not self._writer:
             self._socket.close()
 
@@ -96,4 +102,5 @@ def _serve(function: Callable[[Job], Result], parent: socket.socket) -> None:
             result = pickle.dumps(function(job))
         except Exception:
             result = pickle.dumps(None)
+        sys.stdout.flush()  # A project's own checks may print.
         parent.sendall(len(result).to_bytes(LENGTH) + result)

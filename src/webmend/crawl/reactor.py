@@ -21,6 +21,7 @@ from scrapy.utils.reactor import install_reactor, is_reactor_installed
 from webmend.errors import UsageError
 
 T = TypeVar("T")
+THREAD = "webmend-reactor"
 # Their warnings would show unscrubbed URLs or every dropped record, and the ledger has those facts.
 QUIET_LOGGERS = (
     "scrapy.core.downloader.handlers.http11",
@@ -59,7 +60,7 @@ def _loop() -> asyncio.AbstractEventLoop:
     for name in QUIET_LOGGERS:
         logging.getLogger(name).setLevel(logging.ERROR)
     started: Future[asyncio.AbstractEventLoop] = Future()
-    threading.Thread(target=_run, args=(started,), name="webmend-reactor", daemon=True).start()
+    threading.Thread(target=_run, args=(started,), name=THREAD, daemon=True).start()
     return started.result()
 
 

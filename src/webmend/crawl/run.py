@@ -45,13 +45,12 @@ def crawl(
     A trial in a scratch copy downloads as the real project does, and feeds none of its pipelines.
     A caller that has its process to itself may let the crawl fork a worker.
     """
+    settings = fetch_settings(trial_for) if project.scratch else project_settings(project)
     options = CrawlOptions(output, max_pages, max_seconds, resume, refresh, suspect, progress)
-    session = Session(project, site, replace(options, guard=guard))
-    # The fork comes first, since loading a project's settings may start the reactor's thread.
+    session = Session(project, site, replace(options, piped=has_pipelines(settings), guard=guard))
+    crawler = reactor.crawler_for(SiteSpider, settings)
+    # The fork comes before the session begins, so that the child has none of its files or locks.
     with forked_worker(session.site, session.readers) if may_fork else nullcontext() as worker:
-        settings = fetch_settings(trial_for) if project.scratch else project_settings(project)
-        session.options = replace(session.options, piped=has_pipelines(settings))
-        crawler = reactor.crawler_for(SiteSpider, settings)
         session.begin(arguments, worker)
         return _run(crawler, session)
 

@@ -1,7 +1,7 @@
 """A fast crawl has a worker process check and read its pages, while it downloads the next ones."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 
 from webmend.crawl.forked import ForkedFunction, can_fork
 from webmend.crawl.pagecheck import PageVerdict, Received
@@ -45,8 +45,12 @@ class Worker:
 @contextmanager
 def forked_worker(site: Site, readers: Mapping[str, FamilyReader]) -> Iterator[Worker | None]:
     """Give a worker, unless the crawl would gain nothing from one or cannot safely fork."""
-    if site.politeness.delay >= SLOW_DELAY or not can_fork():
-        yield None
-        return
-    with closing(Worker(site, readers)) as worker:
+    worker = None
+    if site.politeness.delay < SLOW_DELAY and can_fork():
+        with suppress(OSError):  # The system has no room for another process.
+            worker = Worker(site, readers)
+    try:
         yield worker
+    finally:
+        if worker:
+            worker.close()
