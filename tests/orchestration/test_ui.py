@@ -13,10 +13,12 @@ from playwright.sync_api import expect
 from tests.support.browsing import PATIENCE_MS, browser_tab
 from tests.support.fleet import NEW, add_site, eventually, free_port, shop_pages
 from tests.support.projects import webmend, write
+from tests.support.spiders import commit_all, start_project
 from webmend.crawl.run import crawl
+from webmend.demo.shop import Shop
 from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
-from webmend.history.tables import Event
+from webmend.history.tables import Event, Run
 
 pytestmark = pytest.mark.slow
 
@@ -81,3 +83,23 @@ def test_a_scheduled_crawl_breaks_and_a_reviewer_approves_its_repair(project, se
     assert ui.wait(120) == 0
     with pytest.raises(ProcessLookupError):
         os.killpg(int(children[0]), 0)
+
+
+def test_a_plain_scrapy_project_gets_the_pages_and_its_spiders_schedule(tmp_path):
+    command = [sys.executable, "-m", "webmend", "ui", "--port", str(free_port())]
+    with Shop() as shop:
+        project = start_project(tmp_path, shop.url)
+        write(tmp_path, {"repair/policy.yaml": "schedules: {shop: '* * * * *'}"})
+        commit_all(project)
+        with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as ui:
+            try:
+                address = ui.stdout.readline().strip()
+                assert address.startswith("http")
+                ledger = Ledger(project.state)
+                runs = eventually(lambda: ledger.rows(Run, "state = 'complete'"), seconds=300)
+                with httpx2.Client(trust_env=False, follow_redirects=True) as client:
+                    assert "shop" in client.get(address).text
+            finally:
+                ui.terminate()
+    assert runs[0].site == "shop" and runs[0].records
+    assert not (tmp_path / "pipelines").exists()

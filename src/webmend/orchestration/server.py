@@ -46,20 +46,24 @@ SETTINGS: dict[str, Any] = {
     "run_retries": {"enabled": True},
     "retention": {"sensor": {"purge_after_days": 7}, "schedule": {"purge_after_days": 90}},
 }
+DEFINITIONS = """from pathlib import Path
+
+from webmend.orchestration.definitions import build_definitions
+
+defs = build_definitions(Path({root!r}))
+"""
 GRACE = 30  # seconds for crawls to shut down cleanly
 
 
 def prepare_home(project: Project) -> Path:
     """Rewrite Dagster's home. Top-level keys of `pipelines/dagster.yaml` replace webmend's."""
-    home, code = project.state / "dagster", project.root / "pipelines" / "definitions.py"
-    if not code.exists():
-        raise UsageError("is missing", "copy it from a project made by `webmend init`", code)
+    home, code = project.state / "dagster", _code_location(project)
     location = {
         "relative_path": str(code),
         "location_name": LOCATION,
         "working_directory": str(code.parent),
     }
-    settings = SETTINGS | _own_settings(code.with_name("dagster.yaml"))
+    settings = SETTINGS | _own_settings(project.root / "pipelines" / "dagster.yaml")
     if "run_queue" in settings:  # That is a short way to name a coordinator, and excludes another.
         del settings["run_coordinator"]
     files = {
@@ -69,6 +73,15 @@ def prepare_home(project: Project) -> Path:
     for name, content in files.items():
         write_atomically(home / name, yaml.safe_dump(content).encode())
     return home
+
+
+def _code_location(project: Project) -> Path:
+    """Return the project's own file. A Scrapy project that only uses the add-on gets one."""
+    if (own := project.root / "pipelines" / "definitions.py").exists():
+        return own
+    written = project.state / "dagster" / "code" / "definitions.py"
+    write_atomically(written, DEFINITIONS.format(root=str(project.root)).encode())
+    return written
 
 
 def open_instance(project: Project) -> dg.DagsterInstance:
@@ -152,7 +165,7 @@ def _processes(
     project: Project, home: Path, folder: Path
 ) -> Iterator[list[subprocess.Popen[bytes]]]:
     """Start both in one process group, which the runs and their crawls join."""
-    code, address = project.root / "pipelines" / "definitions.py", folder / "code"
+    code, address = _code_location(project), folder / "code"
     location = {"grpc_server": {"socket": str(address), "location_name": LOCATION}}
     (folder / "workspace.yaml").write_text(yaml.safe_dump({"load_from": [location]}))
     processes: list[subprocess.Popen[bytes]] = []
