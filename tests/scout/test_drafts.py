@@ -15,11 +15,11 @@ ROOM = "    room: {xpath: //h1, regex: '(\\w+)$', map: {Chair: Kitchen}}\n"
 
 
 @pytest.fixture
-def failed(project, serve, monkeypatch):
+def failed(project, serve, monkeypatch, request):
     monkeypatch.chdir(project.root)
     known = example()
     known["values"]["room"] = "Kitchen"
-    site = serve(shops.plain_shop())
+    site = serve(getattr(request, "param", None) or shops.plain_shop())
     case = scouted(project, site, [known], SCHEMA)
     command = shlex.split(case.reason.partition("run: webmend ")[2])
     return case, command, project.root / command[-1] / "selectors/shop/product/v1.yaml"
@@ -37,6 +37,15 @@ def test_the_draft_says_what_works_and_is_finished_by_an_edit(project, failed):
     assert comparable(records) == comparable(shops.PRODUCTS)
     assert {record["room"] for record in records if "Chair" in record["name"]} == {"Kitchen"}
     webmend(project, "replay")
+
+
+@pytest.mark.parametrize("failed", [shops.behind_consent(shops.plain_shop())], indirect=True)
+def test_a_finished_draft_keeps_its_way_past_a_wall(project, failed):
+    case, command, selectors = failed
+    selectors.write_text(selectors.read_text() + ROOM)
+    webmend(project, *command)
+    records = crawled(project, Cases(project.state).get(case.id))
+    assert comparable(records) == comparable(shops.PRODUCTS)
 
 
 @pytest.mark.slow

@@ -193,6 +193,11 @@ class Family:
         """Return the schema, which is empty for a family that only yields links."""
         return yamlfile.load(self.schema_path, Schema) if self.schema_path.exists() else Schema()
 
+    def strategy(self) -> Strategy:
+        """Return the stable strategy, which is empty where the site's engines do as they are."""
+        version = self.strategies.rollout().stable
+        return self.strategies.load(version) if version else Strategy()
+
     def record_fields(self, _within: tuple[str, ...] = ()) -> dict[str, Field]:
         """Return the fields of the family's records: its own, and then those that it carries."""
         schema = self.schema()

@@ -61,7 +61,7 @@ class EditedDraft:
 
     def __init__(self, project: Project, site: str, folder: Path) -> None:
         self.project, self.folder = project, folder
-        own = (f"spiders/{site}.yaml", f"selectors/{site}/")
+        own = (f"spiders/{site}.yaml", f"spiders/{site}/", f"selectors/{site}/")
         self.files = {path: body for path, body in _read(folder).items() if path.startswith(own)}
         if own[0] not in self.files:
             fix = "give the site's name and the folder as the scout printed them"
@@ -72,6 +72,7 @@ class EditedDraft:
                 families = [Family(copy, site, name) for name in self.site.families]
                 schemas = {family.name: family.record_fields() for family in families}
                 self.versions = {f.name: f.selectors.rollout().stable or 1 for f in families}
+                self.is_slow = any(family.strategy().engines for family in families)
                 self.extractors = {
                     family.name: replace(Extractor.of(family), project=project)
                     for family in families
@@ -96,14 +97,13 @@ class EditedDraft:
 
     def finish(self, assignment: Assignment) -> Draft:
         budget = FetchBudget(assignment.page_budget, assignment.max_seconds)
-        is_slow = any("/strategy/" in p and b"browser" in body for p, body in self.files.items())
         examples = {name: self._examples(name) for name in self.schemas}
         # A short trial has to come upon the examples too.
         unled = (name for name in examples if not self.extractors[name].schema.carry)
         own = [
             k.url for name in unled for k in examples[name] if self.site.family_of(k.url) == name
         ]
-        limit = page_limit(budget, is_brief=is_slow)
+        limit = page_limit(budget, is_brief=self.is_slow)
         trial = try_out(self.project, assignment, self.files, budget, limit, own)
         if faults := [*trial.faults, *self._unmet(trial, examples), *self._refusals(trial)]:
             raise StopError("; ".join(faults[:3]), AN_EDIT)
