@@ -9,7 +9,7 @@ from webmend.project.strategy import Api
 from webmend.review.changes import approve
 from webmend.scout.by_hand import record_skill
 from webmend.scout.inputs.examples import KnownRecord
-from webmend.skills import Library, attention
+from webmend.skills import Library
 from webmend.skills.probes.calls import mapping
 
 SHELL = {"empty_shell", "scripts"}
@@ -73,7 +73,7 @@ def test_failures_on_three_sites_in_a_row_need_attention(project):
 )
 def test_a_stale_or_broken_skill_needs_attention(project, path, pattern, replacement, why):
     edit(project, f"paging/{path}", pattern, replacement)
-    assert why in dict(attention(project))["paging"]
+    assert why in Library(project).attention()["paging"]
 
 
 def test_a_skill_recorded_by_hand_is_verified_and_reviewed(project, serve):

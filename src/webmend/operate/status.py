@@ -24,7 +24,7 @@ from webmend.review.pulls.held import HeldChange, held_changes
 from webmend.review.pulls.record import ForgeRecord
 from webmend.review.repository import Repository
 from webmend.secrets import scrub_text
-from webmend.skills import attention
+from webmend.skills import Library
 
 LATE = timedelta(hours=1)
 SILENT = timedelta(minutes=15)
@@ -79,7 +79,7 @@ def status(project: Project) -> Status:
         result.sites.append(_row(site, health, cases))
     result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
     result.findings.extend(forge_outage(project))
-    for name, why in attention(project):
+    for name, why in Library(project).attention().items():
         fix = f"webmend skills verify {name}"
         result.findings.append(AttentionItem(None, "stale_skill", f"skill {name}: {why}", fix))
     return result

@@ -43,9 +43,6 @@ class Rollout(Stored):
     def latest(self) -> int:
         return max([0, *self.in_use(), *self.previous, *self.rolled_back])
 
-    def version_for(self, url: str) -> int:
-        return self.canary.version if self.canary and self.canary.takes(url) else self.stable
-
     def widened(self, share: float) -> Self:
         canary = self.canary and self.canary.model_copy(update={"share": share})
         return self.model_copy(update={"canary": canary})

@@ -137,8 +137,6 @@ def joined(
         verdict,
         [refusal for result in results for refusal in result.refusals],
         sum(result.held_back for result in results),
-        values={page.url: Reading(candidate, page).records for page in evidence.changed},
         confirmed=[t for t in evidence.targets if t not in {*fixes, *verdict.faults, LAYOUT}],
-        placement="; ".join(result.placement for result in results),
         designs=[DesignRepair(part.changed, result.fixes) for part, result in repairs],
     )

@@ -92,11 +92,9 @@ class Layouts:
         layout, *older = placement.extractor.selectors.layouts
         fields = {name: s for name, s in layout.fields.items() if name not in dropped}
         layout = layout.with_selectors(layout.rows, fields)
-        update: dict[str, object] = {}
         if self.base.scope and not layout.scope:
-            update["scope"] = find_scope(self._read(layout.model_copy(update=update)))
-        extractor = _using(placement.extractor, [layout.model_copy(update=update), *older])
-        return replace(placement, extractor=extractor)
+            layout = layout.model_copy(update={"scope": find_scope(self._read(layout))})
+        return replace(placement, extractor=_using(placement.extractor, [layout, *older]))
 
     def _in_place(self, selectors: Mapping[str, Selector], stale: bool) -> Extractor:
         current = self.evidence.current

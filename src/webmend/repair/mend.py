@@ -239,7 +239,6 @@ def _judge_version(evidence: RepairEvidence, version: Selectors) -> RepairResult
     if verdict := overrun(candidate, evidence.all_pages, current):
         return RepairResult(None, {}, verdict.faults, verdict, [])
     verdict = examine(candidate, evidence.known_good, evidence.changed, current, evidence.targets)
-    after = {page.url: Reading(candidate, page) for page in evidence.changed}
     used = _layouts_used(evidence, candidate)
     unrepaired = verdict.faults
     for layout, _ in used:
@@ -262,9 +261,7 @@ def _judge_version(evidence: RepairEvidence, version: Selectors) -> RepairResult
         unrepaired,
         verdict,
         [],
-        values={url: reading.records for url, reading in after.items()},
         confirmed=[t for t in evidence.targets if t not in {*fixes, *unrepaired, LAYOUT}],
-        placement="a whole version, written by hand",
         designs=designs if len(designs) > 1 else [],
     )
 

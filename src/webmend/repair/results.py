@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import starmap
-from typing import Any
 
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, LAYOUT, ROWS
@@ -109,9 +108,7 @@ class RepairResult:
     refusals: list[RefusedSelector]  # what was tried and turned down
     held_back: int = 0  # changed pages that no proposer saw
     postponed: str = ""  # why a proposer that might have helped could not be asked
-    values: dict[str, list[dict[str, Any]]] = field(default_factory=dict)  # new records, by URL
     confirmed: list[str] = field(default_factory=list)  # targets whose selector holds after all
-    placement: str = ""  # whether a layout was mended or added, and its guard
     designs: list[DesignRepair] = field(default_factory=list)  # only if there are several
 
     @property

@@ -192,7 +192,6 @@ class RepairSession:
             }
             confirmed = []
         candidate: Selectors | None = placement.extractor.selectors if fixes else None
-        readings = self._read(placement.extractor) if fixes else []
         return RepairResult(
             candidate,
             fixes,
@@ -201,9 +200,7 @@ class RepairSession:
             self.refusals,
             held_back,
             postponed if unrepaired else "",
-            {reading.page.url: reading.records for reading in readings},
             confirmed,
-            placement.note if fixes else "",
         )
 
     def _why(self, target: str) -> str:

@@ -13,7 +13,7 @@ A skill that failed in a case is not retrieved for that case again.
 """
 
 from webmend.skills.following import follow, observe
-from webmend.skills.library import Library, attention
+from webmend.skills.library import Library
 from webmend.skills.playbook import Playbook, signals_of
 from webmend.skills.probes import ProbeResult
 from webmend.skills.skill import Skill
@@ -27,7 +27,6 @@ __all__ = [
     "ProbeResult",
     "Skill",
     "Visitor",
-    "attention",
     "follow",
     "observe",
     "signals_of",

@@ -88,10 +88,6 @@ class Library:
         return Ledger(self.project.state).rows(Event, "kind IN (?, ?)", PASSED, FAILED)
 
 
-def attention(project: Project) -> list[tuple[str, str]]:
-    return list(Library(project).attention().items())
-
-
 def _complaint(skill: Skill, uses: list[Event]) -> str:
     passes = [use.time for use in uses if use.kind == PASSED]
     failures = [use for use in uses if not passes or use.time > passes[-1]]

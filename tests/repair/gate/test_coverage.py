@@ -48,7 +48,8 @@ def test_rows_and_links_are_repaired_like_fields():
     repair_result = mend(broken(), [Scripted([NEW])])
     assert repair_result.complete
     assert repair_result.fixes.keys() == NEW.keys()
-    assert [len(records) for records in repair_result.values.values()] == [5, 5, 5]
+    repaired = replace(broken().current, selectors=repair_result.candidate)
+    assert [len(repaired(page).records) for page in broken().changed] == [5, 5, 5]
 
 
 @pytest.mark.parametrize(

@@ -307,7 +307,7 @@ def _shaped(path: str, old: QueryStep, one: Expectation, *, is_read: bool) -> It
         forms = [*([form] if is_for_text else []), *TEXT_ENDINGS[old.language]]
         held = (name for name in VALUE_ATTRIBUTES if one.elements[0].get(name))
         forms += [_attribute_form(name, old) for name in held]
-    for text in as_css(path) if is_css else dict.fromkeys([path]):
+    for text in as_css(path) if is_css else [path]:
         sign = "," if is_css else "|"
         for shape in dict.fromkeys(forms):
             branches = [text] if WRAPPED.fullmatch(shape) else split_outside_brackets(text, sign)

@@ -75,7 +75,6 @@ class Survey:
     urls: dict[str, FoundUrl] = field(default_factory=dict)
     visited: dict[str, VisitedPage] = field(default_factory=dict)
     unretrieved: dict[str, Fetched] = field(default_factory=dict)
-    avoided: set[str] = field(default_factory=set)
     is_brief: bool = False  # A few pages of each list are enough.
     cut_short: bool = False  # The survey left a kind of page that still led to new ones.
 
@@ -202,8 +201,8 @@ class Survey:
     def links_on(self, page: Page) -> Iterator[Link]:
         for link in (*(links_of(page) if page.json is None else ()), *self._data_links(page)):
             if self._is_avoided(link.url):
-                self.avoided.add(link.url)
-            elif self.site.covers(link.url) and scrub_url(link.url) == link.url:
+                continue
+            if self.site.covers(link.url) and scrub_url(link.url) == link.url:
                 yield from self._without_views(link, page)
 
     def _data_links(self, page: Page) -> Iterator[Link]:
