@@ -14,8 +14,10 @@ class UsageError(Exception):
         self.others: list[UsageError] = []  # further faults of the same file, for `doctor`
 
     @classmethod
-    def of(cls, error: OSError) -> "UsageError":
-        """Convert an error from the system, such as a full disk or a read-only file."""
+    def of(cls, error: "UsageError | OSError") -> "UsageError":
+        """Convert an error if it is the system's, such as a full disk or a read-only file."""
+        if isinstance(error, UsageError):
+            return error
         name = error.filename2 or error.filename
         fix = "check the path, its permissions and the disk's free space"
         return cls(error.strerror or str(error), fix, Path(str(name)) if name else None)

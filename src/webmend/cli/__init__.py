@@ -65,6 +65,5 @@ def main() -> None:
     try:
         app(prog_name="webmend")
     except (UsageError, OSError) as error:
-        fault = UsageError.of(error) if isinstance(error, OSError) else error
-        print(f"error: {fault}", file=sys.stderr)
+        print(f"error: {UsageError.of(error)}", file=sys.stderr)
         sys.exit(2)

@@ -143,7 +143,7 @@ class Cases:
             case = Case(
                 id=self._next_id(site, family), kind=kind, site=site, family=family, reason=reason
             ).model_copy(update={"turned_down": past} | facts)
-            self._log(case, "case_opened", None)
+            self._log_state(case, "case_opened", None)
             return self._save(case)
 
     def update(self, case: Case, **facts: Any) -> Case:
@@ -160,8 +160,14 @@ class Cases:
             moved = stored.model_copy(update={"state": state, "reason": reason, **facts})
             if stored.state != state:
                 moved = moved.model_copy(update={"updated": now()})
-                self._log(moved, "case_reopened" if state == "open" else f"case_{state}", actor)
+                kind = "case_reopened" if state == "open" else f"case_{state}"
+                self._log_state(moved, kind, actor)
             return self._save(moved)
+
+    def log(self, case: Case, kind: str, reason: str, **facts: Any) -> None:
+        """Add an event to a case's history."""
+        facts |= {"site": case.site, "family": case.family, "case_id": case.id}
+        Ledger(self.state).add(Event(kind=kind, reason=reason, **facts))
 
     def _next_id(self, site: str, family: str) -> str:
         stem = re.sub(r"[^A-Za-z0-9_]+", "-", f"{site}-{family}").strip("-")
@@ -173,18 +179,8 @@ class Cases:
         write_atomically(self.folder(case.id) / "case.json", content)
         return case
 
-    def _log(self, case: Case, kind: str, actor: str | None) -> None:
-        Ledger(self.state).add(
-            Event(
-                kind=kind,
-                reason=case.reason,
-                site=case.site,
-                family=case.family,
-                run=case.runs[-1] if case.runs else None,
-                case_id=case.id,
-                actor=actor,
-            )
-        )
+    def _log_state(self, case: Case, kind: str, actor: str | None) -> None:
+        self.log(case, kind, case.reason, actor=actor, run=case.runs[-1] if case.runs else None)
 
 
 def _read(path: Path) -> Case:

@@ -55,7 +55,7 @@ def _explaining(tool: Tool) -> Tool:
         try:
             return tool(**arguments)
         except (UsageError, OSError) as error:
-            fault = UsageError.of(error) if isinstance(error, OSError) else error
+            fault = UsageError.of(error)
             # A refusal may quote a page.
             raise ToolError(as_data({"error": fault.located, "fix": fault.fix})) from None
 

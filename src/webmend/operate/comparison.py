@@ -23,7 +23,7 @@ from webmend.repair.results import RepairEvidence
 from webmend.repair.run_data import FamilyRunData
 from webmend.review.drafts import CaseFiles, report_path
 from webmend.review.findings import FamilyFindings
-from webmend.review.repository import Repository
+from webmend.review.repository import Files, Repository
 from webmend.review.scratch import overlaid
 
 MAX_PAGES = 200  # Each is parsed, and read with both versions.
@@ -46,7 +46,7 @@ class ProposedFiles:
             return cls()
         is_edited = False
         # Once a change is merged, the project's own files have the last word.
-        files: Mapping[str, bytes | None] = {
+        files: Files = {
             path: data for path, data in draft.files.items() if not (project.root / path).exists()
         }
         if case.state == "in_review" and case.branch and Repository(project).tip(case.branch):

@@ -139,8 +139,8 @@ class Fixer:
     def reader(self, edits: Edits, target: str | None = None) -> Extractor:
         """Return an extractor that reads any page with these selectors, or only with one's."""
         self._refuse_slow(edits)
-        schema, layout = self.current.schema, self._edited(self._layouts.base, edits)
-        update: dict[str, object] = {"when": None, "since": None, "scope": None}
+        schema, layout = self.current.schema, self._edited(self._layouts.base, edits).unguarded()
+        update: dict[str, object] = {}
         if target:  # Only its key, and what may excuse it, are read with it.
             own = schema.fields.get(target)
             excuses = () if not own or isinstance(own.required, bool) else own.required.unless

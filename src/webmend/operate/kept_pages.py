@@ -8,7 +8,7 @@ from typing import Any
 
 from webmend.errors import UsageError
 from webmend.extract import Extractor
-from webmend.extract.results import FOLLOW, LAYOUT, ROWS
+from webmend.extract.results import LAYOUT, ROWS
 from webmend.history.baselines import baseline_of
 from webmend.history.tables import now
 from webmend.learn.targets import layout_of
@@ -19,10 +19,11 @@ from webmend.project import Family
 from webmend.project.base import suggest
 from webmend.project.selectors import Selector, Selectors
 from webmend.repair.flat import restored
-from webmend.repair.gate.reading import matches, selectors_of
+from webmend.repair.gate.reading import matches
 from webmend.repair.gate.speed import TOO_SLOW, too_slow
 from webmend.repair.health import latest_run
 from webmend.repair.known_good import known_good
+from webmend.repair.layouts import with_targets
 from webmend.repair.proposers.answer import SelectorAnswer, TargetAnswer, targets_of, to_proposal
 from webmend.repair.proposers.model.prompt import framed
 from webmend.repair.proposers.model.view import Interest, abridged, cut
@@ -113,21 +114,16 @@ class KeptPages:
     ) -> Iterator[tuple[str, str, dict[str, object]]]:
         """Read a page with the selectors in place. Its guards and scope may be what broke."""
         old = layout_of(self._current, page)
-        given = selectors_of(old) | restored(Proposal(selectors), old).selectors
-        fields = {t: one for t, one in given.items() if t in self._current.schema.fields}
-        follow = {t.removeprefix(FOLLOW): one for t, one in given.items() if t.startswith(FOLLOW)}
-        layout = old.with_selectors(given.get(ROWS), fields).model_copy(
-            update={"follow": follow, "when": None, "since": None, "scope": None}
-        )
+        layout = with_targets(old, restored(Proposal(selectors), old).selectors).unguarded()
         found = replace(self._current, selectors=Selectors.model_construct(layouts=[layout]))(page)
         for target, selector in selectors.items():
-            rows = matches(layout.rows, page) if layout.rows and target in fields else [None]
+            rows = matches(layout.rows, page) if layout.rows and target in layout.fields else [None]
             nodes = [node for row in rows for node in matches(selector, page, row)]
             facts: dict[str, object] = {
                 "matches": len(nodes),
                 "texts": [cut(text_of(node), SAMPLE_LENGTH) for node in nodes[:SAMPLES]],
             }
-            if target in fields:
+            if target in layout.fields:
                 facts["values"] = [abridged(r.plain()[target]) for r in found.records[:SAMPLES]]
             if faults := [p.reason for p in found.problems if p.field in (target, LAYOUT)]:
                 yield target, "fails a check", facts | {"fails": faults[0]}

@@ -210,7 +210,7 @@ def _unpushed(project: Project) -> list[AttentionItem]:
 def forge_outage(project: Project) -> Iterator[AttentionItem]:
     with suppress(UsageError):  # An invalid policy is a finding of its own.
         forge = project.policy().forge
-        if forge and (why := ForgeRecord(forge=forge.address).loaded(project).outage):
+        if forge and (why := ForgeRecord.of(project, forge).outage):
             message = f"the last sync with the forge failed: {why}"
             yield AttentionItem(None, "forge_down", message, "webmend doctor")
 
@@ -219,7 +219,7 @@ def _how_to_share(repository: Repository, held: HeldChange) -> str:
     project = repository.project
     if not (forge := project.policy().forge):
         return f"git push {repository.remote()} {repository.base}"
-    if pull := ForgeRecord(forge=forge.address).loaded(project).rollouts.get(held.family):
+    if pull := ForgeRecord.of(project, forge).rollouts.get(held.family):
         return f"{'reopen and merge' if pull.closed else 'merge'} {pull.url}"
     return "webmend review list, which pushes it or opens its pull request"
 

@@ -324,6 +324,10 @@ class Layout(Model):
         """Return the names of the checks that are waived for a field."""
         return [waiver.check for waiver in self.waivers if waiver.field == field]
 
+    def unguarded(self) -> Self:
+        """Return a copy that reads any page, and the whole of it."""
+        return self.model_copy(update={"when": None, "since": None, "scope": None})
+
     def with_selectors(self, rows: Selector | None, fields: dict[str, Selector]) -> Self:
         """Replace the selectors. A waiver ends with the selector that it was written for."""
         kept = [w for w in self.waivers if fields.get(w.field) == self.fields[w.field]]

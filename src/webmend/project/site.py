@@ -237,6 +237,10 @@ class Site(Connection, Stored):
         return [*self.start_urls, *(request.url for request in self.start_requests)]
 
     @property
+    def browsers(self) -> dict[str, Engine]:
+        return {name: engine for name, engine in self.engines.items() if engine.kind == "browser"}
+
+    @property
     def defaults(self) -> dict[str, str]:
         """Return the arguments. Today is one where a start request depends on it."""
         return self.args | ({TODAY: TODAY} if TODAY in self._used_arguments else {})

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 from webmend.extract import Extraction, Extractor
 from webmend.history.tables import now
@@ -15,6 +15,7 @@ from webmend.repair.run_data import FamilyRunData
 from webmend.secrets import scrub_text
 
 SAMPLE = 8
+T = TypeVar("T")
 
 
 def known_good(family: Family, baseline: FamilyRunData | None) -> list[Example]:
@@ -48,11 +49,12 @@ def record_fixtures(
             example = Example(page, _selected_values(extraction, extractor), extraction.links)
             variety = layouts[extraction.layout][_variety(extraction, extractor)]
             variety.append(fixture_of(example, origin, version))
-    return _in_turn(_in_turn(varieties.values()) for varieties in layouts.values())[:limit]
+    return in_turn(in_turn(varieties.values()) for varieties in layouts.values())[:limit]
 
 
-def _in_turn(kinds: Iterable[list[Fixture]]) -> list[Fixture]:
-    return [fixture for fixture in chain.from_iterable(zip_longest(*kinds)) if fixture]
+def in_turn(kinds: Iterable[list[T]]) -> list[T]:
+    """Take the first of each kind, then the second of each, and so on."""
+    return [one for one in chain.from_iterable(zip_longest(*kinds)) if one is not None]
 
 
 def fixture_of(example: Example, origin: Origin, version: int = 0) -> Fixture:

@@ -149,9 +149,7 @@ class Layouts:
         return [Reading(extractor, page) for page in self.pages]
 
     def _using_only(self, layout: Layout) -> Extractor:
-        """Make an extractor of one layout, without its guards and scope."""
-        bare = layout.model_copy(update={"when": None, "since": None, "scope": None})
-        return _using(self.evidence.current, [bare])
+        return _using(self.evidence.current, [layout.unguarded()])
 
 
 def _output(extractor: Extractor, page: Page) -> object:

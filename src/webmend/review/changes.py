@@ -1,6 +1,5 @@
 """Turn a draft into a branch, and approve, reject or dismiss it."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -9,14 +8,14 @@ from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
-from webmend.history.tables import Event, Run
+from webmend.history.tables import Run
 from webmend.project import Family, Project
 from webmend.repair.health import accept, alarms_of, judge
 from webmend.review.drafts import CaseFiles, Draft, NoChange, report_path
 from webmend.review.following import follow_merge, mark_approved
 from webmend.review.markdown import document, prose
 from webmend.review.merging import merge_into_base
-from webmend.review.repository import ConflictError, Repository
+from webmend.review.repository import ConflictError, Files, Repository
 from webmend.review.scratch import dataset_failures, failures_with
 from webmend.review.spider_changes import spider_failures
 from webmend.review.summary import keep_diff
@@ -32,7 +31,7 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     """Replay the draft's files on every fixture, as the last check before it becomes a branch."""
     failures = _overwritten(project, case, draft) or _failures(project, case, draft.files)
     kind = "replay_failed" if failures else "replay_passed"
-    log_event(project, case, kind, "; ".join(failures) or draft.title)
+    Cases(project.state).log(case, kind, "; ".join(failures) or draft.title)
     if not failures:
         return case
     listed = "\n".join(f"- {prose(failure)}" for failure in failures)
@@ -40,9 +39,7 @@ def replay_draft(project: Project, case: Case, draft: Draft) -> Case:
     return record_no_change(project, case, NoChange(f"fails its replay: {failures[0]}", report))
 
 
-def _failures(
-    project: Project, case: Case, files: Mapping[str, bytes | None], branch: str | None = None
-) -> list[str]:
+def _failures(project: Project, case: Case, files: Files, branch: str | None = None) -> list[str]:
     repository = Repository(project)
     in_datasets = dataset_failures(repository, repository.base, files)
     return (
@@ -52,19 +49,12 @@ def _failures(
     )
 
 
-def log_event(project: Project, case: Case, kind: str, reason: str, by: str | None = None) -> None:
-    event = Event(
-        kind=kind, reason=reason, site=case.site, family=case.family, case_id=case.id, actor=by
-    )
-    Ledger(project.state).add(event)
-
-
 def _overwritten(project: Project, case: Case, draft: Draft) -> list[str]:
     """List the draft's versions that the base already has, as the working tree may be behind it."""
-    family, repository = Family(project, case.site, case.family), Repository(project)
-    paths = [*draft.version_paths(family).values()] + [
+    repository = Repository(project)
+    paths = [
         project.relative(Family(project, case.site, name).track(kind).path(version))
-        for name, versions in draft.other_families.items()
+        for name, versions in ({case.family: draft.versions} | draft.other_families).items()
         for kind, version in versions.items()
     ]
     return [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from difflib import ndiff
 from itertools import groupby
 
 PLAIN_WORD = re.compile(r"""[("'£€]*[^\W_]+(?:(?:[-'’/]|[.,](?=\d))[^\W_]+)*[)"'.,:;?%]*""")
@@ -40,6 +41,11 @@ def _quoted(words: str) -> str:
 
 def block(text: str, language: str = "") -> str:
     return f"{_fence(text, 3)}{language}\n{UNPRINTABLE.sub('', text).rstrip()}\n{_fence(text, 3)}"
+
+
+def diff_lines(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """Return every line of two short texts, marking those that were taken out or put in."""
+    return [line for line in ndiff(old, new) if not line.startswith("?")]
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -4,9 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from webmend.errors import UsageError
-from webmend.history.cases import Case
-from webmend.history.ledger import Ledger
-from webmend.history.tables import Event
+from webmend.history.cases import Case, Cases
 from webmend.project import Family, Project, yamlfile
 from webmend.project.selectors import Selectors
 from webmend.repair.gate.reading import selectors_of
@@ -22,16 +20,13 @@ def log_refusal(project: Project, case: Case, candidate: Submission, why: str) -
     listed = "; ".join(f"{target.lstrip(':')}: {new}" for target, new in offered.items())
     # A strategy, or an answer that only picks from a shortlist, is quoted as it was written.
     listed = listed or " ".join(candidate.path.read_text("utf-8", "replace").split())[:LONGEST]
-    event = Event(
-        kind="candidate_refused",
-        reason=scrub_text(f"{listed} was refused: {why}"),
-        site=case.site,
-        family=case.family,
-        case_id=case.id,
+    Cases(project.state).log(
+        case,
+        "candidate_refused",
+        scrub_text(f"{listed} was refused: {why}"),
         actor=candidate.by or candidate.author,
         detail={"selectors": offered, "author": candidate.author, "why": why},
     )
-    Ledger(project.state).add(event)
 
 
 def _new_selectors(family: Family, candidate: Submission) -> dict[str, str]:

@@ -18,6 +18,7 @@ from webmend.project import Project
 from webmend.review.gitcommand import GitError, require_git, run_git
 from webmend.secrets import known_in
 
+Files = Mapping[str, bytes | None]  # by path, with None for a file that is deleted
 TRANSFER_SECONDS = 1800
 IDENTITY = {"name": "webmend", "email": "webmend@localhost"}
 
@@ -144,7 +145,7 @@ class Repository:
             "*/SKILL.md",
         )
 
-    def commit(self, parent: str, files: Mapping[str, bytes | None], message: str) -> str:
+    def commit(self, parent: str, files: Files, message: str) -> str:
         """Create a commit on `parent` that writes or deletes files, without moving a branch."""
         self._refuse_secrets(parent, files)
         with self._index() as index:
@@ -154,7 +155,7 @@ class Repository:
                 "commit-tree", self.run("write-tree", **index), "-p", parent, "-m", message
             )
 
-    def _refuse_secrets(self, parent: str, files: Mapping[str, bytes | None]) -> None:
+    def _refuse_secrets(self, parent: str, files: Files) -> None:
         """Look once more, since a commit is soon pushed. What a person has committed may stay."""
         for path, content in files.items():
             if found := _secrets_in(path, content or b""):
@@ -175,7 +176,7 @@ class Repository:
             tree = self.run("write-tree", **index)
         return self.run("commit-tree", tree, "-p", self.base, "-p", revision, "-m", message)
 
-    def _stage(self, files: Mapping[str, bytes | None], index: dict[str, str]) -> None:
+    def _stage(self, files: Files, index: dict[str, str]) -> None:
         entries = b""
         # A spider may be a script, which has to stay executable.
         scripts = [(self.folder / path).as_posix() for path in files if path.endswith(".py")]

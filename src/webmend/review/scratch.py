@@ -1,7 +1,7 @@
 """Run the gate on a change's files, in a scratch copy of the project."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import copytree
@@ -12,7 +12,7 @@ from webmend.project import Family, Project
 from webmend.project.datasets import dataset_paths, load_dataset
 from webmend.project.files import write_atomically
 from webmend.repair.fixture_replay import failures_of
-from webmend.review.repository import Repository
+from webmend.review.repository import Files, Repository
 
 RULES = ("repair/checks.py", "repair/policy.yaml")
 TOPS = ("spiders", "selectors", "fixtures")
@@ -20,7 +20,7 @@ Gate = Callable[[Family], list[str]]
 
 
 @contextmanager
-def overlaid(project: Project, site: str, files: Mapping[str, bytes | None]) -> Iterator[Project]:
+def overlaid(project: Project, site: str, files: Files) -> Iterator[Project]:
     """Yield a copy of one site with these files applied, and with its own state folder."""
     with _scratch() as trial:
         for part in [*RULES, f"spiders/{site}.yaml", *(f"{top}/{site}" for top in TOPS)]:
@@ -32,7 +32,7 @@ def overlaid(project: Project, site: str, files: Mapping[str, bytes | None]) -> 
         yield trial
 
 
-def failures_with(project: Project, site: str, files: Mapping[str, bytes | None]) -> list[str]:
+def failures_with(project: Project, site: str, files: Files) -> list[str]:
     """Replay the families that these files touch, and return the failures that block a merge."""
     touched = set(map(family_of, files))
     with overlaid(project, site, files) as trial:
@@ -63,9 +63,7 @@ def failures_at(
     return {name: failures for name, failures in found.items() if failures}
 
 
-def dataset_failures(
-    repository: Repository, base: str, files: Mapping[str, bytes | None]
-) -> list[str]:
+def dataset_failures(repository: Repository, base: str, files: Files) -> list[str]:
     """Say why the datasets among these files would not load if the files were merged."""
     if not any(path.startswith("datasets/") for path in files):
         return []
@@ -87,8 +85,7 @@ def live_failures(family: Family) -> list[str]:
 
 
 def stable_failures(family: Family) -> list[str]:
-    if version := family.strategies.rollout().stable:
-        family.strategies.load(version)
+    family.strategy()
     family.require_selectors()
     return failures_of(family, version) if (version := family.selectors.rollout().stable) else []
 
@@ -126,7 +123,7 @@ def _scratch() -> Iterator[Project]:
         yield Project(Path(folder), scratch=True)
 
 
-def _apply(trial: Project, files: Mapping[str, bytes | None]) -> None:
+def _apply(trial: Project, files: Files) -> None:
     for path, content in files.items():
         if content is None:
             (trial.root / path).unlink(missing_ok=True)

@@ -1,17 +1,14 @@
 """Replay the Python of a change that edits a spider, on the fixtures that come with it."""
 
-from collections.abc import Mapping
-
 from webmend.history.cases import Cases
 from webmend.project import Project
 from webmend.repair.spiders.fixtures import callback_fixtures, replay_fixtures
 from webmend.repair.spiders.source import literals_in, shape_of, with_literals
 from webmend.review.drafts import CaseFiles, Draft, report_path
 from webmend.review.merging import merged_source
-from webmend.review.repository import Repository
+from webmend.review.repository import Files, Repository
 from webmend.review.scratch import family_of, overlaid
 
-Files = Mapping[str, bytes | None]
 UNREVIEWED = (
     "{path} has an edit of more than the mended selectors, and webmend runs no unreviewed code; "
     "check the branch out, and run `webmend replay`"

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from difflib import ndiff
 
 import yaml
 
@@ -16,7 +15,7 @@ from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import IN_PLACE, StrategyTrial
 from webmend.repair.strategy.investigation import StrategyResult
 from webmend.repair.strategy.model import BY_HAND, configuration
-from webmend.review.markdown import block, code, document, prose, table
+from webmend.review.markdown import block, code, diff_lines, document, prose, table
 from webmend.review.selector_report import selector_changes, what_broke
 from webmend.secrets import scrub_text, scrub_url
 
@@ -84,7 +83,7 @@ def _addresses(diagnosis: SiteDiagnosis) -> str:
 
 
 def _diff(old: list[str], new: list[str]) -> str:
-    return block("\n".join(line for line in ndiff(old, new) if not line.startswith("?")), "diff")
+    return block("\n".join(diff_lines(old, new)), "diff")
 
 
 def _change(finding: FamilyFinding) -> Iterator[str]:

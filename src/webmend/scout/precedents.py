@@ -13,7 +13,6 @@ from webmend.scout.investigation import DeadEndError, Investigation
 from webmend.scout.proving import checked, examples_in
 from webmend.scout.source import CHEAPEST_FIRST, Source
 from webmend.skills import Skill
-from webmend.skills.visitor import PLAIN
 
 
 def precedents(investigation: Investigation, skills: Sequence[Skill]) -> Iterator[Source]:
@@ -26,12 +25,8 @@ def precedents(investigation: Investigation, skills: Sequence[Skill]) -> Iterato
         for family in (family for site in sites for family in project.families(site)):
             with suppress(DeadEndError, UsageError):  # That site's files may be broken by now.
                 if layout := _layout_for(investigation.schema, family):
-                    version = family.strategies.rollout().stable
-                    own = family.strategies.load(version) if version else PLAIN
                     # The other site's cookies and clicks are for its own walls.
-                    strategy = own.model_copy(
-                        update={"cookies": PLAIN.cookies, "click": PLAIN.click}
-                    )
+                    strategy = family.strategy().model_copy(update={"cookies": {}, "click": []})
                     examples = examples_in(investigation, strategy)
                     source = checked(investigation, probe, strategy, layout, examples)
                     investigation.log.followed["precedent"] = skill

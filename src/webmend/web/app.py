@@ -62,8 +62,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, said = error.status_code, sentence(UsageError(error.detail))
     elif isinstance(error, UsageError | OSError):
-        status = 400
-        said = sentence(UsageError.of(error) if isinstance(error, OSError) else error)
+        status, said = 400, sentence(UsageError.of(error))
     else:
         status, said = 422, "The request is incomplete. Reload the page, and try again."
     if "text/html" in request.headers.get("accept", ""):

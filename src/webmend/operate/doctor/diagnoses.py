@@ -52,7 +52,7 @@ class Diagnoses:
         try:
             return step(*arguments, **options)
         except (UsageError, OSError) as error:
-            first = UsageError.of(error) if isinstance(error, OSError) else error
+            first = UsageError.of(error)
             for fault in sorted([first, *first.others], key=lambda fault: fault.line or 0):
                 self.add("fault", fault.problem, fault.fix, fault.file, fault.line)
         return None

@@ -77,9 +77,8 @@ def browser(project: Project, diagnoses: Diagnoses) -> None:
             "note", "no browser was found, so pages that need scripts will fail", BROWSER_HINT
         )
     for name, site in readable_sites(project).items():
-        browsers = {key: e for key, e in site.engines.items() if e.kind == "browser"}
-        for key, engine in browsers.items():
-            is_needed = engine.executable or browsers == site.engines
+        for key, engine in site.browsers.items():
+            is_needed = engine.executable or site.browsers == site.engines
             if is_needed and not find_browser(os.path.expandvars(engine.executable or "")):
                 problem = f"engine '{key}' finds no browser"
                 diagnoses.add("fault", problem, BROWSER_HINT, project.site_path(name))

@@ -15,7 +15,7 @@ MOSTLY_IN_BROWSER = """
 def browser_pages(project: Project, site: str, run: str) -> dict[str, int]:
     """Count the pages of each family that a run retrieved mostly with a browser."""
     rules = project.site(site)
-    browsers = [name for name, engine in rules.engines.items() if engine.kind == "browser"]
+    browsers = list(rules.browsers)
     if len(browsers) in (0, len(rules.engines)):
         return {}
     rows = Ledger(project.state).query(MOSTLY_IN_BROWSER, run, browsers)

@@ -88,9 +88,7 @@ def _hypotheses(
     found = {}
     for name, part in parts.items():
         family, keys = Family(project, case.site, name), ("families", name)
-        stable = family.strategies.rollout().stable
-        strategy = family.strategies.load(stable) if stable else Strategy()
-        selectors = None
+        strategy, selectors = family.strategy(), None
         if part.strategy is not None:
             context = {"engines": project.site(case.site).engines}
             strategy = yamlfile.load(candidate.path, Strategy, context, at=(*keys, "strategy"))

@@ -67,7 +67,7 @@ def _difference(gate: StrategyGate, trial: StrategyTrial) -> str:
     healthy, extractor, reach = gate.expected.own, trial.read.extractor, trial.reach
     pages = {url: one.page for url, one in trial.fetched.items() if one.page}
     for url, fetched in trial.fetched.items():
-        if any(gate.site.engines[one.engine].kind == "browser" for one in fetched.attempts):
+        if any(one.engine in gate.site.browsers for one in fetched.attempts):
             return f"{url} still needs the browser"
     if not extractor:
         return ""

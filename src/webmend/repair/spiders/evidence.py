@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from webmend.learn.tasks import Records, RefusedSelector
 from webmend.page import Page
 from webmend.repair.drift import broken_targets
 from webmend.repair.gate.reading import Reading
+from webmend.repair.known_good import in_turn
 from webmend.repair.results import RepairEvidence
 from webmend.repair.run_data import FamilyRunData
 from webmend.repair.spiders.running import KeptCall, outcomes_of
@@ -148,7 +148,7 @@ def varied_visits(data: FamilyRunData, first: Iterable[str] = ()) -> list[Visit]
         if not visit.problems:
             shape = frozenset(filled.get(visit.url, ())), frozenset(visit.links or ())
             shapes.setdefault(shape, []).append(visit)
-    return [visit for visit in chain(*zip_longest(*shapes.values())) if visit]
+    return in_turn(shapes.values())
 
 
 def gather_calls(

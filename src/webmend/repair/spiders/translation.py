@@ -26,7 +26,15 @@ from webmend.repair.gate.reading import Reading
 from webmend.repair.spiders import queries
 from webmend.repair.spiders.queries import Steps, path_and_endings, scopes_of, selectors_for
 from webmend.repair.spiders.trace import LINKS_INSIDE, CallOutcome, Query, QueryStep
-from webmend.repair.spiders.values import Likeness, Takes, gives, listed, made_from, read_as
+from webmend.repair.spiders.values import (
+    Likeness,
+    Takes,
+    gives,
+    listed,
+    made_from,
+    read_as,
+    values_of,
+)
 from webmend.repair.watched.changes import DAY
 from webmend.repair.watched.output import flattened, infer_schema, type_of
 
@@ -285,7 +293,7 @@ class QueryOnKnownPages:
         pages = [
             (page, own, texts)
             for page, outcome, texts in self.seen
-            if (own := [v for r in outcome.records for v in dict(flattened(r)).get(name, [])])
+            if (own := values_of(outcome.records, name))
         ]
         own = [value for _, values, _ in pages for value in values]
         if not own or 2 * len(pages) < len(self.seen):
@@ -327,7 +335,7 @@ class QueryOnKnownPages:
         """Tell whether the item has a list here. A loader with no processors has only lists."""
         name = self.purpose.output
         records = [record for _, outcome, _ in self.seen for record in outcome.records]
-        if any(len(dict(flattened(record)).get(name, [])) > 1 for record in records):
+        if any(len(values_of([record], name)) > 1 for record in records):
             return True
         wrapped = (r for r in records if not all(isinstance(v, list) for v in r.values()))
         return any(isinstance(record.get(name), list) for record in wrapped)

@@ -85,12 +85,12 @@ class StrategyEvidence:
         """Gather the evidence for some pages of any family, whether or not they have failed."""
         project, case, own = known.project, known.case, known[name]
         examples = known_good(own.family, own.before if own.before.run else None)
-        recorded, version = {e.page.url for e in examples}, own.family.strategies.rollout().stable
+        recorded = {example.page.url for example in examples}
         return cls(
             case,
             own.family,
             project.site(case.site),
-            own.family.strategies.load(version) if version else Strategy(),
+            own.family.strategy(),
             own.current,
             examples,
             sorted(

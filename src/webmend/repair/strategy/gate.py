@@ -180,8 +180,7 @@ class StrategyGate:
             is_alike = hypothesis.proposer != PERSON and _actions(earlier) == _actions(strategy)
             if is_alike or earlier == strategy:
                 return f"it was turned down before ({why})"
-        has_browser = any(engine.kind == "browser" for engine in evidence.site.engines.values())
-        if self._uses_browser(strategy) and not has_browser:
+        if self._uses_browser(strategy) and not evidence.site.browsers:
             return "it needs a browser: add `browser` to the engines in the site file"
         if self._uses_browser(strategy) and evidence.over_budget and not evidence.strategy.engines:
             return "it needs the browser, whose budget runs out: raise that in the site file"

@@ -156,7 +156,7 @@ def _choose(gate: StrategyGate, base: Strategy) -> Strategy | None:
 
 def _with_a_browser(site: Site) -> Site:
     """Add a browser to a site that has none, in order to see which APIs its pages call."""
-    if any(engine.kind == "browser" for engine in site.engines.values()):
+    if site.browsers:
         return site
     return site.model_copy(update={"engines": {"browser": Engine(kind="browser")} | site.engines})
 

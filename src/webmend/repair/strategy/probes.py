@@ -25,6 +25,7 @@ from webmend.repair.strategy.listings import rest_of_the_list
 from webmend.secrets import scrub_url
 from webmend.skills.probes.access import ways_to_consent
 from webmend.skills.probes.calls import data_calls, mapping
+from webmend.skills.visitor import OPEN
 
 CALLS = 2
 AS_A_SCRIPT = {"X-Requested-With": "XMLHttpRequest"}
@@ -32,7 +33,6 @@ SCROLLS = 10
 FRAMES, IN_A_FRAME = "//iframe | //frame", "the content has moved into a frame"
 EXTRA_WAIT, FIXED_WAITS = 3, (5, 15)  # seconds
 Probe = Callable[[StrategyGate, Strategy, Fetched], None]
-OPEN = ("valid", "empty_shell")
 
 
 def embedded(gate: StrategyGate, base: Strategy, _: Fetched) -> None:

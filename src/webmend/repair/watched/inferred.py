@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
 
 from webmend.extract import Extractor
 from webmend.extract.results import FOLLOW, ROWS
@@ -11,6 +10,7 @@ from webmend.learn.tasks import Example
 from webmend.project.schema import Schema, Unless
 from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.repair.gate.reading import selectors_of
+from webmend.repair.known_good import in_turn
 
 PAGES = 8
 
@@ -57,7 +57,7 @@ def varied(schema: Schema, examples: Sequence[Example]) -> list[Example]:
     for example in sorted(examples, key=lambda example: example.page.url):
         first = example.records[0] if example.records else {}
         varieties.setdefault((schema.variety(first), frozenset(example.links)), []).append(example)
-    return [example for example in chain(*zip_longest(*varieties.values())) if example]
+    return in_turn(varieties.values())
 
 
 def agrees(extractor: Extractor, example: Example, name: str) -> bool:

@@ -133,17 +133,17 @@ def families_of(project: Project, site: str) -> list[Family]:
 
 def callbacks_of(project: Project, site: str) -> list[Family]:
     """Return every callback of a Python spider that the add-on has seen."""
-    if site not in watched_spiders(project):
-        return []
-    sql = "SELECT DISTINCT family FROM visits WHERE site = ? AND version = 0 ORDER BY family"
-    rows = Ledger(project.state).query(sql, site)
-    return [f for row in rows if (f := Family(project, site, row["family"])).is_watched]
+    return _callbacks(project, site, "site", site) if site in watched_spiders(project) else []
 
 
 def watched_families(project: Project, run: Run) -> list[Family]:
-    sql = "SELECT DISTINCT family FROM visits WHERE run = ? AND version = 0 ORDER BY family"
-    rows = Ledger(project.state).query(sql, run.run)
-    return [f for row in rows if (f := Family(project, run.site, row["family"])).is_watched]
+    return _callbacks(project, run.site, "run", run.run)
+
+
+def _callbacks(project: Project, site: str, column: str, value: str) -> list[Family]:
+    sql = f"SELECT DISTINCT family FROM visits WHERE {column} = ? AND version = 0 ORDER BY family"
+    rows = Ledger(project.state).query(sql, value)
+    return [f for row in rows if (f := Family(project, site, row["family"])).is_watched]
 
 
 def infer_schema(items: list[Values], known_types: Mapping[str, str] | None = None) -> Schema:

@@ -6,7 +6,7 @@ from functools import cached_property
 from webmend.errors import UsageError
 from webmend.history.cases import Case
 from webmend.history.locks import lock
-from webmend.review.changes import log_event, reject
+from webmend.review.changes import reject
 from webmend.review.drafts import CaseFiles
 from webmend.review.following import follow_merge, forgiven, mark_approved
 from webmend.review.forges import ForgeError, Pull
@@ -33,7 +33,7 @@ class Decisions(RoundPart):
             if pull.merged and self._has_arrived(pull):
                 by = pull.merged_by.login if pull.merged_by else None
                 case, record = self._approved(case, pull, by), self.record_of(case)
-                log_event(self.project, case, "pull_merged", pull.url, by)
+                self.cases.log(case, "pull_merged", pull.url, actor=by)
                 merged = [*record.merged, MergedPull(number=pull.number, versions=case.versions)]
                 record.save(self.project, number=None, agreed=None, closed=None, merged=merged)
                 yield f"{case.id}: merged by {by or 'someone'}"

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from webmend.review.pulls.held import Files
-from webmend.review.repository import Repository
+from webmend.review.repository import Files, Repository
 from webmend.review.scratch import dataset_failures, failures_at, live_failures
 from webmend.review.spider_changes import pull_failures
 
@@ -11,7 +10,7 @@ from webmend.review.spider_changes import pull_failures
 @dataclass(frozen=True)
 class PullHead:
     commit: str
-    files: Files  # what it changes, with None for a file that it deletes
+    files: Files  # what it changes
     failures: list[str]
 
     @classmethod

@@ -1,6 +1,5 @@
 """Find the rollouts and approvals that hold on this machine, and that the forge's base lacks."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,10 +7,9 @@ from webmend.history.cases import Cases
 from webmend.project.rollout import Rollout
 from webmend.review.drafts import CaseFiles, report_path
 from webmend.review.merging import ROLLOUT, parse_rollout, rollout_at, unshared
-from webmend.review.repository import Repository
+from webmend.review.repository import Files, Repository
 from webmend.review.scratch import family_of
 
-Files = Mapping[str, bytes | None]
 Step = Literal["rolled_back", "promoted", "approved"]
 STEPS: dict[Step, str] = {"rolled_back": "rollback", "promoted": "promotion", "approved": "change"}
 

@@ -6,7 +6,7 @@ from webmend.history.cases import Case
 from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.project import Family
-from webmend.review.changes import branch_of, log_event
+from webmend.review.changes import branch_of
 from webmend.review.drafts import CaseFiles
 from webmend.review.following import committed, outcome_of
 from webmend.review.forges import Pull
@@ -42,7 +42,7 @@ class Publishing(RoundPart):
             state = case.state.replace("needs_person", "left to a person")
             self.close(pull, f"The case is {state} in webmend: {prose(scrub_text(case.reason))}")
             record = record.save(self.project, number=None, agreed=None, closed=pull.number)
-            log_event(self.project, case, "pull_closed", pull.url)
+            self.cases.log(case, "pull_closed", pull.url)
             yield f"{case.id}: closed {pull.url}, as the case is {state}"
         # A rejected case keeps its branch, without which its pull request could not be reopened.
         if record.pushed and not (record.number or is_undecided(case) or case.state == "rejected"):
@@ -95,7 +95,7 @@ class Publishing(RoundPart):
             title, body = self._text(branch, head) or (case.id, code(case.id))
             pull = self.open[branch] = self.forge.open(branch, self.repository.base, title, body)
             self.record_of(case).save(self.project, number=pull.number, closed=None)
-            log_event(self.project, case, "pull_opened", pull.url)
+            self.cases.log(case, "pull_opened", pull.url)
             yield f"{case.id}: opened {pull.url}"
             self._show(pull, head, None)
         self.record_of(case).save(self.project, number=pull.number, closed=None)

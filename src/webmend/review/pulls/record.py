@@ -79,6 +79,10 @@ class ForgeRecord(ForgeMemory):
     judged: dict[int, str] = {}  # the head and the base at a pull request's last replay
     shown: dict[int, str] = {}  # a digest of the text and the status that it was given then
 
+    @classmethod
+    def of(cls, project: Project, settings: ForgeSettings) -> Self:
+        return cls(forge=settings.address).loaded(project)
+
     def path(self, project: Project) -> Path:
         return project.state / "forge.json"
 

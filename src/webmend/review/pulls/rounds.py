@@ -17,7 +17,7 @@ class RoundPart:
 
     @property
     def record(self) -> ForgeRecord:
-        return ForgeRecord(forge=self.settings.address).loaded(self.project)
+        return ForgeRecord.of(self.project, self.settings)
 
     def record_of(self, case: Case) -> PullRecord:
         return PullRecord.of(self.project, self.settings, case)

@@ -44,8 +44,7 @@ def sync(project: Project) -> list[str]:
                     notes.append(note)
         except SYNC_ERRORS as error:
             notes.append(outage := _warning(error))
-        record = ForgeRecord(forge=settings.address).loaded(project)
-        record.save(project, outage=outage.removeprefix(WARNING))
+        ForgeRecord.of(project, settings).save(project, outage=outage.removeprefix(WARNING))
     reconcile(project)
     return list(dict.fromkeys(notes))
 
@@ -63,7 +62,7 @@ def forge_mark(project: Project) -> object:
     except (Timeout, *SYNC_ERRORS):
         return "unreachable"  # One sync records why, and then nothing changes until it is back.
     branches = repository.run("for-each-ref", "refs/heads", "refs/remotes")
-    outage = ForgeRecord(forge=settings.address).loaded(project).outage
+    outage = ForgeRecord.of(project, settings).outage
     return settings, cases, pulls, branches, bool(outage)
 
 

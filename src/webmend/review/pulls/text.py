@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from difflib import ndiff
 from pathlib import Path
 
 from webmend.errors import UsageError
@@ -14,11 +13,11 @@ from webmend.repair.gate.reading import selectors_of
 from webmend.review.drafts import Draft, report_path
 from webmend.review.following import TRACKS
 from webmend.review.forges import MAX_BODY, MAX_TITLE
-from webmend.review.markdown import block, code, document, prose
+from webmend.review.markdown import block, code, diff_lines, document, prose
 from webmend.review.merging import ROLLOUT, rollout_at
 from webmend.review.pulls.heads import PullHead
-from webmend.review.pulls.held import Files, HeldChange
-from webmend.review.repository import Repository
+from webmend.review.pulls.held import HeldChange
+from webmend.review.repository import Files, Repository
 from webmend.secrets import scrub_text
 
 SHOWN = 12  # failures, or files
@@ -158,7 +157,4 @@ def _changed_selectors(old: list[tuple[str, str]], new: list[tuple[str, str]]) -
 
 
 def _changed_lines(old: bytes | None, new: bytes | None) -> list[str]:
-    before, after = (
-        (content or b"").decode(errors="replace").splitlines() for content in (old, new)
-    )
-    return [line for line in ndiff(before, after) if not line.startswith("?")]
+    return diff_lines(*((side or b"").decode(errors="replace").splitlines() for side in (old, new)))

@@ -1,16 +1,14 @@
 """An assignment holds all the inputs of one investigation."""
 
-import ipaddress
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from webmend.crawl.guard import Guard
+from webmend.crawl.guard import Guard, is_loopback
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
 from webmend.project import Family, Project
@@ -103,7 +101,8 @@ class Assignment:
         if project.site_path(self.site).exists():
             given = dict(project.site(self.site))
         else:
-            given = {"politeness": ON_THIS_MACHINE if _is_local(self.url) else Politeness()}
+            is_local = is_loopback(urlsplit(self.url).hostname or "")
+            given = {"politeness": ON_THIS_MACHINE if is_local else Politeness()}
         if self.delay is not None:
             given["politeness"] = given["politeness"].model_copy(update={"delay": self.delay})
         site = Site.model_validate(given | found | ({"locale": self.locale} if self.locale else {}))
@@ -112,13 +111,6 @@ class Assignment:
                 problem = f"the example {scrub_url(example.url)} is on another host than {self.url}"
                 raise UsageError(problem, "give examples from the site itself")
         return site
-
-
-def _is_local(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def read_inputs(pairs: list[str]) -> dict[str, str]:

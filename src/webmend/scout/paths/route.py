@@ -74,7 +74,7 @@ class RouteFinder:
         return any(entry.priority >= 0 and entry.kind not in read for entry in unread)
 
     def _is_a_list(self, url: str) -> bool:
-        if self.sorter.has_rows and self.sorter.holds_records(url):
+        if self._holds_rows(url):
             return True
         return not self.sorter.is_a_record(url) and len(self._links(self.survey.visited[url])) > 1
 
