@@ -15,7 +15,7 @@ from webmend.page import Page
 from webmend.project import Family, Project, yamlfile
 from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.project.site import Site
-from webmend.repair.evidence import baseline_of, gather
+from webmend.repair.evidence import baseline_of, delivered_records, gather
 from webmend.repair.gate.reading import Reading, selectors_of
 from webmend.repair.known_good import SAMPLE, known_good
 from webmend.repair.mend import judge
@@ -73,7 +73,7 @@ def _versions(files: Mapping[str, bytes]) -> dict[str, int]:
     return {found[1]: int(found[2]) for path in files if (found := VERSION_FILE.fullmatch(path))}
 
 
-def families_of(project: Project, case: Case) -> list[str]:
+def families_in_case(project: Project, case: Case) -> list[str]:
     """List the families that a case is about, its own first."""
     draft = CaseFiles(project, case.id).draft()
     changed = list(_versions(draft.files)) if draft else []
@@ -93,8 +93,6 @@ class CaseComparison:
     @cached_property
     def old(self) -> Extractor | None:
         """Return the version that the failing crawl used."""
-        if self.family.is_watched:
-            return self._traced.current if self._traced else None
         if not (self._failing and self._failing.version in self.family.selectors.versions()):
             return None
         return Extractor.of(self.family, self._failing.version)
@@ -102,9 +100,6 @@ class CaseComparison:
     @cached_property
     def new(self) -> Extractor | None:
         """Return the version under review, or the partial one that a person can start from."""
-        if self.family.is_watched and not self.proposed.extractor:
-            version = self.findings.version
-            return replace(self.old, selectors=version) if self.old and version else None
         partial = CaseFiles(self.family.project, self.case.id).partial_path
         if not self.proposed.extractor and self.old and self.is_own and partial.exists():
             with suppress(UsageError):  # It may be a strategy.
@@ -128,8 +123,6 @@ class CaseComparison:
     def known_good(self) -> list[Example]:
         if not self._failing:
             return []
-        if self._traced:
-            return self._traced.known_good
         examples = known_good(self.family, self._baseline)
         if not examples and self._baseline:  # A Python spider may have no fixtures.
             examples = [Example(p, []) for p in self._baseline.pages(self._baseline.kept[:SAMPLE])]
@@ -166,12 +159,10 @@ class CaseComparison:
     @cached_property
     def last_good(self) -> Records:
         """Give the records that each URL had before the break."""
-        # A callback's items are not what its selectors read, so the trace says what those did.
-        records: Records = dict(self._traced.earlier) if self._traced else {}
-        for item in self._baseline.items if self._baseline and not self._traced else ():
-            if item["state"] == "delivered":
-                records.setdefault(item["url"], []).append(item["record"])
-        return {e.page.url: e.records for e in self.known_good if e.records} | records
+        return {e.page.url: e.records for e in self.known_good if e.records} | self._earlier()
+
+    def _earlier(self) -> Records:
+        return delivered_records(self._baseline)
 
     @cached_property
     def findings(self) -> FamilyFindings:
@@ -179,7 +170,10 @@ class CaseComparison:
         stored = CaseFiles(self.family.project, self.case.id).findings().families
         if stored and not self.proposed.is_edited:
             return stored.get(self.family.name, FamilyFindings())
-        if self.family.is_watched or not (self.new and self.can_be_fixed):
+        return self._judged()
+
+    def _judged(self) -> FamilyFindings:
+        if not (self.new and self.can_be_fixed):
             return FamilyFindings()
         current = replace(self.evidence.current, schema=self.new.schema)
         return FamilyFindings.of(judge(replace(self.evidence, current=current), self.new.selectors))
@@ -199,14 +193,6 @@ class CaseComparison:
         used = [one.layout for one in [e for e in read if e.records or e.problems] or read]
         ranked = sorted({index for index in used if index is not None}, key=used.count)[::-1]
         return [extractor.selectors.layouts[index] for index in ranked or [0]]
-
-    @cached_property
-    def _traced(self) -> RepairEvidence | None:
-        """Trace a Python callback, for as long as the project has the code that broke."""
-        if self.family.is_watched and self._is_waiting_for_selectors:
-            with suppress(UsageError):
-                return self.evidence
-        return None
 
     @property
     def _is_waiting_for_selectors(self) -> bool:
@@ -229,3 +215,40 @@ class CaseComparison:
     def _baseline(self) -> FamilyRunData | None:
         project, name = self.family.project, self.family.name
         return baseline_of(project, self.case, name) if self.case.runs else None
+
+
+class CallbackComparison(CaseComparison):
+    """A Python callback has no versions, so its selectors are those that a trace of it gives."""
+
+    @cached_property
+    def old(self) -> Extractor | None:
+        return self._traced.current if self._traced else None
+
+    @cached_property
+    def new(self) -> Extractor | None:
+        if self.proposed.extractor:  # The change adopts the callback.
+            return self.proposed.extractor
+        version = self.findings.version
+        return replace(self.old, selectors=version) if self.old and version else None
+
+    @cached_property
+    def known_good(self) -> list[Example]:
+        return self._traced.known_good if self._traced else super().known_good
+
+    def _earlier(self) -> Records:
+        """Its items are not what its selectors read, so the trace says what those did."""
+        return self._traced.earlier if self._traced else super()._earlier()
+
+    def _judged(self) -> FamilyFindings:
+        return FamilyFindings()
+
+    @cached_property
+    def _traced(self) -> RepairEvidence | None:
+        """Trace the callback, for as long as the project has the code that broke."""
+        with suppress(UsageError):
+            return self.evidence if self._is_waiting_for_selectors else None
+        return None
+
+
+def compare(case: Case, family: Family) -> CaseComparison:
+    return (CallbackComparison if family.is_watched else CaseComparison)(case, family)

@@ -12,7 +12,7 @@ from webmend.crawl.fetcher import Fetcher, Guard
 from webmend.history.cases import Case, Cases
 from webmend.history.locks import lock
 from webmend.learn.links import absolute
-from webmend.operate.comparison import CaseComparison, families_of
+from webmend.operate.comparison import compare, families_in_case
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
@@ -40,8 +40,8 @@ def keep_styles(project: Project, case: Case) -> None:
     with lock(project.state, f"styles-{case.id}"):
         if kept_styles(project, case) is not None:
             return
-        names = families_of(project, case)
-        compared = [CaseComparison(case, Family(project, case.site, name)) for name in names]
+        names = families_in_case(project, case)
+        compared = [compare(case, Family(project, case.site, name)) for name in names]
         pages = [page for one in compared for page in (*one.pages[:PAGES], *one.pages[-PAGES:])]
         if pages:
             site = compared[0].proposed.site or _site_of(project, case.site, pages[0])

@@ -12,7 +12,7 @@ from lxml.html import HtmlElement
 from webmend.crawl.retrieval.engines import find_browser
 from webmend.extract import Extractor
 from webmend.history.cases import Case, Cases
-from webmend.operate.comparison import CaseComparison
+from webmend.operate.comparison import compare
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.files import write_atomically
@@ -103,7 +103,7 @@ def _outlined(project: Project, case: Case) -> str:
     family = Family(project, case.site, case.family)
     if not (case.alarms and family.selectors.versions()):
         return ""
-    comparison = CaseComparison(case, family)
+    comparison = compare(case, family)
     evidence = comparison.evidence
     extractors = {"old": evidence.current} | ({"new": comparison.new} if comparison.new else {})
     newest, targets = [*extractors.values()][-1], case.targets

@@ -71,15 +71,11 @@ def gather(project: Project, case: Case, *, online: bool = False) -> RepairEvide
     if examples and all(alarm.rule == FAILED_CHECKS for alarm in case.alarms):
         readings = [Reading(current, page) for page in unchanged]
         examples += [Example(r.page, r.records, r.extraction.links) for r in readings]
-    earlier: Records = {}
-    for item in baseline.items if baseline else ():
-        if item["state"] == "delivered":
-            earlier.setdefault(item["url"], []).append(item["record"])
     reasons = {
         target: "; ".join(dict.fromkeys(a.detail for a in case.alarms if a.target == target))
         for target in case.targets
     }
-    pages = [*failing, *changed]
+    pages, earlier = [*failing, *changed], delivered_records(baseline)
     return RepairEvidence(
         current, case.targets, examples, pages, _refusals(case), broke_at, reasons, earlier
     )
@@ -107,6 +103,14 @@ def baseline_of(project: Project, case: Case, name: str = "") -> FamilyRunData |
     family = Family(project, case.site, name or case.family)
     baseline = baselines.baseline_of(family, run.started, arguments=run.arguments)
     return FamilyRunData(family, baseline.run) if baseline else None
+
+
+def delivered_records(baseline: FamilyRunData | None) -> Records:
+    records: Records = {}
+    for item in baseline.items if baseline else ():
+        if item["state"] == "delivered":
+            records.setdefault(item["url"], []).append(item["record"])
+    return records
 
 
 def _failing_pages(

@@ -11,7 +11,7 @@ from fastapi import Depends, HTTPException, Request
 
 from webmend.errors import UsageError
 from webmend.history.cases import Case, Cases
-from webmend.operate.comparison import CaseComparison, families_of
+from webmend.operate.comparison import compare, families_in_case
 from webmend.operate.decisions import revision
 from webmend.operate.fixing import Fixer
 from webmend.orchestration.attribution import REVIEWER_HEADER, reviewer_in
@@ -51,14 +51,14 @@ class Workspace:
         A page that is loaded reads them `anew`, as the schema or the spider may have been edited.
         """
         project = self.project
-        names = families_of(project, case)
+        names = families_in_case(project, case)
         if family and family not in names:
             raise HTTPException(404, f"{case.id} is not about the family '{family}'")
         own = Family(project, case.site, family or names[0])
         key = case.model_dump_json(), revision(project, case), own.name
         with self._lock:
             kept = self._recent.pop(key, None)
-            fixer, turn = kept if kept and not anew else (Fixer(CaseComparison(case, own)), Lock())
+            fixer, turn = kept if kept and not anew else (Fixer(compare(case, own)), Lock())
             self._recent[key] = fixer, turn
             for old in list(self._recent)[:-KEPT]:
                 del self._recent[old]

@@ -9,7 +9,7 @@ from webmend.extract.results import LAYOUT
 from webmend.history.cases import Case, Cases
 from webmend.history.ledger import Ledger
 from webmend.history.timeline import timeline
-from webmend.operate.comparison import CaseComparison, families_of
+from webmend.operate.comparison import CaseComparison, families_in_case
 from webmend.operate.decisions import Decision, decide, possible_decisions, revision
 from webmend.operate.styles import keep_styles, kept_styles
 from webmend.operate.value_tables import NodeMark, marks_on, value_table
@@ -43,7 +43,7 @@ def show_case(
         "seen": revision(project, case),  # It is read first, so that it is never the newer.
         "summary": summarize_case(project, case.id),
         "decisions": possible_decisions(project, case),
-        "families": families_of(project, case),
+        "families": families_in_case(project, case),
         "history": timeline(Ledger(project.state), case.id, EVENTS)[::-1],
         "waiting": [one.id for one in _waiting(project)],
         "is_code": bool(case.alarms) and Family(project, case.site, case.family).is_watched,
