@@ -17,7 +17,7 @@ from webmend.repair.layouts import Layouts
 from webmend.repair.results import RepairEvidence, RepairResult
 from webmend.repair.spiders.evidence import CallbackEvidence
 from webmend.repair.spiders.gate import PatchedCallback, judge_literals
-from webmend.repair.spiders.queries import Edits, path_and_endings
+from webmend.repair.spiders.queries import Edits
 from webmend.repair.spiders.rewriting import LiteralWriter
 from webmend.repair.spiders.running import outcomes_of
 from webmend.repair.spiders.source import patched_files
@@ -49,7 +49,7 @@ class PartRepair:
     @property
     def mended(self) -> list[str]:
         """List the targets whose own literals are new."""
-        return [t for t, use in self.part.uses.items() if _literals(use) & self.edits.keys()]
+        return [t for t, use in self.part.uses.items() if use.query.literals & self.edits.keys()]
 
 
 @dataclass(frozen=True)
@@ -129,31 +129,39 @@ def _mend_part(
 
 def _write(repair: PartRepair, writer: LiteralWriter, alarmed: set[str]) -> dict[str, str]:
     """Write a literal for each target that needs one, and give the reasons where there is none."""
-    part, answer, proposed = repair.part, repair.answer, repair.proposed
-    lost = {t: why for t, why in (proposed.unrepaired if proposed else {}).items() if t != LAYOUT}
-    unrepaired = {target: why for target, why in lost.items() if _matters(repair, target)}
-    for group in ([t for t in part.uses if t == ROWS], [t for t in part.uses if t != ROWS]):
-        expected = {t: writer.expected(t, answer) for t in group if t not in lost}
-        writer.move_containers(expected)
-        wrong = {
-            t: sum(not writer.likeness(t, [e], {}) for e in own) for t, own in expected.items()
-        }
-        for target in (target for target in expected if not wrong[target]):
-            writer.settle(target, expected[target])
-        for target in filter(wrong.get, expected):
-            is_fixed = proposed is not None and target in proposed.fixes
-            # The elements may be the same while their text is now one level further down.
-            if not (is_fixed or part.uses[target].is_faithful):
-                continue
-            is_alarmed = part.uses[target].output in alarmed
-            is_needed = is_fixed or is_alarmed or 2 * wrong[target] > len(expected[target])
-            answers = _answers(repair, target) if is_needed else [answer]
-            is_written = any(writer.write(target, writer.expected(target, a)) for a in answers)
-            if is_needed and not is_written:
-                step = path_and_endings(part.uses[target].query)[0][-1]
-                unrepaired[target] = NEEDS_LOGIC if step.literal or step.text == "/*" else BUILT
-        if ROWS in unrepaired:
-            break
+    lost = repair.proposed.unrepaired if repair.proposed else {}
+    unrepaired = {t: why for t, why in lost.items() if t != LAYOUT and _matters(repair, t)}
+    targets = [target for target in repair.part.uses if target not in lost]
+    # The rows come first, since the other queries start from them.
+    unrepaired |= _write_together(repair, writer, [t for t in targets if t == ROWS], alarmed)
+    if ROWS not in unrepaired:
+        unrepaired |= _write_together(repair, writer, [t for t in targets if t != ROWS], alarmed)
+    return unrepaired
+
+
+def _write_together(
+    repair: PartRepair, writer: LiteralWriter, targets: list[str], alarmed: set[str]
+) -> dict[str, str]:
+    """Write the literals of targets that may share steps, so that none breaks one that is right."""
+    answer, fixed = repair.answer, repair.proposed.fixes if repair.proposed else {}
+    expected = {target: writer.expected(target, answer) for target in targets}
+    writer.move_containers(expected)
+    misses = {t: sum(not writer.likeness(t, [one], {}) for one in expected[t]) for t in targets}
+    for target in (target for target in targets if not misses[target]):
+        writer.settle(target, expected[target])
+
+    unrepaired = {}
+    for target in filter(misses.get, targets):
+        use = repair.part.uses[target]
+        # The elements may be the same while their text is now one level further down.
+        is_broken = use.output in alarmed or 2 * misses[target] > len(expected[target])
+        if target in fixed or (use.is_faithful and is_broken):
+            answers = _answers(repair, target)
+            if not any(writer.write(target, writer.expected(target, one)) for one in answers):
+                is_built = not use.last_step.literal and use.last_step.text != "/*"
+                unrepaired[target] = BUILT if is_built else NEEDS_LOGIC
+        elif use.is_faithful:  # A few misses are worth a try, but hold nothing up.
+            writer.write(target, writer.expected(target, answer))
     return unrepaired
 
 
@@ -206,10 +214,5 @@ def _without(page: Page, xpath: str) -> Page:
     return replace(page, body=body, content_type="text/html; charset=utf-8")
 
 
-def _literals(use: QueryUse) -> set[SourceLiteral]:
-    return {step.literal for step in (*use.query.steps, use.query.regex) if step and step.literal}
-
-
 def _own_literals(use: QueryUse) -> set[SourceLiteral]:
-    steps = (path_and_endings(use.query)[0][-1], use.query.regex)
-    return {step.literal for step in steps if step and step.literal}
+    return replace(use.query, steps=(use.last_step,)).literals

@@ -39,6 +39,10 @@ class Query:
     first: bool = False  # as with `get` and `re_first`
     regex: QueryStep | None = None
 
+    @property
+    def literals(self) -> set[SourceLiteral]:
+        return {step.literal for step in (*self.steps, self.regex) if step and step.literal}
+
 
 @dataclass(frozen=True)
 class CallOutcome:
@@ -50,5 +54,4 @@ class CallOutcome:
 
     @property
     def literals(self) -> set[SourceLiteral]:
-        steps = (step for query, _ in self.matches for step in (*query.steps, query.regex))
-        return {step.literal for step in steps if step and step.literal}
+        return {literal for query, _ in self.matches for literal in query.literals}

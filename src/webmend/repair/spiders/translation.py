@@ -58,8 +58,13 @@ class QueryUse:
     is_faithful: bool = True  # On known-good pages, its selector gives just what the callback got.
 
     @property
+    def last_step(self) -> QueryStep:
+        """Return the last of the steps that find nodes."""
+        return path_and_endings(self.query)[0][-1]
+
+    @property
     def place(self) -> str:
-        return path_and_endings(self.query)[0][-1].place
+        return self.last_step.place
 
 
 @dataclass(frozen=True)
