@@ -65,7 +65,7 @@ def written(selector: Selector, *, is_json: bool) -> str:
 
 
 @dataclass(frozen=True)
-class Edits:
+class SelectorEdits:
     selectors: Mapping[str, Selector]  # for every target that has one
     waivers: Sequence[Waiver] = ()
 
@@ -95,11 +95,13 @@ class Fixer:
         return self.pages[0].json is not None
 
     @cached_property
-    def start(self) -> Edits:
+    def start(self) -> SelectorEdits:
         """Begin with the candidate's selectors, and the old ones where it has none."""
         new = self.comparison.new
         layout = self.comparison.layouts(new)[0] if new else self._layouts.base
-        return Edits(selectors_of(self._layouts.base) | selectors_of(layout), layout.waivers)
+        return SelectorEdits(
+            selectors_of(self._layouts.base) | selectors_of(layout), layout.waivers
+        )
 
     @property
     def targets(self) -> list[str]:
@@ -107,7 +109,7 @@ class Fixer:
         links = [target for target in self.start.selectors if target.startswith(FOLLOW)]
         return [*([ROWS] if ROWS in self.start.selectors else []), *fields, *links]
 
-    def point(self, edits: Edits, target: str, clicks: Sequence[Click]) -> list[Selector]:
+    def point(self, edits: SelectorEdits, target: str, clicks: Sequence[Click]) -> list[Selector]:
         """Return the selectors that these clicks may mean, the likeliest first."""
         self._refuse_slow(edits)
         view, old = flat(self.current), edits.selectors.get(target)
@@ -136,7 +138,7 @@ class Fixer:
         kept = (self._layouts.base.fields.get(target) or old or found[0]).cleanups
         return [one.model_copy(update=kept | one.cleanups) for one in found]
 
-    def reader(self, edits: Edits, target: str | None = None) -> Extractor:
+    def reader(self, edits: SelectorEdits, target: str | None = None) -> Extractor:
         """Return an extractor that reads any page with these selectors, or only with one's."""
         self._refuse_slow(edits)
         schema, layout = self.current.schema, self._edited(self._layouts.base, edits).unguarded()
@@ -153,10 +155,10 @@ class Fixer:
         selectors = Selectors.model_construct(layouts=[layout.model_copy(update=update)])
         return replace(self.current, selectors=selectors, check=None)
 
-    def values(self, edits: Edits, target: str) -> ValueTable:
+    def values(self, edits: SelectorEdits, target: str) -> ValueTable:
         return value_table(self.comparison, target, self.reader(edits, target), self.pages)
 
-    def version(self, edits: Edits) -> Selectors:
+    def version(self, edits: SelectorEdits) -> Selectors:
         """Put the selectors into the layout that broke, or into a new one in front of it."""
         self._refuse_slow(edits)
         old = selectors_of(self._layouts.base)
@@ -170,16 +172,16 @@ class Fixer:
         ]
         return Selectors(layouts=layouts)
 
-    def verdict(self, edits: Edits) -> RepairResult:
+    def verdict(self, edits: SelectorEdits) -> RepairResult:
         return judge(self.comparison.evidence, self.version(edits))
 
-    def _edited(self, layout: Layout, edits: Edits) -> Layout:
+    def _edited(self, layout: Layout, edits: SelectorEdits) -> Layout:
         layout = with_targets(layout, edits.selectors)
         fields = {name: one for name, one in layout.fields.items() if name in edits.selectors}
         waivers = [waiver for waiver in edits.waivers if waiver.field in fields]
         return layout.model_copy(update={"fields": fields, "waivers": waivers})
 
-    def _refuse_slow(self, edits: Edits) -> None:
+    def _refuse_slow(self, edits: SelectorEdits) -> None:
         """Time each selector once, in a process that can be stopped, before it runs in this one."""
         rows, known = edits.selectors.get(ROWS), self.start.selectors
         untimed = {

@@ -142,9 +142,8 @@ def propose(project: Project, case: Case, candidate: Submission | None = None) -
             log_refusal(project, case, candidate, result.reason)
         if candidate and case.state == "in_review":
             raise UsageError(f"fails the gate: {result.reason}", "correct it", candidate.path)
-        if (
-            candidate or case.state != "rejected"
-        ):  # A rejected case does not go back to its reviewer.
+        # A rejected case does not go back to its reviewer.
+        if candidate or case.state != "rejected":
             case = record_no_change(project, case, result)
         if candidate:  # A candidate does not use up the proposers' turn.
             return case

@@ -16,7 +16,7 @@ from webmend.repair.watched.output import families_of
 
 
 @dataclass(frozen=True)
-class Replayed:
+class ReplayedVersion:
     family: str
     version: int  # 0 for a Python callback
     fixtures: int
@@ -24,7 +24,7 @@ class Replayed:
     verdict: Verdict
 
 
-def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
+def replay_project(project: Project, site: str | None = None) -> list[ReplayedVersion]:
     """Replay each live version, and load every file so that a crawl does not meet a wrong one."""
     callbacks = callback_fixtures(project, site)
     families = [f for f in project.families() if site in (None, f.site)]
@@ -41,15 +41,17 @@ def replay_project(project: Project, site: str | None = None) -> list[Replayed]:
                     strategies.load(version)
     results = [result for family in families for result in _replay_family(family)]
     verdicts = replay_fixtures(project.root, callbacks)
-    return results + [Replayed(str(f), 0, len(callbacks[f]), 0, verdicts[f]) for f in callbacks]
+    return results + [
+        ReplayedVersion(str(f), 0, len(callbacks[f]), 0, verdicts[f]) for f in callbacks
+    ]
 
 
-def _replay_family(family: Family) -> Iterator[Replayed]:
+def _replay_family(family: Family) -> Iterator[ReplayedVersion]:
     family.require_selectors()
     for version in family.selectors.live_versions():
         fixtures, changed = fixtures_for(family, version), _changed_pages(family, version)
         verdict = replay_version(family, version, changed)
-        yield Replayed(str(family), version, len(fixtures), len(changed), verdict)
+        yield ReplayedVersion(str(family), version, len(fixtures), len(changed), verdict)
 
 
 def _changed_pages(family: Family, version: int) -> list[Page]:

@@ -5,7 +5,7 @@ from typing import Self
 from webmend.extract.results import CALLBACK
 from webmend.project.base import Model, Stored
 from webmend.project.selectors import Selector, Selectors
-from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
+from webmend.repair.diagnosis.search import FamilyDiagnosis, SiteDiagnosis
 from webmend.repair.results import Check, RepairResult
 from webmend.repair.spiders.mend import CallbackRepair
 from webmend.repair.strategy.gate import StrategyTrial
@@ -93,7 +93,7 @@ class FamilyFindings(Model):
         return own.model_copy(update=update | {"warnings": [*dropped, *judged.warnings]})
 
     @classmethod
-    def of_trials(cls, finding: FamilyFinding) -> Self:
+    def of_trials(cls, finding: FamilyDiagnosis) -> Self:
         result = finding.result
         repair = result.winner.read.repair_result if result.winner else None
         tried = {

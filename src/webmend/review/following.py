@@ -12,7 +12,7 @@ from webmend.review.drafts import CaseFiles, report_path
 from webmend.review.repository import Repository
 
 TRACKS = ("selectors", "strategy")
-Outcome = Literal["promoted", "rolled_back"]
+CanaryOutcome = Literal["promoted", "rolled_back"]
 
 
 def reconcile(project: Project, site: str | None = None) -> None:
@@ -71,7 +71,7 @@ def forgiven(project: Project, case: Case) -> list[RejectedCandidate]:
     return [past for past in case.turned_down if past.versions != texts]
 
 
-def outcome_of(versions: dict[str, int], rollouts: dict[str, Rollout]) -> Outcome | None:
+def outcome_of(versions: dict[str, int], rollouts: dict[str, Rollout]) -> CanaryOutcome | None:
     """Return how the canary of these versions ended, if it has."""
     pairs = [(version, rollouts[kind]) for kind, version in versions.items() if kind in rollouts]
     if any(version in rollout.rolled_back for version, rollout in pairs):

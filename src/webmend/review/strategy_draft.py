@@ -4,7 +4,7 @@ from webmend.errors import UsageError
 from webmend.history.cases import Case, State
 from webmend.project import Project
 from webmend.project.addresses import Addresses
-from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
+from webmend.repair.diagnosis.search import FamilyDiagnosis, SiteDiagnosis
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import StrategyGate
 from webmend.repair.strategy.investigation import visitor_for
@@ -70,7 +70,7 @@ def _turned_down(diagnosis: SiteDiagnosis) -> str:
     return ""
 
 
-def _why_not(finding: FamilyFinding) -> str:
+def _why_not(finding: FamilyDiagnosis) -> str:
     result, outcome = finding.result, finding.evidence.outcome
     failed = f"no strategy passed; the last: {result.trials[-1].fault}" if result.trials else ""
     reason = result.postponed or result.stopped or failed
@@ -120,7 +120,7 @@ def _draft(diagnosis: SiteDiagnosis) -> Draft:
 
 
 def _files(
-    finding: FamilyFinding, share: float | None, versions: dict[str, int]
+    finding: FamilyDiagnosis, share: float | None, versions: dict[str, int]
 ) -> dict[str, bytes]:
     """Return a family's new files, and note their versions."""
     family, case = finding.evidence.family, finding.evidence.case

@@ -10,7 +10,7 @@ from webmend.project import yamlfile
 from webmend.project.addresses import Addresses
 from webmend.project.site import target_of
 from webmend.project.strategy import Strategy
-from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
+from webmend.repair.diagnosis.search import FamilyDiagnosis, SiteDiagnosis
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import IN_PLACE, StrategyTrial
 from webmend.repair.strategy.investigation import StrategyResult
@@ -67,7 +67,7 @@ def reached(trial: StrategyTrial | None) -> str:
     )
 
 
-def ruled_out(finding: FamilyFinding) -> str:
+def ruled_out(finding: FamilyDiagnosis) -> str:
     found = "\n".join(f"- {prose(one[0].upper() + one[1:])}." for one in finding.result.ruled_out)
     parts = [part for part in (found, _refused(finding.evidence, finding.result)) if part]
     heading = f"## Ruled out for {code(finding.evidence.family.name)}"
@@ -86,7 +86,7 @@ def _diff(old: list[str], new: list[str]) -> str:
     return block("\n".join(diff_lines(old, new)), "diff")
 
 
-def _change(finding: FamilyFinding) -> Iterator[str]:
+def _change(finding: FamilyDiagnosis) -> Iterator[str]:
     evidence, winner = finding.evidence, finding.result.winner
     if not winner:
         return

@@ -34,10 +34,8 @@ class CaseSummary:
 
 def summarize_case(project: Project, case_id: str) -> CaseSummary:
     case, case_files = Cases(project.state).get(case_id), CaseFiles(project, case_id)
-    diff, kept = (
-        _branch_diff(Repository(project), case) if case.branch else "",
-        _kept(project, case),
-    )
+    diff = _branch_diff(Repository(project), case) if case.branch else ""
+    kept = _kept(project, case)
     if not diff and case.state in ("approved", "rejected", "resolved") and kept.exists():
         diff = kept.read_text("utf-8", "replace")
     sql = "SELECT coalesce(sum(cost), 0) AS cost FROM model_calls WHERE case_id = ?"

@@ -83,9 +83,8 @@ def _rows_of_the_examples(route: SiteRoute, names: list[str], schema: Schema) ->
         if visit := route.survey.visited.get(listing):
             link = next(link for link in visit.links if link.url == url)
             own: dict[str, Any] = {LINK: _as_written(link, visit)}
-            if (
-                visit.page.json is not None
-            ):  # Its rows have no link, so another value marks the row.
+            # The rows of JSON have no link, so another value marks the row.
+            if visit.page.json is not None:
                 shown = (n for n in (*schema.key, *known) if known.get(n) and n not in names)
                 marks = [n for n in shown if not missing([known[n]], visit.page.text)]
                 own = {name: known[name] for name in marks[:1]}

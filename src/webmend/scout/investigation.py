@@ -89,9 +89,7 @@ class Investigation:
     log: StepLog
     schema: Schema
     examples: list[KnownRecord] = field(default_factory=list)
-    routes: dict[str, "SiteRoute"] = field(
-        default_factory=dict
-    )  # to the kinds of record before this
+    routes: dict[str, "SiteRoute"] = field(default_factory=dict)  # to the earlier kinds of record
     best: Unfinished | None = None
     family_name: str = ""  # of the kind of record that is being looked for
 

@@ -48,7 +48,7 @@ def try_source(explorer: Explorer, source: Source) -> Solution:
     route = replace(route, source=with_carried(investigation, route))
     if route.source.carried:
         route.uses_sitemaps = False  # No row leads to a page that only a sitemap lists.
-    attempt = _Attempt(explorer, replace(route, pages=_to_learn_from(source, route.pages)))
+    attempt = _SourceTest(explorer, replace(route, pages=_to_learn_from(source, route.pages)))
     try:
         return attempt.run()
     except DeadEndError as dead_end:
@@ -57,7 +57,7 @@ def try_source(explorer: Explorer, source: Source) -> Solution:
 
 
 @dataclass
-class _Attempt:
+class _SourceTest:
     explorer: Explorer
     route: SiteRoute
     stage: int = 0  # An attempt that came further leaves the better draft.

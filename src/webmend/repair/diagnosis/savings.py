@@ -11,7 +11,7 @@ from webmend.history.tables import Event, now
 from webmend.project import Project
 from webmend.project.engines import Browsing
 from webmend.project.strategy import Strategy
-from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
+from webmend.repair.diagnosis.search import FamilyDiagnosis, SiteDiagnosis
 from webmend.repair.proposers.registry import BuiltinProposer
 from webmend.repair.reach.known import FormerSite, differing, identity_of
 from webmend.repair.strategy.evidence import StrategyEvidence
@@ -48,7 +48,7 @@ def find_saving(project: Project, case: Case) -> SiteDiagnosis | None:
     reason = gate.winner.hypothesis.idea if gate.winner else "the pages still need a browser"
     facts: dict[str, Any] = {"site": case.site, "family": case.family, "run": case.runs[-1]}
     ledger.add(Event(kind=IN_BROWSER if with_browser else OVER_HTTP, reason=reason, **facts))
-    finding = FamilyFinding(evidence, StrategyResult.of(gate))
+    finding = FamilyDiagnosis(evidence, StrategyResult.of(gate))
     return SiteDiagnosis(evidence.site, [finding]) if gate.winner else None
 
 

@@ -26,7 +26,7 @@ MOST_FAMILIES = 5
 
 
 @dataclass(frozen=True)
-class FamilyFinding:
+class FamilyDiagnosis:
     evidence: StrategyEvidence
     result: StrategyResult
 
@@ -48,10 +48,10 @@ class FamilyFinding:
 @dataclass(frozen=True)
 class SiteDiagnosis:
     site: Site  # with the addresses that the records have now
-    findings: list[FamilyFinding]  # The case's own family comes first.
+    findings: list[FamilyDiagnosis]  # The case's own family comes first.
 
     @property
-    def own(self) -> FamilyFinding:
+    def own(self) -> FamilyDiagnosis:
         return self.findings[0]
 
     @property
@@ -98,7 +98,7 @@ class Diagnostician:
         return StrategyGate(evidence, self.visitor, self.proposers, evidence.failing[0], site)
 
     def _with_what_follows(self, result: StrategyResult) -> SiteDiagnosis:
-        findings, site = [FamilyFinding(self.evidence, result)], self.given.site
+        findings, site = [FamilyDiagnosis(self.evidence, result)], self.given.site
         for finding in findings:  # The list grows as each family leads to others.
             if not (winner := finding.result.winner):
                 continue
@@ -121,7 +121,7 @@ class Diagnostician:
         known = {name: [*self.evidence.known[name].before.visits] for name in self.given.hypotheses}
         return found | {name: urls for name, urls in known.items() if urls and name not in found}
 
-    def _is_free(self, name: str, own: FamilyFinding, site: Site) -> bool:
+    def _is_free(self, name: str, own: FamilyDiagnosis, site: Site) -> bool:
         """Leave a family to its canary, or to its own case if only markup has changed."""
         case, project = self.evidence.case, self.evidence.family.project
         family = Family(project, case.site, name)
@@ -134,16 +134,16 @@ class Diagnostician:
         return not (has_a_case and SiteDiagnosis(site, [own]).is_only_markup)
 
     def _examine(
-        self, name: str, urls: list[str], site: Site, before: FamilyFinding
-    ) -> FamilyFinding:
+        self, name: str, urls: list[str], site: Site, before: FamilyDiagnosis
+    ) -> FamilyDiagnosis:
         evidence = StrategyEvidence.for_pages(self.evidence.known, name, urls)
         self.visitor.budget = fresh_budget()
         gate = self._gate_for(evidence, site)
         result = investigate(gate, self.given.hypotheses.get(name), first=_same_way(gate, before))
-        return FamilyFinding(evidence, result)
+        return FamilyDiagnosis(evidence, result)
 
 
-def _same_way(gate: StrategyGate, before: FamilyFinding) -> list[Hypothesis]:
+def _same_way(gate: StrategyGate, before: FamilyDiagnosis) -> list[Hypothesis]:
     """Carry over a consent or a choice, without which the next pages may show other values."""
     if not (before.result.winner and before.has_strategy):
         return []

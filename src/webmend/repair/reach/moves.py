@@ -126,10 +126,8 @@ def _pattern(targets: Sequence[str]) -> str:
 def starting_at(site: Site, family: str, old: str, new: str, fetch: Fetch) -> Site:
     """Replace a start URL. Others go with it if they are gone, and the same edit finds them."""
     before, after = old, new
-    while (ends := [url.rpartition("/") for url in (before, after)])[0][2] == ends[1][2] and ends[
-        0
-    ][1]:
-        before, after = ends[0][0], ends[1][0]
+    while "/" in before and before.rpartition("/")[2] == after.rpartition("/")[2]:
+        before, after = before.rpartition("/")[0], after.rpartition("/")[0]
     moves = {old: new}
     for url in site.start_urls:
         if url != old and url.startswith(f"{before}/") and site.family_of(url) == family:

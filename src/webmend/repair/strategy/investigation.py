@@ -133,9 +133,7 @@ def _propose(gate: StrategyGate, base: Strategy) -> None:
 def _for_a_valid_page(gate: StrategyGate, base: Strategy, served: Fetched) -> None:
     evidence = gate.evidence
     is_unread = served.page and evidence.current and evidence.current(served.page).problems
-    if (
-        is_unread and served.api_calls
-    ):  # It needs new selectors anyway, so they may as well be cheap.
+    if is_unread and served.api_calls:  # It needs new selectors anyway, so they may be cheap ones.
         own_api(gate, base, served)
     if not (gate.winner or gate.as_it_is().passed):
         base = _choose(gate, base) or base

@@ -28,7 +28,7 @@ def take_edits(remote: Remote, case: Case, record: PullRecord) -> Iterator[str]:
     yield f"{case.id}: took the edits that were pushed to {branch}"
 
 
-def exchange(remote: Remote, case: Case, record: PullRecord) -> Iterator[str]:
+def push_branch(remote: Remote, case: Case, record: PullRecord) -> Iterator[str]:
     """Push a case's branch if it is new. Raises `ConflictError` if it is out of date."""
     repository, project, branch = remote.repository, remote.repository.project, str(case.branch)
     with lock(project.state, "git"):

@@ -10,14 +10,18 @@ from webmend.review.merging import ROLLOUT, parse_rollout, rollout_at, unshared
 from webmend.review.repository import Files, Repository
 from webmend.review.scratch import family_of
 
-Step = Literal["rolled_back", "promoted", "approved"]
-STEPS: dict[Step, str] = {"rolled_back": "rollback", "promoted": "promotion", "approved": "change"}
+HeldStep = Literal["rolled_back", "promoted", "approved"]
+STEPS: dict[HeldStep, str] = {
+    "rolled_back": "rollback",
+    "promoted": "promotion",
+    "approved": "change",
+}
 
 
 @dataclass(frozen=True)
 class HeldChange:
     family: str
-    step: Step  # the most urgent one that it holds
+    step: HeldStep  # the most urgent one that it holds
     files: Files
 
     @property
@@ -36,7 +40,7 @@ def held_changes(repository: Repository) -> list[HeldChange]:
     """Return one change for each family. A wider share alone is not worth a pull request."""
     files, theirs = unshared(repository), repository.remote_tip(repository.base)
     cases = (c for c in Cases(repository.project.state).all() if report_path(c.id) in files)
-    steps: set[tuple[str, Step | None]] = {(f"{c.site}/{c.family}", "approved") for c in cases}
+    steps: set[tuple[str, HeldStep | None]] = {(f"{c.site}/{c.family}", "approved") for c in cases}
     for path in filter(ROLLOUT.fullmatch, files):
         step = _step(parse_rollout(files[path]), rollout_at(repository, theirs, path))
         steps.add((family_of(path), step))
@@ -57,7 +61,7 @@ def files_of(repository: Repository, family: str, files: Files) -> Files:
     return {p: content for p, content in files.items() if family_of(p) == family or p in written}
 
 
-def _step(here: Rollout | None, there: Rollout | None) -> Step | None:
+def _step(here: Rollout | None, there: Rollout | None) -> HeldStep | None:
     if here and set(here.rolled_back) - set(there.rolled_back if there else ()):
         return "rolled_back"
     if not (here and there):

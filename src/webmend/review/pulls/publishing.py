@@ -11,7 +11,7 @@ from webmend.review.drafts import CaseFiles
 from webmend.review.following import committed, outcome_of
 from webmend.review.forges import Pull
 from webmend.review.markdown import code, prose
-from webmend.review.pulls.branches import exchange, take_edits
+from webmend.review.pulls.branches import push_branch, take_edits
 from webmend.review.pulls.heads import PullHead
 from webmend.review.pulls.held import rollout_branch
 from webmend.review.pulls.record import digest
@@ -81,7 +81,7 @@ class Publishing(RoundPart):
             return
         yield from take_edits(self.remote, case, self.record_of(case))
         try:
-            yield from exchange(self.remote, case, self.record_of(case))
+            yield from push_branch(self.remote, case, self.record_of(case))
         except ConflictError as error:
             with lock(self.project.state, "git"):
                 if self.cases.get(case.id).state == "in_review":

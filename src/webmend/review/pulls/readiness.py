@@ -14,14 +14,14 @@ from webmend.review.pulls.remote import Remote
 from webmend.review.pulls.syncing import connected
 from webmend.review.repository import Repository
 
-Finding = tuple[Literal["ok", "note", "fault"], str, str]  # with a message and its fix
+ReadinessNote = tuple[Literal["ok", "note", "fault"], str, str]  # with a message and its fix
 SCOPES = {
     "github": "write access to contents, pull requests and commit statuses",
     "gitea": "the scopes write:repository and write:issue",
 }
 
 
-def readiness(project: Project, settings: ForgeSettings) -> Iterator[Finding]:
+def readiness(project: Project, settings: ForgeSettings) -> Iterator[ReadinessNote]:
     usual = f"check `forge` in repair/policy.yaml, {settings.token_variable} and `git remote`"
     try:
         with connected(project, settings) as forge:
@@ -36,7 +36,7 @@ def readiness(project: Project, settings: ForgeSettings) -> Iterator[Finding]:
         yield "fault", error.problem, error.fix
 
 
-def _rights(remote: Remote, forge: Forge) -> Iterator[Finding]:
+def _rights(remote: Remote, forge: Forge) -> Iterator[ReadinessNote]:
     settings, repository = forge.api.settings, remote.repository
     needs = SCOPES.get(settings.kind, SCOPES["gitea"])
     fix = f"give {settings.token_variable} {needs}, and its user write access to the repository"
@@ -53,7 +53,7 @@ def _rights(remote: Remote, forge: Forge) -> Iterator[Finding]:
         yield "fault", "the token may not comment on pull requests", fix
 
 
-def _base(remote: Remote, forge: Forge) -> Iterator[Finding]:
+def _base(remote: Remote, forge: Forge) -> Iterator[ReadinessNote]:
     repository, base = remote.repository, remote.repository.base
     if (default := forge.about().default_branch).startswith("webmend/"):
         yield (

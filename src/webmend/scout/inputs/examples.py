@@ -25,9 +25,7 @@ class KnownRecord:
 
     url: str
     values: dict[str, Any]
-    places: Mapping[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # the XPath of what was clicked, by field
+    places: Mapping[str, str] = dataclasses.field(default_factory=dict)  # clicked XPaths, by field
 
     def typed(self, schema: Schema, locale: str | None) -> "KnownRecord":
         """Return a copy with its values as a crawl would write them."""

@@ -11,7 +11,7 @@ from webmend.page import Page, PageRequest
 from webmend.project.strategy import Strategy
 from webmend.scout.investigation import Investigation
 from webmend.scout.paths.pagers import counts_pages, parameters_of
-from webmend.scout.paths.survey import CALL, START, Kind, Survey
+from webmend.scout.paths.survey import CALL, START, Survey, UrlKind
 from webmend.skills.probes.calls import data_calls
 from webmend.skills.probes.navigation import sitemaps_of
 from webmend.skills.visitor import PLAIN
@@ -42,7 +42,7 @@ class Explorer:
         return self._survey(PLAIN)
 
     def in_browser(
-        self, strategy: Strategy | None = None, skipped: frozenset[Kind] = frozenset()
+        self, strategy: Strategy | None = None, skipped: frozenset[UrlKind] = frozenset()
     ) -> Survey:
         strategy = strategy or self.investigation.visitor.in_browser()
         if (key := (strategy.model_dump_json(), skipped)) not in self._browsed:
@@ -60,7 +60,7 @@ class Explorer:
         return survey
 
     def _survey(
-        self, strategy: Strategy, samples: Collection[str] = (), skipped: Collection[Kind] = ()
+        self, strategy: Strategy, samples: Collection[str] = (), skipped: Collection[UrlKind] = ()
     ) -> Survey:
         investigation, fields = self.investigation, self.investigation.schema.fields
         described = (f"{name} {field.description}" for name, field in fields.items())

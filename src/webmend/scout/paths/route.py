@@ -9,7 +9,7 @@ from webmend.page import Page
 from webmend.scout.paths.addresses import is_a_view, is_beneath, unpaged
 from webmend.scout.paths.series import Series, series_from
 from webmend.scout.paths.sorting import Sorter
-from webmend.scout.paths.survey import FURTHER, SITEMAP, Kind, Survey, VisitedPage
+from webmend.scout.paths.survey import FURTHER, SITEMAP, Survey, UrlKind, VisitedPage
 from webmend.scout.source import Source
 from webmend.skills import BudgetError
 
@@ -102,7 +102,7 @@ class RouteFinder:
         survey, sorter = self.survey, self.sorter
         survey.walk(beneath)
         sorter.sort()
-        kinds: dict[Kind, list[Series]] = defaultdict(list)
+        kinds: dict[UrlKind, list[Series]] = defaultdict(list)
         known: set[str] = set()
         for kind in self._kinds_of_listing(beneath):
             survey.visit_all(kind)
@@ -129,7 +129,7 @@ class RouteFinder:
         self.route.uses_sitemaps = not beneath and self._sitemaps_add_to(chosen)
         return chosen
 
-    def _kinds_of_listing(self, beneath: str | None) -> list[Kind]:
+    def _kinds_of_listing(self, beneath: str | None) -> list[UrlKind]:
         """List the kinds of page that show records or link to them, the nearest first."""
         survey, sorter, kinds = self.survey, self.sorter, {}
         for url, visit in survey.visited.items():

@@ -35,7 +35,7 @@ BUDGET_SHARE = 0.5
 PROMISING = frozenset(words("products catalogue catalog shop category collections all items next"))
 UNPROMISING = frozenset(words("about contact terms privacy imprint help faq account careers blog"))
 
-Kind = tuple[object, ...]
+UrlKind = tuple[object, ...]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class FoundUrl:
     priority: int = 0
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> UrlKind:
         return self.place, shape_of(self.url), self.priority
 
 
@@ -71,7 +71,7 @@ class Survey:
     names: Collection[str]  # known records' values, which a link may have as its text
     samples: Collection[str]  # URLs that are known to exist
     sitemaps: Callable[[], Iterable[str]]  # It fetches their pages' URLs, once they are needed.
-    skipped: Collection[Kind] = ()  # URL shapes that are known to be records
+    skipped: Collection[UrlKind] = ()  # URL shapes that are known to be records
     urls: dict[str, FoundUrl] = field(default_factory=dict)
     visited: dict[str, VisitedPage] = field(default_factory=dict)
     unretrieved: dict[str, Fetched] = field(default_factory=dict)
@@ -79,9 +79,9 @@ class Survey:
     cut_short: bool = False  # The survey left a kind of page that still led to new ones.
 
     def __post_init__(self) -> None:
-        self._waiting: dict[Kind, list[FoundUrl]] = defaultdict(list)
-        self._visits: Counter[Kind] = Counter()
-        self._idle: Counter[Kind] = Counter()
+        self._waiting: dict[UrlKind, list[FoundUrl]] = defaultdict(list)
+        self._visits: Counter[UrlKind] = Counter()
+        self._idle: Counter[UrlKind] = Counter()
         self._shapes = set(map(shape_of, self.samples))
         self._in_data: dict[Way, None] = {}
 
@@ -99,7 +99,7 @@ class Survey:
             )
         )
 
-    def visit_all(self, kind: Kind) -> None:
+    def visit_all(self, kind: UrlKind) -> None:
         self.exhaust(lambda entry: entry.kind == kind)
 
     def visit_further(self, url: str, first: str) -> VisitedPage | None:

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from webmend.errors import UsageError
 from webmend.learn.pointing import Click
 from webmend.operate.fixing import (
-    Edits,
     Fixer,
+    SelectorEdits,
     evidence_revision,
     read_selector,
     refuse_if_moved,
@@ -129,7 +129,7 @@ def _click(fixer: Fixer, posted: PostedClick) -> Click:
     return click
 
 
-def _edits(fixer: Fixer, form: FixForm) -> Edits:
+def _edits(fixer: Fixer, form: FixForm) -> SelectorEdits:
     selectors, fields = {}, fixer.current.schema.fields
     for target in (t for t in fixer.targets if t not in fields and t in form.selectors):
         if not form.selectors[target].strip():
@@ -140,6 +140,6 @@ def _edits(fixer: Fixer, form: FixForm) -> Edits:
         except UsageError as error:
             raise UsageError(f"{target.lstrip(':')}: {error.problem}", error.fix) from None
     try:
-        return Edits(selectors, [Waiver.model_validate(one) for one in form.waivers])
+        return SelectorEdits(selectors, [Waiver.model_validate(one) for one in form.waivers])
     except ValidationError as error:
         raise UsageError(error.errors()[0]["msg"]) from None
