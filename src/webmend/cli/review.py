@@ -18,7 +18,6 @@ from webmend.cli.common import (
     sync_project,
     synced,
 )
-from webmend.errors import UsageError
 
 if TYPE_CHECKING:
     from webmend.operate.decisions import Decision
@@ -193,21 +192,11 @@ def rollback(
     as_json: JsonOption = False,
 ) -> None:
     """Undo the latest change at once. Drops the canary, or restores the previous stable version."""
-    from webmend.review.following import follow_rollout
-    from webmend.review.pulls import take_commits
-    from webmend.review.rollouts import rollback, withdrawn_versions
+    from webmend.operate.decisions import roll_back_family
 
     opened = open_project(project)
-    chosen = opened.family(family)
-    known = withdrawn_versions(chosen)
-    # The cases are not reconciled yet, since one that lags shows that a rollback was cut short.
-    for line in take_commits(opened):
-        say(line, progress=True)
-    if withdrawn_versions(chosen) - known:  # A second step would withdraw a good version.
-        follow_rollout(chosen)
-        problem = f"{chosen} has been rolled back on the forge already, and that now holds here"
-        raise UsageError(problem, "run this again only to go one version further back")
-    _present([rollback(chosen, reason, by=by)], as_json=as_json)
+    step = roll_back_family(opened.family(family), reason, by=by, log=partial(say, progress=True))
+    _present([step], as_json=as_json)
     sync_project(opened)
 
 

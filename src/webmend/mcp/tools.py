@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
@@ -142,15 +141,8 @@ class AssistantTools:
     def _submit(self, case: str, answer: BaseModel, kinds: Sequence[str]) -> str:
         if (label := Cases(self.project.state).get(case).label) not in kinds:
             raise UsageError(f"{case} is a case of the kind {label}", "see show_case")
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "answer.json")
-            path.write_text(answer.model_dump_json(by_alias=True, exclude_none=True), "utf-8")
-            try:
-                loop.take_candidate(self.project, case, path, ASSISTANT)
-            except UsageError as error:
-                raise (
-                    UsageError(error.problem, error.fix) if error.file == path else error
-                ) from None
+        text = answer.model_dump_json(by_alias=True, exclude_none=True)
+        loop.take_text(self.project, case, text, ASSISTANT)
         return self._outcome(case)
 
     def _outcome(self, case: str) -> str:

@@ -14,8 +14,8 @@ from webmend.history.tables import Event
 from webmend.operate.notify import exchange
 from webmend.project import Family, Project
 from webmend.review import changes, rollouts
-from webmend.review.following import committed
-from webmend.review.pulls import catch_up
+from webmend.review.following import committed, follow_rollout
+from webmend.review.pulls import catch_up, take_commits
 from webmend.review.pulls.record import digest
 from webmend.review.repository import Repository
 
@@ -88,6 +88,21 @@ def decide(
     for note in exchange(project):
         log(note)
     return outcome
+
+
+def roll_back_family(
+    family: Family, why: str, *, by: str | None, log: Callable[[str], object]
+) -> rollouts.RolloutStep:
+    """Undo a family's latest change. Unlike a decision this needs no case, as after a hand edit."""
+    known = rollouts.withdrawn_versions(family)
+    # The cases are not reconciled yet, since one that lags shows that a rollback was cut short.
+    for note in take_commits(family.project):
+        log(note)
+    if rollouts.withdrawn_versions(family) - known:  # A second step would withdraw a good version.
+        follow_rollout(family)
+        problem = f"{family} has been rolled back on the forge already, and that now holds here"
+        raise UsageError(problem, "run this again only to go one version further back")
+    return rollouts.rollback(family, why, by=by)
 
 
 def _undisturbed(project: Project, case_id: str) -> AbstractContextManager[object]:

@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from webmend.crawl.retrieval.plan import remember_secrets
 from webmend.errors import UsageError
@@ -184,6 +185,19 @@ def take_candidate(
         raise UsageError("the candidate does not match exactly one waiting case", fix)
     by = by or (git_user(project) if author == PERSON else None)
     return MaintenanceRound([work_on(project, chosen[0], Submission(path, author, by))])
+
+
+def take_text(
+    project: Project, case_id: str, text: str, author: str = PERSON, by: str | None = None
+) -> Case:
+    """Send a candidate that is in no file through the gate, so that no error names a file."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "candidate.yaml")
+        path.write_text(text, "utf-8")
+        try:
+            return take_candidate(project, case_id, path, author, by).cases[0]
+        except UsageError as error:
+            raise (UsageError(error.problem, error.fix) if error.file == path else error) from None
 
 
 def packet_of(project: Project, case_id: str) -> str:

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from typing import TypeGuard
 
 import dagster as dg
 
@@ -17,7 +18,6 @@ from webmend.history.tables import Run
 from webmend.project import Project
 
 Log = Callable[[str], None]
-UNFINISHED = ("running", "interrupted")
 
 
 def crawl_since(
@@ -32,7 +32,7 @@ def crawl_since(
         last = _last_run(project, site)
         is_recent = last is not None and last.time >= asked
         is_wanted = last is not None and last.arguments == wanted
-        if last and is_recent and is_wanted and last.state not in UNFINISHED:
+        if is_wanted and _has_ended_since(last, asked):
             log(f"Run {last.run} has just crawled {site}.")
             return last
         # With the lock free, "running" means that its process died.
@@ -41,7 +41,7 @@ def crawl_since(
         options += [f"--arg={name}={value}" for name, value in (given or {}).items()]
         last_lines = _spawn(project, ["webmend", "crawl", site, *options], log)
         run = _last_run(project, site)
-    if run is None or run.time < asked or run.state in UNFINISHED:
+    if not _has_ended_since(run, asked):
         raise dg.Failure(f"The crawl of {site} did not reach its end:\n{last_lines}")
     return run
 
@@ -52,16 +52,20 @@ def _crawl_spider(
     """Run a Python spider as its project always does, with its own settings and pipelines."""
     with lock(project.state, f"step-crawl-{site}"):
         last = _last_run(project, site)
-        if last and last.time >= asked and last.state not in UNFINISHED and not given:
+        if not given and _has_ended_since(last, asked):
             log(f"Run {last.run} has just crawled {site}.")
             return last
         options = [part for name, value in given.items() for part in ("-a", f"{name}={value}")]
         last_lines = _spawn(project, ["scrapy", "crawl", site, "-L", "INFO", *options], log)
         run = _last_run(project, site)
-    if run is None or run.time < asked or run.state in UNFINISHED:
+    if not _has_ended_since(run, asked):
         problem = f"`scrapy crawl {site}` left no finished run. Is webmend.Addon in its ADDONS?"
         raise dg.Failure(f"{problem}\n{last_lines}")
     return run
+
+
+def _has_ended_since(run: Run | None, moment: datetime) -> TypeGuard[Run]:
+    return run is not None and run.time >= moment and run.state not in ("running", "interrupted")
 
 
 def _last_run(project: Project, site: str) -> Run | None:

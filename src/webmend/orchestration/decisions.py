@@ -4,8 +4,6 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from logging import Logger
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import dagster as dg
 import yaml
@@ -14,7 +12,7 @@ from pydantic import Field
 from webmend.errors import UsageError
 from webmend.history.cases import Cases
 from webmend.operate.decisions import Decision, decide, revision
-from webmend.operate.loop import take_candidate
+from webmend.operate.loop import take_text
 from webmend.orchestration.assets import sync_and_log
 from webmend.orchestration.attribution import REVIEWER_TAG
 from webmend.orchestration.case_page import page_event
@@ -98,10 +96,8 @@ def _offer(config: CandidateConfig, by: str, log: Logger, project: Project) -> s
     answers = [{"target": target, "xpath": xpath} for target, xpath in typed.items() if xpath]
     if bool(config.file.strip()) == bool(answers):
         raise UsageError("a candidate needs either an XPath in `xpaths`, or a `file`")
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "candidate.yaml")
-        path.write_text(yaml.safe_dump({"answers": answers}) if answers else config.file, "utf-8")
-        [case] = take_candidate(project, config.case, path, by=by).cases
+    text = yaml.safe_dump({"answers": answers}) if answers else config.file
+    case = take_text(project, config.case, text, by=by)
     sync_and_log(project, log)
     if case.state not in ("in_review", "resolved"):
         raise UsageError(f"fails the gate: {case.reason}")
