@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field as Setting
-from pydantic import ValidationError
 
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -55,11 +54,10 @@ class ApiKeys:
     def all(self) -> list[ApiKey]:
         if not self.path.exists():
             return []
-        try:
-            return _KeyFile.model_validate_json(self.path.read_bytes()).keys
-        except ValidationError as error:
-            fix = "delete the file and add the keys again"
-            raise UsageError(error.errors()[0]["msg"], fix, self.path) from None
+        return _KeyFile.from_json(self.path, "delete the file and add the keys again").keys
+
+    def live(self) -> list[ApiKey]:
+        return [key for key in self.all() if not key.revoked]
 
     def add(self, name: str, per_minute: int | None = None) -> str:
         """Create a key and return its secret, which cannot be recovered later."""
@@ -87,8 +85,7 @@ class ApiKeys:
 
     def holder(self, secret: str) -> ApiKey | None:
         digest = _hash(secret)
-        live = (key for key in self.all() if not key.revoked)
-        return next((key for key in live if hmac.compare_digest(key.sha256, digest)), None)
+        return next((key for key in self.live() if hmac.compare_digest(key.sha256, digest)), None)
 
     def _save(self, keys: list[ApiKey], kind: str, name: str) -> None:
         Ledger(self.state).add(Event(kind=kind, reason=f"the key '{name}'"))

@@ -101,7 +101,7 @@ def serve(
 ) -> None:
     """Serve until interrupted. `ready` is given the server's address once it listens."""
     rules = ServiceRules(allowed, key_rate, host_rate, public=not is_loopback(host))
-    has_key = any(not key.revoked for key in ApiKeys(project.state).all())
+    has_key = ApiKeys(project.state).live()
     if rules.public and not has_key:
         fix = "add one with `webmend keys add NAME`, or leave out --host"
         raise UsageError(f"listening on {host} needs an API key", fix)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field as Setting
-from pydantic import ValidationError
 
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -184,8 +183,5 @@ class Cases:
 
 
 def _read(path: Path) -> Case:
-    try:
-        return Case.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        fix = "delete the case's folder; `webmend repair` opens it again if it still applies"
-        raise UsageError(error.errors()[0]["msg"], fix, path) from None
+    fix = "delete the case's folder; `webmend repair` opens it again if it still applies"
+    return Case.from_json(path, fix)

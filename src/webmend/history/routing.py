@@ -11,7 +11,6 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from pydantic import Field as Setting
-from pydantic import ValidationError
 
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
@@ -234,12 +233,8 @@ class Policies:
     def _read(self, site: str, version: int) -> RoutingPolicy:
         if not version:
             return RoutingPolicy(site=site)
-        path = self._folder(site) / f"v{version}.json"
-        try:
-            return RoutingPolicy.model_validate_json(path.read_bytes())
-        except ValidationError as error:
-            fix = "delete the file; `webmend routes update` learns the policy again"
-            raise UsageError(error.errors()[0]["msg"], fix, path) from None
+        fix = "delete the file; `webmend routes update` learns the policy again"
+        return RoutingPolicy.from_json(self._folder(site) / f"v{version}.json", fix)
 
 
 def update_routes(

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import regex
 from pydantic import (
@@ -11,6 +12,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     GetPydanticSchema,
+    ValidationError,
     field_validator,
     model_validator,
 )
@@ -132,3 +134,11 @@ class Stored(Model):
         if value != FORMAT:
             raise invalid(f"format {value} is not one that this release reads", "upgrade webmend")
         return value
+
+    @classmethod
+    def from_json(cls, path: Path, fix: str) -> Self:
+        """Read a file that webmend has written. `fix` says what to do if it is damaged."""
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise UsageError(error.errors()[0]["msg"], fix, path) from None

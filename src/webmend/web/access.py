@@ -48,7 +48,7 @@ class AccessRules:
                 raise UsageError(f"--proxy {proxy} is no address", fix) from None
         if self.proxies and not self.user_header:
             raise UsageError("--proxy needs --user-header", "name the header that the proxy sets")
-        has_key = any(not key.revoked for key in ApiKeys(project.state, for_review=True).all())
+        has_key = ApiKeys(project.state, for_review=True).live()
         if self.is_public and not (has_key or self.user_header):
             fix = "add one with `webmend keys add NAME --review`, or give a proxy's --user-header"
             raise UsageError("beyond this machine, the review pages need a key", fix)

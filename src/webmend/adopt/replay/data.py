@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from webmend.repair.spiders.trace import Language, Query, QueryStep
+from webmend.repair.spiders.trace import Language, Query, QueryStep, Steps
 
-Steps = tuple[QueryStep, ...]
 Reader = Callable[[Any, Any], Any]  # It takes a key and its value, and gives what to return.
 
 

@@ -19,9 +19,9 @@ from scrapy.http import TextResponse
 from scrapy.linkextractors import LinkExtractor
 from scrapy.utils.misc import arg_to_iter
 
-from webmend.adopt.replay.data import Steps, TracedData, sliced
+from webmend.adopt.replay.data import TracedData, sliced
 from webmend.adopt.replay.loading import ProjectCode, replace_method
-from webmend.repair.spiders.trace import LINKS_INSIDE, Language, Query, QueryStep
+from webmend.repair.spiders.trace import LINKS_INSIDE, Language, Query, QueryStep, Steps
 
 Method = Callable[..., Any]
 LANGUAGES: tuple[Language, ...] = ("css", "xpath", "jmespath")

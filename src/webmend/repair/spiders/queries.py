@@ -13,9 +13,8 @@ from cssselect import SelectorError
 from webmend.page import Page
 from webmend.project.selectors import Selector
 from webmend.repair.spiders.css import split_outside_brackets
-from webmend.repair.spiders.trace import LINKS_INSIDE, Query, QueryStep, SourceLiteral
+from webmend.repair.spiders.trace import LINKS_INSIDE, Query, QueryStep, SourceLiteral, Steps
 
-Steps = tuple[QueryStep, ...]
 Edits = Mapping[SourceLiteral, str]
 
 # A step like these only takes the text or an attribute of what the step before it found.

@@ -26,8 +26,8 @@ from webmend.project.selectors import Selector
 from webmend.repair.gate.reading import Reading, matches, selectors_of
 from webmend.repair.spiders import queries
 from webmend.repair.spiders.css import as_css, split_outside_brackets
-from webmend.repair.spiders.queries import ENDING, WRAPPED, Edits, Steps, edited, path_and_endings
-from webmend.repair.spiders.trace import Query, QueryStep, SourceLiteral
+from webmend.repair.spiders.queries import ENDING, WRAPPED, Edits, edited, path_and_endings
+from webmend.repair.spiders.trace import Query, QueryStep, SourceLiteral, Steps
 from webmend.repair.spiders.translation import CallbackPart, values_by_scope
 from webmend.repair.spiders.values import Likeness, gives
 

@@ -31,11 +31,14 @@ class QueryStep:
     each: bool = False  # Python took its matches one by one.
 
 
+Steps = tuple[QueryStep, ...]
+
+
 @dataclass(frozen=True)
 class Query:
     """This is a chain of steps whose result the callback read."""
 
-    steps: tuple[QueryStep, ...]
+    steps: Steps
     first: bool = False  # as with `get` and `re_first`
     regex: QueryStep | None = None
 

@@ -24,8 +24,8 @@ from webmend.project.schema import Field, Schema
 from webmend.project.selectors import Layout, Selector, Selectors
 from webmend.repair.gate.reading import Reading
 from webmend.repair.spiders import queries
-from webmend.repair.spiders.queries import Steps, path_and_endings, scopes_of, selectors_for
-from webmend.repair.spiders.trace import LINKS_INSIDE, CallOutcome, Query, QueryStep
+from webmend.repair.spiders.queries import path_and_endings, scopes_of, selectors_for
+from webmend.repair.spiders.trace import LINKS_INSIDE, CallOutcome, Query, QueryStep, Steps
 from webmend.repair.spiders.values import (
     Likeness,
     Takes,
