@@ -7,7 +7,7 @@ from tests.support import shops
 from tests.support.projects import webmend
 from webmend.project.strategy import Api
 from webmend.review.changes import approve
-from webmend.scout.by_hand import record_skill
+from webmend.scout.by_hand import record_skill, run_probe
 from webmend.scout.inputs.examples import KnownRecord
 from webmend.skills import Library
 from webmend.skills.probes.calls import mapping
@@ -88,6 +88,14 @@ def test_a_skill_recorded_by_hand_is_verified_and_reviewed(project, serve):
     assert "wood" not in names(Library(project).all())
     approve(project, case.id)
     assert "api: there is none" in Library(project).get("wood").body
+
+
+def test_the_next_page_is_found_from_the_pages_base(project, serve):
+    link = '<a rel="next" href="two">Next</a>'
+    first = shops.page(shops.PROSE * 3 + link, head='<base href="/list/">')
+    site = serve({"/": first, "/list/two": shops.page(f"{shops.PROSE * 3} The end.")})
+    result = run_probe(project, "paging", f"{site.url}/")
+    assert result.details.get("next_url") == f"{site.url}/list/two"
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def paging(visitor: Visitor, url: str) -> ProbeResult:
     if not (page := _readable(visitor, url)):
         return ProbeResult.not_retrieved(visitor.get(url))
     selector = next_selector(page)
-    address = selector and absolute(page.url, text_of(select(selector, page)[0]))
+    address = selector and absolute(page.base_url, text_of(select(selector, page)[0]))
     following = _readable(visitor, address) if address else None
     if not following or shown_text(following) == shown_text(page):
         return ProbeResult(False, "no link that is marked or worded as 'next' leads to a new page")
