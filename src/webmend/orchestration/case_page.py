@@ -107,6 +107,8 @@ def _evidence(project: Project, summary: CaseSummary, actions: dict[str, str]) -
 
 def _next_step(summary: CaseSummary) -> dict[str, str]:
     case = summary.case
+    if case.state == "approved" and case.callbacks:  # A Python spider has no canary.
+        return {"next": f"Nothing. The next crawl of {code(case.site)} tests its change."}
     if case.state == "approved":
         return {"next": f"Nothing. Its canary is judged after each crawl of {code(case.site)}."}
     return {} if case.state == "in_review" else {"in a terminal": summary.next_step}

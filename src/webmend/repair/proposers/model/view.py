@@ -33,14 +33,7 @@ FADE = 0.85  # the share of a block's relevance that reaches its children
 MATCHES = 8  # nodes for each old selector
 REPEAT = 2  # the score that is lost each time the count of one kind of element doubles
 NOISE = {"style", "svg", "noscript", "iframe", "link", "br", "hr", "canvas", "video"}
-FRAMES = {
-    "page",
-    "recorded",
-    "target",
-    "summary",
-    "schema",
-    "old_selectors",
-}  # the prompt's own tags
+PROMPT_TAGS = {"page", "recorded", "target", "summary", "schema", "old_selectors"}
 VOID = {"img", "meta", "input"}
 KEPT = re.compile(
     r"id|class|itemprop|itemtype|rel|property|name|content|datetime|href|src|aria-label|hidden"
@@ -232,7 +225,7 @@ def _opening(element: HtmlElement, terms: frozenset[str]) -> str:
 
 def _tag(element: HtmlElement) -> str:
     tag = str(element.tag)
-    return f"x-{tag}" if tag in FRAMES else tag
+    return f"x-{tag}" if tag in PROMPT_TAGS else tag
 
 
 def _attribute(name: str, value: str, terms: frozenset[str]) -> str:
