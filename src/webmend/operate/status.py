@@ -24,7 +24,7 @@ from webmend.review.pulls.held import HeldChange, held_changes
 from webmend.review.pulls.record import ForgeRecord
 from webmend.review.repository import Repository
 from webmend.secrets import scrub_text
-from webmend.skills import attention
+from webmend.skills import Library
 
 LATE = timedelta(hours=1)
 SILENT = timedelta(minutes=15)
@@ -79,7 +79,7 @@ def status(project: Project) -> Status:
         result.sites.append(_row(site, health, cases))
     result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
     result.findings.extend(forge_outage(project))
-    for name, why in attention(project):
+    for name, why in Library(project).attention().items():
         fix = f"webmend skills verify {name}"
         result.findings.append(AttentionItem(None, "stale_skill", f"skill {name}: {why}", fix))
     return result
@@ -210,7 +210,7 @@ def _unpushed(project: Project) -> list[AttentionItem]:
 def forge_outage(project: Project) -> Iterator[AttentionItem]:
     with suppress(UsageError):  # An invalid policy is a finding of its own.
         forge = project.policy().forge
-        if forge and (why := ForgeRecord(forge=forge.address).loaded(project).outage):
+        if forge and (why := ForgeRecord.of(project, forge).outage):
             message = f"the last sync with the forge failed: {why}"
             yield AttentionItem(None, "forge_down", message, "webmend doctor")
 
@@ -219,7 +219,7 @@ def _how_to_share(repository: Repository, held: HeldChange) -> str:
     project = repository.project
     if not (forge := project.policy().forge):
         return f"git push {repository.remote()} {repository.base}"
-    if pull := ForgeRecord(forge=forge.address).loaded(project).rollouts.get(held.family):
+    if pull := ForgeRecord.of(project, forge).rollouts.get(held.family):
         return f"{'reopen and merge' if pull.closed else 'merge'} {pull.url}"
     return "webmend review list, which pushes it or opens its pull request"
 

@@ -92,11 +92,9 @@ class Layouts:
         layout, *older = placement.extractor.selectors.layouts
         fields = {name: s for name, s in layout.fields.items() if name not in dropped}
         layout = layout.with_selectors(layout.rows, fields)
-        update: dict[str, object] = {}
         if self.base.scope and not layout.scope:
-            update["scope"] = find_scope(self._read(layout.model_copy(update=update)))
-        extractor = _using(placement.extractor, [layout.model_copy(update=update), *older])
-        return replace(placement, extractor=extractor)
+            layout = layout.model_copy(update={"scope": find_scope(self._read(layout))})
+        return replace(placement, extractor=_using(placement.extractor, [layout, *older]))
 
     def _in_place(self, selectors: Mapping[str, Selector], stale: bool) -> Extractor:
         current = self.evidence.current
@@ -151,9 +149,7 @@ class Layouts:
         return [Reading(extractor, page) for page in self.pages]
 
     def _using_only(self, layout: Layout) -> Extractor:
-        """Make an extractor of one layout, without its guards and scope."""
-        bare = layout.model_copy(update={"when": None, "since": None, "scope": None})
-        return _using(self.evidence.current, [bare])
+        return _using(self.evidence.current, [layout.unguarded()])
 
 
 def _output(extractor: Extractor, page: Page) -> object:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from difflib import ndiff
 
 import yaml
 
@@ -11,12 +10,12 @@ from webmend.project import yamlfile
 from webmend.project.addresses import Addresses
 from webmend.project.site import target_of
 from webmend.project.strategy import Strategy
-from webmend.repair.diagnosis.search import FamilyFinding, SiteDiagnosis
+from webmend.repair.diagnosis.search import FamilyDiagnosis, SiteDiagnosis
 from webmend.repair.strategy.evidence import StrategyEvidence
 from webmend.repair.strategy.gate import IN_PLACE, StrategyTrial
 from webmend.repair.strategy.investigation import StrategyResult
 from webmend.repair.strategy.model import BY_HAND, configuration
-from webmend.review.markdown import block, code, document, prose, table
+from webmend.review.markdown import block, code, diff_lines, document, prose, table
 from webmend.review.selector_report import selector_changes, what_broke
 from webmend.secrets import scrub_text, scrub_url
 
@@ -68,7 +67,7 @@ def reached(trial: StrategyTrial | None) -> str:
     )
 
 
-def ruled_out(finding: FamilyFinding) -> str:
+def ruled_out(finding: FamilyDiagnosis) -> str:
     found = "\n".join(f"- {prose(one[0].upper() + one[1:])}." for one in finding.result.ruled_out)
     parts = [part for part in (found, _refused(finding.evidence, finding.result)) if part]
     heading = f"## Ruled out for {code(finding.evidence.family.name)}"
@@ -84,10 +83,10 @@ def _addresses(diagnosis: SiteDiagnosis) -> str:
 
 
 def _diff(old: list[str], new: list[str]) -> str:
-    return block("\n".join(line for line in ndiff(old, new) if not line.startswith("?")), "diff")
+    return block("\n".join(diff_lines(old, new)), "diff")
 
 
-def _change(finding: FamilyFinding) -> Iterator[str]:
+def _change(finding: FamilyDiagnosis) -> Iterator[str]:
     evidence, winner = finding.evidence, finding.result.winner
     if not winner:
         return

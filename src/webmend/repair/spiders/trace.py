@@ -31,13 +31,20 @@ class QueryStep:
     each: bool = False  # Python took its matches one by one.
 
 
+Steps = tuple[QueryStep, ...]
+
+
 @dataclass(frozen=True)
 class Query:
     """This is a chain of steps whose result the callback read."""
 
-    steps: tuple[QueryStep, ...]
+    steps: Steps
     first: bool = False  # as with `get` and `re_first`
     regex: QueryStep | None = None
+
+    @property
+    def literals(self) -> set[SourceLiteral]:
+        return {step.literal for step in (*self.steps, self.regex) if step and step.literal}
 
 
 @dataclass(frozen=True)
@@ -50,5 +57,4 @@ class CallOutcome:
 
     @property
     def literals(self) -> set[SourceLiteral]:
-        steps = (step for query, _ in self.matches for step in (*query.steps, query.regex))
-        return {step.literal for step in steps if step and step.literal}
+        return {literal for query, _ in self.matches for literal in query.literals}

@@ -133,9 +133,7 @@ def _propose(gate: StrategyGate, base: Strategy) -> None:
 def _for_a_valid_page(gate: StrategyGate, base: Strategy, served: Fetched) -> None:
     evidence = gate.evidence
     is_unread = served.page and evidence.current and evidence.current(served.page).problems
-    if (
-        is_unread and served.api_calls
-    ):  # It needs new selectors anyway, so they may as well be cheap.
+    if is_unread and served.api_calls:  # It needs new selectors anyway, so they may be cheap ones.
         own_api(gate, base, served)
     if not (gate.winner or gate.as_it_is().passed):
         base = _choose(gate, base) or base
@@ -156,7 +154,7 @@ def _choose(gate: StrategyGate, base: Strategy) -> Strategy | None:
 
 def _with_a_browser(site: Site) -> Site:
     """Add a browser to a site that has none, in order to see which APIs its pages call."""
-    if any(engine.kind == "browser" for engine in site.engines.values()):
+    if site.browsers:
         return site
     return site.model_copy(update={"engines": {"browser": Engine(kind="browser")} | site.engines})
 
