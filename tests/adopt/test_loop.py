@@ -58,6 +58,8 @@ def test_no_command_asks_a_watched_spider_for_a_site_file_or_a_repository(store)
     _, project = store
     assert "spiders/" not in command(project, "doctor").stdout
     assert "scrapy crawl shop" in command(project, "crawl", "shop", expect=2).stderr
+    refusal = command(project, "rollout", "rollback", "shop/parse_product", expect=2).stderr
+    assert "revert its change with git" in refusal
     [callback] = adopt(project, "shop", ["sku"]).callbacks
     approve(project, callback.case.id)
     assert "spiders/" not in command(project, "doctor").stdout

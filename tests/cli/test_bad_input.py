@@ -6,8 +6,8 @@ from tests.support.projects import webmend, write
 from webmend.errors import UsageError
 from webmend.history.ledger import Ledger
 from webmend.operate.saved_page import extract_file
-from webmend.operate.scaffold import EXAMPLE
 from webmend.project import Project
+from webmend.project.shipped import EXAMPLE
 
 URL = "http://127.0.0.1/p/1"
 PAGE = """<html lang="en-GB"><meta charset="{}"><h1>Café stool</h1>

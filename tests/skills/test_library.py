@@ -1,5 +1,6 @@
 import json
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -74,6 +75,12 @@ def test_failures_on_three_sites_in_a_row_need_attention(project):
 def test_a_stale_or_broken_skill_needs_attention(project, path, pattern, replacement, why):
     edit(project, f"paging/{path}", pattern, replacement)
     assert why in Library(project).attention()["paging"]
+
+
+def test_a_skill_that_is_as_webmend_ships_it_never_goes_stale(project, monkeypatch):
+    edit(project, "paging/playbook.yaml", "target: ", "target: my own, ")
+    monkeypatch.setattr("webmend.skills.library.STALE", timedelta(days=-1))
+    assert list(Library(project).attention()) == ["paging"]
 
 
 def test_a_skill_recorded_by_hand_is_verified_and_reviewed(project, serve):

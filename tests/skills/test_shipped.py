@@ -4,8 +4,8 @@ import pytest
 
 from tests.support import shops
 from tests.support.scouting import needs_browser
-from webmend.operate.scaffold import EXAMPLE
 from webmend.project import Project
+from webmend.project.shipped import EXAMPLE
 from webmend.scout.by_hand import run_probe, verify
 from webmend.scout.inputs.examples import KnownRecord
 from webmend.skills import Library

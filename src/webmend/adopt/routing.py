@@ -78,10 +78,10 @@ class BrowserFallback(Middleware):
         fetched = await retriever.retrieve(
             request.replace(cookies={}), replace(wanted, cookies=self._jar(request))
         )
-        if not (fetched and fetched.outcome == "valid" and fetched.page and fetched.status):
+        if not (fetched and fetched.valid_page and fetched.status):
             return None
         self.watch.supersede(request, fetched.attempts[-1])
-        page, headers = fetched.page, fetched.headers
+        page, headers = fetched.valid_page, fetched.headers
         return responsetypes.from_content_type(page.content_type)(
             page.url,
             status=fetched.status,

@@ -48,7 +48,7 @@ class FetchResult(BaseModel):
     @classmethod
     def of(cls, fetched: Fetched, reading: PageResult | None) -> Self:
         result = cls(**fetched.plain(), cost=sum(attempt.cost for attempt in fetched.attempts))
-        if (page := fetched.page) and fetched.outcome == "valid":
+        if page := fetched.valid_page:
             if any(kind in page.media_type for kind in TEXTUAL):
                 result.content = page.text
             else:

@@ -56,7 +56,7 @@ def print_cases(cases: Sequence["Case"], *, as_json: bool) -> None:
         say("No cases.")
     else:
         for case in cases:
-            change = case.pull_request or case.branch
+            change = case.pull_request or (case.branch if case.state == "in_review" else None)
             say(f"{case.id} ({case.label}): {case.state}" + (f", {change}" if change else ""))
             say(fill(case.reason, 100, initial_indent="  ", subsequent_indent="  ", max_lines=4))
             say(f"  For the evidence: webmend review show {case.id}", progress=True)

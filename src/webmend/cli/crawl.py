@@ -189,7 +189,7 @@ def fetch(
     from webmend.crawl.fetcher import fetch_once
 
     fetched, reading = fetch_once(project, url, engine=engine, read=record, save_to=output)
-    page = fetched.page if fetched.outcome == "valid" else None
+    page = fetched.valid_page
     result = fetched.plain()
     if reading:
         result |= {"records": reading.records, "problems": reading.visit.problems or []}

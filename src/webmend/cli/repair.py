@@ -34,7 +34,7 @@ def repair(
     ] = None,
     candidate: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Send an answer or a selector version through the gate."),
+        typer.Option(metavar="FILE", help="An answer, version or site file for the gate."),
     ] = None,
     case: Annotated[
         str | None, typer.Option(metavar="ID", help="The candidate's case, if several wait.")

@@ -195,7 +195,7 @@ def rollback(
     from webmend.operate.decisions import roll_back_family
 
     opened = open_project(project)
-    step = roll_back_family(opened.family(family), reason, by=by, log=partial(say, progress=True))
+    step = roll_back_family(opened, family, reason, by=by, log=partial(say, progress=True))
     _present([step], as_json=as_json)
     sync_project(opened)
 

@@ -13,9 +13,9 @@ from webmend.plugins import load_plugin
 from webmend.project import Family
 from webmend.project.files import write_atomically
 from webmend.project.rollout import Rollout
+from webmend.project.shipped import PACKAGE
 
 PASSED = "passed"
-PACKAGE = Path(__file__).parents[1]
 
 
 def admitted(family: Family, kind: str) -> Rollout:

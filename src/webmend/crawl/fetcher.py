@@ -115,8 +115,8 @@ class Fetcher:
 
     def read(self, fetched: Fetched) -> PageResult | None:
         """Extract the records of a valid page in one of the site's families, storing nothing."""
-        page, site = fetched.page, self.plan.site
-        if fetched.outcome != "valid" or not (page and site and (name := site.family_of(page.url))):
+        page, site = fetched.valid_page, self.plan.site
+        if not (page and site and (name := site.family_of(page.url))):
             return None
         if name not in self._readers:
             self._readers[name] = FamilyReader(Family(self.project, self.plan.name, name))
@@ -179,10 +179,7 @@ class _IdleSpider(Spider):
 
 def site_of(project: Project, url: str) -> str | None:
     """Return the site that has a family for the URL, or else one that has its host."""
-    sites = {}
-    for name in project.site_names():
-        with suppress(UsageError):  # One broken file must not hide the other sites.
-            sites[name] = project.site(name)
+    sites = project.readable_sites()
     covering = [name for name, site in sites.items() if site.covers(url)]
     return min(covering, key=lambda name: not sites[name].family_of(url), default=None)
 
@@ -205,9 +202,9 @@ def fetch_once(
             raise UsageError(f"no family matches {scrub_url(url)}", "leave out --record")
         fetched = fetcher.fetch(url, engine=engine)
         reading = fetcher.read(fetched) if read else None
-    if save_to and fetched.page and fetched.outcome == "valid":
+    if save_to and fetched.valid_page:
         try:
-            write_atomically(save_to, fetched.page.body)
+            write_atomically(save_to, fetched.valid_page.body)
         except OSError as error:
             fix = "check the path after -o"
             raise UsageError(f"cannot be written: {error.strerror}", fix, save_to) from None

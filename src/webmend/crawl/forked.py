@@ -15,7 +15,8 @@ from typing import Generic, TypeVar
 from webmend.crawl import reactor
 from webmend.secrets import remember, remembered
 
-Job, Result = TypeVar("Job"), TypeVar("Result")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 LENGTH = 8  # bytes, which give the size of the result that follows
 BUFFER = 2**22  # bytes of jobs, so that the child has work while the parent's loop is busy
 
@@ -64,8 +65,8 @@ class ForkedFunction(Generic[Job, Result]):
         secrets, known = remembered(), self._secrets
         self._secrets = secrets
         self._writer.write(pickle.dumps((job, secrets - known)))
-        self._waiting.append(result := asyncio.get_running_loop().create_future())
-        return await result
+        self._waiting.append(asyncio.get_running_loop().create_future())
+        return await self._waiting[-1]
 
     def close(self) -> None:
         with suppress(OSError):  # Where SIGCHLD is ignored, there is no child to wait for.

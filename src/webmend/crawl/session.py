@@ -155,7 +155,7 @@ class Session:
             return None
         if fetched.cached:
             self.counts["cached"] += 1
-        page = fetched.page if fetched.outcome == "valid" else None
+        page = fetched.valid_page
         if not page:
             self._stop_if_turned_away()
         if self._probes and url in self._probes.parents:

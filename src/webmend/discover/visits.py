@@ -55,7 +55,7 @@ class FoundSite:
         url, hit = self.waiting.pop(0)
         self.visited.add(url)
         self.pages += bool(fetched.attempts)
-        if fetched.outcome != "valid" or not (page := fetched.page):
+        if not (page := fetched.valid_page):
             self.obstacle = one_line(scrub_text(f"{fetched.outcome}: {fetched.reason}"))
             if fetched.outcome == "rate_limited":
                 self.waiting.clear()

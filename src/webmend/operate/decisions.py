@@ -13,6 +13,7 @@ from webmend.history.locks import lock
 from webmend.history.tables import Event
 from webmend.operate.notify import exchange
 from webmend.project import Family, Project
+from webmend.repair.watched.output import callbacks_of
 from webmend.review import changes, rollouts
 from webmend.review.following import committed, follow_rollout
 from webmend.review.pulls import catch_up, take_commits
@@ -91,12 +92,17 @@ def decide(
 
 
 def roll_back_family(
-    family: Family, why: str, *, by: str | None, log: Callable[[str], object]
+    project: Project, reference: str, why: str, *, by: str | None, log: Callable[[str], object]
 ) -> rollouts.RolloutStep:
     """Undo a family's latest change. Unlike a decision this needs no case, as after a hand edit."""
+    site = reference.partition("/")[0]
+    if reference in map(str, callbacks_of(project, site)):
+        problem = f"{reference} is a Python callback, which has no versions to go back to"
+        raise UsageError(problem, "revert its change with git")
+    family = project.family(reference)
     known = rollouts.withdrawn_versions(family)
     # The cases are not reconciled yet, since one that lags shows that a rollback was cut short.
-    for note in take_commits(family.project):
+    for note in take_commits(project):
         log(note)
     if rollouts.withdrawn_versions(family) - known:  # A second step would withdraw a good version.
         follow_rollout(family)

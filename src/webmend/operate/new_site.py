@@ -89,10 +89,10 @@ class SiteVisit:
         name, site, guard = assignment.site, assignment.first_draft(project), assignment.guard
         with Fetcher(project, name, draft=site, guard=guard, trial=True) as fetcher:
             fetched = fetcher.fetch(url)
-        if fetched.outcome != "valid" or not fetched.page:
+        if not fetched.valid_page:
             problem = f"{scrub_url(url)} gives no page ({fetched.outcome}: {fetched.reason})"
             raise UsageError(problem, "check the address; for a login, use `webmend scout`")
-        page = fetched.page.scrubbed()
+        page = fetched.valid_page.scrubbed()
         return cls(assignment, page, fetch_styles(project, name, site, [page], guard))
 
     def assignment_for(self, values: Sequence[ExampleValue], locale: str | None) -> Assignment:

@@ -7,13 +7,10 @@ import git
 
 from webmend.errors import UsageError
 from webmend.project import Project
+from webmend.project.shipped import EXAMPLE, TEMPLATES
 from webmend.review.gitcommand import require_git
 from webmend.review.repository import Repository
 
-PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the example inside the package. In a checkout it is the repository's root.
-EXAMPLE = PACKAGE / "_example" if (PACKAGE / "_example").is_dir() else PACKAGE.parents[1]
-TEMPLATES = PACKAGE / "templates"  # what only a user's project needs
 SHARED = (
     ".vscode/settings.json",
     "schemas",

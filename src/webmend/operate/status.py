@@ -80,7 +80,7 @@ def status(project: Project) -> Status:
     result.findings.extend([*_waiting(cases), *_unpushed(project), *_damaged(ledger)])
     result.findings.extend(forge_outage(project))
     for name, why in Library(project).attention().items():
-        fix = f"webmend skills verify {name}"
+        fix = f"webmend skills verify {name} URL, on a page that it is for; or delete the skill"
         result.findings.append(AttentionItem(None, "stale_skill", f"skill {name}: {why}", fix))
     return result
 

@@ -62,7 +62,7 @@ def fetch_styles(
             urls = [url for url in dict.fromkeys(wanted) if site.covers(url) and url not in sheets]
             urls = urls[: MAX_SHEETS - len(sheets)]
             for url, fetched in zip(urls, fetcher.fetch_files(urls), strict=True):
-                file = fetched.page if fetched.outcome == "valid" else None
+                file = fetched.valid_page
                 is_css = file and file.media_type == "text/css" and len(file.body) <= MAX_BYTES
                 sheets[url] = scrub_text(file.text) if file and is_css else ""
             wanted = [inner for url in urls for inner in _imports(sheets[url], url)]

@@ -27,7 +27,9 @@ ACTS = re.compile(
 )
 BUTTONS = "//button | //input[@type='submit' or @type='button'] | //*[@role='button' or @onclick]"
 BUTTONS += " | //a[not(@href) or starts-with(@href, '#') or starts-with(@href, 'javascript:')]"
-SCRIPTS = "//script[not(contains(@type, 'json'))] | //*[@onclick] | //template[@shadowrootmode]"
+CODE = "//script[not(contains(@type, 'json'))]"
+SCRIPTS = f"{CODE} | //*[@onclick] | //template[@shadowrootmode]"
+SHADOW_HOSTS = "//template[@shadowrootmode] | //body//*[contains(name(), '-')]"
 SUBMIT = "ancestor::*[.//button or .//input[@type='submit']][1]//*[self::button or @type='submit']"
 LONGEST_LABEL = 60
 CONSENT_ANSWER = Wording(r"""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -63,6 +64,14 @@ class Project:
     def site_names(self) -> list[str]:
         files = self.root.glob("spiders/*.yaml")
         return sorted(path.stem for path in files if NAME.fullmatch(path.stem))
+
+    def readable_sites(self) -> dict[str, Site]:
+        """Leave out the sites whose files are broken, so that they do not hide the others."""
+        sites = {}
+        for name in self.site_names():
+            with suppress(UsageError):
+                sites[name] = self.site(name)
+        return sites
 
     def site(self, name: str) -> Site:
         if not (NAME.fullmatch(name) and self.site_path(name).exists()):

@@ -146,7 +146,7 @@ def _refetch(project: Project, site: str, urls: list[str]) -> list[Page]:
         return []
     with Fetcher(project, site, repeats=True) as fetcher:
         results = fetcher.fetch_all(urls)
-    return [r.page.scrubbed() for r in results if r.outcome == "valid" and r.page]
+    return [r.valid_page.scrubbed() for r in results if r.valid_page]
 
 
 def _split_by_design(

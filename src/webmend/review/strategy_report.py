@@ -131,9 +131,9 @@ def _limits(evidence: StrategyEvidence, winner: StrategyTrial) -> Iterator[str]:
 
 
 def _extracted(winner: StrategyTrial, fetched: Fetched) -> str:
-    if not (winner.read.extractor and fetched.page and fetched.outcome == "valid"):
+    if not (winner.read.extractor and fetched.valid_page):
         return ""
-    found = winner.read.extractor(fetched.page.scrubbed())
+    found = winner.read.extractor(fetched.valid_page.scrubbed())
     first = [code(json.dumps(r.plain(), ensure_ascii=False), 200) for r in found.records[:1]]
     more = [f"and {len(found.records) - 1} more"] if len(found.records) > 1 else []
     links = [

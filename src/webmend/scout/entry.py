@@ -9,6 +9,7 @@ from babel import Locale, UnknownLocaleError
 
 from webmend.learn.links import absolute
 from webmend.page import Page
+from webmend.page.controls import SHADOW_HOSTS
 from webmend.page.text import shown_text
 from webmend.project.schema import Schema
 from webmend.project.site import Login
@@ -22,7 +23,6 @@ WAYS_IN: dict[str, ProbeName] = {
     "blocked": "render",
     "unknown": "render",
 }
-MAY_HAVE_ROOTS = "//template[@shadowrootmode] | //body//*[contains(name(), '-')]"
 NEEDS = {
     "blocked": "the site's permission, or an engine or proxy in its site file that it lets in",
     "login_wall": "a login that the site accepts",
@@ -82,7 +82,7 @@ def _look_inside(investigation: Investigation, url: str) -> None:
     if page := investigation.visitor.get(url).page:
         frames = (absolute(page.url, one) for one in page.root.xpath("//iframe/@src"))
         has_frames = any(one and investigation.site.covers(one) for one in frames)
-        has_roots = bool(page.root.xpath(MAY_HAVE_ROOTS)) or "attachShadow" in page.text
+        has_roots = bool(page.root.xpath(SHADOW_HOSTS)) or "attachShadow" in page.text
         found = {"frames": has_frames, "shadow_roots": has_roots}
         investigation.visitor.inside |= {name: True for name, is_there in found.items() if is_there}
 

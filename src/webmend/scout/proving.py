@@ -58,8 +58,8 @@ def _from_a_post(investigation: Investigation, url: str) -> Source | None:
     for call in data_calls(visitor.get(url, visitor.in_browser()), posts=True):
         if call.request and not missing(records, json.dumps(call.json, ensure_ascii=False)):
             fetched = visitor.get(visitor.fetcher.allow(call.request))
-            if fetched.page and fetched.outcome == "valid":
-                source = _learnt(investigation, "api", PLAIN, [Example(fetched.page, records)])
+            if page := fetched.valid_page:
+                source = _learnt(investigation, "api", PLAIN, [Example(page, records)])
                 return source if source.layout.rows else None
     return None
 

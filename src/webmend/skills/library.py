@@ -11,6 +11,7 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, now
 from webmend.project import Project
 from webmend.project.base import suggest
+from webmend.project.shipped import EXAMPLE
 from webmend.secrets import scrub_text
 from webmend.skills.skill import TEXT, Skill
 
@@ -94,8 +95,15 @@ def _complaint(skill: Skill, uses: list[Event]) -> str:
     sites = {use.site for use in failures}
     if None in sites or len(sites) >= FAILING:
         return f"failing: {failures[-1].reason}"
+    if _is_as_shipped(skill):  # webmend's own tests keep it working, whatever its date says.
+        return ""
     worked = max([skill.playbook.tested.on, *(time.date() for time in passes)])
     return f"stale: last tested on {worked}" if now().date() - worked > STALE else ""
+
+
+def _is_as_shipped(skill: Skill) -> bool:
+    folder = EXAMPLE / "skills" / skill.name
+    return folder.is_dir() and Skill.read(folder).playbook == skill.playbook
 
 
 def _relevance(skills: list[Skill], text: str) -> list[float]:

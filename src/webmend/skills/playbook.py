@@ -11,7 +11,7 @@ from pydantic import Field as Setting
 from webmend.crawl.retrieval.results import Fetched
 from webmend.history.tables import Outcome
 from webmend.learn import links, rows
-from webmend.page.controls import consent_clicks, login_form
+from webmend.page.controls import CODE, consent_clicks, login_form
 from webmend.page.embedded import app_state, linked_data
 from webmend.project.base import Model, Stored, invalid, suggest
 
@@ -82,7 +82,7 @@ def signals_of(fetched: Fetched) -> set[str]:
     features = {
         "json_ld": linked_data(page),
         "app_state": app_state(page),
-        "scripts": page.root.xpath("//script[not(contains(@type, 'json'))]"),
+        "scripts": page.root.xpath(CODE),
         "rows": rows.repeated(page),
         "paging": links.next_selector(page),
         "consent_button": consent_clicks([page], is_a_wall=False),

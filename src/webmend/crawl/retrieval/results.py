@@ -72,6 +72,10 @@ class Fetched:
     reading: PageResult | None = None  # if the crawl's worker has read the page already
 
     @property
+    def valid_page(self) -> Page | None:
+        return self.page if self.outcome == "valid" else None
+
+    @property
     def cached(self) -> bool:
         return bool(self.attempts and self.attempts[-1].cached)
 

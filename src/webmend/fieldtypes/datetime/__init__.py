@@ -129,7 +129,7 @@ def _written(text: str, context: Context) -> date:
         raise NoValue(f"no date in {quoted(text)}")
     other = _parse(plain, languages, PROBES[1])
     if other != found:
-        return _relative(plain, languages, found, other, context)
+        return _relative(plain, found, other, context)
     check_calendar(found, text, locale)
     if not CLOCK.search(plain):
         return found.date()
@@ -183,9 +183,7 @@ def _leading_part(context: Context) -> str:
     return str(re.sub("[^dMy]", "", locale.date_formats["short"].pattern)[0])
 
 
-def _relative(
-    text: str, languages: tuple[str, ...], one: datetime, other: datetime | None, context: Context
-) -> date:
+def _relative(text: str, one: datetime, other: datetime | None, context: Context) -> date:
     """Count hours and days from the fetch. Months ago, or a date with no year, is too vague."""
     fetched = context.page.fetched_at
     days = {

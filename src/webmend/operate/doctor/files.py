@@ -114,14 +114,6 @@ def unread_files(project: Project, diagnoses: Diagnoses) -> None:
         diagnoses.add("fault", problem, "delete it", path)
 
 
-def readable_sites(project: Project) -> dict[str, Site]:
-    sites = {}
-    for name in project.site_names():
-        with suppress(UsageError):
-            sites[name] = project.site(name)
-    return sites
-
-
 def python_spiders(project: Project) -> set[str]:
     with suppress(UsageError, OSError):  # The state check reports these errors.
         return watched_spiders(project)
@@ -130,7 +122,7 @@ def python_spiders(project: Project) -> set[str]:
 
 def families(project: Project, diagnoses: Diagnoses) -> None:
     """Check that each declared family can get pages and has files, and that none is undeclared."""
-    sites, watched = readable_sites(project), python_spiders(project)
+    sites, watched = project.readable_sites(), python_spiders(project)
     for name, site in sites.items():
         for rule in site.families:
             _declared(Family(project, name, rule), site, diagnoses)
@@ -180,7 +172,7 @@ def _hides(first: str, second: str) -> bool:
 
 def references(project: Project, diagnoses: Diagnoses) -> None:
     """Check the variables, certificates, handlers and CSV files that the files refer to."""
-    for name, site in readable_sites(project).items():
+    for name, site in project.readable_sites().items():
         if _variables_are_set(site.model_dump_json(), project.site_path(name), diagnoses):
             diagnoses.attempt(RetrievalPlan.load, project, name)
             diagnoses.attempt(Starts.of(project, name, site).requests)

@@ -9,7 +9,7 @@ from webmend.history.cases import Cases
 from webmend.history.ledger import Ledger
 from webmend.history.tables import TABLES
 from webmend.operate.doctor.diagnoses import Diagnoses
-from webmend.operate.doctor.files import python_spiders, readable_sites
+from webmend.operate.doctor.files import python_spiders
 from webmend.project import Project
 from webmend.repair.llm import Client
 from webmend.review.gitcommand import require_recent_git
@@ -76,7 +76,7 @@ def browser(project: Project, diagnoses: Diagnoses) -> None:
         diagnoses.add(
             "note", "no browser was found, so pages that need scripts will fail", BROWSER_HINT
         )
-    for name, site in readable_sites(project).items():
+    for name, site in project.readable_sites().items():
         for key, engine in site.browsers.items():
             is_needed = engine.executable or site.browsers == site.engines
             if is_needed and not find_browser(os.path.expandvars(engine.executable or "")):

@@ -57,7 +57,7 @@ def _without_a_browser(gate: StrategyGate) -> bool:
     old = gate.evidence.strategy
     plain = Strategy(**old.model_dump(exclude={*Browsing.model_fields, "engines"}, by_alias=True))
     seen = gate.look(gate.over_http(plain))
-    if plain == old or not (seen.page and seen.outcome == "valid"):
+    if plain == old or not seen.valid_page:
         return False
     return gate.try_builtin("the server's own HTML holds the records again", plain).passed
 

@@ -13,7 +13,7 @@ from webmend.history.tables import Run, Visit
 from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
 from webmend.page import Page
-from webmend.page.controls import lone_buttons, options_on
+from webmend.page.controls import SHADOW_HOSTS, lone_buttons, options_on
 from webmend.page.dates import without_dates
 from webmend.page.headline import headline_text
 from webmend.project.policy import Thresholds
@@ -23,7 +23,7 @@ from webmend.repair.run_data import FamilyRunData, ItemRow
 
 # Every page is compared by what the ledger has of it. Of those that differ, this many are parsed.
 INSPECTED = 20
-HOLDERS = "//iframe | //template[@shadowrootmode] | //body//*[contains(name(), '-')]"
+HOLDERS = f"//iframe | {SHADOW_HOSTS}"
 HOLDERS += " | //div[not(node())][@id or @*[starts-with(name(), 'data-')]]"
 
 

@@ -26,7 +26,7 @@ def moved_links(reach: Reach, fetch: Fetch) -> Iterator[Site]:
     expected, site = reach.expected, reach.site
     every = {link.url for page in reach.pages for link in links_of(page)}
     for urls in _strays(reach)[:MOST_GROUPS]:
-        pages = [f.page for f in fetch(urls[:SAMPLE]) if f.page and f.outcome == "valid"]
+        pages = [f.valid_page for f in fetch(urls[:SAMPLE]) if f.valid_page]
         name = next(filter(None, (_family_of(page, expected) for page in pages)), None)
         if name == expected.family and not _may_be_listings(urls, reach):
             continue

@@ -73,9 +73,9 @@ def walk(expected: Expected, start: str, site: Site, extractor: Extractor, fetch
             break
         [fetched] = fetch([waiting.pop(0)])
         reach.is_held_up |= fetched.refused and fetched.outcome == "unknown"
-        if not (fetched.outcome == "valid" and fetched.page):
+        if not (page := fetched.valid_page):
             continue
-        read = extractor(page := fetched.page)
+        read = extractor(page)
         reach.pages.append(page)
         rows = (record.plain() for record in read.records if is_a_listing and record.passes)
         reach.rows.update(identity_of(extractor.schema, row) for row in rows)

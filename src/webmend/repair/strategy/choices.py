@@ -145,7 +145,7 @@ def _new_starts(gate: StrategyGate, base: Strategy, page: Page) -> Iterator[Hypo
     own = [url for url in urls if gate.site.covers(url) and is_safe_to_follow(url)]
     name = fold(gate.url.rstrip("/").rpartition("/")[2])
     own.sort(key=lambda url: name not in fold(url))
-    found = [f.page for f in gate.fetch(own[:MOST_LINKS], base) if f.page and f.outcome == "valid"]
+    found = [f.valid_page for f in gate.fetch(own[:MOST_LINKS], base) if f.valid_page]
     counts = {
         one.url: len(named_on(one, gate.expected.records))
         for one in found
@@ -159,7 +159,7 @@ def _new_starts(gate: StrategyGate, base: Strategy, page: Page) -> Iterator[Hypo
 
 def _page_by(gate: StrategyGate, way: Hypothesis) -> Page | None:
     [fetched] = gate.fetch([way.start or gate.url], way.strategy)
-    page = fetched.page if fetched.outcome == "valid" else None
+    page = fetched.valid_page
     return page if page and gate.expected.is_named_on(page) else None
 
 
@@ -175,7 +175,7 @@ def _wrong_values(gate: StrategyGate, way: Hypothesis) -> Counter[str]:
     pairs = [(record, page) for record in own[:COMPARED]]
     links = {} if own else _links_to_records(gate, page)
     for record, fetched in zip(links, gate.fetch([*links.values()], way.strategy), strict=True):
-        pairs += [(record, fetched.page)] if fetched.page and fetched.outcome == "valid" else []
+        pairs += [(record, fetched.valid_page)] if fetched.valid_page else []
     for record, shown in pairs:
         # A smaller sample weighs the same, so that one record alone can tell against a choice.
         wrong.update(dict.fromkeys(_differing(gate, record, shown), COMPARED // len(pairs)))

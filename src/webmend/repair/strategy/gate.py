@@ -299,7 +299,7 @@ def cookies_chosen(before: Fetched, after: Fetched) -> dict[str, str]:
 
 
 def valid_pages(fetched: dict[str, Fetched]) -> list[Page]:
-    return [f.page.scrubbed() for f in fetched.values() if f.page and f.outcome == "valid"]
+    return [f.valid_page.scrubbed() for f in fetched.values() if f.valid_page]
 
 
 def _unretrieved(fetched: dict[str, Fetched], strategy: Strategy) -> str:

@@ -58,7 +58,7 @@ def _numbered(gate: StrategyGate, partial: StrategyTrial) -> Iterator[Hypothesis
     if not (url and extractor and partial.reach and (paging := _paging(gate.url, url))):
         return
     page, [second] = partial.reach.pages[0], gate.fetch([url], first.strategy)
-    if not (second.page and second.outcome == "valid" and gate.expected.is_on(second.page)):
+    if not (second.valid_page and gate.expected.is_on(second.valid_page)):
         gate.rule_out("the list's further pages no longer answer at their former addresses")
         return
     layouts = extractor.selectors.layouts

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from webmend.learn.names import words
 from webmend.page import Page, PageRequest
+from webmend.page.controls import CODE
 from webmend.project.strategy import Strategy
 from webmend.scout.investigation import Investigation
 from webmend.scout.paths.pagers import counts_pages, parameters_of
@@ -84,5 +85,5 @@ def _list_of(call: Page) -> object:
 
 def has_active_scripts(page: Page) -> bool:
     """Tell whether a browser could find more on the page than the server sent."""
-    scripts = page.root.xpath("//script[not(contains(@type, 'json'))]")
+    scripts = page.root.xpath(CODE)
     return any(script.get("src") or ACTIVE.search(script.text or "") for script in scripts)

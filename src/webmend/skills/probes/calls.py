@@ -28,7 +28,7 @@ CHANGES = re.compile(
 def api(visitor: Visitor, url: str) -> ProbeResult:
     """Find the API call that gives a page its data, and check that plain HTTP can repeat it."""
     rendered = visitor.get(url, visitor.in_browser())
-    if not rendered.page or rendered.outcome != "valid":
+    if not rendered.valid_page:
         return ProbeResult.not_retrieved(rendered)
     calls = data_calls(rendered)
     details: dict[str, object] = {"calls": rendered.plain()["api_calls"]}
@@ -39,12 +39,12 @@ def api(visitor: Visitor, url: str) -> ProbeResult:
     strategy = Strategy(api=max(mappings, key=lambda one: "{1}" in one.url))
     assert strategy.api
     repeated = visitor.get(url, strategy)
-    if not repeated.page or repeated.outcome != "valid" or repeated.page.json is None:
+    if not (answer := repeated.valid_page) or answer.json is None:
         summary = f"{strategy.api.url} fails outside the browser ({repeated.outcome})"
         return replace(
             ProbeResult.not_retrieved(repeated), summary=summary, details=details, outcome=None
         )
-    document = Document(None, repeated.page.json)
+    document = Document(None, answer.json)
     details["documents"] = [outline(document)]
     return ProbeResult(
         True, f"its own call to {strategy.api.url}", strategy, details, document.text

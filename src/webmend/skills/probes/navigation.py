@@ -64,12 +64,12 @@ def paging(visitor: Visitor, url: str) -> ProbeResult:
 def scroll(visitor: Visitor, url: str) -> ProbeResult:
     """Check whether scrolling, or a button that loads more, adds to a listing."""
     before = visitor.get(url, visitor.in_browser())
-    if not before.page or before.outcome != "valid":
+    if not (page := before.valid_page):
         return ProbeResult.not_retrieved(before)
-    button = more_button(before.page)
+    button = more_button(page)
     strategy = visitor.in_browser(scroll=MAX_SCROLLS, click=[button] if button else [])
     after = visitor.get(url, strategy).page
-    added = len(after.root.xpath("//*")) - len(before.page.root.xpath("//*")) if after else 0
+    added = len(after.root.xpath("//*")) - len(page.root.xpath("//*")) if after else 0
     if not after or added < 2:
         return ProbeResult(False, "scrolling adds nothing")
     return ProbeResult(True, f"scrolling adds {added} elements", strategy, text=shown_text(after))
@@ -106,4 +106,4 @@ def _readable(visitor: Visitor, url: str) -> Page | None:
     fetched = visitor.get(url)
     if fetched.outcome == "empty_shell":
         fetched = visitor.get(url, visitor.in_browser())
-    return fetched.page if fetched.outcome == "valid" else None
+    return fetched.valid_page

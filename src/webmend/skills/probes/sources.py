@@ -52,9 +52,8 @@ def _embedded(
 
 def _shown(visitor: Visitor, url: str, strategy: Strategy, name: str) -> ProbeResult:
     fetched = visitor.get(url, strategy)
-    if not fetched.page or fetched.outcome != "valid":
+    if not (page := fetched.valid_page):
         return ProbeResult.not_retrieved(fetched)
-    page = fetched.page
     text = shown_text(page) if page.json is None else Document(None, page.json).text
     return ProbeResult(
         True, name, strategy, {"text": " ".join(text.split())[:SHOWN_CHARACTERS]}, text
