@@ -242,11 +242,12 @@ def export(
 
 
 def _export_summary(result: "Export", since: str | None) -> str:
-    metas = [record["_meta"] for record in result.sheet.records]
-    changes = Counter(meta.get("change") for meta in metas)
-    parts = [f"{changes[c]} {c}" for c in ("new", "changed", "gone")] if since else []
-    parts = parts or [f"{len(metas)} records"]
-    parts += [f"{n} {mark}" for mark in ("stale", "suspect") if (n := sum(m[mark] for m in metas))]
+    counts: Counter[str] = Counter()
+    for meta in (record["_meta"] for record in result.sheet.records):
+        counts.update([meta.get("change"), *(mark for mark in ("stale", "suspect") if meta[mark])])
+    parts = [f"{counts[c]} {c}" for c in ("new", "changed", "gone")] if since else []
+    parts = parts or [f"{len(result.sheet.records)} records"]
+    parts += [f"{counts[mark]} {mark}" for mark in ("stale", "suspect") if counts[mark]]
     if result.withheld:
         parts.append(f"{result.withheld} suspect left out (see --suspect)")
     ending = f"as of run {result.run}" if result.run else "as nothing has been crawled yet"
