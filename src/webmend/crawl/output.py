@@ -27,11 +27,14 @@ class StreamFilter:
         """Leave out a repeated record that has a key, and a row that only leads to others."""
         if item.state != "delivered" or (item.doubts and not self._suspect):
             return False
-        schema = self._schemas.get(item.family) or Schema()
+        return self.is_new(item.family, item.record)
+
+    def is_new(self, family: str, record: Mapping[str, Any]) -> bool:
+        schema = self._schemas.get(family) or Schema()
         if not (schema.key and schema.deliver):
             return schema.deliver
         before = len(self._seen)
-        self._seen.add(hash((item.family, json.dumps(item.record))))
+        self._seen.add(hash((family, json.dumps(record))))
         return len(self._seen) > before
 
 

@@ -7,7 +7,7 @@ anyone reads, and a batch that has been appended survives `kill -9`.
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +17,14 @@ from typing import Any, TypeVar
 import duckdb
 
 from webmend.errors import UsageError
-from webmend.history.segments import Segments, columns, connection, cursor, reading
+from webmend.history.database import BATCH, connection, cursor, lean_cursor
+from webmend.history.segments import Segments, columns, reading
+from webmend.history.spool import batches, spooled
 from webmend.history.tables import TABLES, Row
 from webmend.project.files import write_atomically
 
 FORMAT = 1
-BATCH = 500
+SEGMENT_ROWS = 4000
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
 Result = tuple[list[str], list[list[Any]]]  # column names, and rows
@@ -54,12 +56,19 @@ class Ledger:
         for table in sorted(by_table, key=TABLES.index, reverse=True):
             self.segments.write(table, by_table[table])
 
+    def add_many(self, rows: Iterable[Row]) -> None:
+        """Write any number of rows, a segment at a time. A crash may leave only the first ones."""
+        for batch in batches(rows, SEGMENT_ROWS):
+            self.add(*batch)
+
     @contextmanager
-    def connect(self, *tables: type[Row]) -> Iterator[duckdb.DuckDBPyConnection]:
+    def connect(
+        self, *tables: type[Row], lean: bool = False
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
         """Open a connection with a view for each of the given tables, or for all tables."""
         self._prepare()
         steady = self.segments.frozen() if self.is_writable else self.segments.unchanged()
-        with steady, cursor() as opened:
+        with steady, (lean_cursor if lean else cursor)() as opened:
             for table in tables or TABLES:
                 opened.execute(f"CREATE TEMP VIEW {self._view(table)}")
             yield opened
@@ -67,6 +76,19 @@ class Ledger:
     def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         """Run SQL over the tables that it names. JSON columns come back as data."""
         return self._select(dict, sql, parameters)
+
+    def spool(
+        self, sql: str, *parameters: object, make: Callable[..., Any] = dict
+    ) -> Sequence[Any]:
+        """Run a query with any number of rows. `make` is called with each one's columns by name.
+
+        To stay in little memory, the SQL must not sort, and must join small sides on the right.
+        """
+
+        def collect(names: list[str], rows: Iterator[list[Any]]) -> Sequence[Any]:
+            return spooled(_made(make, names, rows))
+
+        return self._run(_named_in(sql), sql, parameters, collect, lean=True)
 
     def rows(
         self, table: type[R], where: str = "true", *parameters: object, without: Container[str] = ()
@@ -89,9 +111,9 @@ class Ledger:
 
     def _select(self, make: Callable[..., T], sql: str, parameters: Sequence[object]) -> list[T]:
         def collect(names: list[str], rows: Iterator[list[Any]]) -> list[T]:
-            return [make(**dict(zip(names, row, strict=True))) for row in rows]
+            return list(_made(make, names, rows))
 
-        return self._run([t for t in TABLES if t.table in sql], sql, parameters, collect)
+        return self._run(_named_in(sql), sql, parameters, collect)
 
     def _run(
         self,
@@ -99,9 +121,11 @@ class Ledger:
         sql: str,
         parameters: Sequence[object],
         collect: Callable[[list[str], Iterator[list[Any]]], T],
+        *,
+        lean: bool = False,
     ) -> T:
         try:
-            with self.connect(*tables) as opened:
+            with self.connect(*tables, lean=lean) as opened:
                 opened.execute(sql, parameters)
                 return collect([column[0] for column in opened.description or ()], _rows(opened))
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
@@ -109,7 +133,7 @@ class Ledger:
         except duckdb.Error:
             if not [path for table in tables for path in self.segments.set_aside_damaged(table)]:
                 raise
-        return self._run(tables, sql, parameters, collect)
+        return self._run(tables, sql, parameters, collect, lean=lean)
 
     def _view(self, table: type[Row]) -> str:
         view = f"{table.table} AS SELECT * FROM {reading(self.segments.pattern(table))}"
@@ -145,6 +169,14 @@ class Ledger:
         # A project that only uses the add-on has no rule of its own to keep this out of git.
         write_atomically(self.state / ".gitignore", b"*\n")
         write_atomically(stamp, json.dumps(expected).encode())
+
+
+def _named_in(sql: str) -> list[type[Row]]:
+    return [table for table in TABLES if table.table in sql]
+
+
+def _made(make: Callable[..., T], names: list[str], rows: Iterator[list[Any]]) -> Iterator[T]:
+    return (make(**dict(zip(names, row, strict=True))) for row in rows)
 
 
 def _rows(opened: duckdb.DuckDBPyConnection) -> Iterator[list[Any]]:

@@ -3,14 +3,12 @@
 import glob
 import json
 import logging
-import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,6 +16,7 @@ import duckdb
 from filelock import ReadWriteLock
 
 from webmend.errors import UsageError
+from webmend.history.database import ROW_GROUP, connection, cursor, lean_connection
 from webmend.history.tables import Json, Row
 from webmend.project.files import replacing, sync, write_atomically
 
@@ -26,21 +25,6 @@ SQL_TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", datetime: "TIMESTA
 BLANK = "0-columns.parquet"
 
 log = logging.getLogger(__name__)
-
-
-def connection(path: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
-    # By default every process would spill into the same folder, `.tmp` in the current one.
-    spill = f"{tempfile.gettempdir()}/webmend-{uuid.uuid4().hex}"
-    off = dict.fromkeys(("autoinstall_known_extensions", "enable_external_file_cache"), False)
-    return duckdb.connect(path, config={**off, "temp_directory": spill})
-
-
-_shared = cache(connection)
-
-
-def cursor() -> duckdb.DuckDBPyConnection:
-    """Return a cursor, which has its own temporary tables and is far cheaper than a connection."""
-    return _shared().cursor()
 
 
 def columns(table: type[Row]) -> dict[str, str]:
@@ -89,7 +73,7 @@ class Segments:
         merged = self._new_path(table)
         staged = merged.with_suffix(".staged")
         source = reading(self.folder / table.table / BLANK, *paths)
-        with connection() as merging, replacing(staged) as scratch:
+        with lean_connection() as merging, replacing(staged) as scratch:
             _copy(merging, f"(SELECT * FROM {source} WHERE {keep})", scratch, *values)
         names = [path.relative_to(self.folder).as_posix() for path in (staged, *paths)]
         with closing(self._lock()) as lock, lock.write_lock():
@@ -157,7 +141,8 @@ class Segments:
 
 def _copy(source: duckdb.DuckDBPyConnection, rows: str, path: Path, *values: object) -> None:
     try:
-        source.execute(f"COPY {rows} TO {_quoted(path)} (FORMAT parquet, COMPRESSION zstd)", values)
+        options = f"FORMAT parquet, COMPRESSION zstd, {ROW_GROUP}"
+        source.execute(f"COPY {rows} TO {_quoted(path)} ({options})", values)
     except duckdb.IOException as error:
         raise OSError(f"cannot write the ledger: {error}") from None
 

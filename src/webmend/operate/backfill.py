@@ -1,10 +1,10 @@
 """A backfill recovers quarantined and suspect records from their kept pages, offline and once."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,13 @@ from webmend.history.ledger import Ledger
 from webmend.history.locks import lock
 from webmend.history.pages import PageStore
 from webmend.history.retention import HOLDS_RECORDS
-from webmend.history.suspects import CARRIED, held_back
+from webmend.history.spool import distinct, spooled
+from webmend.history.suspects import CARRIED
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
-from webmend.operate.spider_backfill import CallbackRecovery, recovered_item
+from webmend.operate.spider_backfill import CallbackRecovery, crawled_rows, recovered_item
 from webmend.page import Page
 from webmend.project import Family, Project
-from webmend.project.files import write_atomically
+from webmend.project.files import replacing
 from webmend.project.schema import Carry
 from webmend.project.selectors import Layout
 from webmend.repair.health import alarms_of
@@ -41,43 +42,44 @@ UNTRIED = f"""site = $1 AND family = $2 AND {HOLDS_RECORDS} AND cached IS NOT tr
     WHERE kind = 'pages_reread' AND family = $2 AND detail ->> 'reader' = $3
         AND runs.state != 'running' AND events.time > runs.time
 )"""
-KNOWN = """SELECT attempt, position, record, state FROM items
-    WHERE attempt IN (SELECT unnest(?::VARCHAR[]))"""
 
 Values = dict[str, Any]
 
 
-def backfill(project: Project, site: str, output: Path | None = None) -> list[dict[str, Any]]:
+def backfill(project: Project, site: str, output: Path | None = None) -> Sequence[Values]:
     """Read kept pages again with today's selectors. Return the records, as a crawl writes them."""
     families = [family for family in families_of(project, site) if family.selectors.versions()]
     callbacks = callbacks_of(project, site)
     with lock(project.state, f"backfill-{site}"):
         recoveries: list[Recovery | CallbackRecovery] = list(map(Recovery, families))
         recoveries += map(CallbackRecovery, callbacks)
-        items = [item for recovery in recoveries for item in recovery.items()]
+        items = spooled(item for recovery in recoveries for item in recovery.items())
         # A page that failed in several crawls is one record, unless its values changed between.
         wanted = {family.name for family in (*families, *callbacks) if family.schema().deliver}
         records = (as_record(item) for item in items if item.family in wanted)
-        lines = {json.dumps(record, ensure_ascii=False): None for record in records}
+        lines = distinct(json.dumps(record, ensure_ascii=False) for record in records)
         if output:  # This comes first, so that a crash between the two writes loses nothing.
             _add_to(output, lines)
         ledger = Ledger(project.state)
+        ledger.add_many(items)
         if items:
             ledger.add(
-                *items,
-                Event(kind="backfilled", reason=f"{len(lines)} records recovered", site=site),
+                Event(kind="backfilled", reason=f"{len(lines)} records recovered", site=site)
             )
         if events := [event for recovery in recoveries for event in recovery.events()]:
             ledger.add(*events)
-    return [json.loads(line) for line in lines]
+    return spooled(map(json.loads, lines))
 
 
 def _add_to(output: Path, lines: Iterable[str]) -> None:
     """What an earlier backfill wrote is not recovered again, so it stays in the file."""
-    there = output.read_bytes().splitlines() if output.is_file() else []
-    known = set(there)
-    new = [line for line in map(str.encode, lines) if line not in known]
-    write_atomically(output, b"".join(line + b"\n" for line in (*there, *new)))
+    there: Sequence[bytes] = []
+    if output.is_file():
+        with output.open("rb") as file:
+            there = spooled(line.rstrip(b"\r\n") for line in file)
+    new = distinct(map(str.encode, lines), beyond=there)
+    with replacing(output) as scratch, scratch.open("wb") as file:
+        file.writelines(line + b"\n" for line in chain(there, new))
 
 
 @dataclass(frozen=True)
@@ -99,9 +101,9 @@ class Recovery:
         return Ledger(self.family.project.state).rows(Visit, UNTRIED, *facts, without=["frontier"])
 
     def items(self) -> Iterator[Item]:
-        schema, known = self.family.schema(), self._crawled(self.visits)
+        schema, known = self.family.schema(), crawled_rows(self.family, self.visits)
         for visit in self.visits:
-            rows = known[visit.attempt]
+            rows = _judged(known[visit.attempt])
             version, records = self._joined(visit, rows)
             # Without a key, a record is known by its place if the rows are as many as they were.
             names = schema.key or (None if len(records) == visit.rows else schema.fields)
@@ -121,19 +123,6 @@ class Recovery:
                 run=run,
                 detail={"reader": self._digest},
             )
-
-    def _crawled(self, visits: list[Visit]) -> dict[str, list[dict[str, Any]]]:
-        """Give each visit's records as the ledger has them, with their states after the verdict."""
-        known: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        if not visits:
-            return known
-        ledger = Ledger(self.family.project.state)
-        held = held_back(ledger, list({visit.run for visit in visits}))
-        for row in ledger.query(KNOWN, [visit.attempt for visit in visits]):
-            if rule := row["state"] == "delivered" and held.get((row["attempt"], row["position"])):
-                row["state"] = rule if rule in (ADVERT, CARRIED) else "suspect"
-            known[row["attempt"]].append(row)
-        return known
 
     def _joined(self, visit: Visit, rows: list[dict[str, Any]]) -> tuple[int, list[Values | None]]:
         """Read a page, and add the values that its records carry. Without those there is none."""
@@ -158,16 +147,16 @@ class Recovery:
         def of(run: str) -> dict[object, Values]:
             ledger, facts = Ledger(self.family.project.state), (run, self.family.name)
             visits = ledger.rows(Visit, "run = ? AND family = ?", *facts, without=["frontier"])
-            known = self._crawled(visits)
+            known = crawled_rows(self.family, visits)
             found: dict[object, Values] = {
                 (row["attempt"], row["position"]): row["record"]
                 for rows in known.values()
-                for row in rows
+                for row in _judged(rows)
                 if row["state"] == "delivered"
             }
             holding = f"run = ? AND family = ? AND {HOLDS_RECORDS}"
             for visit in ledger.rows(Visit, holding, *facts, without=["frontier"]):
-                version, records = self._joined(visit, known[visit.attempt])
+                version, records = self._joined(visit, _judged(known[visit.attempt]))
                 if any(records) and (page := self._store.page_of(visit)):
                     extractor = self._extractors[version]
                     for link, position in extractor.positions(page, extractor(page)).items():
@@ -285,6 +274,17 @@ class Recovery:
     @cached_property
     def _digest(self) -> str:
         return digest_of(self.family, self.versions) + (self._source._digest if self._carry else "")
+
+
+def _judged(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Give a page's records the states that they have after the verdict."""
+
+    def state(row: dict[str, Any]) -> str:
+        if row["state"] != "delivered" or not row["rule"]:
+            return str(row["state"])
+        return str(row["rule"]) if row["rule"] in (ADVERT, CARRIED) else "suspect"
+
+    return [row | {"state": state(row)} for row in rows]
 
 
 def _agrees(extraction: Extraction, rows: list[dict[str, Any]], names: Iterable[str]) -> bool:

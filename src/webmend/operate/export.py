@@ -11,6 +11,7 @@ from webmend.history.datasets.entries import Entries, Origin
 from webmend.history.datasets.formats import WRITERS, Sheet
 from webmend.history.datasets.runs import every_row
 from webmend.history.ledger import Ledger
+from webmend.history.spool import spooled
 from webmend.history.tables import Run
 from webmend.project import Project
 from webmend.project.files import replacing
@@ -42,19 +43,22 @@ def export(
         ended = [run for run in ended if run.time <= until]
     for run in () if until else unjudged:
         judge(project, run)
-    entries = table.entries(until)
-    shown = entries if suspect else _trusted(entries)
+    withheld = 0
+
+    def entries() -> Entries:
+        nonlocal withheld
+        for identity, entry in table.entries(until):
+            withheld += entry.origin.suspect and not suspect
+            yield identity, entry
+
     meta = [field.name for field in fields(Origin)] + (["filled"] if table.dataset else [])
     if moment:
-        before = table.entries(moment)
-        before = before if suspect else _trusted(before)
-        # A record that has come under suspicion is not gone.
-        before = {key: e for key, e in before.items() if key in shown or key not in entries}
-        records, meta = list(changes(table, before, shown)), ["change", "changes", *meta]
+        records = spooled(changes(table, table.entries(moment), entries(), suspect=suspect))
+        meta = ["change", "changes", *meta]
     else:
-        records = list(map(table.record, shown.values()))
+        records = spooled(table.record(e) for _, e in entries() if suspect or not e.origin.suspect)
     sheet = Sheet(records, table.fields, meta)
-    return Export(sheet, len(entries) - len(shown), ended[-1].run if ended else None, bool(until))
+    return Export(sheet, withheld, ended[-1].run if ended else None, bool(until))
 
 
 def format_for(output: Path | None, chosen: str | None) -> str:
@@ -79,10 +83,6 @@ def write(sheet: Sheet, output: Path | None, format_name: str) -> None:
     else:
         with replacing(output.resolve()) as scratch, scratch.open("wb") as file:
             writer(sheet, file)
-
-
-def _trusted(entries: Entries) -> Entries:
-    return {key: entry for key, entry in entries.items() if not entry.origin.suspect}
 
 
 def _end_of(ledger: Ledger, run: str, ended: list[Run]) -> datetime:

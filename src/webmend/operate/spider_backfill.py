@@ -1,16 +1,18 @@
 """This recovers a Python callback's lost items, by running the mended code over the kept pages."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from webmend.extract.results import FOLLOW
 from webmend.history.baselines import baseline_of
 from webmend.history.ledger import Ledger
 from webmend.history.retention import HOLDS_RECORDS
-from webmend.history.suspects import held_back
+from webmend.history.spool import grouped, spooled
+from webmend.history.suspects import HELD_RECORDS
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
 from webmend.project import Family
 from webmend.repair.health import alarms_of, judge, latest_run
@@ -26,6 +28,9 @@ BATCH = 200  # pages in one child process
 UNTRIED = f"""site = $1 AND family = $2 AND {HOLDS_RECORDS} AND cached IS NOT true AND time < $3
     AND run NOT IN (SELECT run FROM events WHERE kind = 'pages_reread' AND family = $2
         AND detail ->> 'reader' = $4)"""
+CRAWLED = f"""SELECT attempt, position, record, state, rule
+    FROM items LEFT JOIN {HELD_RECORDS} USING (attempt, position)
+    WHERE run IN $1::VARCHAR[] AND attempt IN (SELECT unnest($2::VARCHAR[]))"""
 Replayed = tuple[Visit, list[dict[str, Any]], list[dict[str, Any]]]  # with old and new records
 
 
@@ -58,20 +63,16 @@ class CallbackRecovery:
         return by_run
 
     def items(self) -> Iterator[Item]:
-        ledger = Ledger(self.family.project.state)
         for run, visits in self._visits.items():
-            replayed = list(self._replayed(run, visits))
+            replayed = spooled(self._replayed(run, visits))
             if not self._is_mended(run, replayed):
                 continue
-            held = held_back(ledger, [run])
-            given = {
-                (item.attempt, item.position)
-                for item in ledger.rows(Item, "run = ? AND family = ?", run, self.family.name)
-                if item.state == "recovered" or (item.attempt, item.position) not in held
-            }
+            known = crawled_rows(self.family, visits)
             for visit, _, records in replayed:
+                rows = known[visit.attempt]
+                given = {r["position"] for r in rows if r["state"] == "recovered" or not r["rule"]}
                 for position, record in enumerate(records):
-                    if (visit.attempt, position) not in given and self._is_sound(record):
+                    if position not in given and self._is_sound(record):
                         yield recovered_item(visit, 0, position, record)
 
     def events(self) -> Iterator[Event]:
@@ -95,7 +96,7 @@ class CallbackRecovery:
                 if call.visit and not outcome.error:
                     yield call.visit, call.records, outcome.records
 
-    def _is_mended(self, run: str, replayed: list[Replayed]) -> bool:
+    def _is_mended(self, run: str, replayed: Sequence[Replayed]) -> bool:
         """If the site merely changed back, the same code would give the same doubtful values."""
         verdicts = Ledger(self.family.project.state).rows(Health, "run = ?", run)
         alarms = [a for one in verdicts for a in alarms_of(one) if a.family == self.family.name]
@@ -114,6 +115,15 @@ class CallbackRecovery:
     def _is_sound(self, record: dict[str, Any]) -> bool:
         """A value that was masked in the kept page is not the value: it waits for a crawl."""
         return MASK not in str(record) and all(values_of([record], n) for n in self._required)
+
+
+def crawled_rows(family: Family, visits: list[Visit]) -> Mapping[str, Sequence[dict[str, Any]]]:
+    """Give each visit's records as the ledger has them, with any rule that holds one back."""
+    runs, attempts = list({visit.run for visit in visits}), [visit.attempt for visit in visits]
+    rows = Ledger(family.project.state).spool(CRAWLED, runs, attempts) if visits else []
+    return defaultdict(
+        list, {own[0]["attempt"]: own for own in grouped(rows, itemgetter("attempt"))}
+    )
 
 
 def recovered_item(visit: Visit, version: int, position: int, record: dict[str, Any]) -> Item:

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any
 
 from webmend.crawl.paging import LINKS_FOUND
@@ -12,6 +13,7 @@ from webmend.extract.fingerprints import ADVERT, reading_of
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
+from webmend.history.spool import ordered
 from webmend.history.tables import Visit
 from webmend.page import Page
 from webmend.project import Family
@@ -20,6 +22,10 @@ from webmend.project.schema import Schema
 EXAMPLE_URLS = 20
 ItemRow = dict[str, Any]
 BULKY_COLUMNS = ("frontier", "validators")  # They say nothing of health.
+ITEMS = """SELECT url, attempt, position, version, state, record, doubts, layout_key,
+    fingerprints::VARCHAR AS fingerprints, epoch_us(time) AS time FROM items
+    WHERE run = ? AND family = ? AND state != 'recovered'"""
+IS_ADVERT = f"coalesce((doubts ->> '$[0].rule') = '{ADVERT}', false)"
 
 
 @dataclass(frozen=True)
@@ -41,28 +47,29 @@ class FamilyRunData:
         return {visit.url: visit for visit in rows}
 
     @cached_property
-    def items(self) -> list[ItemRow]:
+    def items(self) -> Sequence[ItemRow]:
         """Return each record that was read, delivered or not. Adverts are not among them."""
-        return [item for item in self._rows if not _is_advert(item)]
+        return self._rows(f"NOT {IS_ADVERT}")
 
     @property
-    def adverts(self) -> list[ItemRow]:
-        return list(filter(_is_advert, self._rows))
+    def adverts(self) -> Sequence[ItemRow]:
+        return self._rows(IS_ADVERT)
 
-    @cached_property
-    def _rows(self) -> list[ItemRow]:
-        sql = f"""SELECT url, attempt, position, version, state, record, doubts, layout_key,
-            fingerprints::VARCHAR AS fingerprints FROM items
-            WHERE run = ? AND family = ? AND state != 'recovered' AND {self._is_included}
-            ORDER BY time, position"""
-        rows = Ledger(self.family.project.state).query(sql, self.run, self.family.name)
-        parse = cache(json.loads)  # Most records have the same few fingerprints.
+    def _rows(self, condition: str) -> Sequence[ItemRow]:
+        if not self.run:
+            return []
         carried = self.schema.carry.fields if self.schema.carry else ()
-        for row in rows:
+
+        def own_part(**row: Any) -> ItemRow:
             for name in carried:  # The listing answers for those.
                 row["record"].pop(name, None)
-            row["fingerprints"] = parse(row["fingerprints"] or "{}")
-        return rows
+            return row
+
+        sql = f"{ITEMS} AND {self._is_included} AND {condition}"
+        rows = Ledger(self.family.project.state).spool(
+            sql, self.run, self.family.name, make=own_part
+        )
+        return ordered(rows, itemgetter("time", "position"))
 
     @property
     def _is_included(self) -> str:
@@ -162,5 +169,14 @@ class FamilyRunData:
         )
 
 
-def _is_advert(item: ItemRow) -> bool:
-    return bool(item["doubts"]) and item["doubts"][0]["rule"] == ADVERT
+def records_as_text(items: Iterable[ItemRow]) -> Iterator[str]:
+    return (str(item["record"]) for item in items)
+
+
+def fingerprints_of(item: ItemRow) -> dict[str, list[str]]:
+    return _parsed(item.get("fingerprints") or "{}")
+
+
+@lru_cache(maxsize=1024)  # Most records have the same few fingerprints.
+def _parsed(fingerprints: str) -> dict[str, list[str]]:
+    return dict(json.loads(fingerprints))

@@ -1,6 +1,6 @@
 """An entry is one record of a dataset, whose blanks a lower-priority source may fill."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -80,4 +80,4 @@ class Entry:
         return self.origin.plain() | ({"filled": filled} if filled else {})
 
 
-Entries = dict[Hashable, Entry]  # keyed by what identifies a record from run to run
+Entries = Iterable[tuple[Hashable, Entry]]  # each with what identifies it from run to run

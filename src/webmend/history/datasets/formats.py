@@ -8,14 +8,17 @@ import tempfile
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from webmend.history.segments import connection
+from webmend.history.database import ROW_GROUP, lean_connection
+from webmend.history.spool import batches
 from webmend.project.schema import Field
 
 META_TYPES = {"version": "BIGINT", "fetched_at": "TIMESTAMPTZ"}
 META_TYPES |= {"stale": "BOOLEAN", "suspect": "BOOLEAN"}
+PART_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -25,37 +28,38 @@ class Sheet:
     meta: Sequence[str]  # the `_meta` keys that get a column in CSV and Parquet
 
     def columns(self) -> list["Column"]:
-        names = {**self.fields, **{name: None for record in self.records for name in record}}
-        own = [
-            _typed(name, [record.get(name) for record in self.records], self.fields.get(name))
-            for name in names
-            if name != "_meta"
-        ]
-        return own + [
-            Column(
-                f"_{name}",
-                [r.get("_meta", {}).get(name) for r in self.records],
-                META_TYPES.get(name),
-            )
-            for name in self.meta
-        ]
+        """Name the columns, and give each the type that fits all of its values."""
+        names, types = (
+            dict.fromkeys(self.fields),
+            {n: f.column_type([]) for n, f in self.fields.items()},
+        )
+        deciding: dict[str, list[Any]] = {name: [] for name in self.fields}
+        for batch in batches(self.records):
+            names |= {name: None for record in batch for name in record}
+            for name, field in self.fields.items():
+                # Only values that have changed the type need to be looked at again.
+                values = deciding[name] + [record.get(name) for record in batch]
+                if (found := field.column_type(values)) != types[name]:
+                    types[name], deciding[name] = found, values
+        own = [Column(name, types.get(name)) for name in names if name != "_meta"]
+        return own + [Column(f"_{name}", META_TYPES.get(name), name) for name in self.meta]
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    values: list[Any]
-    sql_type: str | None = None  # None means text.
+    sql_type: str | None  # None means text.
+    meta_key: str | None = None
 
-    def cells(self) -> list[str | None]:
-        return [
-            value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
-            for value in self.values
-        ]
+    def cell(self, record: Mapping[str, Any]) -> str | None:
+        value = (
+            record.get("_meta", {}).get(self.meta_key) if self.meta_key else record.get(self.name)
+        )
+        return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
 
-
-def _typed(name: str, values: list[Any], field: Field | None) -> Column:
-    return Column(name, values, field.column_type(values) if field else None)
+    def csv_cell(self, record: Mapping[str, Any]) -> str | None:
+        cell = self.cell(record)
+        return _escape_formula(cell) if self.sql_type in (None, "VARCHAR") else cell
 
 
 def write_jsonl(sheet: Sheet, file: BinaryIO) -> None:
@@ -65,14 +69,10 @@ def write_jsonl(sheet: Sheet, file: BinaryIO) -> None:
 
 def write_csv(sheet: Sheet, file: BinaryIO) -> None:
     columns = sheet.columns()
-    cells = [
-        map(_escape_formula, c.cells()) if c.sql_type in (None, "VARCHAR") else c.cells()
-        for c in columns
-    ]
     text = io.TextIOWrapper(file, "utf-8", errors="replace", newline="")
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(_escape_formula(column.name) for column in columns)
-    writer.writerows(zip(*cells, strict=True))
+    writer.writerows([column.csv_cell(record) for column in columns] for record in sheet.records)
     text.detach()
 
 
@@ -87,12 +87,19 @@ def write_parquet(sheet: Sheet, file: BinaryIO) -> None:
     columns = sheet.columns()
     definition = ", ".join(f"c{number} VARCHAR" for number in range(len(columns)))
     select = ", ".join(_cast(f"c{number}", column) for number, column in enumerate(columns))
-    with connection() as database, tempfile.TemporaryDirectory() as folder:
-        database.execute(f"CREATE TABLE sheet ({definition})")
-        with database.appender("sheet") as appender:
-            appender.append_rows(list(zip(*(column.cells() for column in columns), strict=True)))
+    with lean_connection() as database, tempfile.TemporaryDirectory() as folder:
+        # A table keeps all of its rows in memory, so each batch goes to a file of its own.
+        database.execute(f"CREATE TABLE batch ({definition})")
+        parts: list[str] = []
+        for batch in chain([[]], batches(sheet.records, PART_ROWS)):
+            with database.appender("batch") as appender:
+                appender.append_rows([[c.cell(record) for c in columns] for record in batch])
+            parts.append(f"{folder}/{len(parts)}.parquet")
+            database.execute("COPY batch TO ? (FORMAT parquet)", [parts[-1]])
+            database.execute(f"CREATE OR REPLACE TABLE batch ({definition})")
         path = Path(folder) / "sheet.parquet"
-        database.execute(f"COPY (SELECT {select} FROM sheet) TO ? (FORMAT parquet)", [str(path)])
+        whole = f"SELECT {select} FROM read_parquet($1, hive_partitioning = false)"
+        database.execute(f"COPY ({whole}) TO $2 (FORMAT parquet, {ROW_GROUP})", [parts, str(path)])
         with path.open("rb") as written:
             shutil.copyfileobj(written, file)
 

@@ -4,16 +4,18 @@ A record keeps its last good values until a run proves that it is gone.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from webmend.extract.results import FOLLOW
 from webmend.history.datasets.entries import Entries, Entry, Origin, RecordKey, is_blank
 from webmend.history.ledger import Ledger
 from webmend.history.segments import reading
+from webmend.history.spool import grouped, ordered
 from webmend.history.tables import Health, Run
 
 R = TypeVar("R", Run, Health)
@@ -39,9 +41,10 @@ FAILURES = """
 Trust = Literal["good", "suspect", "quarantined"]
 
 # The query returns only the latest observation of each kind, however many runs there have been.
+# It reads the items twice, so that it remembers two numbers for each kind and not a whole record.
 OBSERVATIONS = """
-    WITH latest AS (
-        SELECT run, attempt, url, position, version, time, record, CASE
+    WITH seen AS NOT MATERIALIZED (
+        SELECT run, attempt, url, position, version, time, state, record, CASE
             WHEN state = 'quarantined' THEN 'quarantined'
             WHEN version IN $1::BIGINT[] THEN 'suspect'
             WHEN state = 'delivered' AND run IN (SELECT unnest($2::VARCHAR[])) THEN 'suspect'
@@ -58,15 +61,20 @@ OBSERVATIONS = """
         WHERE site = $4 AND family = $5 AND time <= $6 AND cached IS NOT true AND CASE
             WHEN state = 'recovered' THEN coalesce(recovered, time) <= $6
             ELSE run IN (SELECT unnest($7::VARCHAR[])) END
-        QUALIFY row_number() OVER (
-            PARTITION BY url, trust, parts, if(list_count(parts) < len(parts), position, 0),
-                run IN (SELECT unnest($10::VARCHAR[]))
-            ORDER BY time DESC, state DESC, position
-        ) = 1
+    ), ranked AS NOT MATERIALIZED (
+        SELECT *, md5_number(json_array(
+            url, trust, parts, if(list_count(parts) < len(parts), position, 0),
+            run IN (SELECT unnest($10::VARCHAR[]))
+        )::VARCHAR) AS kind,
+        -- The latest wins, then the state that is last in the alphabet, then the first row.
+        (epoch_us(time)::HUGEINT * 256 + ascii(state)) * 4294967296 - position AS rank
+        FROM seen
     )
-    SELECT latest.* EXCLUDE (parts), coalesce(asked.url, latest.url) AS asked
-    FROM latest LEFT JOIN (SELECT attempt, url FROM attempts WHERE site = $4) AS asked
-    USING (attempt) ORDER BY latest.url, position
+    SELECT run, attempt, ranked.url, coalesce(asked.url, ranked.url) AS asked,
+        position, version, time, record, trust
+    FROM ranked
+    SEMI JOIN (SELECT kind, max(rank) AS rank FROM ranked GROUP BY ALL) USING (kind, rank)
+    LEFT JOIN (SELECT attempt, url FROM attempts WHERE site = $4) AS asked USING (attempt)
 """
 
 
@@ -184,8 +192,8 @@ class Window:
         return [run for run in whole if verdicts[run.run].healthy]
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(NamedTuple):
+    identity: Hashable
     run: str
     attempt: str
     url: str
@@ -199,9 +207,9 @@ class Observation:
 
 def current(runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]) -> Entries:
     """Return the current records. One with no key is identified by its page and row."""
-    records = _by_record(runs, family, key, withdrawn)
-    entries = {identity: _entry(runs, family, seen) for identity, seen in records.items()}
-    return {identity: entry for identity, entry in entries.items() if entry}
+    for observations in _by_record(runs, family, key, withdrawn):
+        if entry := _entry(runs, family, observations):
+            yield observations[0].identity, entry
 
 
 def last_sightings(runs: Runs, family: str, key: RecordKey) -> set[str]:
@@ -209,18 +217,17 @@ def last_sightings(runs: Runs, family: str, key: RecordKey) -> set[str]:
 
     Without its own, a record that is gone would return with an earlier window's page.
     """
-    records = _by_record(runs, family, key, ()) if runs.has_windows else {}
-    return {_last_crawled(runs, observations).attempt for observations in records.values()}
+    records = _by_record(runs, family, key, ()) if runs.has_windows else ()
+    return {_last_crawled(runs, observations).attempt for observations in records}
 
 
 def _by_record(
     runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]
-) -> dict[Hashable, list[Observation]]:
-    records: dict[Hashable, list[Observation]] = defaultdict(list)
-    for seen in _observations(runs, family, key, withdrawn):
-        identity = key.of(seen.record) or (None, runs.site, family, seen.url, seen.position)
-        records[identity].append(seen)
-    return records
+) -> Iterator[list[Observation]]:
+    observations = ordered(
+        _observations(runs, family, key, withdrawn), attrgetter("url", "position")
+    )
+    return map(list, grouped(observations, attrgetter("identity")))
 
 
 def _last_crawled(runs: Runs, observations: list[Observation]) -> Observation:
@@ -235,7 +242,11 @@ def _last_crawled(runs: Runs, observations: list[Observation]) -> Observation:
 
 def _observations(
     runs: Runs, family: str, key: RecordKey, withdrawn: Collection[int]
-) -> list[Observation]:
+) -> Sequence[Observation]:
+    def identified(**row: Any) -> Observation:
+        place = (None, runs.site, family, row["url"], row["position"])
+        return Observation(key.of(row["record"]) or place, **row)
+
     names = key.names or ["_meta"]  # No record holds `_meta`, so every key is incomplete.
     pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
     facts = (list(withdrawn), runs.doubted(family), pointers, runs.site, family, runs.moment)
@@ -248,8 +259,7 @@ def _observations(
     ]
     healthy = [health.run for health in verdicts if health.healthy]
     lists = (list(runs.ended), judged, released, refreshes, healthy)
-    rows = runs.ledger.query(OBSERVATIONS, *facts, *lists)
-    return [Observation(**row) for row in rows]
+    return runs.ledger.spool(OBSERVATIONS, *facts, *lists, make=identified)
 
 
 def _entry(runs: Runs, family: str, observations: list[Observation]) -> Entry | None:

@@ -1,16 +1,18 @@
 """A table is what can be exported: a dataset, a site or a family."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 from webmend.errors import UsageError
 from webmend.history.datasets.entries import Entries, Entry, RecordKey
 from webmend.history.datasets.runs import Runs, current, last_sightings
 from webmend.history.ledger import Ledger
+from webmend.history.spool import Spool, grouped, spooled
 from webmend.history.tables import Event, now
 from webmend.project import Family, Project
 from webmend.project.base import suggest
@@ -71,18 +73,20 @@ class Table:
         """Return the entries, suspect ones included, as they are now or were known at `moment`."""
         ledger = Ledger(self.project.state)
         runs = {site: Runs(ledger, site, moment or now()) for site in self.sites}
-        found = [
+        found = _suspects_last(
             (identity if self.dataset else (str(family), identity), entry)
             for family in self.families
             for identity, entry in current(
                 runs[family.site], family.name, self.key_of(family), _withdrawn(family, moment)
-            ).items()
-        ]
-        merged: Entries = {}
-        for identity, entry in sorted(found, key=lambda pair: pair[1].origin.suspect):
-            winner = merged.get(identity)
-            merged[identity] = winner.filled_from(entry, self.fields) if winner else entry
-        return merged
+            )
+        )
+        return self._merged(found) if self.dataset else found
+
+    def _merged(self, entries: Entries) -> Entries:
+        for (identity, winner), *others in grouped(spooled(entries), operator.itemgetter(0)):
+            for _, other in others:
+                winner = winner.filled_from(other, self.fields)
+            yield identity, winner
 
     @cached_property
     def _schemas(self) -> dict[tuple[str, str], dict[str, Field]]:
@@ -107,11 +111,21 @@ def needed_by_datasets(project: Project) -> tuple[list[str], list[str]]:
     for name in dataset_paths(project):
         joined = Table.named(project, name)
         tables += [Table(project, [family], joined.dataset) for family in joined.families]
-    attempts = {entry.origin.attempt for table in tables for entry in table.entries().values()}
+    attempts = {entry.origin.attempt for table in tables for _, entry in table.entries()}
     for table in tables:
         [family] = table.families
         attempts |= last_sightings(runs[family.site], family.name, table.key_of(family))
     return [run.run for run in full_crawls if run], list(attempts)
+
+
+def _suspects_last(entries: Entries) -> Entries:
+    suspects: Spool[tuple[Hashable, Entry]] = Spool()
+    for identity, entry in entries:
+        if entry.origin.suspect:
+            suspects.append((identity, entry))
+        else:
+            yield identity, entry
+    yield from suspects
 
 
 def _families(project: Project) -> list[Family]:
@@ -131,16 +145,25 @@ def _withdrawn(family: Family, moment: datetime | None) -> set[int]:
     return {v for e in events for v in (e.detail or {}).get("selectors", {}).get("rolled_back", ())}
 
 
-def changes(table: Table, before: Entries, after: Entries) -> Iterator[dict[str, Any]]:
-    """Yield each new, changed or gone record, marked in `_meta`. Turning stale is no change."""
-    for identity, entry in after.items():
-        if identity not in before:
-            yield table.record(entry, change="new")
-        elif differences := _differences(table, before[identity], entry):
-            yield table.record(entry, change="changed", changes=differences)
-    for identity, entry in before.items():
-        if identity not in after:
-            yield table.record(entry, change="gone")
+def changes(
+    table: Table, before: Entries, after: Entries, *, suspect: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Yield each new, changed or gone record, marked in `_meta`. Turning stale is no change.
+
+    A suspect record is left out unless it is asked for. One that has become suspect is not gone.
+    """
+    known = ((key, "old", entry) for key, entry in before if suspect or not entry.origin.suspect)
+    both = spooled(chain(((key, "new", entry) for key, entry in after), known))
+    for group in grouped(both, operator.itemgetter(0)):
+        sides = {side: entry for _, side, entry in group}
+        if not (new := sides.get("new")):
+            yield table.record(sides["old"], change="gone")
+        elif new.origin.suspect and not suspect:
+            continue
+        elif not (old := sides.get("old")):
+            yield table.record(new, change="new")
+        elif differences := _differences(table, old, new):
+            yield table.record(new, change="changed", changes=differences)
 
 
 def _differences(table: Table, old: Entry, new: Entry) -> dict[str, dict[str, Any]]:

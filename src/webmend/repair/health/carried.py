@@ -1,9 +1,11 @@
 """A carried value is as sound as its row, so a listing's verdict reaches further records."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from webmend.extract.results import ROWS
 from webmend.history.cases import Alarm
+from webmend.history.spool import spooled
 from webmend.history.suspects import CARRIED
 from webmend.history.tables import Suspect
 from webmend.repair.health.comparison import Comparison
@@ -30,15 +32,18 @@ def _without_rows(data: FamilyRunData) -> set[str]:
 
 def carried_suspects(families: Sequence[Comparison], held: Sequence[Suspect]) -> Iterator[Suspect]:
     """Yield the records whose rows are held back, and then those that carry from them in turn."""
+    carrying = [one.now for one in families if one.now.schema.carry]
+    if found := spooled(one for data in carrying for one in _carrying_from(data, held)):
+        yield from found
+        yield from carried_suspects(families, spooled(chain(held, found)))
+
+
+def _carrying_from(data: FamilyRunData, held: Sequence[Suspect]) -> Iterator[Suspect]:
     rows = {(one.attempt, one.position) for one in held}
     done = {(one.attempt, one.position) for one in held if one.rule == CARRIED}
-    found = []
-    for data in (one.now for one in families if one.now.schema.carry):
-        origins = {visit.attempt: visit.carried or {} for visit in data.visits.values()}
-        for item in (item for item in data.items if item["state"] == "delivered"):
-            origin = origins.get(item["attempt"], {})
-            is_held = (origin.get("attempt"), origin.get("position")) in rows
-            if is_held and (item["attempt"], item["position"]) not in done:
-                found.append(suspect(data, item, CARRIED))
-    if found:
-        yield from (*found, *carried_suspects(families, [*held, *found]))
+    origins = {visit.attempt: visit.carried or {} for visit in data.visits.values()}
+    for item in (item for item in data.items if item["state"] == "delivered"):
+        origin = origins.get(item["attempt"], {})
+        is_held = (origin.get("attempt"), origin.get("position")) in rows
+        if is_held and (item["attempt"], item["position"]) not in done:
+            yield suspect(data, item, CARRIED)

@@ -1,7 +1,7 @@
 """A comparison sets one family's part of a run beside its baseline and its known-good pages."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from array import array
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from webmend.extract import Extraction, Extractor
 from webmend.extract.fingerprints import UsualFingerprints
 from webmend.history.baselines import dismissed_as_empty, usual_fingerprints
+from webmend.history.spool import grouped, spooled
 from webmend.history.tables import Run, Visit
 from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
@@ -19,10 +20,11 @@ from webmend.page.headline import headline_text
 from webmend.project.policy import Thresholds
 from webmend.repair.gate.reading import matches
 from webmend.repair.known_good import known_good
-from webmend.repair.run_data import FamilyRunData, ItemRow
+from webmend.repair.run_data import FamilyRunData, ItemRow, fingerprints_of
 
 # Every page is compared by what the ledger has of it. Of those that differ, this many are parsed.
 INSPECTED = 20
+NEW = -1  # the position in the baseline of a record that it does not have
 HOLDERS = "//iframe | //template[@shadowrootmode] | //body//*[contains(name(), '-')]"
 HOLDERS += " | //div[not(node())][@id or @*[starts-with(name(), 'data-')]]"
 
@@ -47,12 +49,20 @@ class RecordPair:
         return self.item["record"]
 
 
-def paired(before: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
-    """Pair each record with its former self. A page's only record is known by its URL."""
+def paired(
+    before: FamilyRunData, now: FamilyRunData, positions: Sequence[int] | None = None
+) -> Sequence[RecordPair]:
+    """Pair each record with its former self, if it has one."""
+    found = enumerate(_former_positions(before, now) if positions is None else positions)
+    return spooled(RecordPair(now.items[a], before.items[b]) for a, b in found if b != NEW)
+
+
+def _former_positions(before: FamilyRunData, now: FamilyRunData) -> Sequence[int]:
+    """Find each record among the earlier ones. A page's only record is known by its URL."""
     key, fields = now.schema.key, now.schema.fields
     names = [name for name, field in fields.items() if field.kind.is_text or field.kind.is_address]
 
-    def identity(data: FamilyRunData, item: ItemRow) -> object:
+    def identity(data: FamilyRunData, item: ItemRow) -> Hashable:
         if key and data.has_rows(item["url"]):
             return tuple(str(item["record"].get(name)) for name in key)
         return item["url"], item["position"]
@@ -62,17 +72,19 @@ def paired(before: FamilyRunData, now: FamilyRunData) -> list[RecordPair]:
         is_known = bool(key) or not now.has_rows(item["url"])
         return is_known or any(item["record"].get(n) == former.get(n) is not None for n in names)
 
-    # Several rows may share a key, as a case does with each of its opinions.
-    known: dict[object, list[dict[str, Any]]] = defaultdict(list)
-    for item in before.items:
-        known[identity(before, item)].append(item)
-    return [
-        RecordPair(item, former)
-        for item in now.items
-        if (formers := known.get(identity(now, item)))
-        for former in [next((f for f in formers if f["record"] == item["record"]), formers[0])]
-        if is_same_row(item, former["record"])
-    ]
+    found, known = array("q", [NEW]) * len(now.items), len(before.items)
+    if not known:
+        return found
+    identities = spooled(identity(data, item) for data in (before, now) for item in data.items)
+    for group in grouped(identities, lambda identity: identity):
+        # Several rows may share a key, as a case does with each of its opinions.
+        formers = {at: before.items[at]["record"] for at in group.positions if at < known}
+        for at in (at - known for at in group.positions if formers and at >= known):
+            item = now.items[at]
+            same = (place for place, record in formers.items() if record == item["record"])
+            place = next(same, group.positions[0])
+            found[at] = place if is_same_row(item, formers[place]) else NEW
+    return found
 
 
 @dataclass(frozen=True)
@@ -97,8 +109,8 @@ class Comparison:
         return Extractor.of(self.now.family, self.now.version)
 
     @cached_property
-    def pairs(self) -> list[RecordPair]:
-        return paired(self.before, self.now)
+    def pairs(self) -> Sequence[RecordPair]:
+        return paired(self.before, self.now, self._positions)
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -170,14 +182,20 @@ class Comparison:
         is_a_chooser &= bool(self.new_texts([headline_text(page) or ""], headlines))
         return is_a_chooser or bool(parts(page).difference(*map(parts, former)))
 
-    def changed_fields(self, item: ItemRow) -> set[str]:
-        """Name the fields whose values the baseline does not confirm."""
-        former, record = self._former.get(id(item)), item["record"]
-        return {n for n in record if former is None or record[n] != former.get(n)}
+    def changed_fields(self) -> Iterator[tuple[ItemRow, set[str]]]:
+        """Yield each record with the fields whose values the baseline does not confirm."""
+        pairs = iter(self.pairs)
+        for at, position in enumerate(self._positions):
+            if position == NEW:
+                item = self.now.items[at]
+                yield item, set(item["record"])
+            else:
+                pair = next(pairs)
+                yield pair.item, {n for n, v in pair.after.items() if v != pair.before.get(n)}
 
     def novelties(self, item: ItemRow, name: str) -> list[str]:
         """Name what is new in a value's fingerprint. With nothing to compare, its place is."""
-        found, usual = (item["fingerprints"] or {}).get(name), self._usual.get(item["layout_key"])
+        found, usual = fingerprints_of(item).get(name), self._usual.get(item["layout_key"])
         return usual.novelties(name, found) if usual and found else ["place"]
 
     @property
@@ -191,8 +209,8 @@ class Comparison:
         return count > limits.failing_share * len(self.now.visits) or count >= limits.failing_count
 
     @cached_property
-    def _former(self) -> dict[int, dict[str, Any]]:
-        return {id(pair.item): pair.before for pair in self.pairs}
+    def _positions(self) -> Sequence[int]:
+        return _former_positions(self.before, self.now)
 
     @cached_property
     def _usual(self) -> dict[str, UsualFingerprints]:

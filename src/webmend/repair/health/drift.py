@@ -1,6 +1,6 @@
 """Where fingerprints show that a page has changed, the learner and the gate take a closer look."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from webmend.extract.results import FOLLOW
@@ -21,7 +21,7 @@ def drifted_fields(comparison: Comparison, *, failing: bool) -> Iterator[Alarm]:
     In a family that fails its checks, the page has changed for certain, so every field is audited.
     """
     now = comparison.now
-    pages = {name: changed_pages(comparison, name) for name in now.schema.fields}
+    pages = _changed_pages(comparison)
     pages = {name: urls for name, urls in pages.items() if not _may_lack(comparison, name, urls)}
     urls = Counter(url for changed in pages.values() for url in changed)
     if failing:
@@ -50,19 +50,20 @@ def drifted_fields(comparison: Comparison, *, failing: bool) -> Iterator[Alarm]:
 def _may_lack(comparison: Comparison, name: str, urls: list[str]) -> bool:
     """Tell whether new pages only lack an optional field, which a few fixtures happen to have."""
     now = comparison.now
+    if comparison.baseline or now.schema.fields[name].required is not False:
+        return False
     having = {item["url"] for item in now.items if item["record"].get(name) is not None}
     known = (example.page.url for example in comparison.examples)
-    is_open = not comparison.baseline and now.schema.fields[name].required is False
-    return is_open and len(having) > len(urls) and having.union(known).isdisjoint(urls)
+    return len(having) > len(urls) and having.union(known).isdisjoint(urls)
 
 
-def changed_pages(comparison: Comparison, name: str) -> list[str]:
+def _changed_pages(comparison: Comparison) -> dict[str, list[str]]:
     """List the pages on which most of a field's new values have a fingerprint never seen before."""
-    novel: dict[str, list[bool]] = defaultdict(list)
-    for item in comparison.now.items:
-        if name in comparison.changed_fields(item):
-            novel[item["url"]].append(bool(comparison.novelties(item, name)))
-    return [url for url, flags in novel.items() if 2 * sum(flags) > len(flags)]
+    lead: dict[str, Counter[str]] = {name: Counter() for name in comparison.now.schema.fields}
+    for item, changed in comparison.changed_fields():
+        for name in changed & lead.keys():
+            lead[name][item["url"]] += 1 if comparison.novelties(item, name) else -1
+    return {name: list(+by_url) for name, by_url in lead.items() if +by_url}
 
 
 def doubted_values(comparison: Comparison) -> Iterator[Alarm]:
@@ -73,9 +74,8 @@ def doubted_values(comparison: Comparison) -> Iterator[Alarm]:
     now = comparison.now
     for name in (n for n, field in now.schema.fields.items() if field.kind.has_lookalikes):
         urls: Counter[str] = Counter()
-        for item in now.items:
-            is_changed = name in comparison.changed_fields(item)
-            urls[item["url"]] |= 2 * bool(comparison.novelties(item, name)) + is_changed
+        for item, changed in comparison.changed_fields():
+            urls[item["url"]] |= 2 * bool(comparison.novelties(item, name)) + (name in changed)
         visits = (now.visits[url] for url, rank in urls.most_common() if rank and url in now.visits)
         passing = [v for v in visits if v.version == now.version and not v.problems]
         if not (passing and (examples := comparison.examples)):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from webmend.history.cases import Alarm
+from webmend.history.spool import where
 from webmend.history.suspects import CARRIED
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.run_data import FamilyRunData
@@ -58,9 +59,9 @@ def _fails_more(comparison: Comparison, url: str) -> bool:
 
 
 def _schema_failures(data: FamilyRunData) -> Iterator[tuple[str, str]]:
-    if not (items := [item for item in data.items if item["state"] == "delivered"]):
+    if not (items := where(data.items, lambda item: item["state"] == "delivered")):
         return
     from webmend.repair.health.table import failures  # pandera takes a second to import
 
-    for name, index in failures(data.schema, [item["record"] for item in items]):
+    for name, index in failures(data.schema, (item["record"] for item in items)):
         yield name, items[index]["url"]

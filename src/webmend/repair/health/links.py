@@ -12,6 +12,7 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
+from webmend.history.spool import distinct, where
 from webmend.history.tables import Event, Visit
 from webmend.learn.built_links import offered
 from webmend.learn.links import absolute, links_of, next_selector
@@ -24,7 +25,7 @@ from webmend.page.words import phrase
 from webmend.project.site import Site, target_of
 from webmend.repair.health.comparison import Comparison
 from webmend.repair.health.rows import NEW_TEXTS, NO_RECORDS
-from webmend.repair.run_data import FamilyRunData
+from webmend.repair.run_data import FamilyRunData, records_as_text
 
 LINKS_LOST = "links_lost"
 SAME_PAGES = 3  # Without a baseline, so many numbered pages have to be equal: 0 and 1 often are.
@@ -86,18 +87,18 @@ class Coverage:
         for family in self.families:
             is_own = family.before.run == baseline
             before = family.before if is_own else FamilyRunData(family.now.family, baseline)
-            if lost := [item for item in before.items if item["url"] not in self.reached]:
-                read = {str(item["record"]) for item in family.now.items}
-                if any(str(item["record"]) not in read for item in lost):
-                    return True
+            lost = where(before.items, lambda item: item["url"] not in self.reached)
+            if lost and distinct(records_as_text(lost), beyond=records_as_text(family.now.items)):
+                return True
         return False
 
     def _paging_that_goes_on(self, family: Comparison) -> Iterator[Alarm]:
         """Tell whether the listing pages that the crawl no longer reached have more to give."""
         now = family.now
         for probe in (event.detail for event in self._probes if event.family == now.family.name):
-            read = {str(item["record"]) for item in now.items}
-            rows = [record for record in probe["records"] if str(record) not in read]
+            unread = set(map(str, probe["records"]))
+            unread.difference_update(records_as_text(now.items if unread else []))
+            rows = [record for record in probe["records"] if str(record) in unread]
             links = [
                 url
                 for url in probe["links"]

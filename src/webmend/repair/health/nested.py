@@ -1,10 +1,11 @@
 """The records of a nested field are compared with the baseline's, as a listing's rows are."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from webmend.history.cases import Alarm
+from webmend.history.spool import spooled
 from webmend.learn.nesting import nested_records
 from webmend.project.policy import Thresholds
 from webmend.project.schema import Schema
@@ -27,8 +28,8 @@ class NestedRunData(FamilyRunData):
         return Schema(fields=self.outer.schema.fields[self.name].fields or {})
 
     @cached_property
-    def items(self) -> list[ItemRow]:
-        return [one for item in self.outer.items for one in _inside(item, self.name)]
+    def items(self) -> Sequence[ItemRow]:
+        return spooled(one for item in self.outer.items for one in _inside(item, self.name))
 
     def has_rows(self, url: str) -> bool:
         return True
@@ -41,18 +42,18 @@ class NestedRunData(FamilyRunData):
 
 
 def nested_shifts(
-    now: FamilyRunData, before: FamilyRunData, pairs: list[RecordPair], limits: Thresholds
+    now: FamilyRunData, before: FamilyRunData, pairs: Sequence[RecordPair], limits: Thresholds
 ) -> Iterator[Alarm]:
     for name in (name for name, field in now.schema.fields.items() if field.fields):
         inner, former = NestedRunData.of(now, name), NestedRunData.of(before, name)
-        paired = [one for pair in pairs for one in _paired(pair, name, inner.schema)]
+        paired = spooled(one for pair in pairs for one in _paired(pair, name, inner.schema))
         yield from value_shifts(inner, former, paired, limits)
         yield from nested_shifts(inner, former, paired, limits)
 
 
 def _inside(item: ItemRow, name: str) -> list[ItemRow]:
     records = nested_records([item["record"]], name)
-    return [item | {"record": record, "fingerprints": {}} for record in records]
+    return [item | {"record": record, "fingerprints": None} for record in records]
 
 
 def _paired(pair: RecordPair, name: str, schema: Schema) -> Iterator[RecordPair]:

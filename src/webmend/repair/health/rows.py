@@ -1,11 +1,13 @@
 """A shorter list is normal. Rows are lost only if the page shows that the selector missed some."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from webmend.extract import Extraction
 from webmend.extract.results import ROWS
 from webmend.extract.unread import unread_rows
 from webmend.history.cases import Alarm
+from webmend.history.spool import distinct
 from webmend.history.tables import Visit
 from webmend.page import Page
 from webmend.page.embedded import documents_of, leaves
@@ -13,6 +15,7 @@ from webmend.page.listings import says_it_is_empty, stated_totals
 from webmend.page.outline import outline_of
 from webmend.page.regions import landmark_of
 from webmend.repair.health.comparison import Comparison
+from webmend.repair.run_data import records_as_text
 
 ROWS_LOST, NO_RECORDS = "rows_lost", "no_records"
 NEW_TEXTS = 4  # A page with this many pieces of new text has something to list.
@@ -38,12 +41,13 @@ def lost_rows(comparison: Comparison) -> Iterator[Alarm]:
 
     if before.items:
         pages = comparison.read(sorted(comparison.changed_visits, key=drop, reverse=True))
+        gone = _gone_keys(comparison, [page.url for page, _ in pages])
         found = {
             page.url: reason
             for page, read in pages
             if (
                 reason := _unread_siblings(comparison, page, read)
-                or _unread_keys(comparison, page, read)
+                or _unread_keys(comparison, page, read, gone[page.url])
             )
         }
         if found:
@@ -115,19 +119,28 @@ def _unread_siblings(comparison: Comparison, page: Page, read: Extraction) -> st
     return f"{len(missed)} more rows stand beside the {rows} that were read" if missed else ""
 
 
-def _unread_keys(comparison: Comparison, page: Page, read: Extraction) -> str:
-    """Look for the records that this page had, which were not read but still stand on it."""
+def _gone_keys(comparison: Comparison, urls: list[str]) -> dict[str, set[Any]]:
+    """Give for each page the names of the records that it had, and that no page has now."""
     schema = comparison.now.schema
     names = [n for n in schema.key or schema.fields if schema.fields[n].kind.is_text][:1]
-    for name in names:
-        had = {i["record"].get(name) for i in comparison.before.items if i["url"] == page.url}
-        gone = had - {item["record"].get(name) for item in comparison.now.items}
-        beside = set(_texts_beside(page, read)) if gone else set()
-        for one in comparison.former_pages if gone & beside else ():
-            beside -= set(_texts_beside(*one))
-        shown = sorted(key for key in gone & beside if len(key) >= SHORTEST_KEY)
-        if len(shown) >= max(2, len(gone) / 2):
-            return f"{len(shown)} records are on the page but not read, such as {shown[0]!r:.60}"
+    had: dict[str, set[Any]] = {url: set() for url in urls}
+    if not (names and urls):
+        return had
+    for item in (item for item in comparison.before.items if item["url"] in had):
+        had[item["url"]].add(item["record"].get(names[0]))
+    gone = set().union(*had.values())
+    gone.difference_update(item["record"].get(names[0]) for item in comparison.now.items)
+    return {url: keys & gone for url, keys in had.items()}
+
+
+def _unread_keys(comparison: Comparison, page: Page, read: Extraction, gone: set[Any]) -> str:
+    """Look for the records that this page had, which were not read but still stand on it."""
+    beside = set(_texts_beside(page, read)) if gone else set()
+    for one in comparison.former_pages if gone & beside else ():
+        beside -= set(_texts_beside(*one))
+    shown = sorted(key for key in gone & beside if len(key) >= SHORTEST_KEY)
+    if len(shown) >= max(2, len(gone) / 2):
+        return f"{len(shown)} records are on the page but not read, such as {shown[0]!r:.60}"
     return ""
 
 
@@ -137,9 +150,9 @@ def _short_of_the_total(comparison: Comparison, pages: list[Page]) -> Iterator[A
     if not run.is_whole or run.mode != "crawl" or comparison.is_other_window:
         return
     now = comparison.now
-    had, has = (len({str(i["record"]) for i in data.items}) for data in (comparison.before, now))
     if not (stating := [(page, totals) for page in pages if (totals := stated_totals(page))]):
         return
+    had, has = (len(distinct(records_as_text(data.items))) for data in (comparison.before, now))
     former = (stated_totals(page) for page, _ in comparison.former_pages)
     wordings = {wording for found in former for wording, number in found.items() if number == had}
     for page, found in stating:

@@ -1,7 +1,9 @@
 """These checks find values that have lost their meaning, by what the same records held before."""
 
+from array import array
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from dataclasses import dataclass
+from itertools import combinations, islice
 from typing import Any
 
 from webmend.extract import Extractor, Record
@@ -9,6 +11,7 @@ from webmend.extract.fingerprints import Fingerprint
 from webmend.extract.values import read
 from webmend.fieldtypes.checks import doubts
 from webmend.history.cases import Alarm
+from webmend.history.spool import Selection, distinct, spooled, where
 from webmend.page import Node, Page
 from webmend.page.embedded import documents_of, leaves
 from webmend.page.text import lines_of, text_of
@@ -16,17 +19,26 @@ from webmend.page.words import phrase
 from webmend.project.policy import Thresholds
 from webmend.project.schema import Field, Schema
 from webmend.repair.health.comparison import Comparison, RecordPair
-from webmend.repair.run_data import FamilyRunData
+from webmend.repair.run_data import FamilyRunData, fingerprints_of
 
 VALUES_SHIFTED, ONE_VALUE = "values_shifted", "one_value"
 DISTINCT = 0.9  # A field with so many values for each record tells records apart.
 INSPECTED = 8  # This many changed records are looked up on their pages.
 
 
+@dataclass(frozen=True)
+class FieldChanges:
+    """These are the known records that had a value in one field, and have no excuse to lack it."""
+
+    filled: Sequence[RecordPair]
+    poorer: Sequence[RecordPair]  # those that have lost it, or half of its items
+    changed: Sequence[RecordPair]  # those that have another
+
+
 def value_shifts(
     now: FamilyRunData,
     before: FamilyRunData,
-    pairs: list[RecordPair],
+    pairs: Sequence[RecordPair],
     limits: Thresholds,
     *,
     is_other_window: bool = False,
@@ -34,39 +46,53 @@ def value_shifts(
     # A reviewed selector may read other values on purpose.
     unchanged = [name for name in now.schema.fields if now.reads_like(before, name)]
     yield from _traded(now, unchanged, pairs, limits)
-    for name, field in now.schema.fields.items():
-        filled = [
-            p
-            for p in pairs
-            if p.before.get(name) is not None and not _excused(now.schema, field, p)
-        ]
+    for name, changes in _by_field(now.schema, pairs).items():
+        field, filled, changed = now.schema.fields[name], changes.filled, changes.changed
         if len(filled) >= limits.min_records:
-            yield from _lost(now, name, filled, limits)
+            yield from _lost(now, name, changes, limits)
         yield from _one_value(now, before, name, filled, limits, is_other_window=is_other_window)
-        changed = _changed(name, filled)
         if name in unchanged and not field.many and _is_widespread(changed, filled, limits):
-            urls, share = [p.url for p in changed], f"{len(changed)} of {len(filled)} records"
-            if how := field.kind.shift([(p.before[name], p.after[name]) for p in changed]):
+            urls, share = (p.url for p in changed), f"{len(changed)} of {len(filled)} records"
+            if how := field.kind.shift(spooled((p.before[name], p.after[name]) for p in changed)):
                 yield now.alarm(name, VALUES_SHIFTED, f"{share} changed {how}", urls)
             elif field.kind.is_text and _former_text_still_shows(now, name, changed):
                 detail = f"{share} changed, though their former values are still on their pages"
                 yield now.alarm(name, VALUES_SHIFTED, detail, urls)
 
 
+def _by_field(schema: Schema, pairs: Sequence[RecordPair]) -> dict[str, FieldChanges]:
+    """Sort the pairs out for all fields at once, since each pass may read them from disk."""
+    found = {name: (array("q"), array("q"), array("q")) for name in schema.fields}
+    for at, pair in enumerate(pairs):
+        for name, (filled, poorer, changed) in found.items():
+            if pair.before.get(name) is None or _excused(schema, schema.fields[name], pair):
+                continue
+            filled.append(at)
+            if _is_poorer(schema, name, pair):
+                poorer.append(at)
+            if _has_changed(pair, name):
+                changed.append(at)
+    return {
+        name: FieldChanges(*(Selection(pairs, positions) for positions in lists))
+        for name, lists in found.items()
+    }
+
+
 def displaced_values(comparison: Comparison) -> Iterator[Alarm]:
     """Find fields that changed while their former values moved to a new key or another column."""
     now, limits = comparison.now, comparison.limits
+    differing = where(comparison.pairs, lambda pair: pair.before != pair.after)
     for name, field in now.schema.fields.items():
         if not now.reads_like(comparison.before, name):
             continue
-        changed = [p for p in _changed(name, comparison.pairs) if not _is_labelled(p, name)]
-        moved = [pair for pair in changed if "place" in comparison.novelties(pair.item, name)]
+        changed = spooled(p for p in _changed(name, differing) if not _is_labelled(p, name))
+        moved = spooled(p for p in changed if "place" in comparison.novelties(p.item, name))
         if field.many or not (
             comparison.is_many(p.url for p in moved)
             or _is_widespread(changed, comparison.pairs, limits)
         ):
             continue
-        sample = [p for p in moved or changed if p.item["version"] == now.version][:INSPECTED]
+        sample = where(moved or changed, lambda p: p.item["version"] == now.version)[:INSPECTED]
         visits = (
             now.visits[url] for url in dict.fromkeys(p.url for p in sample) if url in now.visits
         )
@@ -124,7 +150,7 @@ def _new_place(comparison: Comparison, page: Page, record: Record, name: str, fo
 
 def _fingerprints(pair: RecordPair, name: str) -> list[Fingerprint]:
     items = (pair.item, pair.former)
-    return [Fingerprint(*item.get("fingerprints", {}).get(name, ())) for item in items]
+    return [Fingerprint(*fingerprints_of(item).get(name, ())) for item in items]
 
 
 def _is_labelled(pair: RecordPair, name: str) -> bool:
@@ -142,30 +168,35 @@ def _keys(path: Sequence[str | int]) -> tuple[str, ...]:
     return tuple(step for step in path if isinstance(step, str))
 
 
-def _changed(name: str, pairs: list[RecordPair]) -> list[RecordPair]:
-    return [
-        p
-        for p in pairs
-        if None not in (both := (p.before.get(name), p.after.get(name))) and both[0] != both[1]
-    ]
+def _has_changed(pair: RecordPair, name: str) -> bool:
+    return (
+        None not in (both := (pair.before.get(name), pair.after.get(name))) and both[0] != both[1]
+    )
 
 
-def _is_widespread(changed: list[RecordPair], pairs: list[RecordPair], limits: Thresholds) -> bool:
+def _changed(name: str, pairs: Sequence[RecordPair]) -> Sequence[RecordPair]:
+    return where(pairs, lambda pair: _has_changed(pair, name))
+
+
+def _is_widespread(
+    changed: Sequence[RecordPair], pairs: Sequence[RecordPair], limits: Thresholds
+) -> bool:
     return len(pairs) >= limits.min_records and len(changed) > limits.changed_share * len(pairs)
 
 
 def _traded(
-    now: FamilyRunData, names: list[str], pairs: list[RecordPair], limits: Thresholds
+    now: FamilyRunData, names: list[str], pairs: Sequence[RecordPair], limits: Thresholds
 ) -> Iterator[Alarm]:
     """Find two fields that each hold what the other held, such as latitude and longitude."""
-    changed = [pair for pair in pairs if pair.before != pair.after]
+    differing = where(pairs, lambda pair: pair.before != pair.after)
+    changed = {name: _changed(name, differing) for name in names[:-1]}
     for a, b in combinations(names, 2):
-        either = _changed(a, changed)
-        traded = [
+        either = changed[a]
+        traded = spooled(
             p
             for p in either
             if (str(p.after[a]), str(p.after.get(b))) == (str(p.before.get(b)), str(p.before[a]))
-        ]
+        )
         # Two small counts trade by chance, as those of open and closed issues do.
         is_rich = not now.schema.fields[a].kind.has_few_values
         is_rich = is_rich and all(len(str(pair.after[a])) > 3 for pair in traded)
@@ -187,24 +218,24 @@ def _excused(schema: Schema, field: Field, pair: RecordPair) -> bool:
     return schema.is_excused(pair.after) and not schema.is_excused(pair.before)
 
 
-def _lost(
-    now: FamilyRunData, name: str, pairs: list[RecordPair], limits: Thresholds
-) -> Iterator[Alarm]:
-    def size(record: dict[str, Any]) -> int:
-        value = record.get(name)
+def _is_poorer(schema: Schema, name: str, pair: RecordPair) -> bool:
+    def size(value: Any) -> int:
         return len(value) if isinstance(value, list) else int(value is not None)
 
-    poorer = [
-        p
-        for p in pairs
-        if size(p.after) * 2 <= size(p.before) and not now.schema.has_moved(name, p.before, p.after)
-    ]
+    is_halved = size(pair.after.get(name)) * 2 <= size(pair.before.get(name))
+    return is_halved and not schema.has_moved(name, pair.before, pair.after)
+
+
+def _lost(
+    now: FamilyRunData, name: str, changes: FieldChanges, limits: Thresholds
+) -> Iterator[Alarm]:
+    poorer, pairs = changes.poorer, changes.filled
     if len(poorer) > limits.lost_share * len(pairs) and not _is_explained(now, name, poorer):
         detail = f"{len(poorer)} of {len(pairs)} records have lost what they had in the baseline"
         yield now.alarm(name, "fill_dropped", detail, (pair.url for pair in poorer))
 
 
-def _is_explained(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
+def _is_explained(now: FamilyRunData, name: str, pairs: Sequence[RecordPair]) -> bool:
     """Tell whether the records say why they lack a value, as one that has sold out does."""
     kind = now.schema.fields[name].kind
     if not kind.is_excusable or now.family.is_watched:
@@ -222,18 +253,18 @@ def _is_explained(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> boo
     return all(map(says_why, pairs[:INSPECTED]))
 
 
-def _former_text_still_shows(now: FamilyRunData, name: str, pairs: list[RecordPair]) -> bool:
+def _former_text_still_shows(now: FamilyRunData, name: str, pairs: Sequence[RecordPair]) -> bool:
     """If it does, the site has not changed the value: the selector has moved to another node."""
-    alone = [
+    alone = (
         p
         for p in pairs
         if p.url in now.visits and now.store.has(now.visits[p.url])
         if not (now.has_rows(p.url) or _is_labelled(p, name))
-    ]
+    )
     shown = [
         str(pair.before[name]) not in str(pair.after[name])
         and str(pair.before[name]) in text_of(Node(page.root))
-        for pair in alone[:INSPECTED]
+        for pair in islice(alone, INSPECTED)
         if (page := now.page(now.visits[pair.url])) and page.json is None
     ]
     return sum(shown) * 2 > len(shown)
@@ -243,18 +274,21 @@ def _one_value(
     now: FamilyRunData,
     before: FamilyRunData,
     name: str,
-    pairs: list[RecordPair],
+    pairs: Sequence[RecordPair],
     limits: Thresholds,
     *,
     is_other_window: bool,
 ) -> Iterator[Alarm]:
     """New records may share any value but their name, and known ones a date, a count or a state."""
     kind, fields = now.schema.fields[name].kind, now.schema.fields
-    filled = [item for item in now.items if item["record"].get(name) is not None]
-    values = {str(item["record"][name]) for item in filled}
-    if len(filled) < limits.min_records or len(values) > 1 or kind.has_few_values:
+    values = (str(value) for item in now.items if (value := item["record"].get(name)) is not None)
+    first = next(values, None)
+    if first is None or kind.has_few_values or any(value != first for value in values):
         return
-    former = {str(item["record"].get(name)) for item in before.items}
+    filled = where(now.items, lambda item: item["record"].get(name) is not None)
+    if len(filled) < limits.min_records:
+        return
+    former = distinct(str(item["record"].get(name)) for item in before.items)
     told_apart = kind.is_text and len(former) >= DISTINCT * len(before.items)
     names = now.schema.key or [n for n in fields if fields[n].kind.is_text][:1]
     if is_other_window:
@@ -263,9 +297,9 @@ def _one_value(
         names = names if len(names) == 1 and len(rows) >= limits.min_records else []
     if not (told_apart and name in names):
         is_odd = told_apart or kind.has_lookalikes or kind.is_address
-        former = {str(p.before[name]) for p in pairs if is_odd or not _stands_still(p, name)}
-    if len(former) >= max(2, limits.min_records):
-        detail = (
-            f"all {len(filled)} records give {values.pop():.60}; there were {len(former)} values"
+        former = distinct(
+            str(p.before[name]) for p in pairs if is_odd or not _stands_still(p, name)
         )
+    if len(former) >= max(2, limits.min_records):
+        detail = f"all {len(filled)} records give {first:.60}; there were {len(former)} values"
         yield now.alarm(name, ONE_VALUE, detail, (item["url"] for item in filled))

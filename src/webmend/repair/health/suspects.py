@@ -25,10 +25,11 @@ def suspects(comparison: Comparison, alarms: Sequence[Alarm]) -> Iterator[Suspec
     # Where labels or units show which values have changed, they explain a field's other alarms.
     located = {a.target for a in alarms if a.rule in (LABEL_CHANGED, UNIT_CHANGED)}
     alarms = [a for a in alarms if a.target not in located or a.rule != VALUES_SHIFTED]
+    is_compared = alarms and comparison.has_reference
     moved = {
         (item["url"], name)
-        for item in (now.items if alarms and comparison.has_reference else ())
-        for name in comparison.changed_fields(item)
+        for item, changed in (comparison.changed_fields() if is_compared else ())
+        for name in changed
         if {"place", "label"} & set(comparison.novelties(item, name))
     }
 
@@ -49,8 +50,9 @@ def suspects(comparison: Comparison, alarms: Sequence[Alarm]) -> Iterator[Suspec
             return item["url"] in alarm.urls or bool(comparison.novelties(item, name))
         return True
 
-    for item in (item for item in now.items if item["state"] == "delivered"):
-        changed = comparison.changed_fields(item) if alarms else set()
+    for item, changed in comparison.changed_fields():
+        if item["state"] != "delivered":
+            continue
         rules = [doubt["rule"] for doubt in item["doubts"] or ()]
         if rule := next(iter(rules or [a.rule for a in alarms if doubts(a, item, changed)]), None):
             yield suspect(now, item, rule)

@@ -1,12 +1,16 @@
 """This module turns `schema.yaml` into a pandera schema, and checks a run's records with it."""
 
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 import pandera.pandas as pa
 
+from webmend.history.spool import batches
 from webmend.project.schema import Field, Schema
+
+ROWS = 4000  # No check looks beyond its own row, so a run is checked in tables of this size.
 
 
 def table_schema(schema: Schema) -> pa.DataFrameSchema:
@@ -24,15 +28,18 @@ def table_schema(schema: Schema) -> pa.DataFrameSchema:
     )
 
 
-def failures(schema: Schema, records: list[dict[str, Any]]) -> Iterator[tuple[str, int]]:
+def failures(schema: Schema, records: Iterable[dict[str, Any]]) -> Iterator[tuple[str, int]]:
     """Yield each field that fails, with the index of a record in which it does."""
-    table = pd.DataFrame(records, columns=list(schema.fields), dtype=object)
-    try:
-        table_schema(schema).validate(table, lazy=True)
-    except pa.errors.SchemaErrors as errors:
-        for error in errors.schema_errors:
-            passed = error.check_output
-            yield from ((error.check.name, index) for index in passed.index[~passed])
+    checks, names = table_schema(schema), list(schema.fields)
+    failed = {(is_missing, name): array("q") for is_missing in (False, True) for name in names}
+    for number, batch in enumerate(batches(records, ROWS)):
+        try:
+            checks.validate(pd.DataFrame(batch, columns=names, dtype=object), lazy=True)
+        except pa.errors.SchemaErrors as errors:
+            for error in errors.schema_errors:
+                passed, is_missing = error.check_output, not isinstance(error.schema, pa.Column)
+                failed[is_missing, error.check.name].extend(passed.index[~passed] + number * ROWS)
+    yield from ((name, index) for (_, name), indexes in failed.items() for index in indexes)
 
 
 def _well_formed(field: Field) -> Callable[["pd.Series[Any]"], "pd.Series[bool]"]:

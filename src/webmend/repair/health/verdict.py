@@ -1,8 +1,9 @@
 """Each run gets one verdict: its alarms, its suspect records, and whether it is a baseline."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from webmend.extract.fingerprints import ADVERT
 from webmend.extract.results import FOLLOW
@@ -10,6 +11,7 @@ from webmend.history.baselines import baseline_for
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
+from webmend.history.spool import spooled
 from webmend.history.tables import Event, Health, Run, Suspect, Visit, now
 from webmend.project import Family, Project
 from webmend.repair.health.callbacks import watched_alarms
@@ -41,8 +43,8 @@ def judge(project: Project, run: Run) -> Health:
     families = _comparisons(project, run, with_cached=True)
     raised = _alarms(project, run, families)
     judged_at = now()
-    held = list(_suspects(project, run, families, raised))
-    held = [replace(one, time=judged_at) for one in (*held, *carried_suspects(families, held))]
+    held = spooled(_suspects(project, run, families, raised))
+    carried = spooled(carried_suspects(families, held))
     if run.cached:  # Its cached pages hold back their own records, but raise no alarm.
         raised = _alarms(project, run, _comparisons(project, run, with_cached=False))
     alarms = list({(a.family, a.target): a for a in reversed(raised)}.values())[::-1]
@@ -62,8 +64,10 @@ def judge(project: Project, run: Run) -> Health:
         )
         for a in alarms
     ]
-    _settle_pages(project, run, families, alarms, held)
-    ledger.add(*held, health, *events)
+    _settle_pages(project, run, families, alarms, chain(held, carried))
+    # Suspects count only once the verdict of the same time is there.
+    ledger.add_many(replace(one, time=judged_at) for one in chain(held, carried))
+    ledger.add(health, *events)
     return health
 
 
@@ -147,7 +151,11 @@ def _suspects(
 
 
 def _settle_pages(
-    project: Project, run: Run, families: list[Comparison], alarms: list[Alarm], held: list[Suspect]
+    project: Project,
+    run: Run,
+    families: list[Comparison],
+    alarms: list[Alarm],
+    held: Iterable[Suspect],
 ) -> None:
     """Keep all the pages of a family with an alarm, and elsewhere those with a suspect record."""
     alarmed = {alarm.family for alarm in alarms if alarm.kind == "selectors"}

@@ -1,0 +1,39 @@
+"""This module opens DuckDB: for quick answers, or for bulk work in little memory."""
+
+import tempfile
+import uuid
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+BATCH = 500  # rows that pass between DuckDB and Python at a time
+# A row group is read and written whole, so its size is the least memory that a scan needs.
+ROW_GROUP = "ROW_GROUP_SIZE 4096"
+# Each thread has its own buffers. Without these optimizers, a join holds only its right side in
+# memory, and what a query reads twice is not kept between.
+LEAN = {"threads": "1", "disabled_optimizers": "join_order,build_side_probe_side,common_subplan"}
+STREAMING = "SET streaming_buffer_size = '256KB'; SET read_ahead_depth = 0"
+
+
+def connection(path: Path | str = ":memory:", **settings: str) -> duckdb.DuckDBPyConnection:
+    # By default every process would spill into the same folder, `.tmp` in the current one.
+    spill = f"{tempfile.gettempdir()}/webmend-{uuid.uuid4().hex}"
+    off = dict.fromkeys(("autoinstall_known_extensions", "enable_external_file_cache"), False)
+    return duckdb.connect(path, config={**off, "temp_directory": spill, **settings})
+
+
+def lean_connection(**settings: str) -> duckdb.DuckDBPyConnection:
+    return connection(**LEAN, **settings).execute(STREAMING)
+
+
+_shared, _shared_lean = cache(connection), cache(lean_connection)
+
+
+def cursor() -> duckdb.DuckDBPyConnection:
+    """Return a cursor, which has its own temporary tables and is far cheaper than a connection."""
+    return _shared().cursor()
+
+
+def lean_cursor() -> duckdb.DuckDBPyConnection:
+    return _shared_lean().cursor().execute(STREAMING)
