@@ -10,10 +10,17 @@ import duckdb
 BATCH = 500  # rows that pass between DuckDB and Python at a time
 # A row group is read and written whole, so its size is the least memory that a scan needs.
 ROW_GROUP = "ROW_GROUP_SIZE 4096"
-# Each thread has its own buffers. Without these optimizers, a join holds only its right side in
-# memory, and what a query reads twice is not kept between.
-LEAN = {"threads": "1", "disabled_optimizers": "join_order,build_side_probe_side,common_subplan"}
-STREAMING = "SET streaming_buffer_size = '256KB'; SET read_ahead_depth = 0"
+LEAN = {
+    "threads": "1",  # Each has its own buffers.
+    # Without these, a join holds only its right side in memory, and no result is kept for reuse.
+    "disabled_optimizers": "join_order,build_side_probe_side,common_subplan",
+    # Otherwise the allocator keeps hundreds of megabytes that have been freed.
+    "allocator_flush_threshold": "1MB",
+    "allocator_bulk_deallocation_flush_threshold": "1MB",
+}
+# Joins and groups spill beyond this limit. Unlike `memory_limit`, it fails no query on long values.
+STREAMING = """SET operator_memory_limit = '8MB';
+    SET streaming_buffer_size = '256KB'; SET read_ahead_depth = 0"""
 
 
 def connection(path: Path | str = ":memory:", **settings: str) -> duckdb.DuckDBPyConnection:
