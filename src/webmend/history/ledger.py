@@ -24,6 +24,7 @@ from webmend.history.tables import TABLES, Row
 from webmend.project.files import write_atomically
 
 FORMAT = 1
+COLUMNS = {table.table: list(columns(table)) for table in TABLES}
 SEGMENT_ROWS = 4000
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
@@ -144,11 +145,7 @@ class Ledger:
     def _prepare(self) -> None:
         """Create a new ledger, or update one that was moved or has gained columns."""
         stamp, views = self.folder / "format.json", self.state / "ledger.duckdb"
-        expected = {
-            "format": FORMAT,
-            "folder": str(self.folder),
-            "tables": {table.table: list(columns(table)) for table in TABLES},
-        }
+        expected = {"format": FORMAT, "folder": str(self.folder), "tables": COLUMNS}
         try:
             found = json.loads(stamp.read_bytes()) if stamp.exists() else {}
         except ValueError:
@@ -157,7 +154,7 @@ class Ledger:
             return
         if found.get("format", FORMAT) != FORMAT:
             raise UsageError("written by a later release", "upgrade webmend", stamp)
-        if found.get("tables") == expected["tables"] and not self.is_writable:
+        if found.get("tables") == COLUMNS and not self.is_writable:
             return  # It is mounted elsewhere, which matters only to the file of views.
         for table in TABLES:
             self.segments.write(table, [])

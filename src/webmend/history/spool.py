@@ -16,11 +16,11 @@ from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import Any, TypeVar, overload
 
-from webmend.history.database import BATCH, lean_connection
+from webmend.history.database import BATCH, lean_cursor
 
 T = TypeVar("T")
 IN_MEMORY = 2000  # Up to this many values stay in a plain list.
-KEYS_MEMORY = "64MB"  # Beyond this, DuckDB spills the keys too.
+SQL_TYPES = {str: "VARCHAR", int: "BIGINT", bool: "BOOLEAN"}
 
 
 class LazySequence(Sequence[T]):
@@ -32,8 +32,9 @@ class LazySequence(Sequence[T]):
     @overload
     def __getitem__(self, at: slice) -> list[T]: ...
     def __getitem__(self, at: int | slice) -> T | list[T]:
-        found = range(len(self))[at]
-        return self._at(found) if isinstance(found, int) else list(map(self._at, found))
+        if isinstance(at, slice):
+            return list(map(self._at, range(len(self))[at]))
+        return self._at(at if at >= 0 else range(len(self))[at])
 
     def __iter__(self) -> Iterator[T]:
         return map(self._at, range(len(self)))
@@ -73,6 +74,9 @@ class Selection(LazySequence[T]):
 
     def _at(self, position: int) -> T:
         return self._values[self.positions[position]]
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._values.__getitem__, self.positions)
 
 
 def spooled(values: Iterable[T]) -> Sequence[T]:
@@ -127,10 +131,10 @@ def distinct(values: Iterable[Hashable], *, beyond: Iterable[Hashable] = ()) -> 
 def _query_keys(keys: Iterator[tuple[int | str, ...]], sql: str) -> Iterator[tuple[int, ...]]:
     """Run SQL over the table `keys(position, key0, key1, ...)`."""
     first = next(keys)
-    types = ("VARCHAR" if isinstance(part, str) else "BIGINT" for part in first)
+    types = (SQL_TYPES[type(part)] for part in first)
     definition = ", ".join(f"key{number} {kind}" for number, kind in enumerate(types))
-    with lean_connection(memory_limit=KEYS_MEMORY) as database:
-        database.execute(f"CREATE TABLE keys (position BIGINT, {definition})")
+    with lean_cursor() as database:
+        database.execute(f"CREATE TEMP TABLE keys (position BIGINT, {definition})")
         with database.appender("keys") as appender:
             for batch in batches((at, *key) for at, key in enumerate(chain([first], keys))):
                 appender.append_rows(batch)

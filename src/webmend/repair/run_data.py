@@ -1,6 +1,7 @@
 """This module reads from the ledger what one run collected for one family."""
 
 import json
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from webmend.extract.fingerprints import ADVERT, reading_of
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
-from webmend.history.spool import ordered
+from webmend.history.spool import Selection, ordered
 from webmend.history.tables import Visit
 from webmend.page import Page
 from webmend.project import Family
@@ -22,16 +23,16 @@ from webmend.project.schema import Schema
 EXAMPLE_URLS = 20
 ItemRow = dict[str, Any]
 BULKY_COLUMNS = ("frontier", "validators")  # They say nothing of health.
-ITEMS = """SELECT url, attempt, position, version, state, record, doubts, layout_key,
-    fingerprints::VARCHAR AS fingerprints, epoch_us(time) AS time FROM items
-    WHERE run = ? AND family = ? AND state != 'recovered'"""
-IS_ADVERT = f"coalesce((doubts ->> '$[0].rule') = '{ADVERT}', false)"
+ITEMS = f"""SELECT url, attempt, position, version, state, record, doubts, layout_key,
+    fingerprints::VARCHAR AS fingerprints, epoch_us(time) AS time,
+    coalesce((doubts ->> '$[0].rule') = '{ADVERT}', false) AS is_advert
+    FROM items WHERE run = ? AND family = ? AND state != 'recovered'"""
 
 
 @dataclass(frozen=True)
 class FamilyRunData:
     family: Family
-    run: str
+    run: str  # empty for a baseline that does not exist
     # A page from the HTTP cache is no evidence of how the site is now.
     with_cached: bool = field(default=False, kw_only=True)
 
@@ -41,6 +42,8 @@ class FamilyRunData:
 
     @cached_property
     def visits(self) -> dict[str, Visit]:
+        if not self.run:
+            return {}
         ledger = Ledger(self.family.project.state)
         where = f"run = ? AND family = ? AND {self._is_included}"
         rows = ledger.rows(Visit, where, self.run, self.family.name, without=BULKY_COLUMNS)
@@ -49,15 +52,16 @@ class FamilyRunData:
     @cached_property
     def items(self) -> Sequence[ItemRow]:
         """Return each record that was read, delivered or not. Adverts are not among them."""
-        return self._rows(f"NOT {IS_ADVERT}")
+        return self._rows[0]
 
     @property
     def adverts(self) -> Sequence[ItemRow]:
-        return self._rows(IS_ADVERT)
+        return self._rows[1]
 
-    def _rows(self, condition: str) -> Sequence[ItemRow]:
+    @cached_property
+    def _rows(self) -> tuple[Sequence[ItemRow], Sequence[ItemRow]]:
         if not self.run:
-            return []
+            return [], []
         carried = self.schema.carry.fields if self.schema.carry else ()
 
         def own_part(**row: Any) -> ItemRow:
@@ -65,11 +69,13 @@ class FamilyRunData:
                 row["record"].pop(name, None)
             return row
 
-        sql = f"{ITEMS} AND {self._is_included} AND {condition}"
+        sql = f"{ITEMS} AND {self._is_included}"
         rows = Ledger(self.family.project.state).spool(
             sql, self.run, self.family.name, make=own_part
         )
-        return ordered(rows, itemgetter("time", "position"))
+        rows = ordered(rows, itemgetter("is_advert", "time", "position"))
+        end = bisect(rows, False, key=itemgetter("is_advert"))
+        return Selection(rows, range(end)), Selection(rows, range(end, len(rows)))
 
     @property
     def _is_included(self) -> str:
@@ -78,6 +84,8 @@ class FamilyRunData:
     @cached_property
     def links_found(self) -> dict[str, list[str]]:
         """Give the valid pages that the run first came upon through each of the family's pages."""
+        if not self.run:
+            return {}
         found = defaultdict(list)
         for row in Ledger(self.family.project.state).query(LINKS_FOUND, self.run, self.family.name):
             found[row["parent"]].append(row["url"])
@@ -173,10 +181,6 @@ def records_as_text(items: Iterable[ItemRow]) -> Iterator[str]:
     return (str(item["record"]) for item in items)
 
 
-def fingerprints_of(item: ItemRow) -> dict[str, list[str]]:
-    return _parsed(item.get("fingerprints") or "{}")
-
-
 @lru_cache(maxsize=1024)  # Most records have the same few fingerprints.
-def _parsed(fingerprints: str) -> dict[str, list[str]]:
-    return dict(json.loads(fingerprints))
+def parse_fingerprints(stored: str | None) -> dict[str, list[str]]:
+    return dict(json.loads(stored or "{}"))

@@ -1,9 +1,9 @@
 """A comparison sets one family's part of a run beside its baseline and its known-good pages."""
 
 from array import array
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from webmend.extract import Extraction, Extractor
@@ -20,7 +20,7 @@ from webmend.page.headline import headline_text
 from webmend.project.policy import Thresholds
 from webmend.repair.gate.reading import matches
 from webmend.repair.known_good import known_good
-from webmend.repair.run_data import FamilyRunData, ItemRow, fingerprints_of
+from webmend.repair.run_data import FamilyRunData, ItemRow, parse_fingerprints
 
 # Every page is compared by what the ledger has of it. Of those that differ, this many are parsed.
 INSPECTED = 20
@@ -195,8 +195,7 @@ class Comparison:
 
     def novelties(self, item: ItemRow, name: str) -> list[str]:
         """Name what is new in a value's fingerprint. With nothing to compare, its place is."""
-        found, usual = fingerprints_of(item).get(name), self._usual.get(item["layout_key"])
-        return usual.novelties(name, found) if usual and found else ["place"]
+        return self._novelties(item["layout_key"], item["fingerprints"], name)
 
     @property
     def has_reference(self) -> bool:
@@ -211,6 +210,17 @@ class Comparison:
     @cached_property
     def _positions(self) -> Sequence[int]:
         return _former_positions(self.before, self.now)
+
+    @cached_property
+    def _novelties(self) -> Callable[[str | None, str | None, str], list[str]]:
+        def of(layout_key: str | None, fingerprints: str | None, name: str) -> list[str]:
+            found, usual = (
+                parse_fingerprints(fingerprints).get(name),
+                self._usual.get(layout_key or ""),
+            )
+            return usual.novelties(name, found) if usual and found else ["place"]
+
+        return lru_cache(maxsize=1024)(of)
 
     @cached_property
     def _usual(self) -> dict[str, UsualFingerprints]:

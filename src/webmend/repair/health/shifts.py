@@ -19,7 +19,7 @@ from webmend.page.words import phrase
 from webmend.project.policy import Thresholds
 from webmend.project.schema import Field, Schema
 from webmend.repair.health.comparison import Comparison, RecordPair
-from webmend.repair.run_data import FamilyRunData, fingerprints_of
+from webmend.repair.run_data import FamilyRunData, parse_fingerprints
 
 VALUES_SHIFTED, ONE_VALUE = "values_shifted", "one_value"
 DISTINCT = 0.9  # A field with so many values for each record tells records apart.
@@ -150,7 +150,9 @@ def _new_place(comparison: Comparison, page: Page, record: Record, name: str, fo
 
 def _fingerprints(pair: RecordPair, name: str) -> list[Fingerprint]:
     items = (pair.item, pair.former)
-    return [Fingerprint(*fingerprints_of(item).get(name, ())) for item in items]
+    return [
+        Fingerprint(*parse_fingerprints(item.get("fingerprints")).get(name, ())) for item in items
+    ]
 
 
 def _is_labelled(pair: RecordPair, name: str) -> bool:

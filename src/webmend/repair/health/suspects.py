@@ -1,6 +1,7 @@
 """This module decides which of a run's records are in doubt, and so stay out of the output."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 from webmend.extract.fingerprints import LABEL_CHANGED, UNIT_CHANGED
 from webmend.extract.results import FOLLOW
@@ -50,7 +51,8 @@ def suspects(comparison: Comparison, alarms: Sequence[Alarm]) -> Iterator[Suspec
             return item["url"] in alarm.urls or bool(comparison.novelties(item, name))
         return True
 
-    for item, changed in comparison.changed_fields():
+    items = comparison.changed_fields() if alarms else zip(now.items, repeat(set[str]()))
+    for item, changed in items:
         if item["state"] != "delivered":
             continue
         rules = [doubt["rule"] for doubt in item["doubts"] or ()]
