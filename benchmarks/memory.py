@@ -1,6 +1,6 @@
 """Peak memory of whole webmend processes, for some records and for ten times as many.
 
-python benchmarks/memory.py [--records 10000] [--times 10] [--keep FOLDER]
+python benchmarks/memory.py [--records 10000] [--times 10] [--per-page 100] [--keep FOLDER]
 """
 
 import argparse
@@ -16,7 +16,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-PER_PAGE = 100
 TARGET = 1.3
 SENTENCE = "Made by hand from seasoned oak, oiled twice, and sent within three working days."
 FIELDS = {
@@ -39,11 +38,12 @@ print(*duckdb.connect().execute(sql).fetchall()[0])
 @dataclass
 class Shop:
     records: int
+    per_page: int
     rise: int = 0  # in the price of every tenth product
     price_class: str = "price"
 
     def page(self, number: int) -> str:
-        first, last = (number - 1) * PER_PAGE, min(number * PER_PAGE, self.records)
+        first, last = (number - 1) * self.per_page, min(number * self.per_page, self.records)
         rows = "".join(map(self.row, range(first, last)))
         more = f'<a class="next" href="/page/{number + 1}">Next</a>' if last < self.records else ""
         return f"""<!doctype html><html lang="en-GB"><head><title>Stools</title></head>
@@ -108,7 +108,7 @@ def measure(root: Path, *arguments: str, status: int = 0) -> Cost:
     return Cost(usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
-def costs(root: Path, records: int) -> Iterator[tuple[str, Cost]]:
+def costs(root: Path, records: int, per_page: int) -> Iterator[tuple[str, Cost]]:
     """Take one project through its life: two crawls, exports, a break, and its repair."""
 
     def delivering(file: str, *arguments: str) -> Cost:
@@ -118,7 +118,7 @@ def costs(root: Path, records: int) -> Iterator[tuple[str, Cost]]:
             sys.exit(f"{file} should have {records} records, keys and prices, and has {counts}")
         return cost
 
-    with serving(shop := Shop(records)) as url:
+    with serving(shop := Shop(records, per_page)) as url:
         site = {"start_urls": [url], "locale": "en-GB", "politeness": {"delay": 0}}
         write(root / "spiders/shop.yaml", site | {"families": {"listing": {"match": "^/page/"}}})
         write(root / "selectors/shop/listing/schema.yaml", SCHEMA)
@@ -138,6 +138,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=10_000, help="in the small project")
     parser.add_argument("--times", type=int, default=10, help="the large one has so many more")
+    parser.add_argument("--per-page", type=int, default=100, help="records on each page")
     parser.add_argument("--keep", type=Path, help="leave the projects in this new folder")
     given = parser.parse_args()
     few, many = given.records, given.records * given.times
@@ -146,7 +147,8 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|")
     ratios = []
     with TemporaryDirectory() as scratch:
-        runs = [costs((given.keep or Path(scratch)) / str(n), n) for n in (few, many)]
+        folder = given.keep or Path(scratch)
+        runs = [costs(folder / str(n), n, given.per_page) for n in (few, many)]
         for (job, small), (_, large) in zip(*runs, strict=True):
             ratios.append(large.megabytes / small.megabytes)
             memory = f"{small.megabytes:.0f} | {large.megabytes:.0f} | {ratios[-1]:.2f}"

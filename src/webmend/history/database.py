@@ -9,9 +9,10 @@ import duckdb
 
 BATCH = 500  # rows that pass between DuckDB and Python at a time
 # A row group is read and written whole, so its size is the least memory that a scan needs.
-ROW_GROUP = "ROW_GROUP_SIZE 4096"
+ROW_GROUP = "ROW_GROUP_SIZE_BYTES '8MB'"
 LEAN = {
     "threads": "1",  # Each has its own buffers.
+    "preserve_insertion_order": "false",  # ROW_GROUP needs this. One thread keeps the order anyway.
     # Without these, a join holds only its right side in memory, and no result is kept for reuse.
     "disabled_optimizers": "join_order,build_side_probe_side,common_subplan",
     # Otherwise the allocator keeps hundreds of megabytes that have been freed.

@@ -74,7 +74,8 @@ class Segments:
         staged = merged.with_suffix(".staged")
         source = reading(self.folder / table.table / BLANK, *paths)
         with lean_connection() as merging, replacing(staged) as scratch:
-            _copy(merging, f"(SELECT * FROM {source} WHERE {keep})", scratch, *values)
+            rows = f"(SELECT * FROM {source} WHERE {keep})"
+            _copy(merging, rows, scratch, *values, options=f", {ROW_GROUP}")
         names = [path.relative_to(self.folder).as_posix() for path in (staged, *paths)]
         with closing(self._lock()) as lock, lock.write_lock():
             self._finish_swap()
@@ -139,10 +140,12 @@ class Segments:
         return self.folder / table.table / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.parquet"
 
 
-def _copy(source: duckdb.DuckDBPyConnection, rows: str, path: Path, *values: object) -> None:
+def _copy(
+    source: duckdb.DuckDBPyConnection, rows: str, path: Path, *values: object, options: str = ""
+) -> None:
     try:
-        options = f"FORMAT parquet, COMPRESSION zstd, {ROW_GROUP}"
-        source.execute(f"COPY {rows} TO {_quoted(path)} ({options})", values)
+        target = f"{_quoted(path)} (FORMAT parquet, COMPRESSION zstd{options})"
+        source.execute(f"COPY {rows} TO {target}", values)
     except duckdb.IOException as error:
         raise OSError(f"cannot write the ledger: {error}") from None
 

@@ -18,8 +18,9 @@ fields:
 """
 
 
-@pytest.fixture
-def past(tmp_path):
+@pytest.fixture(params=[1, 1000], ids=["on disk", "in memory"])
+def past(tmp_path, request, monkeypatch):
+    monkeypatch.setattr("webmend.history.spool.IN_MEMORY", request.param)
     return Past(tmp_path)
 
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from webmend.history.datasets.formats import Sheet
+from webmend.history.datasets.formats import PART_ROWS, Sheet
 from webmend.operate.export import write
 from webmend.project.schema import Field
 
@@ -62,3 +62,11 @@ def test_values_from_before_a_change_of_type_are_kept_as_text(tmp_path):
 def test_no_records_still_give_the_columns(tmp_path):
     assert as_parquet(tmp_path) == as_csv(tmp_path) == []
     assert (tmp_path / "out.csv").read_text().startswith('"name","price"')
+
+
+def test_the_last_of_many_records_still_decides_the_columns(tmp_path):
+    many = [{"price": "0.123456", "count": 1}, *[{"price": "1.5", "count": 2}] * PART_ROWS]
+    rows = as_parquet(tmp_path, *many, {"price": "2", "count": "a few", "new": "x"})
+    assert len(rows) == PART_ROWS + 2
+    assert rows[0] == (None, Decimal("0.123456"), "1", None, None, None, True)
+    assert rows[-1] == (None, Decimal(2), "a few", None, None, "x", True)

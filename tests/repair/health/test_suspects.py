@@ -96,6 +96,22 @@ def test_a_silent_break_is_repaired_and_recovered_whole_with_the_site_offline(de
     assert Cases(site.project.state).live() == []
 
 
+def test_a_run_too_large_for_memory_is_judged_written_and_recovered_alike(depot, monkeypatch):
+    monkeypatch.setattr("webmend.history.spool.IN_MEMORY", 1)
+    monkeypatch.setattr("webmend.history.ledger.SEGMENT_ROWS", 7)
+    site = depot(paged(), TABLE)
+    assert list(site.before) == [parcel(n)["code"] for n in range(18)]
+    assert site.crawl(paged(cells=SWAPPED)) and site.result.suspect == 18
+    [case] = repair(site.project).cases
+    approve(site.project, case.id)
+    promote(site.project.family("depot/parcel"))
+    (output := site.output.with_name("recovered.jsonl")).write_text('{"earlier": 1}')
+    recovered = list(backfill(site.project, "depot", output))
+    assert [r["weight"] for r in recovered] == [r["weight"] for r in site.before.values()]
+    assert list(map(json.loads, output.read_text().splitlines())) == [{"earlier": 1}, *recovered]
+    assert not backfill(site.project, "depot")
+
+
 def test_pages_past_the_cap_are_not_kept(depot):
     site = depot(details(range(60)), DETAILS)
     write(site.project.root, {"repair/policy.yaml": "retention: {pending_megabytes: 0}"})

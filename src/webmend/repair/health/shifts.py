@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import islice
 from typing import Any
 
 from webmend.extract import Extractor, Record
@@ -171,9 +171,8 @@ def _keys(path: Sequence[str | int]) -> tuple[str, ...]:
 
 
 def _has_changed(pair: RecordPair, name: str) -> bool:
-    return (
-        None not in (both := (pair.before.get(name), pair.after.get(name))) and both[0] != both[1]
-    )
+    old, new = pair.before.get(name), pair.after.get(name)
+    return None not in (old, new) and old != new
 
 
 def _changed(name: str, pairs: Sequence[RecordPair]) -> Sequence[RecordPair]:
@@ -191,14 +190,7 @@ def _traded(
 ) -> Iterator[Alarm]:
     """Find two fields that each hold what the other held, such as latitude and longitude."""
     differing = where(pairs, lambda pair: pair.before != pair.after)
-    changed = {name: _changed(name, differing) for name in names[:-1]}
-    for a, b in combinations(names, 2):
-        either = changed[a]
-        traded = spooled(
-            p
-            for p in either
-            if (str(p.after[a]), str(p.after.get(b))) == (str(p.before.get(b)), str(p.before[a]))
-        )
+    for a, b, either, traded in _trades(names, differing):
         # Two small counts trade by chance, as those of open and closed issues do.
         is_rich = not now.schema.fields[a].kind.has_few_values
         is_rich = is_rich and all(len(str(pair.after[a])) > 3 for pair in traded)
@@ -211,6 +203,20 @@ def _traded(
                     f"{len(traded)} of {len(pairs)} records have traded this value with {other}"
                 )
                 yield now.alarm(name, VALUES_SHIFTED, detail, (pair.url for pair in traded))
+
+
+def _trades(
+    names: list[str], pairs: Sequence[RecordPair]
+) -> Iterator[tuple[str, str, Sequence[RecordPair], Sequence[RecordPair]]]:
+    """Yield each two fields, the pairs where the first changed, and those where they traded."""
+    for number, a in enumerate(names[:-1], 1):
+        changed, traded = _changed(a, pairs), {b: array("q") for b in names[number:]}
+        for at, p in enumerate(changed):
+            new, old = str(p.after[a]), str(p.before[a])
+            for b, positions in traded.items():
+                if new == str(p.before.get(b)) and old == str(p.after.get(b)):
+                    positions.append(at)
+        yield from ((a, b, changed, Selection(changed, found)) for b, found in traded.items())
 
 
 def _excused(schema: Schema, field: Field, pair: RecordPair) -> bool:
