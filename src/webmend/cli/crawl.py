@@ -130,7 +130,7 @@ def _held_back(result: "JudgedCrawl", output: Path | None, *, suspect: bool) -> 
         if result.streamed:
             lines.append("The stream left out only those that their own pages put in doubt.")
     if output and not (result.written or result.streamed):
-        lines.append(f"No record is left to write, so {output} stays as it was.")
+        lines.append(f"No record is left, so nothing was written to {output}.")
     return lines
 
 

@@ -49,9 +49,7 @@ class RecordWriter:
     """The writer keeps a file's old content until a record arrives or the crawl is complete."""
 
     def __init__(self, path: Path, items: StreamFilter | None) -> None:
-        if path.suffix.lower() in (*SHEETS, *UNKNOWN):
-            fix = "name a .jsonl file; `webmend crawl -o` and `webmend export` write other formats"
-            raise UsageError("a stream of records is JSON Lines", fix, path)
+        require_json_lines(path)
         self.path, self._items = path, items
         self._has_old_content = path != STDOUT and path.is_file()
         self._file = sys.stdout.buffer if path == STDOUT else open_output(path)
@@ -74,6 +72,12 @@ class RecordWriter:
         if self._has_old_content:
             self._file.truncate(0)
             self._has_old_content = False
+
+
+def require_json_lines(path: Path) -> None:
+    if path.suffix.lower() in (*SHEETS, *UNKNOWN):
+        fix = "name a .jsonl file; `webmend crawl -o` and `webmend export` write other formats"
+        raise UsageError("a stream of records is JSON Lines", fix, path)
 
 
 def open_output(path: Path) -> BinaryIO:

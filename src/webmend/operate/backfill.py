@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from webmend.crawl.output import require_json_lines
 from webmend.crawl.reader import as_record, digest_of
 from webmend.extract import Extraction, Extractor
 from webmend.extract.fingerprints import (
@@ -25,7 +26,8 @@ from webmend.history.retention import HOLDS_RECORDS
 from webmend.history.spool import distinct, spooled
 from webmend.history.suspects import CARRIED
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
-from webmend.operate.spider_backfill import CallbackRecovery, crawled_rows, recovered_item
+from webmend.operate.recovered import crawled_rows, pages_reread, recovered_item
+from webmend.operate.spider_backfill import CallbackRecovery
 from webmend.page import Page
 from webmend.project import Family, Project
 from webmend.project.files import replacing
@@ -48,6 +50,8 @@ Values = dict[str, Any]
 
 def backfill(project: Project, site: str, output: Path | None = None) -> Sequence[Values]:
     """Read kept pages again with today's selectors. Return the records, as a crawl writes them."""
+    if output:
+        require_json_lines(output)
     families = [family for family in families_of(project, site) if family.selectors.versions()]
     callbacks = callbacks_of(project, site)
     with lock(project.state, f"backfill-{site}"):
@@ -115,14 +119,8 @@ class Recovery:
 
     def events(self) -> Iterator[Event]:
         for run in dict.fromkeys(visit.run for visit in self.visits):
-            yield Event(
-                kind="pages_reread",
-                reason=f"a backfill read its kept pages with v{self.versions[0]}",
-                site=self.family.site,
-                family=self.family.name,
-                run=run,
-                detail={"reader": self._digest},
-            )
+            reason = f"a backfill read its kept pages with v{self.versions[0]}"
+            yield pages_reread(self.family, run, reason, self._digest)
 
     def _joined(self, visit: Visit, rows: list[dict[str, Any]]) -> tuple[int, list[Values | None]]:
         """Read a page, and add the values that its records carry. Without those there is none."""

@@ -1,19 +1,18 @@
 """This recovers a Python callback's lost items, by running the mended code over the kept pages."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 from typing import Any
 
 from webmend.extract.results import FOLLOW
 from webmend.history.baselines import baseline_of
 from webmend.history.ledger import Ledger
 from webmend.history.retention import HOLDS_RECORDS
-from webmend.history.spool import grouped, spooled
-from webmend.history.suspects import HELD_RECORDS
+from webmend.history.spool import spooled
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
+from webmend.operate.recovered import crawled_rows, pages_reread, recovered_item
 from webmend.project import Family
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.repair.run_data import FamilyRunData
@@ -28,9 +27,6 @@ BATCH = 200  # pages in one child process
 UNTRIED = f"""site = $1 AND family = $2 AND {HOLDS_RECORDS} AND cached IS NOT true AND time < $3
     AND run NOT IN (SELECT run FROM events WHERE kind = 'pages_reread' AND family = $2
         AND detail ->> 'reader' = $4)"""
-CRAWLED = f"""SELECT attempt, position, record, state, rule
-    FROM items LEFT JOIN {HELD_RECORDS} USING (attempt, position)
-    WHERE run IN $1::VARCHAR[] AND attempt IN (SELECT unnest($2::VARCHAR[]))"""
 Replayed = tuple[Visit, list[dict[str, Any]], list[dict[str, Any]]]  # with old and new records
 
 
@@ -77,14 +73,8 @@ class CallbackRecovery:
 
     def events(self) -> Iterator[Event]:
         for run in self._visits:
-            yield Event(
-                kind="pages_reread",
-                reason="a backfill ran the callback on its kept pages",
-                site=self.family.site,
-                family=self.family.name,
-                run=run,
-                detail={"reader": self._reader},
-            )
+            reason = "a backfill ran the callback on its kept pages"
+            yield pages_reread(self.family, run, reason, self._reader)
 
     def _replayed(self, run: str, visits: list[Visit]) -> Iterator[Replayed]:
         data = FamilyRunData(self.family, run)
@@ -115,26 +105,3 @@ class CallbackRecovery:
     def _is_sound(self, record: dict[str, Any]) -> bool:
         """A value that was masked in the kept page is not the value: it waits for a crawl."""
         return MASK not in str(record) and all(values_of([record], n) for n in self._required)
-
-
-def crawled_rows(family: Family, visits: list[Visit]) -> Mapping[str, Sequence[dict[str, Any]]]:
-    """Give each visit's records as the ledger has them, with any rule that holds one back."""
-    runs, attempts = list({visit.run for visit in visits}), [visit.attempt for visit in visits]
-    rows = Ledger(family.project.state).spool(CRAWLED, runs, attempts) if visits else []
-    return defaultdict(
-        list, {own[0]["attempt"]: own for own in grouped(rows, itemgetter("attempt"))}
-    )
-
-
-def recovered_item(visit: Visit, version: int, position: int, record: dict[str, Any]) -> Item:
-    origin = {
-        name: getattr(visit, name) for name in ("time", "attempt", "run", "site", "family", "url")
-    }
-    return Item(
-        **origin,
-        version=version,
-        position=position,
-        state="recovered",
-        recovered=now(),
-        record=record,
-    )

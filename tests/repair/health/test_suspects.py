@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.parcels import DETAILS, TABLE, details, paged, parcel, reordered, table
 from tests.support.projects import webmend, write
+from webmend.errors import UsageError
 from webmend.history.cases import Cases
 from webmend.history.pages import PageStore
 from webmend.history.retention import tidy
@@ -32,7 +33,7 @@ def test_the_command_says_what_it_held_back_and_suspect_includes_it(depot):
     site = depot(paged(), TABLE)
     site.site.pages = paged(cells=SWAPPED)
     said = webmend(site.project, "crawl", "depot", "-o", site.output, expect=1).stdout
-    assert "Records in doubt: 18, held back." in said and "stays as it was" in said
+    assert "Records in doubt: 18, held back." in said and "nothing was written" in said
     assert site.written() == site.before
     line = ("crawl", "depot", "-o", site.output, "--suspect", "--json")
     assert json.loads(webmend(site.project, *line, expect=1).stdout)["suspect"] == 18
@@ -105,6 +106,8 @@ def test_a_run_too_large_for_memory_is_judged_written_and_recovered_alike(depot,
     [case] = repair(site.project).cases
     approve(site.project, case.id)
     promote(site.project.family("depot/parcel"))
+    with pytest.raises(UsageError, match="is JSON Lines"):
+        backfill(site.project, "depot", site.output.with_name("recovered.csv"))
     (output := site.output.with_name("recovered.jsonl")).write_text('{"earlier": 1}')
     recovered = list(backfill(site.project, "depot", output))
     assert [r["weight"] for r in recovered] == [r["weight"] for r in site.before.values()]

@@ -29,10 +29,8 @@ class Sheet:
 
     def columns(self) -> list["Column"]:
         """Name the columns, and give each the type that fits all of its values."""
-        names, types = (
-            dict.fromkeys(self.fields),
-            {n: f.column_type([]) for n, f in self.fields.items()},
-        )
+        names = dict.fromkeys(self.fields)
+        types = {name: field.column_type([]) for name, field in self.fields.items()}
         deciding: dict[str, list[Any]] = {name: [] for name in self.fields}
         for batch in batches(self.records):
             names |= {name: None for record in batch for name in record}
@@ -52,9 +50,8 @@ class Column:
     meta_key: str | None = None
 
     def cell(self, record: Mapping[str, Any]) -> str | None:
-        value = (
-            record.get("_meta", {}).get(self.meta_key) if self.meta_key else record.get(self.name)
-        )
+        holder = record.get("_meta", {}) if self.meta_key else record
+        value = holder.get(self.meta_key or self.name)
         return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
 
     def csv_cell(self, record: Mapping[str, Any]) -> str | None:

@@ -30,7 +30,7 @@ def watched_alarms(project: Project, run: Run) -> Iterator[Alarm]:
         shrunk = run.state == "complete" and run.pages < least
         before = CallbackOutput(family, baseline.run if baseline else "")
         changes = Changes(CallbackOutput(family, run.run, before), before)
-        alarms = [*_without_items(changes, limits), *_lost_links(changes, limits, shrunk=shrunk)]
+        alarms = [*_without_items(changes, limits), *_lost_links(changes, shrunk=shrunk)]
         alarms += [*lost_fields(changes, limits), *other_texts(changes, limits)]
         alarms += displaced_fields(changes, limits)
         # Missing values are judged above, where a sale or sold-out products can excuse them.
@@ -77,7 +77,7 @@ def _yielding_less(changes: Changes, limits: Thresholds) -> Alarm | None:
     return changes.now.alarm(ROWS, "rows_lost", detail, fewer)
 
 
-def _lost_links(changes: Changes, limits: Thresholds, *, shrunk: bool) -> Iterator[Alarm]:
+def _lost_links(changes: Changes, *, shrunk: bool) -> Iterator[Alarm]:
     """Report lost requests. Rules mix menus and paging, so a few count only in a shrunk crawl."""
     known = changes.before.visits
     pairs = [

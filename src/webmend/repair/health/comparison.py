@@ -214,10 +214,8 @@ class Comparison:
     @cached_property
     def _novelties(self) -> Callable[[str | None, str | None, str], list[str]]:
         def of(layout_key: str | None, fingerprints: str | None, name: str) -> list[str]:
-            found, usual = (
-                parse_fingerprints(fingerprints).get(name),
-                self._usual.get(layout_key or ""),
-            )
+            found = parse_fingerprints(fingerprints).get(name)
+            usual = self._usual.get(layout_key or "")
             return usual.novelties(name, found) if usual and found else ["place"]
 
         return lru_cache(maxsize=1024)(of)

@@ -176,7 +176,7 @@ class Coverage:
     def _goes_on(self, family: Comparison, last: Visit) -> bool:
         """Tell whether the last page that was read offers its reader more, in another way."""
         for page, _ in family.read([last]):
-            url = next_page(page) if page.json is None else None
+            url = linked_next_page(page) if page.json is None else None
             is_linked = bool(url and url not in self.reached and is_further_page(url, page.url))
             return is_linked or _may_load_more(family, page)
         return False
@@ -233,7 +233,7 @@ class Coverage:
         links = (link for link in links_of(page) if link.place not in family.unfollowed_places)
         unvisited = {link.url for link in links if self.site.covers(link.url)} - self.reached
         if is_paging:
-            linked = sorted(unvisited & {*lost, next_page(page)})
+            linked = sorted(unvisited & {*lost, linked_next_page(page)})
             return linked or (lost if _may_load_more(family, page) else [])
         missed = [url for url in unvisited if self.shape(url) in shapes]
         if not (missed or followed or says_it_is_empty(page)):
@@ -315,7 +315,7 @@ def texts_beyond_the_frame(family: Comparison, page: Page) -> int:
     return len(family.new_texts(outline_of(page).runs, frame))
 
 
-def next_page(page: Page) -> str | None:
+def linked_next_page(page: Page) -> str | None:
     selector = next_selector(page)
     return absolute(page.base_url, text_of(select(selector, page)[0])) if selector else None
 

@@ -21,7 +21,7 @@ from webmend.repair.health.links import (
     LINKS_LOST,
     Coverage,
     has_new_cursor,
-    next_page,
+    linked_next_page,
     texts_beyond_the_frame,
 )
 from webmend.repair.health.rows import NEW_TEXTS, NOTICE_TEXTS
@@ -101,7 +101,7 @@ class IdleSelector:
         # A link to the next day is none to the next page, and was passed over before.
         visited = self.family.before.visits
         passed = {_pattern(link.url) for link in self._passed_over if link.url not in visited}
-        url = next_page(page)
+        url = linked_next_page(page)
         is_lost = url and url not in self.coverage.reached and _pattern(url) not in passed
         return f"there is {url}" if is_lost and url and is_further_page(url, page.url) else ""
 
