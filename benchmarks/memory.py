@@ -45,7 +45,9 @@ class Shop:
     def page(self, number: int) -> str:
         first, last = (number - 1) * self.per_page, min(number * self.per_page, self.records)
         rows = "".join(map(self.row, range(first, last)))
-        more = f'<a class="next" href="/page/{number + 1}">Next</a>' if last < self.records else ""
+        # A pager of several numbers lets the crawl fetch several pages at once.
+        further = (n + 1 for n in range(number, number + 6) if n * self.per_page < self.records)
+        more = "".join(f'<a class="next" href="/page/{n}">{n}</a>' for n in further)
         return f"""<!doctype html><html lang="en-GB"><head><title>Stools</title></head>
 <body><main><h1>Stools</h1><p>{SENTENCE}</p><ul>{rows}</ul>{more}</main></body></html>"""
 
@@ -65,6 +67,8 @@ class Cost:
 @contextmanager
 def serving(shop: Shop) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
+        protocol_version, wbufsize = "HTTP/1.1", -1
+
         def do_GET(self) -> None:
             number = self.path.removeprefix("/page/")
             body = (shop.page(int(number)) if number.isdigit() else "").encode()

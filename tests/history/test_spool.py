@@ -3,7 +3,7 @@ from operator import itemgetter
 
 import pytest
 
-from webmend.history.spool import Spool, distinct, grouped, ordered, spooled, where
+from webmend.history.spool import Spool, distinct, grouped, indexed, ordered, spooled, where
 
 ROWS = [("é", 2), ("z", 1), ("é", 1), ("Z", 5), ("z", 1, "again"), ("", -3)]
 
@@ -44,6 +44,14 @@ def test_groups_are_of_equal_keys_and_not_of_equal_hashes():
     values = spooled([Decimal("9.5"), -1, -2, Decimal("9.50"), -1, None])
     groups = [list(map(str, group)) for group in grouped(values, lambda value: value)]
     assert groups == [["9.5", "9.50"], ["-1", "-1"], ["-2"], ["None"]]
+
+
+def test_an_index_agrees_with_a_dict():
+    pairs = [(-1, "a"), ("b", "b"), (-2, "the same hash"), (-1, "a again"), (None, "none")]
+    index, expected = indexed(pairs), dict(pairs)
+    assert list(index.items()) == list(expected.items()) and len(index) == 4
+    assert [index[key] for key in (None, -2, -1)] == ["none", "the same hash", "a again"]
+    assert "c" not in index and {"b", "c"} - index.keys() == {"c"}
 
 
 def test_distinct_values_keep_their_order():

@@ -19,8 +19,8 @@ import duckdb
 from webmend.errors import UsageError
 from webmend.history.database import BATCH, connection, cursor, lean_cursor
 from webmend.history.segments import Segments, columns, reading
-from webmend.history.spool import batches, spooled
-from webmend.history.tables import TABLES, Row
+from webmend.history.spool import batches, ordered, spooled
+from webmend.history.tables import TABLES, Json, Row, Visit
 from webmend.project.files import write_atomically
 
 FORMAT = 1
@@ -95,10 +95,13 @@ class Ledger:
         self, table: type[R], where: str = "true", *parameters: object, without: Container[str] = ()
     ) -> list[R]:
         """Return a table's rows, oldest first. Values go in `parameters`, never in `where`."""
-        # Columns are selected by name, since a later release may add more.
-        names = ", ".join(f'"{column}"' for column in columns(table) if column not in without)
-        sql = f"SELECT {names} FROM {table.table} WHERE {where} ORDER BY time"
-        return self._select(table, sql, parameters)
+        return self._select(table, f"{_selecting(table, where, without)} ORDER BY time", parameters)
+
+    def visits(self, where: str, *parameters: object) -> Sequence[Visit]:
+        """Return any number of visits, oldest first, without what only a crawl needs of them."""
+        sql = _selecting(Visit, where, without=("frontier", "validators"))
+        visits = self.spool(sql, *parameters, make=_brief_visit)
+        return ordered(visits, lambda visit: (visit.time.timestamp(),))
 
     def ask(self, sql: str) -> Result:
         """Run a user's own query, and report any error in it as a UsageError."""
@@ -166,6 +169,20 @@ class Ledger:
         # A project that only uses the add-on has no rule of its own to keep this out of git.
         write_atomically(self.state / ".gitignore", b"*\n")
         write_atomically(stamp, json.dumps(expected).encode())
+
+
+def _selecting(table: type[Row], where: str, without: Container[str]) -> str:
+    """Columns are selected by name, since a later release may add more."""
+    names = ", ".join(f'"{column}"' for column in columns(table) if column not in without)
+    return f"SELECT {names} FROM {table.table} WHERE {where}"
+
+
+def _brief_visit(*, problems: Json, **row: Any) -> Visit:
+    """Keep the first problem of each kind, as a listing may have the same one in every row."""
+    first: dict[tuple[str, str], Json] = {}
+    for problem in problems or ():
+        first.setdefault((problem["field"], problem["check"]), problem)
+    return Visit(**row, problems=list(first.values()) or None)
 
 
 def _named_in(sql: str) -> list[type[Row]]:

@@ -6,13 +6,14 @@ import os
 import struct
 import sys
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
+from webmend.history.spool import indexed, spooled
 from webmend.history.tables import Visit
 from webmend.page import Page, PageRequest
 from webmend.project.files import replacing, write_atomically
@@ -38,17 +39,18 @@ class PageFile:
     path: Path
 
     @cached_property
-    def index(self) -> dict[str, tuple[str, int, int]]:
+    def index(self) -> Mapping[str, tuple[str, int, int]]:
         """Give each page's content type, offset and length, unless a kill cut it short."""
-        found = {}
+        return indexed(self._entries())
+
+    def _entries(self) -> Iterator[tuple[str, tuple[str, int, int]]]:
         with suppress(OSError, struct.error, UnicodeError), self.path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
             while True:
                 id_length, type_length, length = HEADER.unpack(file.read(HEADER.size))
                 attempt, content_type = (file.read(n).decode() for n in (id_length, type_length))
                 if (end := file.seek(length, os.SEEK_CUR)) <= size:
-                    found[attempt] = content_type, end - length, length
-        return found
+                    yield attempt, (content_type, end - length, length)
 
     def page_of(self, visit: Visit) -> Page | None:
         with suppress(KeyError, OSError, zstd.ZstdError):
@@ -137,7 +139,7 @@ class PageStore:
 
         A run that is not over may be resumed and judged again, so its pages go on waiting.
         """
-        if visits := [visit for visit in needed if not visit.page and self.has(visit)]:
+        if visits := spooled(visit for visit in needed if not visit.page and self.has(visit)):
             with replacing(self.archive(run).path) as scratch, scratch.open("wb") as file:
                 for visit in visits:
                     if page := self.page_of(visit):

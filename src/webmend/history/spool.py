@@ -10,17 +10,20 @@ import tempfile
 import weakref
 from abc import abstractmethod
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import Any, TypeVar, overload
 
 from webmend.history.database import BATCH, lean_cursor
 
+K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 IN_MEMORY = 2000  # Up to this many values stay in a plain list.
-SQL_TYPES = {str: "VARCHAR", int: "BIGINT", bool: "BOOLEAN"}
+SQL_TYPES = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
 
 
 class LazySequence(Sequence[T]):
@@ -79,10 +82,44 @@ class Selection(LazySequence[T]):
         return map(self._values.__getitem__, self.positions)
 
 
+class Index(Mapping[K, T]):
+    """An index is a dict whose pairs are in a spool. Memory holds only the hashes of its keys."""
+
+    def __init__(self, pairs: Sequence[tuple[K, T]]) -> None:
+        groups = grouped(pairs, itemgetter(0))
+        self._pairs = Selection(pairs, (group.positions[-1] for group in groups))
+        # A page is looked up for each of its records, and a key just after it was iterated over.
+        self._pair_at = lru_cache(maxsize=1)(self._pairs.__getitem__)
+        self._hashes, self._positions = array("q"), array("q")
+        hashes = ((hash(key),) for key in self)
+        for hashed, at in _query_keys(hashes, "SELECT key0, position FROM keys ORDER BY ALL"):
+            self._hashes.append(hashed)
+            self._positions.append(at)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __iter__(self) -> Iterator[K]:
+        return (self._pair_at(at)[0] for at in range(len(self)))
+
+    def __getitem__(self, key: K) -> T:
+        alike = slice(bisect_left(self._hashes, hash(key)), bisect_right(self._hashes, hash(key)))
+        for own, value in map(self._pair_at, self._positions[alike]):
+            if own == key:
+                return value
+        raise KeyError(key)
+
+
 def spooled(values: Iterable[T]) -> Sequence[T]:
     rest = iter(values)
     first = list(islice(rest, IN_MEMORY + 1))
     return first if len(first) <= IN_MEMORY else Spool(chain(first, rest))
+
+
+def indexed(pairs: Iterable[tuple[K, T]]) -> Mapping[K, T]:
+    """Do what `dict` does."""
+    both = spooled(pairs)
+    return dict(both) if isinstance(both, list) else Index(both)
 
 
 def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -95,7 +132,7 @@ def where(values: Sequence[T], is_wanted: Callable[[T], object]) -> Selection[T]
     return Selection(values, (at for at, value in enumerate(values) if is_wanted(value)))
 
 
-def ordered(values: Sequence[T], key: Callable[[T], tuple[int | str, ...]]) -> Sequence[T]:
+def ordered(values: Sequence[T], key: Callable[[T], tuple[float | str, ...]]) -> Sequence[T]:
     """Sort as `sorted` does."""
     if len(values) <= IN_MEMORY:
         return sorted(values, key=key)
@@ -128,7 +165,7 @@ def distinct(values: Iterable[Hashable], *, beyond: Iterable[Hashable] = ()) -> 
     return list(found) if isinstance(both, list) else found
 
 
-def _query_keys(keys: Iterator[tuple[int | str, ...]], sql: str) -> Iterator[tuple[int, ...]]:
+def _query_keys(keys: Iterator[tuple[float | str, ...]], sql: str) -> Iterator[tuple[int, ...]]:
     """Run SQL over the table `keys(position, key0, key1, ...)`."""
     first = next(keys)
     types = (SQL_TYPES[type(part)] for part in first)

@@ -26,7 +26,7 @@ from webmend.history.retention import HOLDS_RECORDS
 from webmend.history.spool import distinct, spooled
 from webmend.history.suspects import CARRIED
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
-from webmend.operate.recovered import crawled_rows, pages_reread, recovered_item
+from webmend.operate.recovered import pages_reread, recovered_item, with_crawled_rows
 from webmend.operate.spider_backfill import CallbackRecovery
 from webmend.page import Page
 from webmend.project import Family, Project
@@ -100,14 +100,13 @@ class Recovery:
         return [v for v in dict.fromkeys([rollout.stable, *earlier]) if v in written]
 
     @cached_property
-    def visits(self) -> list[Visit]:
+    def visits(self) -> Sequence[Visit]:
         facts = (self.family.site, self.family.name, self._digest)
-        return Ledger(self.family.project.state).rows(Visit, UNTRIED, *facts, without=["frontier"])
+        return Ledger(self.family.project.state).visits(UNTRIED, *facts)
 
     def items(self) -> Iterator[Item]:
-        schema, known = self.family.schema(), crawled_rows(self.family, self.visits)
-        for visit in self.visits:
-            rows = _judged(known[visit.attempt])
+        schema = self.family.schema()
+        for visit, rows in self._crawled(self.visits):
             version, records = self._joined(visit, rows)
             # Without a key, a record is known by its place if the rows are as many as they were.
             names = schema.key or (None if len(records) == visit.rows else schema.fields)
@@ -121,6 +120,9 @@ class Recovery:
         for run in dict.fromkeys(visit.run for visit in self.visits):
             reason = f"a backfill read its kept pages with v{self.versions[0]}"
             yield pages_reread(self.family, run, reason, self._digest)
+
+    def _crawled(self, visits: Iterable[Visit]) -> Iterator[tuple[Visit, list[dict[str, Any]]]]:
+        return ((visit, _judged(rows)) for visit, rows in with_crawled_rows(self.family, visits))
 
     def _joined(self, visit: Visit, rows: list[dict[str, Any]]) -> tuple[int, list[Values | None]]:
         """Read a page, and add the values that its records carry. Without those there is none."""
@@ -144,17 +146,15 @@ class Recovery:
 
         def of(run: str) -> dict[object, Values]:
             ledger, facts = Ledger(self.family.project.state), (run, self.family.name)
-            visits = ledger.rows(Visit, "run = ? AND family = ?", *facts, without=["frontier"])
-            known = crawled_rows(self.family, visits)
             found: dict[object, Values] = {
                 (row["attempt"], row["position"]): row["record"]
-                for rows in known.values()
-                for row in _judged(rows)
+                for _, rows in self._crawled(ledger.visits("run = ? AND family = ?", *facts))
+                for row in rows
                 if row["state"] == "delivered"
             }
             holding = f"run = ? AND family = ? AND {HOLDS_RECORDS}"
-            for visit in ledger.rows(Visit, holding, *facts, without=["frontier"]):
-                version, records = self._joined(visit, _judged(known[visit.attempt]))
+            for visit, rows in self._crawled(ledger.visits(holding, *facts)):
+                version, records = self._joined(visit, rows)
                 if any(records) and (page := self._store.page_of(visit)):
                     extractor = self._extractors[version]
                     for link, position in extractor.positions(page, extractor(page)).items():

@@ -1,18 +1,18 @@
 """This recovers a Python callback's lost items, by running the mended code over the kept pages."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from webmend.extract.results import FOLLOW
 from webmend.history.baselines import baseline_of
 from webmend.history.ledger import Ledger
 from webmend.history.retention import HOLDS_RECORDS
-from webmend.history.spool import spooled
+from webmend.history.spool import batches, grouped, spooled
 from webmend.history.tables import Event, Health, Item, Run, Visit, now
-from webmend.operate.recovered import crawled_rows, pages_reread, recovered_item
+from webmend.operate.recovered import pages_reread, recovered_item, with_crawled_rows
 from webmend.project import Family
 from webmend.repair.health import alarms_of, judge, latest_run
 from webmend.repair.run_data import FamilyRunData
@@ -50,22 +50,20 @@ class CallbackRecovery:
         return " ".join(case.id for case in cases_of(self.family) if case.state == "resolved")
 
     @cached_property
-    def _visits(self) -> dict[str, list[Visit]]:
-        by_run = defaultdict(list)
-        if proof := self._proof:
-            facts = (self.family.site, self.family.name, proof.started, self._reader)
-            for visit in Ledger(self.family.project.state).rows(Visit, UNTRIED, *facts):
-                by_run[visit.run].append(visit)
-        return by_run
+    def _visits(self) -> dict[str, Sequence[Visit]]:
+        if not (proof := self._proof):
+            return {}
+        facts = (self.family.site, self.family.name, proof.started, self._reader)
+        visits = Ledger(self.family.project.state).visits(UNTRIED, *facts)
+        return {own[0].run: own for own in grouped(visits, attrgetter("run"))}
 
     def items(self) -> Iterator[Item]:
         for run, visits in self._visits.items():
             replayed = spooled(self._replayed(run, visits))
             if not self._is_mended(run, replayed):
                 continue
-            known = crawled_rows(self.family, visits)
-            for visit, _, records in replayed:
-                rows = known[visit.attempt]
+            crawled = with_crawled_rows(self.family, (visit for visit, _, _ in replayed))
+            for (visit, rows), (_, _, records) in zip(crawled, replayed, strict=True):
                 given = {r["position"] for r in rows if r["state"] == "recovered" or not r["rule"]}
                 for position, record in enumerate(records):
                     if position not in given and self._is_sound(record):
@@ -76,10 +74,10 @@ class CallbackRecovery:
             reason = "a backfill ran the callback on its kept pages"
             yield pages_reread(self.family, run, reason, self._reader)
 
-    def _replayed(self, run: str, visits: list[Visit]) -> Iterator[Replayed]:
+    def _replayed(self, run: str, visits: Sequence[Visit]) -> Iterator[Replayed]:
         data = FamilyRunData(self.family, run)
-        for start in range(0, len(visits), BATCH):
-            calls = kept_calls(data, visits[start : start + BATCH])
+        for batch in batches(visits, BATCH):
+            calls = kept_calls(data, batch)
             for call, outcome in zip(
                 calls, run_calls(self.family.project.root, calls), strict=True
             ):

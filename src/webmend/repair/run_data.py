@@ -2,10 +2,12 @@
 
 import json
 from bisect import bisect
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from heapq import nsmallest
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -14,7 +16,7 @@ from webmend.extract.fingerprints import ADVERT, reading_of
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
-from webmend.history.spool import Selection, ordered
+from webmend.history.spool import Selection, distinct, grouped, indexed, ordered, spooled
 from webmend.history.tables import Visit
 from webmend.page import Page
 from webmend.project import Family
@@ -22,7 +24,6 @@ from webmend.project.schema import Schema
 
 EXAMPLE_URLS = 20
 ItemRow = dict[str, Any]
-BULKY_COLUMNS = ("frontier", "validators")  # They say nothing of health.
 ITEMS = f"""SELECT url, attempt, position, version, state, record, doubts, layout_key,
     fingerprints::VARCHAR AS fingerprints, epoch_us(time) AS time,
     coalesce((doubts ->> '$[0].rule') = '{ADVERT}', false) AS is_advert
@@ -41,13 +42,12 @@ class FamilyRunData:
         return self.family.schema()
 
     @cached_property
-    def visits(self) -> dict[str, Visit]:
+    def visits(self) -> Mapping[str, Visit]:
         if not self.run:
             return {}
-        ledger = Ledger(self.family.project.state)
-        where = f"run = ? AND family = ? AND {self._is_included}"
-        rows = ledger.rows(Visit, where, self.run, self.family.name, without=BULKY_COLUMNS)
-        return {visit.url: visit for visit in rows}
+        own = f"run = ? AND family = ? AND {self._is_included}"
+        visits = Ledger(self.family.project.state).visits(own, self.run, self.family.name)
+        return indexed((visit.url, visit) for visit in visits)
 
     @cached_property
     def items(self) -> Sequence[ItemRow]:
@@ -82,14 +82,13 @@ class FamilyRunData:
         return "true" if self.with_cached else "cached IS NOT true"
 
     @cached_property
-    def links_found(self) -> dict[str, list[str]]:
+    def links_found(self) -> Mapping[str, list[str]]:
         """Give the valid pages that the run first came upon through each of the family's pages."""
         if not self.run:
             return {}
-        found = defaultdict(list)
-        for row in Ledger(self.family.project.state).query(LINKS_FOUND, self.run, self.family.name):
-            found[row["parent"]].append(row["url"])
-        return dict(found)
+        rows = Ledger(self.family.project.state).spool(LINKS_FOUND, self.run, self.family.name)
+        groups = grouped(rows, itemgetter("parent"))
+        return indexed((own[0]["parent"], [row["url"] for row in own]) for own in groups)
 
     @cached_property
     def redirects(self) -> dict[str, str]:
@@ -111,13 +110,13 @@ class FamilyRunData:
             counts.update(visit.links or {})
         return counts
 
-    def largest_first(self, visits: Iterable[Visit] | None = None) -> list[Visit]:
+    def largest_first(self, visits: Iterable[Visit] | None = None) -> Sequence[Visit]:
         """Sort pages by their bytes, so that a sample of searches is not all empty ones."""
         sql = "SELECT attempt, size FROM attempts WHERE run = ? AND family = ?"
-        rows = Ledger(self.family.project.state).query(sql, self.run, self.family.name)
-        sizes = {row["attempt"]: row["size"] for row in rows}
-        chosen = self.visits.values() if visits is None else visits
-        return sorted(chosen, key=lambda visit: -sizes.get(visit.attempt, 0))
+        rows = Ledger(self.family.project.state).spool(sql, self.run, self.family.name)
+        sizes = indexed((row["attempt"], row["size"]) for row in rows)
+        chosen = spooled(self.visits.values() if visits is None else visits)
+        return ordered(chosen, lambda visit: (-sizes.get(visit.attempt, 0),))
 
     def has_rows(self, url: str) -> bool:
         """Tell whether a page is a listing, which it may be with only one row."""
@@ -151,8 +150,8 @@ class FamilyRunData:
         return all(reading in theirs for reading in ours)
 
     @cached_property
-    def kept(self) -> list[Visit]:
-        return [visit for visit in self.visits.values() if visit.page]
+    def kept(self) -> Sequence[Visit]:
+        return spooled(visit for visit in self.visits.values() if visit.page)
 
     def page(self, visit: Visit) -> Page | None:
         return self.store.page_of(visit)
@@ -160,13 +159,20 @@ class FamilyRunData:
     def pages(self, visits: Iterable[Visit]) -> list[Page]:
         return [page for visit in visits if (page := self.page(visit))]
 
+    def first_pages(self, visits: Iterable[Visit], count: int) -> list[Page]:
+        """Return the pages of the first few of these visits that still have theirs."""
+        return self.pages(islice(filter(self.store.has, visits), count))
+
     def passing_pages(self) -> list[Page]:
         return self.pages(v for v in self.kept if v.version == self.version and not v.problems)
 
     def alarm(self, target: str, rule: str, detail: str, urls: Iterable[str] = ()) -> Alarm:
         """Make an alarm whose example URLs start with kept pages, since a repair can use those."""
-        kept = {url for url, visit in self.visits.items() if self.store.has(visit)}
-        examples = sorted(dict.fromkeys(urls), key=lambda url: url not in kept)[:EXAMPLE_URLS]
+
+        def is_gone(url: str) -> bool:
+            return not (url in self.visits and self.store.has(self.visits[url]))
+
+        examples = nsmallest(EXAMPLE_URLS, distinct(urls), key=is_gone)
         return Alarm(
             family=self.family.name,
             target=target,

@@ -9,7 +9,7 @@ from typing import Any
 from webmend.extract import Extraction, Extractor
 from webmend.extract.fingerprints import UsualFingerprints
 from webmend.history.baselines import dismissed_as_empty, usual_fingerprints
-from webmend.history.spool import grouped, spooled
+from webmend.history.spool import distinct, grouped, spooled
 from webmend.history.tables import Run, Visit
 from webmend.learn.links import links_of, place_of
 from webmend.learn.tasks import Example
@@ -140,19 +140,19 @@ class Comparison:
         return places - followed
 
     @cached_property
-    def changed_visits(self) -> list[Visit]:
+    def changed_visits(self) -> Sequence[Visit]:
         """List the stable version's pages that do not list just what they did in the baseline."""
         known = self.before.visits
-        return [
+        return spooled(
             visit
             for url, visit in self.now.visits.items()
             if visit.version == self.now.version and visit.canary is None
             if not (visit.listed and url in known and known[url].listed == visit.listed)
-        ]
+        )
 
     def read(self, visits: Iterable[Visit]) -> list[tuple[Page, Extraction]]:
         """Parse the first few of these pages again."""
-        pages = self.now.pages([v for v in visits if self.now.store.has(v)][:INSPECTED])
+        pages = self.now.first_pages(visits, INSPECTED)
         return [(page, self.extractor(page)) for page in pages]
 
     def new_texts(self, texts: Iterable[str], known: set[str]) -> set[str]:
@@ -204,7 +204,7 @@ class Comparison:
 
     def is_many(self, urls: Iterable[str]) -> bool:
         """Tell whether so many of the family's pages are more than the odd one."""
-        count, limits = len(set(urls)), self.limits
+        count, limits = len(distinct(urls)), self.limits
         return count > limits.failing_share * len(self.now.visits) or count >= limits.failing_count
 
     @cached_property

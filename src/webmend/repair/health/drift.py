@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from webmend.extract.results import FOLLOW
 from webmend.history.cases import Alarm
+from webmend.history.spool import spooled
 from webmend.repair.drift import broken_targets
 from webmend.repair.gate.reading import Reading, read_changed
 from webmend.repair.gate.values import StrictChecker
@@ -21,6 +22,8 @@ def drifted_fields(comparison: Comparison, *, failing: bool) -> Iterator[Alarm]:
     In a family that fails its checks, the page has changed for certain, so every field is audited.
     """
     now = comparison.now
+    if not (comparison.baseline or comparison.examples):
+        return
     pages = _changed_pages(comparison)
     pages = {name: urls for name, urls in pages.items() if not _may_lack(comparison, name, urls)}
     urls = Counter(url for changed in pages.values() for url in changed)
@@ -33,8 +36,8 @@ def drifted_fields(comparison: Comparison, *, failing: bool) -> Iterator[Alarm]:
         now.visits[url] for url in sorted(urls, key=lambda url: (-urls[url], url not in known))
     )
     # The odd failing page is below the threshold, and a canary's pages are judged by the rollout.
-    sample = [v for v in visits if v.version == now.version and (failing or not v.problems)]
-    audited = now.pages([visit for visit in sample if now.store.has(visit)][:AUDITED_PAGES])
+    sample = (v for v in visits if v.version == now.version and (failing or not v.problems))
+    audited = now.first_pages(sample, AUDITED_PAGES)
     shown = [page.url for page in audited]
     examples = sorted(comparison.examples, key=lambda e: e.page.url not in shown)[:AUDITED_PAGES]
 
@@ -72,12 +75,15 @@ def doubted_values(comparison: Comparison) -> Iterator[Alarm]:
     One is a list price that has taken over the selector, beside the lower price to pay.
     """
     now = comparison.now
+    if not (comparison.baseline or comparison.examples):
+        return
     for name in (n for n, field in now.schema.fields.items() if field.kind.has_lookalikes):
         urls: Counter[str] = Counter()
         for item, changed in comparison.changed_fields():
-            urls[item["url"]] |= 2 * bool(comparison.novelties(item, name)) + (name in changed)
-        visits = (now.visits[url] for url, rank in urls.most_common() if rank and url in now.visits)
-        passing = [v for v in visits if v.version == now.version and not v.problems]
+            if rank := 2 * bool(comparison.novelties(item, name)) + (name in changed):
+                urls[item["url"]] |= rank
+        visits = (now.visits[url] for url, _ in urls.most_common() if url in now.visits)
+        passing = spooled(v for v in visits if v.version == now.version and not v.problems)
         if not (passing and (examples := comparison.examples)):
             continue
         pages = comparison.read(passing)

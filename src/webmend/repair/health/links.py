@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter, itemgetter
 
 from webmend.crawl.paging import DEAD_LINKS, is_further_page
 from webmend.extract import Extraction
@@ -12,7 +14,7 @@ from webmend.extract.results import FOLLOW, ROWS
 from webmend.extract.select import select
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
-from webmend.history.spool import distinct, where
+from webmend.history.spool import distinct, grouped, indexed, spooled, where
 from webmend.history.tables import Event, Visit
 from webmend.learn.built_links import offered
 from webmend.learn.links import absolute, links_of, next_selector
@@ -69,13 +71,13 @@ class Coverage:
             yield unreached[0].now.alarm(ROWS, NO_RECORDS, f"{detail}; check its match: pattern")
 
     @cached_property
-    def reached(self) -> set[str]:
+    def reached(self) -> Set[str]:
         run, ledger = self.families[0].run, Ledger(self.families[0].now.family.project.state)
-        asked = ledger.query("SELECT DISTINCT url FROM attempts WHERE run = ?", run.run)
+        asked = ledger.spool("SELECT url FROM attempts WHERE run = ?", run.run)
         visited = (url for family in self.families for url in family.now.visits)
-        return {row["url"] for row in asked}.union(visited) - {
-            e.detail["url"] for e in self._probes
-        }
+        probed = {event.detail["url"] for event in self._probes}
+        urls = chain(map(itemgetter("url"), asked), visited)
+        return indexed((url, None) for url in urls if url not in probed).keys()
 
     @cached_property
     def _probes(self) -> list[Event]:
@@ -114,11 +116,9 @@ class Coverage:
     def _repeated_pages(self, family: Comparison) -> Iterator[Alarm]:
         """Find pages of one list that all show the same, as when the site ignores `?page=`."""
         now, known = family.now, family.before.visits
-        alike: dict[str, list[Visit]] = defaultdict(list)
-        for visit in now.visits.values():
-            if visit.listed and not visit.problems:
-                alike[visit.listed].append(visit)
-        for first, *others in (visits for visits in alike.values() if visits[0].size > 1):
+        listing = spooled(v for v in now.visits.values() if v.listed and not v.problems)
+        alike = grouped(listing, attrgetter("listed"))
+        for first, *others in (visits for visits in alike if visits[0].size > 1):
             visits = [first, *(visit for visit in others if is_further_page(visit.url, first.url))]
             if self.site.start_requests:
                 # Two searches may well have the same results, which two pages of one may not.
@@ -187,7 +187,7 @@ class Coverage:
         if not (lost and self._has_lost_records(family.before.run)):
             return
         parents = sorted(lost, key=lambda url: -len(lost[url]))
-        formerly = {now.landed(url): visit for url, visit in family.before.visits.items()}
+        formerly = indexed((now.landed(url), visit) for url, visit in family.before.visits.items())
         found: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for page, read in (pages := family.read(now.visits[url] for url in parents)):
             former = formerly[page.url].links or {}
@@ -204,12 +204,11 @@ class Coverage:
             yield now.alarm(FOLLOW + name, LINKS_LOST, detail, by_page)
 
     def _lost_by_parent(self, family: Comparison) -> dict[str, list[str]]:
-        children = {family.now.landed(p): urls for p, urls in family.before.links_found.items()}
-        lost = {p: [u for u in urls if u not in self.reached] for p, urls in children.items()}
+        found = family.before.links_found.items()
+        children = indexed((family.now.landed(parent), urls) for parent, urls in found)
+        lost = ((p, [u for u in urls if u not in self.reached]) for p, urls in children.items())
         visits = family.now.visits
-        return {
-            p: urls for p, urls in lost.items() if urls and p in visits and not visits[p].problems
-        }
+        return {p: urls for p, urls in lost if urls and p in visits and not visits[p].problems}
 
     def _missed(
         self, family: Comparison, page: Page, read: Extraction, lost: list[str], name: str, had: int

@@ -7,7 +7,7 @@ from webmend.extract import Extraction
 from webmend.extract.results import ROWS
 from webmend.extract.unread import unread_rows
 from webmend.history.cases import Alarm
-from webmend.history.spool import distinct
+from webmend.history.spool import distinct, ordered
 from webmend.history.tables import Visit
 from webmend.page import Page
 from webmend.page.embedded import documents_of, leaves
@@ -33,14 +33,14 @@ def lost_rows(comparison: Comparison) -> Iterator[Alarm]:
         yield from _no_rows_at_all(comparison)
         return
 
-    def drop(visit: Visit) -> tuple[bool, int]:
-        """Rank last the new pages without a row, which have none to compare others with."""
+    def rank(visit: Visit) -> tuple[bool, int]:
+        """Put the largest drop first, and last the new pages that have no row to compare with."""
         former = before.visits.get(visit.url)
         had = former.rows if former else 0
-        return bool(had or visit.rows), had - visit.rows
+        return not (had or visit.rows), visit.rows - had
 
     if before.items:
-        pages = comparison.read(sorted(comparison.changed_visits, key=drop, reverse=True))
+        pages = comparison.read(ordered(comparison.changed_visits, rank))
         gone = _gone_keys(comparison, [page.url for page, _ in pages])
         found = {
             page.url: reason

@@ -11,7 +11,7 @@ from webmend.history.baselines import baseline_for
 from webmend.history.cases import Alarm
 from webmend.history.ledger import Ledger
 from webmend.history.pages import PageStore
-from webmend.history.spool import spooled
+from webmend.history.spool import indexed, spooled
 from webmend.history.tables import Event, Health, Run, Suspect, Visit, now
 from webmend.project import Family, Project
 from webmend.repair.health.callbacks import watched_alarms
@@ -159,9 +159,9 @@ def _settle_pages(
 ) -> None:
     """Keep all the pages of a family with an alarm, and elsewhere those with a suspect record."""
     alarmed = {alarm.family for alarm in alarms if alarm.kind == "selectors"}
-    attempts = {one.attempt for one in held if one.rule != ADVERT}
-    visits = [visit for family in families for visit in family.now.visits.values()]
+    attempts = indexed((one.attempt, None) for one in held if one.rule != ADVERT)
+    visits: list[Iterable[Visit]] = [family.now.visits.values() for family in families]
     if alarmed and run.spider:  # A callback's POST requests may share one address.
-        visits += Ledger(project.state).rows(Visit, "run = ? AND version = 0", run.run)
-    needed = [visit for visit in visits if visit.family in alarmed or visit.attempt in attempts]
+        visits.append(Ledger(project.state).visits("run = ? AND version = 0", run.run))
+    needed = (v for v in chain(*visits) if v.family in alarmed or v.attempt in attempts)
     PageStore(project.state).settle(run.site, run.run, needed, is_over=run.state == "complete")
