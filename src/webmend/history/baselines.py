@@ -123,7 +123,7 @@ def _stored(family: Family, baseline: Run) -> Iterator[tuple[str, str, Fingerpri
     ledger = Ledger(family.project.state)
     recent = _baselines(family, baseline.started)[:REMEMBERED]
     runs = [run.run for run in _since_dismissal(family, recent)]
-    rows = ledger.query(FINGERPRINTS, family.name, runs)
+    rows = ledger.spool(FINGERPRINTS, family.name, runs)
     filled = {row["run"] for row in rows}
     weights = {run: 0.5**age for age, run in enumerate(run for run in runs if run in filled)}
     for row in rows:

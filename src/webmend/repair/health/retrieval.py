@@ -41,7 +41,7 @@ Ending = dict[str, Any]  # the pages of a family that ended with one outcome
 def unretrieved(project: Project, run: Run, limits: Thresholds) -> Iterator[Alarm]:
     families: dict[str, list[Ending]] = defaultdict(list)
     gave_up = run.state == "unreachable"
-    for row in Ledger(project.state).query(ENDINGS, run.run, EXAMPLE_URLS, gave_up):
+    for row in Ledger(project.state).spool(ENDINGS, run.run, EXAMPLE_URLS, gave_up):
         families[row["family"]].append(row)
     for name, endings in families.items():
         pages = Counter({ending["outcome"]: ending["pages"] for ending in endings})
