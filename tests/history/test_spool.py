@@ -1,9 +1,13 @@
 from decimal import Decimal
 from operator import itemgetter
+from pathlib import Path
 
 import pytest
 
+from webmend.errors import UsageError
+from webmend.history.pages import PageFile
 from webmend.history.spool import Spool, distinct, grouped, indexed, ordered, spooled, where
+from webmend.history.tables import Visit
 
 ROWS = [("é", 2), ("z", 1), ("é", 1), ("Z", 5), ("z", 1, "again"), ("", -3)]
 
@@ -28,6 +32,19 @@ def test_only_many_values_go_to_disk(monkeypatch):
     monkeypatch.setattr("webmend.history.spool.IN_MEMORY", 3)
     assert spooled(range(3)) == [0, 1, 2]
     assert isinstance(spooled(range(4)), Spool) and list(spooled(range(4))) == [0, 1, 2, 3]
+
+
+def test_a_page_is_not_taken_for_lost_when_the_temporary_folder_fails(tmp_path, monkeypatch):
+    monkeypatch.setattr("webmend.history.spool.IN_MEMORY", 1)
+    with (tmp_path / "run.pages").open("wb") as file:
+        for attempt in "ab":
+            PageFile.write(file, attempt, "text/html", b"<p>Kept")
+    place = {"attempt": "a", "run": "run", "site": "shop", "family": "product", "url": "http://a/"}
+    visit, pages = Visit(**place, content_type="text/html", version=1), PageFile(Path(file.name))
+    with monkeypatch.context() as patch, pytest.raises(UsageError, match=r"(?s)gone.*TMPDIR"):
+        patch.setattr("tempfile.tempdir", str(tmp_path / "gone"))
+        pages.page_of(visit)
+    assert pages.page_of(visit).body == b"<p>Kept"
 
 
 def test_sorting_is_stable_and_agrees_with_pythons():

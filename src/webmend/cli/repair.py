@@ -1,6 +1,5 @@
 """Commands that repair breaks, replay fixtures and recover records."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -78,14 +77,12 @@ def backfill(
     as_json: JsonOption = False,
 ) -> None:
     """Recover held-back records from their kept pages. It runs offline, and takes each once."""
+    from webmend.crawl.output import STDOUT
     from webmend.operate.backfill import backfill
 
-    file = None if output == Path("-") else output
-    records = backfill(open_project(project), site, file)
-    if file and as_json:
+    records = backfill(open_project(project), site, output := output or STDOUT)
+    if as_json and output != STDOUT:
         print_json({"recovered": len(records)})
-    for record in () if file else records:
-        typer.echo(json.dumps(record, ensure_ascii=False))
     say(f"Recovered {len(records)} records.", progress=True)
 
 

@@ -14,7 +14,8 @@ MOST_PROBES = 5  # for one family in one crawl
 # This finds the valid pages that a run first came upon through each page of a family.
 LINKS_FOUND = """
     SELECT * FROM (
-        SELECT time, url AS parent, unnest(frontier ->> '$.found.*') AS url
+        SELECT epoch_us(time) AS time, url AS parent, unnest(frontier ->> '$.found.*') AS url,
+            generate_subscripts(frontier ->> '$.found.*', 1) AS position
         FROM visits WHERE run = $1 AND family = $2
     ) WHERE url IN (SELECT url FROM attempts WHERE run = $1 AND outcome = 'valid')
 """
@@ -26,7 +27,7 @@ NOT_REACHED = f"""
         AND url NOT IN (SELECT url FROM attempts WHERE run = $3)
         AND url NOT IN (SELECT url FROM visits WHERE run = $3)
         AND parent IN (SELECT url FROM visits WHERE run = $3)
-    ORDER BY time
+    ORDER BY time, position
 """
 # This finds the links from a family's pages that gave no new page: missing ones, and redirects.
 DEAD_LINKS = """

@@ -83,7 +83,7 @@ class Ledger:
     ) -> Sequence[Any]:
         """Run a query with any number of rows. `make` is called with each one's columns by name.
 
-        To stay in little memory, the SQL must not sort, and must join small sides on the right.
+        To stay in little memory, the SQL must sort only a few rows, and join small sides last.
         """
 
         def collect(names: list[str], rows: Iterator[list[Any]]) -> Sequence[Any]:

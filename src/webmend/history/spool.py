@@ -16,8 +16,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from functools import lru_cache
 from itertools import chain, groupby, islice
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
+from webmend.errors import UsageError
 from webmend.history.database import BATCH, lean_cursor
 
 K = TypeVar("K", bound=Hashable)
@@ -47,20 +49,22 @@ class Spool(LazySequence[T]):
     """Each read gives a new copy of a value. The file has no name, and goes with the spool."""
 
     def __init__(self, values: Iterable[T] = ()) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._file = _on_disk(tempfile.TemporaryFile)
+        weakref.finalize(self, self._file.raw.close)  # Nothing that is unwritten is needed then.
         self._offsets = array("q", [0])
         for value in values:
             self.append(value)
 
     def append(self, value: T) -> None:
-        self._offsets.append(self._offsets[-1] + self._file.write(pickle.dumps(value)))
+        stored = pickle.dumps(value)
+        _on_disk(lambda: self._file.write(stored))
+        self._offsets.append(self._offsets[-1] + len(stored))
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
     def _at(self, position: int) -> T:
-        self._file.flush()
+        _on_disk(self._file.flush)
         start, end = self._offsets[position], self._offsets[position + 1]
         value: T = pickle.loads(os.pread(self._file.fileno(), end - start, start))
         return value
@@ -163,6 +167,16 @@ def distinct(values: Iterable[Hashable], *, beyond: Iterable[Hashable] = ()) -> 
     firsts = (group.positions[0] for group in grouped(both, lambda value: value))
     found = Selection(both, (at for at in firsts if at >= len(known)))
     return list(found) if isinstance(both, list) else found
+
+
+def _on_disk(action: Callable[[], T]) -> T:
+    """Name the folder in an error, and do not let it pass for a stored file that is missing."""
+    try:
+        return action()
+    except OSError as error:
+        problem = f"cannot write a temporary file: {error.strerror}"
+        fix = "make room in this folder, or point TMPDIR at another"
+        raise UsageError(problem, fix, Path(tempfile.tempdir or "")) from None
 
 
 def _query_keys(keys: Iterator[tuple[float | str, ...]], sql: str) -> Iterator[tuple[int, ...]]:

@@ -1,6 +1,7 @@
 """A backfill recovers quarantined and suspect records from their kept pages, offline and once."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -8,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from webmend.crawl.output import require_json_lines
+from webmend.crawl.output import STDOUT, require_json_lines
 from webmend.crawl.reader import as_record, digest_of
 from webmend.extract import Extraction, Extractor
 from webmend.extract.fingerprints import (
@@ -62,6 +63,7 @@ def backfill(project: Project, site: str, output: Path | None = None) -> Sequenc
         wanted = {family.name for family in (*families, *callbacks) if family.schema().deliver}
         records = (as_record(item) for item in items if item.family in wanted)
         lines = distinct(json.dumps(record, ensure_ascii=False) for record in records)
+        recovered = spooled(map(json.loads, lines))
         if output:  # This comes first, so that a crash between the two writes loses nothing.
             _add_to(output, lines)
         ledger = Ledger(project.state)
@@ -72,16 +74,21 @@ def backfill(project: Project, site: str, output: Path | None = None) -> Sequenc
             )
         if events := [event for recovery in recoveries for event in recovery.events()]:
             ledger.add(*events)
-    return spooled(map(json.loads, lines))
+    return recovered
 
 
 def _add_to(output: Path, lines: Iterable[str]) -> None:
     """What an earlier backfill wrote is not recovered again, so it stays in the file."""
+    encoded = (line.encode(errors="replace") for line in lines)
+    if output == STDOUT:
+        sys.stdout.buffer.writelines(line + b"\n" for line in encoded)
+        sys.stdout.buffer.flush()
+        return
     there: Sequence[bytes] = []
     if output.is_file():
         with output.open("rb") as file:
             there = spooled(line.rstrip(b"\r\n") for line in file)
-    new = distinct(map(str.encode, lines), beyond=there)
+    new = distinct(encoded, beyond=there)
     with replacing(output) as scratch, scratch.open("wb") as file:
         file.writelines(line + b"\n" for line in chain(there, new))
 

@@ -87,7 +87,7 @@ class FamilyRunData:
         if not self.run:
             return {}
         rows = Ledger(self.family.project.state).spool(LINKS_FOUND, self.run, self.family.name)
-        groups = grouped(rows, itemgetter("parent"))
+        groups = grouped(ordered(rows, itemgetter("time", "position")), itemgetter("parent"))
         return indexed((own[0]["parent"], [row["url"] for row in own]) for own in groups)
 
     @cached_property

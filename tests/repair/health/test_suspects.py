@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.parcels import DETAILS, TABLE, details, paged, parcel, reordered, table
 from tests.support.projects import webmend, write
+from webmend.crawl.output import STDOUT
 from webmend.errors import UsageError
 from webmend.history.cases import Cases
 from webmend.history.pages import PageStore
@@ -113,6 +114,23 @@ def test_a_run_too_large_for_memory_is_judged_written_and_recovered_alike(depot,
     assert [r["weight"] for r in recovered] == [r["weight"] for r in site.before.values()]
     assert list(map(json.loads, output.read_text().splitlines())) == [{"earlier": 1}, *recovered]
     assert not backfill(site.project, "depot")
+
+
+def test_a_backfill_that_fails_half_way_has_printed_every_record(depot, monkeypatch, capfd):
+    site = depot(paged(), TABLE)
+    site.crawl(paged(cells=SWAPPED))
+    release(site, 2, weight="./td[4]", length="./td[3]")
+
+    def fill_the_disk(ledger, rows):
+        ledger.add(*rows[:7])
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("webmend.history.ledger.Ledger.add_many", fill_the_disk)
+    capfd.readouterr()
+    with pytest.raises(OSError, match="No space"):
+        backfill(site.project, "depot", STDOUT)
+    printed = map(json.loads, capfd.readouterr().out.splitlines())
+    assert [record["code"] for record in printed] == list(site.before)
 
 
 def test_pages_past_the_cap_are_not_kept(depot):

@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from starlette.responses import HTMLResponse
 
 from webmend.history.datasets.formats import WRITERS, Sheet
+from webmend.history.spool import where
 from webmend.operate import loop
 from webmend.operate.fleet import fleet
 from webmend.operate.records import current_records, held_back_records
@@ -45,11 +46,10 @@ def show_records(
     page: Annotated[int, Query(ge=1)] = 1,
 ) -> Response:
     sheet, wanted = _sheet(shared.project, site, which), search.strip().casefold()
-    found = [
-        record
-        for record in sheet.records
-        if not wanted or wanted in json.dumps([*record.values()], ensure_ascii=False).casefold()
-    ]
+    found = where(
+        sheet.records,
+        lambda record: wanted in json.dumps([*record.values()], ensure_ascii=False).casefold(),
+    )
     shown = found[(page - 1) * PER_PAGE : page * PER_PAGE]
     return render(
         request,
