@@ -64,7 +64,7 @@ def test_groups_are_of_equal_keys_and_not_of_equal_hashes():
 
 
 def test_an_index_agrees_with_a_dict():
-    pairs = [(-1, "a"), ("b", "b"), (-2, "the same hash"), (-1, "a again"), (None, "none")]
+    pairs = [(-1, "a"), (-2, "the same hash"), ("b", "b"), (-1, "a again"), (None, "none")]
     index, expected = indexed(pairs), dict(pairs)
     assert list(index.items()) == list(expected.items()) and len(index) == 4
     assert [index[key] for key in (None, -2, -1)] == ["none", "the same hash", "a again"]
