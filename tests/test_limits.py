@@ -53,6 +53,7 @@ def extract(root, page):
     return capped(root, "extract", "shop/product", "page.html", "--url", URL, "--json")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "name", "rows", "reason"),
     [
@@ -98,6 +99,7 @@ def test_a_slow_xpath_does_not_hang_a_crawl(tmp_path, serve):
     assert "ran for more than 3 s" in result.stdout
 
 
+@pytest.mark.slow
 def test_a_crawl_goes_on_past_pages_that_are_too_large_or_too_deep(tmp_path, serve):
     packer = zlib.compressobj(1, wbits=31)
     packed = b"".join(packer.compress(bytes(2**20)) for _ in range(200)) + packer.flush()

@@ -6,6 +6,7 @@ import subprocess
 from urllib.parse import urlsplit
 
 import duckdb
+import pytest
 
 from tests.support.models import KEY, Say
 from tests.support.projects import read_jsonl, webmend, write
@@ -116,6 +117,7 @@ def git_objects(root):
         rest = rest[size + 1 :]
 
 
+@pytest.mark.slow
 def test_no_planted_secret_is_written_or_sent(tmp_path, serve, serve_model):
     shop = TalkativeShop()
     site, hook = serve({"*": shop}), serve({"*": "ok"})

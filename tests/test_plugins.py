@@ -58,6 +58,7 @@ def break_site(project, site):
     webmend(project, "crawl", "books", expect=1)
 
 
+@pytest.mark.slow
 def test_a_projects_own_type_is_read_repaired_and_exported(library):
     project, site = library()
     break_site(project, site)
@@ -70,6 +71,7 @@ def test_a_projects_own_type_is_read_repaired_and_exported(library):
     assert f'"Tides","{ISBNS["Tides"]}"' in (project.root / "books.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_projects_own_proposer_and_gate_check_take_part(library):
     policy = """
         proposers: [plugins.named_nodes.NamedNodeProposer]
@@ -86,6 +88,7 @@ def test_a_projects_own_proposer_and_gate_check_take_part(library):
     assert "named nodes" in report and ".//*[@data-field='isbn']" in report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [

@@ -50,6 +50,7 @@ def run(folder, urls, *settings):
     return read_jsonl(folder / "o.jsonl"), Ledger(project.state)
 
 
+@pytest.mark.slow
 def test_every_download_is_an_attempt_whichever_reactor_runs(serve, tmp_path):
     replies = iter([Reply("Oops", 500), PAGE])
     data = Reply('{"name": "Teapot"}', headers={"Content-Type": "application/json"})
@@ -70,6 +71,7 @@ def test_every_download_is_an_attempt_whichever_reactor_runs(serve, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_shell_is_only_recorded_without_routing(tmp_path):
     with Shop(design="app") as shop:
         items, ledger = run(tmp_path, [f"{shop.url}/p/alder-kettle"])
@@ -93,6 +95,7 @@ def test_routing_falls_back_to_a_browser_and_then_goes_there_first(tmp_path):
     assert "after empty_shell from http" in {attempt.route for attempt in attempts}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1251", "koi8_r", "utf-16-le"])
 def test_managed_reads_the_response_as_the_callback_has_replaced_it(serve, tmp_path, encoding):
     spider = SPIDER.partition("        def parse(")[0].replace("a/lone spider", "lone")
@@ -129,6 +132,7 @@ def test_a_spent_browser_budget_is_one_warning(tmp_path):
     assert result.stderr.count("WEBMEND_BROWSER_BUDGET is spent") == 1
 
 
+@pytest.mark.slow
 def test_familiar_pages_are_spared_the_check_and_a_wall_among_them_is_not(serve, tmp_path):
     wall = "<title>Access denied</title><h1>Access denied</h1><p>Complete the CAPTCHA.</p>"
     site = serve({"*": PAGE * 5, "/15": wall})

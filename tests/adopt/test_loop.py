@@ -39,6 +39,7 @@ def store(first_crawl, tmp_path):
     return shop, Project(shutil.copytree(project.root, tmp_path / "store"))
 
 
+@pytest.mark.slow
 def test_items_are_as_without_the_add_on(store, first_crawl):
     assert crawl(store[1], "-s", 'ADDONS={"webmend.Addon": null}')[0] == first_crawl[2]
     assert len(first_crawl[2]) == 36
@@ -54,6 +55,7 @@ def test_attempts_are_grouped_by_callback(first_crawl):
     ]
 
 
+@pytest.mark.slow
 def test_no_command_asks_a_watched_spider_for_a_site_file_or_a_repository(store):
     _, project = store
     assert "spiders/" not in command(project, "doctor").stdout
@@ -65,6 +67,7 @@ def test_no_command_asks_a_watched_spider_for_a_site_file_or_a_repository(store)
     assert "spiders/" not in command(project, "doctor").stdout
 
 
+@pytest.mark.slow
 def test_a_state_folder_that_cannot_be_written_only_warns(store, first_crawl):
     _, project = store
     shutil.rmtree(project.state)
@@ -74,6 +77,7 @@ def test_a_state_folder_that_cannot_be_written_only_warns(store, first_crawl):
     assert log.count("[webmend] WARNING") == 1 and "ERROR" not in log
 
 
+@pytest.mark.slow
 def test_without_git_a_redesign_is_named_and_its_case_has_the_line(store):
     shop, project = store
     shop.design = "new"
@@ -89,6 +93,7 @@ def test_without_git_a_redesign_is_named_and_its_case_has_the_line(store):
     assert [case.state for case in repair(project).cases] == ["in_review"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["status"], ["review", "list"]])
 def test_a_healthy_crawl_ends_the_case_without_another_repair(store, arguments):
     shop, project = store
@@ -104,6 +109,7 @@ def test_a_healthy_crawl_ends_the_case_without_another_repair(store, arguments):
     assert Cases(project.state).get(case.id).state == "resolved"
 
 
+@pytest.mark.slow
 def test_adopt_opens_a_change_and_lists_what_it_cannot_explain(store, monkeypatch):
     shop, project = store
     result = json.loads(command(project, "adopt", "shop", "--json").stdout)

@@ -173,6 +173,7 @@ def test_what_would_never_end_is_refused_at_the_first_attempt(client_for, site, 
     assert reason in answer["reason"]
 
 
+@pytest.mark.slow
 def test_the_guard_sees_what_a_browser_asks_for(client_for, project, site, serve):
     require(find_browser(), "install Chromium")
     inner = serve({"*": "inner"})

@@ -24,6 +24,7 @@ def reported(*arguments, **options):
     return json.loads(webmend(*arguments, "--json", **options).stdout)
 
 
+@pytest.mark.slow
 def test_a_new_project_is_committed_and_has_nothing_to_do(tmp_path):
     webmend(tmp_path, "init", "crawls")
     root = tmp_path / "crawls"
@@ -34,6 +35,7 @@ def test_a_new_project_is_committed_and_has_nothing_to_do(tmp_path):
     assert "is there already" in webmend(tmp_path, "init", "crawls", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_review_and_rollout(staged):
     shop = staged("in_review")
     [case] = reported(shop, "review", "list")["cases"]
@@ -48,6 +50,7 @@ def test_review_and_rollout(staged):
     assert kinds[0] == "case_opened" and kinds[-2:] == ["promoted", "case_resolved"]
 
 
+@pytest.mark.slow
 def test_status_and_sql_report_a_break(staged):
     shop = staged("broken")
     shown = webmend(shop, "status", expect=1).stdout
@@ -102,6 +105,7 @@ def test_version_needs_no_project(tmp_path):
     assert webmend(tmp_path, "--version").stdout == f"webmend {version('webmend')}\n"
 
 
+@pytest.mark.slow
 def test_hints_name_the_real_case(tmp_path):
     project = init(tmp_path)
     case = Cases(project.state).open("selectors", "shop", "product", "opened by hand")

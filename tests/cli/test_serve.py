@@ -12,6 +12,7 @@ from webmend.api import server
 from webmend.errors import UsageError
 
 
+@pytest.mark.slow
 def test_a_key_is_made_used_and_accounted_for(tmp_path, serve):
     site = serve({"/p/1": product(1)})
     project = project_for(tmp_path, site)

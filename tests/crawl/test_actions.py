@@ -63,6 +63,7 @@ def test_a_silent_server_gets_one_retry_and_a_closed_port_two(tmp_path, serve):
     assert "0x" not in refused.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [429, 503])
 def test_retry_after_pauses_the_whole_host(tmp_path, serve, status):
     times = []
@@ -94,6 +95,7 @@ def test_waits_grow_and_stay_within_the_limit():
     assert action_for(for_a_day, 0, 1, rules) == Action("stop")
 
 
+@pytest.mark.slow
 def test_a_rate_limit_slows_the_crawl_until_every_page_gets_through(tmp_path, serve):
     served = []
 
@@ -115,6 +117,7 @@ def test_a_site_that_only_asks_for_patience_ends_the_crawl(tmp_path, serve):
     assert len(site.requests) < 15
 
 
+@pytest.mark.slow
 def test_pauses_do_not_add_up_while_pages_take_turns_to_be_refused(tmp_path, serve):
     refusal = Reply("", 429, {"Retry-After": 1})
     site = serve({"/": shop(20)["/"], "/robots.txt": "", "*": refusal})
@@ -131,6 +134,7 @@ def test_a_pause_of_the_whole_max_wait_is_sat_out(tmp_path, serve):
     assert (run.state, run.records) == ("complete", 1)
 
 
+@pytest.mark.slow
 def test_a_hanging_site_ends_the_crawl_before_any_page_has_had_its_retry(tmp_path, serve):
     site = serve({"/": shop(20)["/"], "/robots.txt": "", "*": lambda _: time.sleep(3) or ""})
     politeness = "delay: 0, concurrency: 1, max_wait: 2.1"
@@ -140,6 +144,7 @@ def test_a_hanging_site_ends_the_crawl_before_any_page_has_had_its_retry(tmp_pat
     assert site.paths.count("/p/0") == 1
 
 
+@pytest.mark.slow
 def test_the_retry_after_a_timeout_has_only_the_time_that_is_left(tmp_path, serve):
     site = serve({"/p/1": lambda _: time.sleep(3) or ""})
     project = project_for(tmp_path, site, "timeout: 1.5", "delay: 0, max_wait: 2.4")

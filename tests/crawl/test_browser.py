@@ -50,6 +50,7 @@ def children(parent="self"):
     return [int(child) for path in lists for child in path.read_text().split()]
 
 
+@pytest.mark.slow
 def test_shells_go_to_the_browser_until_its_budget_is_spent(tmp_path, serve):
     paths = ["/p/1", "/p/2", "/p/3"]
     site = serve(rendered(*paths) | {"/": listing(*paths)})
@@ -69,6 +70,7 @@ def test_a_crawl_that_needs_no_browser_starts_no_process(tmp_path, serve):
     assert during <= before
 
 
+@pytest.mark.slow
 def test_a_strategy_clicks_waits_and_scrolls_and_the_pages_calls_are_captured(tmp_path, serve):
     page = html(f"""{ABOUT}<img src="/heavy.png"><div style="height: 3000px"></div>
         <button onclick="setTimeout(() => this.outerHTML = '<b id=late>late</b>', 900)">Yes</button>
@@ -85,6 +87,7 @@ def test_a_strategy_clicks_waits_and_scrolls_and_the_pages_calls_are_captured(tm
     assert "/heavy.png" not in site.paths
 
 
+@pytest.mark.slow
 def test_the_sites_headers_and_cookies_reach_its_own_host_and_no_other(tmp_path, serve):
     other = serve({"*": ""})
     elsewhere = other.url.replace("127.0.0.1", "localhost")
@@ -166,6 +169,7 @@ def victim(name, before):
     return driver if name == "driver" else children(driver)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "how"),
     [
@@ -207,6 +211,7 @@ def test_a_missing_or_broken_browser_says_how_to_get_one(tmp_path, serve, monkey
         assert fetched.outcome != "valid" and "apt install chromium" in fetched.reason
 
 
+@pytest.mark.slow
 def test_a_cookie_that_chromium_rejects_costs_no_other(tmp_path, serve):
     site = serve({"/p/1": product(1)})
     project = project_for(tmp_path, site, f"cookies: {{long: {'x' * 5000}, region: uk}}")

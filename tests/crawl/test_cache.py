@@ -60,6 +60,7 @@ def test_a_second_crawl_asks_for_nothing_and_proves_nothing(tmp_path, serve, sto
     assert {(a.cached, a.trial, a.cost) for a in attempts} == {(True, True, 0)}
 
 
+@pytest.mark.slow
 def test_cached_pages_mark_nothing_as_gone_and_bring_back_no_old_value(tmp_path, serve):
     site = serve(shop(2))
     crawl_and_judge(project := cached_project(tmp_path, site), "shop")

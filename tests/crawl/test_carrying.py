@@ -56,6 +56,7 @@ def test_a_link_outside_the_rows_waits_for_its_row(board):
     assert board.crawl(featured) == Jobs().expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "alarm"),
     [
@@ -76,6 +77,7 @@ def test_a_break_on_either_page_is_repaired_there_and_the_records_recovered(boar
     assert backfill(board.project, "jobs") == []
 
 
+@pytest.mark.slow
 def test_records_are_recovered_after_their_rows_were_lost(board):
     path = board.project.family("jobs/listing").selectors.path(1)
     path.write_text(path.read_text().replace("//li[@class='job']/a/@href", "//a/@href"))
@@ -89,6 +91,7 @@ def test_records_are_recovered_after_their_rows_were_lost(board):
     assert board.crawl() == changed.expected
 
 
+@pytest.mark.slow
 def test_a_value_in_doubt_holds_back_the_record_that_carries_it(board):
     board.crawl()
     in_dollars = Jobs(pay='<span class="pay">${pay}</span>', raise_by=30)
@@ -102,6 +105,7 @@ def test_a_value_in_doubt_holds_back_the_record_that_carries_it(board):
     assert board.exported() == in_dollars.expected
 
 
+@pytest.mark.slow
 def test_a_value_that_only_the_whole_run_doubts_is_held_back_too(board):
     board.crawl()
     assert board.crawl(Jobs(pay='<span class="pay">£5.00</span>')) == []
@@ -109,6 +113,7 @@ def test_a_value_that_only_the_whole_run_doubts_is_held_back_too(board):
     assert board.exported() == Jobs().expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pages", [1, 3, 7])
 def test_a_resumed_crawl_still_has_the_rows(board, pages):
     board.crawl(max_pages=pages)
@@ -116,6 +121,7 @@ def test_a_resumed_crawl_still_has_the_rows(board, pages):
     assert board.result.run.records == len(Jobs().expected)
 
 
+@pytest.mark.slow
 def test_a_refresh_carries_the_rows_as_they_are_now(board):
     board.crawl()
     assert board.crawl(Jobs(raise_by=1), refresh=True) == Jobs(raise_by=1).expected

@@ -100,6 +100,7 @@ def test_a_reader_that_leaves_ends_a_stream_quietly(tmp_path, serve):
     ]
 
 
+@pytest.mark.slow
 def test_a_crawl_imports_no_model_no_orchestrator_and_no_browser(tmp_path, serve):
     project = project_for(tmp_path, serve(shop(1)), "")
     imports = webmend(project, "crawl", "shop", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr

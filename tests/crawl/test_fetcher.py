@@ -26,6 +26,7 @@ OLD_HANDLER = """
 """
 
 
+@pytest.mark.slow
 def test_the_command_fetches_any_url_with_or_without_a_project(tmp_path, serve):
     site = serve(shop(1))
     result = json.loads(webmend(tmp_path, "fetch", f"{site.url}/p/0", "--json").stdout)
@@ -114,6 +115,7 @@ def test_certificates_are_verified_and_a_bundle_adds_an_authority(tmp_path, secu
     assert fetch(project_for(tmp_path, site, "ca_bundle: ca.pem"), site.url).outcome == "valid"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "host", "reason"),
     [
@@ -131,6 +133,7 @@ def test_the_browser_trusts_a_bundle_and_no_more(tmp_path, secure_site, settings
     assert reason in fetched.reason if reason else fetched.outcome == "valid"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["http", "https"])
 @pytest.mark.parametrize("engine", ["http", "browser"])
 def test_a_guarded_fetch_connects_only_to_an_address_that_was_checked(
@@ -201,6 +204,7 @@ def test_a_bundle_does_not_vouch_for_another_name(tmp_path, secure_site):
     assert secure_site.requests == []
 
 
+@pytest.mark.slow
 def test_an_https_proxy_is_asked_for_a_tunnel_and_scrapys_warning_shows(
     tmp_path, serve, secure_site
 ):

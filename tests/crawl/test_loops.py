@@ -95,6 +95,7 @@ ADDRESSES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ADDRESSES)
 def test_a_calendar_is_left_after_many_empty_months_either_way(tmp_path, serve, kind):
     address, month_of = ADDRESSES[kind]

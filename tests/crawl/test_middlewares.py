@@ -106,6 +106,7 @@ def test_a_middleware_drops_and_replaces_requests_within_the_sites_hosts(tmp_pat
     assert "keeps replacing" in endless
 
 
+@pytest.mark.slow
 def test_a_middleware_sees_the_browsers_page_and_sets_its_headers(tmp_path, serve):
     require(find_browser(), "install Chromium")
     script = Reply(
@@ -142,6 +143,7 @@ def test_the_longer_delay_wins(tmp_path, serve, delay, source):
     assert spans[-1][0] - spans[0][0] > 0.45 and spans[-1][0] - began >= 0.9
 
 
+@pytest.mark.slow
 def test_autothrottle_slows_the_crawl_of_a_slow_site(tmp_path, serve):
     site, spans = timed_shop(serve, 4, seconds=0.1)
     source = """
@@ -165,6 +167,7 @@ def test_the_lower_concurrency_wins(tmp_path, serve, concurrency, source):
     assert max(sum(began <= moment < ended for began, ended in spans) for moment, _ in spans) == 2
 
 
+@pytest.mark.slow
 def test_a_limit_ends_a_crawl_whose_requests_wait_in_scrapys_slot(tmp_path, serve):
     project = with_settings(project_for(tmp_path, site := serve(shop(3))), "DOWNLOAD_DELAY = 60")
     began = time.monotonic()
@@ -173,6 +176,7 @@ def test_a_limit_ends_a_crawl_whose_requests_wait_in_scrapys_slot(tmp_path, serv
     assert time.monotonic() - began < 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["webmend", "scrapy"])
 def test_a_setting_that_cannot_apply_is_named_with_what_to_use(tmp_path, serve, command):
     source = """

@@ -46,6 +46,7 @@ def feed_to(path):
     return f"    FEEDS = {{'{path}': {{'format': 'jsonl'}}}}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["webmend", "scrapy"])
 def test_the_manuals_pipeline_changes_the_feed_and_the_output(tmp_path, serve, command):
     project = project_for(tmp_path, serve(shop(3) | {"/p/1": product(1, price="")}))
@@ -67,6 +68,7 @@ def test_the_manuals_pipeline_changes_the_feed_and_the_output(tmp_path, serve, c
     assert [sorted(item.record) for item in rows(project, Item)] == [["name", "price"]] * 3
 
 
+@pytest.mark.slow
 def test_the_settings_are_found_from_another_folder_without_the_star_import(tmp_path, serve):
     site, elsewhere = serve(shop(3)), tmp_path / "elsewhere"
     settings = SHOUTING + "    HTTPCACHE_ENABLED = True\n"
@@ -96,6 +98,7 @@ def test_a_feed_gets_no_quarantined_record_no_advert_and_no_repeat(tmp_path, ser
     assert len(rows(project, Item)) == 5
 
 
+@pytest.mark.slow
 def test_the_file_lacks_what_the_verdict_holds_back_though_the_feed_has_it(tmp_path, serve):
     def priced(factor):
         return {
@@ -111,6 +114,7 @@ def test_the_file_lacks_what_the_verdict_holds_back_though_the_feed_has_it(tmp_p
     assert (names(output), len(names(feed))) == (["STOOL 0"], 5)
 
 
+@pytest.mark.slow
 def test_resuming_gives_a_whole_file_and_pipes_each_record_once(tmp_path, serve):
     output, feed = tmp_path / "out.jsonl", tmp_path / "feed.jsonl"
     project = with_settings(project_for(tmp_path, serve(shop(5))), SHOUTING + feed_to(feed))
@@ -120,6 +124,7 @@ def test_resuming_gives_a_whole_file_and_pipes_each_record_once(tmp_path, serve)
     assert (run.records, run.dropped) == (5, 1)
 
 
+@pytest.mark.slow
 def test_records_that_a_kill_caught_in_the_pipelines_are_piped_on_resuming(tmp_path, serve):
     project = with_settings(project_for(tmp_path, serve(shop(4))), SHOUTING)
     crawl(project, "shop", max_pages=4)
@@ -129,6 +134,7 @@ def test_records_that_a_kill_caught_in_the_pipelines_are_piped_on_resuming(tmp_p
     assert names(output) == ["STOOL 0", "STOOL 2", "STOOL 3"]
 
 
+@pytest.mark.slow
 def test_a_pipeline_that_raises_is_shown_counted_and_spares_the_old_file(tmp_path, serve):
     source = SHOUTING.replace('item["name"].upper()', 'item["colour"]')
     project = with_settings(project_for(tmp_path, serve(shop(3))), source)
@@ -172,6 +178,7 @@ def test_a_feed_that_cannot_be_written_is_an_error_of_the_run(tmp_path, serve, p
     assert [event.kind for event in rows(project, Event)] == ["pipeline_failed"]
 
 
+@pytest.mark.slow
 def test_a_spider_middleware_drops_a_request_and_changes_the_records(tmp_path, serve):
     source = """
         SPIDER_MIDDLEWARES = {"HERE.Picky": 1}
@@ -194,6 +201,7 @@ def test_a_spider_middleware_drops_a_request_and_changes_the_records(tmp_path, s
     assert event.reason == "a spider middleware or an extension dropped it"
 
 
+@pytest.mark.slow
 def test_an_extension_ends_the_crawl_at_a_limit_and_it_can_be_resumed(tmp_path, serve):
     project = project_for(tmp_path, serve(shop(20)), politeness="delay: 0, concurrency: 1")
     first = crawl(with_settings(project, "CLOSESPIDER_ITEMCOUNT = 2"), "shop")
@@ -201,6 +209,7 @@ def test_an_extension_ends_the_crawl_at_a_limit_and_it_can_be_resumed(tmp_path, 
     assert crawl(with_settings(project, ""), "shop", resume=True).records == 20
 
 
+@pytest.mark.slow
 def test_a_files_pipeline_downloads_beside_the_crawl(tmp_path, serve):
     site = serve(shop(1) | {"/manual.pdf": "the manual"})
     source = f"""
@@ -232,6 +241,7 @@ def test_a_trial_crawl_downloads_as_its_project_does_and_delivers_nothing(tmp_pa
     assert site.requests[-1].headers["User-Agent"] == "oak"
 
 
+@pytest.mark.slow
 def test_resuming_a_run_that_scrapy_began_pipes_each_record_once(tmp_path, serve):
     output, feed = tmp_path / "out.jsonl", tmp_path / "feed.jsonl"
     project = project_for(tmp_path, serve(shop(9)), politeness="delay: 0, concurrency: 1")
@@ -242,6 +252,7 @@ def test_resuming_a_run_that_scrapy_began_pipes_each_record_once(tmp_path, serve
     assert names(output) == names(feed) == [f"STOOL {n}" for n in range(9) if n != 1]
 
 
+@pytest.mark.slow
 def test_a_trial_crawl_gives_nothing_to_an_add_ons_pipeline(tmp_path, serve):
     source = """
     ITEM_PIPELINES = {}
@@ -263,12 +274,14 @@ def test_a_single_fetch_needs_no_pipeline_to_be_installed(tmp_path, serve):
     assert fetch(project, f"{site.url}/p/0").outcome == "valid"
 
 
+@pytest.mark.slow
 def test_a_pipeline_may_import_twisteds_reactor(tmp_path, serve):
     source = "\n    from twisted.internet import reactor" + SHOUTING
     project = with_settings(project_for(tmp_path, serve(shop(1))), source)
     assert webmend(project, "crawl", "shop", "-o", "-").stdout == '{"name": "STOOL 0"}\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "method", "status"),
     [
@@ -358,6 +371,7 @@ def test_the_log_of_a_spider_middlewares_error_shows_no_token(tmp_path, serve, c
     assert "/p/0?token=" in caplog.text and "PLANT" not in caplog.text
 
 
+@pytest.mark.slow
 def test_arguments_that_the_site_file_has_no_use_for_go_to_the_spider(tmp_path, serve):
     words = ["-a", "_job=7", "-a", "batch=b", "-o", "%(batch)s%(_job)s.jsonl"]
     scrapy_crawl(project_for(tmp_path, serve(shop(1))), *words)

@@ -49,6 +49,7 @@ def locator(street="street"):
     return {"/api/stores": answer}
 
 
+@pytest.mark.slow
 def test_a_store_locator(recipe):
     stores, site = recipe("A store locator over postcodes", locator())
 
@@ -67,6 +68,7 @@ def test_a_store_locator(recipe):
     assert streets() == expected
 
 
+@pytest.mark.slow
 def test_a_gazette(recipe):
     gazette, site = recipe("A gazette by date range", {"*": Gazette()})
     last_week = titles(date.today() - timedelta(7), date.today())
@@ -97,6 +99,7 @@ def values(recipe, name):
     return sorted(tuple(v for k, v in r.items() if k != "_meta") for r in recipe.records(name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changed", [Books("paging", "after"), Books("paging", salt="another crawl")], ids=repr
 )
@@ -112,6 +115,7 @@ def test_a_graphql_cursor(recipe, changed):
     assert values(books, "books.jsonl") == sorted(Books.expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_numbered", [True, False])
 def test_asp_net_paging(recipe, is_numbered):
     permits, site = recipe("ASP.NET paging", {"/Permits.aspx": Permits("Next", is_numbered)})
@@ -125,6 +129,7 @@ def test_asp_net_paging(recipe, is_numbered):
     assert values(permits, "permits.jsonl") == sorted(Permits.expected)
 
 
+@pytest.mark.slow
 def test_listing_plus_detail(recipe):
     jobs, site = recipe("Listing plus detail", {"*": Jobs()})
     expected = sorted(tuple(job.values()) for job in Jobs().expected)
@@ -138,6 +143,7 @@ def test_listing_plus_detail(recipe):
     assert values(jobs, "jobs.jsonl") == expected
 
 
+@pytest.mark.slow
 def test_a_feed(recipe):
     def feed(write, numbers):
         return {"/feed.xml": Reply(write(notices(numbers)), headers={"Content-Type": "text/xml"})}
@@ -156,6 +162,7 @@ def test_a_feed(recipe):
     assert values(harbour, "notices.jsonl") == expected(range(4, 14))
 
 
+@pytest.mark.slow
 def test_a_strategy_is_tried_on_a_post_by_posting_it_again(recipe, tmp_path):
     stores, site = recipe("A store locator over postcodes", locator())
     stores.run()
@@ -177,6 +184,7 @@ def test_a_strategy_is_tried_on_a_post_by_posting_it_again(recipe, tmp_path):
     assert len(stores.records("stores.jsonl")) == len(STREETS)
 
 
+@pytest.mark.slow
 def test_a_products_variants(recipe):
     shop, site = recipe("A product's variants", clothes())
     expected = {name: variants(n) for n, name in enumerate(NAMES)}
@@ -212,6 +220,7 @@ def test_comments_and_their_replies(recipe):
     assert read() == expected
 
 
+@pytest.mark.slow
 def test_a_crawl_writes_csv_and_parquet(recipe):
     pages = clothes()
     pages["/p/0"] = pages["/p/0"].replace(NAMES[0], "=1+1")
@@ -226,6 +235,7 @@ def test_a_crawl_writes_csv_and_parquet(recipe):
     assert duckdb.execute(sql, [str(shop.project.root / "out.parquet")]).fetchall() == [(43, 3)]
 
 
+@pytest.mark.slow
 def test_variants_in_another_currency_are_held_back(recipe):
     shop, site = recipe("A product's variants", clothes())
     webmend(shop.project, *shop.commands[0])

@@ -39,6 +39,7 @@ def refresh(project):
     return run, statuses, {record["name"][-1]: record["price"] for record in read_jsonl(output)}
 
 
+@pytest.mark.slow
 def test_a_refresh_asks_only_for_known_pages_and_keeps_what_has_not_changed(tmp_path, serve):
     site = serve(shop(5) | {f"/p/{n}": tagged(product(n)) for n in range(3)})
     site.pages["/p/3"] = dated(product(3))
@@ -64,6 +65,7 @@ def test_new_selectors_get_the_whole_page(tmp_path, serve):
     assert refresh(project)[1:] == ({"0": 200}, {"0": "10.00"})
 
 
+@pytest.mark.slow
 def test_what_a_healthy_crawl_no_longer_finds_is_not_refreshed(tmp_path, serve):
     site = serve(shop(6))
     project = project_for(tmp_path, site)
@@ -87,6 +89,7 @@ def test_an_unhealthy_refresh_asks_for_a_crawl(tmp_path, serve):
     assert [f.fix for f in status(project).findings] == ["webmend repair"]
 
 
+@pytest.mark.slow
 def test_a_healthy_refresh_hides_no_alarm_of_the_last_crawl(tmp_path, serve):
     site = serve(shop(5))
     project = project_for(tmp_path, site)

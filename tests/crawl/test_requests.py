@@ -127,6 +127,7 @@ def test_a_link_header_is_followed_and_replayed(project_of):
     assert replay_version(project.families()[0], 1).passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pageToken", "token"])
 def test_a_cursor_that_is_called_a_token_still_tells_pages_apart(project_of, name):
     def answer(request):
@@ -148,6 +149,7 @@ def detail(request):
     return as_json({"height": 10 + int(wanted[2:]), "id": wanted})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "request_", ["{url: '/tree?id={id}'}", "{url: /tree, json: {id: '{id}', lang: en}}"]
 )
@@ -222,6 +224,7 @@ def posting(request, serve, tmp_path):
     return run, [value for _, value in kind.expected], project, site
 
 
+@pytest.mark.slow
 def test_posted_pages_are_resumed_and_refreshed(posting):
     run, expected, _, _ = posting
     assert 0 < len(run(max_pages=1)) < len(run(max_pages=1, resume=True)) < len(expected)
@@ -265,6 +268,7 @@ def in_windows(posting):
     return lambda **how: run(arguments={"day": str(next(days))}, **how), expected, project, site
 
 
+@pytest.mark.slow
 def test_paging_that_breaks_between_windows_is_noticed_and_repaired(in_windows):
     run, expected, project, site = in_windows
     assert run() == run() == expected
@@ -275,6 +279,7 @@ def test_paging_that_breaks_between_windows_is_noticed_and_repaired(in_windows):
     assert run() == expected
 
 
+@pytest.mark.slow
 def test_a_window_of_one_page_is_healthy_unless_the_cursor_has_lost_its_key(in_windows):
     run, expected, _, site = in_windows
     run()
@@ -403,6 +408,7 @@ def test_paging_passes_an_empty_page_if_the_site_says_that_there_is_more(project
     assert names(project_of(answer, f"{LIST}\n  {paging}")[0]) == WORDS
 
 
+@pytest.mark.slow
 def test_a_page_number_that_is_ignored_in_another_window_raises_an_alarm(project_of):
     start = "args: {day: 1}\nstart_requests: {url: 'URL/trees?day={day}'}"
     project, site = project_of(numbered(3), f"{LIST}\n  paging: {{page: page}}", start)

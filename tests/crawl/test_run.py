@@ -122,6 +122,7 @@ def test_limits_end_a_crawl_and_resuming_finishes_it_without_duplicates(tmp_path
     assert "hunter2" not in everything_stored(project) + output.read_text()
 
 
+@pytest.mark.slow
 def test_a_time_limit_cuts_a_hanging_request_short_and_a_site_never_runs_twice(tmp_path, serve):
     release, seen = threading.Event(), {}
 
@@ -215,6 +216,7 @@ def test_a_crawl_survives_ctrl_c_and_kill_9_with_every_record_once(tmp_path, ser
     assert len(rows(project, Item)) == 150
 
 
+@pytest.mark.slow
 def test_the_command_streams_records_and_exits_1_on_an_alarm(tmp_path, serve):
     site = serve(shop(6) | {f"/p/{n}": product(n, price="") for n in range(1, 6)})
     result = webmend(project_for(tmp_path, site), "crawl", "shop", "-o", "-", expect=1)

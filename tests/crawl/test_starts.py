@@ -227,6 +227,7 @@ def test_secrets_are_sent_but_not_stored_nor_expanded_in_a_value(search, monkeyp
     assert site.requests[1].body == site.requests[0].body
 
 
+@pytest.mark.slow
 def test_both_commands_take_arguments(search):
     project, site = search("args: {day: today}")
     assert (

@@ -98,6 +98,7 @@ def test_a_retry_after_past_max_wait_ends_the_crawl_and_binds_its_resume(tmp_pat
         assert site.paths == ["/robots.txt", "/", "/p/0", "/p/1"]
 
 
+@pytest.mark.slow
 def test_a_crawl_that_was_turned_away_is_resumed_when_its_time_has_come(tmp_path, serve):
     site = serve(shop(6) | {"/p/1": in_turn(Reply("", 429, {"Retry-After": 2}), product(1))})
     project = project_for(tmp_path, site, politeness="delay: 0, max_wait: 1")
@@ -163,6 +164,7 @@ def test_a_sitemap_may_be_50_mb(tmp_path, serve, megabytes, packed):
     assert (run.records, run.failed) == ((1, 0) if megabytes < 50 else (0, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["http", "browser"])
 def test_a_password_for_https_is_never_sent_over_http(tmp_path, serve, engine):
     require(engine == "http" or find_browser(), "install Chromium")

@@ -55,6 +55,7 @@ def stored(project):
     )
 
 
+@pytest.mark.slow
 def test_the_worker_stores_what_a_single_process_stores(tmp_path, serve, monkeypatch):
     site = serve(shop(6))
     site.pages |= {
@@ -74,6 +75,7 @@ def test_the_worker_stores_what_a_single_process_stores(tmp_path, serve, monkeyp
     assert stored(forked) == stored(single)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("delay", "settings", "forks"),
     [
@@ -88,6 +90,7 @@ def test_only_a_fast_crawl_without_threads_forks(tmp_path, serve, delay, setting
     assert [name != "command" for name in readers(project)] == [forks] * 2
 
 
+@pytest.mark.slow
 def test_the_crawl_reads_on_by_itself_when_the_worker_dies(tmp_path, serve):
     dying = "    if os.getpid() != COMMAND and record['name'] == 'Stool 5':\n        os._exit(1)\n"
     project = traced(project_for(tmp_path, serve(shop(20))), dying)
@@ -98,6 +101,7 @@ def test_the_crawl_reads_on_by_itself_when_the_worker_dies(tmp_path, serve):
     assert len(set(readers(project))) == 2
 
 
+@pytest.mark.slow
 def test_the_worker_masks_a_secret_that_came_after_the_fork(tmp_path, serve):
     secret = "a1b2c3d4e5f6a7b8c9d0"
     site = serve({f"/p/{secret}": product(1)})

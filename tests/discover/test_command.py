@@ -15,6 +15,7 @@ COMMAND = ("discover", "oak chairs", "--schema", "schema.yaml", "--delay", "0")
 ALLOW = ("--allow", "127.0.0.1")
 
 
+@pytest.mark.slow
 def test_exit_codes_and_the_key_stays_secret(project, results, serve):
     assert "search: {kind: searxng" in webmend(project, *COMMAND, expect=2).stderr
     env = {"SERPAPI_API_KEY": KEY}
@@ -46,6 +47,7 @@ def test_a_site_that_needs_an_example_is_not_scouted(project, discovered, serve)
     assert scout_best(project, discovery, print) == []
 
 
+@pytest.mark.slow
 def test_the_scout_is_guarded_and_a_second_run_joins_its_site_again(project, discovered, serve):
     private = serve()
     shop = serve(shops.json_ld_shop() | {"/about": Reply("", 302, {"Location": private.url})})

@@ -92,6 +92,7 @@ def test_a_later_format_is_refused(ledger):
         ledger.rows(Event)
 
 
+@pytest.mark.slow
 def test_killing_writers_in_the_midst_of_compactions_loses_and_doubles_nothing(ledger):
     chance, acknowledged = random.Random(8), set()
     for turn in range(3):

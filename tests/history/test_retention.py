@@ -1,3 +1,5 @@
+import pytest
+
 from webmend.history.ledger import Ledger
 from webmend.history.retention import merge_if_crowded, tidy
 from webmend.history.tables import TABLES, Attempt, Event
@@ -7,6 +9,7 @@ from webmend.review.rollouts import promote
 FORGETFUL = "retention: {history_days: 1e-9, page_days: 1e-9}\n"
 
 
+@pytest.mark.slow
 def test_compaction_keeps_every_row(staged):
     shop = staged("in_review")
     ledger = Ledger(shop.project.state)
@@ -16,6 +19,7 @@ def test_compaction_keeps_every_row(staged):
     assert max(len(ledger.segments.of(table)) for table in TABLES) == 1
 
 
+@pytest.mark.slow
 def test_retention_keeps_what_a_backfill_needs_and_then_lets_it_go(staged):
     shop = staged("approved")
     shop.commit("repair/policy.yaml", FORGETFUL)

@@ -72,6 +72,7 @@ def test_a_branch_that_has_moved_or_fails_the_gate_is_refused(staged):
     assert possible(shop) == []
 
 
+@pytest.mark.slow
 def test_a_command_that_repeats_an_approval_says_that_it_recorded_nothing(staged):
     result = webmend(staged("approved").project, "review", "approve", CASE, "--json")
     assert "nothing was recorded" in result.stderr

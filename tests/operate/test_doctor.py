@@ -36,6 +36,7 @@ def found(root, files=None, level="fault"):
     ]
 
 
+@pytest.mark.slow
 def test_a_new_project_needs_neither_key_nor_browser(tmp_path):
     webmend(tmp_path, "init", ".")
     report = json.loads(
@@ -51,6 +52,7 @@ def test_the_example_has_no_fault(root):
     assert found(root) == []
 
 
+@pytest.mark.slow
 def test_the_command_names_file_line_and_fix(root):
     write(root, {SHOP: SITE + "local: en-GB", "selectors/__init__.py": ""})
     report = webmend(root, "doctor", expect=1).stdout

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from tests.support.fleet import add_site
 from tests.support.stages import CASE
 from webmend.history.ledger import Ledger
@@ -45,6 +47,7 @@ def test_a_rejection_or_a_dismissal_makes_no_site_healthy(staged):
     assert health(shop) == "unknown"
 
 
+@pytest.mark.slow
 def test_a_crawl_from_before_a_rollback_shows_nothing(staged):
     shop = staged("approved")
     decide(shop.project, CASE, "promote", by="me")

@@ -50,6 +50,7 @@ def test_a_persons_right_candidate_becomes_a_change(staged):
     assert answer(staged("broken"), "//div[@class='buy-box']/strong").state == "in_review"
 
 
+@pytest.mark.slow
 def test_when_a_field_is_gone_a_person_gets_the_partial_candidate(staged, monkeypatch):
     shop, draw = staged("healthy"), designs.new_product
 

@@ -26,6 +26,7 @@ def read_only(project, *arguments):
     return result
 
 
+@pytest.mark.slow
 def test_status_export_and_sql_need_to_write_nothing(staged):
     project = staged("in_review").project
     assert read_only(project, "tidy").returncode == 2

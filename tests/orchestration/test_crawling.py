@@ -67,6 +67,7 @@ def test_ctrl_c_reaches_a_crawl_once_and_it_ends_as_interrupted(project, serve):
     assert [run.state for run in Ledger(project.state).rows(Run)] == ["interrupted"]
 
 
+@pytest.mark.slow
 def test_a_step_does_not_take_the_result_of_a_crawl_with_other_arguments(project, serve):
     site = serve({"*": product(1)})
     starts = f"args: {{n: 1}}\nstart_requests: {{url: '{site.url}/p/{{n}}'}}\n"

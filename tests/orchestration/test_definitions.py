@@ -2,7 +2,7 @@ import os
 import re
 import sys
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from urllib.parse import parse_qs, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -18,7 +18,6 @@ from webmend.history.ledger import Ledger
 from webmend.history.tables import Event, Item, Run, now
 from webmend.project.strategy import Strategy
 from webmend.review.drafts import CaseFiles, Draft, canary_files
-from webmend.skills import library
 
 CASE = "shop-product-1"
 EVIDENCE = "evidence: picture, values, checks, diff"
@@ -71,6 +70,7 @@ def test_an_empty_project_loads_with_the_whole_graph(daemon):
     assert [daemon.tick(name) for name in ("finished_crawls", "live_cases")] == [[], []]
 
 
+@pytest.mark.slow
 def test_each_site_has_its_own_schedule_and_a_broken_file_stops_no_other(daemon, project):
     add_site(project, "a.b", NOWHERE, "schedule: {cron: '0 6 * * *', timezone: Asia/Tokyo}")
     add_site(project, "a-b", NOWHERE, "schedule: '@daily'")
@@ -91,6 +91,7 @@ def test_each_site_has_its_own_schedule_and_a_broken_file_stops_no_other(daemon,
     assert "bad.yaml" in daemon.page("overview")["1. bad file"]
 
 
+@pytest.mark.slow
 def test_a_failure_goes_to_review_and_from_approval_to_recovered_records(daemon, project, broken):
     assert checks(broken) == {"pages_retrieved": True, "records_valid": False}
     assert Cases(project.state).get(CASE).state == "in_review"
@@ -220,7 +221,8 @@ def test_the_watchdog_starts_crawls_that_never_ran_or_died(daemon, project):
     assert not checks(daemon.run("refresh_overview"))["crawls_on_time"]
 
 
-def test_a_stale_skill_fails_its_check_and_is_named_on_the_overview(daemon, monkeypatch):
-    monkeypatch.setattr(library, "STALE", timedelta(days=-1))
+def test_a_stale_skill_fails_its_check_and_is_named_on_the_overview(daemon):
+    playbook = daemon.project.root / "skills/paging/playbook.yaml"
+    playbook.write_text(re.sub(r"on: 2\d+", "on: 2001", playbook.read_text()))
     assert not checks(daemon.run("refresh_overview"))["skills_fresh"]
     assert "webmend skills verify" in daemon.page("overview")["1. stale skill"]

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.projects import require
 from webmend.crawl.retrieval.engines import find_browser
 from webmend.extract import Extractor
@@ -22,6 +24,7 @@ def test_only_the_chosen_nodes_are_labelled():
     assert "script" not in markup
 
 
+@pytest.mark.slow
 def test_rendering_runs_no_script_and_makes_no_request(serve):
     require(browser := find_browser(), "install Chromium")
     site = serve()

@@ -67,6 +67,7 @@ def test_a_review_on_the_forge_costs_no_runs_and_an_outage_shows(daemon, project
         assert all(syncs(daemon)) and cases.get(case.id).state == "rejected"
 
 
+@pytest.mark.slow
 def test_old_runs_leave_the_disk_except_those_that_pages_show(daemon, project):
     instance = daemon.instance
     old, shown = (daemon.run("refresh_overview").run_id for _ in range(2))

@@ -66,6 +66,7 @@ def offer(project, content, expect):
     return webmend(project, "repair", "--candidate", path, "--json", expect=expect)
 
 
+@pytest.mark.slow
 def test_an_outage_leaves_the_case_open_and_the_next_repair_asks_again(project, serve_model):
     model = serve_model(Down(), Down(), Down(), Say(ANSWER))
     assert (state(project), state(project)) == ("open", "in_review")
@@ -89,6 +90,7 @@ def test_a_model_that_fails_twice_is_not_paid_again_for_the_same_evidence(projec
     assert len(model.requests) == 2
 
 
+@pytest.mark.slow
 def test_a_person_answers_the_packet(project):
     assert state(project) == "needs_person"
     wrong = offer(project, {"answers": [{"target": "price", "css": ".extra"}]}, expect=1)
@@ -97,6 +99,7 @@ def test_a_person_answers_the_packet(project):
     assert json.loads(right.stdout)["cases"][0]["state"] == "in_review"
 
 
+@pytest.mark.slow
 def test_a_person_writes_a_version(project):
     layouts = [stools.layout("//div[@class='buy-box']", price=stools.AMOUNT), stools.layout()]
     [case] = json.loads(offer(project, {"layouts": layouts}, expect=0).stdout)["cases"]

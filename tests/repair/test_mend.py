@@ -66,6 +66,7 @@ def test_a_partial_candidate_keeps_what_passed_and_nothing_that_failed():
     ]
 
 
+@pytest.mark.slow
 def test_a_break_that_detection_missed_is_found_and_asked_about():
     proposer = Scripted([RIGHT | SKU])
     assert mend(evidence(redesigned(sku="ref")), [proposer]).complete

@@ -149,6 +149,7 @@ def test_a_document_with_one_record():
     assert [reader(p).records[0].plain() for p in pages(new, [40, 41], NOW)] == notices([40, 41])
 
 
+@pytest.mark.slow
 def test_rows_that_move_within_a_payload_raise_an_alarm_and_an_empty_list_none(serve, tmp_path):
     def show(**props):
         site.pages = {"/": sources.nextjs(props).replace("</div>", "<h1>Notices</h1></div>")}

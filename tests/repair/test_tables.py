@@ -274,6 +274,7 @@ def test_a_link_is_read_as_a_browser_reads_it(address, url):
     assert record.plain()["file"] == BASE + url
 
 
+@pytest.mark.slow
 def test_the_commands_never_deliver_a_date_as_a_number(serve, tmp_path):
     """The rows and the first cell still match something, and that is not the number."""
 

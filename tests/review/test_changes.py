@@ -83,6 +83,7 @@ def test_a_reviewers_edit_goes_through_the_gate_too(staged):
     assert shop.family.selectors.versions() == [1]
 
 
+@pytest.mark.slow
 def test_a_rejected_candidate_is_not_offered_again(staged):
     shop = staged("in_review")
     reject(shop.project, CASE, why="not that node")
@@ -105,6 +106,7 @@ def test_a_case_ends_by_itself_when_the_site_goes_back(staged):
     assert not shop.git.branch("--list", "webmend/*")
 
 
+@pytest.mark.slow
 def test_a_project_may_be_a_folder_inside_a_repository(staged, tmp_path):
     shop = staged("broken")
     (shop.root / ".git").rename(tmp_path / ".git")
@@ -114,6 +116,7 @@ def test_a_project_may_be_a_folder_inside_a_repository(staged, tmp_path):
     assert shop.family.selectors.versions() == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_rejected_candidate_does_not_come_back_with_its_design(staged):
     shop = staged("in_review")
     reject(shop.project, CASE)

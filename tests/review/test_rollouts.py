@@ -31,6 +31,7 @@ def test_a_canary_reads_only_its_slice_and_the_rest_opens_no_new_case(staged, tm
     assert [case.state for case in repair(shop.project).cases] == ["approved"]
 
 
+@pytest.mark.slow
 def test_a_good_canary_waits_for_evidence_then_widens_and_is_promoted(staged, tmp_path):
     shop = staged("approved")
     assert actions(shop) == ["waiting"]
@@ -44,6 +45,7 @@ def test_a_good_canary_waits_for_evidence_then_widens_and_is_promoted(staged, tm
     assert status(shop.project).findings == []
 
 
+@pytest.mark.slow
 def test_a_canary_that_fails_on_live_pages_is_rolled_back_by_itself(staged, monkeypatch):
     shop = staged("approved")
     assert all(result.verdict.passed for result in replay_project(shop.project))
@@ -55,6 +57,7 @@ def test_a_canary_that_fails_on_live_pages_is_rolled_back_by_itself(staged, monk
     assert (case.state, case.versions) == ("in_review", {"selectors": 3})
 
 
+@pytest.mark.slow
 def test_only_a_step_taken_by_hand_is_credited_to_a_person(staged):
     shop = staged("approved")
     [waiting] = advance(shop.project)
@@ -103,6 +106,7 @@ def test_backfill_leaves_no_hole_and_recovers_each_record_once(staged, monkeypat
     assert backfill(shop.project, "shop") == []
 
 
+@pytest.mark.slow
 def test_the_crawl_of_a_withdrawn_version_neither_ends_its_case_nor_gives_fixtures(staged):
     shop = staged("approved")
     promote(shop.family)
@@ -120,6 +124,7 @@ def test_an_outage_is_no_evidence_for_a_selector_canary(staged):
     assert actions(shop) == ["waiting"]
 
 
+@pytest.mark.slow
 def test_a_tree_that_is_behind_the_base_never_overwrites_a_version(staged):
     shop = staged("in_review")
     shop.git.switch("-c", "older")

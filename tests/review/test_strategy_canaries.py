@@ -40,6 +40,7 @@ def actions(course):
     return [step.action for step in advance(course.project)]
 
 
+@pytest.mark.slow
 def test_a_strategy_and_its_selectors_widen_and_are_promoted_together(course, send_out):
     family = send_out(shell, API, "[0.5, 1]")
     assert actions(course) == ["widened"]
@@ -50,6 +51,7 @@ def test_a_strategy_and_its_selectors_widen_and_are_promoted_together(course, se
     assert course.records == PRODUCTS
 
 
+@pytest.mark.slow
 def test_both_go_back_when_the_api_misses_live_pages(course, send_out):
     family = send_out(shell, API)
     for n in (0, 1):

@@ -25,6 +25,7 @@ def failed(project, serve, monkeypatch, request):
     return case, command, project.root / command[-1] / "selectors/shop/product/v1.yaml"
 
 
+@pytest.mark.slow
 def test_the_draft_says_what_works_and_is_finished_by_an_edit(project, failed):
     case, command, selectors = failed
     report = report_of(project, case)

@@ -23,6 +23,7 @@ def finish(site, **changes):
     return Use("finish", {"source": "html", "url": f"{site.url}/c/chairs", "selectors": selectors})
 
 
+@pytest.mark.slow
 def test_a_description_is_enough_and_no_secret_is_sent(project, serve, serve_model, monkeypatch):
     monkeypatch.setenv("SHOP_EMAIL", shops.USER)
     monkeypatch.setenv("SHOP_PASSWORD", shops.PASSWORD)

@@ -99,6 +99,7 @@ def scout_list(project, serve, answer, start="/list"):
     return site, scouted(project, site, [example(start)], start=start)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "start", "written"),
     [

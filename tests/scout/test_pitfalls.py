@@ -19,6 +19,7 @@ def cents(price):
     return int(price.replace(".", ""))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "prices",
     [
@@ -45,6 +46,7 @@ def test_a_sale_in_json_is_read_though_the_example_is_on_none(project, serve, pr
     assert comparable(crawled(project, scouted(project, site, [example()]))) == WHOLE
 
 
+@pytest.mark.slow
 def test_listings_that_overlap_give_a_schema_its_key(project, serve):
     pages, guest = shops.rows_shop(), shops.row(shops.PRODUCTS[0])
     pages["/c/lamps?page=2"] = pages["/c/lamps?page=2"].replace("</ul>", f"{guest}</ul>")
@@ -112,6 +114,7 @@ def test_paging_that_repeats_its_last_page_comes_to_an_end(project, serve):
     assert comparable(crawled(project, case)) == WHOLE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("day", [4, pytest.param(11, marks=pytest.mark.slow)])
 def test_a_templates_en_us_does_not_put_the_month_first(project, serve, day):
     days = {p["sku"]: day if p is shops.PRODUCTS[0] else 2 + p["id"] % 9 for p in shops.PRODUCTS}
@@ -133,6 +136,7 @@ def test_a_templates_en_us_does_not_put_the_month_first(project, serve, day):
     }
 
 
+@pytest.mark.slow
 def test_a_link_back_to_page_one_makes_no_family_of_listings(project, serve):
     chunks = list(enumerate(shops.chunks(shops.PRODUCTS), 1))
     pager = "".join(f'<a href="/?page={number}">{number}</a>' for number, _ in chunks)

@@ -101,6 +101,7 @@ def test_a_login_is_asked_for_by_name(project, serve):
     assert_no_change(project, case, "SHOP_EMAIL and SHOP_PASSWORD")
 
 
+@pytest.mark.slow
 def test_a_login_is_renewed_and_its_values_are_written_nowhere(project, serve, monkeypatch, capfd):
     monkeypatch.setenv("SHOP_EMAIL", shops.USER)
     monkeypatch.setenv("SHOP_PASSWORD", shops.PASSWORD)

@@ -18,6 +18,7 @@ def town(product):
     return ("Leeds", "York", "Hull")[product["id"] % 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at", ["page", pytest.param("listing", marks=pytest.mark.slow)])
 def test_a_value_that_only_the_listing_shows_is_carried(project, serve, at):
     def card(product, address):

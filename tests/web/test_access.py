@@ -87,6 +87,7 @@ def test_a_web_socket_from_another_page_is_refused(client):
         connect(address, origin="http://other.test", proxy=None)
 
 
+@pytest.mark.slow
 def test_beyond_loopback_a_key_is_needed_and_names_the_reviewer(project, client, broken):
     broken()
     key = webmend(project, "keys", "add", "reviewer-1", "--review").stdout.strip()
@@ -136,6 +137,7 @@ def test_a_shared_server_shows_no_private_address_as_a_new_site(client, serve):
     assert "loopback address" in answer.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "said"),
     [

@@ -136,6 +136,7 @@ def test_records_are_browsed_and_downloaded(project, pages, broken, tab):
     assert sorted((row["name"], row["price"]) for row in held) == [(w, "") for w in sorted(WARES)]
 
 
+@pytest.mark.slow
 def test_a_strategy_case_shows_its_attempts(project, pages, serve):
     site = serve(shop_pages())
     add_site(project, "shop", site.url, "engines: [http]")
@@ -149,6 +150,7 @@ def test_a_strategy_case_shows_its_attempts(project, pages, serve):
     assert "Point to fix" not in text
 
 
+@pytest.mark.slow
 def test_a_field_that_was_added_on_the_branch_is_shown(project, pages, broken):
     broken()
     repository, folder, branch = Repository(project), "selectors/shop/product", f"webmend/{CASE}"
@@ -163,6 +165,7 @@ def test_a_field_that_was_added_on_the_branch_is_shown(project, pages, broken):
     assert "made to last" in text.partition('data-target="about"')[2]
 
 
+@pytest.mark.slow
 def test_a_fix_is_refused_once_a_crawl_has_brought_other_pages(project, pages, broken):
     broken()
     http = httpx2.Client(base_url=f"{pages(project)}/cases/{CASE}", trust_env=False, timeout=120)
@@ -184,6 +187,7 @@ def test_a_decision_waits_for_a_repair_that_is_under_way(project, broken, monkey
     assert states(project) == {"shop": "in_review"}
 
 
+@pytest.mark.slow
 def test_what_does_not_exist_is_named(project, pages):
     http = httpx2.Client(base_url=pages(project), trust_env=False, headers={"Accept": "text/html"})
     for path, said in {"/cases/x": "no case", "/sites/x": "no site", "/new/x": "again"}.items():

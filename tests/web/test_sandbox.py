@@ -92,6 +92,7 @@ def test_a_page_has_its_own_styles_and_makes_no_request(project, pages, broken, 
     assert [p for p in site.paths[crawled:] if p != "/robots.txt"] == ["/site.css", "/more.css"]
 
 
+@pytest.mark.slow
 def test_scraped_values_stay_text_on_every_page(project, pages, broken):
     def hostile(given):
         markup = "&lt;img src=x onerror=alert(1)&gt; [a](http://other.test)"

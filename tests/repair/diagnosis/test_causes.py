@@ -8,6 +8,7 @@ from webmend.review.canaries import advance
 slow = pytest.mark.slow
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("style", "home", "change", "settings"),
     [
@@ -29,6 +30,7 @@ def test_records_at_new_addresses(recruiter, style, home, change, settings):
     assert [step.action for step in advance(user.project)] == ["promoted"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("style", "change", "settings", "cause"),
     [
@@ -88,6 +90,7 @@ def test_a_page_counter_that_ends_early_is_a_break_if_the_list_goes_on(
     assert bool(user.alarms) == is_a_break
 
 
+@pytest.mark.slow
 def test_a_chooser_to_which_only_the_records_redirect(recruiter):
     class BeforeJobs(now.Chooser):
         redirects = True

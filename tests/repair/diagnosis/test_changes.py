@@ -17,6 +17,7 @@ def stable(user):
     return {(f.name, kind): r.stable for f in families for kind, r in rollouts_of(f).items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_promoted", [False, True])
 def test_one_rollback_takes_all_of_it_back(recruiter, is_promoted):
     user = recruiter("by_hand", browser=False)
@@ -33,6 +34,7 @@ def test_one_rollback_takes_all_of_it_back(recruiter, is_promoted):
     assert Cases(user.project.state).get(case.id).state == "open"
 
 
+@pytest.mark.slow
 def test_the_failing_crawl_opens_no_case_once_its_cause_is_mended(recruiter):
     user = recruiter("by_hand", browser=False)
     user.break_with(now.Moved)
@@ -41,6 +43,7 @@ def test_the_failing_crawl_opens_no_case_once_its_cause_is_mended(recruiter):
     assert repair(user.project).cases == []
 
 
+@pytest.mark.slow
 def test_rejected_addresses_are_not_offered_again(recruiter):
     user = recruiter("by_hand", browser=False)
     user.break_with(now.Moved)
@@ -49,6 +52,7 @@ def test_rejected_addresses_are_not_offered_again(recruiter):
     assert user.repair().state == "rejected"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "candidate"),
     [

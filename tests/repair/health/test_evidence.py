@@ -93,6 +93,7 @@ def test_a_value_that_loses_its_meaning_raises_an_alarm_and_stays_out(depot, pag
     assert exported(site) == set(site.before)
 
 
+@pytest.mark.slow
 def test_labelled_values_that_swap_on_a_tenth_of_the_pages_hold_back_only_those(depot):
     site = depot(details(range(40)), DETAILS)
     pages = details(range(41), lambda n: SWAPPED(n) if n % 10 == 9 else parcel(n))
@@ -169,6 +170,7 @@ def test_a_unit_just_outside_the_element_counts(depot):
     assert site.crawl({"/": table(range(50, 56), weighed("g"))}) == {("weight", "unit_changed")}
 
 
+@pytest.mark.slow
 def test_a_thin_week_does_not_wipe_out_what_is_usual(depot):
     mixed = {"/": table(range(8), changed(fee=lambda n: f"{'£€'[n % 4 == 3]}{9 + n}.00"))}
     site = depot(mixed, TABLE)
@@ -301,6 +303,7 @@ def test_an_index_that_has_only_run_empty_raises_no_alarm(depot):
     assert depot(details(range(6)), DETAILS).crawl(details([])) == set()
 
 
+@pytest.mark.slow
 def test_links_that_the_selector_misses_are_lost_even_if_all_are_new(depot):
     site = depot(details(range(12)), DETAILS)
     assert site.crawl(details(range(50, 62), link="item")) == {("follow:parcels", "links_lost")}

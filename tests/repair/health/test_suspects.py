@@ -30,6 +30,7 @@ def release(site, version, **fields):
     )
 
 
+@pytest.mark.slow
 def test_the_command_says_what_it_held_back_and_suspect_includes_it(depot):
     site = depot(paged(), TABLE)
     site.site.pages = paged(cells=SWAPPED)
@@ -41,6 +42,7 @@ def test_the_command_says_what_it_held_back_and_suspect_includes_it(depot):
     assert site.written()["PX-700"]["weight"] == "30.25"
 
 
+@pytest.mark.slow
 def test_a_stream_holds_back_what_one_page_shows(depot):
     site = depot(paged(), TABLE)
     site.site.pages["/?page=2"] = paged(cells=SWAPPED)["/?page=2"]
@@ -49,6 +51,7 @@ def test_a_stream_holds_back_what_one_page_shows(depot):
     assert codes == {parcel(n)["code"] for n in (*range(6), *range(12, 18))}
 
 
+@pytest.mark.slow
 def test_one_dismissal_releases_the_records_and_resets_the_baseline(depot):
     site = depot(paged(), TABLE)
     in_euros = paged(cells=lambda n: parcel(n) | {"fee": f"€{13 + n}.00"})
@@ -61,6 +64,7 @@ def test_one_dismissal_releases_the_records_and_resets_the_baseline(depot):
     assert site.crawl() == set() and site.written()["PX-700"]["fee"] == "13.00"
 
 
+@pytest.mark.slow
 def test_a_dismissal_holds_while_another_family_is_still_broken(depot):
     site = depot(details(range(12)), DETAILS)
     pages = details(range(12), lambda n: parcel(n) | {"fee": f"€{13 + n}.00"})
@@ -71,6 +75,7 @@ def test_a_dismissal_holds_while_another_family_is_still_broken(depot):
     assert site.crawl() == {("follow:parcels", "links_lost")}
 
 
+@pytest.mark.slow
 def test_dismissed_failures_raise_no_second_alarm(depot):
     site = depot(paged(), TABLE)
     assert site.crawl(paged(cells=lambda n: parcel(n) | ({"fee": ""} if n == 3 else {})))
@@ -83,6 +88,7 @@ def test_a_healthy_runs_pages_are_dropped(depot):
     assert list(site.project.state.rglob("*.pages")) == []
 
 
+@pytest.mark.slow
 def test_a_silent_break_is_repaired_and_recovered_whole_with_the_site_offline(depot):
     site = depot(details(range(60)), DETAILS)
     assert site.crawl(details(range(70), SWAPPED))
@@ -98,6 +104,7 @@ def test_a_silent_break_is_repaired_and_recovered_whole_with_the_site_offline(de
     assert Cases(site.project.state).live() == []
 
 
+@pytest.mark.slow
 def test_a_run_too_large_for_memory_is_judged_written_and_recovered_alike(depot, monkeypatch):
     monkeypatch.setattr("webmend.history.spool.IN_MEMORY", 1)
     monkeypatch.setattr("webmend.history.ledger.SEGMENT_ROWS", 7)
@@ -116,6 +123,7 @@ def test_a_run_too_large_for_memory_is_judged_written_and_recovered_alike(depot,
     assert not backfill(site.project, "depot")
 
 
+@pytest.mark.slow
 def test_a_backfill_that_fails_half_way_has_printed_every_record(depot, monkeypatch, capfd):
     site = depot(paged(), TABLE)
     site.crawl(paged(cells=SWAPPED))
@@ -133,6 +141,7 @@ def test_a_backfill_that_fails_half_way_has_printed_every_record(depot, monkeypa
     assert [record["code"] for record in printed] == list(site.before)
 
 
+@pytest.mark.slow
 def test_pages_past_the_cap_are_not_kept(depot):
     site = depot(details(range(60)), DETAILS)
     write(site.project.root, {"repair/policy.yaml": "retention: {pending_megabytes: 0}"})
@@ -140,6 +149,7 @@ def test_pages_past_the_cap_are_not_kept(depot):
     assert PageStore(site.project.state).archive(site.result.run.run).index == {}
 
 
+@pytest.mark.slow
 def test_a_backfill_reads_a_design_that_has_gone_with_its_own_version(depot):
     site = depot({"/": table(range(6))}, TABLE)
     wrapped = {
@@ -154,6 +164,7 @@ def test_a_backfill_reads_a_design_that_has_gone_with_its_own_version(depot):
     assert versions == {f"PX-7{n}": 2 if n < 20 else 3 for n in (*range(10, 16), *range(20, 26))}
 
 
+@pytest.mark.slow
 def test_a_backfill_with_nothing_to_do_reads_no_page(depot, monkeypatch):
     site = depot(paged(), TABLE)
     site.crawl(paged(cells=SWAPPED))
@@ -163,6 +174,7 @@ def test_a_backfill_with_nothing_to_do_reads_no_page(depot, monkeypatch):
     assert backfill(site.project, "depot") == []
 
 
+@pytest.mark.slow
 def test_one_odd_page_raises_an_alarm_so_that_its_record_can_be_released(depot):
     site = depot(details(range(60)), DETAILS)
     pages = details(range(61), lambda n: parcel(n) | ({"fee": "€9.00"} if n == 60 else {}))
@@ -171,6 +183,7 @@ def test_one_odd_page_raises_an_alarm_so_that_its_record_can_be_released(depot):
     assert site.crawl() == set() and len(site.written()) == 61
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repaired", [{"code": "td[1]"}, {"fee": "td[2]"}])
 def test_a_repair_does_not_let_a_new_currency_through(depot, repaired):
     site = depot(paged(), TABLE)
@@ -180,6 +193,7 @@ def test_a_repair_does_not_let_a_new_currency_through(depot, repaired):
     assert backfill(site.project, "depot") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heads", [True, False])
 def test_suspects_wait_for_the_version_that_repairs_them(depot, heads):
     def cells(n, traded=False):

@@ -151,6 +151,7 @@ DAILY_LIFE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pages", DAILY_LIFE.values(), ids=DAILY_LIFE)
 def test_a_shops_daily_life_raises_no_alarm(watched, pages):
     assert watched.alarms(pages) == set()

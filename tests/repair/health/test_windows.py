@@ -101,6 +101,7 @@ def town(serve, tmp_path):
     return build
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layouts", "design"),
     [
@@ -122,6 +123,7 @@ def test_a_smaller_or_an_empty_window_is_healthy(town, layouts, design):
     assert not any(meta["stale"] for meta in town.exported().values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layouts", "before", "after", "alarm"),
     [
@@ -149,6 +151,7 @@ def test_a_redesign_between_windows_is_seen_and_mended(town, layouts, before, af
     assert town.written() == titles(*NEXT_WEEK)
 
 
+@pytest.mark.slow
 def test_fingerprints_outlast_any_number_of_empty_windows(town, monkeypatch):
     monkeypatch.setattr(baselines, "REMEMBERED", 1)
     town = town(LINKS)
@@ -157,6 +160,7 @@ def test_fingerprints_outlast_any_number_of_empty_windows(town, monkeypatch):
     assert ("published", "label_changed") in town.crawl(MONDAY)
 
 
+@pytest.mark.slow
 def test_an_empty_window_promotes_no_canary(town):
     town = town(ROWS)
     town.change(link="title")
@@ -203,6 +207,7 @@ def test_records_may_share_a_part_of_their_key(town):
     assert town.crawl(MONDAY) == set()
 
 
+@pytest.mark.slow
 def test_an_empty_window_does_not_close_a_case(town):
     town = town(ROWS)
     town.change(link="title")
@@ -213,6 +218,7 @@ def test_an_empty_window_does_not_close_a_case(town):
     assert Cases(town.project.state).get(case.id).state == "open"
 
 
+@pytest.mark.slow
 def test_a_dismissal_teaches_how_an_empty_window_looks(town):
     town = town(ROWS, empty="<p>Closed</p><p>We rest</p><p>Come again</p><p>Thank you</p>")
     assert town.crawl(WEEKEND) == {(":rows", "rows_lost")}
@@ -222,6 +228,7 @@ def test_a_dismissal_teaches_how_an_empty_window_looks(town):
     assert town.crawl(MONDAY) == {(":rows", "rows_lost")}
 
 
+@pytest.mark.slow
 def test_a_recent_baseline_with_the_same_arguments_is_preferred(town):
     town = town(ROWS)
     first, family = town.run, town.project.family("town/day")
@@ -233,6 +240,7 @@ def test_a_recent_baseline_with_the_same_arguments_is_preferred(town):
     assert baseline_for(family, town.run).run == monday.run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layouts", [LINKS, ROWS])
 def test_only_the_window_that_last_saw_a_record_finds_it_gone(town, layouts):
     town, friday = town(layouts), (WEEK[1], WEEK[1])
@@ -254,6 +262,7 @@ def test_only_the_window_that_last_saw_a_record_finds_it_gone(town, layouts):
     assert town.exported().keys() == titles(*WEEK) - {early, late} | titles(*MONDAY)
 
 
+@pytest.mark.slow
 def test_windows_that_ran_once_expire_but_for_their_current_records(town):
     town = town(LINKS)
     first = town.run.run

@@ -68,6 +68,7 @@ def test_without_a_key_there_is_no_client():
     assert Client.of() is None
 
 
+@pytest.mark.slow
 def test_the_sdks_two_variables_are_enough(serve_model):
     model = serve_model(OAK)
     assert ask(None) == "oak"
@@ -90,6 +91,7 @@ def test_claude_gets_a_schema_and_caches_all_but_the_last_part(serve_model):
     assert [block["text"] for block in blocks if "cache_control" in block] == ["Rules", "Pages"]
 
 
+@pytest.mark.slow
 def test_a_compatible_server_gets_a_strict_schema_and_no_key_meant_for_openai(
     serve_model, project_with, monkeypatch
 ):
@@ -330,6 +332,7 @@ def test_a_parameter_cannot_replace_what_the_budget_counts(serve_model, project_
         ask(project_with(endpoint(serve_model(), parameters={"max_tokens": 9})))
 
 
+@pytest.mark.slow
 @both_providers
 def test_each_try_that_timed_out_is_paid_for(serve_model, project_with, provider):
     released = threading.Event()

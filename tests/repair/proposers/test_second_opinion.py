@@ -1,5 +1,7 @@
 """A new project asks the model about every repair."""
 
+import pytest
+
 from tests.support.models import Say
 from tests.support.parcels import TABLE, Depot, parcel, table
 from tests.support.projects import webmend
@@ -23,6 +25,7 @@ def test_a_project_that_does_not_say_so_asks_for_no_second_opinion():
     assert ModelPolicy().targets == "open"
 
 
+@pytest.mark.slow
 def test_the_model_is_told_why_and_may_agree_by_naming_a_column(serve, serve_model, tmp_path):
     project = broken_depot(serve, tmp_path)
     model = serve_model(Say({"answers": [{"target": "code", "column": "Ref"}]}))
@@ -32,6 +35,7 @@ def test_the_model_is_told_why_and_may_agree_by_naming_a_column(serve, serve_mod
     assert 'column "Ref": ["PX-720", "PX-721", "PX-722"]' in prompt
 
 
+@pytest.mark.slow
 def test_a_disagreement_shows_a_person_both_selectors_and_values(serve, serve_model, tmp_path):
     project = broken_depot(serve, tmp_path)
     serve_model(Say({"answers": [{"target": "code", "column": "Van"}]}))

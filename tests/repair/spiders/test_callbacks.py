@@ -154,6 +154,7 @@ FIT_BOTH_DESIGNS = ("both designs at once", "text one level down", "a link extra
 QUICK = ("a constant", "rows")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in MENDED]
 )
@@ -199,6 +200,7 @@ def test_a_right_selector_is_refused_if_the_python_after_it_spoils_the_value(tmp
     assert [f.target for f in repair.findings[:1]] == ["price"], repair.parts[0].unrepaired
 
 
+@pytest.mark.slow
 def test_a_replay_restores_its_inputs_and_is_kept_offline_and_in_time(tmp_path):
     write(
         tmp_path,
@@ -231,6 +233,7 @@ def test_a_replay_restores_its_inputs_and_is_kept_offline_and_in_time(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_next_link_from_one_page_is_not_taken_for_the_previous_one_later(tmp_path):
     def page(number, link):
         pager = link.format(number - 1, "previous") * (number > 1) + link.format(number + 1, "next")

@@ -54,6 +54,7 @@ def skill_uses(course):
     return [(event.detail["skill"], event.kind) for event in events]
 
 
+@pytest.mark.slow
 def test_a_skill_is_followed_first_and_its_use_is_recorded(course):
     course.break_with(walled)
     case = course.repair()
@@ -157,6 +158,7 @@ def test_with_nothing_known_good_a_person_gets_the_strategy_to_judge(course, tmp
     assert take_candidate(course.project, None, suggested).cases[0].state == "in_review"
 
 
+@pytest.mark.slow
 def test_the_model_revises_once_and_selectors_ride_along(course, serve_model):
     model = serve_model(
         Say({"hypothesis": "an API"} | API | {"api_url": "/api/v1/items/{1}"}),

@@ -41,6 +41,7 @@ def test_content_behind_a_consent_click(course):
     roll_out(course, case)
 
 
+@pytest.mark.slow
 def test_data_that_moved_to_an_api(course):
     course.break_with(from_api)
     case = course.repair()

@@ -28,6 +28,7 @@ def test_without_a_forge_there_is_nothing_to_do(tmp_path):
     assert not (tmp_path / ".webmend").exists()
 
 
+@pytest.mark.slow
 def test_a_case_has_one_pull_request_that_follows_its_drafts_and_no_token_is_kept(opened, tmp_path):
     pull = opened.pull()
     assert (pull["title"], pull["head"]["ref"]) == ("Repair shop/product", BRANCH)
@@ -50,6 +51,7 @@ def test_a_case_has_one_pull_request_that_follows_its_drafts_and_no_token_is_kep
     assert opened.gitea.token not in repr(Ledger(opened.project.state).rows(Event))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "style", ["squash", *(pytest.param(s, marks=pytest.mark.slow) for s in ("merge", "rebase"))]
 )
@@ -102,6 +104,7 @@ def test_the_gate_runs_on_a_merge_that_was_pulled_by_hand(opened):
     assert opened.rollout().rolled_back == [2]
 
 
+@pytest.mark.slow
 def test_closing_rejects_and_the_next_draft_has_a_pull_request_of_its_own(opened, monkeypatch):
     monkeypatch.setattr("webmend.review.forges.Gitea.page_size", {"limit": 1})
     opened.call("POST", "/issues/1/comments", body="Not this way")
