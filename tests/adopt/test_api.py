@@ -51,6 +51,7 @@ def test_wrong_use_says_how_to_fix_it(tmp_path):
         webmend.managed(HtmlResponse(URL))
 
 
+@pytest.mark.slow
 def test_extraction_imports_no_scrapy():
     code = "import sys; from webmend import extract_html; sys.exit('scrapy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

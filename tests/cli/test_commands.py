@@ -67,6 +67,7 @@ def test_extract_gives_null_and_a_reason_for_a_wrong_node(staged):
     assert [problem["field"] for problem in result["problems"]] == ["price"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "arguments", "words"),
     [
@@ -116,6 +117,7 @@ def test_hints_name_the_real_case(tmp_path):
     assert f"--case {case.id}" in webmend(project, "review", "approve", case.id, expect=2).stderr
 
 
+@pytest.mark.slow
 def test_a_failed_repair_says_what_was_not_repaired(staged):
     shop = staged("broken")
     write(shop.root, {"repair/policy.yaml": "proposers: []\n"})

@@ -53,6 +53,7 @@ def test_each_outcome_has_its_action_and_each_attempt_its_row(tmp_path, serve, r
     assert site.paths.count("/p/1") == len(expected)
 
 
+@pytest.mark.slow
 def test_a_silent_server_gets_one_retry_and_a_closed_port_two(tmp_path, serve):
     site = serve({"/p/1": lambda _: time.sleep(1) or ""})
     project = project_for(tmp_path, site, f"timeout: 0.2\n{TWO_ENGINES}")

@@ -45,6 +45,7 @@ def exported(project):
     return sorted((r["name"], str(r["price"]), r["_meta"]["stale"]) for r in records)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("storage", ["FilesystemCacheStorage", "DbmCacheStorage"])
 def test_a_second_crawl_asks_for_nothing_and_proves_nothing(tmp_path, serve, storage):
     site = serve(shop(2) | {"/p/1": Reply("", 301, {"Location": "/p/1/"}), "/p/1/": product(1)})
@@ -73,6 +74,7 @@ def test_cached_pages_mark_nothing_as_gone_and_bring_back_no_old_value(tmp_path,
     assert exported(project) == current
 
 
+@pytest.mark.slow
 def test_cached_pages_do_not_outweigh_live_ones_that_fail(tmp_path, serve):
     site = serve(shop(12))
     site.pages |= dict.fromkeys(["/p/0", "/p/1"], CHALLENGE)
@@ -82,6 +84,7 @@ def test_cached_pages_do_not_outweigh_live_ones_that_fail(tmp_path, serve):
     assert "gave up on 2 of 2 pages" in alarm["detail"]
 
 
+@pytest.mark.slow
 def test_cached_pages_clear_no_alarm(tmp_path, serve):
     site = serve(shop(6))
     crawl_and_judge(project := cached_project(tmp_path, site), "shop")
@@ -95,6 +98,7 @@ def test_cached_pages_clear_no_alarm(tmp_path, serve):
     assert [one.health for one in status(project).sites] == ["unhealthy"]
 
 
+@pytest.mark.slow
 def test_only_a_crawls_live_pages_raise_an_alarm(tmp_path, serve):
     site = serve(shop(12) | {f"/p/{n}": product(n, price="") for n in range(12)})
     project = cached_project(tmp_path, site)
@@ -105,6 +109,7 @@ def test_only_a_crawls_live_pages_raise_an_alarm(tmp_path, serve):
     assert (again.run.quarantined, again.health.alarms) == (12, [])
 
 
+@pytest.mark.slow
 def test_the_cache_does_not_release_what_a_verdict_held_back(tmp_path, serve):
     def priced(factor):
         return {
@@ -180,6 +185,7 @@ def test_the_cache_holds_no_cookie_and_no_secret_header(tmp_path, serve):
     assert b"Stool 0" in stored and b"PLANT" not in stored
 
 
+@pytest.mark.slow
 def test_a_refresh_builds_on_live_pages_only(tmp_path, serve):
     def page(request):
         return Reply(product(0), 304 if request.headers["If-None-Match"] else 200, {"ETag": '"a"'})
@@ -191,6 +197,7 @@ def test_a_refresh_builds_on_live_pages_only(tmp_path, serve):
     assert [item.cached for item in rows(project, Item, f"run = '{run.run}'")] == [False]
 
 
+@pytest.mark.slow
 def test_the_site_is_asked_whether_a_shortened_list_goes_on(tmp_path, serve):
     site = serve(shop(4) | {"/": listing("/p/0", "/p/1", "/p/2", "/?page=2")})
     site.pages["/?page=2"] = Reply(listing("/p/3"), headers={"Cache-Control": "max-age=600"})

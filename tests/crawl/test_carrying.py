@@ -42,6 +42,7 @@ def board(serve, tmp_path):
     return Board(site, Recipe.titled("Listing plus detail", tmp_path, site).project)
 
 
+@pytest.mark.slow
 def test_a_job_is_one_record_in_the_output_and_in_the_export(board):
     assert board.crawl() == board.exported() == Jobs().expected
     assert board.result.health.healthy and board.result.run.records == len(Jobs().expected)
@@ -49,6 +50,7 @@ def test_a_job_is_one_record_in_the_output_and_in_the_export(board):
     assert len(export(board.project, "jobs/listing").sheet.records) == len(Jobs().expected)
 
 
+@pytest.mark.slow
 def test_a_link_outside_the_rows_waits_for_its_row(board):
     path = board.project.family("jobs/listing").selectors.path(1)
     path.write_text(path.read_text().replace("//li[@class='job']/a/@href", "//a/@href"))

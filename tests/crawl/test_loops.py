@@ -38,6 +38,7 @@ LINKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LINKS)
 def test_an_id_in_every_link_is_soon_ignored(tmp_path, serve, kind):
     def answer(request):
@@ -54,6 +55,7 @@ def test_an_id_in_every_link_is_soon_ignored(tmp_path, serve, kind):
     assert run.pages < 400
 
 
+@pytest.mark.slow
 def test_many_empty_searches_do_not_make_their_parameter_an_id(tmp_path, serve):
     def answer(request):
         if request.path.startswith("/p/"):
@@ -114,6 +116,7 @@ def test_a_calendar_is_left_after_many_empty_months_either_way(tmp_path, serve, 
     assert "a chain of pages gave no new record: 2" in webmend(tmp_path, "crawl", "shop").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["", "#main", "?from=all"])
 def test_a_second_long_list_of_known_records_is_read_to_its_end(tmp_path, serve, suffix):
     def answer(request):

@@ -126,6 +126,7 @@ def test_a_middleware_sees_the_browsers_page_and_sets_its_headers(tmp_path, serv
     assert [r.headers["X-Own"] for r in site.requests if r.path == "/p/1"] == ["yes"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("delay", "source"),
     [
@@ -156,6 +157,7 @@ def test_autothrottle_slows_the_crawl_of_a_slow_site(tmp_path, serve):
     assert min(later[0] - earlier[0] for earlier, later in pairwise(spans)) > 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("concurrency", "source"),
     [(2, ""), (8, "CONCURRENT_REQUESTS_PER_DOMAIN = 2"), (8, "CONCURRENT_REQUESTS = 2")],

@@ -339,6 +339,7 @@ def test_a_component_may_copy_the_settings(tmp_path, serve):
     assert crawl(project, "shop").records == 1
 
 
+@pytest.mark.slow
 def test_a_spider_middleware_that_loses_their_meta_does_not_empty_the_file(tmp_path, serve):
     source = """
         from copy import deepcopy

@@ -91,6 +91,7 @@ def test_a_site_with_only_a_browser_is_told_what_a_post_needs(tmp_path, serve):
     assert [event.kind for event in rows(project, Event)] == ["url_refused"]
 
 
+@pytest.mark.slow
 def test_the_cache_tells_bodies_apart_also_where_they_end_on_one_url(tmp_path, serve):
     asked = []
     site = serve({"/p/found": lambda _: product(asked[-1].decode()[-1])})

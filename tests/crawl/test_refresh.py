@@ -77,6 +77,7 @@ def test_what_a_healthy_crawl_no_longer_finds_is_not_refreshed(tmp_path, serve):
     assert sorted(refresh(project)[1]) == list("01234")
 
 
+@pytest.mark.slow
 def test_an_unhealthy_refresh_asks_for_a_crawl(tmp_path, serve):
     site = serve(shop(5))
     project = project_for(tmp_path, site)

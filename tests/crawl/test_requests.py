@@ -68,6 +68,7 @@ def numbered(past_the_end, first=1, name="page"):
     return answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("past_the_end", [3, 2, 0, None], ids=["empty", "last", "first", "missing"])
 def test_page_numbers_end_whatever_the_site_shows_past_its_last_page(project_of, past_the_end):
     start = "start_urls: URL/trees?kind=a%2Fb"
@@ -92,6 +93,7 @@ def test_a_page_number_may_stand_in_the_path(project_of):
     assert asked(site)[1:] == [f"/trees/page/{n}/" for n in (2, 3, 4)]
 
 
+@pytest.mark.slow
 def test_a_page_number_that_the_site_has_begun_to_ignore_raises_an_alarm(project_of):
     project, site = project_of(numbered(3), f"{LIST}\n  paging: {{page: page}}")
     crawl(project)
@@ -232,6 +234,7 @@ def test_posted_pages_are_resumed_and_refreshed(posting):
     assert run(refresh=True) == run(refresh=True) == expected
 
 
+@pytest.mark.slow
 def test_posted_pages_keep_their_keys_and_become_fixtures(posting):
     run, _, project, _ = posting
     run(), run()
@@ -292,6 +295,7 @@ def test_a_window_of_one_page_is_healthy_unless_the_cursor_has_lost_its_key(in_w
         run(healthy=False)
 
 
+@pytest.mark.slow
 def test_a_secret_in_a_body_is_sent_and_never_stored(project_of, monkeypatch):
     def answer(request):
         sent = parse_qs(request.body.decode())
@@ -338,6 +342,7 @@ def test_a_mistake_is_refused_with_its_line(project_of, setting, message):
     assert (error.value.line, site.requests) == (4, [])
 
 
+@pytest.mark.slow
 def test_a_list_of_links_goes_on_beside_a_longer_menu_and_at_one_address(project_of):
     def answer(request):
         if "id" in (asked := query(request)):
@@ -393,6 +398,7 @@ def test_a_next_button_that_stays_on_the_last_page_repeats_no_record(project_of)
     assert names(project_of(answer, layout)[0]) == WORDS
 
 
+@pytest.mark.slow
 def test_a_resumed_crawl_still_knows_the_last_page_when_it_comes_again(project_of):
     project, _ = project_of(numbered(2), f"{LIST}\n  paging: {{page: page}}")
     crawl(project, max_pages=3)

@@ -79,6 +79,7 @@ def test_large_pages_are_parsed_aside_and_keep_their_own_values(tmp_path, serve)
     assert found == {f"{site.url}/p/{number}": f"Stool {number}" for number in range(12)}
 
 
+@pytest.mark.slow
 def test_crawl_delay_spaces_the_requests(tmp_path, serve):
     times = []
     site = serve({"/robots.txt": "User-agent: *\nCrawl-delay: 0.3", "/": listing("/p/1", "/p/2")})
@@ -142,6 +143,7 @@ def test_a_time_limit_cuts_a_hanging_request_short_and_a_site_never_runs_twice(t
     assert not is_running(project, "shop")
 
 
+@pytest.mark.slow
 def test_a_site_that_blocks_everything_ends_the_crawl_early_and_spares_the_output(tmp_path, serve):
     site = serve({"/": shop(300)["/"], "*": Reply(CHALLENGE, 403), "/robots.txt": ""})
     project, output = project_for(tmp_path, site), tmp_path / "out.jsonl"
@@ -224,12 +226,14 @@ def test_the_command_streams_records_and_exits_1_on_an_alarm(tmp_path, serve):
     assert "Alarm: product price" in result.stderr
 
 
+@pytest.mark.slow
 def test_an_alarm_names_its_target_in_plain_words(tmp_path, serve):
     site = serve(shop(6) | {f"/p/{n}": Reply("Forbidden", 403) for n in range(6)})
     result = webmend(project_for(tmp_path, site), "crawl", "shop", "-o", "-", expect=1)
     assert "Alarm: product retrieval: gave up" in result.stderr
 
 
+@pytest.mark.slow
 def test_scrapy_crawl_gives_the_same_records_and_ledger_rows(tmp_path, serve):
     project = project_for(tmp_path, serve(shop(3)))
     command = [sys.executable, "-m", "scrapy", "crawl", "shop", "-o", "out.jsonl"]

@@ -25,6 +25,7 @@ def record_of(body, kind, xpath):
     return Extractor(schema, selectors)(page).records[0]
 
 
+@pytest.mark.slow
 def test_no_code_outside_the_types_asks_for_a_types_name():
     names = "|".join(built_in_types())
     asking = re.compile(rf"(field\w*|\])\.type (==|!=|in|not in) \(?'({names})'")

@@ -53,6 +53,7 @@ def redesigned(serve, tmp_path):
     return build
 
 
+@pytest.mark.slow
 def test_rows_that_were_missed_are_recovered_once_and_stay_in_their_file(redesigned, tmp_path):
     project = redesigned(listing(row=lambda i: "item" if i % 3 == 1 else "item promo"))
     [case] = repair(project).cases
@@ -65,6 +66,7 @@ def test_rows_that_were_missed_are_recovered_once_and_stay_in_their_file(redesig
     assert [r["name"] for r in read_jsonl(output)] == ["Kettle", "Blender", "Grater", "Ladle"]
 
 
+@pytest.mark.slow
 def test_a_correction_may_keep_the_rest_of_a_rejected_change(redesigned, tmp_path):
     project = redesigned(listing(name="title", price="amount"))
     (path := tmp_path / "v2.yaml").write_text(

@@ -38,6 +38,7 @@ def test_with_no_baseline_and_no_fixture_a_failure_goes_to_a_person(staged):
     assert [case.state for case in repair(shop.project).cases] == ["needs_person"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("xpath", ["(//aside//p)[1]", "//span[@class='fee']", "//del/p"])
 def test_a_wrong_candidate_is_refused_and_the_proposers_still_get_their_turn(staged, xpath):
     shop = staged("broken")

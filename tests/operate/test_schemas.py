@@ -41,6 +41,7 @@ def contents(folder):
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_the_published_schemas_are_current(tmp_path):
     webmend(tmp_path, "schemas", "written")
     written = contents(tmp_path / "written")

@@ -61,6 +61,7 @@ def broken(daemon, project, serve):
     return inspection
 
 
+@pytest.mark.slow
 def test_an_empty_project_loads_with_the_whole_graph(daemon):
     dg.Definitions.validate_loadable(daemon.defs)
     graph = daemon.defs.resolve_asset_graph()
@@ -177,6 +178,7 @@ def test_a_case_is_fixed_rolled_back_and_dismissed_from_its_page(daemon, project
     assert failed == {"sites_healthy"} and "dismissed" in page["site shop"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cron", "days"),
     [("0 6 * * 5L", [29]), ("0 6 LW * *", [29]), ("0 6-6 */2 * 1", [11, 25]), ("0 6 L * *", [31])],
@@ -205,6 +207,7 @@ def test_a_strategy_is_shown_as_its_cases_candidate(daemon, project):
     assert "//button" in daemon.page("changes", case.id)["candidate"]
 
 
+@pytest.mark.slow
 def test_the_watchdog_starts_crawls_that_never_ran_or_died(daemon, project):
     add_site(project, "missed", NOWHERE, "schedule: '0 6 * * *'")
     add_site(project, "paused", NOWHERE, "schedule: '0 6 * * *'")
@@ -221,6 +224,7 @@ def test_the_watchdog_starts_crawls_that_never_ran_or_died(daemon, project):
     assert not checks(daemon.run("refresh_overview"))["crawls_on_time"]
 
 
+@pytest.mark.slow
 def test_a_stale_skill_fails_its_check_and_is_named_on_the_overview(daemon):
     playbook = daemon.project.root / "skills/paging/playbook.yaml"
     playbook.write_text(re.sub(r"on: 2\d+", "on: 2001", playbook.read_text()))

@@ -27,6 +27,7 @@ def project(request, tmp_path):
     return Project(tmp_path / "project")
 
 
+@pytest.mark.slow
 def test_its_history_fixtures_and_records_are_all_there(project):
     ledger = Ledger(project.state)
     assert [(run.records, run.quarantined) for run in ledger.rows(Run)] == [(36, 0), (0, 36)]

@@ -84,6 +84,7 @@ def test_a_spent_budget_leaves_the_case_open(project, serve_model):
     assert (state(project), model.requests) == ("open", [])
 
 
+@pytest.mark.slow
 def test_a_model_that_fails_twice_is_not_paid_again_for_the_same_evidence(project, serve_model):
     model = serve_model(*[Say({"answers": [{"target": "price", "xpath": "//s"}]})] * 4)
     assert (state(project), state(project)) == ("needs_person", "needs_person")

@@ -29,6 +29,7 @@ def test_the_report_shows_what_a_reviewer_needs(staged):
     assert '<strong data-role="amount">' in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checkout", [("-b", "mine"), ("--detach",)])
 def test_repair_leaves_a_dirty_tree_and_its_head_alone(staged, checkout):
     shop = staged("broken")
@@ -42,6 +43,7 @@ def test_repair_leaves_a_dirty_tree_and_its_head_alone(staged, checkout):
     assert "README.md" not in shop.git.diff("--name-only", f"main...{shop.case.branch}")
 
 
+@pytest.mark.slow
 def test_repairs_at_once_and_again_make_one_change(staged):
     shop = staged("broken")
     with ThreadPoolExecutor(2) as pool:
@@ -98,6 +100,7 @@ def test_a_dismissed_alarm_makes_its_crawl_the_baseline(staged):
     assert repair(shop.project).cases == []
 
 
+@pytest.mark.slow
 def test_a_case_ends_by_itself_when_the_site_goes_back(staged):
     shop = staged("in_review")
     shop.shop.design = "classic"

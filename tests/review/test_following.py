@@ -30,12 +30,14 @@ def test_a_rejected_change_that_is_merged_after_all_is_approved(staged):
     assert [(c.state, c.turned_down) for c in repair(shop.project).cases] == [("approved", [])]
 
 
+@pytest.mark.slow
 def test_a_clone_drafts_nothing_while_another_machines_canary_is_out(staged, tmp_path):
     git.Repo.clone_from(staged("approved").root, tmp_path / "clone")
     crawl_and_judge(clone := Project(tmp_path / "clone"), "shop")
     assert [case.state for case in repair(clone).cases] == ["approved"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_hand", [True, False])
 def test_taking_back_a_wrong_edit_does_not_ban_the_selector_that_it_replaced(
     staged, tmp_path, by_hand

@@ -21,6 +21,7 @@ def actions(shop):
     return [step.action for step in advance(shop.project)]
 
 
+@pytest.mark.slow
 def test_a_canary_reads_only_its_slice_and_the_rest_opens_no_new_case(staged, tmp_path):
     shop = staged("approved")
     shop.crawl(output=tmp_path / "out.jsonl")
@@ -69,6 +70,7 @@ def test_only_a_step_taken_by_hand_is_credited_to_a_person(staged):
     assert {step.kind: bool(step.actor) for step in steps} == {"widened": False, "promoted": True}
 
 
+@pytest.mark.slow
 def test_a_fresh_clone_never_revives_a_rolled_back_version(staged, tmp_path):
     shop = staged("approved")
     promote(shop.family)
@@ -82,6 +84,7 @@ def test_a_fresh_clone_never_revives_a_rolled_back_version(staged, tmp_path):
         rollback(shop.family)
 
 
+@pytest.mark.slow
 def test_a_rollback_needs_no_remote_and_status_complains_until_it_is_pushed(staged, tmp_path):
     shop, remote = staged("approved"), tmp_path / "remote.git"
     git.Repo.init(remote, bare=True)
@@ -95,6 +98,7 @@ def test_a_rollback_needs_no_remote_and_status_complains_until_it_is_pushed(stag
     assert "unpushed" not in [finding.kind for finding in status(shop.project).findings]
 
 
+@pytest.mark.slow
 def test_backfill_leaves_no_hole_and_recovers_each_record_once(staged, monkeypatch):
     shop = staged("approved")
     assert backfill(shop.project, "shop") == []

@@ -122,6 +122,7 @@ def test_a_list_is_read_to_its_end(project, serve, answer, start, written):
     assert written in (project.root / "selectors/shop/product/v1.yaml").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form",
     [

@@ -82,6 +82,7 @@ def test_the_page_budget_holds(project, serve):
     assert len([path for path in site.paths if path != "/robots.txt"]) <= 3
 
 
+@pytest.mark.slow
 def test_with_no_hops_one_page_is_all(project, serve):
     site = serve(shops.rows_shop())
     case = scouted(project, site, ROW, start="/c/chairs", hops=0)

@@ -80,6 +80,7 @@ def test_a_refresh_or_a_crawl_under_way_says_nothing_of_other_records(past):
     assert past.prices() == {"a": "2", "b": "1"}
 
 
+@pytest.mark.slow
 def test_values_under_an_alarm_wait_for_a_person_to_clear_it(past):
     first = past.crawl({"/a": A, "/b": B})
     second = past.crawl({"/a": DEARER, "/c": C}, alarm="price")
@@ -121,6 +122,7 @@ def test_a_rollback_takes_back_what_its_version_read(past):
     assert past.changes(canary) == {"a": "changed"}
 
 
+@pytest.mark.slow
 def test_retention_keeps_current_records_and_revives_none(past):
     first = past.crawl({"/list": [], "/a": A, "/b": B, "/c": C}, days_ago=300)
     past.crawl({"/list": [], "/a": DEARER, "/b": "timeout"}, days_ago=200)

@@ -8,6 +8,7 @@ def dataset(past, text="sources: [shop/product, mirror/product]"):
     write(past.project.root, {"datasets/all.yaml": text})
 
 
+@pytest.mark.slow
 def test_the_first_source_wins_and_later_ones_fill_its_blanks(past):
     dataset(past)
     first = past.crawl({"/a": {"sku": "a", "price": "0"}})

@@ -78,6 +78,7 @@ class OneFullPage(now.Board):
         return ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "is_a_break"), [(now.Endless, True), (Renumbered, True), (OneFullPage, False)]
 )
@@ -104,6 +105,7 @@ def test_a_chooser_to_which_only_the_records_redirect(recruiter):
     assert user.mend().family == "job"
 
 
+@pytest.mark.slow
 def test_a_choice_that_changes_the_data_goes_to_a_person(recruiter):
     user = recruiter()
     user.break_with(now.Chooser, regions={"us": "United States", "ie": "Ireland"})

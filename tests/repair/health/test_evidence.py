@@ -57,6 +57,7 @@ QUIET = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pages", QUIET.values(), ids=QUIET)
 def test_a_sound_listing_raises_no_alarm(depot, pages):
     site = depot(paged(), TABLE)
@@ -85,6 +86,7 @@ BREAKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pages", "fields"), BREAKS.values(), ids=BREAKS)
 def test_a_value_that_loses_its_meaning_raises_an_alarm_and_stays_out(depot, pages, fields):
     site = depot(paged(), TABLE)
@@ -101,6 +103,7 @@ def test_labelled_values_that_swap_on_a_tenth_of_the_pages_hold_back_only_those(
     assert set(site.written()) == {parcel(n)["code"] for n in range(41) if n % 10 != 9}
 
 
+@pytest.mark.slow
 def test_labelled_lines_that_swap_within_one_cell_are_noticed(depot):
     def lines(cells):
         return lambda n: {
@@ -122,6 +125,7 @@ FACTS = {
 SIZES = {"weight": "(//*[@class='v'])[3]", "length": "(//*[@class='v'])[4]"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fact", FACTS.values(), ids=FACTS)
 def test_swapped_values_are_noticed_wherever_their_labels_stand(depot, fact):
     def pages(numbers, cells):
@@ -154,6 +158,7 @@ GRID = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("design", "layout"), [(as_a_grid, GRID), (with_filters, TABLE)])
 def test_swapped_columns_are_noticed_under_other_kinds_of_head(depot, design, layout):
     site = depot({"/": design(table(range(6)))}, layout)
@@ -161,6 +166,7 @@ def test_swapped_columns_are_noticed_under_other_kinds_of_head(depot, design, la
     assert alarms == {("weight", "label_changed"), ("length", "label_changed")}
 
 
+@pytest.mark.slow
 def test_a_unit_just_outside_the_element_counts(depot):
     def weighed(unit):
         return changed(weight=lambda n: f"<b>{2 + n % 9}</b> {unit}")
@@ -179,6 +185,7 @@ def test_a_thin_week_does_not_wipe_out_what_is_usual(depot):
     assert ("weight", "label_changed") in site.crawl({"/": table(range(8), SWAPPED)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "alarms"), [("Sold out", set()), ("", {("fee", "fill_dropped")})])
 def test_an_optional_price_may_go_if_its_row_says_why(depot, text, alarms):
     site = depot({"/": table(range(8))}, TABLE, optional="fee")
@@ -186,6 +193,7 @@ def test_an_optional_price_may_go_if_its_row_says_why(depot, text, alarms):
     assert site.crawl({"/": table(range(8), cells)}) == alarms
 
 
+@pytest.mark.slow
 def test_rows_that_move_to_a_second_table_are_lost(depot):
     layout = TABLE | {"rows": "(//tbody)[1]/tr"}
     second = re.search("<table>.*</table>", table(range(60, 66)))[0]
@@ -193,12 +201,14 @@ def test_rows_that_move_to_a_second_table_are_lost(depot):
     assert site.crawl({"/": table(range(50, 53), more=second)}) == {(":rows", "rows_lost")}
 
 
+@pytest.mark.slow
 def test_new_records_that_all_have_one_name_are_noticed(depot):
     site = depot({"/": table(range(6))}, TABLE)
     pages = {"/": table(range(50, 56), changed(code=lambda _: "PX-000"))}
     assert site.crawl(pages) == {("code", "one_value")}
 
 
+@pytest.mark.slow
 def test_a_column_without_a_head_that_takes_anothers_place_is_noticed(depot):
     def cells(n, first=False):
         extra = {"trade": f"£{8 + n}.10"}
@@ -225,6 +235,7 @@ JSON_CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("change", "fields"), JSON_CHANGES.values(), ids=JSON_CHANGES)
 def test_json_values_are_followed_from_key_to_key(depot, change, fields):
     site = depot(data(), DATA)
@@ -232,6 +243,7 @@ def test_json_values_are_followed_from_key_to_key(depot, change, fields):
     assert site.result.suspect == 12 * bool(fields)
 
 
+@pytest.mark.slow
 def test_rows_that_the_selector_misses_are_lost_even_if_all_are_new(depot):
     site = depot({"/": table(range(12))}, TABLE)
     pages = {"/": table(range(100, 112), kind=lambda n: "parcel" if n % 4 else "parcel urgent")}
@@ -261,6 +273,7 @@ PAGING = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pages", "rule"), PAGING.values(), ids=PAGING)
 def test_broken_paging_raises_an_alarm_and_marks_no_record_gone(depot, pages, rule):
     site = depot(paged(), TABLE)
@@ -268,6 +281,7 @@ def test_broken_paging_raises_an_alarm_and_marks_no_record_gone(depot, pages, ru
     assert (len(site.written()), len(exported(site))) == (6, 18)
 
 
+@pytest.mark.slow
 def test_a_list_that_always_links_onward_may_grow_shorter(depot):
     def endless(count):
         return dict([*paged(count + 6).items()][:-1])
@@ -275,6 +289,7 @@ def test_a_list_that_always_links_onward_may_grow_shorter(depot):
     assert depot(endless(18), TABLE).crawl(endless(6)) == set()
 
 
+@pytest.mark.slow
 def test_a_cursor_under_a_new_key_is_noticed(depot):
     layout = DATA | {"follow": {"next": {"json": "next"}}}
     first = data(range(6), next="/?after=a5") | {"/?after=a5": data(range(6, 12))["/"]}
@@ -283,6 +298,7 @@ def test_a_cursor_under_a_new_key_is_noticed(depot):
     assert site.crawl(data(range(6), next=None)) == set()
 
 
+@pytest.mark.slow
 def test_a_page_that_cannot_be_asked_keeps_its_records(depot):
     site = depot(paged(), TABLE)
     pages = {"/": table(range(6)), "/robots.txt": Reply("", 404), "*": Reply("Try later", 500)}
@@ -290,6 +306,7 @@ def test_a_page_that_cannot_be_asked_keeps_its_records(depot):
     assert len(exported(site)) == 18
 
 
+@pytest.mark.slow
 def test_records_that_roll_off_a_list_are_gone_though_their_pages_stay(depot):
     popular = (
         "<aside>" + "".join(f"<p><a href='/p/{n}'>Parcel</a></p>" for n in range(9)) + "</aside>"
@@ -299,6 +316,7 @@ def test_records_that_roll_off_a_list_are_gone_though_their_pages_stay(depot):
     assert exported(site) == {"PX-750", "PX-751"}
 
 
+@pytest.mark.slow
 def test_an_index_that_has_only_run_empty_raises_no_alarm(depot):
     assert depot(details(range(6)), DETAILS).crawl(details([])) == set()
 
@@ -309,6 +327,7 @@ def test_links_that_the_selector_misses_are_lost_even_if_all_are_new(depot):
     assert site.crawl(details(range(50, 62), link="item")) == {("follow:parcels", "links_lost")}
 
 
+@pytest.mark.slow
 def test_fewer_links_under_a_catch_all_are_no_break_while_the_records_are_reached(depot):
     menu = "".join(f"<a href='/tag/{n}'>Tag</a>" for n in range(30))
     tags = {f"/tag/{n}": html("<h1>Tag</h1><a href='/p/1'>Parcel</a>") for n in range(30)}
@@ -327,6 +346,7 @@ ADVERTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", ADVERTS.values(), ids=ADVERTS)
 def test_an_advert_is_held_back_and_the_other_rows_are_delivered(depot, row):
     site = depot({"/": table(range(8))}, TABLE | {"rows": "//tbody/tr"})
@@ -342,6 +362,7 @@ def test_a_class_that_only_holds_such_a_word_marks_no_advert(depot, name):
     assert len(depot(pages, TABLE | {"rows": "//tbody/tr"}).before) == 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", [{"type": "ad"}, {"sponsored": 1}, {"isPromoted": True}])
 def test_adverts_in_json_are_held_back_even_where_they_outnumber_the_rows(depot, mark):
     site = depot(data(), DATA)

@@ -83,6 +83,7 @@ def test_dismissed_failures_raise_no_second_alarm(depot):
     assert site.crawl() == set() and len(site.written()) == 17
 
 
+@pytest.mark.slow
 def test_a_healthy_runs_pages_are_dropped(depot):
     site = depot(details(range(40)), DETAILS)
     assert list(site.project.state.rglob("*.pages")) == []
@@ -218,6 +219,7 @@ def test_a_backfill_does_not_read_todays_design_with_an_old_version(depot):
     assert backfill(site.project, "depot") == []
 
 
+@pytest.mark.slow
 def test_a_new_locale_repairs_dates_whose_order_has_changed(depot):
     site = depot(paged(), TABLE)
     assert site.crawl(paged(cells=lambda n: parcel(n) | {"sent": f"06/{1 + n:02}/2026"}))

@@ -110,21 +110,25 @@ BREAKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "parts"), BREAKS.values(), ids=BREAKS)
 def test_a_broken_field_raises_its_alarm_and_no_other(watched, target, parts):
     assert watched.alarms(products(parts)) == {("product", target)}
     assert not watched.health.baseline
 
 
+@pytest.mark.slow
 def test_broken_paging_is_noticed(watched):
     assert watched.alarms(listings(link="class='more'")) == {("listing", "follow:next")}
 
 
+@pytest.mark.slow
 def test_missing_rows_are_noticed(watched):
     pages = listings(row=lambda number: "item" if number % 2 else "item promoted")
     assert watched.alarms(pages) == {("listing", ":rows")}
 
 
+@pytest.mark.slow
 def test_a_blocked_family_is_a_strategy_case_and_no_selector_case(watched):
     watched.alarms({f"/p/{n}": Reply("Access denied", 403) for n in range(COUNT)})
     assert [case.kind for case in find_cases(watched.project, "shop")] == ["strategy"]
@@ -157,6 +161,7 @@ def test_a_shops_daily_life_raises_no_alarm(watched, pages):
     assert watched.alarms(pages) == set()
 
 
+@pytest.mark.slow
 def test_a_crawl_that_is_cut_short_is_healthy_but_no_baseline(watched):
     assert watched.alarms(max_pages=5) == set()
     assert (watched.health.healthy, watched.health.baseline) == (True, False)

@@ -172,24 +172,28 @@ def test_an_empty_window_promotes_no_canary(town):
     assert [step.action for step in advance(town.project)] == ["widened"]
 
 
+@pytest.mark.slow
 def test_paging_that_the_baseline_never_needed_is_seen_to_be_lost(town):
     town = town(ROWS, page_size=3, onward="more")
     town.change(each=5)
     assert town.crawl(NEXT_WEEK) == {("follow:next", "links_lost")}
 
 
+@pytest.mark.slow
 def test_a_break_is_seen_among_many_empty_pages(town):
     town = town(ROWS)
     town.change(withdrawn=titles("2026-02-01", "2026-03-01"), row=lambda n: "entry")
     assert town.crawl(("2026-02-01", "2026-03-03")) == {(":rows", "rows_lost")}
 
 
+@pytest.mark.slow
 def test_a_parameter_that_the_site_now_ignores_is_an_alarm(town):
     town = town(ROWS)
     town.change(parameter="day")
     assert town.crawl(NEXT_WEEK) == {(":rows", "paging_repeats")}
 
 
+@pytest.mark.slow
 def test_a_site_that_has_moved_is_no_empty_window(town):
     town = town(LINKS, empty=Reply("Not found", 404))
     town.change(withdrawn=titles(*WEEK))
@@ -201,6 +205,7 @@ def test_a_weekend_in_the_first_crawl_does_not_hide_a_wrong_selector(town):
     assert ("follow:editions", "no_records") in town.crawl(NEXT_WEEK)
 
 
+@pytest.mark.slow
 def test_records_may_share_a_part_of_their_key(town):
     town = town(ROWS, key=["published", "title"], each=1)
     town.change(each=5)

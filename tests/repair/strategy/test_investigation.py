@@ -75,6 +75,7 @@ def test_a_wall_round_the_whole_site_is_mended_in_one_round(course):
     roll_out(course, case)
 
 
+@pytest.mark.slow
 def test_a_skill_that_failed_is_not_followed_again(course):
     course.break_with(lambda *_: WALL)
     assert course.repair().state == "needs_person"
@@ -140,6 +141,7 @@ def test_an_outage_that_has_passed_needs_no_change(course):
     assert repair(course.project).cases == []
 
 
+@pytest.mark.slow
 def test_a_strategy_that_was_turned_down_is_not_offered_again(course):
     course.break_with(walled)
     reject(course.project, course.repair().id, why="ask the shop first")
