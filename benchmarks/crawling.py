@@ -5,17 +5,15 @@ python benchmarks/crawling.py [--pages 1500] [--kilobytes 70] [--rounds 5] [--ad
 
 import argparse
 import json
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from costs import Cost, run_python
 from crawling_site import FIELDS, LINKS, SCHEMA
 
 CONCURRENCY = 16
@@ -51,13 +49,6 @@ COMMANDS = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-
-
 @contextmanager
 def serving(products: int, kilobytes: int) -> Iterator[str]:
     command = [sys.executable, SITE, str(products), str(kilobytes)]
@@ -91,15 +82,10 @@ def write_project(root: Path, url: str) -> None:
 def measure(crawler: str, url: str, products: int) -> Cost:
     with TemporaryDirectory() as folder:
         write_project(root := Path(folder), url)
-        began = time.perf_counter()
-        with (root / "log").open("w") as log:
-            command = [sys.executable, "-m", *COMMANDS[crawler]]
-            process = subprocess.Popen(command, cwd=root, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        if status or (root / "out.jsonl").read_text().count("\n") != products:
+        cost = run_python(root, "-m", *COMMANDS[crawler])
+        if (root / "out.jsonl").read_text().count("\n") != products:
             sys.exit(f"{crawler} did not get every record:\n{(root / 'log').read_text()}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return cost
 
 
 def middle(costs: list[Cost]) -> Cost:

@@ -5,7 +5,6 @@ python benchmarks/memory.py [--records 10000] [--times 10] [--per-page 100] [--k
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -15,6 +14,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from costs import Cost, run_python
 
 TARGET = 1.3
 SENTENCE = "Made by hand from seasoned oak, oiled twice, and sent within three working days."
@@ -58,12 +59,6 @@ class Shop:
 <p class="about">{SENTENCE} Number {n}.</p></li>"""
 
 
-@dataclass(frozen=True)
-class Cost:
-    megabytes: float
-    cpu_seconds: float
-
-
 @contextmanager
 def serving(shop: Shop) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
@@ -103,13 +98,7 @@ def write_selectors(root: Path, version: int, fields: dict[str, str]) -> None:
 
 
 def measure(root: Path, *arguments: str, status: int = 0) -> Cost:
-    with (root / "log").open("w") as log:
-        command = [sys.executable, "-m", "webmend", *arguments]
-        process = subprocess.Popen(command, cwd=root, stdout=log, stderr=log)
-        _, ending, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(ending) != status:
-        sys.exit(f"webmend {' '.join(arguments)} ended wrongly:\n{(root / 'log').read_text()}")
-    return Cost(usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
+    return run_python(root, "-m", "webmend", *arguments, status=status)
 
 
 def costs(root: Path, records: int, per_page: int) -> Iterator[tuple[str, Cost]]:

@@ -6,35 +6,18 @@ python benchmarks/segments.py [--hours 3] [--pages-a-second 50]
 import argparse
 import json
 import os
-import subprocess
 import sys
 import uuid
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from costs import Cost, run_python
 
 # To write every batch would take many minutes, so this many are written and then used in turn.
 # That is more rows than a row group holds, so the repeats do not help compression.
 WRITTEN = 300
 QUERY = """SELECT outcome, count(*) AS pages, round(avg(seconds), 3) AS seconds
     FROM attempts GROUP BY ALL ORDER BY ALL"""
-
-
-@dataclass(frozen=True)
-class Cost:
-    cpu_seconds: float
-    megabytes: float
-    output: str
-
-
-def measure(*arguments: object, folder: Path) -> Cost:
-    command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
 def write_batches(pages: int) -> None:
@@ -81,8 +64,8 @@ def crawl(batches: int, merge: bool) -> None:
 def step(call: str, folder: Path) -> Cost:
     """Run one of the functions above in a process of its own."""
     (folder / "spiders").mkdir(parents=True)
-    code = f"import runpy; globals().update(runpy.run_path({str(Path(__file__).resolve())!r}))"
-    return measure("-c", f"{code}; {call}", folder=folder)
+    code = f"import sys; sys.path.insert(0, {str(Path(__file__).resolve().parent)!r})"
+    return run_python(folder, "-c", f"{code}; import segments; segments.{call}")
 
 
 def main() -> None:
@@ -104,8 +87,8 @@ def main() -> None:
         for name, (count, merge) in ledgers.items():
             folder = Path(scratch, name)
             writers.append(step(f"crawl({count}, {merge})", folder))
-            queries.append(measure("-m", "webmend", "sql", "--json", QUERY, folder=folder))
-            if json.loads(queries[-1].output)[0]["pages"] != count * given.pages_a_second:
+            queries.append(run_python(folder, "-m", "webmend", "sql", "--json", QUERY))
+            if json.loads((folder / "out").read_text())[0]["pages"] != count * given.pages_a_second:
                 sys.exit(f"rows are missing or repeated in the ledger that is {name}")
             segments = sum(1 for _ in folder.glob(".webmend/ledger/*/*.parquet"))
             costs = (f"{c.cpu_seconds:.1f} | {c.megabytes:.0f}" for c in (queries[-1], writers[-1]))

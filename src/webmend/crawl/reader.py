@@ -28,6 +28,7 @@ from webmend.project.selectors import Layout
 from webmend.project.site import Site, line_with
 from webmend.secrets import MASK, mask_known, scrub_text, scrub_url
 
+META = ("url", "family", "version")  # what a written record says of its origin
 KEEP_FIRST, KEEP_PER_SHAPE, KEEP_MAX = 8, 2, 24  # good pages kept for a family in one run
 
 
@@ -52,8 +53,7 @@ class PageResult:
 
 
 def as_record(item: Item) -> dict[str, Any]:
-    meta = {"url": item.url, "family": item.family, "version": item.version}
-    return {**item.record, "_meta": meta}
+    return {**item.record, "_meta": {name: getattr(item, name) for name in META}}
 
 
 class FamilyReader:

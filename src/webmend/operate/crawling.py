@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from webmend.crawl.output import SHEETS, StreamFilter, is_a_stream, open_output
+from webmend.crawl.reader import META
 from webmend.crawl.run import crawl
 from webmend.extract.fingerprints import ADVERT
 from webmend.history.datasets.formats import WRITERS, Sheet
@@ -20,7 +21,6 @@ from webmend.project import Project
 from webmend.project.files import replacing
 from webmend.repair.health import judge
 
-META = ("url", "family", "version")
 HELD = f"""SELECT count(*) FILTER (rule != '{ADVERT}') AS suspect,
     count(*) FILTER (rule = '{ADVERT}') AS adverts FROM {HELD_RECORDS}"""
 DELIVERED = f"""(
@@ -28,7 +28,7 @@ DELIVERED = f"""(
     WHERE run IN $1::VARCHAR[] AND state = 'delivered' AND family NOT IN $3::VARCHAR[]
 )"""
 PLACE = "attempt, position, epoch_us(time) AS time"
-AS_READ = f"SELECT url, family, version, record, {PLACE} FROM {DELIVERED}"
+AS_READ = f"SELECT {', '.join(META)}, record, {PLACE} FROM {DELIVERED}"
 # These are what the pipelines made of the items, less those that they dropped or failed on.
 AS_PIPED = f"""SELECT record, attempt, position, own.time
     FROM outputs JOIN (SELECT {PLACE} FROM {DELIVERED}) AS own USING (attempt, position)

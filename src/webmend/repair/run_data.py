@@ -153,6 +153,9 @@ class FamilyRunData:
     def kept(self) -> Sequence[Visit]:
         return spooled(visit for visit in self.visits.values() if visit.page)
 
+    def has_page(self, url: str) -> bool:
+        return url in self.visits and self.store.has(self.visits[url])
+
     def page(self, visit: Visit) -> Page | None:
         return self.store.page_of(visit)
 
@@ -168,11 +171,7 @@ class FamilyRunData:
 
     def alarm(self, target: str, rule: str, detail: str, urls: Iterable[str] = ()) -> Alarm:
         """Make an alarm whose example URLs start with kept pages, since a repair can use those."""
-
-        def is_gone(url: str) -> bool:
-            return not (url in self.visits and self.store.has(self.visits[url]))
-
-        examples = nsmallest(EXAMPLE_URLS, distinct(urls), key=is_gone)
+        examples = nsmallest(EXAMPLE_URLS, distinct(urls), key=lambda url: not self.has_page(url))
         return Alarm(
             family=self.family.name,
             target=target,

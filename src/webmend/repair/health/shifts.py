@@ -266,7 +266,7 @@ def _former_text_still_shows(now: FamilyRunData, name: str, pairs: Sequence[Reco
     alone = (
         p
         for p in pairs
-        if p.url in now.visits and now.store.has(now.visits[p.url])
+        if now.has_page(p.url)
         if not (now.has_rows(p.url) or _is_labelled(p, name))
     )
     shown = [
